@@ -19,8 +19,6 @@ pub enum Expect {
     NotHost,
     /// At least one on the host, as after a failed guard.
     Host,
-    /// Anywhere: the runtime is free to choose.
-    Anywhere,
 }
 
 impl Expect {
@@ -31,7 +29,6 @@ impl Expect {
             Expect::Device | Expect::Fused => counts.device_nests > 0 && counts.host_nests == 0,
             Expect::NotHost => counts.host_nests == 0,
             Expect::Host => counts.host_nests > 0,
-            Expect::Anywhere => true,
         }
     }
 }

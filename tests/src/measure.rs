@@ -35,6 +35,14 @@ pub fn on_gpu<R>(fusion: Fusion, work: impl FnOnce() -> R) -> R {
     with_target(Target::Gpu, || with_fusion(fusion, work))
 }
 
+/// Like [`on_gpu`], but under the lock, and asserts that no failed guard sent a nest to the host.
+#[track_caller]
+pub fn only_on_gpu<R>(fusion: Fusion, work: impl FnOnce() -> R) -> R {
+    let (result, counts) = counted(|| on_gpu(fusion, work));
+    assert!(counts.device_nests > 0 && counts.host_nests == 0, "{counts:?}");
+    result
+}
+
 /// Runs `work` as the plain program. It takes no lock either.
 pub fn serially<R>(work: impl FnOnce() -> R) -> R {
     with_target(Target::Serial, work)

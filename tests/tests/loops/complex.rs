@@ -110,6 +110,6 @@ fn polar(results: &mut [Complex64], a: &[Complex64]) {
 fn the_polar_form_leads_back_to_the_number() {
     let Some(_device) = accel_tests::device() else { return };
     let (mut results, a) = (vec![Complex::zero(); 100], &inputs(1, 1)[..100]);
-    accel_tests::on_gpu(accel_runtime::Fusion::Auto, || polar(&mut results, a));
+    accel_tests::only_on_gpu(accel_runtime::Fusion::Auto, || polar(&mut results, a));
     assert!(results.iter().zip(a).all(|(result, z)| (result - z).norm() < 1e-14));
 }

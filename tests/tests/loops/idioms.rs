@@ -1,7 +1,7 @@
 //! Loops as numeric programs write them.
 
 use accel_runtime::{Element, Fusion, offload};
-use accel_tests::{compare, device, on_gpu, panic_message, random_array, random_vec, serially};
+use accel_tests::{compare, device, on_gpu, only_on_gpu, panic_message, random_array, random_vec, serially};
 use ndarray::{Array2, ArrayView2, Axis};
 use num_complex::Complex64;
 use num_traits::{AsPrimitive, Float};
@@ -209,7 +209,7 @@ fn a_stage_of_a_fourier_transform() {
         butterflies(&mut to, &from, 8);
         to
     };
-    assert!(on_gpu(Fusion::Auto, run).iter().zip(serially(run)).all(|(a, b)| (a - b).norm() < 1e-15));
+    assert!(only_on_gpu(Fusion::Auto, run).iter().zip(serially(run)).all(|(a, b)| (a - b).norm() < 1e-15));
 }
 
 #[offload]

@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_PI_2;
 use std::ops::Range;
 
 use accel_runtime::Fusion;
-use accel_tests::{device, on_gpu, sized};
+use accel_tests::{device, only_on_gpu, sized};
 use fastrand::Rng;
 
 use crate::inputs::{Real, any_float, float_edges};
@@ -36,7 +36,7 @@ pub(crate) fn on_device<T: Real>(nest: Nest<T>, arguments: &[(T, T)]) -> Option<
     let _device = device()?;
     let (xs, ys): (Vec<T>, Vec<T>) = arguments.iter().copied().unzip();
     let mut results = xs.clone();
-    on_gpu(Fusion::Never, || nest(&mut results, &xs, &ys));
+    only_on_gpu(Fusion::Never, || nest(&mut results, &xs, &ys));
     Some(results)
 }
 

@@ -2,7 +2,7 @@
 
 use accel_runtime::{Fusion, Present, Target, with_target};
 use accel_tests::{
-    Driver, compare, compare_fused, counted, device, driver, lock, on_gpu, random_array, random_vec, serially, sized,
+    Driver, compare, compare_fused, device, driver, lock, only_on_gpu, random_array, random_vec, serially, sized,
 };
 use kernels::{Csr, conjugate_gradient, d2q9, himeno, histogram, laplace, seidel_2d, star, stream};
 use ndarray::{Array1, Array2, Array3, Axis, array, s};
@@ -12,9 +12,7 @@ fn everywhere<R>(is_large: bool, work: impl Fn() -> R) -> Vec<R> {
     let _lock = lock();
     let mut results = vec![with_target(Target::Multicore, &work)];
     if let Some(_device) = device().filter(|_| !is_large || driver() == Driver::Gpu) {
-        let (result, counts) = counted(|| on_gpu(Fusion::Auto, &work));
-        assert!(counts.device_nests > 0 && counts.host_nests == 0, "{counts:?}");
-        results.push(result);
+        results.push(only_on_gpu(Fusion::Auto, &work));
     }
     results
 }

@@ -1,7 +1,7 @@
 //! A solver whose nests are in many functions moves nothing from step to step, and fuses across them.
 
 use accel_runtime::{Fusion, Mappable, Present, offload};
-use accel_tests::{compare_fused, counted, device, on_gpu, random_array};
+use accel_tests::{compare_fused, counted, device, on_gpu, only_on_gpu, random_array};
 use ndarray::{Array2, Ix2};
 
 const SHAPE: (usize, usize) = (9, 37);
@@ -76,9 +76,11 @@ fn methods_and_functions_on_presents_move_nothing_and_fuse_across_their_calls() 
 fn reading_an_unrelated_array_leaves_queued_nests_to_fuse() {
     let Some(_device) = device() else { return };
     let (mut solver, mut other) = (Solver::new(), Present::new(random_array(3, SHAPE)));
-    counted(|| on_gpu(Fusion::Always, || damp(&mut other)));
-    let launches = accel_runtime::stats().kernel_launches;
+    only_on_gpu(Fusion::Always, || damp(&mut other));
+    let before = accel_runtime::stats();
     on_gpu(Fusion::Always, || solver.run(1));
     assert_eq!(other[[1, 1]], 0.75 * random_array::<f32, _>(3, SHAPE)[[1, 1]]);
-    assert_eq!(accel_runtime::stats().kernel_launches, launches);
+    assert_eq!(accel_runtime::stats().kernel_launches, before.kernel_launches);
+    accel_runtime::wait().unwrap();
+    assert!(accel_runtime::stats().fused_passes > before.fused_passes);
 }

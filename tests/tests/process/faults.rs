@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use accel_runtime::{ErrorKind, Fusion, Present, Target, init, shutdown, wait, with_device, with_fusion, with_target};
-use accel_tests::{Child, Resource, Simulator, assert_same, on_gpu, panic_message, random_array, serially};
+use accel_tests::{Child, Resource, Simulator, assert_same, counted, on_gpu, panic_message, random_array, serially};
 use kernels::{Weights, smooth};
 use ndarray::Array2;
 
@@ -63,8 +63,8 @@ fn a_fill_heals_a_poisoned_present_on_the_host_and_on_the_reopened_device() {
                 shutdown();
                 init().unwrap();
             }
-            a.fill(1.0);
-            advance(&mut a);
+            let (_, counts) = counted(|| (a.fill(1.0), advance(&mut a)));
+            assert_eq!(counts.device_nests, u64::from(reopens));
             assert_same(reopens, &*a, &Array2::from_elem(SMALL, 3.0));
         }
     });
@@ -135,6 +135,7 @@ fn a_failure_of_any_one_call_gives_the_right_values_or_a_panic_and_no_leak() {
         Child::new().env("ACC_FUSE", fusion).on_simulator(|simulator| {
             let start = random_array(1, SMALL);
             fail_each_call(simulator, || program(&start));
+            assert_eq!(accel_runtime::stats().fused_passes > 0, fusion == "always");
         });
     }
 }
