@@ -24,7 +24,7 @@ pub(crate) enum Node {
 }
 
 impl Node {
-    fn operands(&self) -> &[NodeId] {
+    pub(crate) fn operands(&self) -> &[NodeId] {
         match self {
             Node::Constant(_) | Node::Scalar(_) | Node::Level(_) | Node::Load(_) => &[],
             Node::Op(_, operands) => operands,

@@ -43,7 +43,7 @@ impl Expander {
         let types: Vec<Type> = operands.iter().map(|operand| self.code.ty(*operand)).collect();
         let plain = match (op, op.result_type(&types)) {
             (_, None) => op,
-            (Op::Add | Op::Sub | Op::Div, _) if self.fast_math && types[0].is_float() => {
+            (Op::Add | Op::Sub | Op::Div, _) if self.code.nest.notes.fast_math && types[0].is_float() => {
                 return self.approximate(op, operands[0], operands[1]);
             }
             (Op::Clamp, _) if !types[0].is_float() => {

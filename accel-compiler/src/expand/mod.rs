@@ -115,7 +115,6 @@ struct Expander {
     /// How many copies of this point unrolling makes.
     copies: usize,
     depth_left: usize,
-    fast_math: bool,
     sketching: bool,
     complete: bool,
     baked: Vec<(usize, u64)>,
@@ -125,15 +124,7 @@ impl Expander {
     fn new(source: &Source, depth_left: usize, sketching: bool) -> Expander {
         let (levels, vouched) =
             if let Kind::Parallel(levels, vouched) = source.kind { (levels, vouched) } else { (1, false) };
-        let mut expander = Expander {
-            levels,
-            copies: 1,
-            depth_left,
-            fast_math: source.fast_math,
-            sketching,
-            complete: true,
-            ..Expander::default()
-        };
+        let mut expander = Expander { levels, copies: 1, depth_left, sketching, complete: true, ..Expander::default() };
         expander.code.nest = Nest {
             name: source.name.clone(),
             notes: ir::Notes { file: source.file.clone(), fast_math: source.fast_math, ..ir::Notes::default() },
@@ -222,7 +213,7 @@ impl Expander {
                 self.branch(condition, &mut |this| this.eval(then), &mut |this| this.eval(otherwise))
             }),
             Expr::Match(value, arms) => self.eval(value).and_then(|value| self.arms(&value, arms)),
-            Expr::For(pattern, sequence, body) => self.for_each(pattern, sequence, body).map(|()| Val::UNIT),
+            Expr::For(pattern, sequence, body) => self.for_each(expr, pattern, sequence, body).map(|()| Val::UNIT),
             Expr::Forever(body) => self.forever(body),
             Expr::Scope(label, body) => self.scope(*label, body),
             Expr::Exit(label, value) => self.exit(*label, value),

@@ -31,7 +31,13 @@ enum Items {
 }
 
 impl Expander {
-    pub(super) fn for_each(&mut self, pattern: &Pattern, sequence: &Sequence, body: &Expr) -> Outcome<()> {
+    pub(super) fn for_each(
+        &mut self,
+        whole: &Expr,
+        pattern: &Pattern,
+        sequence: &Sequence,
+        body: &Expr,
+    ) -> Outcome<()> {
         let iteration = |this: &mut Self, item: Val| {
             let outcome = this.bind(pattern, item).and_then(|_| this.eval(body));
             this.unbind(pattern);
@@ -59,8 +65,7 @@ impl Expander {
             _ => {
                 let zero = self.code.integer(Type::U64, 0);
                 // What the header lends is changed in the body, through the items.
-                let whole = Expr::For(Pattern::Any, sequence.clone().into(), body.clone().into());
-                self.counted_loop([zero, count], false, &whole, |this, position| {
+                self.counted_loop([zero, count], false, whole, |this, position| {
                     this.item(&items, position).and_then(|item| iteration(this, item))
                 })
             }

@@ -174,19 +174,10 @@ pub(super) fn variation(nodes: &[(Node, Type)], taps: &[Tap]) -> Vec<Varies> {
             Node::Scalar(_) => Varies::ByLaunch,
             Node::Load(place) if taps[*place] == Tap::Fixed => Varies::ByLaunch,
             Node::Load(_) | Node::Level(_) => Varies::ByCell,
-            _ => operands(node).iter().map(|operand| varies[*operand]).max().unwrap_or(Varies::Never),
+            _ => node.operands().iter().map(|operand| varies[*operand]).max().unwrap_or(Varies::Never),
         });
     }
     varies
-}
-
-fn operands(node: &Node) -> &[NodeId] {
-    match node {
-        Node::Op(_, operands) => operands,
-        Node::Cast(operand) => std::slice::from_ref(operand),
-        Node::Select(operands) => operands,
-        _ => &[],
-    }
 }
 
 fn walker(program: &Program, form: &Affine) -> Option<(Option<usize>, i128)> {

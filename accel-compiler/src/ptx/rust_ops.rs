@@ -113,7 +113,7 @@ impl Builder {
     }
 
     fn float(&mut self, ty: Type, value: f32) -> Reg {
-        self.copy(ty, if ty == Type::F32 { value.to_bits().into() } else { f64::from(value).to_bits() as i64 })
+        self.copy(ty, ty.float_bits(value.into()) as i64)
     }
 
     /// Long division by powers of two. Each subtraction is exact, as its operands are within a factor of two.

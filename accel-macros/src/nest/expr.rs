@@ -31,7 +31,7 @@ pub(super) fn truth(expr: &Expr) -> Option<bool> {
 }
 
 /// The operation, and whether the operator assigns too. `&&` and `||` are neither.
-pub(super) fn operator(op: &BinOp) -> Option<(Op, bool)> {
+pub(crate) fn operator(op: &BinOp) -> Option<(Op, bool)> {
     const OPERATORS: [(&str, Op); 16] = [
         ("==", Op::Eq),
         ("!=", Op::Ne),

@@ -28,6 +28,7 @@ mod verdict;
 
 use accel_compiler::source::{Hints, Source};
 pub(crate) use emit::Site;
+pub(crate) use expr::operator;
 use inputs::Input;
 pub(crate) use names::Outside;
 use proc_macro2::TokenStream;

@@ -19,8 +19,7 @@ use walk::Walker;
 use crate::directive;
 
 pub(crate) fn expand(mut function: ItemFn) -> Result<ItemFn> {
-    let wanted = Walker::run(&mut function.clone(), None)?;
-    Walker::run(&mut function, Some(wanted))?;
+    Walker::run(&mut function)?;
     let message =
         "`parallel` goes on a `for` loop, `serial` and `data` on a block or a loop, and `atomic` inside a nest";
     directive::refuse_all(&function.block, message).map(|()| function)

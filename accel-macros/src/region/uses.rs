@@ -6,10 +6,11 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Expr, Ident, Macro, Pat, Token};
+use syn::{Expr, Ident, Macro, Pat, Token};
 
 use super::parts;
 use crate::directive::{self, Directive};
+use crate::nest::operator;
 use crate::place::{Place, peel, peel_mut, plain_name};
 
 const SHAPE_METHODS: &[&str] = &["len", "is_empty", "dim", "raw_dim", "shape", "ndim", "nrows", "ncols", "len_of"];
@@ -305,7 +306,7 @@ impl VisitMut for Uses {
                 self.operand(left, Any, Write);
                 self.visit_expr_mut(right);
             }
-            Expr::Binary(update) if assigns(&update.op) => {
+            Expr::Binary(update) if matches!(operator(&update.op), Some((_, true))) => {
                 self.operand(&mut update.left, Any, Write);
                 self.visit_expr_mut(&mut update.right);
             }
@@ -349,9 +350,4 @@ impl VisitMut for Uses {
 
 fn is_nest(each: &syn::ExprForLoop) -> bool {
     matches!(Directive::take(&mut each.attrs.clone()), Ok(Some(directive)) if directive.offloads())
-}
-
-fn assigns(op: &BinOp) -> bool {
-    let text = quote::quote!(#op).to_string();
-    text.ends_with('=') && !["==", "!=", "<=", ">="].contains(&text.as_str())
 }

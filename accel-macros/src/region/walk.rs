@@ -25,14 +25,13 @@ pub(super) struct Walker {
 }
 
 impl Walker {
-    pub(super) fn run(function: &mut ItemFn, wanted: Option<Wanted>) -> Result<Wanted> {
-        if let Some(wanted) = wanted {
-            return Walker::walk(function, wanted, true);
-        }
-        let wanted = Walker::walk(&mut function.clone(), Wanted::new(), false)?;
+    pub(super) fn run(function: &mut ItemFn) -> Result<()> {
+        let mut wanted = Walker::walk(&mut function.clone(), Wanted::new(), false)?;
         // A field's handle must also learn of the uses that come before its first nest.
-        let has_fields = wanted.iter().flatten().any(|handle| handle.place.has_fields());
-        if has_fields { Walker::walk(function, wanted, false) } else { Ok(wanted) }
+        if wanted.iter().flatten().any(|handle| handle.place.has_fields()) {
+            wanted = Walker::walk(&mut function.clone(), wanted, false)?;
+        }
+        Walker::walk(function, wanted, true).map(drop)
     }
 
     fn walk(function: &mut ItemFn, wanted: Wanted, emits: bool) -> Result<Wanted> {

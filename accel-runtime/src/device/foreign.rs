@@ -42,10 +42,7 @@ impl Device {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let checked = image::check(bytes, self.context.capability)?;
-                new.insert(LoadedImage::new(checked).or_else(|_| {
-                    self.pool.trim(0, &self.stream)?;
-                    LoadedImage::new(checked)
-                })?)
+                new.insert(self.pool.making_room(&self.stream, || LoadedImage::new(checked))?)
             }
         };
         loaded.function(name)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use accel_compiler::kernel::{FAILURE_WORDS, Failure, Kernel};
 
 use super::Device;
-use super::memory::Label;
+use super::memory::Origin;
 use super::queue::Entry;
 use crate::arrays::Layout;
 use crate::driver::Module;
@@ -44,8 +44,8 @@ impl Device {
         self.load(kernel, job.embedded)?;
         let mut buffers = Vec::with_capacity(job.arrays.len());
         for array in job.arrays {
-            let label = Label { name: array.name, location: job.name.location };
-            buffers.push(self.map(array.owner, array.layout, label)?);
+            let origin = Origin::Nest { name: array.name, location: job.name.location };
+            buffers.push(self.map(array.owner, array.layout, origin)?);
         }
         let max_blocks = self.max_blocks(kernel)?;
         let answers = kernel.reduces() || kernel.has_checks();
@@ -75,10 +75,7 @@ impl Device {
                 stats::KERNELS_COMPILED.add(1);
                 kernel.ptx()
             });
-        let module = Module::load(&ptx, &kernel.entry()).or_else(|_| {
-            self.pool.trim(0, &self.stream)?;
-            Module::load(&ptx, &kernel.entry())
-        })?;
+        let module = self.pool.making_room(&self.stream, || Module::load(&ptx, &kernel.entry()))?;
         self.modules.insert(Arc::as_ptr(kernel).addr(), module);
         Ok(())
     }

@@ -24,7 +24,7 @@ impl<'a> Term<'a> {
 
     /// The bits of `value` in this format.
     pub(in crate::ptx) fn bits_of(self, value: f64) -> i64 {
-        self.by_type((value as f32).to_bits().into(), value.to_bits() as i64)
+        self.ty.float_bits(value) as i64
     }
 
     /// 2 to the power of an `i32`, in this format. It must be a normal number.

@@ -41,7 +41,7 @@ impl Input for i64 {
 impl Input for f64 {
     fn operand(self, ty: Type) -> Operand {
         debug_assert!(ty.is_float());
-        Operand::Immediate(if ty == Type::F32 { (self as f32).to_bits().into() } else { self.to_bits() as i64 })
+        Operand::Immediate(ty.float_bits(self) as i64)
     }
 }
 

@@ -69,8 +69,7 @@ impl Device {
     }
 
     /// Gives the array device memory, unless it has some. Nothing is copied.
-    pub(crate) fn map(&mut self, id: u64, layout: &Layout, origin: impl Into<Origin>) -> Result<Arc<Buffer>, Error> {
-        let origin = origin.into();
+    pub(crate) fn map(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<Arc<Buffer>, Error> {
         match self.mappings.get_mut(&id) {
             Some(mapping) if mapping.layout == *layout => {
                 (mapping.origin, mapping.part_uses) = (origin, 0);

@@ -16,7 +16,6 @@ mod transfer;
 pub(super) use buffer::Buffer;
 pub(super) use mapping::Mapping;
 pub(crate) use mapping::{HostUse, MappingState};
-pub(super) use origin::Label;
 pub(crate) use origin::Origin;
 pub(super) use overlap::Overlap;
 pub(super) use pins::Pins;

@@ -3,17 +3,13 @@
 use std::fmt;
 use std::panic::Location;
 
-/// An array's name in a nest.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Label {
-    pub(crate) name: &'static str,
-    pub(crate) location: &'static str,
-}
-
 /// What last used an array on the device.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Origin {
-    Nest(Label),
+    Nest {
+        name: &'static str,
+        location: &'static str,
+    },
     /// A function of the runtime's, which cannot know the array's name.
     Call(&'static str, &'static Location<'static>),
 }
@@ -25,16 +21,10 @@ impl Origin {
     }
 }
 
-impl From<Label> for Origin {
-    fn from(label: Label) -> Origin {
-        Origin::Nest(label)
-    }
-}
-
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Origin::Nest(Label { name, location }) => write!(f, "`{name}` ({location})"),
+            Origin::Nest { name, location } => write!(f, "`{name}` ({location})"),
             Origin::Call(function, at) => write!(f, "the array given to `{function}` ({}:{})", at.file(), at.line()),
         }
     }

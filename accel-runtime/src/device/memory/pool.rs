@@ -75,6 +75,11 @@ impl Pool {
         limit().map_or(Ok(()), |limit| self.trim(limit, stream))
     }
 
+    /// Loads a module, if need be after making room for it.
+    pub(crate) fn making_room<R>(&mut self, stream: &Stream, load: impl Fn() -> Result<R, Error>) -> Result<R, Error> {
+        load().or_else(|_| self.trim(0, stream).and_then(|()| load()))
+    }
+
     fn allocate(&mut self, bytes: usize, stream: &Stream) -> Result<Allocation, Error> {
         self.trim(limit().unwrap_or(self.peak_bytes.max(MIN_IDLE_BYTES)), stream)?;
         let mut address = driver::allocate(bytes)?;
