@@ -1,7 +1,6 @@
 //! Leaves a division or a square root to the host, if it is the same for all iterations.
 //!
-//! The device has subroutines for those. Where a pass is compiled in the background, one call of a
-//! subroutine makes the whole of it slower, even if the call is outside its loop.
+//! They are the slowest operators on the device, where each thread would repeat them.
 
 use super::builder::Builder;
 use crate::ir::{Inst, Op, Scalar, Type, Value};

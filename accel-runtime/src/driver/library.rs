@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use cudarc::driver::sys::{
     CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction, CUfunction_attribute, CUjit_option,
-    CUjitInputType, CUlinkState, CUmodule, CUpointer_attribute, CUstream,
+    CUmodule, CUpointer_attribute, CUstream,
 };
 use libloading::Library;
 
@@ -19,26 +19,29 @@ use crate::{Error, ErrorKind, settings};
 
 /// The unversioned name comes last, as it is often the toolkit's stub.
 const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
-/// The first to have all the entry points below.
+/// The first to have all the [`EntryPoints`].
 const OLDEST_VERSION: Version = Version(11_000);
 
 macro_rules! entry_points {
-    ($($name:ident($($parameter:ty),*);)*) => {
+    ($(#[$doc:meta])* $table:ident: $($name:ident($($parameter:ty),*);)*) => {
+        $(#[$doc])*
         #[expect(non_snake_case, reason = "the names are the driver's")]
-        pub(super) struct EntryPoints {
+        pub(super) struct $table {
             $(pub(super) $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
         }
 
-        impl EntryPoints {
-            fn of(library: &Library) -> Result<EntryPoints, String> {
+        impl $table {
+            fn of(library: &Library) -> Result<$table, String> {
                 // SAFETY: each field has the signature that `cuda.h` gives its name.
-                unsafe { Ok(EntryPoints { $($name: symbol(library, stringify!($name))?,)* }) }
+                unsafe { Ok($table { $($name: symbol(library, stringify!($name))?,)* }) }
             }
         }
     };
 }
 
 entry_points! {
+    /// What every driver must have.
+    EntryPoints:
     cuInit(c_uint);
     cuGetErrorName(Status, *mut *const c_char);
     cuDeviceGetCount(*mut c_int);
@@ -70,12 +73,6 @@ entry_points! {
     cuEventSynchronize(CUevent);
     cuEventElapsedTime(*mut f32, CUevent, CUevent);
     cuEventDestroy_v2(CUevent);
-    cuLinkCreate_v2(c_uint, *mut CUjit_option, *mut *mut c_void, *mut CUlinkState);
-    cuLinkAddData_v2(
-        CUlinkState, CUjitInputType, *const c_void, usize, *const c_char, c_uint, *mut CUjit_option, *mut *mut c_void
-    );
-    cuLinkComplete(CUlinkState, *mut *const c_void, *mut usize);
-    cuLinkDestroy(CUlinkState);
     cuModuleLoadDataEx(*mut CUmodule, *const c_void, c_uint, *mut CUjit_option, *mut *mut c_void);
     cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
     cuFuncGetAttribute(*mut c_int, CUfunction_attribute, CUfunction);
@@ -84,6 +81,17 @@ entry_points! {
     cuLaunchKernel(
         CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void, *mut *mut c_void
     );
+}
+
+entry_points! {
+    /// What CUDA 12 added, to compile a kernel without holding up the context. The `c_void`s are handles.
+    Libraries:
+    cuLibraryLoadData(
+        *mut *mut c_void, *const c_void, *mut CUjit_option, *mut *mut c_void, c_uint, *mut c_uint, *mut *mut c_void, c_uint
+    );
+    cuLibraryGetKernel(*mut *mut c_void, *mut c_void, *const c_char);
+    cuKernelGetFunction(*mut CUfunction, *mut c_void);
+    cuLibraryUnload(*mut c_void);
 }
 
 /// The newest CUDA that a driver supports, in the driver's encoding.
@@ -101,14 +109,23 @@ pub(crate) struct Driver {
     pub(crate) name: String,
     pub(crate) version: Version,
     entry_points: EntryPoints,
+    libraries: Option<Libraries>,
     /// Never unloaded: an initialised driver has threads.
     _library: Library,
 }
 
 static DRIVER: OnceLock<Driver> = OnceLock::new();
 
+fn loaded() -> &'static Driver {
+    DRIVER.get().expect("no call is made before the driver has loaded")
+}
+
 pub(super) fn entry_points() -> &'static EntryPoints {
-    &DRIVER.get().expect("no call is made before the driver has loaded").entry_points
+    &loaded().entry_points
+}
+
+pub(super) fn libraries() -> Option<&'static Libraries> {
+    loaded().libraries.as_ref()
 }
 
 /// Loads the driver, unless that is done, and initialises it.
@@ -201,7 +218,7 @@ fn load(path: &OsStr) -> Result<Option<Driver>, String> {
         )),
         status::SUCCESS => {
             let entry_points = EntryPoints::of(&library).map_err(incomplete)?;
-            Ok(Some(Driver { name, version, entry_points, _library: library }))
+            Ok(Some(Driver { name, version, entry_points, libraries: Libraries::of(&library).ok(), _library: library }))
         }
         other => Err(format!("{name} did not tell its version (error {other}): reinstall the NVIDIA driver")),
     }

@@ -1,6 +1,6 @@
 //! The CUDA driver, loaded at run time. Every call to it is made in this module.
 //!
-//! Only entry points that old drivers have are used, and `library` lists them. Except while opening,
+//! `library` lists the entry points, and requires only those that old drivers have. Except while opening,
 //! they need the context to be current: see [`Context::enter`].
 
 mod context;
@@ -22,10 +22,10 @@ pub(crate) use stream::{Event, Stream};
 /// Makes a driver call, and names it in the error.
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
-        $crate::driver::status::check(
-            stringify!($function),
-            ($crate::driver::library::entry_points().$function)($($argument),*),
-        )
+        call!($crate::driver::library::entry_points(), $function($($argument),*))
+    };
+    ($table:expr, $function:ident($($argument:expr),*)) => {
+        $crate::driver::status::check(stringify!($function), ($table.$function)($($argument),*))
     };
 }
 use call;

@@ -6,13 +6,19 @@ use std::ptr::null_mut;
 use accel_compiler::kernel::Launch;
 use cudarc::driver::sys::{self, CUjit_option};
 
+use super::library::{Libraries, libraries};
 use super::{Stream, call};
 use crate::{Error, ErrorKind, stats};
 
 /// A loaded module and its one kernel.
 pub(crate) struct Module {
-    raw: sys::CUmodule,
+    holder: Holder,
     function: sys::CUfunction,
+}
+
+enum Holder {
+    Module(sys::CUmodule),
+    Library(&'static Libraries, *mut c_void),
 }
 
 // SAFETY: the driver lets any thread use a module.
@@ -75,46 +81,39 @@ fn c_text(text: &str) -> CString {
 }
 
 impl Module {
+    /// The other threads' calls wait while it compiles.
     pub(crate) fn load(ptx: &str, entry: &str) -> Result<Module, Error> {
         let ptx = c_text(ptx);
         // SAFETY: the text ends in NUL.
-        Module::with_entry(unsafe { load(ptx.as_ptr().cast()) }?, entry)
+        Module::with_entry(Holder::Module(unsafe { load(ptx.as_ptr().cast()) }?), entry)
     }
 
-    /// Compiles before it loads. A load holds up the other threads' calls for as long as it compiles.
+    /// Lets the other threads' calls go on, if the driver can. Its linker would too, but makes slower code.
     pub(crate) fn load_in_background(ptx: &str, entry: &str) -> Result<Module, Error> {
-        let (ptx, mut link, mut image, mut size) = (c_text(ptx), null_mut(), std::ptr::null(), 0);
+        let Some(table) = libraries() else { return Module::load(ptx, entry) };
+        let (ptx, mut raw) = (c_text(ptx), null_mut());
         let (mut option, mut value) = (CUjit_option::CU_JIT_GENERATE_LINE_INFO, std::ptr::without_provenance_mut(1));
-        let (kind, bytes) = (sys::CUjitInputType::CU_JIT_INPUT_PTX, ptx.as_bytes_with_nul());
-        // SAFETY: the option outlives the link, the text is as long as is said, and the image lives until the link ends.
-        let raw = unsafe {
-            call!(cuLinkCreate_v2(1, &mut option, &mut value, &mut link))?;
-            let raw = call!(cuLinkAddData_v2(
-                link,
-                kind,
-                bytes.as_ptr().cast(),
-                bytes.len(),
-                c"".as_ptr(),
-                0,
-                null_mut(),
-                null_mut()
-            ))
-            .and_then(|()| call!(cuLinkComplete(link, &mut image, &mut size)))
-            .and_then(|()| load(image));
-            drop(call!(cuLinkDestroy(link)));
-            raw
-        };
-        Module::with_entry(raw?, entry)
+        let text = ptx.as_ptr().cast();
+        // SAFETY: the text ends in NUL, and the driver copies it. There is one option.
+        unsafe { call!(table, cuLibraryLoadData(&mut raw, text, &mut option, &mut value, 1, null_mut(), null_mut(), 0)) }?;
+        Module::with_entry(Holder::Library(table, raw), entry)
     }
 
-    fn with_entry(raw: sys::CUmodule, entry: &str) -> Result<Module, Error> {
-        let (mut module, entry) = (Module { raw, function: null_mut() }, c_text(entry));
-        // SAFETY: the name ends in NUL, and `function` is a place for the answer.
-        if let Err(error) = unsafe { call!(cuModuleGetFunction(&mut module.function, module.raw, entry.as_ptr())) } {
-            module.unload();
-            return Err(not_loaded(error, ""));
+    fn with_entry(holder: Holder, entry: &str) -> Result<Module, Error> {
+        let (mut function, mut kernel, entry) = (null_mut(), null_mut(), c_text(entry));
+        // SAFETY: the name ends in NUL, and `function` and `kernel` are places for the answers.
+        let found = unsafe {
+            match holder {
+                Holder::Module(raw) => call!(cuModuleGetFunction(&mut function, raw, entry.as_ptr())),
+                Holder::Library(table, raw) => call!(table, cuLibraryGetKernel(&mut kernel, raw, entry.as_ptr()))
+                    .and_then(|()| call!(table, cuKernelGetFunction(&mut function, kernel))),
+            }
+        };
+        let module = Module { holder, function };
+        match found {
+            Ok(()) => Ok(module),
+            Err(error) => Err(not_loaded(error, "")).inspect_err(|_| module.unload()),
         }
-        Ok(module)
     }
 
     /// How many blocks of this size a multiprocessor runs at once.
@@ -136,6 +135,11 @@ impl Module {
     /// No unfinished work may use it.
     pub(crate) fn unload(self) {
         // SAFETY: `self` is the only holder.
-        drop(unsafe { call!(cuModuleUnload(self.raw)) });
+        drop(unsafe {
+            match self.holder {
+                Holder::Module(raw) => call!(cuModuleUnload(raw)),
+                Holder::Library(table, raw) => call!(table, cuLibraryUnload(raw)),
+            }
+        });
     }
 }

@@ -76,7 +76,7 @@ pub use api::control::*;
 pub use api::copy::*;
 pub use api::device::*;
 pub use api::launch::*;
-pub use api::link::*;
+pub use api::library::*;
 pub use api::memory::*;
 pub use api::module::*;
 pub use api::stream::*;

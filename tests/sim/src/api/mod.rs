@@ -11,7 +11,7 @@ pub(crate) mod copy;
 pub(crate) mod device;
 mod image;
 pub(crate) mod launch;
-pub(crate) mod link;
+pub(crate) mod library;
 pub(crate) mod memory;
 pub(crate) mod module;
 pub(crate) mod stream;
