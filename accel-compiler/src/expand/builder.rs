@@ -107,6 +107,9 @@ impl Builder {
         if let Some(result) = self.computed_by_host(op, operands, ty) {
             return Ok(result);
         }
+        if let Some(factor) = self.exact_inverse(op, operands, ty) {
+            return self.op(Op::Mul, &[operands[0], factor]);
+        }
         let known =
             || evaluator(op)?(types[0], self.known(operands[0])?, operands.get(1).map_or(Some(0), |b| self.known(*b))?);
         Ok(match known() {

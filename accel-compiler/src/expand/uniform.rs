@@ -23,6 +23,15 @@ impl Builder {
         (self.nest.scalars.len() < MAX_SCALARS).then(|| self.scalar(scalar, ty))
     }
 
+    /// What to multiply by, if `op` divides floats by a constant power of two.
+    pub(super) fn exact_inverse(&mut self, op: Op, operands: &[Value], ty: Type) -> Option<Value> {
+        let divisor = operands.get(1).filter(|_| op == Op::Div && ty.is_float())?;
+        let Inst::Constant(bits) = *self.nest.inst(*divisor) else { return None };
+        let divisor = ty.float_value(bits);
+        let inverse = ty.float_value(ty.float_bits(divisor.recip()));
+        (divisor.mul_add(inverse, -1.0) == 0.0).then(|| self.float(ty, inverse))
+    }
+
     fn formula_of_op(&self, op: Op, operands: &[Value], terms_left: &mut usize) -> Option<Scalar> {
         let ty = self.ty(operands[0]);
         if op == Op::Powi && self.known(operands[1]) == Some(2) {

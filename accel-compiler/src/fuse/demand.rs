@@ -6,12 +6,14 @@ use super::walk::{Source, Walk};
 use super::{Machine, Shape};
 use crate::analysis::Node;
 use crate::ir::Type;
-use crate::ptx::WARP;
+use crate::ptx::{WARP, float_divisor};
 
 /// Counters and the like.
 const SPARE_REGISTERS: i64 = 14;
 /// Partial results take a register for this many that hold layers and pointers.
 const HELD_PER_TEMPORARY: i64 = 4;
+/// For the subroutine that divides when an estimate fails. Its operands stay live until then too.
+const DIVISION_REGISTERS: i64 = 16;
 /// How much longer a step takes for its barriers.
 const BARRIER_COST: f64 = 1.25;
 /// To step a pointer, test a layer and move a vector.
@@ -36,7 +38,7 @@ impl Demand {
         let patch = walk.patch;
         let cells = patch.rows * patch.columns;
         let mut demand = Demand { registers: SPARE_REGISTERS, ..Demand::default() };
-        let mut slow_cycles = 0.0;
+        let (mut slow_cycles, mut dividing) = (0.0, 0);
         for (id, stream) in walk.live() {
             let field = &fields.list[id];
             let words = field.ty.bytes().div_ceil(4) as i64;
@@ -68,12 +70,16 @@ impl Demand {
                 stencil.varies[**node] == Varies::ByLaunch && !matches!(stencil.nodes[**node].0, Node::Scalar(_))
             };
             demand.registers += update.nodes.iter().filter(is_hoisted).count() as i64 * words;
+            let divisors = || update.nodes.iter().filter_map(|node| float_divisor(&stencil.nodes[*node]));
+            demand.registers +=
+                divisors().filter(|node| stencil.varies[*node] == Varies::ByLaunch).count() as i64 * words;
+            dividing = dividing.max(divisors().next().map_or(0, |_| DIVISION_REGISTERS + cells * words));
             let nodes = || stencil.per_cell(update.nodes.iter().copied());
             let selection = if stream.source == Source::Computed { 0 } else { 1 + words };
             demand.instructions += cells as f64 * (selection as f64 + cycles_of(nodes(), 1.0));
             slow_cycles += cells as f64 * (cycles_of(nodes(), machine.double_cost) - cycles_of(nodes(), 1.0));
         }
-        demand.registers += demand.registers / HELD_PER_TEMPORARY;
+        demand.registers += demand.registers / HELD_PER_TEMPORARY + dividing;
         demand.cycles = (demand.instructions + slow_cycles) * if demand.shared_bytes > 0 { BARRIER_COST } else { 1.0 };
         demand
     }

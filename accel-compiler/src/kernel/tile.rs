@@ -7,9 +7,9 @@ use std::collections::HashMap;
 use super::family::{Families, Member, Walk};
 use super::results::Work;
 use super::{Argument, Kernel, space};
-use crate::analysis::{Formula, Node};
+use crate::analysis::{Formula, Node, NodeId};
 use crate::ir::Type;
-use crate::ptx::{Builder, Comparison, Opcode, Reg};
+use crate::ptx::{Builder, Comparison, Divider, Inverses, Opcode, Reg};
 
 pub(super) fn emit(code: &mut Builder, kernel: &Kernel, families: &Families, work: &Work) {
     let formula = kernel.program.formula.as_ref().expect("families come from a formula");
@@ -34,11 +34,18 @@ pub(super) fn emit(code: &mut Builder, kernel: &Kernel, families: &Families, wor
         rows,
         pointers: HashMap::new(),
         loaded: HashMap::new(),
+        shared: HashMap::new(),
     };
 
     // All loads come before any store, so that they are in flight together.
-    let results: Vec<Vec<Vec<Reg>>> =
-        (0..height).map(|row| (0..width).map(|column| tile.cell(row, column)).collect()).collect();
+    let cells = || (0..height).flat_map(|row| (0..width).map(move |column| (row, column)));
+    let results = Divider::emit(&mut tile, Inverses::default(), |tile, divider| {
+        cells().flat_map(|(row, column)| tile.cell(divider, row, column)).collect()
+    });
+    let results: Vec<&[Reg]> = results.chunks(formula.stores.len() + formula.reductions.len()).collect();
+    cells()
+        .zip(&results)
+        .for_each(|((row, column), results)| tile.reduce(row, column, &results[formula.stores.len()..]));
     let partial = tile.code.label();
     let whole_rows = tile.code.both(tile.columns[0], tile.columns[width as usize - 1]);
     tile.code.jump_unless(whole_rows, partial);
@@ -63,14 +70,23 @@ struct Tile<'a> {
     pointers: HashMap<(usize, i64), Reg>,
     /// By family, row and column.
     loaded: HashMap<(usize, i64, i64), Reg>,
+    /// The constants and the scalars.
+    shared: HashMap<NodeId, Reg>,
+}
+
+impl AsMut<Builder> for Tile<'_> {
+    fn as_mut(&mut self) -> &mut Builder {
+        self.code
+    }
 }
 
 impl Tile<'_> {
-    /// Folds in what the cell reduces, and returns the value of each store.
-    fn cell(&mut self, row: i64, column: i64) -> Vec<Reg> {
+    /// The value of each store, and then the term of each reduction.
+    fn cell(&mut self, divider: &mut Divider, row: i64, column: i64) -> Vec<(Reg, Type)> {
         let mut values: Vec<(Reg, Type)> = Vec::new();
-        for entry @ (node, ty) in &self.formula.nodes {
+        for (id, entry @ (node, ty)) in self.formula.nodes.iter().enumerate() {
             let value = match node {
+                _ if self.shared.contains_key(&id) => self.shared[&id],
                 Node::Scalar(scalar) => self.kernel.read(self.code, *ty, Argument::Scalar(*scalar)),
                 Node::Level(level) => {
                     let position = self.kernel.space.order.iter().position(|known| known == level);
@@ -79,21 +95,27 @@ impl Tile<'_> {
                     space::variable(self.code, self.kernel, *level, offset)
                 }
                 Node::Load(place) => self.load(self.families.members[*place], row, column),
-                _ => self.code.combine(entry, |id| values[id]),
+                _ => divider.combine(self.code, entry, |id| values[id]),
             };
+            if matches!(node, Node::Constant(_) | Node::Scalar(_)) {
+                self.shared.insert(id, value);
+            }
             values.push((value, *ty));
-        }
-        for (accumulator, node) in &self.formula.reductions {
-            let (fold, ty) = self.kernel.program.nest.accumulators[*accumulator];
-            let counts = self.in_box(row, column);
-            let term = self.code.select(ty, counts, values[*node].0, fold.identity(ty) as i64);
-            self.work.reduce(self.code, *accumulator, term);
         }
         for (place, _) in &self.formula.stores {
             let member = self.families.members[*place];
             self.pointer(member.family, row + member.rows);
         }
-        self.formula.stores.iter().map(|(_, node)| values[*node].0).collect()
+        self.formula.stores.iter().chain(&self.formula.reductions).map(|(_, node)| values[*node]).collect()
+    }
+
+    fn reduce(&mut self, row: i64, column: i64, terms: &[Reg]) {
+        for ((accumulator, _), term) in self.formula.reductions.iter().zip(terms) {
+            let (fold, ty) = self.kernel.program.nest.accumulators[*accumulator];
+            let counts = self.in_box(row, column);
+            let term = self.code.select(ty, counts, *term, fold.identity(ty) as i64);
+            self.work.reduce(self.code, *accumulator, term);
+        }
     }
 
     fn step(&mut self, family: usize, level: usize) -> Reg {
@@ -169,9 +191,9 @@ impl Tile<'_> {
         columns.filter(|column| self.families.members.iter().any(|member| touches(member, *column))).count()
     }
 
-    /// `results` is indexed by row, column and store.
-    fn store(&mut self, results: &[Vec<Vec<Reg>>], whole_rows: bool) {
-        for (row, cells) in (0..).zip(results) {
+    /// `results` is indexed by cell, row after row, and then by store.
+    fn store(&mut self, results: &[&[Reg]], whole_rows: bool) {
+        for (row, cells) in (0..).zip(results.chunks(self.columns.len())) {
             for (store, (place, _)) in self.formula.stores.iter().enumerate() {
                 let member = self.families.members[*place];
                 let family = &self.families.list[member.family];

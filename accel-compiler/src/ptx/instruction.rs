@@ -62,6 +62,8 @@ pub(crate) enum Opcode {
     MulAdd,
     Div,
     Reciprocal,
+    /// Right to about 20 bits, if the operand and the result are normal.
+    RoughReciprocal,
     Rem,
     Neg,
     Abs,

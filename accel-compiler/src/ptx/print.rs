@@ -107,6 +107,7 @@ fn mnemonic(opcode: Opcode, ty: Type, result: Reg) -> String {
         Opcode::MulAdd if ty.is_float() => "fma.rn",
         Opcode::Sqrt => "sqrt.rn",
         Opcode::Reciprocal => "rcp.rn",
+        Opcode::RoughReciprocal => "rcp.approx.ftz",
         Opcode::Add => "add",
         Opcode::Sub => "sub",
         Opcode::Mul => "mul.lo",

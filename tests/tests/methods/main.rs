@@ -5,6 +5,7 @@ mod exact;
 mod floats;
 mod inputs;
 mod integers;
+mod quotients;
 mod special_values;
 mod stencils;
 mod ulps;

@@ -12,20 +12,23 @@ use crate::fuse::stencil::Varies;
 use crate::fuse::walk::{Cell, Source};
 use crate::fuse::{LAYERS, Triple};
 use crate::ir::Type::{I32, I64};
-use crate::ptx::{Builder, Opcode, Reg};
+use crate::ptx::{Builder, Divider, Inverses, Opcode, Reg, float_divisor};
 
 /// What the updates of a walk need, and never changes.
 pub(super) struct Updates<'a> {
     tile: Tile<'a>,
     /// By stage and node.
     invariants: HashMap<(usize, NodeId), Reg>,
+    /// Of the invariants that cells are divided by.
+    inverses: Inverses,
     /// The cells that are written, by region and shift.
     written: HashMap<(usize, Triple), Bounds>,
 }
 
 impl<'a> Updates<'a> {
     pub(super) fn new(code: &mut Builder, tile: Tile<'a>) -> Updates<'a> {
-        let mut updates = Updates { tile, invariants: HashMap::new(), written: HashMap::new() };
+        let mut updates =
+            Updates { tile, invariants: HashMap::new(), inverses: Inverses::default(), written: HashMap::new() };
         for (id, stream) in tile.walk.live().filter(|(_, stream)| stream.source != Source::Previous) {
             let Some(update) = &tile.pass.fields.list[id].update else { continue };
             if stream.source == Source::ComputedOrPrevious {
@@ -53,7 +56,12 @@ impl<'a> Updates<'a> {
         let known = sharers.find_map(|other| self.invariants.get(&(other, id)));
         let value = match (known, node) {
             (Some(known), _) => *known,
-            _ if stencil.varies[id] == Varies::ByCell => return,
+            _ if stencil.varies[id] == Varies::ByCell => {
+                if let Some(divisor) = float_divisor(entry).and_then(|divisor| self.invariants.get(&(stage, divisor))) {
+                    self.inverses.of(code, (*divisor, *ty));
+                }
+                return;
+            }
             (_, Node::Scalar(_)) => self.tile.read(code, *ty, Argument::Leaf(stage, id)),
             (_, Node::Load(_)) => {
                 let address = self.tile.read(code, I64, Argument::Leaf(stage, id));
@@ -73,28 +81,35 @@ impl<'a> Updates<'a> {
             window[&(field, (row + rows, column + columns), stream.lag - layers - walk.stream(field).lag)]
         };
         let previous = |cell: Cell| held(update.previous, cell, [0; 3]);
-        let computed = |code: &mut Builder, cell: Cell| {
-            let reads = update.reads.iter().map(|(node, field, at)| (*node, held(*field, cell, *at)));
-            self.compute(code, update, [-stream.lag, cell.0, cell.1], reads.collect())
-        };
-        let cells = walk.patch.cells();
-        match stream.source {
-            Source::Previous => cells.map(previous).collect(),
-            Source::Computed => cells.map(|cell| computed(code, cell)).collect(),
-            _ => {
-                let layer = self.tile.index(code, LAYERS, -stream.lag);
-                let inside = self.written[&(pass.shape.stages[update.stage].region, update.shift)].has(code, layer);
-                let choose = |(cell, inside): (Cell, Reg)| {
-                    let new = computed(code, cell);
-                    code.select(field.ty, inside, new, previous(cell))
-                };
-                cells.zip(inside).map(choose).collect()
-            }
+        let cells = || walk.patch.cells();
+        if stream.source == Source::Previous {
+            return cells().map(previous).collect();
         }
+        let is_anywhere = stream.source == Source::Computed;
+        let inside = (!is_anywhere).then(|| {
+            let layer = self.tile.index(code, LAYERS, -stream.lag);
+            self.written[&(pass.shape.stages[update.stage].region, update.shift)].has(code, layer)
+        });
+        Divider::emit(code, self.inverses.clone(), |code, divider| {
+            let value = |(number, cell): (usize, Cell)| {
+                let reads = update.reads.iter().map(|(node, field, at)| (*node, held(*field, cell, *at)));
+                let new = self.compute(code, divider, update, [-stream.lag, cell.0, cell.1], reads.collect());
+                let kept = inside.as_ref().map(|inside| code.select(field.ty, inside[number], new, previous(cell)));
+                (kept.unwrap_or(new), field.ty)
+            };
+            cells().enumerate().map(value).collect()
+        })
     }
 
     /// The value of the cell that is `at` from the thread's position, given the `values` that it loads.
-    fn compute(&self, code: &mut Builder, update: &Update, at: Triple, mut values: HashMap<NodeId, Reg>) -> Reg {
+    fn compute(
+        &self,
+        code: &mut Builder,
+        divider: &mut Divider,
+        update: &Update,
+        at: Triple,
+        mut values: HashMap<NodeId, Reg>,
+    ) -> Reg {
         let stencil = &self.tile.pass.shape.stages[update.stage].stencil;
         self.tile.pass.locate(code, update.stage);
         for &id in &update.nodes {
@@ -110,7 +125,7 @@ impl<'a> Updates<'a> {
                 }
                 (_, Some(invariant)) => invariant,
                 (Node::Load(_), None) => continue,
-                (_, None) => code.combine(entry, |operand| (values[&operand], stencil.nodes[operand].1)),
+                (_, None) => divider.combine(code, entry, |operand| (values[&operand], stencil.nodes[operand].1)),
             };
             values.insert(id, value);
         }

@@ -40,6 +40,10 @@ impl<'a> Term<'a> {
 }
 
 impl<'a> Condition<'a> {
+    pub(in crate::ptx) fn predicate(self) -> Reg {
+        self.predicate
+    }
+
     /// As a `bool`.
     pub(in crate::ptx) fn truth(self) -> Term<'a> {
         let reg = self.code.borrow_mut().select(Type::Bool, self.predicate, 1, 0);

@@ -10,6 +10,10 @@ use crate::status::Result;
 trait DeviceFloat {
     /// This result as the device gives it: an `f32` NaN loses its sign and its payload.
     fn canonical(self) -> Self;
+    /// With the last bits lost, as in an approximate result.
+    fn rough(self) -> Self;
+    /// Zero for a subnormal.
+    fn flushed(self) -> Self;
 }
 
 impl DeviceFloat for f32 {
@@ -17,12 +21,28 @@ impl DeviceFloat for f32 {
     fn canonical(self) -> Self {
         if self.is_nan() { Self::from_bits(0x7FFF_FFFF) } else { self }
     }
+
+    fn rough(self) -> Self {
+        Self::from_bits(self.to_bits() & !1)
+    }
+
+    fn flushed(self) -> Self {
+        if self.is_subnormal() { self * 0.0 } else { self }
+    }
 }
 
 impl DeviceFloat for f64 {
     #[inline]
     fn canonical(self) -> Self {
         self
+    }
+
+    fn rough(self) -> Self {
+        Self::from_bits(self.to_bits() & !0xFFFF_FFFF)
+    }
+
+    fn flushed(self) -> Self {
+        if self.is_subnormal() { self * 0.0 } else { self }
     }
 }
 
@@ -36,6 +56,7 @@ pub(super) fn decode(statement: &mut Statement<'_, '_>, words: &[&str], ty: Type
         ["fma", "rn"] => statement.ternary([ty; 4], |a: T, b, c| a.mul_add(b, c).canonical()),
         ["sqrt", "rn"] => statement.unary([ty; 2], |a: T| a.sqrt().canonical()),
         ["rcp", "rn"] => statement.unary([ty; 2], |a: T| a.recip().canonical()),
+        ["rcp", "approx", "ftz"] => statement.unary([ty; 2], |a: T| a.flushed().recip().rough().flushed().canonical()),
         ["abs"] => statement.unary([ty; 2], |a: T| a.abs().canonical()),
         ["neg"] => statement.unary([ty; 2], |a: T| (-a).canonical()),
         // The sign comes first, unlike in Rust.
