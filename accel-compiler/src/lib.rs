@@ -20,6 +20,9 @@ mod ptx;
 pub mod section;
 pub mod source;
 
+/// The scalars of a launch. Few need an allocation, which would be a good part of its time.
+pub type Words = smallvec::SmallVec<[u64; 12]>;
+
 /// The position of `item` in `items`, where it is added if absent.
 pub fn intern<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
     items.iter().position(|known| *known == item).unwrap_or_else(|| {

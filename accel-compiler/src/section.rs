@@ -61,6 +61,7 @@ impl Section {
     }
 
     /// Whether every element of `other` is in it.
+    #[inline]
     pub fn contains(&self, other: &Section) -> bool {
         self.ranges().zip(other.ranges()).all(|(outer, inner)| outer.start <= inner.start && inner.end <= outer.end)
             || other.is_empty()

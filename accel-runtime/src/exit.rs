@@ -47,6 +47,11 @@ impl Compiling {
         }
         Compiling(())
     }
+
+    /// How many live in the process.
+    pub(crate) fn count() -> usize {
+        COMPILATIONS.load(Acquire)
+    }
 }
 
 impl Drop for Compiling {
@@ -56,7 +61,7 @@ impl Drop for Compiling {
 }
 
 extern "C" fn wait_for_compilations() {
-    while !is_forked() && COMPILATIONS.load(Acquire) > 0 {
+    while !is_forked() && Compiling::count() > 0 {
         std::thread::sleep(Duration::from_millis(1));
     }
 }

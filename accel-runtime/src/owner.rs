@@ -2,6 +2,7 @@
 //!
 //! Several devices may map an array to read it. One that writes it is the only one that maps it.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed, Ordering::Release};
 
 use accel_compiler::ir::MAX_RANK;
@@ -27,12 +28,21 @@ pub struct Owner {
     device_has_values: AtomicBool,
 }
 
+/// Each call of a function makes owners, so a thread draws many ids at a time.
+fn fresh_id() -> u64 {
+    const BATCH: u64 = 1 << 10;
+    static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
+    thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
+    let id = Some(NEXT.get()).filter(|id| id % BATCH != 0).unwrap_or_else(|| NEXT_BATCH.fetch_add(BATCH, Relaxed));
+    NEXT.set(id + 1);
+    id
+}
+
 impl Owner {
     #[inline]
     pub(crate) fn new() -> Owner {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let [host_is_stale, device_has_values] = [false; 2].map(AtomicBool::new);
-        Owner { id: NEXT_ID.fetch_add(1, Relaxed), devices: AtomicU64::new(0), host_is_stale, device_has_values }
+        Owner { id: fresh_id(), devices: AtomicU64::new(0), host_is_stale, device_has_values }
     }
 
     #[inline]
@@ -43,7 +53,13 @@ impl Owner {
     /// Call this before this thread's device uses the array.
     pub(crate) fn lend_to_device(&self, written: bool) {
         // Opening the device is about to fail for the same reason.
-        let Ok(number) = settings::device_number() else { return };
+        if let Ok(number) = settings::device_number() {
+            self.lend_to(number, written);
+        }
+    }
+
+    /// Likewise, where the number of that device is known.
+    pub(crate) fn lend_to(&self, number: usize, written: bool) {
         let others = self.devices().without(number);
         // If the values are lost on the way, the device refuses the array.
         if !others.is_empty() && written {
@@ -129,7 +145,7 @@ impl Owner {
         if !suits(number) || !(1..=MAX_RANK).contains(&layout.rank) || layout.whole().is_empty() {
             return false;
         }
-        self.lend_to_device(true);
+        self.lend_to(number, true);
         matches!(device::if_open(number, work), Ok(Some(true)))
     }
 

@@ -101,11 +101,13 @@ pub(crate) fn current() -> Result<(Target, Fusion), Error> {
 #[inline]
 pub(crate) fn device_number() -> Result<usize, Error> {
     let number = OVERRIDES.get().device_number.unwrap_or(defaults()?.device_number);
-    if number >= DeviceSet::CAPACITY {
-        let message = format!("there is no GPU number {number}: a process can use the first {}", DeviceSet::CAPACITY);
-        return Err(Error::new(ErrorKind::NoDevice, message));
-    }
-    Ok(number)
+    if number < DeviceSet::CAPACITY { Ok(number) } else { Err(beyond_capacity(number)) }
+}
+
+#[cold]
+fn beyond_capacity(number: usize) -> Error {
+    let message = format!("there is no GPU number {number}: a process can use the first {}", DeviceSet::CAPACITY);
+    Error::new(ErrorKind::NoDevice, message)
 }
 
 #[inline]

@@ -67,6 +67,11 @@ impl Placement {
         self.unfused_seconds - self.fused_seconds * MARGIN
     }
 
+    /// The estimate for the run stage by stage.
+    pub fn seconds_unfused(&self) -> f64 {
+        self.unfused_seconds
+    }
+
     pub(super) fn speedup(&self) -> f64 {
         self.unfused_seconds / self.fused_seconds
     }

@@ -204,7 +204,7 @@ impl Nest {
     }
 
     /// The values of its scalars in one launch.
-    pub fn gather_scalars<'a>(&self, words: &[u64], shape: impl Fn(ArrayId) -> &'a [usize]) -> Vec<u64> {
+    pub fn gather_scalars<'a>(&self, words: &[u64], shape: impl Fn(ArrayId) -> &'a [usize]) -> crate::Words {
         self.scalars.iter().map(|scalar| scalar.value(words, &shape)).collect()
     }
 

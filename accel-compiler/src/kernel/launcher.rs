@@ -11,19 +11,19 @@ pub struct Launcher {
     threads: [u32; 2],
     /// Whether fewer blocks can share the work.
     strides_over_grid: bool,
-    slots: Vec<Slot>,
+    /// With 0 for what the plan does not decide. The scalars come first.
+    arguments: Vec<u64>,
+    record_slot: usize,
+    /// For each array, what it adds to which arguments.
+    terms: Vec<Vec<(usize, Term)>>,
 }
 
 #[derive(Debug)]
-enum Slot {
-    Word(u64),
-    Scalar(usize),
-    Record,
-    Extent(ArrayId, usize),
-    /// The bytes to the element at these indices, which wrap.
-    Offset(ArrayId, [u64; MAX_RANK]),
-    /// That element's address.
-    Address(ArrayId, [u64; MAX_RANK]),
+enum Term {
+    Address,
+    Extent(usize),
+    /// The bytes that this many steps take along an axis. They wrap.
+    Steps(usize, u64),
 }
 
 impl Launcher {
@@ -33,46 +33,72 @@ impl Launcher {
         let lead =
             kernel.families.as_ref().map_or(0, |families| families.lead(plan.levels[kernel.space.order[0]].start));
         let grid = kernel.space.grid(&plan.levels, lead)?;
-        let slot = |argument: &Argument| match *argument {
-            Argument::Scalar(scalar) => Slot::Scalar(scalar.0),
-            Argument::Start(level) => Slot::Word(plan.levels[level].start as u64),
-            Argument::Count(level) => Slot::Word(plan.levels[level].count),
-            Argument::Blocks(level) => Slot::Word(grid.per_level[level]),
-            Argument::Lead => Slot::Word(lead),
-            Argument::AllBlocks => Slot::Word(grid.blocks),
-            Argument::Record => Slot::Record,
-            Argument::Extent(array, axis) => Slot::Extent(array, axis),
-            Argument::Address(array) => Slot::Address(array, [0; MAX_RANK]),
-            Argument::Stride(array, axis) => Slot::Offset(array, std::array::from_fn(|own| (own == axis).into())),
-            Argument::Origin(id) => Slot::Address(family(id).array, family(id).origin(&kernel.program, plan)),
-            Argument::Step(id, level) => {
-                Slot::Offset(family(id).array, family(id).step(kernel.program.levels[level], plan))
-            }
+        let mut launcher = Launcher {
+            blocks: i32::try_from(grid.blocks).ok()? as u32,
+            threads: grid.threads,
+            strides_over_grid: kernel.reduces(),
+            arguments: vec![0; kernel.arguments.len()],
+            record_slot: 0,
+            terms: kernel.program.nest.arrays.iter().map(|_| Vec::new()).collect(),
         };
-        let (blocks, slots) = (i32::try_from(grid.blocks).ok()? as u32, kernel.arguments.iter().map(slot).collect());
-        Some(Launcher { blocks, threads: grid.threads, strides_over_grid: kernel.reduces(), slots })
+        for (slot, argument) in kernel.arguments.iter().enumerate() {
+            match *argument {
+                Argument::Scalar(scalar) => assert_eq!(scalar.0, slot),
+                Argument::Start(level) => launcher.arguments[slot] = plan.levels[level].start as u64,
+                Argument::Count(level) => launcher.arguments[slot] = plan.levels[level].count,
+                Argument::Blocks(level) => launcher.arguments[slot] = grid.per_level[level],
+                Argument::Lead => launcher.arguments[slot] = lead,
+                Argument::AllBlocks => launcher.arguments[slot] = grid.blocks,
+                Argument::Record => launcher.record_slot = slot,
+                Argument::Extent(array, axis) => launcher.terms[array.0].push((slot, Term::Extent(axis))),
+                Argument::Address(array) => launcher.terms[array.0].push((slot, Term::Address)),
+                Argument::Stride(array, axis) => launcher.terms[array.0].push((slot, Term::Steps(axis, 1))),
+                Argument::Origin(id) => {
+                    launcher.terms[family(id).array.0].push((slot, Term::Address));
+                    launcher.add_steps(slot, family(id).array, family(id).origin(&kernel.program, plan));
+                }
+                Argument::Step(id, level) => {
+                    launcher.add_steps(slot, family(id).array, family(id).step(kernel.program.levels[level], plan));
+                }
+            }
+        }
+        Some(launcher)
     }
 
+    fn add_steps(&mut self, slot: usize, array: ArrayId, steps: [u64; MAX_RANK]) {
+        let taken = steps.into_iter().enumerate().filter(|(_, steps)| *steps != 0);
+        self.terms[array.0].extend(taken.map(|(axis, steps)| (slot, Term::Steps(axis, steps))));
+    }
+
+    /// How many blocks there would be if none did the work of several.
+    pub fn blocks(&self) -> u32 {
+        self.blocks
+    }
+
+    /// Replaces `launch`, whose memory is reused.
+    ///
     /// A kernel with checks or reductions writes to `record`, which has room for `max_blocks`.
-    pub fn launch(
+    pub fn fill(
         &self,
+        launch: &mut Launch,
         scalars: &[u64],
-        arrays: impl Fn(ArrayId) -> DeviceArray,
+        arrays: impl Iterator<Item = DeviceArray>,
         (record, max_blocks): (u64, u32),
-    ) -> Launch {
-        let offset = |array: ArrayId, indices: [u64; MAX_RANK]| {
-            let steps = indices.into_iter().zip(arrays(array).strides);
-            steps.map(|(index, stride)| index.wrapping_mul(stride)).fold(0, u64::wrapping_add)
-        };
-        let word = |slot: &Slot| match *slot {
-            Slot::Word(word) => word,
-            Slot::Scalar(scalar) => scalars[scalar],
-            Slot::Record => record,
-            Slot::Extent(array, axis) => arrays(array).shape[axis] as u64,
-            Slot::Offset(array, indices) => offset(array, indices),
-            Slot::Address(array, indices) => arrays(array).address.wrapping_add(offset(array, indices)),
-        };
-        let blocks = if self.strides_over_grid { self.blocks.min(max_blocks) } else { self.blocks };
-        Launch { blocks, threads: self.threads, arguments: self.slots.iter().map(word).collect() }
+    ) {
+        launch.blocks = if self.strides_over_grid { self.blocks.min(max_blocks) } else { self.blocks };
+        launch.threads = self.threads;
+        let arguments = &mut launch.arguments;
+        arguments.clone_from(&self.arguments);
+        arguments[..scalars.len()].copy_from_slice(scalars);
+        arguments[self.record_slot] = record;
+        for (array, terms) in arrays.zip(&self.terms) {
+            for (slot, term) in terms {
+                arguments[*slot] = arguments[*slot].wrapping_add(match *term {
+                    Term::Address => array.address,
+                    Term::Extent(axis) => array.shape[axis] as u64,
+                    Term::Steps(axis, steps) => steps.wrapping_mul(array.strides[axis]),
+                });
+            }
+        }
     }
 }

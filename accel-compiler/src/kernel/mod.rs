@@ -60,7 +60,7 @@ impl Variant {
 }
 
 /// The numbers that the driver needs to start a kernel.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Launch {
     /// The length of the grid.
     pub blocks: u32,

@@ -43,7 +43,7 @@ pub(crate) fn guess(source: &Source, hints: &Hints) -> Vec<Signature> {
         };
         Signature {
             inputs: (0..source.inputs.len()).map(input).collect(),
-            words: Vec::new(),
+            words: Default::default(),
             holes: (holes..holes + hints.holes.len()).map(|id| Hole::Shape(guesser.shape(id, float))).collect(),
         }
     }));

@@ -1,5 +1,8 @@
 //! What rustc knows of a [`Source`](super::Source), and the macro does not.
 
+use smallvec::SmallVec;
+
+use crate::Words;
 use crate::ir::Type;
 
 /// The type of a value, as a tree of scalars.
@@ -79,11 +82,11 @@ impl PartialEq for Hole {
 #[derive(Clone, Debug, Default)]
 pub struct Signature {
     /// One for each input.
-    pub inputs: Vec<InputType>,
+    pub inputs: SmallVec<[InputType; 8]>,
     /// The scalars of each [`InputType::Value`] in turn. Integers are extended by their sign.
-    pub words: Vec<u64>,
+    pub words: Words,
     /// One for each hole.
-    pub holes: Vec<Hole>,
+    pub holes: SmallVec<[Hole; 8]>,
 }
 
 /// One instance of a `#[offload(routine)]`.

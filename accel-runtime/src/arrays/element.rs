@@ -1,5 +1,6 @@
 //! The types that a nest computes with, and that a mapped array may hold.
 
+use accel_compiler::Words;
 use accel_compiler::ir::Type;
 use accel_compiler::source::Shape;
 use num_complex::Complex;
@@ -31,7 +32,7 @@ pub trait Plain: Copy + Send + Sync {
 
     /// Appends the bits of each scalar, extended by its sign.
     #[doc(hidden)]
-    fn accel_encode(&self, words: &mut Vec<u64>);
+    fn accel_encode(&self, words: &mut Words);
 }
 
 /// What one set of indices selects in a mapped array.
@@ -62,8 +63,9 @@ macro_rules! elements {
             const ACCEL_SHAPE: Shape = $shape;
             const ACCEL_IS_FLAT: bool = true;
 
-            fn accel_encode(&self, words: &mut Vec<u64>) {
-                words.extend(&self.accel_words()[..Self::ACCEL_SHAPE.words()]);
+            #[inline]
+            fn accel_encode(&self, words: &mut Words) {
+                self.accel_words()[..Self::ACCEL_SHAPE.words()].iter().for_each(|word| words.push(*word));
             }
         }
 
@@ -117,7 +119,7 @@ impl<T: Float + Element> Plain for Complex<T> {
     const ACCEL_SHAPE: Shape = Shape::Complex(if size_of::<T>() == 4 { Type::F32 } else { Type::F64 });
     const ACCEL_IS_FLAT: bool = true;
 
-    fn accel_encode(&self, words: &mut Vec<u64>) {
+    fn accel_encode(&self, words: &mut Words) {
         words.extend(self.accel_words());
     }
 }
@@ -140,7 +142,7 @@ impl<T: Plain, const N: usize> Plain for [T; N] {
     const ACCEL_SHAPE: Shape = Shape::List(&T::ACCEL_SHAPE, N);
     const ACCEL_IS_FLAT: bool = T::ACCEL_IS_FLAT;
 
-    fn accel_encode(&self, words: &mut Vec<u64>) {
+    fn accel_encode(&self, words: &mut Words) {
         self.iter().for_each(|part| part.accel_encode(words));
     }
 }
@@ -149,7 +151,7 @@ impl<T: Plain> Plain for &T {
     const ACCEL_SHAPE: Shape = T::ACCEL_SHAPE;
     const ACCEL_IS_FLAT: bool = false;
 
-    fn accel_encode(&self, words: &mut Vec<u64>) {
+    fn accel_encode(&self, words: &mut Words) {
         T::accel_encode(self, words);
     }
 }
@@ -162,7 +164,7 @@ macro_rules! tuples {
             const ACCEL_IS_FLAT: bool = false;
 
             #[allow(non_snake_case, reason = "each field is named after its type")]
-            fn accel_encode(&self, _words: &mut Vec<u64>) {
+            fn accel_encode(&self, _words: &mut Words) {
                 let ($($part,)*) = self;
                 $($part.accel_encode(_words);)*
             }

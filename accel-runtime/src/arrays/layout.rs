@@ -7,7 +7,7 @@ use accel_compiler::ir::MAX_RANK;
 use accel_compiler::section::Section;
 
 /// An array with its type and its borrow erased.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Layout {
     /// Of the element whose indices are all 0. With negative strides, others lie below it.
     pub(crate) address: usize,
@@ -22,6 +22,15 @@ pub struct Layout {
     pub(crate) copies_on_write: bool,
     /// Whether it has the methods of ndarray, and not those of a slice.
     pub(crate) is_ndarray: bool,
+}
+
+/// Each launch compares layouts, and derived code would call `memcmp` for the axes that they lack too.
+impl PartialEq for Layout {
+    #[inline]
+    fn eq(&self, other: &Layout) -> bool {
+        let rest = |it: &Layout| (it.address, it.element_bytes, it.copies_on_write, it.is_ndarray);
+        rest(self) == rest(other) && self.has_axes_of(other)
+    }
 }
 
 impl Layout {
@@ -39,6 +48,13 @@ impl Layout {
             copies_on_write: false,
             is_ndarray: false,
         }
+    }
+
+    /// The same extents and strides.
+    #[inline]
+    pub(crate) fn has_axes_of(&self, other: &Layout) -> bool {
+        let axis = |it: &Layout, axis: usize| (it.extents[axis], it.strides[axis]);
+        self.rank == other.rank && (0..self.rank.min(MAX_RANK)).all(|each| axis(self, each) == axis(other, each))
     }
 
     pub(crate) fn of_ndarray(self) -> Layout {

@@ -23,7 +23,7 @@ impl Device {
         origin: Origin,
         written: bool,
     ) -> Result<(u64, usize), Error> {
-        let buffer = self.map(id, layout, origin)?;
+        let buffer = self.map(id, layout, origin)?.buffer.clone();
         self.flush()?;
         self.upload(id, &layout.whole())?;
         if written {

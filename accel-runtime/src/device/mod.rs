@@ -11,6 +11,7 @@ mod submit;
 
 use std::collections::BTreeMap;
 
+use accel_compiler::kernel::Launch;
 pub(crate) use lifetime::{before_host_use, close, if_open, on_each, open_and};
 pub use memory::MemoryReport;
 pub(crate) use memory::{Bytes, HostUse, MappingState, Origin, set_pool_limit};
@@ -18,7 +19,7 @@ pub(crate) use set::DeviceSet;
 pub(crate) use submit::{Answer, Job, JobArray};
 
 use self::memory::{Mapping, Overlap, Pins, Pool};
-use self::queue::{Passes, Queue};
+use self::queue::{HeadStart, Passes, Queue};
 use self::stopwatch::Stopwatch;
 use crate::Error;
 use crate::driver::{self, Context, LoadedImage, Module, Stream};
@@ -38,7 +39,10 @@ pub(crate) struct Device {
     /// By their owners' ids.
     mappings: BTreeMap<u64, Mapping>,
     queue: Queue,
+    head_start: HeadStart,
     passes: Passes,
+    /// The latest of a nest alone, kept for its memory.
+    launch: Launch,
     stopwatch: Stopwatch,
     /// By the addresses of their kernels, which nests keep for good.
     modules: BTreeMap<usize, Module>,
@@ -60,7 +64,9 @@ impl Device {
             pins: Pins::default(),
             mappings: BTreeMap::new(),
             queue: Queue::default(),
+            head_start: HeadStart::default(),
             passes: Passes::default(),
+            launch: Launch::default(),
             stopwatch: Stopwatch::new(number),
             modules: BTreeMap::new(),
             images: BTreeMap::new(),

@@ -1,7 +1,7 @@
 //! Times kernels and copies by events in their streams, so that they overlap as they do untimed.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::Error;
 use crate::driver::{Event, Stream};
@@ -17,11 +17,26 @@ pub(crate) struct Stopwatch {
     /// A moment on both clocks.
     origin: Option<(Event, Instant)>,
     unread: VecDeque<(Activity, usize, [Event; 2])>,
+    /// The start and the end of a lap, once there has been one.
+    lap: Vec<Event>,
 }
 
 impl Stopwatch {
     pub(super) fn new(device: usize) -> Stopwatch {
-        Stopwatch { device, origin: None, unread: VecDeque::new() }
+        Stopwatch { device, origin: None, unread: VecDeque::new(), lap: Vec::new() }
+    }
+
+    pub(super) fn begin_lap(&mut self, stream: &Stream) -> Result<(), Error> {
+        while self.lap.len() < 2 {
+            self.lap.push(Event::timed()?);
+        }
+        stream.record(&self.lap[0])
+    }
+
+    /// Waits for the work since the lap began, and says how long it took.
+    pub(super) fn end_lap(&self, stream: &Stream) -> Result<Duration, Error> {
+        let end = &self.lap[1];
+        stream.record(end).and_then(|()| end.finish()).and_then(|()| end.since(&self.lap[0]))
     }
 
     /// Runs `work`, which adds the activity to `stream`.
@@ -76,6 +91,6 @@ impl Stopwatch {
     pub(super) fn release(mut self) {
         drop(self.read(0));
         let unread = self.unread.into_iter().flat_map(|(.., events)| events);
-        unread.chain(self.origin.map(|(event, _)| event)).for_each(Event::destroy);
+        unread.chain(self.origin.map(|(event, _)| event)).chain(self.lap).for_each(Event::destroy);
     }
 }

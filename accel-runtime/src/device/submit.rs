@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use accel_compiler::Words;
 use accel_compiler::kernel::{FAILURE_WORDS, Failure, Kernel};
+use accel_compiler::launch::Footprint;
+use smallvec::SmallVec;
 
 use super::Device;
 use super::memory::Origin;
@@ -13,10 +16,15 @@ use crate::insight::NestName;
 use crate::nest::Prepared;
 use crate::{Error, ErrorKind, Fusion, stats};
 
+/// Blocks that take many more turns than this drift apart, and no longer share their halos in the cache.
+const TURNS_PER_BLOCK: u32 = 12;
+/// The host folds a partial result for each block, which limits their number.
+const MAX_WAVES: u32 = 4;
+
 /// One launch of a nest.
 pub(crate) struct Job<'a> {
     pub(crate) prepared: &'a Arc<Prepared>,
-    pub(crate) scalars: Vec<u64>,
+    pub(crate) scalars: Words,
     pub(crate) arrays: &'a [JobArray<'a>],
     pub(crate) fusion: Fusion,
     pub(crate) name: NestName,
@@ -38,24 +46,23 @@ impl Device {
     pub(crate) fn submit(&mut self, job: Job) -> Result<Answer, Error> {
         let Some(kernel) = &job.prepared.kernel else { return Ok(Ok(job.prepared.program.nest.totals(&[]))) };
         let plan = &job.prepared.plan;
-        if job.prepared.launcher.is_none() {
+        let Some(launcher) = &job.prepared.launcher else {
             return Err(Error::new(ErrorKind::KernelLoad, "the nest has more iterations than one grid can hold"));
-        }
+        };
         self.load(kernel, job.embedded)?;
-        let mut buffers = Vec::with_capacity(job.arrays.len());
-        for array in job.arrays {
+        let (mut buffers, mut are_ready) = (SmallVec::new(), true);
+        for (array, footprint) in job.arrays.iter().zip(&plan.footprints) {
             let origin = Origin::Nest { name: array.name, location: job.name.location };
-            buffers.push(self.map(array.owner, array.layout, origin)?);
+            let mapping = self.map(array.owner, array.layout, origin)?;
+            are_ready &= mapping.is_ready_for(footprint);
+            buffers.push(mapping.buffer.clone());
         }
-        let max_blocks = self.max_blocks(kernel)?;
+        let max_blocks = self.max_blocks(kernel, launcher.blocks())?;
         let answers = kernel.reduces() || kernel.has_checks();
         let record = answers.then(|| self.pool.take(kernel.record_words(max_blocks) * 8, &self.stream)).transpose()?;
 
-        for (array, footprint) in job.arrays.iter().zip(&plan.footprints) {
-            footprint.needed.iter().try_for_each(|needed| self.upload(array.owner, needed))?;
-        }
-        for (array, footprint) in job.arrays.iter().zip(&plan.footprints) {
-            self.mark_written(array.owner, &footprint.written)?;
+        if !are_ready {
+            self.move_for(job.arrays, &plan.footprints)?;
         }
         let entry =
             Entry { name: job.name, prepared: job.prepared.clone(), scalars: job.scalars, buffers, fusion: job.fusion };
@@ -63,6 +70,15 @@ impl Device {
             Some(record) => self.run_for_answer(entry, kernel, (record.address, max_blocks)),
             None => self.enqueue(entry).map(|()| Ok(Vec::new())),
         }
+    }
+
+    /// Uploads what a nest reads, and records what it writes.
+    fn move_for(&mut self, arrays: &[JobArray], footprints: &[Footprint]) -> Result<(), Error> {
+        for (array, footprint) in arrays.iter().zip(footprints) {
+            footprint.needed.iter().try_for_each(|needed| self.upload(array.owner, needed))?;
+        }
+        let mut uses = arrays.iter().zip(footprints);
+        uses.try_for_each(|(array, footprint)| self.mark_written(array.owner, &footprint.written))
     }
 
     fn load(&mut self, kernel: &Arc<Kernel>, embedded: &[(u64, &str)]) -> Result<(), Error> {
@@ -80,22 +96,23 @@ impl Device {
         Ok(())
     }
 
-    /// How many blocks share the work of a reduction: as many as the device runs at once.
-    fn max_blocks(&self, kernel: &Arc<Kernel>) -> Result<u32, Error> {
+    /// How many blocks share the work of `all` in a reduction: whole waves, each of which fills the device.
+    fn max_blocks(&self, kernel: &Arc<Kernel>, all: u32) -> Result<u32, Error> {
         if !kernel.reduces() {
             return Ok(0);
         }
         let resident = self.modules[&Arc::as_ptr(kernel).addr()].resident_blocks(kernel.block_threads())?;
-        Ok(resident.max(1) * self.context.machine.multiprocessors)
+        let wave = resident.max(1) * self.context.machine.multiprocessors;
+        Ok(wave * (all / wave / TURNS_PER_BLOCK).clamp(1, MAX_WAVES))
     }
 
     /// A nest that has results or can fail runs at once, as the next host statement depends on it.
-    fn run_for_answer(&mut self, entry: Entry, kernel: &Kernel, record: (u64, u32)) -> Result<Answer, Error> {
+    fn run_for_answer(&mut self, mut entry: Entry, kernel: &Kernel, record: (u64, u32)) -> Result<Answer, Error> {
         self.flush()?;
         if kernel.has_checks() {
             self.stream.zero(record.0, FAILURE_WORDS * 8)?;
         }
-        let blocks = self.start_alone(entry, record)?;
+        let blocks = self.start_alone(&mut entry, record)?;
         let mut words = vec![0; kernel.record_words(blocks)];
         let unused = if kernel.has_checks() { 0 } else { FAILURE_WORDS };
         self.stream.read(record.0 + 8 * unused as u64, &mut words[unused..])?;

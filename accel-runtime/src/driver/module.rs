@@ -95,7 +95,9 @@ impl Module {
         let (mut option, mut value) = (CUjit_option::CU_JIT_GENERATE_LINE_INFO, std::ptr::without_provenance_mut(1));
         let text = ptx.as_ptr().cast();
         // SAFETY: the text ends in NUL, and the driver copies it. There is one option.
-        unsafe { call!(table, cuLibraryLoadData(&mut raw, text, &mut option, &mut value, 1, null_mut(), null_mut(), 0)) }?;
+        unsafe {
+            call!(table, cuLibraryLoadData(&mut raw, text, &mut option, &mut value, 1, null_mut(), null_mut(), 0))
+        }?;
         Module::with_entry(Holder::Library(table, raw), entry)
     }
 

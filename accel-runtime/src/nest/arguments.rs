@@ -1,6 +1,7 @@
 //! Collects what a launch takes from the function around it.
 
 use accel_compiler::source::{Hole, InputType, Shape, Signature};
+use smallvec::SmallVec;
 
 use super::host::View;
 use super::{Nest, out_of_range};
@@ -31,8 +32,7 @@ impl<'a> Arguments<'a> {
     /// With no inputs yet.
     #[inline]
     pub fn new(nest: &'static Nest, holes: &[Hole]) -> Self {
-        let signature =
-            Signature { inputs: Vec::with_capacity(8), words: Vec::with_capacity(16), holes: holes.to_vec() };
+        let signature = Signature { holes: SmallVec::from_slice(holes), ..Signature::default() };
         Arguments { nest, signature, arrays: Vec::new() }
     }
 
@@ -125,8 +125,8 @@ impl<P: ?Sized> PassedValue for Passed<'_, P> {
 }
 
 impl Erased<'_> {
-    pub(super) fn lend_to_device(&self) -> JobArray<'_> {
-        self.owner.lend_to_device(self.written);
+    pub(super) fn lend_to(&self, device: usize) -> JobArray<'_> {
+        self.owner.lend_to(device, self.written);
         JobArray { owner: self.owner.id, layout: &self.layout, name: self.name }
     }
 

@@ -109,9 +109,9 @@ impl Instance {
         let layouts = || arrays.iter().map(|array| &array.layout);
         let serves = |key: &Key| {
             self.planned_words.iter().map(|word| &words[*word]).eq(&key.words)
-                && layouts().zip(&key.layouts).all(|(a, b)| {
-                    a.extents == b.extents && (a.strides == b.strides || a.inner_axis() == b.inner_axis())
-                })
+                && layouts()
+                    .zip(&key.layouts)
+                    .all(|(a, b)| a.has_axes_of(b) || (a.extents == b.extents && a.inner_axis() == b.inner_axis()))
         };
         if let Some((_, prepared)) = self.plans.iter().find(|(key, _)| serves(key)) {
             return Ok(prepared.clone());

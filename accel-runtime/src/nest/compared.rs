@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use accel_compiler::Words;
 use accel_compiler::analysis::Inexact;
 use accel_compiler::ir::Type;
 
@@ -21,7 +22,7 @@ pub struct Rehearsal(Option<Start>);
 /// What a `serial` block started from.
 struct Start {
     prepared: Arc<Prepared>,
-    words: Vec<u64>,
+    words: Words,
     arrays: Vec<Snapshot>,
 }
 

@@ -19,6 +19,7 @@ use accel_compiler::kernel::Failure;
 use accel_compiler::launch::Refusal;
 use cache::Cache;
 pub(crate) use cache::Prepared;
+use smallvec::SmallVec;
 
 use self::arguments::{Arguments, Erased};
 use self::folds::Totals;
@@ -74,7 +75,9 @@ impl Nest {
     fn submit(&self, prepared: &Arc<Prepared>, arguments: &Arguments, fusion: Fusion) -> Result<Answer, Error> {
         let Arguments { signature, arrays, .. } = arguments;
         let scalars = prepared.program.nest.gather_scalars(&signature.words, |array| arrays[array.0].layout.shape());
-        let arrays: &Vec<JobArray> = &arrays.iter().map(Erased::lend_to_device).collect();
+        let (number, mut lent) = (settings::device_number()?, SmallVec::<[JobArray; 8]>::new());
+        arrays.iter().for_each(|array| lent.push(array.lend_to(number)));
+        let arrays = &lent;
         let job = Job { prepared, scalars, arrays, fusion, name: self.name, embedded: self.embedded };
         device::open_and(arrays.iter().map(|array| array.owner), |device| device.submit(job))
             .inspect(|_| stats::DEVICE_NESTS.add(1))

@@ -38,6 +38,7 @@
 //! | `ACCEL_SIM_MEMORY` | Bytes that can be allocated on each device | 4 GiB |
 //! | `ACCEL_SIM_MAX_STEPS` | Instructions that the warps of one launch may run in all | 2³² |
 //! | `ACCEL_SIM_MISREAD` | `TEXT=OTHER` plants a fault: PTX is read with the one replaced by the other | |
+//! | `ACCEL_SIM_SLOW` | To events, a kernel with this text in its name takes an hour | |
 //! | `ACCEL_SIM_PTX_DIR` | Gets each distinct module that loads, as `HASH.ptx` | |
 //! | `ACCEL_SIM_REPORT_DIR` | Gets the report of each process that has one | |
 //!
@@ -54,7 +55,7 @@
 //! # Limits
 //!
 //! - It knows the PTX that accel emits, and refuses the rest with 218: calls, generic addresses,
-//!   approximate instructions, and a float `add`, `sub` or `mul` without `.rn`, which ptxas may
+//!   approximations other than `rcp`, and a float `add`, `sub` or `mul` without `.rn`, which ptxas may
 //!   fuse. It does not check an instruction against `.version` or `.target`.
 //! - It runs no machine code: a cubin, or a fatbin with no uncompressed PTX, gets 801.
 //! - Races between a read and a write, or in shared memory, are not reported.

@@ -15,5 +15,6 @@ mod memory;
 mod overlap;
 mod programs;
 mod settings;
+mod trials;
 mod uniform;
 mod warnings;

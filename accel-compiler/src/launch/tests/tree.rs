@@ -76,9 +76,9 @@ pub(super) fn program(rank: usize, body: Expr) -> Arc<Program> {
     let source = Source { name, file, kind, fast_math: false, inputs, locals: LOCALS, body };
     let arrays = [rank, 1].map(|rank| InputType::Array { cell, rank });
     let signature = Signature {
-        inputs: [&arrays[..], &[InputType::Value(cell); SCALARS]].concat(),
-        words: Vec::new(),
-        holes: TYPES.map(|ty| Hole::Shape(Shape::Scalar(ty))).into(),
+        inputs: [&arrays[..], &[InputType::Value(cell); SCALARS]].concat().into(),
+        words: Default::default(),
+        holes: TYPES.into_iter().map(|ty| Hole::Shape(Shape::Scalar(ty))).collect(),
     };
     Program::new(expand(&source, &signature).expect("the source is valid").nest)
 }

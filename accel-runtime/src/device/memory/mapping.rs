@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use accel_compiler::ir::MAX_RANK;
+use accel_compiler::launch::Footprint;
 use accel_compiler::section::Section;
 
 use super::copies::Pin;
@@ -43,7 +44,7 @@ pub(crate) struct MappingState {
 pub(crate) struct Mapping {
     pub(crate) origin: Origin,
     pub(super) layout: Layout,
-    pub(super) buffer: Arc<Buffer>,
+    pub(crate) buffer: Arc<Buffer>,
     pub(super) pin: Pin,
     /// The lanes that may still be reading the pinned array.
     pub(super) uploading: Vec<Lane>,
@@ -57,6 +58,14 @@ impl Mapping {
         let device_has_values = self.stale_on_device.elements() < self.layout.whole().len();
         MappingState { mapped: true, host_is_stale: !self.stale_on_host.is_empty(), device_has_values }
     }
+
+    /// Whether a nest would need no upload, and change no record. That is so in most steps of a time loop.
+    pub(crate) fn is_ready_for(&self, footprint: &Footprint) -> bool {
+        !footprint.needed.iter().any(|needed| self.stale_on_device.meets(needed))
+            && footprint.written.iter().all(|written| self.stale_on_host.has_box_around(written))
+            && !self.stale_on_device.is_fragmented()
+            && !self.stale_on_host.is_fragmented()
+    }
 }
 
 impl Device {
@@ -69,15 +78,20 @@ impl Device {
     }
 
     /// Gives the array device memory, unless it has some. Nothing is copied.
-    pub(crate) fn map(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<Arc<Buffer>, Error> {
-        match self.mappings.get_mut(&id) {
-            Some(mapping) if mapping.layout == *layout => {
-                (mapping.origin, mapping.part_uses) = (origin, 0);
-                return Ok(mapping.buffer.clone());
-            }
-            // A write on the host gave a shared array a buffer of its own.
-            Some(_) => self.unmap(id)?,
-            None => {}
+    pub(crate) fn map(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<&Mapping, Error> {
+        if self.mappings.get(&id).is_none_or(|mapping| mapping.layout != *layout) {
+            self.map_afresh(id, layout, origin)?;
+        }
+        let mapping = self.mapping(id);
+        (mapping.origin, mapping.part_uses) = (origin, 0);
+        Ok(mapping)
+    }
+
+    #[cold]
+    fn map_afresh(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<(), Error> {
+        // A write on the host gave a shared array a buffer of its own.
+        if self.mappings.contains_key(&id) {
+            self.unmap(id)?;
         }
         let buffer = self.new_buffer(layout).map_err(|error| error.context(format_args!("mapping {origin}")))?;
         // Its memory may have served work that is still running.
@@ -86,7 +100,7 @@ impl Device {
         let mapping = Mapping {
             origin,
             layout: *layout,
-            buffer: buffer.clone(),
+            buffer,
             pin: Pin::NotTried,
             uploading: Vec::new(),
             stale_on_device,
@@ -94,7 +108,7 @@ impl Device {
             part_uses: 0,
         };
         self.mappings.insert(id, mapping);
-        Ok(buffer)
+        Ok(())
     }
 
     fn new_buffer(&mut self, layout: &Layout) -> Result<Buffer, Error> {

@@ -38,7 +38,10 @@ pub(crate) struct Overlap {
 impl Overlap {
     /// Records that work which is already on the main stream may use the buffer.
     pub(super) fn note_use(&mut self, buffer: &Buffer) {
-        self.buffers_in_epoch += usize::from(buffer.last_epoch.swap(self.epoch, Relaxed) != self.epoch);
+        if buffer.last_epoch.load(Relaxed) != self.epoch {
+            buffer.last_epoch.store(self.epoch, Relaxed);
+            self.buffers_in_epoch += 1;
+        }
     }
 
     /// Likewise for every buffer.

@@ -32,8 +32,12 @@ impl Sections {
         self.0.iter().any(|known| known.intersect(section).is_some())
     }
 
+    pub(super) fn has_box_around(&self, section: &Section) -> bool {
+        self.0.iter().any(|known| known.contains(section))
+    }
+
     pub(super) fn insert(&mut self, section: &Section) {
-        if !section.is_empty() && !self.0.iter().any(|known| known.contains(section)) {
+        if !section.is_empty() && !self.has_box_around(section) {
             self.remove(section);
             self.0.push(*section);
         }

@@ -6,12 +6,25 @@ use accel_compiler::fuse::{Cut, MAX_STAGES, Run, Step};
 use accel_compiler::kernel::DeviceArray;
 use accel_compiler::section::Section;
 
+use super::passes::Contestant;
 use super::{Entry, Queue};
 use crate::device::Device;
 use crate::device::memory::{Allocation, Buffer, Pool};
 use crate::driver::Stream;
 use crate::insight::{self, Activity};
 use crate::{Error, ErrorKind, Fusion, stats};
+
+/// What came of a group of nests that a pass could hold.
+pub(super) struct Started {
+    /// If not, they must run alone.
+    pub(super) was_fused: bool,
+    /// The stopwatch has begun a lap, which ends with the group.
+    pub(super) on_trial: Option<Contestant>,
+}
+
+impl Started {
+    pub(super) const NOTHING: Started = Started { was_fused: false, on_trial: None };
+}
 
 impl Device {
     /// How the nests at the front of the queue are grouped.
@@ -23,13 +36,13 @@ impl Device {
         self.passes.cut(&steps(&self.queue, MAX_STAGES, &arrays), &self.context.machine)
     }
 
-    /// Whether the first `length` nests were started. If not, they must run alone.
-    pub(super) fn start_pass(&mut self, length: usize) -> Result<bool, Error> {
-        let Device { queue, passes, pool, stream, context, stopwatch, .. } = self;
+    /// Starts the first `length` nests, if a pass is the quickest way.
+    pub(super) fn start_pass(&mut self, length: usize) -> Result<Started, Error> {
+        let Device { queue, head_start, passes, pool, stream, context, stopwatch, .. } = self;
         let names = || insight::listed(queue.range(..length).map(|entry| entry.name));
         let alone = |why: &str| {
             insight::inform(|| format!("{} ran alone: {why}", names()));
-            Ok(false)
+            Ok(Started::NOTHING)
         };
         let arrays = arrays(queue, length);
         let steps = steps(queue, length, &arrays);
@@ -47,6 +60,14 @@ impl Device {
         let Some(choice) = passes.choose(&run, bytes.iter().sum(), forced, context, stream)? else {
             return alone("a pass would be slower at this size, or cannot be built");
         };
+        let on_trial = choice.turn.is_timed.then(|| Contestant::of(&run));
+        if !choice.turn.is_fused && on_trial.is_none() {
+            return alone("the pass was timed, and is slower at this size");
+        }
+        head_start.note_gain();
+        if !choice.turn.is_fused {
+            return stopwatch.begin_lap(stream).map(|()| Started { was_fused: false, on_trial });
+        }
         let Some(fresh) = take_all(pool, stream, &stored)? else {
             return alone("there is no memory for the results of a pass");
         };
@@ -63,11 +84,14 @@ impl Device {
             .collect();
         let launch = choice.pass.launch(&run, choice.placement, &outputs);
         let describe = || Activity::Kernel(queue.range(..length).map(Entry::share).collect());
+        if on_trial.is_some() {
+            stopwatch.begin_lap(stream)?;
+        }
         stopwatch.time(stream, describe, || module.start(&launch, stream))?;
         insight::inform(|| format!("fused {length} launches of {}", names()));
         stats::FUSED_PASSES.add(1);
         stored.iter().zip(fresh).for_each(|(buffer, fresh)| buffer.move_to(fresh, pool));
-        Ok(true)
+        Ok(Started { was_fused: true, on_trial })
     }
 }
 

@@ -1,13 +1,15 @@
 //! Caches fused passes by their shapes, and compiles each once it has shown that it pays.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use accel_compiler::fuse::{Cut, Machine, Pass, Placement, Run, Shape, Step};
 
+use super::trial::{Trial, Turn};
 use crate::Error;
 use crate::driver::{Context, Module, Stream};
+use crate::exit::Compiling;
 
 /// What a pass would have saved before it is compiled. Compiling takes a spare core a few hundred
 /// milliseconds, and an exit waits for that.
@@ -41,14 +43,26 @@ struct Cached {
     build: Build,
     /// The newest first.
     placements: VecDeque<Placement>,
+    /// By size class.
+    trials: BTreeMap<u32, Trial>,
 }
 
-/// A pass that is worth running.
+/// Names a trial.
+pub(super) struct Contestant(Shape, u32);
+
+impl Contestant {
+    pub(super) fn of(run: &Run) -> Contestant {
+        Contestant(run.shape.clone(), run.size_class())
+    }
+}
+
+/// A pass that is estimated to be worth running.
 pub(super) struct Choice<'a> {
     pub(super) pass: &'a Pass,
     pub(super) placement: &'a Placement,
     /// Absent until it is compiled.
     pub(super) module: Option<&'a Module>,
+    pub(super) turn: Turn,
 }
 
 #[derive(Default)]
@@ -86,9 +100,6 @@ impl Passes {
             let pass = Pass::new(run.shape.clone(), &context.machine).map(|pass| pass.named_after(run));
             self.cached.insert(run.shape.clone(), pass.map(Cached::new));
         }
-        let running =
-            |cached: &&Cached| matches!(&cached.build, Build::Running { thread, .. } if !thread.is_finished());
-        let may_start = self.cached.values().flatten().filter(running).count() < MAX_BACKGROUND_BUILDS;
         let Some(Some(cached)) = self.cached.get_mut(&run.shape) else { return Ok(None) };
         match &cached.build {
             Build::Earning { .. } if forced => cached.build = Build::Done(load(&cached.pass, Module::load)),
@@ -96,23 +107,35 @@ impl Passes {
             _ => {}
         }
         let position = cached.place(run, stored);
-        let Cached { pass, build, placements } = cached;
+        let Cached { pass, build, placements, trials } = cached;
         let placement = &placements[position];
         if !forced && placement.seconds_saved() <= 0.0 {
             return Ok(None);
         }
         if let Build::Earning { seconds } = build {
             *seconds += placement.seconds_saved();
-            if *seconds >= SECONDS_TO_EARN && may_start {
+            if *seconds >= SECONDS_TO_EARN && Compiling::count() < MAX_BACKGROUND_BUILDS {
                 *build = Build::start(pass.clone(), *context);
             }
         }
-        Ok(match build {
-            Build::Done(loaded) => {
-                loaded.as_ref().map(|loaded| Choice { pass, placement, module: Some(&loaded.module) })
-            }
-            _ => Some(Choice { pass, placement, module: None }),
-        })
+        let module = match build {
+            Build::Done(None) => return Ok(None),
+            Build::Done(Some(loaded)) => Some(&loaded.module),
+            _ => None,
+        };
+        let turn = if forced || module.is_none() {
+            Turn::FUSED
+        } else {
+            let estimate = placement.seconds_unfused();
+            trials.entry(run.size_class()).or_insert_with(|| Trial::new(estimate)).next_turn(estimate)
+        };
+        Ok(Some(Choice { pass, placement, module, turn }))
+    }
+
+    /// That of the latest choice.
+    pub(super) fn trial(&mut self, Contestant(shape, size_class): &Contestant) -> &mut Trial {
+        let trial = self.cached.get_mut(shape).and_then(|cached| cached.as_mut()?.trials.get_mut(size_class));
+        trial.expect("only a choice forgets passes")
     }
 
     /// Waits for the builds that were already running at the previous call.
@@ -138,7 +161,8 @@ impl Passes {
 
 impl Cached {
     fn new(pass: Pass) -> Cached {
-        Cached { pass: Arc::new(pass), build: Build::Earning { seconds: 0.0 }, placements: VecDeque::new() }
+        let build = Build::Earning { seconds: 0.0 };
+        Cached { pass: Arc::new(pass), build, placements: VecDeque::new(), trials: BTreeMap::new() }
     }
 
     /// The position of the placement for a run, which is made if it is new.
@@ -159,7 +183,7 @@ impl Cached {
 
 impl Build {
     fn start(pass: Arc<Pass>, context: Context) -> Build {
-        let compiling = crate::exit::Compiling::new();
+        let compiling = Compiling::new();
         let compile = move || {
             let _compiling = compiling;
             context.enter().ok().and_then(|_entered| load(&pass, Module::load_in_background))

@@ -10,6 +10,8 @@ pub(crate) struct Config {
     pub(crate) max_steps: u64,
     /// Text in PTX, and what it is taken for.
     pub(crate) misreading: Option<(String, String)>,
+    /// In the names of the kernels that events take to last an hour.
+    pub(crate) slow: Option<String>,
     pub(crate) ptx_directory: Option<PathBuf>,
     pub(crate) report_directory: Option<PathBuf>,
 }
@@ -25,6 +27,7 @@ impl Config {
                 let (text, taken) = rule.split_once('=').expect("ACCEL_SIM_MISREAD must be TEXT=OTHER");
                 (text.to_owned(), taken.to_owned())
             }),
+            slow: env::var("ACCEL_SIM_SLOW").ok(),
             ptx_directory: directory("ACCEL_SIM_PTX_DIR"),
             report_directory: directory("ACCEL_SIM_REPORT_DIR"),
         }

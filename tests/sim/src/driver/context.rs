@@ -1,6 +1,7 @@
 //! The primary context of one device: its memory, and the running of its pending work.
 
 use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
 
 use super::modules::Module;
 use super::queue::{Event, Queue, Ticket};
@@ -28,6 +29,8 @@ pub(crate) struct Context {
     pub(super) abandoned_retains: u64,
     /// Found during the present call, which the real driver would let succeed.
     pub(super) misuses: Vec<String>,
+    /// How far its events are ahead of the host's clock.
+    pub(super) clock_lead: Duration,
     max_steps: u64,
 }
 
@@ -44,6 +47,7 @@ impl Context {
             abandoned: HashSet::new(),
             abandoned_retains: 0,
             misuses: Vec::new(),
+            clock_lead: Duration::ZERO,
             max_steps,
         }
     }
@@ -106,7 +110,7 @@ impl Context {
     pub(crate) fn record_event(&mut self, event: Handle, stream: Handle) -> Result {
         self.queue.event(event)?;
         let ticket = Some(self.queue.submit(stream, None, None)?);
-        *self.queue.event(event)? = Event { ticket, queried: false, recorded: Some(std::time::Instant::now()) };
+        *self.queue.event(event)? = Event { ticket, queried: false, recorded: Some(Instant::now() + self.clock_lead) };
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::queue::unknown;
 use super::work::Work;
@@ -37,7 +38,9 @@ impl Driver {
     /// Queues `launch`, whose kernel is that of `function`.
     pub(crate) fn launch(&mut self, function: Handle, launch: Launch, shared_bytes: u32, stream: Handle) -> Result {
         check_limits(&launch, shared_bytes)?;
+        let is_slow = self.config.slow.as_ref().is_some_and(|text| launch.kernel.name.contains(text));
         let context = self.context()?;
+        context.clock_lead += Duration::from_hours(is_slow.into());
         let (module, _) = context.find_function(function)?;
         context.queue.submit(stream, None, Some(Work::Launch { launch, module }))?;
         self.last_launched_ptx = Arc::clone(&context.modules[&module].text);
