@@ -80,5 +80,8 @@ fn why_alone(program: &Program, plan: &Plan) -> &'static str {
         (plan.places.is_none(), "only its conditions or the author's word keep its accesses in range and apart"),
     ];
     let reason = reasons.into_iter().find(|(applies, _)| *applies);
-    reason.map_or("an access is not a small, constant distance from the cell that it writes", |(_, why)| why)
+    reason.map_or(
+        "an access is neither in a table nor a small, constant distance from the cell that it writes",
+        |(_, why)| why,
+    )
 }

@@ -46,9 +46,9 @@ impl Run<'_> {
             let (stencil, cells) = (&stage.stencil, self.regions[stage.region].len());
             let is_read =
                 |array: usize| stencil.reads().any(|tap| matches!(tap, Tap::Near(read, _) if read.0 == array));
-            let read = stencil.grids.iter().enumerate().filter_map(|(array, ty)| ty.filter(|_| is_read(array)));
-            let bytes: usize =
-                read.chain(stage.targets().map(|grid| self.shape.grids[grid])).map(|ty| ty.bytes()).sum();
+            let read = stage.grids.iter().enumerate().filter_map(|(array, grid)| grid.filter(|_| is_read(array)));
+            let moved = read.filter(|grid| self.shape.is_full(*grid)).chain(stage.targets());
+            let bytes: usize = moved.map(|grid| self.shape.grids[grid].bytes()).sum();
             let cycles = cycles_of(stencil.per_cell(0..stencil.nodes.len()), machine.double_cost);
             let computing =
                 cycles * cells as f64 / (WARP as i64 * machine.schedulers()) as f64 / machine.cycles_per_second;
@@ -62,7 +62,7 @@ impl Pass {
     /// `stored` is the bytes that it stores for each cell, and a multiprocessor holds `resident` blocks.
     pub(super) fn seconds(&self, run: &Run, tiling: &Tiling, stored: usize, resident: i64) -> f64 {
         let Route { walk, demand } = self.main_route();
-        let loaded = walk.live().filter(|(_, stream)| stream.source == Source::Memory);
+        let loaded = walk.live().filter(|(id, stream)| stream.source == Source::Memory && self.shape.is_full(*id));
         let bytes = stored + loaded.map(|(id, _)| self.fields.list[id].ty.bytes()).sum::<usize>();
         let moving = run.seconds_to_move(run.domain().len() * bytes, FUSED_MEMORY_SHARE, &self.machine);
         let fetching = FETCH_CYCLES * demand.instructions * walk.unroll as f64;

@@ -61,7 +61,7 @@ impl Demand {
                 demand.registers += walk.unroll * cells * words;
                 demand.instructions += (cells * words) as f64;
             }
-            if stream.source == Source::Memory {
+            if stream.source == Source::Memory && shape.is_full(field.grid) {
                 demand.bytes_in_flight += walk.unroll * cells * field.ty.bytes() as i64;
             }
             let Some(update) = field.update.as_ref().filter(|_| stream.source != Source::Previous) else { continue };

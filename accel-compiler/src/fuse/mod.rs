@@ -18,6 +18,7 @@ mod machine;
 mod pass;
 mod placement;
 mod shape;
+mod stage;
 mod stencil;
 #[cfg(test)]
 mod tests;
@@ -30,7 +31,7 @@ pub use machine::Machine;
 pub use pass::Pass;
 pub use placement::Placement;
 pub use shape::{Run, Shape, Step};
-pub use stencil::Stage;
+pub use stage::Stage;
 
 /// A number for each axis.
 type Triple = [i64; 3];

@@ -3,7 +3,7 @@
 use super::arguments::Argument;
 use super::demand::Demand;
 use super::fields::Fields;
-use super::stencil::Origin;
+use super::stage::Origin;
 use super::walk::{Mode, Patch, Walk, longest_vector};
 use super::{COLUMNS, Machine, Placement, ROWS, Run, Shape, emit};
 use crate::kernel::Launch;

@@ -3,7 +3,8 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::stencil::{Orientation, Stencil};
+use super::stage::Orientation;
+use super::stencil::Stencil;
 use super::{COLUMNS, LAYERS, ROWS, Stage};
 use crate::intern;
 use crate::ir::Type;
@@ -19,6 +20,23 @@ pub struct Step<'a> {
     pub scalars: &'a [u64],
     /// The nest's arrays. Two are the same if their addresses are.
     pub arrays: &'a [DeviceArray],
+}
+
+impl Step<'_> {
+    /// How many of `steps` come before the first whose table an earlier one writes. A pass cannot hold both.
+    pub fn before_changed_table(steps: &[Step]) -> usize {
+        let is_changed = |position: &usize| {
+            let Step { stage, arrays, .. } = steps[*position];
+            let mut tables = arrays.iter().zip(&stage.orientations).filter(|(_, grid)| grid.is_none());
+            tables.any(|(table, _)| steps[..*position].iter().any(|earlier| earlier.writes(table)))
+        };
+        (0..steps.len()).find(is_changed).unwrap_or(steps.len())
+    }
+
+    fn writes(&self, array: &DeviceArray) -> bool {
+        let stencil = &self.stage.stencil;
+        (0..stencil.stores.len()).any(|store| self.arrays[stencil.target(store).0.0].address == array.address)
+    }
 }
 
 /// An array of a run, by the axes of a pass.
@@ -44,6 +62,8 @@ pub struct Shape {
     pub(super) stages: Vec<ShapedStage>,
     /// The element type of each grid.
     pub(super) grids: Vec<Type>,
+    /// For each grid, which axes it has.
+    pub(super) spans: Vec<[bool; 3]>,
     /// For each region, whether most cells are expected inside it rather than outside.
     pub(super) covers: Vec<bool>,
 }
@@ -93,6 +113,7 @@ impl<'a> Run<'a> {
         };
         let id = intern(&mut self.grids, grid);
         self.shape.grids.resize(self.grids.len(), ty);
+        self.shape.spans.resize(self.grids.len(), orientation.map(|axis| axis.is_some()));
         id
     }
 
@@ -128,6 +149,11 @@ impl Shape {
 
     pub(super) fn is_solid(&self) -> bool {
         self.stages[0].stencil.rank == 3
+    }
+
+    /// Whether a grid has all the axes. If not, it is small enough to stay in the cache.
+    pub(super) fn is_full(&self, grid: usize) -> bool {
+        self.axes().iter().all(|axis| self.spans[grid][*axis])
     }
 
     fn written(&self) -> impl Iterator<Item = usize> {

@@ -47,7 +47,8 @@ pub struct Variant {
 impl Variant {
     /// The variant that serves a plan.
     pub fn new(plan: &Plan, inner_axes: Vec<usize>) -> Variant {
-        Variant { depth: plan.levels.len(), checks: plan.checks.clone(), inner_axes, by_formula: plan.places.is_some() }
+        let by_formula = plan.places.is_some() && !plan.reads_beyond;
+        Variant { depth: plan.levels.len(), checks: plan.checks.clone(), inner_axes, by_formula }
     }
 
     /// The variant that most launches need, if the nest can run in parallel at all.

@@ -56,6 +56,8 @@ pub struct Plan {
     pub work: u64,
     /// For each place of the formula, its index on each axis. Absent if the formula cannot serve.
     pub(crate) places: Option<Vec<Vec<Affine>>>,
+    /// Whether the formula loads from outside an array, where a condition then discards the value.
+    pub(crate) reads_beyond: bool,
 }
 
 /// Stands in for the trip count of a loop that depends on data.
@@ -74,10 +76,12 @@ impl Plan {
         let footprint =
             |(array, shape): (usize, &&[usize])| Footprint::new(&ranges, ArrayId(array), shape, !checks.is_empty());
         let is_whole = checks.is_empty() && levels.len() == program.levels.len();
+        let (places, reads_beyond) = is_whole.then(|| ranges.places(shapes)).flatten().unzip();
         Ok(Plan {
             footprints: shapes.iter().enumerate().map(footprint).collect(),
             work: ranges.work(),
-            places: is_whole.then(|| ranges.places(shapes)).flatten(),
+            places,
+            reads_beyond: reads_beyond == Some(true),
             levels,
             carried,
             checks,
@@ -115,18 +119,25 @@ impl Ranges<'_> {
     }
 
     /// A formula touches its places in every iteration, whatever the conditions around the accesses.
-    fn places(&self, shapes: &[&[usize]]) -> Option<Vec<Vec<Affine>>> {
-        let (program, anywhere) = (self.program, Known::default());
-        let in_range = |place: &Place| {
+    ///
+    /// Also says whether a load leaves its array as the loops go on. No other access may be out of range.
+    fn places(&self, shapes: &[&[usize]]) -> Option<(Vec<Vec<Affine>>, bool)> {
+        let (program, formula, anywhere) = (self.program, self.program.formula.as_ref()?, Known::default());
+        let mut reads_beyond = false;
+        let forms = |(id, place): (usize, &Place)| {
+            let is_stored = formula.stores.iter().any(|(stored, _)| *stored == id);
             let index = |(index, extent)| {
                 let form = self.evaluate(index, &anywhere)?;
-                anywhere.span(&form, self).filter(|span| span.low >= 0 && span.high < extent as i128).map(|_| form)
+                let is_beyond = anywhere.span(&form, self).map(|span| span.low < 0 || span.high >= extent as i128)?;
+                reads_beyond |= is_beyond;
+                (!is_beyond || !(is_stored || form.steps.is_empty())).then_some(form)
             };
             place.indices.iter().zip(shapes[place.array.0].iter().copied()).map(index).collect()
         };
-        let places: Vec<Vec<Affine>> = program.formula.as_ref()?.places.iter().map(in_range).collect::<Option<_>>()?;
+        let places: Vec<Vec<Affine>> = formula.places.iter().enumerate().map(forms).collect::<Option<_>>()?;
         let mut conflicts = program.summary.conflicts();
-        conflicts.all(|(write, other)| self.independent_everywhere(&program.levels, write, other)).then_some(places)
+        let are_apart = conflicts.all(|(write, other)| self.independent_everywhere(&program.levels, write, other));
+        are_apart.then_some((places, reads_beyond))
     }
 
     fn work(&self) -> u64 {

@@ -24,14 +24,15 @@ impl Writer {
         let (array, body) = (format!("&mut Array{rank}<{ty}>"), body.replace("swap", "std::mem::swap"));
         format!(
             "#[offload]
-fn program(a: {array}, b: {array}, c: {array}, mut s: {ty}, p: usize, steps: usize) {{
+fn program(a: {array}, b: {array}, c: {array}, line: &[{ty}], mut s: {ty}, p: usize, steps: usize) {{
 {extents}for _ in 0..steps {{
 {body}s += 1 as {ty};
 }}
 }}
 pub(super) fn run(case: &mut Case) {{
 let [mut a, mut b, mut c] = case.fields();
-program(&mut a, &mut b, &mut c, case.scalar(), case.small(), 2 + 2 * case.small() + case.small());
+let line: Vec<{ty}> = a.iter().copied().cycle().take(a.shape().iter().max().unwrap() + 2).collect();
+program(&mut a, &mut b, &mut c, &line, case.scalar(), case.small(), 2 + 2 * case.small() + case.small());
 case.record(&a).record(&b).record(&c);
 }}"
         )
@@ -43,9 +44,12 @@ case.record(&a).record(&b).record(&c);
         let most = if rank == 3 { 1 } else { 2 };
         let radii: Vec<[i32; 2]> = (0..rank).map(|_| [(); 2].map(|()| self.rng.i32(0..=most))).collect();
         let mut text = "#[acc(parallel)]\n".to_owned();
+        let (is_guarded, mut guards) = (self.one_in(5), Vec::new());
         for ((index, extent), [before, after]) in AXES.iter().zip(&radii) {
+            guards.push(format!("{index} >= {before} && {index} + {after} < {extent}"));
             let [start, margin] = [before, after].map(|radius| radius + i32::from(self.one_in(3)));
             let range = match self.rng.usize(..8) {
+                _ if is_guarded => format!("0..{extent}"),
                 0 => format!("{before} + p..{extent} - {after}"),
                 1 => format!("{start}..{start} + 1"),
                 _ => format!("{start}..{extent} - {margin}"),
@@ -58,6 +62,9 @@ case.record(&a).record(&b).record(&c);
             let form = self.pick(if is_float(ty) { FLOAT_FORMS } else { INTEGER_FORMS });
             value = format!("({})", form.replace('T', &self.neighbour(target, &radii)).replace('U', &value));
         }
+        if self.one_in(4) {
+            value = format!("({value} - line[{} + {}])", AXES[self.rng.usize(..rank)].0, self.rng.usize(..3));
+        }
         let store = match self.rng.usize(..7) {
             2 if may_be_idle => {
                 format!("if {} {{ {own} = {value}; }}", self.pick(&["i > 3", "i % 3 != p", "i + 3 < n && i != 2"]))
@@ -66,6 +73,7 @@ case.record(&a).record(&b).record(&c);
             1 => format!("{own} += {value};"),
             _ => format!("{own} = {value};"),
         };
+        let store = if is_guarded { format!("if {} {{ {store} }}", guards.join(" && ")) } else { store };
         format!("{text}{store}\n{}", "}\n".repeat(rank))
     }
 

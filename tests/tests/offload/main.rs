@@ -2,6 +2,7 @@
 
 mod background;
 mod chains;
+mod coefficients;
 mod exits;
 mod guards;
 mod known_answers;

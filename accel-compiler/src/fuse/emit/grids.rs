@@ -13,21 +13,24 @@ use crate::ptx::{Builder, Comparison, Opcode, Reg};
 struct Cursor {
     ty: Type,
     grid: usize,
+    /// 0 in a grid that has no columns.
+    column_stride: i64,
     pointer: Reg,
 }
 
 impl Cursor {
     fn new(code: &mut Builder, tile: &Tile, field: &Field, base: Reg, lag: i64) -> Cursor {
+        let column_stride = if tile.pass.shape.spans[field.grid][COLUMNS] { field.ty.bytes() as i64 } else { 0 };
         let pointer = tile.pass.shape.axes().iter().fold(base, |pointer, &axis| {
             let index = tile.index(code, axis, if axis == LAYERS { -lag } else { 0 });
             let index = code.cast((index, I32), I64);
             let stride = match axis {
-                COLUMNS => code.copy(I64, field.ty.bytes() as i64),
+                COLUMNS => code.copy(I64, column_stride),
                 _ => tile.read(code, I64, Argument::Stride(field.grid, axis)),
             };
             code.mul_add(I64, index, stride, pointer)
         });
-        Cursor { ty: field.ty, grid: field.grid, pointer }
+        Cursor { ty: field.ty, grid: field.grid, column_stride, pointer }
     }
 
     /// Of each of the thread's vectors.
@@ -38,7 +41,7 @@ impl Cursor {
                 let stride = tile.read(code, I64, Argument::Stride(self.grid, ROWS));
                 pointer = code.binary(Opcode::Add, I64, pointer, stride);
             }
-            (pointer, column * self.ty.bytes() as i64)
+            (pointer, column * self.column_stride)
         };
         tile.vectors(self.ty).map(address).collect()
     }
@@ -77,7 +80,8 @@ impl Reader {
         let wanted = Bounds::new(code, tile, (tile.vectors(field.ty), 1), |code, axis| {
             let extent = tile.read(code, I32, Argument::Extent(field.grid, axis));
             let end = code.binary(Opcode::Add, I32, tile.end[axis], stream.reach[axis][1].max(0));
-            [code.copy(I32, 0), code.binary(Opcode::Min, I32, end, extent)]
+            let has_axis = tile.pass.shape.spans[field.grid][axis];
+            [code.copy(I32, 0), if has_axis { code.binary(Opcode::Min, I32, end, extent) } else { end }]
         });
         let replacement = match stream.source {
             Source::MemoryOutside(id) => tile.pass.fields.list[id].update.as_ref(),
@@ -103,11 +107,12 @@ impl Reader {
         if let Some(replaced) = &self.replaced {
             let kept = replaced.lacks(code, layer);
             guards = guards.into_iter().zip(kept).map(|(wanted, kept)| code.both(wanted, kept)).collect();
-        } else if tile.walk.prefetches {
+        } else if tile.walk.prefetches && tile.pass.shape.is_full(self.cursor.grid) {
             self.prefetch(code, tile, steps);
         }
         self.cursor.visit(code, tile, (into, guards), |code, vector, guard, from| {
-            code.load_into(vector, Some(guard), self.cursor.ty, true, from);
+            let distinct = if self.cursor.column_stride == 0 { &vector[..1] } else { vector };
+            code.load_into(distinct, Some(guard), self.cursor.ty, true, from);
         });
     }
 
@@ -127,7 +132,8 @@ impl Reader {
     /// `turn` counts the steps of one turn of the loop.
     pub(super) fn next_layer(&self, code: &mut Builder, tile: &Tile, turn: usize) -> Vec<Reg> {
         let arrived = &self.ahead[turn];
-        let layer = arrived.iter().map(|value| code.copy(self.cursor.ty, *value)).collect();
+        let alike = if self.cursor.column_stride == 0 { tile.walk.patch.columns as usize } else { 1 };
+        let layer = (0..arrived.len()).map(|cell| code.copy(self.cursor.ty, arrived[cell - cell % alike])).collect();
         self.fetch(code, tile, tile.walk.unroll, arrived);
         layer
     }

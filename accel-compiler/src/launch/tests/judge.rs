@@ -157,10 +157,11 @@ fn places_are_in_range_and_apart(program: &Program, plan: &Plan, shapes: &[&[usi
         let cell: Vec<i128> = places[id].iter().map(index).collect();
         let is_inside =
             cell.iter().zip(shapes[place.array.0]).all(|(index, extent)| (0..*extent as i128).contains(index));
-        ensure!(is_inside, "the formula reaches {cell:?}");
+        let is_stored = formula.stores.iter().any(|(written, _)| *written == id);
+        ensure!(is_inside || (plan.reads_beyond && !is_stored), "the formula reaches {cell:?}");
         let (first, is_shared, is_written) = users.entry((place.array, cell)).or_insert((point, false, false));
         *is_shared |= *first != point;
-        *is_written |= formula.stores.iter().any(|(written, _)| *written == id);
+        *is_written |= is_stored;
         ensure!(!(*is_shared && *is_written), "the formula's iteration {point:?} meets another");
     }
     Ok(())

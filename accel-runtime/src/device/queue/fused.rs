@@ -33,7 +33,8 @@ impl Device {
             return Cut { length: 1, groups: 1 };
         }
         let arrays = arrays(&self.queue, MAX_STAGES);
-        self.passes.cut(&steps(&self.queue, MAX_STAGES, &arrays), &self.context.machine)
+        let steps = steps(&self.queue, MAX_STAGES, &arrays);
+        self.passes.cut(&steps[..Step::before_changed_table(&steps)], &self.context.machine)
     }
 
     /// Starts the first `length` nests, if a pass is the quickest way.

@@ -1,0 +1,167 @@
+//! Stencils fuse if they read tables, arrays that lack some axes, or neighbours that only a condition keeps in range.
+
+use std::mem::swap;
+
+use accel_runtime::{Element, offload};
+use accel_tests::{Random, Same, compare_fused, random_array, random_vec, sized};
+use ndarray::{Array1, Array2, Array3, ShapeBuilder};
+use num_traits::Float;
+
+/// In both orders. The second shape spans several tiles of a pass.
+fn grids<T: Random>() -> impl Iterator<Item = [Array2<T>; 2]> {
+    let shapes = [(9, 11), sized((41, 270), (1031, 1543))].into_iter();
+    let shapes = shapes.flat_map(|(n, m)| [(n, m).set_f(false), (m, n).set_f(true)]);
+    shapes.map(|shape| [1, 2].map(|seed| random_array(seed, shape)))
+}
+
+#[offload]
+fn convolve(a: &mut Array2<f32>, b: &mut Array2<f32>, weights: &mut Array2<f32>, period: usize) {
+    let (n, m) = a.dim();
+    for step in 1..=12 {
+        #[acc(parallel)]
+        for i in 1..n - 1 {
+            for j in 1..m - 1 {
+                let mut sum = 0.0;
+                for p in 0..3 {
+                    for q in 0..3 {
+                        sum += weights[[p, q]] * a[[i + p - 1, j + q - 1]];
+                    }
+                }
+                b[[i, j]] = sum;
+            }
+        }
+        swap(a, b);
+        if step % period == 0 {
+            #[acc(parallel)]
+            for p in 0..3 {
+                for q in 0..3 {
+                    weights[[p, q]] = 0.25 * a[[p + 1, q + 2]];
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_table_may_have_the_rank_of_the_grids_and_may_change() {
+    for (grids, period) in grids().flat_map(|grids| [2, 3, 99].map(|period| (grids.clone(), period))) {
+        compare_fused(format_args!("{:?}, period {period}", grids[0].dim()), || {
+            let ([mut a, mut b], mut weights) = (grids.clone(), random_array(3, (3, 3)));
+            convolve(&mut a, &mut b, &mut weights, period);
+            (a, b, weights)
+        });
+    }
+}
+
+#[offload]
+fn stretched<T: Float + Element>(a: &mut Array2<T>, b: &mut Array2<T>, down: &[T], across: &Array1<T>) {
+    let (n, m) = a.dim();
+    for _ in 0..7 {
+        #[acc(parallel)]
+        for i in 1..n - 1 {
+            for j in 1..m - 1 {
+                let vertical = down[i - 1] * a[[i - 1, j]] + down[i] * a[[i + 1, j]];
+                b[[i, j]] = vertical + across[j - 1] * a[[i, j - 1]] + across[j + 2] * a[[i, j + 1]];
+            }
+        }
+        #[acc(parallel)]
+        for j in 0..m {
+            b[[0, j]] = across[j];
+        }
+        #[acc(parallel)]
+        for i in 1..n {
+            b[[i, m - 1]] = down[i - 1];
+        }
+        swap(a, b);
+    }
+}
+
+fn check_stretched<T: Float + Element + Random + Same>() {
+    for grids in grids::<T>() {
+        let (n, m) = grids[0].dim();
+        compare_fused(format_args!("{n} x {m}"), || {
+            let [mut a, mut b] = grids.clone();
+            stretched(&mut a, &mut b, &random_vec(3, n - 1), &random_array(4, m + 1));
+            (a, b)
+        });
+    }
+}
+
+#[test]
+fn coefficients_and_borders_may_vary_along_one_axis() {
+    check_stretched::<f32>();
+    check_stretched::<f64>();
+}
+
+#[offload]
+fn layered(a: &mut Array3<f32>, b: &mut Array3<f32>, [ij, jk, ik]: [&Array2<f32>; 3], rows: &[f64], columns: &[u8]) {
+    let (l, n, m) = a.dim();
+    for _ in 0..2 {
+        #[acc(parallel)]
+        for i in 1..l {
+            for j in 0..n - 1 {
+                for k in 1..m {
+                    b[[i, j, k]] = ij[[i - 1, j + 1]] * a[[i - 1, j, k]] + rows[j + 1] as f32 * a[[i, j + 1, k - 1]];
+                }
+            }
+        }
+        #[acc(parallel)]
+        for i in 0..l {
+            for j in 1..n {
+                for k in 0..m {
+                    a[[i, j, k]] = jk[[j - 1, k]] * b[[i, j - 1, k]] + ik[[i, k]] * columns[k] as f32;
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_3d_stencil_may_read_planes_and_lines() {
+    let shape @ (l, n, m) = sized((6, 70, 140), (50, 150, 301));
+    for is_transposed in [false, true] {
+        let planes = [(l, n).set_f(is_transposed), (n, m).set_f(false), (l, m).set_f(false)];
+        let planes = planes.map(|shape| random_array(3, shape));
+        compare_fused(format_args!("transposed: {is_transposed}"), || {
+            let (mut a, mut b) = (random_array(1, shape), random_array(2, shape));
+            layered(&mut a, &mut b, planes.each_ref(), &random_vec(4, n), &random_vec(5, m));
+            (a, b)
+        });
+    }
+}
+
+#[offload]
+fn with_conditions(a: &mut Array2<f32>, b: &mut Array2<f32>) {
+    let (n, m) = a.dim();
+    for _ in 0..5 {
+        #[acc(parallel)]
+        for i in 0..n {
+            for j in 0..m {
+                if i > 0 && j > 0 && i < n - 1 && j + 2 < m {
+                    b[[i, j]] = 0.25 * (a[[i - 1, j]] + a[[i + 1, j]] + a[[i, j - 1]] + a[[i, j + 2]]);
+                } else if i != 0 {
+                    b[[i, j]] = a[[i - 1, j]];
+                }
+            }
+        }
+        #[acc(parallel)]
+        for i in 0..n {
+            for j in 0..m {
+                let above = if i == 0 { b[[i, j]] } else { b[[i - 1, j]] };
+                let right = if j + 1 < m { b[[i, j + 1]] } else { 0.0 };
+                a[[i, j]] = above - 0.5 * right;
+            }
+        }
+    }
+}
+
+#[test]
+fn conditions_may_keep_the_neighbours_in_range() {
+    for grids in grids() {
+        compare_fused(format_args!("{:?}", grids[0].dim()), || {
+            let [mut a, mut b] = grids.clone();
+            with_conditions(&mut a, &mut b);
+            (a, b)
+        });
+    }
+}
