@@ -66,14 +66,16 @@ impl Demand {
             }
             let Some(update) = field.update.as_ref().filter(|_| stream.source != Source::Previous) else { continue };
             let stencil = &shape.stages[update.stage].stencil;
-            let is_hoisted = |node: &&usize| {
-                stencil.varies[**node] == Varies::ByLaunch && !matches!(stencil.nodes[**node].0, Node::Scalar(_))
+            let is_hoisted = |node: &&usize| match stencil.nodes[**node].0 {
+                _ if stencil.varies[**node] != Varies::ByLaunch => false,
+                Node::Load(_) => shape.stages[update.stage].tables == update.stage,
+                ref node => !matches!(node, Node::Scalar(_)),
             };
             demand.registers += update.nodes.iter().filter(is_hoisted).count() as i64 * words;
             let divisors = || update.nodes.iter().filter_map(|node| float_divisor(&stencil.nodes[*node]));
             demand.registers +=
                 divisors().filter(|node| stencil.varies[*node] == Varies::ByLaunch).count() as i64 * words;
-            dividing = dividing.max(divisors().next().map_or(0, |_| DIVISION_REGISTERS + cells * words));
+            dividing = dividing.max(divisors().next().map_or(0, |_| DIVISION_REGISTERS + 3 * cells * words));
             let nodes = || stencil.per_cell(update.nodes.iter().copied());
             let selection = if stream.source == Source::Computed { 0 } else { 1 + words };
             demand.instructions += cells as f64 * (selection as f64 + cycles_of(nodes(), 1.0));

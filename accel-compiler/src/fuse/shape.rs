@@ -11,6 +11,8 @@ use crate::ir::Type;
 use crate::kernel::DeviceArray;
 use crate::section::Section;
 
+const CLASSES_PER_OCTAVE: f64 = 4.0;
+
 /// A queued stage with its arguments.
 #[derive(Clone, Copy)]
 pub struct Step<'a> {
@@ -26,11 +28,17 @@ impl Step<'_> {
     /// How many of `steps` come before the first whose table an earlier one writes. A pass cannot hold both.
     pub fn before_changed_table(steps: &[Step]) -> usize {
         let is_changed = |position: &usize| {
-            let Step { stage, arrays, .. } = steps[*position];
-            let mut tables = arrays.iter().zip(&stage.orientations).filter(|(_, grid)| grid.is_none());
-            tables.any(|(table, _)| steps[..*position].iter().any(|earlier| earlier.writes(table)))
+            steps[*position].tables().any(|table| steps[..*position].iter().any(|earlier| earlier.writes(table)))
         };
         (0..steps.len()).find(is_changed).unwrap_or(steps.len())
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &DeviceArray> {
+        self.arrays.iter().zip(&self.stage.orientations).filter(|(_, grid)| grid.is_none()).map(|(table, _)| table)
+    }
+
+    fn has_tables_of(&self, other: &Step) -> bool {
+        std::ptr::eq(self.stage, other.stage) && self.tables().eq(other.tables())
     }
 
     fn writes(&self, array: &DeviceArray) -> bool {
@@ -54,6 +62,8 @@ pub(super) struct ShapedStage {
     pub(super) grids: Vec<Option<usize>>,
     /// Which of the run's distinct regions it writes.
     pub(super) region: usize,
+    /// The first stage that reads the very same elements of tables, which are then loaded once.
+    pub(super) tables: usize,
 }
 
 /// The key under which passes are cached. Grids and regions are numbered by first use.
@@ -93,12 +103,14 @@ impl<'a> Run<'a> {
     pub fn new(steps: &'a [Step<'a>]) -> Run<'a> {
         let mut run = Run { shape: Shape::default(), steps, grids: Vec::new(), regions: Vec::new() };
         run.shape.stages.reserve(steps.len());
-        for Step { stage, arrays, .. } in steps {
+        for (id, step @ Step { stage, arrays, .. }) in steps.iter().enumerate() {
             let stencil = stage.stencil.clone();
             let grids = (0..arrays.len())
                 .map(|array| Some(run.grid(stencil.grids[array]?, stage.orientations[array]?, &arrays[array])))
                 .collect();
-            run.shape.stages.push(ShapedStage { stencil, grids, region: intern(&mut run.regions, stage.region) });
+            let tables = step.tables().next().and_then(|_| steps.iter().position(|other| other.has_tables_of(step)));
+            let region = intern(&mut run.regions, stage.region);
+            run.shape.stages.push(ShapedStage { stencil, grids, region, tables: tables.unwrap_or(id) });
         }
         let largest = run.regions.iter().map(Section::len).max().unwrap_or(0);
         run.shape.covers = run.regions.iter().map(|region| region.len() * 2 > largest).collect();
@@ -124,7 +136,8 @@ impl<'a> Run<'a> {
 
     /// Equal for runs of about the same size, which are best cut at the same length.
     pub fn size_class(&self) -> u32 {
-        self.regions.iter().map(Section::len).fold(1, usize::max).ilog2()
+        let cells = self.regions.iter().map(Section::len).fold(1, usize::max);
+        (CLASSES_PER_OCTAVE * (cells as f64).log2()) as u32
     }
 
     /// A box around all the grids that it writes.

@@ -7,6 +7,10 @@ use super::{Argument, Kernel, space};
 use crate::ir::{ArrayId, For, Inst, Nest, Op, Stmt, Type, Value, Var};
 use crate::ptx::{Builder, Comparison, Label, Opcode, Reg};
 
+/// Iterations in a turn of a short loop that runs in order.
+const UNROLL: i64 = 8;
+const MAX_UNROLLED_STATEMENTS: usize = 24;
+
 pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
     nest.arrays.iter().enumerate().flat_map(|(id, array)| {
         let axes = (0..array.rank)
@@ -134,11 +138,36 @@ impl Thread<'_> {
         self.code.jump_unless(runs, done);
         // Testing against the last value, before the step, cannot overflow.
         let last = self.code.binary(Opcode::Sub, ty, self.values[&range.end], i64::from(!range.inclusive));
+        if self.gains_by_unrolling(&range.body) {
+            self.unrolled_turns(range, index, last);
+        }
         self.code.place(top);
         self.body(&range.body);
         let more = self.code.compare(Comparison::Ne, ty, index, last);
         self.code.increase(index, ty, 1);
         self.code.jump_if(more, top);
+        self.code.place(done);
+    }
+
+    /// Only in a body with no branch can the loads of several iterations be in flight together.
+    fn gains_by_unrolling(&self, body: &[Stmt]) -> bool {
+        let is_plain = |stmt: &Stmt| matches!(stmt, Stmt::Inst(value) if !self.is_checked(*value));
+        let loads = |stmt: &Stmt| matches!(stmt, Stmt::Inst(value) if matches!(self.nest.inst(*value), Inst::Load(..)));
+        body.len() <= MAX_UNROLLED_STATEMENTS && body.iter().all(is_plain) && body.iter().any(loads)
+    }
+
+    /// Runs several iterations at a time, and leaves at least the last one.
+    fn unrolled_turns(&mut self, range: &For, index: Reg, last: Reg) {
+        let (ty, top, done) = (self.nest.ty(range.index), self.code.label(), self.code.label());
+        self.code.place(top);
+        let left = self.code.binary(Opcode::Sub, ty, last, index);
+        let are_few = self.code.compare(Comparison::Lt, ty.unsigned(), left, UNROLL);
+        self.code.jump_if(are_few, done);
+        for _ in 0..UNROLL {
+            self.body(&range.body);
+            self.code.increase(index, ty, 1);
+        }
+        self.code.jump(top);
         self.code.place(done);
     }
 
@@ -159,13 +188,7 @@ impl Thread<'_> {
         Some(match self.nest.inst(value) {
             Inst::Constant(bits) => self.code.copy(ty, *bits as i64),
             Inst::Scalar(scalar) => self.kernel.read(self.code, ty, Argument::Scalar(*scalar)),
-            Inst::Op(op, operands) => {
-                let operands: Vec<(Reg, Type)> = operands.iter().map(|operand| self.typed(*operand)).collect();
-                if self.is_checked(value) {
-                    self.check_division(value, *op, operands[0].0, operands[1].0);
-                }
-                self.code.operation(*op, &operands)
-            }
+            Inst::Op(op, operands) => self.operation(value, *op, operands),
             Inst::Cast(from) => self.code.cast(self.typed(*from), ty),
             Inst::Select([condition, then, otherwise]) => {
                 let holds = self.code.holds(self.values[condition]);
@@ -181,6 +204,21 @@ impl Thread<'_> {
                 return None;
             }
         })
+    }
+
+    fn operation(&mut self, site: Value, op: Op, operands: &[Value]) -> Reg {
+        let typed: Vec<(Reg, Type)> = operands.iter().map(|operand| self.typed(*operand)).collect();
+        if self.is_checked(site) {
+            self.check_division(site, op, typed[0].0, typed[1].0);
+        }
+        match (op, typed[0].1) {
+            _ if self.kernel.variant.periodic.contains(&site) => self.code.wrap_once(&typed),
+            // The driver's compiler multiplies in place of dividing by a constant.
+            (Op::Div | Op::Rem | Op::RemEuclid, Type::I64 | Type::U64) if self.nest.constant(operands[1]).is_none() => {
+                self.code.divide_longs(op, &typed)
+            }
+            _ => self.code.operation(op, &typed),
+        }
     }
 
     fn effect(&mut self, site: Value, ty: Type) {

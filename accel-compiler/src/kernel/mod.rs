@@ -39,6 +39,7 @@ pub struct DeviceArray {
 pub struct Variant {
     depth: usize,
     checks: Vec<Value>,
+    periodic: Vec<Value>,
     /// For each array, the axis along which its elements are adjacent.
     inner_axes: Vec<usize>,
     by_formula: bool,
@@ -48,7 +49,8 @@ impl Variant {
     /// The variant that serves a plan.
     pub fn new(plan: &Plan, inner_axes: Vec<usize>) -> Variant {
         let by_formula = plan.places.is_some() && !plan.reads_beyond;
-        Variant { depth: plan.levels.len(), checks: plan.checks.clone(), inner_axes, by_formula }
+        let periodic = if by_formula { Vec::new() } else { plan.periodic.clone() };
+        Variant { depth: plan.levels.len(), checks: plan.checks.clone(), periodic, inner_axes, by_formula }
     }
 
     /// The variant that most launches need, if the nest can run in parallel at all.
@@ -56,7 +58,7 @@ impl Variant {
         let (depth, checks) = (program.likely_depth(), program.likely_checks());
         let by_formula = program.formula.is_some() && checks.is_empty() && depth == program.levels.len();
         let inner_axes = program.nest.arrays.iter().map(|array| array.rank - 1).collect();
-        (depth > 0).then_some(Variant { depth, checks, inner_axes, by_formula })
+        (depth > 0).then_some(Variant { depth, checks, periodic: Vec::new(), inner_axes, by_formula })
     }
 }
 

@@ -15,7 +15,7 @@ use known::Known;
 pub(crate) use ranges::{Affine, Ranges};
 
 use crate::analysis::{Context, Place, Program};
-use crate::ir::{ArrayId, Inst, Value};
+use crate::ir::{ArrayId, Inst, Op, Value};
 
 /// Why a launch must run as the original loop.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +50,8 @@ pub struct Plan {
     pub(crate) carried: Option<ArrayId>,
     /// The instructions that may fail, in order.
     pub checks: Vec<Value>,
+    /// The remainders of numbers that are at most one period out of range, as in a periodic index.
+    pub(crate) periodic: Vec<Value>,
     /// One for each array.
     pub footprints: Vec<Footprint>,
     /// About how long the launch takes, counted in accesses.
@@ -79,6 +81,7 @@ impl Plan {
         let (places, reads_beyond) = is_whole.then(|| ranges.places(shapes)).flatten().unzip();
         Ok(Plan {
             footprints: shapes.iter().enumerate().map(footprint).collect(),
+            periodic: ranges.periodic(),
             work: ranges.work(),
             places,
             reads_beyond: reads_beyond == Some(true),
@@ -138,6 +141,18 @@ impl Ranges<'_> {
         let mut conflicts = program.summary.conflicts();
         let are_apart = conflicts.all(|(write, other)| self.independent_everywhere(&program.levels, write, other));
         are_apart.then_some((places, reads_beyond))
+    }
+
+    fn periodic(&self) -> Vec<Value> {
+        let nest = &self.program.nest;
+        let wraps_once = |(site, inst): (Value, &Inst)| {
+            let Inst::Op(op @ (Op::Rem | Op::RemEuclid), operands) = inst else { return None };
+            let known = self.known_at(site).filter(|_| nest.ty(site).is_integer())?;
+            let (number, period) = (self.bounds(operands[0], known), self.bounds(operands[1], known).low);
+            let least = if *op == Op::RemEuclid { -period } else { 0 };
+            (period > 0 && number.low >= least && number.high < 2 * period).then_some(site)
+        };
+        nest.values().filter_map(wraps_once).collect()
     }
 
     fn work(&self) -> u64 {

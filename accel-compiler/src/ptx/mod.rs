@@ -5,6 +5,7 @@
 mod atomic;
 mod builder;
 mod exact;
+mod indices;
 mod instruction;
 mod math;
 mod memory;

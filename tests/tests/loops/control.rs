@@ -238,3 +238,27 @@ fn macros_that_would_panic_do_nothing_until_they_are_reached() {
         a
     });
 }
+
+#[offload]
+fn sums_in_order(sums: &mut Array2<f32>, terms: &[f32]) {
+    #[acc(parallel)]
+    for i in 0..sums.nrows() {
+        let mut sum = 0.0;
+        for k in 0..i {
+            sum = 0.5 * sum + terms[k];
+        }
+        sums[[i, 0]] = sum;
+        for k in i8::MAX - (i / 2) as i8 - (i / 2) as i8..=i8::MAX {
+            sums[[i, 1]] = 0.5 * sums[[i, 1]] + terms[k as u8 as usize];
+        }
+    }
+}
+
+#[test]
+fn a_short_loop_in_order_may_have_any_length_and_end_at_the_limit_of_its_type() {
+    compare("255 rows", || {
+        let mut sums = Array2::zeros((255, 2));
+        sums_in_order(&mut sums, &random_vec(1, 256));
+        sums
+    });
+}

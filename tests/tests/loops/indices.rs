@@ -180,3 +180,32 @@ fn a_scatter_that_is_vouched_for_leaves_the_other_elements() {
         y
     });
 }
+
+#[offload]
+fn remainders(results: &mut Array2<i64>, table: &[i64], shift: i64, period: i64) {
+    #[acc(parallel)]
+    for i in 0..results.nrows() {
+        let x = i as i64 + shift;
+        let [euclidean, truncated] = [x.rem_euclid(period), x % period];
+        // As indices, their ranges are worked out at the launch.
+        results[[i, 0]] = table[euclidean as usize % table.len()] + euclidean;
+        results[[i, 1]] = table[truncated.unsigned_abs() as usize % table.len()] + truncated;
+        results[[i, 2]] = x / period;
+        results[[i, 3]] = (x as u64 % period as u64) as i64;
+    }
+}
+
+#[test]
+fn a_remainder_is_right_on_both_sides_of_each_short_cut() {
+    let table: Vec<i64> = random_vec::<i32>(1, 7).into_iter().map(i64::from).collect();
+    for period in [1, 5, -5, (1 << 32) - 1, 1 << 32] {
+        let edges = [-period, 0, period - 4, 2 * period - 4, (1 << 32) - 4];
+        for shift in edges.into_iter().flat_map(|edge| [edge - 1, edge, edge + 1]) {
+            compare(format_args!("{shift} and the next three, by {period}"), || {
+                let mut results = Array2::zeros((4, 4));
+                remainders(&mut results, &table, shift, period);
+                results
+            });
+        }
+    }
+}

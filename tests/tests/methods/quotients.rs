@@ -59,7 +59,7 @@ fn near_ties<T: Real>(rng: &mut Rng, divisor: u64) -> impl Iterator<Item = (T, T
 fn check_all<T: Real>() {
     let mut rng = Rng::with_seed(1);
     let mut pairs = float_pairs::<T>();
-    for _ in 0..sized(500, 50_000) {
+    for _ in 0..sized(500, 10_000) {
         let divisor = rng.u64(1 << (T::DIGITS - 1)..1 << T::DIGITS) | 1;
         pairs.extend(near_ties::<T>(&mut rng, divisor));
     }

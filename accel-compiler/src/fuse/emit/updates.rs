@@ -48,9 +48,10 @@ impl<'a> Updates<'a> {
         let stages = &self.tile.pass.shape.stages;
         let stencil = &stages[stage].stencil;
         let entry @ (node, ty) = &stencil.nodes[id];
-        // Stages of one nest share its constants, and so the registers for them.
+        // Stages of one nest share its constants and its tables, and so the registers for them.
         let mut sharers = (0..=stage).filter(|other| match stencil.varies[id] {
             Varies::Never => stages[*other].stencil == *stencil,
+            Varies::ByLaunch if matches!(node, Node::Load(_)) => stages[*other].tables == stages[stage].tables,
             _ => *other == stage,
         });
         let known = sharers.find_map(|other| self.invariants.get(&(other, id)));
