@@ -59,6 +59,7 @@ impl Owner {
     }
 
     /// Likewise, where the number of that device is known.
+    #[inline]
     pub(crate) fn lend_to(&self, number: usize, written: bool) {
         let others = self.devices().without(number);
         // If the values are lost on the way, the device refuses the array.

@@ -3,6 +3,8 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::stage::Orientation;
 use super::stencil::Stencil;
 use super::{COLUMNS, LAYERS, ROWS, Stage};
@@ -59,7 +61,7 @@ pub(super) struct Grid {
 pub(super) struct ShapedStage {
     pub(super) stencil: Arc<Stencil>,
     /// Which grid of the run each of the nest's arrays is, if it is one.
-    pub(super) grids: Vec<Option<usize>>,
+    pub(super) grids: SmallVec<[Option<usize>; 4]>,
     /// Which of the run's distinct regions it writes.
     pub(super) region: usize,
     /// The first stage that reads the very same elements of tables, which are then loaded once.

@@ -6,7 +6,7 @@ use crate::Words;
 use crate::ir::Type;
 
 /// The type of a value, as a tree of scalars.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Shape {
     /// A number of up to 64 bits, or a `bool`.
     Scalar(Type),
@@ -20,7 +20,28 @@ pub enum Shape {
     List(&'static Shape, usize),
 }
 
+/// Each launch compares shapes, and derived code would make a call even for a scalar.
+impl PartialEq for Shape {
+    #[inline(always)]
+    fn eq(&self, other: &Shape) -> bool {
+        match (*self, *other) {
+            (Shape::Scalar(a), Shape::Scalar(b)) => a == b,
+            _ => self.has_parts_of(other),
+        }
+    }
+}
+
 impl Shape {
+    #[inline(never)]
+    fn has_parts_of(&self, other: &Shape) -> bool {
+        match (*self, *other) {
+            (Shape::Complex(a), Shape::Complex(b)) | (Shape::Wide(a), Shape::Wide(b)) => a == b,
+            (Shape::Tuple(a), Shape::Tuple(b)) => a == b,
+            (Shape::List(a, n), Shape::List(b, m)) => n == m && a == b,
+            _ => false,
+        }
+    }
+
     /// How many scalars it has.
     pub fn words(self) -> usize {
         match self {
@@ -68,6 +89,7 @@ pub enum Hole {
 }
 
 impl PartialEq for Hole {
+    #[inline]
     fn eq(&self, other: &Hole) -> bool {
         match (self, other) {
             (Hole::Shape(a), Hole::Shape(b)) => a == b,

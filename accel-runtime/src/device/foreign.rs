@@ -23,12 +23,13 @@ impl Device {
         origin: Origin,
         written: bool,
     ) -> Result<(u64, usize), Error> {
-        let buffer = self.map(id, layout, origin)?.buffer.clone();
+        self.map(id, layout, origin)?;
         self.flush()?;
         self.upload(id, &layout.whole())?;
         if written {
             self.mark_written(id, &[layout.whole()])?;
         }
+        let buffer = &self.mappings[&id].buffer;
         Ok((buffer.array().address, buffer.pitch))
     }
 

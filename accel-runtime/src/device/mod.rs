@@ -1,5 +1,6 @@
 //! Each GPU and all that is on it, behind a lock that is never held across the user's code.
 
+mod alone;
 mod foreign;
 mod lifetime;
 mod lost;

@@ -40,13 +40,26 @@ impl Stopwatch {
     }
 
     /// Runs `work`, which adds the activity to `stream`.
+    #[inline]
     pub(crate) fn time<R>(
         &mut self,
         stream: &Stream,
         describe: impl FnOnce() -> Activity,
         work: impl FnOnce() -> Result<R, Error>,
     ) -> Result<R, Error> {
-        let Some(activity) = Activity::announce(describe) else { return work() };
+        match Activity::announce(describe) {
+            Some(activity) => self.time_activity(stream, activity, work),
+            None => work(),
+        }
+    }
+
+    #[cold]
+    fn time_activity<R>(
+        &mut self,
+        stream: &Stream,
+        activity: Activity,
+        work: impl FnOnce() -> Result<R, Error>,
+    ) -> Result<R, Error> {
         if self.origin.as_ref().is_none_or(|(_, at)| at.elapsed().as_secs() >= SECONDS_PER_ORIGIN) {
             self.reset(stream)?;
         }

@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use accel_compiler::Words;
 use accel_compiler::kernel::{FAILURE_WORDS, Failure, Kernel};
 use accel_compiler::launch::Footprint;
-use smallvec::SmallVec;
 
 use super::Device;
+use super::alone::{Buffers, Ready};
 use super::memory::Origin;
-use super::queue::Entry;
 use crate::arrays::Layout;
 use crate::driver::Module;
 use crate::insight::NestName;
@@ -24,7 +22,7 @@ const MAX_WAVES: u32 = 4;
 /// One launch of a nest.
 pub(crate) struct Job<'a> {
     pub(crate) prepared: &'a Arc<Prepared>,
-    pub(crate) scalars: Words,
+    pub(crate) scalars: &'a [u64],
     pub(crate) arrays: &'a [JobArray<'a>],
     pub(crate) fusion: Fusion,
     pub(crate) name: NestName,
@@ -41,21 +39,30 @@ pub(crate) struct JobArray<'a> {
 /// The total of each accumulator, or the check that failed.
 pub(crate) type Answer = Result<Vec<u64>, Failure>;
 
+impl Job<'_> {
+    /// Once it is.
+    pub(super) fn ready(&self) -> Ready<'_> {
+        Ready { name: self.name, prepared: self.prepared, scalars: self.scalars, buffers: Buffers::Mapped(self.arrays) }
+    }
+}
+
 impl Device {
     /// After an error, the nest has either changed nothing, or poisoned what it writes.
-    pub(crate) fn submit(&mut self, job: Job) -> Result<Answer, Error> {
+    pub(crate) fn submit(&mut self, job: &Job) -> Result<Answer, Error> {
         let Some(kernel) = &job.prepared.kernel else { return Ok(Ok(job.prepared.program.nest.totals(&[]))) };
         let plan = &job.prepared.plan;
         let Some(launcher) = &job.prepared.launcher else {
             return Err(Error::new(ErrorKind::KernelLoad, "the nest has more iterations than one grid can hold"));
         };
         self.load(kernel, job.embedded)?;
-        let (mut buffers, mut are_ready) = (SmallVec::new(), true);
+        let mut are_ready = true;
         for (array, footprint) in job.arrays.iter().zip(&plan.footprints) {
             let origin = Origin::Nest { name: array.name, location: job.name.location };
-            let mapping = self.map(array.owner, array.layout, origin)?;
-            are_ready &= mapping.is_ready_for(footprint);
-            buffers.push(mapping.buffer.clone());
+            let mapping = self.reuse_mapping(array.owner, array.layout, origin);
+            if !mapping.is_some_and(|mapping| mapping.is_ready_for(footprint)) {
+                self.map(array.owner, array.layout, origin)?;
+                are_ready = false;
+            }
         }
         let max_blocks = self.max_blocks(kernel, launcher.blocks())?;
         let answers = kernel.reduces() || kernel.has_checks();
@@ -64,11 +71,9 @@ impl Device {
         if !are_ready {
             self.move_for(job.arrays, &plan.footprints)?;
         }
-        let entry =
-            Entry { name: job.name, prepared: job.prepared.clone(), scalars: job.scalars, buffers, fusion: job.fusion };
         match record {
-            Some(record) => self.run_for_answer(entry, kernel, (record.address, max_blocks)),
-            None => self.enqueue(entry).map(|()| Ok(Vec::new())),
+            Some(record) => self.run_for_answer(job.ready(), kernel, (record.address, max_blocks)),
+            None => self.enqueue(job).map(|()| Ok(Vec::new())),
         }
     }
 
@@ -107,12 +112,12 @@ impl Device {
     }
 
     /// A nest that has results or can fail runs at once, as the next host statement depends on it.
-    fn run_for_answer(&mut self, mut entry: Entry, kernel: &Kernel, record: (u64, u32)) -> Result<Answer, Error> {
+    fn run_for_answer(&mut self, nest: Ready, kernel: &Kernel, record: (u64, u32)) -> Result<Answer, Error> {
         self.flush()?;
         if kernel.has_checks() {
             self.stream.zero(record.0, FAILURE_WORDS * 8)?;
         }
-        let blocks = self.start_alone(&mut entry, record)?;
+        let blocks = self.start_alone(nest, record)?;
         let mut words = vec![0; kernel.record_words(blocks)];
         let unused = if kernel.has_checks() { 0 } else { FAILURE_WORDS };
         self.stream.read(record.0 + 8 * unused as u64, &mut words[unused..])?;

@@ -123,6 +123,7 @@ pub(crate) enum Track {
 
 impl Activity {
     /// Reports that it is about to start. Returns it if its time is wanted too.
+    #[inline]
     pub(crate) fn announce(describe: impl FnOnce() -> Activity) -> Option<Activity> {
         let switches = switches().filter(|switches| switches.notify || switches.needs_times())?;
         let activity = describe();

@@ -33,7 +33,7 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub fn new(nest: &'static Nest, holes: &[Hole]) -> Self {
         let signature = Signature { holes: SmallVec::from_slice(holes), ..Signature::default() };
-        Arguments { nest, signature, arrays: Vec::new() }
+        Arguments { nest, signature, arrays: Vec::with_capacity(4) }
     }
 
     /// An input that is a value.

@@ -78,7 +78,7 @@ impl Nest {
         let (number, mut lent) = (settings::device_number()?, SmallVec::<[JobArray; 8]>::new());
         arrays.iter().for_each(|array| lent.push(array.lend_to(number)));
         let arrays = &lent;
-        let job = Job { prepared, scalars, arrays, fusion, name: self.name, embedded: self.embedded };
+        let job = &Job { prepared, scalars: &scalars, arrays, fusion, name: self.name, embedded: self.embedded };
         device::open_and(arrays.iter().map(|array| array.owner), |device| device.submit(job))
             .inspect(|_| stats::DEVICE_NESTS.add(1))
     }

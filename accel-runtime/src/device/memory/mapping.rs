@@ -60,6 +60,7 @@ impl Mapping {
     }
 
     /// Whether a nest would need no upload, and change no record. That is so in most steps of a time loop.
+    #[inline]
     pub(crate) fn is_ready_for(&self, footprint: &Footprint) -> bool {
         !footprint.needed.iter().any(|needed| self.stale_on_device.meets(needed))
             && footprint.written.iter().all(|written| self.stale_on_host.has_box_around(written))
@@ -78,16 +79,17 @@ impl Device {
     }
 
     /// Gives the array device memory, unless it has some. Nothing is copied.
-    pub(crate) fn map(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<&Mapping, Error> {
-        if self.mappings.get(&id).is_none_or(|mapping| mapping.layout != *layout) {
-            self.map_afresh(id, layout, origin)?;
-        }
-        let mapping = self.mapping(id);
-        (mapping.origin, mapping.part_uses) = (origin, 0);
-        Ok(mapping)
+    pub(crate) fn map(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<(), Error> {
+        if self.reuse_mapping(id, layout, origin).is_some() { Ok(()) } else { self.map_afresh(id, layout, origin) }
     }
 
-    #[cold]
+    #[inline(always)]
+    pub(crate) fn reuse_mapping(&mut self, id: u64, layout: &Layout, origin: Origin) -> Option<&Mapping> {
+        let mapping = self.mappings.get_mut(&id).filter(|mapping| mapping.layout == *layout)?;
+        (mapping.origin, mapping.part_uses) = (origin, 0);
+        Some(mapping)
+    }
+
     fn map_afresh(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<(), Error> {
         // A write on the host gave a shared array a buffer of its own.
         if self.mappings.contains_key(&id) {

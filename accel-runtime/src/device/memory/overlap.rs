@@ -3,7 +3,7 @@
 //! Events divide the main stream into epochs, and each buffer knows the last epoch that used it. If
 //! that has ended, a copy takes a second stream and waits for that epoch alone.
 
-use std::sync::Arc;
+use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Buffer;
@@ -37,7 +37,7 @@ pub(crate) struct Overlap {
 
 impl Overlap {
     /// Records that work which is already on the main stream may use the buffer.
-    pub(super) fn note_use(&mut self, buffer: &Buffer) {
+    pub(crate) fn note_use(&mut self, buffer: &Buffer) {
         if buffer.last_epoch.load(Relaxed) != self.epoch {
             buffer.last_epoch.store(self.epoch, Relaxed);
             self.buffers_in_epoch += 1;
@@ -50,7 +50,12 @@ impl Overlap {
     }
 
     /// Ends the epoch before a kernel that leaves one of its buffers alone.
-    pub(crate) fn before_kernel(&mut self, buffers: &[Arc<Buffer>], accesses: u64, main: &Stream) -> Result<(), Error> {
+    pub(crate) fn before_kernel(
+        &mut self,
+        buffers: &[impl Deref<Target = Buffer>],
+        accesses: u64,
+        main: &Stream,
+    ) -> Result<(), Error> {
         let reused = || buffers.iter().filter(|buffer| buffer.last_epoch.load(Relaxed) == self.epoch).count();
         if (self.is_wanted || accesses >= LONG_KERNEL_ACCESSES) && reused() < self.buffers_in_epoch {
             if self.epoch < KEPT_ENDS {

@@ -28,6 +28,7 @@ impl Sections {
         self.0.iter().map(Section::len).sum()
     }
 
+    #[inline]
     pub(super) fn meets(&self, section: &Section) -> bool {
         self.0.iter().any(|known| known.intersect(section).is_some())
     }

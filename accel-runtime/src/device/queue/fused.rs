@@ -84,7 +84,8 @@ impl Device {
             .map(|(buffer, fresh)| (buffer.array().address, Buffer::address_in(fresh.address)))
             .collect();
         let launch = choice.pass.launch(&run, choice.placement, &outputs);
-        let describe = || Activity::Kernel(queue.range(..length).map(Entry::share).collect());
+        let share = |entry: &Entry| (entry.name, entry.prepared.bytes_used());
+        let describe = || Activity::Kernel(queue.range(..length).map(share).collect());
         if on_trial.is_some() {
             stopwatch.begin_lap(stream)?;
         }

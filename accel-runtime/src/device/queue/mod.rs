@@ -15,48 +15,44 @@ pub(super) use passes::Passes;
 use smallvec::SmallVec;
 
 use self::fused::Started;
-use super::Device;
+use super::alone::{Buffers, Ready};
 use super::memory::Buffer;
-use crate::insight::{self, Activity, NestName};
+use super::{Device, Job};
+use crate::insight::{self, NestName};
 use crate::nest::Prepared;
 use crate::{Error, Fusion};
 
 /// The longest pass, and a few nests more to show which of its results are overwritten unread.
 const CAPACITY: usize = MAX_STAGES + 8;
 
-/// A nest whose memory is reserved and current, and whose own kernel is loaded.
+/// A [`Ready`] nest that owns its arguments, and is a stage that may be fused.
 pub(super) struct Entry {
-    pub(super) name: NestName,
-    pub(super) prepared: Arc<Prepared>,
-    pub(super) scalars: Words,
-    pub(super) buffers: SmallVec<[Arc<Buffer>; 4]>,
-    pub(super) fusion: Fusion,
+    name: NestName,
+    prepared: Arc<Prepared>,
+    scalars: Words,
+    buffers: SmallVec<[Arc<Buffer>; 4]>,
+    fusion: Fusion,
 }
 
-impl Entry {
-    /// Its part in an [`Activity::Kernel`].
-    fn share(&self) -> (NestName, u64) {
-        (self.name, self.prepared.bytes_used())
-    }
-}
-
-/// Every entry is a stage that may be fused.
 pub(super) type Queue = VecDeque<Entry>;
 
 impl Device {
-    pub(super) fn enqueue(&mut self, mut entry: Entry) -> Result<(), Error> {
-        if entry.prepared.stage.is_none() || entry.fusion == Fusion::Never {
-            if entry.prepared.stage.is_some() {
-                insight::inform(|| format!("{} ran alone: fusion is switched off", entry.name));
+    /// Starts or queues a nest that is ready, and has no answer.
+    pub(super) fn enqueue(&mut self, job: &Job) -> Result<(), Error> {
+        let Job { name, prepared, fusion, .. } = *job;
+        if prepared.stage.is_none() || fusion == Fusion::Never {
+            if prepared.stage.is_some() {
+                insight::inform(|| format!("{name} ran alone: fusion is switched off"));
             }
             self.flush()?;
-            return self.start_alone(&mut entry, (0, 0)).map(drop);
+            return self.start_alone(job.ready(), (0, 0)).map(drop);
         }
-        let gains_nothing = self.head_start.lets_through(Arc::as_ptr(&entry.prepared).addr());
-        if gains_nothing && entry.fusion == Fusion::Auto && self.queue.is_empty() {
-            return self.start_alone(&mut entry, (0, 0)).map(drop);
+        let gains_nothing = self.head_start.lets_through(Arc::as_ptr(prepared).addr());
+        if gains_nothing && fusion == Fusion::Auto && self.queue.is_empty() {
+            return self.start_alone(job.ready(), (0, 0)).map(drop);
         }
-        self.queue.push_back(entry);
+        let buffers = job.arrays.iter().map(|array| self.mappings[&array.owner].buffer.clone()).collect();
+        self.queue.push_back(Entry { name, prepared: prepared.clone(), scalars: job.scalars.into(), buffers, fusion });
         if self.queue.len() < CAPACITY { Ok(()) } else { self.start_front() }
     }
 
@@ -83,31 +79,17 @@ impl Device {
         }
         let Started { was_fused, on_trial } = if length > 1 { self.start_pass(length)? } else { Started::NOTHING };
         for _ in 0..length {
-            let mut entry = self.queue.pop_front().expect("a pass is no longer than the queue");
-            if was_fused { self.retire(&mut entry) } else { self.start_alone(&mut entry, (0, 0)).map(drop)? }
+            let Entry { name, prepared, scalars, buffers, .. } =
+                self.queue.pop_front().expect("a pass is no longer than the queue");
+            if !was_fused {
+                let nest = Ready { name, prepared: &prepared, scalars: &scalars, buffers: Buffers::Held(&buffers) };
+                self.start_alone(nest, (0, 0))?;
+            }
+            buffers.into_iter().for_each(|buffer| self.drop_buffer(buffer));
         }
         if let Some(contestant) = on_trial {
             self.passes.trial(&contestant).record(self.stopwatch.end_lap(&self.stream)?.as_secs_f64());
         }
         Ok(())
-    }
-
-    /// `record` is where it answers, and how many blocks that has room for. Returns the number of blocks.
-    pub(super) fn start_alone(&mut self, entry: &mut Entry, record: (u64, u32)) -> Result<u32, Error> {
-        let Prepared { kernel: Some(kernel), launcher: Some(launcher), .. } = &*entry.prepared else {
-            unreachable!("only a nest that can be launched is queued")
-        };
-        self.overlap.before_kernel(&entry.buffers, entry.prepared.plan.work, &self.stream)?;
-        launcher.fill(&mut self.launch, &entry.scalars, entry.buffers.iter().map(|buffer| buffer.array()), record);
-        let start = || self.modules[&Arc::as_ptr(kernel).addr()].start(&self.launch, &self.stream);
-        self.stopwatch.time(&self.stream, || Activity::Kernel(vec![entry.share()]), start)?;
-        self.retire(entry);
-        Ok(self.launch.blocks)
-    }
-
-    fn retire(&mut self, entry: &mut Entry) {
-        while let Some(buffer) = entry.buffers.pop() {
-            self.drop_buffer(buffer);
-        }
     }
 }

@@ -1,10 +1,12 @@
 //! Settles by the device's clock whether a pass beats its nests. Estimates err, and speed can depend on the data.
 
 /// A pass that takes at most this share of the estimate for its nests wins at once.
-const CLEAR_WIN: f64 = 0.7;
+const CLEAR_WIN: f64 = 0.6;
 /// Otherwise each side is timed this often, and its best time counts.
 const ROUNDS: u32 = 3;
-/// After a loss, the nests run alone this often before the next trial, which then costs little.
+/// The pass must then take less than this share, since its wait in the queue and its planning are not timed.
+const WIN: f64 = 0.85;
+/// A verdict holds for this many groups. The data may have changed by then, and another trial costs little.
 const GROUPS_BETWEEN_TRIALS: u32 = 1000;
 
 /// How the next group of nests runs.
@@ -26,8 +28,8 @@ pub(super) enum Trial {
         best: [f64; 2],
         estimate: f64,
     },
-    Won,
-    Lost {
+    Decided {
+        is_fused: bool,
         groups_left: u32,
     },
 }
@@ -41,14 +43,13 @@ impl Trial {
     pub(super) fn next_turn(&mut self, estimate: f64) -> Turn {
         match self {
             Trial::Running { timed, .. } => Turn { is_fused: *timed % 2 == 0, is_timed: true },
-            Trial::Won => Turn::FUSED,
-            Trial::Lost { groups_left: 0 } => {
+            Trial::Decided { groups_left: 0, .. } => {
                 *self = Trial::new(estimate);
                 self.next_turn(estimate)
             }
-            Trial::Lost { groups_left } => {
+            Trial::Decided { is_fused, groups_left } => {
                 *groups_left -= 1;
-                Turn { is_fused: false, is_timed: false }
+                Turn { is_fused: *is_fused, is_timed: false }
             }
         }
     }
@@ -59,10 +60,9 @@ impl Trial {
         let side = &mut best[*timed as usize % 2];
         (*side, *timed) = (side.min(seconds), *timed + 1);
         let [fused, unfused] = *best;
-        if fused <= CLEAR_WIN * estimate.min(unfused) {
-            *self = Trial::Won;
-        } else if *timed == 2 * ROUNDS {
-            *self = if fused < unfused { Trial::Won } else { Trial::Lost { groups_left: GROUPS_BETWEEN_TRIALS } };
+        let is_clear = fused <= CLEAR_WIN * estimate.min(unfused);
+        if is_clear || *timed == 2 * ROUNDS {
+            *self = Trial::Decided { is_fused: fused < WIN * unfused, groups_left: GROUPS_BETWEEN_TRIALS };
         }
     }
 }
@@ -94,8 +94,9 @@ mod tests {
     }
 
     #[test]
-    fn a_pass_that_lost_gets_another_trial() {
+    fn no_verdict_is_final() {
         let rest = GROUPS_BETWEEN_TRIALS as usize;
         assert_eq!(turns(rest + 8, &[2.0, 2.0, 2.0, 0.2], 1.0), format!("FUFUFU{}Ff", "u".repeat(rest)));
+        assert_eq!(turns(rest + 8, &[0.2, 2.0, 2.0, 2.0], 1.0), format!("F{}FUFUFUu", "f".repeat(rest)));
     }
 }
