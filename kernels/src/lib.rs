@@ -2,6 +2,7 @@
 
 mod conjugate_gradient;
 pub mod d2q9;
+pub mod diffusion;
 mod fdtd_2d;
 mod heat_3d;
 mod himeno;

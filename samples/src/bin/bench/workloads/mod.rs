@@ -1,5 +1,6 @@
 //! The list of workloads. To add one, describe it as a [`Solver`] in a file beside this, and name it in [`all`].
 
+mod diffusion;
 mod single;
 mod smooth;
 mod stencils;
@@ -31,6 +32,10 @@ pub(crate) fn all() -> Vec<Named> {
         ("fdtd-2d", Box::new(stencils::fdtd_2d())),
         ("wave", Box::new(stencils::wave())),
         ("heat-3d", Box::new(stencils::heat_3d())),
+        ("diffusion-mean", Box::new(diffusion::mean())),
+        ("diffusion-stretched", Box::new(diffusion::stretched())),
+        ("diffusion-bordered", Box::new(diffusion::bordered())),
+        ("diffusion-periodic", Box::new(diffusion::periodic())),
         ("stream-copy", Box::new(single::copy())),
         ("stream-mul", Box::new(single::mul())),
         ("stream-add", Box::new(single::add())),
