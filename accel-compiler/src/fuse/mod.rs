@@ -20,6 +20,7 @@ mod placement;
 mod shape;
 mod stage;
 mod stencil;
+mod step;
 #[cfg(test)]
 mod tests;
 mod tiling;
@@ -30,8 +31,9 @@ pub use cut::{Cut, MAX_STAGES};
 pub use machine::Machine;
 pub use pass::Pass;
 pub use placement::Placement;
-pub use shape::{Run, Shape, Step};
+pub use shape::{Run, Shape};
 pub use stage::Stage;
+pub use step::Step;
 
 /// A number for each axis.
 type Triple = [i64; 3];

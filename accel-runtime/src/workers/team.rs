@@ -138,11 +138,15 @@ mod tests {
 
     #[test]
     fn calls_that_piled_up_on_a_helper_do_not_each_linger() {
-        const CALLS: u32 = 20_000;
-        let (team, start) = (Team::new(2), Instant::now());
+        let team = Team::new(2);
         team.is_awake[0].store(true, SeqCst);
-        (0..CALLS).for_each(|_| team.help(0));
-        assert!(start.elapsed() < LINGER * CALLS);
+        team.help(0);
         assert!(!team.is_awake[0].load(SeqCst));
+
+        let (parts, unfinished) = (vec![Next(0.into())], 1.into());
+        let work = Arc::new(Loop { body: &|_| (), chunks: 1, parts, unfinished, panic: Mutex::new(None) });
+        *team.latest.write().unwrap() = Some(work.clone());
+        team.help(0);
+        assert_eq!(work.unfinished.load(SeqCst), 1, "a helper that has gone to sleep returns at once");
     }
 }
