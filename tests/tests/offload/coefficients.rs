@@ -2,8 +2,8 @@
 
 use std::mem::swap;
 
-use accel_runtime::{Element, offload};
-use accel_tests::{Random, Same, compare_fused, random_array, random_vec, sized};
+use accel_runtime::{Element, Present, offload};
+use accel_tests::{Expect, Random, Same, compare_fused, compare_with, random_array, random_vec, sized};
 use ndarray::{Array1, Array2, Array3, ShapeBuilder};
 use num_traits::Float;
 
@@ -119,10 +119,10 @@ fn layered(a: &mut Array3<f32>, b: &mut Array3<f32>, [ij, jk, ik]: [&Array2<f32>
 #[test]
 fn a_3d_stencil_may_read_planes_and_lines() {
     let shape @ (l, n, m) = sized((6, 70, 140), (50, 150, 301));
-    for is_transposed in [false, true] {
-        let planes = [(l, n).set_f(is_transposed), (n, m).set_f(false), (l, m).set_f(false)];
-        let planes = planes.map(|shape| random_array(3, shape));
-        compare_fused(format_args!("transposed: {is_transposed}"), || {
+    // A pass needs a plane's columns to be adjacent, if it has any.
+    for (transposed, expect) in [(3, Expect::Fused), (0, Expect::Fused), (1, Expect::Device), (2, Expect::Device)] {
+        let planes = [0, 1, 2].map(|plane| random_array(3, [(l, n), (n, m), (l, m)][plane].set_f(plane == transposed)));
+        compare_with(expect, format_args!("plane {transposed} is transposed"), || {
             let (mut a, mut b) = (random_array(1, shape), random_array(2, shape));
             layered(&mut a, &mut b, planes.each_ref(), &random_vec(4, n), &random_vec(5, m));
             (a, b)
@@ -164,4 +164,68 @@ fn conditions_may_keep_the_neighbours_in_range() {
             (a, b)
         });
     }
+}
+
+#[offload]
+fn by_turns(a: &mut Array2<f32>, b: &mut Array2<f32>, tables: &mut [Present<Array2<f32>>; 2], rows: &[usize]) {
+    let ((n, m), [table, other]) = (a.dim(), tables);
+    for &row in rows {
+        #[acc(parallel)]
+        for i in 1..n {
+            for j in 0..m {
+                b[[i, j]] = table[[row, 1]] * a[[i - 1, j]];
+            }
+        }
+        swap(a, b);
+        swap(table, other);
+    }
+}
+
+#[test]
+fn stages_of_one_nest_may_read_other_tables_or_other_elements() {
+    for rows in [[0; 6], [0, 0, 1, 1, 2, 2]] {
+        compare_fused(format_args!("{rows:?}"), || {
+            let (mut a, mut b) = (random_array(1, (9, 11)), random_array(2, (9, 11)));
+            by_turns(&mut a, &mut b, &mut [3, 4].map(|seed| random_array(seed, (3, 2)).into()), &rows);
+            (a, b)
+        });
+    }
+}
+
+/// The first two nests fuse, and the others must not.
+#[offload]
+fn with_misfits(a: &mut Array2<f32>, b: &mut Array2<f32>, edge: &mut [f32], far: usize) {
+    let (n, m) = a.dim();
+    for _ in 0..3 {
+        for _ in 0..2 {
+            #[acc(parallel)]
+            for i in 1..n {
+                for j in 0..m {
+                    b[[i, j]] = a[[i - 1, j]];
+                }
+            }
+            swap(a, b);
+        }
+        #[acc(parallel)]
+        for i in 1..n {
+            for j in 0..m {
+                b[[i, j]] = a[[i - 1, j]] * if j + far < edge.len() { edge[far] } else { 0.5 };
+            }
+        }
+        swap(a, b);
+        #[acc(parallel)]
+        for j in 0..m {
+            a[[3, j]] += 1.0;
+            edge[j] += a[[3, j]];
+        }
+    }
+}
+
+#[test]
+fn a_pass_neither_writes_a_line_nor_reads_beyond_a_table() {
+    compare_fused("a far element", || {
+        let (mut a, mut b, mut edge) = (random_array(1, (9, 11)), random_array(2, (9, 11)), random_vec(3, 11));
+        with_misfits(&mut a, &mut b, &mut edge, 1 << 40);
+        (a, b, edge)
+    });
 }
