@@ -6,9 +6,13 @@ use smallvec::SmallVec;
 
 use super::memory::Buffer;
 use super::{Device, JobArray};
-use crate::Error;
+use crate::driver::Module;
 use crate::insight::{Activity, NestName};
 use crate::nest::Prepared;
+use crate::{Error, Fusion};
+
+/// A kernel with more accesses than this outlasts its launch by far, and is never held back for a graph.
+const MAX_HELD_ACCESSES: u64 = 1 << 23;
 
 /// A nest whose memory is reserved and current, and whose own kernel is loaded.
 pub(super) struct Ready<'a> {
@@ -16,6 +20,7 @@ pub(super) struct Ready<'a> {
     pub(super) prepared: &'a Prepared,
     pub(super) scalars: &'a [u64],
     pub(super) buffers: Buffers<'a>,
+    pub(super) fusion: Fusion,
 }
 
 pub(super) enum Buffers<'a> {
@@ -40,7 +45,9 @@ impl Device {
         overlap.before_kernel(buffers, plan.work, stream)?;
         launcher.fill(launch, nest.scalars, buffers.iter().map(|buffer| buffer.array()), record);
         let describe = || Activity::Kernel(vec![(nest.name, nest.prepared.bytes_used())]);
-        stopwatch.time(stream, describe, || modules[&Arc::as_ptr(kernel).addr()].start(launch, stream))?;
+        let may_wait = nest.fusion != Fusion::Never && plan.work <= MAX_HELD_ACCESSES;
+        let start = if may_wait { Module::start_or_hold } else { Module::start };
+        stopwatch.time(stream, describe, || start(&modules[&Arc::as_ptr(kernel).addr()], launch, stream))?;
         buffers.iter().for_each(|buffer| overlap.note_use(buffer));
         Ok(launch.blocks)
     }

@@ -9,8 +9,8 @@ use crate::driver::{Context, Function, Grid, LoadedImage};
 use crate::{Error, image};
 
 impl Device {
-    pub(crate) fn context_and_stream(&self) -> (Context, *mut c_void) {
-        (self.context, self.stream.raw.cast())
+    pub(crate) fn context_and_stream(&self) -> Result<(Context, *mut c_void), Error> {
+        Ok((self.context, self.stream.handle()?.cast()))
     }
 
     /// Makes all of an array current, and returns its address and its pitch.
@@ -25,6 +25,8 @@ impl Device {
     ) -> Result<(u64, usize), Error> {
         self.map(id, layout, origin)?;
         self.flush()?;
+        // That starts the nests which the stream holds back.
+        self.stream.handle()?;
         self.upload(id, &layout.whole())?;
         if written {
             self.mark_written(id, &[layout.whole()])?;

@@ -87,12 +87,12 @@ impl Device {
         drop(self.stream.finish());
         self.stopwatch.release();
         self.overlap.release();
+        self.stream.destroy();
         self.passes.release();
         self.modules.into_values().for_each(Module::unload);
         self.images.into_values().for_each(LoadedImage::unload);
         self.pins.release_all();
         self.pool.release_all();
-        self.stream.destroy();
         drop(entered);
         self.context.release();
     }

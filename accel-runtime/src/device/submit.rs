@@ -42,7 +42,8 @@ pub(crate) type Answer = Result<Vec<u64>, Failure>;
 impl Job<'_> {
     /// Once it is.
     pub(super) fn ready(&self) -> Ready<'_> {
-        Ready { name: self.name, prepared: self.prepared, scalars: self.scalars, buffers: Buffers::Mapped(self.arrays) }
+        let Job { name, prepared, scalars, arrays, fusion, .. } = *self;
+        Ready { name, prepared, scalars, buffers: Buffers::Mapped(arrays), fusion }
     }
 }
 

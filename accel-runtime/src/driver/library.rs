@@ -9,8 +9,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{
-    CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction, CUfunction_attribute, CUjit_option,
-    CUmodule, CUpointer_attribute, CUstream,
+    CUDA_KERNEL_NODE_PARAMS_st, CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction,
+    CUfunction_attribute, CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUmodule, CUpointer_attribute, CUstream,
 };
 use libloading::Library;
 
@@ -94,6 +94,17 @@ entry_points! {
     cuLibraryUnload(*mut c_void);
 }
 
+entry_points! {
+    /// What CUDA 11.4 has, to start many kernels by one call.
+    Graphs:
+    cuGraphCreate(*mut CUgraph, c_uint);
+    cuGraphAddKernelNode(*mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const CUDA_KERNEL_NODE_PARAMS_st);
+    cuGraphInstantiateWithFlags(*mut CUgraphExec, CUgraph, u64);
+    cuGraphLaunch(CUgraphExec, CUstream);
+    cuGraphDestroy(CUgraph);
+    cuGraphExecDestroy(CUgraphExec);
+}
+
 /// The newest CUDA that a driver supports, in the driver's encoding.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(crate) struct Version(c_int);
@@ -110,6 +121,7 @@ pub(crate) struct Driver {
     pub(crate) version: Version,
     entry_points: EntryPoints,
     libraries: Option<Libraries>,
+    graphs: Option<Graphs>,
     /// Never unloaded: an initialised driver has threads.
     _library: Library,
 }
@@ -126,6 +138,10 @@ pub(super) fn entry_points() -> &'static EntryPoints {
 
 pub(super) fn libraries() -> Option<&'static Libraries> {
     loaded().libraries.as_ref()
+}
+
+pub(super) fn graphs() -> Option<&'static Graphs> {
+    loaded().graphs.as_ref()
 }
 
 /// Loads the driver, unless that is done, and initialises it.
@@ -218,7 +234,8 @@ fn load(path: &OsStr) -> Result<Option<Driver>, String> {
         )),
         status::SUCCESS => {
             let entry_points = EntryPoints::of(&library).map_err(incomplete)?;
-            Ok(Some(Driver { name, version, entry_points, libraries: Libraries::of(&library).ok(), _library: library }))
+            let (libraries, graphs) = (Libraries::of(&library).ok(), Graphs::of(&library).ok());
+            Ok(Some(Driver { name, version, entry_points, libraries, graphs, _library: library }))
         }
         other => Err(format!("{name} did not tell its version (error {other}): reinstall the NVIDIA driver")),
     }

@@ -119,33 +119,35 @@ impl Stream {
         unsafe {
             match (rows.count, direction) {
                 (1, Direction::ToDevice) => {
-                    call!(cuMemcpyHtoDAsync_v2(rows.device, copy.srcHost, rows.bytes, self.raw))
+                    call!(cuMemcpyHtoDAsync_v2(rows.device, copy.srcHost, rows.bytes, self.handle()?))
                 }
-                (1, Direction::ToHost) => call!(cuMemcpyDtoHAsync_v2(copy.dstHost, rows.device, rows.bytes, self.raw)),
-                _ => call!(cuMemcpy2DAsync_v2(&copy, self.raw)),
+                (1, Direction::ToHost) => {
+                    call!(cuMemcpyDtoHAsync_v2(copy.dstHost, rows.device, rows.bytes, self.handle()?))
+                }
+                _ => call!(cuMemcpy2DAsync_v2(&copy, self.handle()?)),
             }
         }
     }
 
     pub(crate) fn zero(&self, address: u64, bytes: usize) -> Result<(), Error> {
         // SAFETY: only device memory is written.
-        unsafe { call!(cuMemsetD8Async(address, 0, bytes, self.raw)) }
+        unsafe { call!(cuMemsetD8Async(address, 0, bytes, self.handle()?)) }
     }
 
     pub(crate) fn fill_words(&self, address: u64, word: u32, count: usize) -> Result<(), Error> {
         // SAFETY: only device memory is written.
-        unsafe { call!(cuMemsetD32Async(address, word, count, self.raw)) }
+        unsafe { call!(cuMemsetD32Async(address, word, count, self.handle()?)) }
     }
 
     pub(crate) fn copy_within(&self, to: u64, from: u64, bytes: usize) -> Result<(), Error> {
         // SAFETY: only device memory is used.
-        unsafe { call!(cuMemcpyDtoDAsync_v2(to, from, bytes, self.raw)) }
+        unsafe { call!(cuMemcpyDtoDAsync_v2(to, from, bytes, self.handle()?)) }
     }
 
     /// Waits for the stream, and reads words from the device.
     pub(crate) fn read(&self, address: u64, words: &mut [u64]) -> Result<(), Error> {
         // SAFETY: `words` is pageable, so the driver is done with it on return.
-        unsafe { call!(cuMemcpyDtoHAsync_v2(words.as_mut_ptr().cast(), address, size_of_val(words), self.raw)) }?;
+        unsafe { call!(cuMemcpyDtoHAsync_v2(words.as_mut_ptr().cast(), address, size_of_val(words), self.handle()?)) }?;
         self.finish()
     }
 }

@@ -4,10 +4,12 @@
 //! they need the context to be current: see [`Context::enter`].
 
 mod context;
+mod graph;
 mod image;
 mod library;
 mod memory;
 mod module;
+mod replay;
 mod status;
 mod stream;
 

@@ -66,13 +66,48 @@ impl Stream {
         grid: Grid,
         arguments: &mut [*mut c_void],
     ) -> Result<(), Error> {
-        let Grid { blocks: [x, y, z], threads: [width, height, depth], shared_bytes } = grid;
-        let (stream, arguments) = (self.raw, if arguments.is_empty() { null_mut() } else { arguments.as_mut_ptr() });
         stats::KERNEL_LAUNCHES.add(1);
         // SAFETY: the caller's promise.
-        unsafe {
-            call!(cuLaunchKernel(function, x, y, z, width, height, depth, shared_bytes, stream, arguments, null_mut()))
-        }
+        unsafe { launch(function, grid, arguments, self.handle()?) }
+    }
+}
+
+/// # Safety
+/// As for [`Stream::launch`].
+unsafe fn launch(
+    function: sys::CUfunction,
+    Grid { blocks: [x, y, z], threads: [width, height, depth], shared_bytes }: Grid,
+    arguments: &mut [*mut c_void],
+    stream: sys::CUstream,
+) -> Result<(), Error> {
+    let arguments = if arguments.is_empty() { null_mut() } else { arguments.as_mut_ptr() };
+    // SAFETY: the caller's promise.
+    unsafe {
+        call!(cuLaunchKernel(function, x, y, z, width, height, depth, shared_bytes, stream, arguments, null_mut()))
+    }
+}
+
+/// A launch of one of the compiler's kernels, which have one parameter.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct KernelCall<'a> {
+    pub(super) function: sys::CUfunction,
+    pub(super) blocks: u32,
+    pub(super) threads: [u32; 2],
+    pub(super) arguments: &'a [u64],
+}
+
+impl KernelCall<'_> {
+    pub(super) fn new(function: sys::CUfunction, launch: &Launch) -> KernelCall<'_> {
+        KernelCall { function, blocks: launch.blocks, threads: launch.threads, arguments: &launch.arguments }
+    }
+
+    /// # Safety
+    /// The function is loaded, and the rest comes from its schedule.
+    pub(super) unsafe fn start(self, stream: sys::CUstream) -> Result<(), Error> {
+        let [width, height] = self.threads;
+        let grid = Grid { blocks: [self.blocks, 1, 1], threads: [width, height, 1], shared_bytes: 0 };
+        // SAFETY: the schedule gives its kernel its one parameter, and kernels touch device memory alone.
+        unsafe { launch(self.function, grid, &mut [self.arguments.as_ptr().cast_mut().cast()], stream) }
     }
 }
 
@@ -128,10 +163,16 @@ impl Module {
 
     /// `launch` must come from the schedule that this module's PTX came from.
     pub(crate) fn start(&self, launch: &Launch, stream: &Stream) -> Result<(), Error> {
-        let [width, height] = launch.threads;
-        let grid = Grid { blocks: [launch.blocks, 1, 1], threads: [width, height, 1], shared_bytes: 0 };
-        // SAFETY: the schedule gives its kernel its one parameter, and kernels touch device memory alone.
-        unsafe { stream.launch(self.function, grid, &mut [launch.arguments.as_ptr().cast_mut().cast()]) }
+        stats::KERNEL_LAUNCHES.add(1);
+        // SAFETY: the module is loaded, and the launch is its own.
+        unsafe { KernelCall::new(self.function, launch).start(stream.handle()?) }
+    }
+
+    /// As [`start`](Self::start), but the stream may hold it back. The module must stay loaded while the stream lives.
+    pub(crate) fn start_or_hold(&self, launch: &Launch, stream: &Stream) -> Result<(), Error> {
+        stats::KERNEL_LAUNCHES.add(1);
+        // SAFETY: likewise, and memory is freed only after a wait for the stream.
+        unsafe { stream.start_or_hold(KernelCall::new(self.function, launch)) }
     }
 
     /// No unfinished work may use it.

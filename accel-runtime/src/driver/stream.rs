@@ -1,15 +1,20 @@
 //! Streams, which order copies and kernels, and events, which mark places in them.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUevent_flags, CUstream_flags};
 
 use super::call;
+use super::module::KernelCall;
+use super::replay::Replay;
 use crate::Error;
 
 pub(crate) struct Stream {
-    pub(crate) raw: sys::CUstream,
+    /// Only to be used through [`Stream::handle`].
+    raw: sys::CUstream,
     mark: Event,
+    replay: RefCell<Replay>,
 }
 
 pub(crate) struct Event(sys::CUevent);
@@ -63,25 +68,38 @@ impl Stream {
             mark.destroy();
             return Err(error);
         }
-        Ok(Stream { raw, mark })
+        Ok(Stream { raw, mark, replay: RefCell::default() })
     }
 
-    /// Waits for all of its work.
+    /// Work that is added through it follows all that the stream has been given.
+    pub(crate) fn handle(&self) -> Result<sys::CUstream, Error> {
+        self.replay.borrow_mut().interrupt(self.raw).map(|()| self.raw)
+    }
+
+    /// # Safety
+    /// The call may be started now, and until the stream's next use.
+    pub(super) unsafe fn start_or_hold(&self, call: KernelCall) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.replay.borrow_mut().start(call, self.raw) }
+    }
+
+    /// Waits for all of its work, even if some fails to start.
     pub(crate) fn finish(&self) -> Result<(), Error> {
+        let started = self.handle();
         // SAFETY: the stream lives as long as `self`.
-        unsafe { call!(cuStreamSynchronize(self.raw)) }
+        started.and(unsafe { call!(cuStreamSynchronize(self.raw)) })
     }
 
     /// Moves the event to the end of the work so far.
     pub(crate) fn record(&self, event: &Event) -> Result<(), Error> {
         // SAFETY: both are alive.
-        unsafe { call!(cuEventRecord(event.0, self.raw)) }
+        unsafe { call!(cuEventRecord(event.0, self.handle()?)) }
     }
 
     /// Holds its later work back until the event, as it stands now, is reached. The host goes on.
     pub(crate) fn wait_for(&self, event: &Event) -> Result<(), Error> {
         // SAFETY: both are alive.
-        unsafe { call!(cuStreamWaitEvent(self.raw, event.0, 0)) }
+        unsafe { call!(cuStreamWaitEvent(self.handle()?, event.0, 0)) }
     }
 
     /// Moves its one mark to the end of the work so far.
@@ -94,6 +112,7 @@ impl Stream {
     }
 
     pub(crate) fn destroy(self) {
+        self.replay.into_inner().forget();
         self.mark.destroy();
         // SAFETY: `self` is the only holder.
         drop(unsafe { call!(cuStreamDestroy_v2(self.raw)) });

@@ -27,7 +27,7 @@ use crate::{Error, ErrorKind, settings, with_device};
 ///   valid elements (a `bool` is 0 or 1).
 /// - No thread calls [`shutdown`](crate::shutdown) meanwhile.
 pub unsafe fn host_data<'env, R>(work: impl FnOnce(&HostData<'env>) -> Result<R, Error>) -> Result<R, Error> {
-    let (context, stream) = device::open_and([], |device| Ok(device.context_and_stream()))?;
+    let (context, stream) = device::open_and([], |device| device.context_and_stream())?;
     let _entered = context.enter()?;
     let number = settings::device_number()?;
     work(&HostData { number, stream, plain_arrays: RefCell::default(), borrows: PhantomData })

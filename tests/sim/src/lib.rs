@@ -76,6 +76,7 @@ pub use api::context::*;
 pub use api::control::*;
 pub use api::copy::*;
 pub use api::device::*;
+pub use api::graph::*;
 pub use api::launch::*;
 pub use api::library::*;
 pub use api::memory::*;

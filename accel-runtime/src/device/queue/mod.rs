@@ -79,10 +79,11 @@ impl Device {
         }
         let Started { was_fused, on_trial } = if length > 1 { self.start_pass(length)? } else { Started::NOTHING };
         for _ in 0..length {
-            let Entry { name, prepared, scalars, buffers, .. } =
+            let Entry { name, prepared, scalars, buffers, fusion } =
                 self.queue.pop_front().expect("a pass is no longer than the queue");
             if !was_fused {
-                let nest = Ready { name, prepared: &prepared, scalars: &scalars, buffers: Buffers::Held(&buffers) };
+                let nest =
+                    Ready { name, prepared: &prepared, scalars: &scalars, buffers: Buffers::Held(&buffers), fusion };
                 self.start_alone(nest, (0, 0))?;
             }
             buffers.into_iter().for_each(|buffer| self.drop_buffer(buffer));

@@ -54,7 +54,7 @@ pub unsafe extern "C" fn cuLaunchKernel(
 /// # Safety
 ///
 /// `pointers` must hold, for each parameter of `kernel`, null or a pointer to its bytes.
-unsafe fn from_pointers(kernel: &Kernel, pointers: *const *const c_void) -> Result<Vec<u8>> {
+pub(super) unsafe fn from_pointers(kernel: &Kernel, pointers: *const *const c_void) -> Result<Vec<u8>> {
     let mut buffer = vec![0; kernel.parameter_bytes()];
     for (index, place) in kernel.parameters.iter().enumerate() {
         // SAFETY: there is a pointer for each parameter.

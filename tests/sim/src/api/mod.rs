@@ -9,6 +9,7 @@ pub(crate) mod context;
 pub(crate) mod control;
 pub(crate) mod copy;
 pub(crate) mod device;
+pub(crate) mod graph;
 mod image;
 pub(crate) mod launch;
 pub(crate) mod library;

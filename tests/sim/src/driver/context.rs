@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use super::modules::Module;
+use super::modules::{Graph, Module};
 use super::queue::{Event, Queue, Ticket};
 use super::transfer::device_bytes;
 use super::work::Work;
@@ -24,6 +24,7 @@ pub(crate) struct Context {
     pub(super) memory: Arena,
     pub(super) queue: Queue<Work>,
     pub(super) modules: HashMap<Handle, Module>,
+    pub(super) graphs: HashMap<Handle, Graph>,
     /// The handles and device addresses whose release was planted to fail.
     pub(super) abandoned: HashSet<u64>,
     pub(super) abandoned_retains: u64,
@@ -44,6 +45,7 @@ impl Context {
             memory: Arena::starting_at((device as u64 + 1) * ADDRESSES_PER_DEVICE),
             queue: Queue::new(),
             modules: HashMap::new(),
+            graphs: HashMap::new(),
             abandoned: HashSet::new(),
             abandoned_retains: 0,
             misuses: Vec::new(),
@@ -57,6 +59,7 @@ impl Context {
         self.memory.clear();
         self.queue = Queue::new();
         self.modules.clear();
+        self.graphs.clear();
         self.abandoned.clear();
     }
 

@@ -18,6 +18,9 @@ pub(super) struct Module {
     functions: Vec<(Handle, Arc<Kernel>)>,
 }
 
+/// Each kernel's function, launch and dynamic shared bytes.
+pub(super) type Graph = Vec<(Handle, Launch, u32)>;
+
 impl Driver {
     pub(crate) fn load_module(&mut self, image: &[u8]) -> Result<Handle> {
         let misread =
@@ -52,6 +55,20 @@ impl Context {
     pub(crate) fn unload_module(&mut self, module: Handle) -> Result {
         self.require_idle("the module", |work| work.uses_module(module))?;
         self.modules.remove(&module).map(drop).ok_or_else(|| unknown("module", module))
+    }
+
+    pub(crate) fn add_graph(&mut self, graph: Graph) -> Handle {
+        let handle = new_handle();
+        self.graphs.insert(handle, graph);
+        handle
+    }
+
+    pub(crate) fn graph(&mut self, graph: Handle) -> Result<&mut Graph> {
+        self.graphs.get_mut(&graph).ok_or_else(|| unknown("graph", graph))
+    }
+
+    pub(crate) fn destroy_graph(&mut self, graph: Handle) -> Result {
+        self.graphs.remove(&graph).map(drop).ok_or_else(|| unknown("graph", graph))
     }
 
     pub(crate) fn function(&self, module: Handle, name: &str) -> Result<Handle> {

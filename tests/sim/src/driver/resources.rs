@@ -76,7 +76,7 @@ impl Driver {
             _ if context.fault.is_some() => Vec::new(),
             Resource::Allocation => context.memory.blocks().map(memory).collect(),
             Resource::Registration => self.registry.of_device(device).map(memory).collect(),
-            Resource::Module => context.modules.keys().copied().map(handle).collect(),
+            Resource::Module => context.modules.keys().chain(context.graphs.keys()).copied().map(handle).collect(),
             Resource::Stream => context.queue.streams().map(handle).collect(),
             Resource::Event => context.queue.events().map(handle).collect(),
         };

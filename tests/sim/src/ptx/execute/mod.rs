@@ -18,6 +18,7 @@ use super::registers::WARP_SIZE;
 use crate::arena::Arena;
 use crate::status::{Error, ILLEGAL_ADDRESS, Result};
 
+#[derive(Clone)]
 pub(crate) struct Launch {
     pub(crate) kernel: Arc<Kernel>,
     pub(crate) grid: [u32; 3],

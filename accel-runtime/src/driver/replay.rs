@@ -1,0 +1,83 @@
+//! Starts a sequence of short kernels as one graph, once it has repeated with the very same arguments.
+//!
+//! A launch takes the host longer than such a kernel takes the device. The kernels of a round are held
+//! back until its last one comes. Any other use of the stream first starts them singly.
+
+use accel_compiler::kernel::Launch;
+use cudarc::driver::sys::{CUfunction, CUstream};
+
+use super::graph::Graph;
+use super::module::KernelCall;
+use crate::Error;
+
+/// The kernels in a round: a multiple of the usual periods of time loops.
+const ROUND: usize = 24;
+/// Making a graph takes about as long as one or two rounds, so this many must have shown it to be of use.
+const ROUNDS_TO_EARN: u32 = 16;
+
+#[derive(Default)]
+pub(super) struct Replay {
+    /// The first `length` are the round, or its start. The others are kept for their memory.
+    known: Vec<(CUfunction, Launch)>,
+    length: usize,
+    /// How many kernels of the present round have come. If there is a graph, they are held back.
+    position: usize,
+    rounds: u32,
+    graph: Option<Graph>,
+}
+
+impl Replay {
+    /// # Safety
+    /// The call may be started on the stream, now or before the stream's next use. That is always the same stream.
+    pub(super) unsafe fn start(&mut self, call: KernelCall, stream: CUstream) -> Result<(), Error> {
+        if self.position < self.length && self.call(self.position) != call {
+            self.interrupt(stream)?;
+            self.forget();
+        }
+        if self.position == self.length {
+            self.remember(call);
+        }
+        self.position = (self.position + 1) % ROUND;
+        // SAFETY: the caller's promise, made for each call of the round.
+        unsafe {
+            match &self.graph {
+                Some(graph) if self.position == 0 => return graph.start(stream),
+                Some(_) => return Ok(()),
+                None => call.start(stream)?,
+            }
+        }
+        self.rounds = self.rounds.saturating_add((self.position == 0).into());
+        if self.position == 0 && self.rounds == ROUNDS_TO_EARN {
+            self.graph = Graph::new((0..ROUND).map(|position| self.call(position)));
+        }
+        Ok(())
+    }
+
+    /// Starts what is held back. The next kernel begins a round.
+    pub(super) fn interrupt(&mut self, stream: CUstream) -> Result<(), Error> {
+        let held = Some(std::mem::take(&mut self.position)).filter(|_| self.graph.is_some()).unwrap_or(0);
+        // SAFETY: `start` was promised so.
+        (0..held).try_for_each(|position| unsafe { self.call(position).start(stream) })
+    }
+
+    /// Nothing may be held back.
+    pub(super) fn forget(&mut self) {
+        (self.length, self.rounds) = (0, 0);
+        self.graph.take().into_iter().for_each(Graph::destroy);
+    }
+
+    fn call(&self, position: usize) -> KernelCall<'_> {
+        let (function, launch) = &self.known[position];
+        KernelCall::new(*function, launch)
+    }
+
+    fn remember(&mut self, call: KernelCall) {
+        if self.known.len() == self.length {
+            self.known.push((call.function, Launch::default()));
+        }
+        let (function, launch) = &mut self.known[self.length];
+        (*function, launch.blocks, launch.threads) = (call.function, call.blocks, call.threads);
+        call.arguments.clone_into(&mut launch.arguments);
+        self.length += 1;
+    }
+}
