@@ -45,7 +45,8 @@ impl Device {
         overlap.before_kernel(buffers, plan.work, stream)?;
         launcher.fill(launch, nest.scalars, buffers.iter().map(|buffer| buffer.array()), record);
         let describe = || Activity::Kernel(vec![(nest.name, nest.prepared.bytes_used())]);
-        let may_wait = nest.fusion != Fusion::Never && plan.work <= MAX_HELD_ACCESSES;
+        let is_due_at_once = nest.prepared.stage.is_some() && nest.fusion == Fusion::Never;
+        let may_wait = !is_due_at_once && plan.work <= MAX_HELD_ACCESSES;
         let start = if may_wait { Module::start_or_hold } else { Module::start };
         stopwatch.time(stream, describe, || start(&modules[&Arc::as_ptr(kernel).addr()], launch, stream))?;
         buffers.iter().for_each(|buffer| overlap.note_use(buffer));

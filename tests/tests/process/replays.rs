@@ -1,10 +1,10 @@
 //! Short nests that repeat start as a graph, and whatever comes between them still sees each one done.
 
-use accel_runtime::{Fusion, Present, host_data, offload, stats, wait};
+use accel_runtime::{Fusion, HostData, Present, host_data, offload, stats};
 use accel_tests::{Child, assert_same, counted, on_gpu, panic_message, random_vec, serially};
 use fastrand::Rng;
 
-use crate::programs::assert_mentions;
+use crate::programs::{SMALL, advanced, assert_mentions};
 
 type Line = Present<Vec<u32>>;
 
@@ -56,18 +56,28 @@ fn any_other_work_finds_the_nests_before_it_done() {
 }
 
 #[test]
-fn a_graph_takes_the_place_of_most_launches_unless_fusion_is_off() {
+fn only_whole_rounds_have_started_until_another_library_gets_the_stream() {
     Child::new().on_simulator(|simulator| {
-        for (fusion, pending) in [(Fusion::Never, 1002), (Fusion::Auto, 1002 / 24 * 24)] {
-            let (mut both, before) = (lines(), stats().kernel_launches);
-            both.iter().try_for_each(Present::prefetch).unwrap();
-            on_gpu(fusion, || there_and_back(&mut both, 501));
-            assert_eq!((simulator.pending_launches(), stats().kernel_launches - before), (pending, 1002));
-            // SAFETY: it starts no work.
-            unsafe { host_data(|_| Ok(())) }.unwrap();
+        let mut both = lines();
+        both.iter().try_for_each(Present::prefetch).unwrap();
+        there_and_back(&mut both, 501);
+        assert_eq!((simulator.pending_launches(), stats().kernel_launches), (1002 / 24 * 24, 1002));
+        let lend = |gpu: &HostData<'_>| {
             assert_eq!(simulator.pending_launches(), 1002);
-            wait().unwrap();
-        }
+            there_and_back(&mut both, 1);
+            assert_eq!(simulator.pending_launches(), 1002);
+            gpu.read(&[0_u32; 0][..]).map(|_| assert_eq!(simulator.pending_launches(), 1004))
+        };
+        // SAFETY: it starts no work of its own.
+        unsafe { host_data(lend) }.unwrap();
+    });
+}
+
+#[test]
+fn with_fusion_off_a_stencil_is_never_held_back() {
+    Child::new().on_simulator(|simulator| {
+        let _result = on_gpu(Fusion::Never, || advanced(SMALL, 1002));
+        assert_eq!(simulator.pending_launches(), 1002);
     });
 }
 
