@@ -9,7 +9,8 @@ use crate::driver::{Context, Function, Grid, LoadedImage};
 use crate::{Error, image};
 
 impl Device {
-    pub(crate) fn context_and_stream(&self) -> Result<(Context, *mut c_void), Error> {
+    pub(crate) fn context_and_stream(&mut self) -> Result<(Context, *mut c_void), Error> {
+        self.flush()?;
         Ok((self.context, self.stream.handle()?.cast()))
     }
 

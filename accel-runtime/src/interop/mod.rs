@@ -19,7 +19,9 @@ use crate::{Error, ErrorKind, settings, with_device};
 ///
 /// It opens this thread's GPU, whatever the [`Target`](crate::Target), and makes its primary context current.
 /// Work on [`HostData::stream`] follows all earlier nests and precedes all later ones, so nothing needs
-/// a wait. A [`Present`](crate::Present) stays on the device; a plain array is copied there and back.
+/// a wait. A nest that `work` itself runs may start as late as the next [`read`](HostData::read) or
+/// [`write`](HostData::write). A [`Present`](crate::Present) stays on the device; a plain array is copied
+/// there and back.
 ///
 /// # Safety
 /// - All work on the pointers goes to that stream, or has finished, when `work` returns.

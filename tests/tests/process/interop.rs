@@ -41,6 +41,16 @@ fn foreign_work_on_presents_comes_between_the_nests_and_moves_nothing() {
 }
 
 #[test]
+fn queued_nests_are_on_the_stream_before_any_array_is_lent() {
+    Child::new().on_simulator(|simulator| {
+        let _queued = on_gpu(Fusion::Always, || advanced(SMALL, 2));
+        assert_eq!(simulator.pending_launches(), 0);
+        // SAFETY: no work is started.
+        assert_eq!(unsafe { host_data(|_| Ok(simulator.pending_launches())) }.unwrap(), 1);
+    });
+}
+
+#[test]
 fn a_section_that_could_overlap_still_waits_for_foreign_work() {
     Child::new().env("ACC_FUSE", "never").run(|| {
         let (mut a, mut b) = (advanced(SMALL, 1), advanced(SMALL, 2));
