@@ -14,6 +14,8 @@ use crate::Error;
 const ROUND: usize = 24;
 /// Making a graph takes about as long as one or two rounds, so this many must have shown it to be of use.
 const ROUNDS_TO_EARN: u32 = 16;
+/// A graph is given up once this many rounds in a row are cut short, as it then only delays their kernels.
+const MAX_SHORT_ROUNDS: u32 = 2;
 
 #[derive(Default)]
 pub(super) struct Replay {
@@ -23,6 +25,7 @@ pub(super) struct Replay {
     /// How many kernels of the present round have come. If there is a graph, they are held back.
     position: usize,
     rounds: u32,
+    short_rounds: u32,
     graph: Option<Graph>,
 }
 
@@ -41,7 +44,10 @@ impl Replay {
         // SAFETY: the caller's promise, made for each call of the round.
         unsafe {
             match &self.graph {
-                Some(graph) if self.position == 0 => return graph.start(stream),
+                Some(graph) if self.position == 0 => {
+                    self.short_rounds = 0;
+                    return graph.start(stream);
+                }
                 Some(_) => return Ok(()),
                 None => call.start(stream)?,
             }
@@ -57,12 +63,17 @@ impl Replay {
     pub(super) fn interrupt(&mut self, stream: CUstream) -> Result<(), Error> {
         let held = Some(std::mem::take(&mut self.position)).filter(|_| self.graph.is_some()).unwrap_or(0);
         // SAFETY: `start` was promised so.
-        (0..held).try_for_each(|position| unsafe { self.call(position).start(stream) })
+        (0..held).try_for_each(|position| unsafe { self.call(position).start(stream) })?;
+        self.short_rounds += u32::from(held > 0);
+        if self.short_rounds == MAX_SHORT_ROUNDS {
+            self.forget();
+        }
+        Ok(())
     }
 
     /// Nothing may be held back.
     pub(super) fn forget(&mut self) {
-        (self.length, self.rounds) = (0, 0);
+        (self.length, self.rounds, self.short_rounds) = (0, 0, 0);
         self.graph.take().into_iter().for_each(Graph::destroy);
     }
 

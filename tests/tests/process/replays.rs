@@ -1,7 +1,7 @@
 //! Short nests that repeat start as a graph, and whatever comes between them still sees each one done.
 
-use accel_runtime::{Fusion, HostData, Present, host_data, offload, stats};
-use accel_tests::{Child, assert_same, counted, on_gpu, panic_message, random_vec, serially};
+use accel_runtime::{Fusion, HostData, Present, host_data, offload, shutdown, stats, wait};
+use accel_tests::{Child, Resource, assert_same, counted, on_gpu, panic_message, random_vec, serially};
 use fastrand::Rng;
 
 use crate::programs::{SMALL, advanced, assert_mentions};
@@ -105,5 +105,42 @@ fn a_held_nest_that_fails_to_start_loses_its_array() {
         on_gpu(Fusion::Auto, || there_and_back(&mut both, 501));
         simulator.fail(Some(c"cuLaunchKernel"), 2, 1, 719);
         assert_mentions(&panic_message(|| both[0][1]), &["lost", "719"]);
+    });
+}
+
+#[test]
+fn a_graph_whose_rounds_are_cut_short_is_given_up() {
+    Child::new().on_simulator(|simulator| {
+        let mut both = lines();
+        both.iter().try_for_each(Present::prefetch).unwrap();
+        there_and_back(&mut both, 480);
+        let started = [(); 3].map(|()| {
+            wait().unwrap();
+            there_and_back(&mut both, 1);
+            simulator.pending_launches()
+        });
+        assert_eq!(started, [0, 0, 2]);
+    });
+}
+
+#[test]
+fn graphs_come_back_after_the_host_used_a_part_of_an_array_and_end_with_the_device() {
+    Child::new().on_simulator(|simulator| {
+        let work = || {
+            let ([mut a, mut b], [mut c, _]) = (lines(), lines());
+            mix(&mut a, &b, 1);
+            let seen = a[3];
+            for _ in 0..400 {
+                mix(&mut b, &a, 1);
+                mix(&mut c, &b, 2);
+                mix(&mut a, &c, 3);
+            }
+            ([a, b, c], seen)
+        };
+        let result = on_gpu(Fusion::Auto, work);
+        assert!(simulator.pending_launches() < 1200, "nothing is held back");
+        shutdown();
+        assert_eq!(Resource::ALL.map(|resource| simulator.live(resource)), [0; 6]);
+        assert_same("after the shutdown", &result, &serially(work));
     });
 }

@@ -199,7 +199,9 @@ impl Device {
         let Some(mapping) = self.mappings.get_mut(&id) else { return Ok(MappingState::default()) };
         let whole = mapping.layout.whole();
         let mut part_of = |part: Option<Section>| {
-            self.overlap.is_wanted |= part.is_some_and(|part| part != whole);
+            if part.is_some_and(|part| part != whole) {
+                self.overlap.note_use_of_part();
+            }
             mapping.part_uses += 1;
             let piecemeal = mapping.part_uses > FREE_PART_USES.max(mapping.buffer.bytes / BYTES_PER_PART_USE)
                 || mapping.stale_on_host.is_fragmented()

@@ -14,6 +14,8 @@ use crate::driver::{Event, Stream};
 const KEPT_ENDS: u64 = 16;
 /// Beside a kernel with this many accesses, an event costs nothing.
 const LONG_KERNEL_ACCESSES: u64 = 1 << 24;
+/// A host that has used a part of an array is expected to again within this many kernels.
+const KERNELS_BETWEEN_PART_USES: u32 = 512;
 
 /// The stream that a copy takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,8 +33,8 @@ pub(crate) struct Overlap {
     buffers_in_epoch: usize,
     /// Any buffer may have been used as late as this, by another library.
     foreign_epoch: u64,
-    /// The host has used a part of an array, so even short kernels are worth an event.
-    pub(super) is_wanted: bool,
+    /// For how many more kernels even a short one is worth an event.
+    wanted_for: u32,
 }
 
 impl Overlap {
@@ -49,6 +51,10 @@ impl Overlap {
         self.foreign_epoch = self.epoch;
     }
 
+    pub(super) fn note_use_of_part(&mut self) {
+        self.wanted_for = KERNELS_BETWEEN_PART_USES;
+    }
+
     /// Ends the epoch before a kernel that leaves one of its buffers alone.
     pub(crate) fn before_kernel(
         &mut self,
@@ -57,7 +63,8 @@ impl Overlap {
         main: &Stream,
     ) -> Result<(), Error> {
         let reused = || buffers.iter().filter(|buffer| buffer.last_epoch.load(Relaxed) == self.epoch).count();
-        if (self.is_wanted || accesses >= LONG_KERNEL_ACCESSES) && reused() < self.buffers_in_epoch {
+        self.wanted_for = self.wanted_for.saturating_sub(1);
+        if (self.wanted_for > 0 || accesses >= LONG_KERNEL_ACCESSES) && reused() < self.buffers_in_epoch {
             if self.epoch < KEPT_ENDS {
                 self.ends.push(Event::new()?);
             }
