@@ -12,6 +12,9 @@ use crate::{hidden, runtime};
 const METHODS: &[(&str, usize)] =
     &[("row", 0), ("row_mut", 0), ("column", 1), ("column_mut", 1), ("slice", 0), ("slice_mut", 0)];
 
+/// Enough for `&mut &mut Box<_>`.
+const POINTER_LAYERS: usize = 3;
+
 pub(super) fn first_axis(call: &ExprMethodCall) -> Option<usize> {
     let (_, axis) = METHODS.iter().find(|(name, _)| call.method == name)?;
     (call.args.len() == 1).then_some(*axis)
@@ -48,13 +51,16 @@ fn report_argument(argument: &mut Expr, access: TokenStream, handle: &Ident, wri
 /// An expression that compiles only if no trait of the user's supplies the method.
 pub(super) fn proof_of_method(call: &ExprMethodCall) -> TokenStream {
     let (runtime, ExprMethodCall { receiver, method, .. }) = (runtime(), call);
-    let as_grid = (method != "copy_from_slice").then(|| quote!(#receiver.accel_receivers().0.#method();));
-    let as_sequence =
-        (method == "copy_from_slice" || method == "fill").then(|| quote!(#receiver.accel_receivers().1.#method();));
+    let as_grid = (method != "copy_from_slice").then(|| quote!(#receiver.accel_receivers().0));
+    let as_sequence = (method == "copy_from_slice" || method == "fill").then(|| quote!(#receiver.accel_receivers().1));
+    let pointers = (0..POINTER_LAYERS).map(|depth| {
+        let inner = std::iter::repeat_n(quote!(.inner()), depth);
+        quote!(#runtime::layers::Layer::of(&#receiver) #(#inner)* .if_pointer())
+    });
+    let layers = as_grid.into_iter().chain(as_sequence).chain(pointers);
     quote!(if false {
         #[allow(unused_imports)]
-        use #runtime::{Receiver as _, Shadow as _};
-        #as_grid
-        #as_sequence
+        use #runtime::{Receiver as _, Shadow as _, layers::LastLayer as _};
+        #(#layers.shared().#method(); #layers.unique().#method();)*
     })
 }

@@ -6,6 +6,8 @@
 
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::Arc;
 
 /// Has the names of the methods. Taking `self` by value, it competes for every kind of receiver.
 #[expect(missing_docs, clippy::wrong_self_convention, reason = "only the names matter")]
@@ -40,6 +42,11 @@ fn never<T>() -> T {
 }
 
 impl<A: ?Sized> Layer<A> {
+    /// The outermost layer of a value.
+    pub fn of(_value: &A) -> Self {
+        never()
+    }
+
     /// The receiver of a `&self` method.
     pub fn shared(&self) -> &A {
         never()
@@ -65,10 +72,31 @@ impl<A: Deref + ?Sized> Layer<A> {
     }
 }
 
-/// Gives [`Layer`] the methods that it lacks for an unsized type, or for the innermost one.
+/// A layer with no methods of its own.
+pub trait Pointer {}
+
+impl<A: ?Sized> Pointer for &A {}
+impl<A: ?Sized> Pointer for &mut A {}
+impl<A: ?Sized> Pointer for Box<A> {}
+impl<A: ?Sized> Pointer for Rc<A> {}
+impl<A: ?Sized> Pointer for Arc<A> {}
+
+impl<A: Pointer> Layer<A> {
+    /// Itself.
+    pub fn if_pointer(&self) -> Layer<A> {
+        never()
+    }
+}
+
+/// Gives [`Layer`] the methods that it lacks for an unsized type, the innermost one, or one that is no pointer.
 pub trait LastLayer {
     /// Stands in for a value.
     fn owned(&self) {}
+
+    /// Stands in for a pointer.
+    fn if_pointer(&self) -> Layer<()> {
+        never()
+    }
 
     /// Stands in for a further layer.
     fn inner(&self) -> Layer<()> {

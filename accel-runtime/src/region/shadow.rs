@@ -26,40 +26,36 @@
 
 use ndarray::{ArrayBase, ArrayRef, RawData};
 
+use crate::nest::layers::Layer;
 use crate::{Present, Storage};
 
-/// Has the names of all methods that a handle relies on.
+/// Has the names of all methods that a handle relies on. Taking `self` by value, it competes for any receiver.
 #[expect(missing_docs, reason = "only the names matter")]
-pub trait Shadow {
-    fn row(&self) {}
-    fn column(&self) {}
-    fn slice(&self) {}
-    fn row_mut(&mut self) {}
-    fn column_mut(&mut self) {}
-    fn slice_mut(&mut self) {}
-    fn fill(&mut self) {}
-    fn assign(&mut self) {}
-    fn copy_from_slice(&mut self) {}
+pub trait Shadow: Sized {
+    fn row(self) {}
+    fn column(self) {}
+    fn slice(self) {}
+    fn row_mut(self) {}
+    fn column_mut(self) {}
+    fn slice_mut(self) {}
+    fn fill(self) {}
+    fn assign(self) {}
+    fn copy_from_slice(self) {}
 }
 
-/// Stands in for an array whose own method comes first, or that has no such method for a handle to rely on.
-pub struct Unshadowed;
-
-impl Shadow for Unshadowed {}
-impl<S: RawData, D> Shadow for ArrayBase<S, D> {}
-impl<T> Shadow for Vec<T> {}
-impl<T> Shadow for Box<[T]> {}
-impl<T, const N: usize> Shadow for [T; N] {}
+impl<T> Shadow for T {}
 
 /// Gives a proof its receiver, from behind any pointers.
+///
+/// `()` stands in for an array whose own method comes first, or that has no such method for a handle to rely on.
 pub trait Receiver {
     /// For the methods of ndarray.
-    type Grid: Shadow;
+    type Grid;
     /// For the methods of slices.
-    type Sequence: Shadow;
+    type Sequence;
 
     /// In code that never runs.
-    fn accel_receivers(&self) -> (Self::Grid, Self::Sequence) {
+    fn accel_receivers(&self) -> (Layer<Self::Grid>, Layer<Self::Sequence>) {
         unreachable!("only the type checker follows this path")
     }
 }
@@ -74,11 +70,10 @@ macro_rules! receivers {
 }
 
 receivers! {
-    [S: RawData, D] ArrayBase<S, D>: Self, Unshadowed;
-    [T] Vec<T>: Unshadowed, Self;
-    [T] Box<[T]>: Unshadowed, Self;
-    [T, const N: usize] [T; N]: Unshadowed, Self;
-    [T, D] ArrayRef<T, D>: Unshadowed, Unshadowed;
-    [T] [T]: Unshadowed, Unshadowed;
-    [A: Storage] Present<A>: Unshadowed, Unshadowed;
+    [S: RawData, D] ArrayBase<S, D>: Self, ();
+    [T] Vec<T>: (), Self;
+    [T, const N: usize] [T; N]: (), Self;
+    [T, D] ArrayRef<T, D>: (), ();
+    [T] [T]: (), ();
+    [A: Storage] Present<A>: (), ();
 }

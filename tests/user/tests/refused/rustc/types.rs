@@ -521,3 +521,46 @@ mod own_iterators {
 }
 
 fn main() {}
+
+mod mirrored_rows {
+    use accel_runtime::offload;
+    use ndarray::Array2;
+
+    trait Mirrored {
+        fn row(&self, index: usize) -> f32;
+    }
+
+    impl Mirrored for Box<Array2<f32>> {
+        fn row(&self, index: usize) -> f32 {
+            self[[9 - index, 0]]
+        }
+    }
+
+    #[offload]
+    fn through_a_pointer(a: &mut Box<Array2<f32>>) -> f32 {
+        #[acc(parallel)]
+        for i in 0..10 {
+            a[[i, 0]] = 1.0;
+        }
+        a.row(0)
+    }
+
+    trait MirroredUniquely {
+        fn column(&mut self, index: usize) -> f32;
+    }
+
+    impl MirroredUniquely for Array2<f32> {
+        fn column(&mut self, index: usize) -> f32 {
+            self[[0, 9 - index]]
+        }
+    }
+
+    #[offload]
+    fn by_another_kind_of_reference(mut a: Array2<f32>) -> f32 {
+        #[acc(parallel)]
+        for j in 0..10 {
+            a[[0, j]] = 1.0;
+        }
+        a.column(0)
+    }
+}
