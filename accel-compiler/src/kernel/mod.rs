@@ -2,15 +2,18 @@
 
 mod family;
 mod general;
+mod in_order;
 mod launcher;
 mod results;
 mod space;
 mod tile;
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use family::Families;
+use in_order::RowLoad;
 pub use launcher::Launcher;
 pub use results::{FAILURE_WORDS, Failure};
 use space::Space;
@@ -18,7 +21,7 @@ use space::Space;
 use crate::analysis::Program;
 use crate::ir::{ArrayId, MAX_RANK, Nest, ScalarId, Type, Value};
 use crate::launch::Plan;
-use crate::ptx::{self, Builder, MAX_ARGUMENTS, Reg};
+use crate::ptx::{self, Builder, MAX_ARGUMENTS, Reg, WARP};
 
 /// Kernels may read, and discard, up to this many bytes before and after an array.
 pub const MARGIN_BYTES: usize = 256;
@@ -51,6 +54,10 @@ impl Variant {
         let by_formula = plan.places.is_some() && !plan.reads_beyond;
         let periodic = if by_formula { Vec::new() } else { plan.periodic.clone() };
         Variant { depth: plan.levels.len(), checks: plan.checks.clone(), periodic, inner_axes, by_formula }
+    }
+
+    fn is_checked(&self, site: Value) -> bool {
+        self.checks.binary_search(&site).is_ok()
     }
 
     /// The variant that most launches need, if the nest can run in parallel at all.
@@ -108,6 +115,7 @@ pub struct Kernel {
     space: Space,
     /// Present where each thread computes a tile of cells, and absent where it runs one iteration.
     families: Option<Families>,
+    unrolled_loops: BTreeMap<Value, Vec<RowLoad>>,
     arguments: Vec<Argument>,
 }
 
@@ -133,8 +141,12 @@ impl Kernel {
             Some(families) => arguments.extend(families.arguments(variant.depth)),
             None => arguments.extend(general::arguments(&program.nest)),
         }
-        let space = Space { order, cells: families.as_ref().map_or([1, 1], |families| families.cells) };
-        Kernel { program, variant, space, families, arguments }
+        let unrolled_loops = in_order::unrolled_loops(&program, &variant, &order);
+        // Threads that each take a whole row are few, and small blocks spread them over more of the device.
+        let spreads = program.nest.accumulators.is_empty() && unrolled_loops.values().any(|rows| !rows.is_empty());
+        let threads = if spreads { WARP as u64 } else { space::BLOCK_THREADS };
+        let space = Space { order, cells: families.as_ref().map_or([1, 1], |families| families.cells), threads };
+        Kernel { program, variant, space, families, unrolled_loops, arguments }
     }
 
     /// What it was built for.
@@ -170,7 +182,7 @@ impl Kernel {
             Some(families) => tile::emit(code, self, families, work),
             None => general::emit(code, self, work),
         });
-        code.finish(&self.entry(), self.arguments.len(), space::BLOCK_THREADS as usize)
+        code.finish(&self.entry(), self.arguments.len(), self.space.threads as usize)
     }
 
     fn read(&self, code: &mut Builder, ty: Type, argument: Argument) -> Reg {
@@ -180,6 +192,6 @@ impl Kernel {
 
     /// The threads in each of its blocks.
     pub fn block_threads(&self) -> u32 {
-        space::BLOCK_THREADS as u32
+        self.space.threads as u32
     }
 }

@@ -17,6 +17,8 @@ pub(super) struct Space {
     pub(super) order: Vec<usize>,
     /// Iterations that a thread takes of the first two of those.
     pub(super) cells: [usize; 2],
+    /// In a block: [`BLOCK_THREADS`] where there are reductions.
+    pub(super) threads: u64,
 }
 
 pub(super) struct Grid {
@@ -40,8 +42,8 @@ pub(super) fn order(program: &Program, variant: &Variant) -> Vec<usize> {
 impl Space {
     pub(super) fn grid(&self, levels: &[Level], lead: u64) -> Option<Grid> {
         let along_rows = (levels[self.order[0]].count + lead).div_ceil(self.cells[0] as u64);
-        let width = if levels.len() == 1 { BLOCK_THREADS } else { along_rows.next_power_of_two().min(BLOCK_THREADS) };
-        let height = BLOCK_THREADS / width;
+        let width = if levels.len() == 1 { self.threads } else { along_rows.next_power_of_two().min(self.threads) };
+        let height = self.threads / width;
         let mut per_level = [1; MAX_LEVELS];
         for (position, &level) in self.order.iter().enumerate() {
             per_level[level] = match position {
@@ -59,7 +61,7 @@ impl Space {
 ///
 /// Along the lanes the first thread's offset is negative by the lead.
 pub(super) fn offsets(code: &mut Builder, kernel: &Kernel, work: &Work) -> Vec<Reg> {
-    let Space { order, cells } = &kernel.space;
+    let Space { order, cells, .. } = &kernel.space;
     let mut rest = work.block;
     let mut offsets = vec![rest; order.len()];
     for (position, &level) in order.iter().enumerate() {

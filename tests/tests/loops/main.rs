@@ -11,6 +11,7 @@ mod indices;
 mod iterators;
 mod reductions;
 mod routines;
+mod rows;
 mod serial;
 mod solvers;
 mod values;

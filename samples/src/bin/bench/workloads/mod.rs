@@ -1,6 +1,7 @@
 //! The list of workloads. To add one, describe it as a [`Solver`] in a file beside this, and name it in [`all`].
 
 mod diffusion;
+mod mat_vec;
 mod single;
 mod smooth;
 mod stencils;
@@ -45,6 +46,8 @@ pub(crate) fn all() -> Vec<Named> {
         ("himeno", Box::new(single::himeno())),
         ("d2q9", Box::new(single::d2q9())),
         ("laplace", Box::new(single::laplace())),
+        ("mat-vec-f32", Box::new(mat_vec::products::<f32>())),
+        ("mat-vec-f64", Box::new(mat_vec::products::<f64>())),
         ("small-nests", Box::new(single::small_nests())),
     ]
 }

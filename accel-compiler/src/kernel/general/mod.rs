@@ -1,15 +1,13 @@
 //! The schedule that serves any nest: each thread runs one iteration, statement by statement.
 
+mod loops;
+
 use std::collections::{HashMap, HashSet};
 
 use super::results::Work;
 use super::{Argument, Kernel, space};
 use crate::ir::{ArrayId, For, Inst, Nest, Op, Stmt, Type, Value, Var};
 use crate::ptx::{Builder, Comparison, Label, Opcode, Reg};
-
-/// Iterations in a turn of a short loop that runs in order.
-const UNROLL: i64 = 8;
-const MAX_UNROLLED_STATEMENTS: usize = 24;
 
 pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
     nest.arrays.iter().enumerate().flat_map(|(id, array)| {
@@ -24,8 +22,8 @@ pub(super) fn emit(code: &mut Builder, kernel: &Kernel, work: &Work) {
     let offsets = space::offsets(code, kernel, work);
     let selects = nest.values().map(|(_, inst)| inst).filter(|inst| matches!(inst, Inst::Select(_)));
     let selected = selects.flat_map(Inst::operands).collect();
-    let (values, vars, blocks) = Default::default();
-    Thread { code, kernel, work, nest, offsets, selected, values, vars, blocks }.body(&nest.body);
+    let (values, vars, blocks, addresses, preloaded) = Default::default();
+    Thread { code, kernel, work, nest, offsets, selected, values, vars, blocks, addresses, preloaded }.body(&nest.body);
 }
 
 struct Thread<'a> {
@@ -41,6 +39,10 @@ struct Thread<'a> {
     vars: HashMap<Var, Reg>,
     /// The end of each block.
     blocks: HashMap<Value, Label>,
+    /// Where each load last read.
+    addresses: HashMap<Value, Reg>,
+    /// What a load gives the next time, if that is in a register already.
+    preloaded: HashMap<Value, Reg>,
 }
 
 impl Thread<'_> {
@@ -131,56 +133,12 @@ impl Thread<'_> {
         self.body(&range.body);
     }
 
-    fn counted_loop(&mut self, range: &For) {
-        let (ty, top, done) = (self.nest.ty(range.index), self.code.label(), self.code.label());
-        let (index, runs) = (self.code.copy(ty, self.values[&range.start]), self.runs(range));
-        self.values.insert(range.index, index);
-        self.code.jump_unless(runs, done);
-        // Testing against the last value, before the step, cannot overflow.
-        let last = self.code.binary(Opcode::Sub, ty, self.values[&range.end], i64::from(!range.inclusive));
-        if self.gains_by_unrolling(&range.body) {
-            self.unrolled_turns(range, index, last);
-        }
-        self.code.place(top);
-        self.body(&range.body);
-        let more = self.code.compare(Comparison::Ne, ty, index, last);
-        self.code.increase(index, ty, 1);
-        self.code.jump_if(more, top);
-        self.code.place(done);
-    }
-
-    /// Only in a body with no branch can the loads of several iterations be in flight together.
-    fn gains_by_unrolling(&self, body: &[Stmt]) -> bool {
-        let is_plain = |stmt: &Stmt| matches!(stmt, Stmt::Inst(value) if !self.is_checked(*value));
-        let loads = |stmt: &Stmt| matches!(stmt, Stmt::Inst(value) if matches!(self.nest.inst(*value), Inst::Load(..)));
-        body.len() <= MAX_UNROLLED_STATEMENTS && body.iter().all(is_plain) && body.iter().any(loads)
-    }
-
-    /// Runs several iterations at a time, and leaves at least the last one.
-    fn unrolled_turns(&mut self, range: &For, index: Reg, last: Reg) {
-        let (ty, top, done) = (self.nest.ty(range.index), self.code.label(), self.code.label());
-        self.code.place(top);
-        let left = self.code.binary(Opcode::Sub, ty, last, index);
-        let are_few = self.code.compare(Comparison::Lt, ty.unsigned(), left, UNROLL);
-        self.code.jump_if(are_few, done);
-        for _ in 0..UNROLL {
-            self.body(&range.body);
-            self.code.increase(index, ty, 1);
-        }
-        self.code.jump(top);
-        self.code.place(done);
-    }
-
     fn typed(&self, value: Value) -> (Reg, Type) {
         (self.values[&value], self.nest.ty(value))
     }
 
     fn words(&mut self, values: &[Value]) -> Vec<Reg> {
         values.iter().map(|value| self.code.cast(self.typed(*value), Type::U64)).collect()
-    }
-
-    fn is_checked(&self, site: Value) -> bool {
-        self.kernel.variant.checks.binary_search(&site).is_ok()
     }
 
     fn inst(&mut self, value: Value) -> Option<Reg> {
@@ -195,8 +153,10 @@ impl Thread<'_> {
                 self.code.select(ty, holds, self.values[then], self.values[otherwise])
             }
             Inst::Read(var) => self.code.copy(ty, self.vars[var]),
+            Inst::Load(..) if self.preloaded.contains_key(&value) => self.preloaded.remove(&value)?,
             Inst::Load(array, indices) => {
                 let address = self.address(value, *array, indices);
+                self.addresses.insert(value, address);
                 self.code.load(1, None, ty, !self.nest.writes(*array), (address, 0))[0]
             }
             _ => {
@@ -208,7 +168,7 @@ impl Thread<'_> {
 
     fn operation(&mut self, site: Value, op: Op, operands: &[Value]) -> Reg {
         let typed: Vec<(Reg, Type)> = operands.iter().map(|operand| self.typed(*operand)).collect();
-        if self.is_checked(site) {
+        if self.kernel.variant.is_checked(site) {
             self.check_division(site, op, typed[0].0, typed[1].0);
         }
         match (op, typed[0].1) {
@@ -235,7 +195,7 @@ impl Thread<'_> {
                 }
             }
             Inst::Reduce(accumulator, term) => self.work.reduce(self.code, *accumulator, self.values[term]),
-            Inst::Require(condition, details) if self.is_checked(site) => {
+            Inst::Require(condition, details) if self.kernel.variant.is_checked(site) => {
                 let (holds, details) = (self.code.holds(self.values[condition]), self.words(details));
                 self.work.fail_unless(self.code, self.kernel, holds, site, &details);
             }
@@ -248,7 +208,7 @@ impl Thread<'_> {
         let (array, indices) = (&self.nest.arrays[id.0], self.words(indices));
         let mut address = self.kernel.read(self.code, Type::U64, Argument::Address(id));
         for (axis, index) in indices.iter().enumerate() {
-            if self.is_checked(site) && axis < array.rank {
+            if self.kernel.variant.is_checked(site) && axis < array.rank {
                 let extent = self.kernel.read(self.code, Type::U64, Argument::Extent(id, axis));
                 let inside = self.code.compare(Comparison::Lt, Type::U64, *index, extent);
                 self.work.fail_unless(self.code, self.kernel, inside, site, &indices[..array.rank]);
