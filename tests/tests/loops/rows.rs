@@ -1,7 +1,9 @@
 //! A thread that walks along its own row loads it in long pieces, wherever the row starts and ends.
 
-use accel_runtime::offload;
-use accel_tests::{compare, random_array, random_vec};
+use std::fs;
+
+use accel_runtime::{Fusion, offload};
+use accel_tests::{Child, Scratch, compare, on_gpu, random_array, random_vec};
 use ndarray::{Array2, ShapeBuilder};
 
 /// More than two pieces of any type.
@@ -57,6 +59,18 @@ fn the_rows_of_a_flat_matrix_start_anywhere() {
         flat_product(&mut y, &random_vec(1, 40 * (LENGTH + 1)), &random_vec(2, LENGTH + 1));
         y
     });
+}
+
+#[test]
+fn the_kernel_of_a_product_loads_vectors() {
+    let scratch = Scratch::new();
+    let folder = scratch.file("dump");
+    let product = || on_gpu(Fusion::Auto, || flat_product(&mut [0.0; 2], &[1.0; 6], &[1.0; 3]));
+    if Child::new().env("ACC_DUMP", folder.display()).run(product).is_some() {
+        let mut paths = fs::read_dir(&folder).unwrap().map(|file| file.unwrap().path());
+        let ptx = fs::read_to_string(paths.find(|path| path.extension().unwrap() == "ptx").unwrap()).unwrap();
+        assert!(ptx.contains("ld.global.nc.v4.f32"), "{ptx}");
+    }
 }
 
 #[test]
