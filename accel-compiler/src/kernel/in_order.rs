@@ -9,6 +9,8 @@ use crate::ir::{For, Inst, Stmt, Value, walk};
 const MAX_STATEMENTS: usize = 24;
 /// More would not fit in a thread's registers.
 const MAX_ROW_LOADS: usize = 4;
+/// An operation of more instructions is slow to compile in as many copies as a turn along rows takes.
+const MAX_ROW_OPERATION_SLOTS: u32 = 10;
 /// Lanes that are fewer elements apart share what they load.
 const MIN_LANE_DISTANCE: i128 = 8;
 
@@ -44,6 +46,9 @@ fn row_loads(program: &Program, variant: &Variant, lane: Value, range: &For) -> 
     for stmt in &range.body {
         let Stmt::Inst(site) = *stmt else { continue };
         let inst = nest.inst(site);
+        if matches!(inst, Inst::Op(op, _) if op.slots() > MAX_ROW_OPERATION_SLOTS) {
+            return Vec::new();
+        }
         if matches!(inst, Inst::Read(_) | Inst::Load(..)) || inst.operands().iter().any(|used| varying.contains(used)) {
             varying.insert(site);
         }

@@ -62,18 +62,6 @@ fn the_rows_of_a_flat_matrix_start_anywhere() {
 }
 
 #[test]
-fn the_kernel_of_a_product_loads_vectors() {
-    let scratch = Scratch::new();
-    let folder = scratch.file("dump");
-    let product = || on_gpu(Fusion::Auto, || flat_product(&mut [0.0; 2], &[1.0; 6], &[1.0; 3]));
-    if Child::new().env("ACC_DUMP", folder.display()).run(product).is_some() {
-        let mut paths = fs::read_dir(&folder).unwrap().map(|file| file.unwrap().path());
-        let ptx = fs::read_to_string(paths.find(|path| path.extension().unwrap() == "ptx").unwrap()).unwrap();
-        assert!(ptx.contains("ld.global.nc.v4.f32"), "{ptx}");
-    }
-}
-
-#[test]
 fn a_product_is_right_in_either_order_of_the_matrix() {
     for is_fortran in [false, true] {
         compare(format_args!("Fortran order: {is_fortran}"), || {
@@ -109,4 +97,31 @@ fn a_load_that_wraps_jumps_or_follows_a_store_is_not_taken_for_a_row() {
         let largest = look_alikes(&mut sums, &random_array(2, (41, 2 * LENGTH)), &mut own);
         (sums, own, largest)
     });
+}
+
+#[offload]
+fn sums_of_sines(y: &mut [f32], a: &Array2<f32>) {
+    #[acc(parallel)]
+    for i in 0..y.len() {
+        y[i] = (0..a.ncols()).map(|j| a[[i, j]].sin()).sum();
+    }
+}
+
+#[test]
+fn only_a_light_body_loads_vectors() {
+    let scratch = Scratch::new();
+    let folder = scratch.file("dump");
+    let both = || {
+        flat_product(&mut [0.0; 2], &[1.0; 6], &[1.0; 3]);
+        sums_of_sines(&mut [0.0; 2], &Array2::ones((2, 3)));
+    };
+    if Child::new().env("ACC_DUMP", folder.display()).run(|| on_gpu(Fusion::Auto, both)).is_none() {
+        return;
+    }
+    let paths = fs::read_dir(&folder).unwrap().map(|file| file.unwrap().path());
+    let texts = paths.filter(|path| path.extension().unwrap() == "ptx").map(|path| fs::read_to_string(path).unwrap());
+    let mut kernels: Vec<_> =
+        texts.map(|ptx| (ptx.contains("flat_product"), ptx.contains("ld.global.nc.v4"))).collect();
+    kernels.sort();
+    assert_eq!(kernels, [(false, false), (true, true)]);
 }
