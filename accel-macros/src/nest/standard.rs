@@ -17,9 +17,9 @@ pub(super) fn with_proof(reference: &dyn ToTokens, method: &Ident) -> TokenStrea
     let (runtime, span) = (runtime(), ends(reference).0);
     let layer = Ident::new("__accel_layer", span);
     let calls = quote_spanned! {span=>
-        let _ = (#layer.owned().#method(), #layer.shared().#method(), #layer.unique().#method());
+        let _ = (#layer.accel_owned().#method(), #layer.shared().#method(), #layer.unique().#method());
     };
-    let inner = std::iter::repeat_n(quote!(let #layer = #layer.inner(); #calls), LAYERS - 1);
+    let inner = std::iter::repeat_n(quote!(let #layer = #layer.accel_inner(); #calls), LAYERS - 1);
     let proof = quote!(|#layer| { use #runtime::layers::{LastLayer as _, BuiltInMethod as _}; #calls #(#inner)* });
     located(quote!(#runtime::layers::standard(#reference, #proof)), reference)
 }

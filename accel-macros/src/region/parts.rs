@@ -28,11 +28,13 @@ pub(super) fn report_index(index: &mut Expr, handle: &Ident, written: bool) {
 pub(super) fn report_call(expr: &mut Expr, axis: usize, handle: &Ident, written: bool) {
     let Expr::MethodCall(call) = expr else { unreachable!("only calls have a first axis") };
     report_argument(&mut call.args[0], quote!(Method(#axis)), handle, written);
-    // Unlike a block, a tuple leaves temporaries as they were.
-    let mut pair: syn::ExprTuple = parse_quote!(());
-    pair.elems.push(Expr::Verbatim(proof_of_method(call)));
-    pair.elems.push(std::mem::replace(expr, Expr::PLACEHOLDER));
-    *expr = Expr::Field(syn::ExprField { base: Box::new(Expr::Tuple(pair)), ..parse_quote!(pair.1) });
+    // Unlike a block, a call leaves temporaries as they were.
+    let runtime = runtime();
+    let mut proved: syn::ExprCall = parse_quote!(f());
+    *proved.func = Expr::Verbatim(quote!(#runtime::proved));
+    proved.args.push(Expr::Verbatim(proof_of_method(call)));
+    proved.args.push(std::mem::replace(expr, Expr::PLACEHOLDER));
+    *expr = Expr::Call(proved);
 }
 
 fn report_argument(argument: &mut Expr, access: TokenStream, handle: &Ident, written: bool) {
@@ -54,8 +56,8 @@ pub(super) fn proof_of_method(call: &ExprMethodCall) -> TokenStream {
     let as_grid = (method != "copy_from_slice").then(|| quote!(#receiver.accel_receivers().0));
     let as_sequence = (method == "copy_from_slice" || method == "fill").then(|| quote!(#receiver.accel_receivers().1));
     let pointers = (0..POINTER_LAYERS).map(|depth| {
-        let inner = std::iter::repeat_n(quote!(.inner()), depth);
-        quote!(#runtime::layers::Layer::of(&#receiver) #(#inner)* .if_pointer())
+        let inner = std::iter::repeat_n(quote!(.accel_inner()), depth);
+        quote!(#runtime::layers::Layer::of(&#receiver) #(#inner)* .accel_if_pointer())
     });
     let layers = as_grid.into_iter().chain(as_sequence).chain(pointers);
     quote!(if false {

@@ -60,14 +60,14 @@ impl<A: ?Sized> Layer<A> {
 
 impl<A> Layer<A> {
     /// The receiver of a `self` method.
-    pub fn owned(&self) -> A {
+    pub fn accel_owned(&self) -> A {
         never()
     }
 }
 
 impl<A: Deref + ?Sized> Layer<A> {
     /// The next layer.
-    pub fn inner(&self) -> Layer<A::Target> {
+    pub fn accel_inner(&self) -> Layer<A::Target> {
         never()
     }
 }
@@ -83,7 +83,7 @@ impl<A: ?Sized> Pointer for Arc<A> {}
 
 impl<A: Pointer> Layer<A> {
     /// Itself.
-    pub fn if_pointer(&self) -> Layer<A> {
+    pub fn accel_if_pointer(&self) -> Layer<A> {
         never()
     }
 }
@@ -91,15 +91,15 @@ impl<A: Pointer> Layer<A> {
 /// Gives [`Layer`] the methods that it lacks for an unsized type, the innermost one, or one that is no pointer.
 pub trait LastLayer {
     /// Stands in for a value.
-    fn owned(&self) {}
+    fn accel_owned(&self) {}
 
     /// Stands in for a pointer.
-    fn if_pointer(&self) -> Layer<()> {
+    fn accel_if_pointer(&self) -> Layer<()> {
         never()
     }
 
     /// Stands in for a further layer.
-    fn inner(&self) -> Layer<()> {
+    fn accel_inner(&self) -> Layer<()> {
         never()
     }
 }

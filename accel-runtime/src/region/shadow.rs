@@ -45,6 +45,12 @@ pub trait Shadow: Sized {
 
 impl<T> Shadow for T {}
 
+/// Passes the result of a call through, so that its proof can stand in the same expression.
+#[inline(always)]
+pub fn proved<T>(_proof: (), result: T) -> T {
+    result
+}
+
 /// Gives a proof its receiver, from behind any pointers.
 ///
 /// `()` stands in for an array whose own method comes first, or that has no such method for a handle to rely on.

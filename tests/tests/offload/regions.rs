@@ -84,6 +84,7 @@ between_nests! {
     the_host_updates_an_element_from_another: |a, _seen| { a[[4, 5]] += a[[0, 1]]; }
     the_host_writes_in_a_loop: |a, _seen| { for k in 1..9 { a[[k, k]] = a[[k - 1, k]]; } }
     the_host_writes_sections: |a, _seen| { a.row_mut(2).fill(7.0); a.slice_mut(s![1..4, ..;2]).mapv_inplace(|x| -x); }
+    the_host_writes_an_element_of_a_section: |a, _seen| { a.column_mut(0)[1] = 7.0; }
     the_host_writes_through_a_reference: |a, _seen| { let cell = &mut a[[4, 5]]; *cell *= 7.0; }
     the_host_fills_the_array: |a, _seen| { a.fill(7.0); }
     the_host_fills_the_array_from_itself: |a, _seen| { a.fill(a[[4, 5]]); }
@@ -325,4 +326,28 @@ fn use_flat(mut a: Vec<f32>, mut b: Vec<f32>) -> (f32, Vec<f32>) {
 #[test]
 fn a_users_method_with_a_familiar_name_sees_the_whole_array() {
     compare("on a Vec", || use_flat(random_vec(1, 50), random_vec(2, 50)));
+}
+
+#[test]
+fn a_trait_of_the_users_does_not_disturb_the_proofs_of_other_methods() {
+    trait Wrapper {
+        fn inner(&self) -> &Self {
+            self
+        }
+    }
+    impl<T> Wrapper for T {}
+
+    #[offload]
+    fn refill(a: &mut [f32]) {
+        #[acc(parallel)]
+        for x in a.iter_mut() {
+            *x = 1.0;
+        }
+        a.fill(2.0);
+    }
+    compare("refill", || {
+        let mut a = vec![0.0; 4];
+        refill(&mut a);
+        a.inner().clone()
+    });
 }
