@@ -107,7 +107,7 @@ pub mod __private {
     pub use crate::nest::{Nest, apart, items, layers, probe, vouch};
     pub use crate::region::parts::Access;
     pub use crate::region::select::{Argument, KnownArray, KnownSelection, Unknown};
-    pub use crate::region::shadow::{Receiver, Shadow, proved};
+    pub use crate::region::shadow::{Receiver, proved};
     pub use crate::region::{Handle, Outlive, is_std_swap};
     pub use crate::stats::kernels_compiled;
     pub use accel_compiler::ir::Fold;

@@ -62,7 +62,7 @@ pub(super) fn proof_of_method(call: &ExprMethodCall) -> TokenStream {
     let layers = as_grid.into_iter().chain(as_sequence).chain(pointers);
     quote!(if false {
         #[allow(unused_imports)]
-        use #runtime::{Receiver as _, Shadow as _, layers::LastLayer as _};
+        use #runtime::{Receiver as _, layers::BuiltInMethod as _, layers::LastLayer as _};
         #(#layers.shared().#method(); #layers.unique().#method();)*
     })
 }

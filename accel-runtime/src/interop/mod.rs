@@ -94,7 +94,7 @@ impl<'env> HostData<'env> {
         let (mut plain_arrays, origin) = (self.plain_arrays.borrow_mut(), Origin::call("host_data"));
         plain_arrays.extend(owner.is_none().then(|| Handle::new(false)));
         let owner = owner.or(plain_arrays.last().map(Handle::owner)).expect("a plain array has just got a handle");
-        with_device(self.number, || owner.lend_to_device(written));
+        owner.lend_to(self.number, written);
         let (address, pitch) =
             on_device(self.number, Some(owner.id), |device| device.expose(owner.id, layout, origin, written))?;
         Ok(DevicePointer { pointer: std::ptr::without_provenance_mut(address as usize), pitch })

@@ -24,6 +24,15 @@ pub trait BuiltInMethod: Sized {
     fn shape(self) {}
     fn view(self) {}
     fn as_slice(self) {}
+    fn row(self) {}
+    fn column(self) {}
+    fn slice(self) {}
+    fn row_mut(self) {}
+    fn column_mut(self) {}
+    fn slice_mut(self) {}
+    fn fill(self) {}
+    fn assign(self) {}
+    fn copy_from_slice(self) {}
 }
 
 impl<T> BuiltInMethod for T {}

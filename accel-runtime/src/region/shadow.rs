@@ -1,7 +1,8 @@
 //! Proves that a method such as `row` or `fill` is the array's own.
 //!
 //! An owned array reaches those by `Deref`, so a trait of the user's would come first. Code that never
-//! runs calls the method with [`Shadow`] in scope too, and any such trait then makes the call ambiguous:
+//! runs calls the method with [`BuiltInMethod`](crate::nest::layers::BuiltInMethod) in scope too,
+//! and any such trait then makes the call ambiguous:
 //!
 //! ```compile_fail,E0034
 //! trait Mirrored {
@@ -28,22 +29,6 @@ use ndarray::{ArrayBase, ArrayRef, RawData};
 
 use crate::nest::layers::Layer;
 use crate::{Present, Storage};
-
-/// Has the names of all methods that a handle relies on. Taking `self` by value, it competes for any receiver.
-#[expect(missing_docs, reason = "only the names matter")]
-pub trait Shadow: Sized {
-    fn row(self) {}
-    fn column(self) {}
-    fn slice(self) {}
-    fn row_mut(self) {}
-    fn column_mut(self) {}
-    fn slice_mut(self) {}
-    fn fill(self) {}
-    fn assign(self) {}
-    fn copy_from_slice(self) {}
-}
-
-impl<T> Shadow for T {}
 
 /// Passes the result of a call through, so that its proof can stand in the same expression.
 #[inline(always)]
