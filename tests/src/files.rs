@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::skip::{skip, test_name};
-use crate::{Driver, driver};
+use crate::{Child, Driver, driver};
 
 /// A program or a library, at `path` unless a bundle has moved it.
 pub fn built_file(path: impl AsRef<Path>) -> PathBuf {
@@ -20,6 +20,16 @@ pub fn thread_count(prefix: &str) -> usize {
     let tasks = fs::read_dir("/proc/self/task").expect("Linux lists the threads");
     let names = tasks.filter_map(|task| fs::read_to_string(task.ok()?.path().join("comm")).ok());
     names.filter(|name| name.starts_with(prefix)).count()
+}
+
+/// Runs `work` in a [`Child`], and gives each module of PTX that it loaded. `None` where [`Child::run`] gives that.
+pub fn dumped_ptx(work: impl FnOnce()) -> Option<Vec<String>> {
+    let scratch = Scratch::new();
+    let folder = scratch.file("dump");
+    Child::new().env("ACC_DUMP", folder.display()).run(work)?;
+    let paths = fs::read_dir(&folder).expect("there is a dump").map(|file| file.expect("it can be listed").path());
+    let modules = paths.filter(|path| path.extension() == Some(OsStr::new("ptx")));
+    Some(modules.map(|path| fs::read_to_string(path).expect("PTX is text")).collect())
 }
 
 /// A temporary folder, which a test shares with its children.

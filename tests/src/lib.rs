@@ -23,7 +23,7 @@ mod skip;
 pub use child::Child;
 pub use compare::{Expect, compare, compare_fused, compare_panics, compare_with, panic_message};
 pub use driver::{Driver, driver, driver_is_installed, driver_path, sized};
-pub use files::{Scratch, built_file, thread_count};
+pub use files::{Scratch, built_file, dumped_ptx, thread_count};
 pub use lock::{Lock, device, lock};
 pub use measure::{Counts, counted, on_gpu, only_on_gpu, serially};
 pub use random::{Random, random_array, random_vec};

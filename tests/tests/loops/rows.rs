@@ -1,9 +1,7 @@
 //! A thread that walks along its own row loads it in long pieces, wherever the row starts and ends.
 
-use std::fs;
-
 use accel_runtime::{Fusion, offload};
-use accel_tests::{Child, Scratch, compare, on_gpu, random_array, random_vec};
+use accel_tests::{compare, dumped_ptx, on_gpu, random_array, random_vec};
 use ndarray::{Array2, ShapeBuilder};
 
 /// More than two pieces of any type.
@@ -78,7 +76,7 @@ fn look_alikes(sums: &mut Array2<f32>, a: &Array2<f32>, own: &mut Array2<f32>) -
     #[acc(parallel, reduction(max: largest))]
     for i in 0..sums.nrows() {
         sums[[i, 0]] = (0..LENGTH).map(|j| a[[i, (j + 200) as u8 as usize]]).sum();
-        sums[[i, 1]] = (0..LENGTH).map(|j| a[[i + j % 2, j]]).sum();
+        sums[[i, 1]] = (0..LENGTH).map(|j| a[[i + (j & 1), j]]).sum();
         sums[[i, 2]] = (0..LENGTH).map(|j| a[[i, j + j / 9]]).sum();
         sums[[i, 3]] = (0..LENGTH).map(|j| a[[i, 2 * j]]).sum();
         sums[[i, 4]] = (0..LENGTH).rev().map(|j| a[[i, j]]).sum();
@@ -109,19 +107,13 @@ fn sums_of_sines(y: &mut [f32], a: &Array2<f32>) {
 
 #[test]
 fn only_a_light_body_loads_vectors() {
-    let scratch = Scratch::new();
-    let folder = scratch.file("dump");
     let both = || {
         flat_product(&mut [0.0; 2], &[1.0; 6], &[1.0; 3]);
         sums_of_sines(&mut [0.0; 2], &Array2::ones((2, 3)));
     };
-    if Child::new().env("ACC_DUMP", folder.display()).run(|| on_gpu(Fusion::Auto, both)).is_none() {
-        return;
-    }
-    let paths = fs::read_dir(&folder).unwrap().map(|file| file.unwrap().path());
-    let texts = paths.filter(|path| path.extension().unwrap() == "ptx").map(|path| fs::read_to_string(path).unwrap());
+    let Some(texts) = dumped_ptx(|| on_gpu(Fusion::Auto, both)) else { return };
     let mut kernels: Vec<_> =
-        texts.map(|ptx| (ptx.contains("flat_product"), ptx.contains("ld.global.nc.v4"))).collect();
+        texts.iter().map(|ptx| (ptx.contains("flat_product"), ptx.contains("ld.global.nc.v4"))).collect();
     kernels.sort();
     assert_eq!(kernels, [(false, false), (true, true)]);
 }

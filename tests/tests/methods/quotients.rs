@@ -1,7 +1,7 @@
 //! Kernels and passes estimate their quotients, and must notice each estimate that is wrong.
 
 use accel_runtime::{Fusion, offload};
-use accel_tests::{Child, assert_same, compare, compare_fused, on_gpu, random_array, serially, sized};
+use accel_tests::{Child, assert_same, compare, compare_fused, counted, on_gpu, random_array, serially, sized};
 use fastrand::Rng;
 use ndarray::{Array2, Array3, s};
 
@@ -154,7 +154,9 @@ fn zeros_and_ordinary_numbers_need_no_plain_division() {
     Child::new().env("ACCEL_SIM_MISREAD", "div.rn=mul.rn").on_simulator(|_| {
         let work = || (averaged(&[1.0_f32, -0.3]), averaged(&[1e200, -0.3]));
         for fusion in [Fusion::Never, Fusion::Always] {
-            assert_same(format_args!("{fusion:?}"), &on_gpu(fusion, work), &serially(work));
+            let (result, counts) = counted(|| on_gpu(fusion, work));
+            assert_same(format_args!("{fusion:?}"), &result, &serially(work));
+            assert_eq!((counts.host_nests, counts.fused_passes > 0), (0, fusion == Fusion::Always));
         }
     });
 }

@@ -1,9 +1,7 @@
 //! The host computes the quotients and roots that are the same for all iterations.
 
-use std::fs;
-
 use accel_runtime::{Element, Fusion, offload};
-use accel_tests::{Child, Scratch, compare, compare_fused, on_gpu, random_array};
+use accel_tests::{compare, compare_fused, dumped_ptx, on_gpu, random_array};
 use ndarray::Array2;
 use num_traits::Float;
 
@@ -76,14 +74,7 @@ fn each_stage_of_a_pass_gets_its_own() {
 
 #[test]
 fn neither_a_kernel_nor_a_pass_computes_them() {
-    let scratch = Scratch::new();
-    let folder = scratch.file("dump");
-    if Child::new().env("ACC_DUMP", folder.display()).run(|| _ = on_gpu(Fusion::Always, diffused)).is_none() {
-        return;
-    }
-    let paths = fs::read_dir(&folder).unwrap().map(|file| file.unwrap().path());
-    let texts: Vec<String> =
-        paths.filter(|path| path.extension().unwrap() == "ptx").map(|path| fs::read_to_string(path).unwrap()).collect();
+    let Some(texts) = dumped_ptx(|| _ = on_gpu(Fusion::Always, diffused)) else { return };
     assert!(texts.iter().any(|ptx| ptx.contains("_fused_")) && texts.iter().any(|ptx| !ptx.contains("_fused_")));
     assert!(texts.iter().all(|ptx| ptx.contains("mul.rn.f32") && !ptx.contains("div.rn") && !ptx.contains("sqrt")));
 }
