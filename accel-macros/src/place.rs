@@ -73,6 +73,10 @@ impl Place {
         self.root_name().is_none_or(|root| root.starts_with(char::is_uppercase))
     }
 
+    pub(crate) fn is_variable(&self) -> bool {
+        matches!(self.expr, Expr::Path(_))
+    }
+
     pub(crate) fn has_fields(&self) -> bool {
         !self.fields.is_empty()
     }
@@ -83,6 +87,11 @@ impl Place {
 
     /// Whether one is the other, or a part of it.
     pub(crate) fn overlaps(&self, other: &Place) -> bool {
-        self.shares_root(other) && self.fields.iter().zip(&other.fields).all(|(a, b)| a == b)
+        self.shares_root(other) && self.common_fields(other) == self.fields.len().min(other.fields.len())
+    }
+
+    /// How many fields the two paths have in common before they part.
+    pub(crate) fn common_fields(&self, other: &Place) -> usize {
+        self.fields.iter().zip(&other.fields).take_while(|(a, b)| a == b).count()
     }
 }

@@ -18,6 +18,10 @@ impl Outside for Nothing {
         false
     }
 
+    fn may_be_local(&self, _: &str) -> bool {
+        false
+    }
+
     fn spelled_type(&self, _: &str) -> Option<Type> {
         None
     }
@@ -127,7 +131,16 @@ fn companion(function: &ItemFn, description: &TokenStream) -> TokenStream {
     let type_parameters = generics.type_params().map(|parameter| &parameter.ident);
     let types: Vec<&syn::Type> = parameters(&signature).map(|(_, ty)| ty).collect();
     let called = hidden("function");
-    let allow = quote!(#[allow(unused, non_camel_case_types, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]);
+    let named_parameters = function.sig.generics.params.iter().filter_map(|parameter| match parameter {
+        GenericParam::Type(syn::TypeParam { ident, .. }) | GenericParam::Const(syn::ConstParam { ident, .. }) => {
+            Some(ident)
+        }
+        GenericParam::Lifetime(_) => None,
+    });
+    // Only a call says what each `impl Trait` is.
+    let has_impl_trait = generics.params.len() > named_parameters.clone().count();
+    let inference = has_impl_trait.then(|| quote!(if false { #called(#(#runtime::layers::never::<#types>()),*); }));
+    let allow = quote!(#[allow(unused, deprecated, non_camel_case_types, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]);
     quote! {
         #[doc(hidden)]
         #allow
@@ -150,6 +163,12 @@ fn companion(function: &ItemFn, description: &TokenStream) -> TokenStream {
         impl #declared #runtime::Describe for #name #used #bounds {
             fn describe() -> #runtime::Routine {
                 #description
+            }
+
+            fn function() -> ::core::any::TypeId {
+                let #called = #name::<#(#named_parameters),*>;
+                #inference
+                #runtime::identity(&#called)
             }
         }
     }

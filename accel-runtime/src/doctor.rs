@@ -5,7 +5,7 @@ use std::fmt::Write;
 use crate::arrays::SourceMut;
 use crate::device::{self, Bytes, HostUse, Origin};
 use crate::driver::{self, Grid};
-use crate::owner::Owner;
+use crate::owner::{Owner, Viewers};
 use crate::{Error, ErrorKind, memory_report, with_device};
 
 const THREADS: u32 = 32;
@@ -60,7 +60,7 @@ fn examine(number: usize) -> Result<String, Error> {
 
 fn test_launch() -> Result<(), Error> {
     let mut words = [3_u32; THREADS as usize];
-    let (layout, owner) = (words.accel_written().0, Owner::new());
+    let (layout, owner) = (words.accel_written().0, Owner::new(Viewers::None));
     owner.lend_to_device(true);
     device::open_and([], |device| {
         let function = device.function(TEST_KERNEL.as_bytes(), "acc_doctor")?;

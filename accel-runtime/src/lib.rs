@@ -29,6 +29,7 @@ mod doctor;
 mod driver;
 mod error;
 mod exit;
+mod identity;
 mod image;
 mod insight;
 mod interop;
@@ -97,6 +98,7 @@ pub fn shutdown() {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::arrays::{Source, SourceMut};
+    pub use crate::identity::identity;
     pub use crate::insight::RegionTimer;
     pub use crate::nest::arguments::{Arguments, Passed, PassedValue};
     pub use crate::nest::captures::{Reborrow, Value};
@@ -107,8 +109,8 @@ pub mod __private {
     pub use crate::nest::{Nest, apart, items, layers, probe, vouch};
     pub use crate::region::parts::Access;
     pub use crate::region::select::{Argument, KnownArray, KnownSelection, Unknown};
-    pub use crate::region::shadow::{Receiver, proved};
-    pub use crate::region::{Handle, Outlive, is_std_swap};
+    pub use crate::region::swap::swap_of;
+    pub use crate::region::{Handle, Inferred, Outlive, methods, paths};
     pub use crate::stats::kernels_compiled;
     pub use accel_compiler::ir::Fold;
     pub use num_complex::Complex;

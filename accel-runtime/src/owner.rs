@@ -16,10 +16,21 @@ use crate::{Error, Target, settings};
 /// A smaller array may be a table that nests take by value, and that the host would only have to fetch back.
 const MIN_BYTES_TO_MAP_FOR_FILL: usize = 256;
 
+/// What host code may look at an array while it is mapped, and so hand it to another CUDA library.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Viewers {
+    None,
+    /// Whatever runs until its `#[offload]` function returns.
+    Function,
+    /// Any, as it is in a `Present`.
+    Program,
+}
+
 /// Names a mapping on the devices. Its flags may be set needlessly, and spare most host uses the lock.
 #[derive(Debug)]
 pub struct Owner {
     pub(crate) id: u64,
+    pub(crate) viewers: Viewers,
     /// The devices that may map it.
     devices: AtomicU64,
     /// A device may have values that the host lacks.
@@ -40,14 +51,19 @@ fn fresh_id() -> u64 {
 
 impl Owner {
     #[inline]
-    pub(crate) fn new() -> Owner {
+    pub(crate) fn new(viewers: Viewers) -> Owner {
         let [host_is_stale, device_has_values] = [false; 2].map(AtomicBool::new);
-        Owner { id: fresh_id(), devices: AtomicU64::new(0), host_is_stale, device_has_values }
+        Owner { id: fresh_id(), viewers, devices: AtomicU64::new(0), host_is_stale, device_has_values }
     }
 
     #[inline]
     fn devices(&self) -> DeviceSet {
         DeviceSet(self.devices.load(Acquire))
+    }
+
+    #[inline]
+    pub(crate) fn is_mapped(&self) -> bool {
+        !self.devices().is_empty()
     }
 
     /// Call this before this thread's device uses the array.
@@ -154,7 +170,7 @@ impl Owner {
     #[inline]
     #[track_caller]
     pub(crate) fn release(&self) {
-        if !self.devices().is_empty() {
+        if self.is_mapped() {
             self.report(HostUse::Release);
         }
     }
@@ -162,7 +178,7 @@ impl Owner {
     /// As `Release` or `Discard`, for the end of a region.
     #[inline]
     pub(crate) fn end(&self, host_use: HostUse) -> Result<(), Error> {
-        if self.devices().is_empty() {
+        if !self.is_mapped() {
             return Ok(());
         }
         insight::blame(Cause::End);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Compound, Expander, Outcome, Val, Window, unsupported};
+use super::{Compound, Expander, Outcome, Stop, Val, Window, unsupported};
 use crate::ir::{self, ArrayId, Inst, MAX_RANK, Scalar, Type};
 use crate::source::{Change, Expr, Hole, InputType, Kind, Shape, Signature, Site, Source, Tree};
 
@@ -99,7 +99,11 @@ impl Expander {
     pub(super) fn call(&mut self, hole: usize, arguments: &[Expr], site: &Site) -> Outcome<Val> {
         let arguments = self.all(arguments)?;
         let Hole::Routine(describe) = self.frame.holes[hole] else {
-            return unsupported(format!("`{}` is not the routine of that name", site.name));
+            return if self.sketching {
+                unsupported("it calls a routine")
+            } else {
+                Err(Stop::Shadowed(site.name.clone()))
+            };
         };
         if self.frame.depth == MAX_CALL_DEPTH {
             return unsupported(format!("`{}` calls itself, or is called {MAX_CALL_DEPTH} routines deep", site.name));

@@ -67,6 +67,7 @@ fn with_enough_stack(run: impl Fn(usize) -> Outcome<Expansion> + Sync) -> Result
     outcome.map_err(|stop| {
         Refusal::Unsupported(match stop {
             Stop::WrongRank => return Refusal::Fails,
+            Stop::Shadowed(name) => return Refusal::Shadowed(name),
             Stop::Unsupported(what) => what,
             Stop::TooDeep => format!("with its routines, it is nested more than {DEEP} deep"),
             Stop::TooLong => format!("with its routines and unrolled loops, it has over {MAX_INSTRUCTIONS} operations"),
@@ -81,6 +82,7 @@ enum Stop {
     /// It jumps or panics.
     Diverged,
     Unsupported(String),
+    Shadowed(String),
     /// A dynamic array has another number of axes than an access has indices.
     WrongRank,
     /// A sketch has lost track of its own state.

@@ -22,6 +22,8 @@ use crate::ir::{ArrayId, Inst, Op, Value};
 pub enum Refusal {
     /// The device cannot do it, for this reason.
     Unsupported(String),
+    /// The function that it calls by this name is not the routine of that name.
+    Shadowed(String),
     /// The original loop is about to panic.
     Fails,
     /// With these scalars, two iterations may touch one element of this array.

@@ -59,13 +59,14 @@ impl SpellOut {
                 _ => {}
             },
             bare => {
+                let is_changed = changes(body, pattern);
                 let is_outer = |place: &Place| {
                     place.root.as_ref().is_none_or(|root| !self.own.contains(root))
-                        && !(self.keeps_constants && place.is_capitalised())
+                        && !(self.keeps_constants && place.is_capitalised() && !is_changed)
                 };
                 if let Some(Place { expr: array, .. }) = Place::new(bare).filter(is_outer) {
                     let (_, span) = ends(&array);
-                    let method = Ident::new(if changes(body, pattern) { "iter_mut" } else { "iter" }, span);
+                    let method = Ident::new(if is_changed { "iter_mut" } else { "iter" }, span);
                     *bare = parse_quote_spanned!(span=> #array.#method());
                 }
             }

@@ -20,7 +20,13 @@ pub(crate) struct Site<'a> {
     pub(crate) directive: &'a Directive,
     pub(crate) start: proc_macro2::Span,
     /// For each input, the handle of a region around the nest that keeps it mapped.
-    pub(crate) handles: &'a [Option<Ident>],
+    pub(crate) handles: &'a [Option<RegionHandle>],
+}
+
+pub(crate) struct RegionHandle {
+    pub(crate) name: Ident,
+    /// A `bool`. If it is false, the array cannot stay mapped after the nest.
+    pub(crate) condition: Option<TokenStream>,
 }
 
 /// The statements that one input adds to each part of the expansion.
@@ -66,7 +72,7 @@ impl Parts {
         }
     }
 
-    fn add_borrowed(&mut self, id: usize, input: &Input, region: Option<&Ident>) {
+    fn add_borrowed(&mut self, id: usize, input: &Input, region: Option<&RegionHandle>) {
         let (runtime, arguments, unchecked) = (runtime(), hidden("arguments"), hidden("unchecked"));
         let (Input { name, expr, .. }, (span, last)) = (input, ends(&input.expr));
         let [view, shared, held] = ["view", "shared", "borrowed"].map(|role| input.role(role, span));
@@ -75,14 +81,26 @@ impl Parts {
             let reference = input.among_neighbours(borrowed(expr));
             self.before.extend(quote!(let #held = #reference;));
         }
-        let handle = region.unwrap_or(&own);
-        match region {
-            Some(_) => {
-                self.unlend.extend(quote!(#handle = #handle.unlend();));
-                self.after.extend(quote!(#handle = #handle.lend(&#expr);));
+        let is_private = input.change == Change::Written;
+        let passing = quote!(#runtime::Handle::new(false, #is_private));
+        let handle = match region {
+            Some(RegionHandle { name, condition }) => {
+                self.unlend.extend(quote!(#name = #name.unlend();));
+                self.after.extend(quote!(#name = #name.lend(&#expr);));
+                if let Some(condition) = condition {
+                    // In the closure of the launch, the condition would capture all of a struct.
+                    let stays = hidden(format_args!("stays{id}"));
+                    self.unlend.extend(quote!(let #stays = #condition;));
+                    self.before
+                        .extend(quote!(let #own; let #own = if #stays { &#name } else { #own = #passing; &#own };));
+                }
+                if condition.is_some() { &own } else { name }
             }
-            None => self.before.extend(quote!(let #own = #runtime::Handle::new(false);)),
-        }
+            None => {
+                self.before.extend(quote!(let #own = #passing;));
+                &own
+            }
+        };
         let view_by = |method: TokenStream, array: TokenStream| {
             let call = located(quote!(#runtime::Arguments::#method(&mut #arguments, #name, #array, &#handle)), expr);
             quote!(let #view = #call;)
@@ -101,7 +119,7 @@ impl Parts {
 }
 
 impl Lowered {
-    fn parts(&self, handles: &[Option<Ident>]) -> Parts {
+    fn parts(&self, handles: &[Option<RegionHandle>]) -> Parts {
         let (runtime, Lowered { constants, standard, .. }) = (runtime(), self);
         let mut parts = Parts { before: quote!(#(#constants)* #(#standard;)*), ..Parts::default() };
         for array in &self.measured {

@@ -112,6 +112,8 @@ impl Lowerer<'_> {
         let (start, next) = match name.as_str() {
             "for_each" => return Ok(Some(pipeline.each(self.applied(&mut call.args[0], vec![item])?))),
             "any" | "all" => {
+                // These two take `&mut self`.
+                super::builtin::prove_unshadowed(&mut call.receiver, &call.method);
                 let (test, label, stops_at) =
                     (self.applied(&mut call.args[0], vec![item])?, self.label(), name == "any");
                 let (exit, test) = (

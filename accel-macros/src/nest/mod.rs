@@ -27,7 +27,7 @@ mod standard;
 mod verdict;
 
 use accel_compiler::source::{Hints, Source};
-pub(crate) use emit::Site;
+pub(crate) use emit::{RegionHandle, Site};
 pub(crate) use expr::operator;
 use inputs::Input;
 pub(crate) use names::Outside;
@@ -47,7 +47,7 @@ pub(crate) struct Lowered {
     /// The `const` items that were inside it.
     constants: Vec<syn::ItemConst>,
     /// The arrays whose sizes the host takes.
-    measured: Vec<Place>,
+    pub(crate) measured: Vec<Place>,
     /// Proofs that the methods of arrays from outside are the standard ones.
     standard: Vec<TokenStream>,
     /// What the host reads to pick the arm of a `match`.

@@ -15,6 +15,8 @@ use crate::runtime;
 pub(crate) trait Outside {
     /// Whether a local of this name is in scope.
     fn is_local(&self, name: &str) -> bool;
+    /// Likewise, but a name in a pattern that may fail counts too. It is either a new local or a constant.
+    fn may_be_local(&self, name: &str) -> bool;
     /// The first primitive type in the declaration of the local of this name.
     fn spelled_type(&self, name: &str) -> Option<Type>;
 }
@@ -80,10 +82,9 @@ impl<'a> Names<'a> {
         Place::new(expr).filter(|place| place.root.as_ref().is_none_or(|root| self.resolve(root).is_none()))
     }
 
+    /// Whether it is no variable. A kernel for each value is then affordable.
     pub(super) fn is_constant(&self, place: &Place) -> bool {
-        place
-            .root_name()
-            .is_none_or(|root| root.starts_with(char::is_uppercase) && self.outside.spelled_type(&root).is_none())
+        place.root_name().is_none_or(|root| root.starts_with(char::is_uppercase) && !self.outside.may_be_local(&root))
     }
 
     pub(super) fn proofs(self) -> TokenStream {

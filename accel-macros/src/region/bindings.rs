@@ -74,6 +74,10 @@ impl Outside for Bindings {
         self.named(name).is_some_and(|binding| !binding.may_be_constant)
     }
 
+    fn may_be_local(&self, name: &str) -> bool {
+        self.named(name).is_some()
+    }
+
     fn spelled_type(&self, name: &str) -> Option<Type> {
         self.named(name)?.spelled_type
     }

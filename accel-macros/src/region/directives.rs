@@ -59,7 +59,7 @@ fn attributes(expr: &mut Expr) -> &mut Vec<Attribute> {
 }
 
 impl Walker {
-    pub(super) fn directed(&mut self, expr: &mut Expr) -> Result<()> {
+    pub(super) fn directed(&mut self, expr: &mut Expr, header_uses: Vec<Use>) -> Result<()> {
         let directive = Directive::take(attributes(expr))?.unwrap_or_default();
         if let Some(word) = &directive.atomic {
             return Err(Error::new(word.span(), "`atomic` goes inside a `parallel` loop"));
@@ -78,7 +78,7 @@ impl Walker {
                     outcome = Err(Error::new(word.span(), "`parallel` goes on a `for` loop"))
                 }
                 _ if directive.offloads() => outcome = this.nest(expr, &directive).map(|nest| *expr = nest),
-                _ => this.inside(expr),
+                _ => this.inside(expr, header_uses),
             }
         });
         let region = self.regions.pop().expect("the region was entered above");
@@ -120,16 +120,13 @@ impl Walker {
             return Err(Error::new_spanned(misplaced, "the header of a nest cannot contain another"));
         }
         let mut uses = self.uses(|uses| uses.visit_expr(&header));
-        // A value may be a fixed array that another nest has on the device.
-        let mapped = self.handles.visible(&self.bindings);
-        let values =
-            lowered.inputs.iter().filter_map(|input| Some((input.place.as_ref().filter(|_| input.is_copied)?, input)));
-        let values = values.filter(|(place, _)| mapped.iter().any(|(array, _)| array.overlaps(place)));
-        uses.extend(values.map(|(place, input)| {
-            Use::Whole(place.clone(), if input.change == Change::None { UseKind::Read } else { UseKind::Any })
-        }));
-        let chosen = lowered.chosen.iter().filter(|place| mapped.iter().any(|(array, _)| array.overlaps(place)));
-        uses.extend(chosen.map(|place| Use::Whole(place.clone(), UseKind::Read)));
+        // A value may be a fixed array that another nest has on the device, or be reached through a `Deref`.
+        for input in lowered.inputs.iter().filter(|input| input.is_copied) {
+            let kind = if input.change == Change::None { UseKind::Read } else { UseKind::Any };
+            uses.extend(input.place.iter().map(|place| Use::whole(place, kind)));
+        }
+        uses.extend(lowered.chosen.iter().map(|place| Use::whole(place, UseKind::Read)));
+        uses.extend(lowered.measured.iter().map(|place| Use::whole(place, UseKind::Shape)));
         let mut reports = self.report(&uses, &[]);
 
         let mut handles = Vec::new();
@@ -139,17 +136,18 @@ impl Walker {
                 let handle =
                     self.bindings.root_of(place).and_then(|binding| self.handles.for_nest(place, binding, written));
                 // To any other handle that reaches this array, the nest is a use like the host's.
-                let used = Use::Whole(place.clone(), if written { UseKind::Write } else { UseKind::Read });
-                reports.extend(self.report(&[used], handle.as_slice()));
+                let used = Use::whole(place, if written { UseKind::Write } else { UseKind::Read });
+                reports.extend(self.report(&[used], handle.as_ref().map(|handle| handle.name.clone()).as_slice()));
                 handle
             }));
         }
+        let after = self.report_pending();
         if !self.emits {
             return Ok(parse_quote!({}));
         }
         let launch = lowered.emit(&Site { directive, start, handles: &handles })?;
         let (outer, inner): (Vec<Attribute>, Vec<Attribute>) =
             attributes.into_iter().partition(|attribute| matches!(attribute.style, syn::AttrStyle::Outer));
-        Ok(parse_quote!(#(#outer)* { #(#inner)* #(#reports)* #launch }))
+        Ok(parse_quote!(#(#outer)* { #(#inner)* #(#reports)* #launch #(#after)* }))
     }
 }

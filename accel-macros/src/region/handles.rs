@@ -1,13 +1,15 @@
 //! Decides how long each array stays mapped, and declares its handle.
 
-use proc_macro2::{Span, TokenStream};
-use quote::quote;
-use syn::{Ident, Stmt, parse_quote, parse_quote_spanned};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Ident, Stmt, parse_quote};
 
 use super::bindings::{Binding, BindingId, Bindings};
+use super::paths::{self, Sibling};
 use super::uses::{Use, UseKind};
+use crate::nest::RegionHandle;
 use crate::place::Place;
-use crate::{first_span, hidden, runtime};
+use crate::{hidden, runtime};
 
 #[derive(Clone)]
 pub(super) struct Handle {
@@ -15,9 +17,12 @@ pub(super) struct Handle {
     pub(super) place: Place,
     binding: BindingId,
     is_scratch: bool,
-    written: bool,
+    /// By a nest or on the device, which shows that nothing else borrows the array.
+    is_exclusive: bool,
+    /// By anything that leaves it mapped.
+    pub(super) is_written: bool,
     /// Other paths from the same variable that are used while it lives.
-    siblings: Vec<Place>,
+    siblings: Vec<Sibling>,
 }
 
 /// The handles of each scope, in the order in which the scopes open.
@@ -39,11 +44,15 @@ pub(super) struct Handles {
     pub(super) wanted: Wanted,
     opened: usize,
     named: usize,
+    /// Whether host code uses more than the shape of any mapped array.
+    pub(super) are_seen_by_host: bool,
+    /// Whether `cfg` may delete a part of the function, and with it a field that the part names.
+    has_cfg: bool,
 }
 
 impl Handles {
-    pub(super) fn knowing(wanted: Wanted) -> Handles {
-        Handles { wanted, ..Handles::default() }
+    pub(super) fn knowing(wanted: Wanted, has_cfg: bool) -> Handles {
+        Handles { wanted, has_cfg, ..Handles::default() }
     }
 
     fn live(&self) -> impl Iterator<Item = &Handle> {
@@ -56,9 +65,8 @@ impl Handles {
 
     /// The live handles whose arrays are not shadowed here.
     pub(super) fn visible(&self, bindings: &Bindings) -> Vec<(Place, Ident)> {
-        let is_visible =
-            |handle: &&Handle| bindings.root_of(&handle.place).is_some_and(|root| root.id == handle.binding);
-        self.live().filter(is_visible).map(|handle| (handle.place.clone(), handle.name.clone())).collect()
+        let visible = self.live().filter(|handle| handle.is_visible(bindings));
+        visible.map(|handle| (handle.place.clone(), handle.name.clone())).collect()
     }
 
     /// Returns the declarations of the scope's handles.
@@ -98,7 +106,8 @@ impl Handles {
             place: place.clone(),
             binding: binding.id,
             is_scratch,
-            written: false,
+            is_exclusive: false,
+            is_written: false,
             siblings: Vec::new(),
         });
     }
@@ -111,78 +120,90 @@ impl Handles {
     }
 
     /// The handle for an array of a nest: one that is live, or else a new one for as long as it can be.
-    pub(super) fn for_nest(&mut self, place: &Place, binding: &Binding, written: bool) -> Option<Ident> {
+    pub(super) fn for_nest(&mut self, place: &Place, binding: &Binding, written: bool) -> Option<RegionHandle> {
         if self.find(place, binding).is_none() {
             let outermost =
                 self.open.iter().position(|scope| binding.initialised && scope.variables.contains(&binding.id))?;
             self.add(outermost, place, binding, false);
         }
-        let name = self.find(place, binding)?.name.clone();
-        self.open
-            .iter_mut()
-            .flat_map(|scope| &mut scope.handles)
-            .filter(|handle| handle.name == name)
-            .for_each(|handle| handle.written |= written);
-        Some(name)
+        let handle = self.find_mut(place, binding)?;
+        handle.is_exclusive |= written;
+        handle.is_written |= written;
+        Some(handle.lent_for(place))
+    }
+
+    /// The live handle of an array that is swapped.
+    pub(super) fn for_swap(&mut self, place: &Place, binding: &Binding) -> Option<RegionHandle> {
+        let handle = self.find_mut(place, binding)?;
+        handle.is_written = true;
+        Some(handle.lent_for(place))
+    }
+
+    fn find_mut(&mut self, place: &Place, binding: &Binding) -> Option<&mut Handle> {
+        let mut live = self.open.iter_mut().flat_map(|scope| &mut scope.handles);
+        live.find(|handle| handle.binding == binding.id && handle.place.name == place.name)
     }
 
     /// The statements that must precede these uses. `except` are the handles that the user of them looks after.
     ///
     /// Names are matched without regard to shadowing, as a needless report is harmless.
-    pub(super) fn report(&mut self, uses: &[Use], except: &[Ident]) -> Vec<Stmt> {
+    pub(super) fn report(&mut self, uses: &[Use], except: &[Ident], bindings: &Bindings) -> Vec<Stmt> {
         let mut reports = Vec::new();
         for handle in self.open.iter_mut().flat_map(|scope| &mut scope.handles) {
-            for sibling in uses.iter().filter_map(Use::place) {
-                let is_new = !handle.siblings.iter().any(|known| known.name == sibling.name);
-                if is_new && sibling.shares_root(&handle.place) && !sibling.overlaps(&handle.place) {
-                    handle.siblings.push(sibling.clone());
+            let is_visible = handle.is_visible(bindings);
+            uses.iter().for_each(|used| handle.note_sibling(used, is_visible && !self.has_cfg));
+            if !except.contains(&handle.name) {
+                for kind in uses.iter().filter_map(|used| used.effect_on(&handle.place)) {
+                    handle.is_written |= matches!(kind, UseKind::MayWrite | UseKind::Write);
+                    self.are_seen_by_host |= kind > UseKind::Shape;
                 }
+                reports.extend(handle.reports(uses, is_visible));
             }
-            let name = &handle.name;
-            let (parts, wholes): (Vec<&Use>, Vec<&Use>) =
-                uses.iter().partition(|used| matches!(used, Use::Part(_, _, reported) if reported == name));
-            let strongest = |uses: &[&Use]| uses.iter().filter_map(|used| used.effect_on(&handle.place)).max();
-            if strongest(&parts) > Some(UseKind::Read) {
-                reports.push(parse_quote!(#name = #name.unlend();));
-            }
-            // The span of the call tells the runtime the line of the use.
-            let used =
-                wholes.iter().filter(|used| used.effect_on(&handle.place).is_some()).find_map(|used| used.place());
-            let span = used.map_or_else(Span::call_site, |place| first_span(&place.expr));
-            reports.extend(match strongest(&wholes) {
-                _ if except.contains(name) => None,
-                None | Some(UseKind::Shape) => None,
-                Some(UseKind::Read) => Some(parse_quote_spanned!(span=> #name.before_read();)),
-                Some(UseKind::MayWrite | UseKind::Write) => {
-                    Some(parse_quote_spanned!(span=> #name = #name.before_write();))
-                }
-                Some(UseKind::Any) => Some(parse_quote_spanned!(span=> #name = #name.before_any_use();)),
-            });
         }
         reports
     }
 }
 
+/// The variable that holds the opposite of [`Handles::are_seen_by_host`], which is known only after the walk.
+pub(super) fn unseen_by_host() -> Ident {
+    hidden("unseen_by_host")
+}
+
 impl Handle {
-    fn declaration(&self) -> Vec<Stmt> {
-        let (runtime, name, is_scratch) = (runtime(), &self.name, self.is_scratch);
-        let (outlive, root, place) = (hidden(format_args!("{name}_outlive")), &self.place.root, &self.place.expr);
-        // Through a `Deref`, `grid.u` may be `grid.inner.u` too. If so, this is a borrow error.
-        let siblings = self.siblings.iter().map(|sibling| &sibling.expr);
-        let distinct = if self.written && !self.siblings.is_empty() {
-            let held = hidden("held");
-            quote!(use #runtime::SourceMut as _; let #held = #place.accel_written(); #(let _ = &raw const #siblings;)* ::core::mem::drop(#held);)
-        } else {
-            TokenStream::new()
+    fn is_visible(&self, bindings: &Bindings) -> bool {
+        bindings.root_of(&self.place).is_some_and(|root| root.id == self.binding)
+    }
+
+    fn note_sibling(&mut self, used: &Use, can_be_named: bool) {
+        let Some(place) = used.place().filter(|place| place.shares_root(&self.place) && !place.overlaps(&self.place))
+        else {
+            return;
         };
+        let can_be_named = can_be_named && !used.is_shadowed;
+        match self.siblings.iter_mut().find(|known| known.place.name == place.name) {
+            Some(known) => known.can_be_named &= can_be_named,
+            None => self.siblings.push(Sibling { place: place.clone(), can_be_named }),
+        }
+    }
+
+    /// Behind any `Deref`, an array that nothing writes can stay mapped: it is borrowed, and never stale.
+    fn lent_for(&self, place: &Place) -> RegionHandle {
+        let condition = self.is_written.then(|| paths::is_direct(place, &self.siblings)).flatten();
+        RegionHandle { name: self.name.clone(), condition }
+    }
+
+    fn declaration(&self) -> Vec<Stmt> {
+        let (runtime, Handle { name, is_scratch, .. }) = (runtime(), self);
+        let (outlive, root) = (hidden(format_args!("{name}_outlive")), &self.place.root);
+        let is_private: TokenStream =
+            if self.is_exclusive { unseen_by_host().into_token_stream() } else { quote!(false) };
         let block: syn::Block = parse_quote!({
             let #outlive = #runtime::Outlive::new();
             if false {
-                #distinct
                 #outlive.tie(&#root);
             }
             #[allow(unused_mut)]
-            let mut #name = #runtime::Handle::new(#is_scratch);
+            let mut #name = #runtime::Handle::new(#is_scratch, #is_private);
         });
         block.stmts
     }

@@ -7,12 +7,18 @@
 mod bindings;
 mod directives;
 mod handles;
+mod macros;
+mod methods;
 mod overwrite;
 mod parts;
+mod paths;
+mod reports;
 mod swap;
 mod uses;
 mod walk;
 
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::{ItemFn, Result};
 use walk::Walker;
 
@@ -23,4 +29,12 @@ pub(crate) fn expand(mut function: ItemFn) -> Result<ItemFn> {
     let message =
         "`parallel` goes on a `for` loop, `serial` and `data` on a block or a loop, and `atomic` inside a nest";
     directive::refuse_all(&function.block, message).map(|()| function)
+}
+
+/// A statement whose types rustc infers. Its borrows are not checked, so it can name an array anywhere.
+fn unreachable(code: TokenStream) -> TokenStream {
+    quote! {
+        #[allow(unused, deprecated, unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        let () = if false { loop {} #code };
+    }
 }

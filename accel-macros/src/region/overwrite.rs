@@ -4,7 +4,7 @@ use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMethodCall, Ident, Stmt, parse_quote};
 
-use super::parts::proof_of_method;
+use super::methods::Method;
 use super::uses::{Use, UseKind};
 use super::walk::Walker;
 use crate::place::{Place, peel};
@@ -14,8 +14,8 @@ impl Walker {
     /// Expands `a.fill(x)`, `a.assign(&b)` or `a.copy_from_slice(&b)`, and returns the reports that precede it.
     pub(super) fn overwrite(&mut self, expr: &mut Expr) -> Option<Vec<Stmt>> {
         let Expr::MethodCall(call) = expr else { return None };
-        let is_known = ["fill", "assign", "copy_from_slice"].iter().any(|name| call.method == name);
-        if !is_known || call.args.len() != 1 || !call.attrs.is_empty() || directive::occurs_in(&call.args[0]) {
+        let method = Method::of(call).filter(|method| ["fill", "assign", "copy_from_slice"].contains(&method.name))?;
+        if !call.attrs.is_empty() || directive::occurs_in(&call.args[0]) {
             return None;
         }
         let target = Place::new(&call.receiver)?;
@@ -28,43 +28,50 @@ impl Walker {
         };
         let source_handle = source.as_ref().and_then(|source| self.handle_of(source));
 
-        let mut reports = self.report(&[Use::Whole(target.clone(), UseKind::Write)], std::slice::from_ref(&handle));
+        let mut reports = self.report(&[Use::whole(&target, UseKind::Write)], std::slice::from_ref(&handle));
         // To its handle, this is a nest that writes the array.
-        self.handles.for_nest(&target, self.bindings.root_of(&target)?, true);
+        let is_direct = self.handles.for_nest(&target, self.bindings.root_of(&target)?, true)?.condition.into_iter();
         let value = hidden("value");
         let operand = match source {
             Some(source) => {
                 let array = &source.expr;
                 let operand = quote!(&#array);
-                reports.extend(self.report(&[Use::Whole(source, UseKind::Read)], source_handle.as_slice()));
+                reports.extend(self.report(&[Use::whole(&source, UseKind::Read)], source_handle.as_slice()));
                 operand
             }
             None => {
                 let uses = self.uses(|uses| uses.visit_expr_mut(&mut call.args[0]));
                 reports.extend(self.report(&uses, &[]));
-                self.visit_expr_mut(&mut call.args[0]);
+                self.while_pending(uses, |this| this.visit_expr_mut(&mut call.args[0]));
                 std::mem::replace(&mut call.args[0], parse_quote!(#value)).into_token_stream()
             }
         };
-        let (runtime, array, proof) = (runtime(), &target.expr, proof_of_method(call));
-        let attempt = attempt_on_device(call, &handle, source_handle, &value);
+        let (runtime, array, is_plain) = (runtime(), &target.expr, hidden("is_plain"));
+        let (is_own, after) = (method.is_own(array), self.report_pending());
+        let attempt = attempt_on_device(call, &handle, source_handle.as_ref(), &value);
+        let handles = [&handle].into_iter().chain(&source_handle);
         *expr = parse_quote!(match #operand {
             #value => {
                 #handle = #handle.unlend();
-                #proof
                 #[allow(unused_imports)]
                 use #runtime::{KnownArray as _, SourceMut as _, Unknown as _};
-                if !#attempt {
+                #[allow(unused_parens)]
+                let #is_plain = #((#is_direct) &&)* #is_own;
+                if !#is_plain {
+                    #(#handles.before_unproved_method();)*
+                }
+                if !(#is_plain && #attempt) {
                     #call;
                 }
                 #handle = #handle.lend(&#array);
+                #(#after)*
             }
         });
         Some(reports)
     }
 }
 
-fn attempt_on_device(call: &ExprMethodCall, handle: &Ident, source_handle: Option<Ident>, value: &Ident) -> Expr {
+fn attempt_on_device(call: &ExprMethodCall, handle: &Ident, source_handle: Option<&Ident>, value: &Ident) -> Expr {
     let (runtime, array, is_ndarray) = (runtime(), &call.receiver, call.method == "assign");
     if call.method == "fill" {
         return parse_quote!(#handle.fill(#array.accel_written(), #value));

@@ -1,8 +1,9 @@
 //! Lets two mapped arrays change places without moving any data.
 
 use quote::quote;
-use syn::{Expr, Ident, parse_quote};
+use syn::{Expr, Stmt, parse_quote};
 
+use crate::nest::RegionHandle;
 use crate::place::{Place, peel};
 use crate::{hidden, runtime};
 
@@ -34,26 +35,45 @@ impl Swap {
         (!places[0].overlaps(&places[1])).then_some(Swap { places })
     }
 
-    /// `handles` are those of its two places.
-    pub(super) fn expand(&self, expr: &Expr, [first, second]: &[Ident; 2]) -> Expr {
-        let (runtime, function, result) = (runtime(), hidden("function"), hidden("result"));
-        let [a, b] = self.places.each_ref().map(|place| &place.expr);
-        let (prelude, is_std_swap, exchange) = match expr {
-            Expr::Call(syn::ExprCall { func, args, .. }) => {
-                (quote!(let #function = #func;), quote!(#runtime::is_std_swap(&#function)), quote!(#function(#args)))
+    /// `handles` are those of its two places, and `after` the reports that must follow it.
+    pub(super) fn expand(&self, expr: &Expr, handles: &[RegionHandle; 2], after: &[Stmt]) -> Expr {
+        let (runtime, [function, identity, addresses, result]) =
+            (runtime(), ["function", "identity", "addresses", "result"].map(hidden));
+        let ([a, b], [first, second]) =
+            (self.places.each_ref().map(|place| &place.expr), handles.each_ref().map(|handle| &handle.name));
+        let mut expr = expr.clone();
+        let (attributes, prelude, exchange) = match &mut expr {
+            Expr::Call(syn::ExprCall { attrs, func, args, .. }) => (
+                std::mem::take(attrs),
+                quote!(let #function = #func; let #identity = #runtime::identity(&#function);),
+                quote!(#function(#args)),
+            ),
+            Expr::Assign(assign) => {
+                let mut attrs = std::mem::take(&mut assign.attrs);
+                if let Expr::Tuple(targets) = &mut *assign.left {
+                    attrs.append(&mut targets.attrs);
+                }
+                (attrs, quote!(let #identity = #runtime::swap_of(&#a);), quote!(#assign))
             }
-            _ => (quote!(), quote!(true), quote!(#expr)),
+            _ => unreachable!("a swap is a call or an assignment"),
         };
-        parse_quote!({
+        let conditions = handles.iter().filter_map(|handle| handle.condition.as_ref());
+        parse_quote!(#(#attributes)* {
             #prelude
             #first = #first.unlend();
             #second = #second.unlend();
             #[allow(unused_imports)]
-            use #runtime::PassedValue as _;
-            #first.before_swap(&mut #second, #is_std_swap && !#runtime::Passed(&#a).holds_numbers_inline());
+            use #runtime::{KnownArray as _, Unknown as _};
+            #[allow(unused_parens, clippy::all, clippy::pedantic, clippy::nursery)]
+            let #addresses = match #((#conditions) &&)* true {
+                true => [(&#runtime::Argument(&#a)).accel_swapped_by(#identity), (&#runtime::Argument(&#b)).accel_swapped_by(#identity)],
+                false => [::core::option::Option::None; 2],
+            };
+            #first.before_swap(&mut #second, #addresses);
             let #result = #exchange;
             #first = #first.lend(&#a);
             #second = #second.lend(&#b);
+            #(#after)*
             #result
         })
     }

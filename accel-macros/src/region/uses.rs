@@ -2,133 +2,96 @@
 //!
 //! A use of one box of a mapped array is rewritten to report that box itself.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Ident, Macro, Pat, Token};
 
+use super::macros::{self, Mention, Reach};
+use super::methods::Method;
 use super::parts;
 use crate::directive::{self, Directive};
 use crate::nest::operator;
 use crate::place::{Place, peel, peel_mut, plain_name};
 
-const SHAPE_METHODS: &[&str] = &["len", "is_empty", "dim", "raw_dim", "shape", "ndim", "nrows", "ncols", "len_of"];
-const READING_METHODS: &[&str] = &[
-    "view",
-    "slice",
-    "row",
-    "column",
-    "rows",
-    "columns",
-    "iter",
-    "indexed_iter",
-    "get",
-    "first",
-    "last",
-    "t",
-    "sum",
-    "mean",
-    "fold",
-    "map",
-    "mapv",
-    "dot",
-    "clone",
-    "to_owned",
-    "to_vec",
-    "as_slice",
-    "abs",
-    "min",
-    "max",
-    "sqrt",
-    "to_bits",
-    "is_nan",
-    "is_finite",
-];
-/// They change elements, and leave the array where it is.
-const WRITING_METHODS: &[&str] = &[
-    "view_mut",
-    "slice_mut",
-    "row_mut",
-    "column_mut",
-    "iter_mut",
-    "fill",
-    "assign",
-    "copy_from_slice",
-    "as_mut_slice",
-    "mapv_inplace",
-];
-/// They take their arguments by shared reference.
-const FORMAT_MACROS: &[&str] = &[
-    "print",
-    "println",
-    "eprint",
-    "eprintln",
-    "format",
-    "format_args",
-    "write",
-    "writeln",
-    "panic",
-    "unreachable",
-    "assert",
-    "assert_eq",
-    "assert_ne",
-    "debug_assert",
-    "debug_assert_eq",
-    "debug_assert_ne",
-];
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum UseKind {
     Shape,
     Read,
+    /// Only a name says that it is a read. While the handle borrows the array, rustc confirms that.
+    LikelyRead,
     MayWrite,
     Write,
     /// It may move, be replaced or be freed.
     Any,
 }
 
-pub(super) enum Use {
+#[derive(Clone)]
+pub(super) enum Form {
     /// `&p` or `p = ..`, whatever the type of `p`.
-    Whole(Place, UseKind),
-    /// An index or a method, whose meaning is known only if the place is the array itself.
-    AsArray(Place, UseKind),
-    /// Such a use, which tells this handle by itself what part it reaches.
-    Part(Place, UseKind, Ident),
+    Whole(Place),
+    /// An index, whose meaning is known only if the place is the array itself.
+    Index(Place),
+    /// Likewise, a call that is spelled like a method of arrays.
+    Call(Place, &'static Method),
     /// A name among tokens that cannot be parsed.
-    Mention(String, UseKind),
-    /// A macro that is defined in this function can name any variable.
+    Mention(Mention),
+    /// A macro that can name any variable.
     Everything,
 }
 
+#[derive(Clone)]
+pub(super) struct Use {
+    pub(super) form: Form,
+    pub(super) kind: UseKind,
+    /// The handle to which it tells by itself what part it reaches.
+    pub(super) part_of: Option<Ident>,
+    /// Whether rustc cannot be asked about it before its statement: it may be deleted, or have other traits in scope.
+    pub(super) is_obscured: bool,
+    /// Whether its statement declares a variable with the name of its root.
+    pub(super) is_shadowed: bool,
+}
+
 impl Use {
+    fn new(form: Form, kind: UseKind) -> Use {
+        Use { form, kind, part_of: None, is_obscured: false, is_shadowed: false }
+    }
+
+    pub(super) fn whole(place: &Place, kind: UseKind) -> Use {
+        Use::new(Form::Whole(place.clone()), kind)
+    }
+
     pub(super) fn place(&self) -> Option<&Place> {
-        match self {
-            Use::Whole(place, _) | Use::AsArray(place, _) | Use::Part(place, ..) => Some(place),
-            Use::Mention(..) | Use::Everything => None,
+        match &self.form {
+            Form::Whole(place) | Form::Index(place) | Form::Call(place, _) => Some(place),
+            Form::Mention(_) | Form::Everything => None,
         }
     }
 
     pub(super) fn effect_on(&self, array: &Place) -> Option<UseKind> {
-        match self {
-            Use::Whole(place, kind) => place.overlaps(array).then_some(*kind),
-            Use::AsArray(place, kind) | Use::Part(place, kind, _) => {
-                place.overlaps(array).then_some(if place.name == array.name { *kind } else { UseKind::Any })
+        match &self.form {
+            Form::Whole(place) => place.overlaps(array).then_some(self.kind),
+            Form::Index(place) | Form::Call(place, _) => {
+                place.overlaps(array).then_some(if place.name == array.name { self.kind } else { UseKind::Any })
             }
-            Use::Mention(name, kind) => (array.root_name().as_ref() == Some(name)).then_some(*kind),
-            Use::Everything => Some(UseKind::Any),
+            Form::Mention(name) => name.may_be(&array.root_name()?).then_some(self.kind),
+            Form::Everything => Some(UseKind::Any),
         }
     }
 }
 
 /// Collects the uses in the parts of a statement that run before any of its inner blocks does.
-#[derive(Default)]
-pub(super) struct Uses {
-    pub(super) found: Vec<Use>,
-    macros_see_everything: bool,
+pub(super) struct Uses<'a> {
+    found: Vec<Use>,
+    macros: &'a Reach,
     /// The arrays whose parts can be reported, with their handles.
     mapped: Vec<(Place, Ident)>,
+    /// The names that patterns have declared so far.
+    declared: Vec<String>,
     within: Within,
+    has_cfg: bool,
+    has_items: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -143,9 +106,17 @@ struct Within {
     moving: bool,
 }
 
-impl Uses {
-    pub(super) fn new(macros_see_everything: bool, mapped: Vec<(Place, Ident)>) -> Uses {
-        Uses { macros_see_everything, mapped, ..Uses::default() }
+impl<'a> Uses<'a> {
+    pub(super) fn find(macros: &'a Reach, mapped: Vec<(Place, Ident)>, visit: impl FnOnce(&mut Uses)) -> Vec<Use> {
+        let (found, declared, within) = Default::default();
+        let mut uses = Uses { found, macros, mapped, declared, within, has_cfg: false, has_items: false };
+        visit(&mut uses);
+        for used in &mut uses.found {
+            used.is_obscured = uses.has_items || uses.has_cfg && used.place().is_some_and(Place::has_fields);
+            used.is_shadowed =
+                used.place().and_then(Place::root_name).is_some_and(|root| uses.declared.contains(&root));
+        }
+        uses.found
     }
 
     /// For an expression that is to stay as it is.
@@ -166,28 +137,29 @@ impl Uses {
 
     fn record(&mut self, used: Use) {
         let taken = used.place().and_then(Place::root_name).filter(|_| self.within.moving);
-        self.found.push(taken.map_or(used, |root| Use::Mention(root, UseKind::Any)));
+        self.found.push(taken.map_or(used, |root| Use::new(Form::Mention(Mention(root)), UseKind::Any)));
     }
 
-    /// Records a use of a part of `array`, if it has a handle to report that to.
-    fn part(&mut self, array: &Expr, kind: UseKind) -> Option<Ident> {
-        let place = Place::new(array).filter(|_| !self.within.sealed)?;
-        let handle = self.mapped.iter().find(|(mapped, _)| mapped.name == place.name)?.1.clone();
-        self.found.push(Use::Part(place, kind, handle.clone()));
-        Some(handle)
+    /// The handle to which a use of a part of `array` can be reported.
+    fn handle_for_part(&self, array: &Place) -> Option<Ident> {
+        let known = self.mapped.iter().find(|(mapped, _)| mapped.name == array.name);
+        let is_shadowed = array.root_name().is_some_and(|root| self.declared.contains(&root));
+        known.filter(|_| !self.within.sealed && !is_shadowed).map(|(_, handle)| handle.clone())
     }
 
     /// Visits `expr` where, if it is a place, it gets `whole`, and if it is an element, `element`.
     fn operand(&mut self, expr: &mut Expr, whole: UseKind, element: UseKind) {
         match (Place::new(expr), peel_mut(expr)) {
-            (Some(place), _) => self.record(Use::Whole(place, whole)),
+            (Some(place), _) => self.record(Use::whole(&place, whole)),
             (None, Expr::Index(access)) => {
                 self.visit_expr_mut(&mut access.index);
+                let Some(array) = Place::new(&access.expr) else {
+                    return self.operand(&mut access.expr, UseKind::Any, element);
+                };
                 let is_rare = !self.within.repeated || matches!(peel(&access.index), Expr::Range(_));
-                match is_rare.then(|| self.part(&access.expr, element)).flatten() {
-                    Some(handle) => parts::report_index(&mut access.index, &handle, element > UseKind::Read),
-                    None => self.array(&mut access.expr, element, element),
-                }
+                let part_of = self.handle_for_part(&array).filter(|_| is_rare);
+                part_of.iter().for_each(|handle| parts::report_index(&mut access.index, handle, element));
+                self.record(Use { part_of, ..Use::new(Form::Index(array), element) });
             }
             (None, Expr::Field(access)) => self.operand(&mut access.base, whole, element),
             (None, Expr::Tuple(list)) => list.elems.iter_mut().for_each(|part| self.operand(part, whole, element)),
@@ -196,33 +168,36 @@ impl Uses {
         }
     }
 
-    fn array(&mut self, expr: &mut Expr, kind: UseKind, element: UseKind) {
-        match Place::new(expr) {
-            Some(place) => self.record(Use::AsArray(place, kind)),
-            None => self.operand(expr, UseKind::Any, element),
+    /// The left of a `=`, which may take a value apart.
+    fn assignee(&mut self, expr: &mut Expr) {
+        match peel_mut(expr) {
+            Expr::Tuple(syn::ExprTuple { elems: parts, .. })
+            | Expr::Array(syn::ExprArray { elems: parts, .. })
+            | Expr::Call(syn::ExprCall { args: parts, .. }) => parts.iter_mut().for_each(|part| self.assignee(part)),
+            Expr::Struct(literal) => literal.fields.iter_mut().for_each(|field| self.assignee(&mut field.expr)),
+            place => self.operand(place, UseKind::Any, UseKind::Write),
         }
     }
 
-    fn method_call(&mut self, expr: &mut Expr) {
-        use UseKind::{Any, MayWrite, Read, Shape, Write};
-        let Expr::MethodCall(call) = expr else { unreachable!("the caller matched it") };
-        let known = [(SHAPE_METHODS, Shape), (READING_METHODS, Read), (WRITING_METHODS, Write)]
-            .into_iter()
-            .find(|(names, _)| names.iter().any(|name| call.method == name));
-        let kind = known.map_or(Any, |(_, kind)| kind);
-        let part = parts::first_axis(call).and_then(|axis| Some((axis, self.part(&call.receiver, kind)?)));
-        if part.is_none() {
-            self.array(&mut call.receiver, kind, if kind == Any { MayWrite } else { kind.max(Read) });
-        }
+    fn method_call(&mut self, call: &mut syn::ExprMethodCall) {
         call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
-        if let Some((axis, handle)) = part {
-            parts::report_call(expr, axis, &handle, kind == Write);
+        match (Method::of(call), Place::new(&call.receiver)) {
+            (Some(method), Some(array)) => {
+                let part = parts::first_axis(method).zip(self.handle_for_part(&array));
+                part.iter().for_each(|(axis, handle)| parts::report_call(call, *axis, handle, method.kind));
+                let part_of = part.map(|(_, handle)| handle);
+                self.record(Use { part_of, ..Use::new(Form::Call(array, method), method.kind) });
+            }
+            (method, _) => {
+                let element = method.map_or(UseKind::MayWrite, |method| method.kind.max(UseKind::LikelyRead));
+                self.operand(&mut call.receiver, UseKind::Any, element);
+            }
         }
     }
 
     /// The value that a pattern is matched against.
-    fn scrutinee<'a>(&mut self, expr: &mut Expr, mut patterns: impl Iterator<Item = &'a Pat>) {
-        let borrows_mutably = patterns.any(|pattern| quote::quote!(#pattern).to_string().contains("ref mut"));
+    fn scrutinee<'p>(&mut self, expr: &mut Expr, mut patterns: impl Iterator<Item = &'p Pat>) {
+        let borrows_mutably = patterns.any(|pattern| may_borrow_mutably(pattern.to_token_stream()));
         self.operand(expr, UseKind::Any, if borrows_mutably { UseKind::MayWrite } else { UseKind::Read });
     }
 
@@ -233,43 +208,27 @@ impl Uses {
         self.inside(Within { hoisted: true, sealed, ..self.within }, |this| {
             for (position, argument) in arguments.iter_mut().enumerate() {
                 match peel_mut(argument) {
-                    Expr::Lit(text) => this.mentions(text.to_token_stream(), UseKind::Read),
+                    Expr::Lit(text) => this.mentions(macros::mentions(text.to_token_stream()), UseKind::Read),
                     writer if position == 0 && is_named(["write", "writeln"]) => {
                         this.operand(writer, UseKind::Any, UseKind::MayWrite)
                     }
-                    Expr::Assign(named) => this.operand(&mut named.right, UseKind::Read, UseKind::Read),
-                    other => this.operand(other, UseKind::Read, UseKind::Read),
+                    Expr::Assign(named) => this.operand(&mut named.right, UseKind::LikelyRead, UseKind::LikelyRead),
+                    other => this.operand(other, UseKind::LikelyRead, UseKind::LikelyRead),
                 }
             }
         });
-        if self.found[earlier..].iter().any(|used| matches!(used, Use::Part(..))) {
+        if self.found[earlier..].iter().any(|used| used.part_of.is_some()) {
             call.tokens = arguments.into_token_stream();
         }
     }
 
-    fn mentions(&mut self, tokens: TokenStream, kind: UseKind) {
+    fn mentions(&mut self, names: Vec<Mention>, kind: UseKind) {
         let kind = if self.within.moving { UseKind::Any } else { kind };
-        for token in tokens {
-            match token {
-                TokenTree::Ident(name) => self.found.push(Use::Mention(plain_name(&name), kind)),
-                TokenTree::Group(group) => self.mentions(group.stream(), kind),
-                TokenTree::Literal(literal) => {
-                    // Format strings name variables, as `{a}` or as `{:a$}`.
-                    let text = syn::parse2::<syn::LitStr>(TokenTree::from(literal).into())
-                        .map(|text| text.value())
-                        .unwrap_or_default();
-                    let placeholders = text.split('{').skip(1).filter_map(|rest| rest.split('}').next());
-                    let words =
-                        placeholders.flat_map(|inside| inside.split(|c: char| !c.is_alphanumeric() && c != '_'));
-                    self.found.extend(words.map(|word| Use::Mention(word.to_owned(), kind)));
-                }
-                TokenTree::Punct(_) => {}
-            }
-        }
+        self.found.extend(names.into_iter().map(|name| Use::new(Form::Mention(name), kind)));
     }
 }
 
-impl VisitMut for Uses {
+impl VisitMut for Uses<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         use UseKind::{Any, MayWrite, Read, Write};
         let is_loop = matches!(expr, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
@@ -303,14 +262,15 @@ impl VisitMut for Uses {
                 self.operand(expr, Any, MayWrite)
             }
             Expr::Assign(syn::ExprAssign { left, right, .. }) => {
-                self.operand(left, Any, Write);
+                self.assignee(left);
                 self.visit_expr_mut(right);
             }
             Expr::Binary(update) if matches!(operator(&update.op), Some((_, true))) => {
                 self.operand(&mut update.left, Any, Write);
                 self.visit_expr_mut(&mut update.right);
             }
-            Expr::MethodCall(_) => self.method_call(expr),
+            Expr::MethodCall(call) => self.method_call(call),
+            Expr::Verbatim(tokens) => self.mentions(macros::mentions(tokens.clone()), Any),
             Expr::Index(_) => self.operand(expr, Any, Read),
             _ => visit_mut::visit_expr_mut(self, expr),
         }
@@ -326,7 +286,7 @@ impl VisitMut for Uses {
 
     /// From here on the name may be another variable's.
     fn visit_pat_ident_mut(&mut self, pattern: &mut syn::PatIdent) {
-        self.mapped.retain(|(place, _)| place.root_name() != Some(plain_name(&pattern.ident)));
+        self.declared.push(plain_name(&pattern.ident));
         visit_mut::visit_pat_ident_mut(self, pattern);
     }
 
@@ -336,16 +296,46 @@ impl VisitMut for Uses {
         }
     }
 
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    fn visit_stmt_mut(&mut self, stmt: &mut syn::Stmt) {
+        self.has_cfg |= stmt.to_token_stream().into_iter().any(|token| is_cfg(&token));
+        visit_mut::visit_stmt_mut(self, stmt);
+    }
+
+    fn visit_attribute_mut(&mut self, attribute: &mut syn::Attribute) {
+        self.has_cfg |= attribute.path().is_ident("cfg");
+    }
+
+    fn visit_item_mut(&mut self, item: &mut syn::Item) {
+        self.has_items |= matches!(item, syn::Item::Use(_) | syn::Item::Trait(_) | syn::Item::Macro(_));
+    }
 
     fn visit_macro_mut(&mut self, call: &mut Macro) {
-        let formats = FORMAT_MACROS.iter().any(|name| call.path.is_ident(name));
+        self.mentions(self.macros.hidden_mentions(call), UseKind::LikelyRead);
         match call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) {
-            _ if self.macros_see_everything => self.found.push(Use::Everything),
-            Ok(arguments) if formats => self.format_arguments(call, arguments),
-            _ => self.mentions(call.tokens.clone(), UseKind::Any),
+            _ if self.macros.covers_everything(call) => self.found.push(Use::new(Form::Everything, UseKind::Any)),
+            Ok(arguments) if macros::formats(call) => self.format_arguments(call, arguments),
+            _ => self.mentions(macros::mentions(call.tokens.clone()), UseKind::Any),
         }
     }
+}
+
+/// Whether it is the brackets of a `#[cfg(..)]`.
+fn is_cfg(token: &TokenTree) -> bool {
+    let TokenTree::Group(group) = token else { return false };
+    let first = group.stream().into_iter().next().filter(|_| group.delimiter() == Delimiter::Bracket);
+    matches!(first, Some(TokenTree::Ident(name)) if name == "cfg")
+}
+
+/// Whether a pattern has a `ref mut`, or a macro that could expand to one.
+fn may_borrow_mutably(pattern: TokenStream) -> bool {
+    let tokens = Vec::from_iter(pattern);
+    let is_suspect = |pair: &[TokenTree]| match pair {
+        [TokenTree::Ident(first), TokenTree::Ident(second)] => first == "ref" && second == "mut",
+        [TokenTree::Punct(mark), TokenTree::Group(_)] => mark.as_char() == '!',
+        _ => false,
+    };
+    let is_inside = |token: &TokenTree| matches!(token, TokenTree::Group(group) if may_borrow_mutably(group.stream()));
+    tokens.windows(2).any(is_suspect) || tokens.iter().any(is_inside)
 }
 
 fn is_nest(each: &syn::ExprForLoop) -> bool {

@@ -1,16 +1,17 @@
 //! Follows the function's blocks and scopes, and puts the reports of a statement's uses before it.
 
-use syn::visit::Visit;
+use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Error, Expr, FnArg, ItemFn, Pat, Result, Stmt, parse_quote};
 
 use super::bindings::{Bindings, makes_an_array};
 use super::directives::Region;
-use super::handles::{Handles, Wanted};
+use super::handles::{Handles, Wanted, unseen_by_host};
+use super::macros::Reach;
 use super::swap::Swap;
 use super::uses::{Use, UseKind, Uses};
 use crate::directive;
-use crate::place::Place;
+use crate::place::{Place, peel_mut};
 
 pub(super) struct Walker {
     pub(super) function: String,
@@ -20,7 +21,9 @@ pub(super) struct Walker {
     pub(super) regions: Vec<Region>,
     /// False in the first walk, which spares itself the compiler's work.
     pub(super) emits: bool,
-    defines_macros: bool,
+    macros: Reach,
+    /// The uses that were reported before the statements around this point, and may be still to come.
+    pending: Vec<Use>,
     outcome: Result<()>,
 }
 
@@ -28,21 +31,22 @@ impl Walker {
     pub(super) fn run(function: &mut ItemFn) -> Result<()> {
         let mut wanted = Walker::walk(&mut function.clone(), Wanted::new(), false)?;
         // A field's handle must also learn of the uses that come before its first nest.
-        if wanted.iter().flatten().any(|handle| handle.place.has_fields()) {
+        if wanted.iter().flatten().any(|handle| !handle.place.is_variable()) {
             wanted = Walker::walk(&mut function.clone(), wanted, false)?;
         }
         Walker::walk(function, wanted, true).map(drop)
     }
 
     fn walk(function: &mut ItemFn, wanted: Wanted, emits: bool) -> Result<Wanted> {
-        let block = &function.block;
+        let text = function.block.to_token_stream().to_string();
         let mut walker = Walker {
             function: crate::place::plain_name(&function.sig.ident),
             bindings: Bindings::default(),
             emits,
-            handles: Handles::knowing(wanted),
+            handles: Handles::knowing(wanted, text.contains("[cfg(") || text.contains("[cfg (")),
             regions: Vec::new(),
-            defines_macros: quote::quote!(#block).to_string().contains("macro_rules"),
+            macros: Reach { has_definitions: text.contains("macro_rules"), definers: Vec::new() },
+            pending: Vec::new(),
             outcome: Ok(()),
         };
         for parameter in &function.sig.inputs {
@@ -54,7 +58,11 @@ impl Walker {
         let declarations = walker.handles.open(0..walker.bindings.next_id);
         walker.visit_block_mut(&mut function.block);
         let timer = super::directives::timer(&format!("fn {}", walker.function), function.sig.ident.span());
-        function.block.stmts.splice(..0, [timer].into_iter().chain(declarations));
+        let (unseen, is_unseen) = (unseen_by_host(), !walker.handles.are_seen_by_host);
+        function
+            .block
+            .stmts
+            .splice(..0, [timer, parse_quote!(let #unseen = #is_unseen;)].into_iter().chain(declarations));
         walker.handles.close_to(0);
         walker.outcome.map(|()| walker.handles.wanted)
     }
@@ -64,14 +72,25 @@ impl Walker {
     }
 
     pub(super) fn uses(&self, visit: impl FnOnce(&mut Uses)) -> Vec<Use> {
-        let mut uses = Uses::new(self.defines_macros, self.handles.visible(&self.bindings));
-        visit(&mut uses);
-        uses.found
+        Uses::find(&self.macros, self.handles.visible(&self.bindings), visit)
     }
 
     pub(super) fn report(&mut self, uses: &[Use], except: &[syn::Ident]) -> Vec<Stmt> {
         self.regions.iter_mut().for_each(|region| region.observe(uses));
-        self.handles.report(uses, except)
+        self.handles.report(uses, except, &self.bindings)
+    }
+
+    /// Walks an operand, after which these uses may still come. By then any of them may have chosen its part.
+    pub(super) fn while_pending(&mut self, uses: Vec<Use>, walk: impl FnOnce(&mut Self)) {
+        let earlier = self.pending.len();
+        self.pending.extend(uses.into_iter().map(|used| Use { part_of: None, ..used }));
+        walk(self);
+        self.pending.truncate(earlier);
+    }
+
+    /// The reports that must follow any work on the device, which undoes the earlier ones.
+    pub(super) fn report_pending(&mut self) -> Vec<Stmt> {
+        self.handles.report(&self.pending, &[], &self.bindings)
     }
 
     fn fail(&mut self, error: Error) {
@@ -80,7 +99,9 @@ impl Walker {
 
     pub(super) fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
         let (bindings, handles) = (self.bindings.in_scope.len(), self.handles.depth());
+        let definers = self.macros.definers.len();
         walk(self);
+        self.macros.definers.truncate(definers);
         self.bindings.in_scope.truncate(bindings);
         self.handles.close_to(handles);
     }
@@ -94,24 +115,73 @@ impl Walker {
         }
         let uses = self.uses(|uses| uses.visit_stmt_mut(stmt));
         let reports = self.report(&uses, &[]);
-        if !reports.is_empty() && has_directive_in_operand(stmt) {
-            self.fail(Error::new_spanned(
-                &stmt,
-                "this statement uses a mapped array beside a nest: give the part with the nest a `let` of its own",
-            ));
+        match stmt {
+            Stmt::Expr(expr, _) => self.value(expr, uses),
+            Stmt::Local(local) => self.local(local, uses),
+            Stmt::Macro(call) => self.macros.note_statement(&call.mac),
+            Stmt::Item(_) => {}
         }
-        visit_mut::visit_stmt_mut(self, stmt);
         reports
+    }
+
+    fn local(&mut self, local: &mut syn::Local, uses: Vec<Use>) {
+        if let Some(init) = &mut local.init {
+            self.value(&mut init.expr, uses);
+            init.diverge.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
+        }
+        match &local.init {
+            Some(init) if init.diverge.is_some() => self.bindings.declare_refutable(&local.pat),
+            init => self.bindings.declare_pattern(&local.pat, None, init.is_some()),
+        }
+    }
+
+    /// Walks all of a statement's expression. The uses in a condition are over when a branch starts.
+    fn value(&mut self, expr: &mut Expr, uses: Vec<Use>) {
+        match peel_mut(expr) {
+            Expr::If(branch) => self.branch(branch, uses),
+            Expr::Match(choice) => self.choice(choice, uses),
+            Expr::ForLoop(_) => self.directed_or_plain(peel_mut(expr), uses),
+            other => self.while_pending(uses, |this| this.visit_expr_mut(other)),
+        }
+    }
+
+    fn branch(&mut self, branch: &mut syn::ExprIf, uses: Vec<Use>) {
+        self.scoped(|this| {
+            this.while_pending(uses, |this| this.visit_expr_mut(&mut branch.cond));
+            this.visit_block_mut(&mut branch.then_branch);
+        });
+        branch.else_branch.iter_mut().for_each(|(_, otherwise)| self.conditional(otherwise));
+    }
+
+    fn choice(&mut self, choice: &mut syn::ExprMatch, uses: Vec<Use>) {
+        self.while_pending(uses.clone(), |this| this.visit_expr_mut(&mut choice.expr));
+        for arm in &mut choice.arms {
+            self.scoped(|this| {
+                this.bindings.declare_refutable(&arm.pat);
+                this.while_pending(uses.clone(), |this| this.visit_pat_mut(&mut arm.pat));
+                this.conditional(&mut arm.body);
+            });
+        }
+    }
+
+    /// Walks a block or a loop. The uses in a loop that has no directive were reported before it.
+    fn directed_or_plain(&mut self, expr: &mut Expr, header_uses: Vec<Use>) {
+        if (matches!(expr, Expr::Block(_)) || directive::occurs_in(expr))
+            && let Err(error) = self.directed(expr, header_uses)
+        {
+            self.fail(error);
+        }
     }
 
     fn swap(&mut self, expr: &mut Expr) -> Option<Vec<Stmt>> {
         let swap = Swap::new(expr)?;
-        let handles = [self.handle_of(&swap.places[0])?, self.handle_of(&swap.places[1])?];
-        self.regions
-            .iter_mut()
-            .for_each(|region| region.observe(&swap.places.clone().map(|place| Use::Whole(place, UseKind::Write))));
-        *expr = swap.expand(expr, &handles);
-        Some(self.report(&swap.places.map(|place| Use::Whole(place, UseKind::Any)), &handles))
+        let names = [self.handle_of(&swap.places[0])?, self.handle_of(&swap.places[1])?];
+        let uses = |kind: UseKind| swap.places.each_ref().map(|place| Use::whole(place, kind));
+        self.regions.iter_mut().for_each(|region| region.observe(&uses(UseKind::Write)));
+        let [first, second] =
+            swap.places.each_ref().map(|place| self.handles.for_swap(place, self.bindings.root_of(place)?));
+        *expr = swap.expand(expr, &[first?, second?], &self.report_pending());
+        Some(self.report(&uses(UseKind::Any), &names))
     }
 
     /// Walks an expression that is evaluated only sometimes, and so carries its own reports.
@@ -125,17 +195,17 @@ impl Walker {
     }
 
     /// Walks the inside of a block or a loop, whose own directive is dealt with.
-    pub(super) fn inside(&mut self, expr: &mut Expr) {
+    pub(super) fn inside(&mut self, expr: &mut Expr, header_uses: Vec<Use>) {
         match expr {
             Expr::ForLoop(each) => {
-                self.visit_expr_mut(&mut each.expr);
+                self.while_pending(header_uses, |this| this.visit_expr_mut(&mut each.expr));
                 self.bindings.declare_pattern(&each.pat, None, true);
                 self.visit_block_mut(&mut each.body);
             }
             Expr::While(repeat) => {
                 let uses = self.uses(|uses| uses.visit_expr_mut(&mut repeat.cond));
                 let reports = self.report(&uses, &[]);
-                self.visit_expr_mut(&mut repeat.cond);
+                self.while_pending(uses, |this| this.visit_expr_mut(&mut repeat.cond));
                 self.visit_block_mut(&mut repeat.body);
                 let syn::ExprWhile { attrs, label, cond, body, .. } = repeat;
                 if !reports.is_empty() {
@@ -162,14 +232,6 @@ impl VisitMut for Walker {
         });
     }
 
-    fn visit_local_mut(&mut self, local: &mut syn::Local) {
-        visit_mut::visit_local_mut(self, local);
-        match &local.init {
-            Some(init) if init.diverge.is_some() => self.bindings.declare_refutable(&local.pat),
-            init => self.bindings.declare_pattern(&local.pat, None, init.is_some()),
-        }
-    }
-
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
@@ -182,45 +244,29 @@ impl VisitMut for Walker {
             }
             // The uses in these were reported before them.
             Expr::Async(_) | Expr::Const(_) => {}
-            Expr::Closure(_) | Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) if !directive::occurs_in(expr) => {}
+            Expr::Closure(_) if !directive::occurs_in(expr) => {}
             Expr::Closure(closure) if closure.asyncness.is_some() => self.fail(Error::new_spanned(
                 expr,
                 "an `async` closure cannot contain directives: move the loops into a plain function",
             )),
             Expr::Closure(closure) => {
-                let restore = self.handles.in_closure();
+                let (restore, pending) = (self.handles.in_closure(), std::mem::take(&mut self.pending));
                 self.scoped(|this| {
                     closure.inputs.iter().for_each(|input| this.bindings.declare_pattern(input, None, true));
                     this.conditional(&mut closure.body);
                 });
                 restore(&mut self.handles);
+                self.pending = pending;
             }
             Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Block(_) => {
-                if let Err(error) = self.directed(expr) {
-                    self.fail(error);
-                }
+                self.directed_or_plain(expr, Vec::new())
             }
-            Expr::If(branch) => {
-                self.scoped(|this| {
-                    this.visit_expr_mut(&mut branch.cond);
-                    this.visit_block_mut(&mut branch.then_branch);
-                });
-                branch.else_branch.iter_mut().for_each(|(_, otherwise)| self.conditional(otherwise));
-            }
+            Expr::If(branch) => self.branch(branch, Vec::new()),
             Expr::Let(test) => {
                 self.visit_expr_mut(&mut test.expr);
                 self.bindings.declare_refutable(&test.pat);
             }
-            Expr::Match(choice) => {
-                self.visit_expr_mut(&mut choice.expr);
-                for arm in &mut choice.arms {
-                    self.scoped(|this| {
-                        this.bindings.declare_refutable(&arm.pat);
-                        this.visit_pat_mut(&mut arm.pat);
-                        this.conditional(&mut arm.body);
-                    });
-                }
-            }
+            Expr::Match(choice) => self.choice(choice, Vec::new()),
             _ => visit_mut::visit_expr_mut(self, expr),
         }
     }
@@ -231,32 +277,4 @@ fn declares_new_array(local: &syn::Local) -> bool {
     local.attrs.is_empty()
         && matches!(pattern, Pat::Ident(_))
         && local.init.as_ref().is_some_and(|init| makes_an_array(&init.expr))
-}
-
-/// Whether a nest may run between the start of a statement and one of the uses reported there.
-fn has_directive_in_operand(stmt: &Stmt) -> bool {
-    let expr = match stmt {
-        Stmt::Expr(expr, _) => expr,
-        Stmt::Local(syn::Local { init: Some(init), .. }) => &init.expr,
-        _ => return false,
-    };
-    struct Operands(bool);
-    impl Visit<'_> for Operands {
-        fn visit_expr_closure(&mut self, _: &syn::ExprClosure) {}
-
-        fn visit_attribute(&mut self, attribute: &syn::Attribute) {
-            self.0 |= directive::is_directive(attribute);
-        }
-    }
-    let mut operands = Operands(false);
-    match crate::place::peel(expr) {
-        Expr::If(branch) => operands.visit_expr(&branch.cond),
-        Expr::ForLoop(each) => operands.visit_expr(&each.expr),
-        Expr::Match(choice) => {
-            operands.visit_expr(&choice.expr);
-            choice.arms.iter().for_each(|arm| operands.visit_pat(&arm.pat));
-        }
-        other => operands.visit_expr(other),
-    }
-    operands.0
 }

@@ -11,7 +11,7 @@ use ndarray::{
 };
 
 use super::{Element, Source, SourceMut};
-use crate::region::shadow::Receiver;
+use crate::region::methods::{Route, family};
 
 /// A writable ndarray array or a [`Present`](crate::Present) of one, with one to six axes. Sealed.
 ///
@@ -22,7 +22,7 @@ use crate::region::shadow::Receiver;
 pub trait Mappable<T, D: Rank>:
     Parts<T, D>
     + Values<T, D>
-    + Receiver
+    + Route<family::Generic>
     + SourceMut<Element = T>
     + IndexMut<D::Indices, Output = T>
     + IndexMut<D::Pattern, Output = T>

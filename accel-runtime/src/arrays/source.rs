@@ -1,6 +1,7 @@
 //! The exact types that a nest may index. A wrapper that merely derefs to one could have an `Index`
 //! of its own, so it is not among them.
 
+use std::any::TypeId;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use accel_compiler::source::Shape;
 use ndarray::{Array, ArrayBase, ArrayRef, Data, DataMut, Dimension, OwnedArcRepr};
 
 use super::{Cell, Element, Layout, Plain};
+use crate::identity::identity;
 use crate::owner::Owner;
 
 /// An array that a nest can read, or a pointer to one.
@@ -32,6 +34,17 @@ pub trait Source {
     fn accel_owner(&self) -> Option<&Owner> {
         None
     }
+
+    /// Whether `function` is `mem::swap` of this type or of one that it points to, and moves no element.
+    #[doc(hidden)]
+    fn accel_stays_in(_function: TypeId) -> bool {
+        false
+    }
+}
+
+#[inline]
+fn is_swap_of<A>(function: TypeId) -> bool {
+    function == identity(&std::mem::swap::<A>)
 }
 
 /// An array that a nest can write, or a unique pointer to one.
@@ -71,6 +84,10 @@ macro_rules! pointers {
             fn accel_owner(&self) -> Option<&Owner> {
                 A::accel_owner(self)
             }
+
+            fn accel_stays_in(function: TypeId) -> bool {
+                is_swap_of::<Self>(function) || A::accel_stays_in(function)
+            }
         }
     )*};
 }
@@ -78,13 +95,17 @@ macro_rules! pointers {
 pointers!(&A, &mut A, Box<A>, Rc<A>, Arc<A>);
 
 macro_rules! sequences {
-    ($([$($generics:tt)*] $sequence:ty, $fixed:expr);*) => {$(
+    ($([$($generics:tt)*] $sequence:ty, $fixed:expr, $stays_in:expr);*) => {$(
         impl<$($generics)*> Source for $sequence {
             type Element = T;
             const ACCEL_FIXED: Option<Shape> = $fixed;
 
             fn accel_layout(&self) -> Layout {
                 Layout::new(self.as_ptr(), &[self.len()], &[1])
+            }
+
+            fn accel_stays_in(function: TypeId) -> bool {
+                $stays_in(function)
             }
         }
 
@@ -98,9 +119,9 @@ macro_rules! sequences {
 }
 
 sequences! {
-    [T: Cell] [T], None;
-    [T: Cell] Vec<T>, None;
-    [T: Plain, const N: usize] [T; N], Some(<[T; N]>::ACCEL_SHAPE)
+    [T: Cell] [T], None, |_| false;
+    [T: Cell] Vec<T>, None, is_swap_of::<Self>;
+    [T: Plain, const N: usize] [T; N], Some(<[T; N]>::ACCEL_SHAPE), |_| false
 }
 
 impl<A: SourceMut + ?Sized> SourceMut for Box<A> {
@@ -137,6 +158,10 @@ impl<T: Cell, S: Data<Elem = T>, D: Dimension> Source for ArrayBase<S, D, T> {
         let mut layout = ArrayRef::accel_layout(self);
         layout.copies_on_write = size_of::<S>() == size_of::<OwnedArcRepr<T>>();
         layout
+    }
+
+    fn accel_stays_in(function: TypeId) -> bool {
+        is_swap_of::<Self>(function)
     }
 }
 

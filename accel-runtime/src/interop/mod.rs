@@ -92,7 +92,7 @@ impl<'env> HostData<'env> {
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         let (mut plain_arrays, origin) = (self.plain_arrays.borrow_mut(), Origin::call("host_data"));
-        plain_arrays.extend(owner.is_none().then(|| Handle::new(false)));
+        plain_arrays.extend(owner.is_none().then(|| Handle::new(false, false)));
         let owner = owner.or(plain_arrays.last().map(Handle::owner)).expect("a plain array has just got a handle");
         owner.lend_to(self.number, written);
         let (address, pitch) =

@@ -50,7 +50,8 @@ impl<'a> Arguments<'a> {
         array: &'a A,
         handle: &'a Handle<'_>,
     ) -> View<A::Element> {
-        let (layout, owner) = (array.accel_layout(), array.accel_owner().unwrap_or(handle.owner()));
+        let layout = array.accel_layout();
+        let owner = handle.owner_for(&layout, array.accel_owner());
         let Some(table) = A::ACCEL_FIXED.filter(|shape| shape.words() <= MAX_TABLE_WORDS || !A::Element::ACCEL_IS_FLAT)
         else {
             return self.array(Erased { name, layout, owner, written: false });
@@ -69,7 +70,7 @@ impl<'a> Arguments<'a> {
         (layout, array): (Layout, &'a A),
         handle: &'a Handle<'_>,
     ) -> View<A::Element> {
-        self.array(Erased { name, layout, owner: array.accel_owner().unwrap_or(handle.owner()), written: true })
+        self.array(Erased { name, layout, owner: handle.owner_for(&layout, array.accel_owner()), written: true })
     }
 
     #[inline(always)]
@@ -90,11 +91,6 @@ impl<'a, A: Source + ?Sized> Passed<'a, A> {
     pub fn add_to(self, arguments: &mut Arguments<'a>, name: &'static str, handle: &'a Handle<'_>) {
         arguments.read(name, self.0, handle);
     }
-
-    /// Whether moving it moves its numbers.
-    pub fn holds_numbers_inline(self) -> bool {
-        A::ACCEL_FIXED.is_some()
-    }
 }
 
 /// The methods of a [`Passed`] that is no array.
@@ -106,11 +102,6 @@ pub trait PassedValue: Sized {
     fn add_to(self, arguments: &mut Arguments<'_>, name: &'static str, handle: &Handle<'_>)
     where
         Self::Value: Plain;
-
-    /// Whether moving it moves its numbers.
-    fn holds_numbers_inline(self) -> bool {
-        true
-    }
 }
 
 impl<P: ?Sized> PassedValue for Passed<'_, P> {

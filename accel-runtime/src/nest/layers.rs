@@ -6,8 +6,6 @@
 
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::rc::Rc;
-use std::sync::Arc;
 
 /// Has the names of the methods. Taking `self` by value, it competes for every kind of receiver.
 #[expect(missing_docs, clippy::wrong_self_convention, reason = "only the names matter")]
@@ -24,15 +22,6 @@ pub trait BuiltInMethod: Sized {
     fn shape(self) {}
     fn view(self) {}
     fn as_slice(self) {}
-    fn row(self) {}
-    fn column(self) {}
-    fn slice(self) {}
-    fn row_mut(self) {}
-    fn column_mut(self) {}
-    fn slice_mut(self) {}
-    fn fill(self) {}
-    fn assign(self) {}
-    fn copy_from_slice(self) {}
 }
 
 impl<T> BuiltInMethod for T {}
@@ -46,7 +35,8 @@ pub fn standard<R: Deref>(array: R, _proof: impl FnOnce(Layer<R::Target>)) -> R 
 /// One of the types that a method call looks through.
 pub struct Layer<A: ?Sized>(PhantomData<A>);
 
-fn never<T>() -> T {
+/// A value of any type, for code that never runs.
+pub fn never<T>() -> T {
     unreachable!("only the type checker follows this path")
 }
 
@@ -81,31 +71,10 @@ impl<A: Deref + ?Sized> Layer<A> {
     }
 }
 
-/// A layer with no methods of its own.
-pub trait Pointer {}
-
-impl<A: ?Sized> Pointer for &A {}
-impl<A: ?Sized> Pointer for &mut A {}
-impl<A: ?Sized> Pointer for Box<A> {}
-impl<A: ?Sized> Pointer for Rc<A> {}
-impl<A: ?Sized> Pointer for Arc<A> {}
-
-impl<A: Pointer> Layer<A> {
-    /// Itself.
-    pub fn accel_if_pointer(&self) -> Layer<A> {
-        never()
-    }
-}
-
-/// Gives [`Layer`] the methods that it lacks for an unsized type, the innermost one, or one that is no pointer.
+/// Gives [`Layer`] the methods that it lacks for an unsized type, or for the innermost one.
 pub trait LastLayer {
     /// Stands in for a value.
     fn accel_owned(&self) {}
-
-    /// Stands in for a pointer.
-    fn accel_if_pointer(&self) -> Layer<()> {
-        never()
-    }
 
     /// Stands in for a further layer.
     fn accel_inner(&self) -> Layer<()> {

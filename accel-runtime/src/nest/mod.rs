@@ -88,6 +88,7 @@ impl Nest {
             // The original loop says so itself.
             Refusal::Fails => return,
             Refusal::Unsupported(what) => what,
+            Refusal::Shadowed(name) => &format!("`{name}` is not the routine of that name"),
             Refusal::Dependent(array) => {
                 &format!("with these sizes, two iterations may use the same element of `{}`", arrays[array.0].name)
             }

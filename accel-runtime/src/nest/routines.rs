@@ -2,7 +2,7 @@
 //!
 //! `#[offload(routine)]` adds a type with the function's name, which follows it through any `use`.
 
-use std::any::type_name;
+use std::any::TypeId;
 
 use accel_compiler::source::Hole;
 pub use accel_compiler::source::Routine;
@@ -14,6 +14,9 @@ use super::probe::Probe;
 pub trait Describe {
     /// Its source, with the types of this instance.
     fn describe() -> Routine;
+
+    /// The [identity](crate::identity) of the function of this instance.
+    fn function() -> TypeId;
 }
 
 impl Arguments<'_> {
@@ -26,19 +29,6 @@ impl Arguments<'_> {
 impl<R: Describe, F> Probe<(R, F)> {
     /// `F` is what the call names, which a closure or an inner function may have shadowed.
     pub fn routine(self) -> Hole {
-        let is_the_routine = without_arguments(type_name::<R>()) == without_arguments(type_name::<F>());
-        if is_the_routine { Hole::Routine(R::describe) } else { Hole::Unknown }
+        if R::function() == typeid::of::<F>() { Hole::Routine(R::describe) } else { Hole::Unknown }
     }
-}
-
-/// A path without the generic arguments at its end.
-fn without_arguments(path: &str) -> &str {
-    let mut depth = 0;
-    for (position, letter) in path.char_indices().rev() {
-        depth += i32::from(letter == '>') - i32::from(letter == '<');
-        if depth == 0 {
-            return if letter == '<' { &path[..position] } else { path };
-        }
-    }
-    path
 }

@@ -1,13 +1,14 @@
 //! An array that stays on the device between calls.
 
 mod grid;
+mod iterators;
 mod sequence;
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use crate::arrays::{Layout, Source, SourceMut};
-use crate::owner::Owner;
+use crate::owner::{Owner, Viewers};
 use crate::{Error, ErrorKind, Storage, Target, device, settings};
 
 /// Owns an array and keeps it mapped between calls: OpenACC's `enter data`.
@@ -51,7 +52,7 @@ pub struct Present<A: Storage> {
 impl<A: Storage> Present<A> {
     /// Takes the array. Nothing moves until a nest needs it.
     pub fn new(array: A) -> Self {
-        Present { owner: Owner::new(), array }
+        Present { owner: Owner::new(Viewers::Program), array }
     }
 
     /// Gives the array back, with its current values.

@@ -3,46 +3,63 @@
 //! The macro reports each host use of the array to its handle. Between uses the handle borrows the
 //! array, so a write, a move or a drop that the macro missed is a borrow error.
 
+pub mod methods;
 pub(crate) mod parts;
+pub mod paths;
 pub(crate) mod select;
-pub(crate) mod shadow;
+pub(crate) mod swap;
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
+use crate::arrays::Layout;
 use crate::device::HostUse;
-use crate::owner::Owner;
+use crate::owner::{Owner, Viewers};
 
 /// Brings its array home when it is dropped, however the region ends.
 pub struct Handle<'a> {
     mapping: Mapping,
+    /// While this is set, rustc refuses any use of the array but a read.
+    is_lent: bool,
     _lease: Outlive<&'a ()>,
 }
 
 struct Mapping {
     owner: Owner,
+    /// Of the array that the owner last served.
+    address: Cell<usize>,
     is_scratch: bool,
 }
 
 impl Handle<'_> {
-    /// A scratch array's last values are not brought home.
+    /// A scratch array's last values are not brought home. No host code looks at a private one while it is mapped.
     #[inline]
-    pub fn new(is_scratch: bool) -> Self {
-        Handle { mapping: Mapping { owner: Owner::new(), is_scratch }, _lease: Outlive::new() }
+    pub fn new(is_scratch: bool, is_private: bool) -> Self {
+        let owner = Owner::new(if is_private { Viewers::None } else { Viewers::Function });
+        Handle { mapping: Mapping { owner, address: Cell::new(0), is_scratch }, is_lent: false, _lease: Outlive::new() }
     }
 
     pub(crate) fn owner(&self) -> &Owner {
         &self.mapping.owner
     }
 
+    /// The owner that is to map an array: the one that the array carries, or else this handle's.
+    #[inline]
+    pub(crate) fn owner_for<'a>(&'a self, layout: &Layout, carried: Option<&'a Owner>) -> &'a Owner {
+        self.mapping.address.set(layout.address);
+        carried.unwrap_or(self.owner())
+    }
+
     /// Ends its borrow, for a nest or a swap that is followed by [`lend`](Self::lend).
     #[inline]
     pub fn unlend<'b>(self) -> Handle<'b> {
-        Handle { mapping: self.mapping, _lease: Outlive::new() }
+        Handle { mapping: self.mapping, is_lent: false, _lease: Outlive::new() }
     }
 
     /// Borrows the array until the next nest or host write.
+    #[inline]
     pub fn lend<A: ?Sized>(self, _array: &A) -> Handle<'_> {
-        self.unlend()
+        Handle { is_lent: true, ..self.unlend() }
     }
 
     /// The host is about to read the array.
@@ -50,6 +67,20 @@ impl Handle<'_> {
     #[track_caller]
     pub fn before_read(&self) {
         self.owner().before_read(|| None);
+    }
+
+    /// The host is about to do what is spelled like a read, but could change elements.
+    #[inline]
+    #[track_caller]
+    pub fn before_likely_read(&self) {
+        if self.is_lent { self.before_read() } else { self.owner().before_write(|| None) }
+    }
+
+    /// The host is about to call a method of the array that may be the user's.
+    #[inline]
+    #[track_caller]
+    pub fn before_unproved_method(&self) {
+        if self.is_lent && self.owner().viewers != Viewers::None { self.before_read() } else { self.owner().release() }
     }
 
     /// The host is about to change elements, but leaves the array where it is.
@@ -66,18 +97,6 @@ impl Handle<'_> {
     pub fn before_any_use<'b>(self) -> Handle<'b> {
         self.owner().release();
         self.unlend()
-    }
-
-    /// The two arrays are about to go to a function that may be `mem::swap`.
-    ///
-    /// If it is, and the elements stay where they are, the mappings change places too.
-    pub fn before_swap(&mut self, other: &mut Handle<'_>, keeps_elements: bool) {
-        if keeps_elements {
-            std::mem::swap(&mut self.mapping.owner, &mut other.mapping.owner);
-        } else {
-            self.owner().release();
-            other.owner().release();
-        }
     }
 }
 
@@ -114,9 +133,17 @@ impl<T: ?Sized> Drop for Outlive<T> {
     fn drop(&mut self) {}
 }
 
-/// Whether `function` is `mem::swap`, and not another of that name.
-pub fn is_std_swap<F>(_function: &F) -> bool {
-    let without_arguments = |name: &'static str| name.split('<').next();
-    without_arguments(std::any::type_name::<F>())
-        == without_arguments(std::any::type_name_of_val(&std::mem::swap::<u8>))
+/// Carries a type out of code that never runs.
+pub struct Inferred<T>(PhantomData<T>);
+
+impl<T> Inferred<T> {
+    /// With its type still to be inferred.
+    #[inline(always)]
+    #[expect(clippy::new_without_default, reason = "only generated code makes one")]
+    pub fn new() -> Self {
+        Inferred(PhantomData)
+    }
+
+    /// Infers `T`.
+    pub fn tie(&self, _value: T) {}
 }

@@ -1,30 +1,4 @@
 //! The host uses of a mapped array that move less than all of it.
-//!
-//! A `fill` leaves the host stale, as a nest does. So another path to the same array does not compile:
-//!
-//! ```compile_fail,E0502
-//! struct Inner { u: Vec<f32> }
-//! struct Outer { inner: Inner }
-//!
-//! impl std::ops::Deref for Outer {
-//!     type Target = Inner;
-//!     fn deref(&self) -> &Inner { &self.inner }
-//! }
-//!
-//! impl std::ops::DerefMut for Outer {
-//!     fn deref_mut(&mut self) -> &mut Inner { &mut self.inner }
-//! }
-//!
-//! #[accel_runtime::offload]
-//! fn stale(grid: &mut Outer, out: &mut [f32]) {
-//!     grid.u.fill(1.0);
-//!     let first = grid.inner.u[0];
-//!     #[acc(parallel)]
-//!     for i in 0..out.len() {
-//!         out[i] = first + grid.u[i];
-//!     }
-//! }
-//! ```
 
 use super::Handle;
 use super::select::Selection;
@@ -41,10 +15,10 @@ pub enum Access {
 }
 
 impl Handle<'_> {
-    /// The host is about to read what `selection` picks, or else anything, and to change it if `written`.
+    /// The host is about to read what `selection` picks, or else anything, and perhaps to change it.
     #[inline]
     #[track_caller]
-    pub fn before_part(&self, access: Access, selection: Option<&dyn Selection>, written: bool) {
+    pub fn before_part(&self, access: Access, selection: Option<&dyn Selection>, may_write: bool) {
         let part = || {
             let layout = self.owner().layout()?;
             let first_axis = match access {
@@ -55,13 +29,20 @@ impl Handle<'_> {
             let axes = (first_axis..layout.shape().len()).zip(picked.ranges());
             Some(axes.fold(layout.whole(), |part, (axis, range)| part.with(axis, range)))
         };
-        if written { self.owner().before_write(part) } else { self.owner().before_read(part) }
+        if !may_write || self.is_lent {
+            self.owner().before_read(part);
+        } else if selection.is_none() && access == Access::Index {
+            // The user's own `IndexMut` may grow the array.
+            self.owner().release();
+        } else {
+            self.owner().before_write(part);
+        }
     }
 
     /// Does `array.fill(value)` on the device, or else returns false with the host ready for it.
     #[track_caller]
     pub fn fill<A: Source + ?Sized>(&self, (layout, array): (Layout, &A), value: A::Element) -> bool {
-        array.accel_owner().unwrap_or(self.owner()).fill(&layout, value)
+        self.owner_for(&layout, array.accel_owner()).fill(&layout, value)
     }
 
     /// Likewise for ndarray's `assign`, or for `copy_from_slice` if not `is_ndarray`.
@@ -73,7 +54,7 @@ impl Handle<'_> {
         source_handle: Option<&Handle<'_>>,
         is_ndarray: bool,
     ) -> bool {
-        let owner = array.accel_owner().unwrap_or(self.owner());
+        let owner = self.owner_for(&layout, array.accel_owner());
         let source_owner = source.and_then(|(_, owner)| owner).or(source_handle.map(Handle::owner));
         if layout.is_ndarray != is_ndarray {
             // The array has no such method, so it is the user's.

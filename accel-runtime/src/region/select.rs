@@ -3,10 +3,11 @@
 //! Generated code calls a method on `&Argument(&x)`. Method lookup finds the `Known` trait if its
 //! bound holds, and else the `Unknown` one, so no type of the user's is a compile error.
 
-use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+use std::any::TypeId;
+use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 use accel_compiler::section::Section;
-use ndarray::{Dimension, SliceInfo, SliceInfoElem};
+use ndarray::{Dim, Dimension, IxDyn, SliceInfo, SliceInfoElem};
 
 use crate::arrays::{Layout, Source, sliced};
 use crate::owner::Owner;
@@ -54,6 +55,9 @@ macro_rules! selections {
 selections! {
     [] usize => |index, shape| point(&[*index], shape);
     [const N: usize] [usize; N] => |indices, shape| point(indices, shape);
+    [] Dim<[usize; 1]>, Dim<[usize; 2]>, Dim<[usize; 3]>, Dim<[usize; 4]>, IxDyn
+        => |indices, shape| point(indices.as_array_view().as_slice().unwrap_or_default(), shape);
+    [] RangeFull => |_all, shape| Section::whole(shape);
     [] (usize, usize) => |indices, shape| point(&<[usize; 2]>::from(*indices), shape);
     [] (usize, usize, usize) => |indices, shape| point(&<[usize; 3]>::from(*indices), shape);
     [] (usize, usize, usize, usize) => |indices, shape| point(&<[usize; 4]>::from(*indices), shape);
@@ -80,11 +84,19 @@ impl<S: Selection> KnownSelection for Argument<'_, S> {
 pub trait KnownArray {
     /// Where it is, and the mapping that it carries.
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)>;
+
+    /// The address of its elements, if `function` swaps it with another and leaves them there.
+    fn accel_swapped_by(&self, function: TypeId) -> Option<usize>;
 }
 
 impl<A: Source + ?Sized> KnownArray for Argument<'_, A> {
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)> {
         Some((self.0.accel_layout(), self.0.accel_owner()))
+    }
+
+    #[inline]
+    fn accel_swapped_by(&self, function: TypeId) -> Option<usize> {
+        A::accel_stays_in(function).then(|| self.0.accel_layout().address)
     }
 }
 
@@ -97,6 +109,11 @@ pub trait Unknown {
 
     /// Nothing is known of its shape.
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)> {
+        None
+    }
+
+    /// It has no elements to keep mapped.
+    fn accel_swapped_by(&self, _function: TypeId) -> Option<usize> {
         None
     }
 }

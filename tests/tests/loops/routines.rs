@@ -1,7 +1,9 @@
 //! Functions that nests call.
 
-use accel_runtime::{Element, Fusion, Mappable, Present, Target, offload, with_target};
-use accel_tests::{compare, compare_fused, counted, device, on_gpu, panic_message, random_array, random_vec};
+use accel_runtime::{Element, Fusion, Mappable, Present, offload};
+use accel_tests::{
+    Expect, compare, compare_fused, compare_with, device, on_gpu, panic_message, random_array, random_vec,
+};
 use ndarray::{Array2, ArrayRef2, ArrayView2, Ix2};
 use num_traits::Float;
 
@@ -153,12 +155,12 @@ fn shadowed(to: &mut [i32], numbers: &[i32]) {
 
 #[test]
 fn a_function_that_shadows_a_routine_is_not_taken_for_it() {
-    let Some(_device) = device() else { return };
-    let mut to = [9; 3];
-    let ((), counts) = counted(|| with_target(Target::Auto, || shadowed(&mut to, &[5, 6, 7])));
-    assert_eq!((to, counts.host_nests), ([0, -1, -2], 1));
-    let message = panic_message(|| on_gpu(Fusion::Auto, || shadowed(&mut to, &[5, 6, 7])));
-    assert!(message.contains("is not the routine of that name"), "{message}");
+    let result = compare_with(Expect::Host, "an inner function", || {
+        let mut to = [9; 3];
+        shadowed(&mut to, &[5, 6, 7]);
+        to
+    });
+    assert_eq!(result, [0, -1, -2]);
 }
 
 #[offload(routine)]

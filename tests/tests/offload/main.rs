@@ -3,11 +3,15 @@
 mod background;
 mod chains;
 mod coefficients;
+mod derefs;
 mod exits;
 mod guards;
+mod impostors;
 mod known_answers;
 mod layouts;
+mod macros;
 mod nests;
+mod operands;
 mod overwrites;
 mod passes;
 mod present;

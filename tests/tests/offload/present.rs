@@ -152,3 +152,49 @@ fn a_prefetch_moves_nothing_where_there_is_nothing_to_do() {
     });
     assert_eq!(counts.bytes_to_device, 0);
 }
+
+struct Vectors {
+    x: Present<Vec<f32>>,
+    y: Present<Array1<f32>>,
+    z: Present<Box<[f32]>>,
+}
+
+/// Defines the same function with the attributes and without.
+macro_rules! either_way {
+    ($($name:ident $(#[$function:meta] #[$nest:meta])?;)*) => {$(
+        $(#[$function])?
+        fn $name(s: &mut Vectors, bare: &Present<Vec<f32>>) {
+            $(#[$nest])?
+            for (y, x) in s.y.iter_mut().zip(bare) {
+                *y += x;
+            }
+            $(#[$nest])?
+            for (y, x) in s.y.iter_mut().zip(&s.x) {
+                *y *= x;
+            }
+            $(#[$nest])?
+            for (y, z) in s.y.iter().zip(&mut s.z) {
+                *z -= y;
+            }
+            $(#[$nest])?
+            for x in &mut s.x {
+                *x += 1.0;
+            }
+            ndarray::Zip::from(&mut s.y).and(&s.x).for_each(|y, x| *y += x);
+            ndarray::Zip::from(&mut s.x).and(&s.y).for_each(|x, y| *x *= y);
+        }
+    )*};
+}
+
+either_way!(annotated #[offload] #[acc(parallel)]; plain;);
+
+#[test]
+fn a_borrowed_present_is_an_iterator_with_the_attributes_and_without() {
+    let run = |program: fn(&mut Vectors, &Present<Vec<f32>>)| {
+        let [x, y, z, bare] = [1, 2, 3, 4].map(|seed| random_vec(seed, 20));
+        let mut s = Vectors { x: x.into(), y: Array1::from(y).into(), z: z.into_boxed_slice().into() };
+        program(&mut s, &bare.into());
+        (s.x, s.y, s.z.to_vec())
+    };
+    assert_same("plain", &compare("annotated", || run(annotated)), &run(plain));
+}

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use accel_runtime::{Fusion, offload};
+use accel_runtime::{Fusion, Present, offload};
 use accel_tests::{compare, counted, device, on_gpu, random_array, random_vec};
 use ndarray::Array2;
 
@@ -129,4 +129,79 @@ fn two_fields_can_be_swapped() {
         levels.run(3);
         (levels.now, levels.next)
     });
+}
+
+#[offload]
+fn advance_present(state: &mut Present<Vec<f32>>, is_first: bool) {
+    let mut next = vec![0.0; state.len()];
+    for _ in 0..3 {
+        #[acc(parallel)]
+        for i in 0..next.len() {
+            next[i] = state[i] + 1.0;
+        }
+        if is_first { mem::swap::<Vec<f32>>(state, &mut next) } else { mem::swap(&mut next, state) }
+    }
+}
+
+#[test]
+fn a_plain_array_can_be_swapped_with_the_array_in_a_present() {
+    for is_first in [false, true] {
+        let result = compare(is_first, || {
+            let mut state = Present::new(vec![0.0; 2]);
+            advance_present(&mut state, is_first);
+            Present::into_inner(state)
+        });
+        assert_eq!(result, [3.0; 2]);
+    }
+}
+
+#[offload]
+fn deleted_swaps(mut a: Vec<f32>, mut b: Vec<f32>) -> (Vec<f32>, Vec<f32>) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] += 1.0;
+        b[i] += 2.0;
+    }
+    #[cfg(any())]
+    mem::swap(&mut a, &mut b);
+    (a, b)
+}
+
+#[test]
+fn a_swap_that_cfg_deletes_does_not_happen() {
+    assert_eq!(compare("deleted", || deleted_swaps(vec![0.0], vec![0.0])), (vec![1.0], vec![2.0]));
+}
+
+/// The function has two variables that are spelled `a`, and only hygiene tells them apart.
+macro_rules! with_two_of_one_name {
+    ($outer:ident) => {
+        #[offload]
+        fn two_of_one_name(mut $outer: Vec<f32>, mut b: Vec<f32>) -> [Vec<f32>; 3] {
+            let mut a = vec![100.0; 2];
+            #[acc(parallel)]
+            for i in 0..2 {
+                a[i] += 1.0;
+                b[i] += 1.0;
+            }
+            mem::swap(&mut $outer, &mut b);
+            let seen = a.clone();
+            #[acc(parallel)]
+            for i in 0..2 {
+                a[i] += 1.0;
+            }
+            #[acc(parallel)]
+            for i in 0..2 {
+                $outer[i] += b[i];
+            }
+            [seen, a, $outer]
+        }
+    };
+}
+
+with_two_of_one_name!(a);
+
+#[test]
+fn two_arrays_of_one_name_keep_their_own_values() {
+    let result = compare("hygiene", || two_of_one_name(vec![10.0; 2], vec![0.0; 2]));
+    assert_eq!(result, [[101.0; 2], [102.0; 2], [11.0; 2]]);
 }

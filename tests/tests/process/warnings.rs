@@ -55,3 +55,33 @@ fn a_refusal_for_one_constant_leaves_the_others_on_the_device() {
         assert_eq!((accepted.device_nests, sums), (1, [110; 3]));
     });
 }
+
+#[test]
+fn a_function_with_the_very_path_of_a_routine_runs_on_the_host_and_warns() {
+    #[offload(routine)]
+    fn next(x: f32) -> f32 {
+        x + 1.0
+    }
+    let routine = std::any::type_name_of_val(&next);
+    {
+        fn next(x: f32) -> f32 {
+            x + 100.0
+        }
+
+        #[offload]
+        fn apply(a: &mut [f32]) {
+            #[acc(parallel)]
+            for i in 0..a.len() {
+                a[i] = next(a[i]);
+            }
+        }
+
+        assert_eq!(routine, std::any::type_name_of_val(&next));
+        let stderr = Child::new().env("ACC_DEVICE_TYPE", "nvidia").run(|| {
+            let mut a = [0.0; 2];
+            apply(&mut a);
+            assert_eq!(a, [100.0; 2]);
+        });
+        stderr.inspect(|stderr| assert_mentions(stderr, &["host", "`next` is not the routine of that name"]));
+    }
+}

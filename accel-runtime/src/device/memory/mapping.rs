@@ -91,10 +91,8 @@ impl Device {
     }
 
     fn map_afresh(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<(), Error> {
-        // A write on the host gave a shared array a buffer of its own.
-        if self.mappings.contains_key(&id) {
-            self.unmap(id)?;
-        }
+        // The owner now serves another array. If the first has values here, it is still borrowed and wants them.
+        self.before_host_use(id, HostUse::Release)?;
         let buffer = self.new_buffer(layout).map_err(|error| error.context(format_args!("mapping {origin}")))?;
         // Its memory may have served work that is still running.
         self.overlap.note_use(&buffer);

@@ -598,19 +598,4 @@ fn taken_name(a: &mut [f64], x: f64) {
     }
 }
 
-#[offload]
-fn beside_a_nest(a: &mut [f64]) -> f64 {
-    #[acc(parallel)]
-    for i in 0..a.len() {
-        a[i] = 0.0;
-    }
-    a.iter().sum::<f64>() + {
-        #[acc(serial)]
-        {
-            a[0] = 1.0;
-        }
-        2.0
-    }
-}
-
 fn main() {}

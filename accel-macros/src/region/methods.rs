@@ -1,0 +1,76 @@
+//! What the methods of arrays do, if a call really is of the array's own method. Only rustc knows that.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{Expr, ExprMethodCall};
+
+use super::uses::UseKind::{self, LikelyRead, Read, Shape, Write};
+use crate::{hidden, runtime};
+
+/// As many layers of `Deref` as the runtime expects to be tried.
+const TRIED_LAYERS: usize = 4;
+
+#[derive(PartialEq)]
+pub(super) struct Method {
+    pub(super) name: &'static str,
+    arguments: usize,
+    /// A method that writes leaves the array where it is.
+    pub(super) kind: UseKind,
+    /// The runtime's name for the types that have it. Without one, it is never proved to be the array's own.
+    family: Option<&'static str>,
+}
+
+macro_rules! methods {
+    ($($kind:ident $family:expr => $($name:ident/$arguments:literal)*;)*) => {
+        &[$($(Method { name: stringify!($name), arguments: $arguments, kind: $kind, family: $family },)*)*]
+    };
+}
+
+const METHODS: &[Method] = methods! {
+    Shape Some("Length") => len/0 is_empty/0;
+    Shape Some("Shape") => dim/0 raw_dim/0 shape/0 ndim/0 len_of/1;
+    Shape Some("MatrixShape") => nrows/0 ncols/0;
+    Read Some("Read") => iter/0 first/0 last/0;
+    Read Some("GridRead") => view/0 slice/1 t/0 sum/0 mean/0 rows/0 columns/0 indexed_iter/0;
+    Read Some("MatrixRead") => row/1 column/1;
+    LikelyRead None => get/1 fold/2 map/1 mapv/1 dot/1 clone/0 to_owned/0 to_vec/0 as_slice/0;
+    LikelyRead None => abs/0 min/0 min/1 max/0 max/1 sqrt/0 to_bits/0 is_nan/0 is_finite/0;
+    Write Some("Write") => iter_mut/0 fill/1;
+    Write Some("GridWrite") => view_mut/0 slice_mut/1 assign/1 mapv_inplace/1;
+    Write Some("MatrixWrite") => row_mut/1 column_mut/1;
+    Write Some("SliceWrite") => copy_from_slice/1;
+    Write Some("VecWrite") => as_mut_slice/0;
+};
+
+/// Those that an `impl Mappable` has.
+const GENERIC: &str = "len is_empty dim raw_dim shape nrows ncols view view_mut slice slice_mut \
+    row row_mut column column_mut fill assign";
+
+impl Method {
+    /// The method that a call is spelled like.
+    pub(super) fn of(call: &ExprMethodCall) -> Option<&'static Method> {
+        METHODS.iter().find(|method| call.method == method.name && call.args.len() == method.arguments)
+    }
+
+    /// A `bool` that is true only if, at this point, a call on `array` finds the array's own method.
+    pub(super) fn is_own(&self, array: &Expr) -> TokenStream {
+        let Some(family) = self.family.map(|family| format_ident!("{family}")) else { return quote!(false) };
+        let (runtime, name, answer, layer) =
+            (runtime(), format_ident!("{}", self.name), hidden("answer"), hidden("layer"));
+        let families = quote!(#runtime::methods::family);
+        let is_generic = GENERIC.split_whitespace().any(|name| name == self.name);
+        let fallback = if is_generic { format_ident!("Generic") } else { family.clone() };
+        let argument = (self.arguments > 0).then(|| quote!(#runtime::layers::never()));
+        let tries = (0..TRIED_LAYERS).map(|depth| {
+            let inner = std::iter::repeat_n(quote!(.accel_next()), depth);
+            let layer = quote!(#layer #(#inner)*);
+            quote!((#layer.accel_shared().#name(#argument), #layer.accel_unique().#name(#argument)))
+        });
+        let question = super::unreachable(quote! {
+            use #runtime::methods::{GenericRoute as _, NoMethod as _, NoRoute as _};
+            let #layer = #runtime::methods::Call::of(&#array, #families::#family, #families::#fallback).accel_route();
+            #answer.tie((#layer, (#layer.accel_copied().#name(#argument), #(#tries),*)));
+        });
+        quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_own_method() })
+    }
+}

@@ -1,0 +1,67 @@
+//! Asks rustc whether the path to an array runs a `Deref` of the user's, behind which nothing can stay mapped.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Expr, Member};
+
+use crate::place::{Place, peel};
+use crate::{hidden, runtime};
+
+/// Enough for `&mut MutexGuard<Box<_>>`. A further pointer counts as a `Deref` of the user's.
+const POINTER_LAYERS: usize = 3;
+
+/// Another path from the variable that holds an array. Where the two part, a `Deref` could lead back to the array.
+#[derive(Clone)]
+pub(super) struct Sibling {
+    pub(super) place: Place,
+    /// False if its fields may not exist: `cfg` could delete it, or it could start at another variable.
+    pub(super) can_be_named: bool,
+}
+
+/// What a step starts from, and its field. A `*` has none.
+type Step<'a> = (&'a Expr, Option<&'a Member>);
+
+/// From the root outward.
+fn steps(place: &Expr) -> Vec<Step<'_>> {
+    let step = match peel(place) {
+        Expr::Field(field) => (&*field.base, Some(&field.member)),
+        Expr::Unary(star) => (&*star.expr, None),
+        _ => return Vec::new(),
+    };
+    steps(step.0).into_iter().chain([step]).collect()
+}
+
+/// A `bool` that is true only if no code of the user's runs on the way to `array`. A variable needs none.
+pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStream> {
+    let (runtime, [answer, step, value]) = (runtime(), ["answer", "step", "value"].map(hidden));
+    let mut fields_so_far = 0;
+    let is_step_direct = |(base, member): Step| {
+        let layer = quote!(#runtime::layers::Layer::of(&#base));
+        let (start, uses) = match member {
+            None => (quote!(#layer.accel_star()), Vec::new()),
+            Some(_) => {
+                let pointees = std::iter::repeat_n(quote!(.accel_pointee()), POINTER_LAYERS);
+                let parting = siblings.iter().filter(|sibling| sibling.place.common_fields(array) == fields_so_far);
+                let paths = parting.map(|sibling| sibling.can_be_named.then_some(&sibling.place)).chain([Some(array)]);
+                let uses = paths.map(|path| fields_after(path, fields_so_far)).collect();
+                fields_so_far += 1;
+                (quote!(#layer #(#pointees)* .accel_fields()), uses)
+            }
+        };
+        let question = super::unreachable(quote! {
+            use #runtime::paths::{NoDeref as _, NoPointer as _, SizedDeref as _, UnsizedDeref as _};
+            let (#step, #value) = #start;
+            #answer.tie((#step, move || { #(let _ = &raw const #value #uses;)* }));
+        });
+        quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_direct() })
+    };
+    steps(&array.expr).into_iter().map(is_step_direct).reduce(|outer, inner| quote!((#outer) && #inner))
+}
+
+/// The fields of a path after the first few, up to its next `*`. With no path, there are none.
+fn fields_after(path: Option<&Place>, skipped: usize) -> TokenStream {
+    let mut steps = path.into_iter().flat_map(|path| steps(&path.expr)).map(|(_, member)| member);
+    steps.by_ref().flatten().take(skipped).for_each(drop);
+    let fields = steps.map_while(|member| member);
+    quote!(#(.#fields)*)
+}

@@ -1,0 +1,220 @@
+//! Asks rustc whether a method such as `len` or `fill` is the array's own, or comes from a trait of the user's.
+//!
+//! A method call tries each layer of `Deref` in turn, by `&` and by `&mut`. Code that never runs makes the
+//! call on each of those receivers that comes before the array's own method. It finds [`NoMethod`] wherever
+//! the user has none, so the types of the results are the answer, and no answer is a compile error.
+
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use ndarray::{ArrayBase, ArrayRef, Data, Ix2};
+
+use super::Inferred;
+use crate::nest::layers::{Layer, never};
+use crate::{Present, Storage};
+
+/// Methods that the same types have.
+#[expect(missing_docs, reason = "the macro's table lists the methods of each")]
+pub mod family {
+    pub struct Length;
+    pub struct Shape;
+    pub struct MatrixShape;
+    pub struct Read;
+    pub struct GridRead;
+    pub struct MatrixRead;
+    pub struct Write;
+    pub struct GridWrite;
+    pub struct MatrixWrite;
+    pub struct SliceWrite;
+    pub struct VecWrite;
+    /// Those of `impl Mappable`.
+    pub struct Generic;
+}
+
+use family::{
+    Generic, GridRead, GridWrite, Length, MatrixRead, MatrixShape, MatrixWrite, Read, Shape, SliceWrite, VecWrite,
+    Write,
+};
+
+/// Stands in for a receiver that need not be tried, and for what a call on it gives.
+pub struct Nothing;
+
+/// Where the lookup of a method of the family `F` goes from this type.
+pub trait Route<F> {
+    /// What to try by `&`: itself, unless its own method takes that.
+    type Shared: ?Sized;
+    /// Likewise by `&mut`.
+    type Unique: ?Sized;
+    /// The fixed array at the end of the route, if there is one, which a method could take by value.
+    type Copied: NoMethod;
+    /// The next layer.
+    type Next: Route<F> + ?Sized;
+    /// How many layers there are from here to the one that has the method.
+    const LAYERS: usize;
+}
+
+macro_rules! routes {
+    ($($generics:tt $layer:ty: $($family:ident)+ => $route:tt;)*) => {$($(routes!(@one $generics $layer: $family $route);)+)*};
+    (@one [$($generics:tt)*] $layer:ty: $family:ident (takes_shared)) => {
+        routes!(@impl [$($generics)*] $layer: $family, Nothing, Self, Nothing, Nothing);
+    };
+    (@one [$($generics:tt)*] $layer:ty: $family:ident (takes_unique)) => {
+        routes!(@impl [$($generics)*] $layer: $family, Self, Nothing, Nothing, Nothing);
+    };
+    (@one [$($generics:tt)*] $layer:ty: $family:ident (takes_both)) => {
+        routes!(@impl [$($generics)*] $layer: $family, Nothing, Nothing, Nothing, Nothing);
+    };
+    (@one [$($generics:tt)*] $layer:ty: $family:ident (unsizes_to $next:ty)) => {
+        routes!(@impl [$($generics)*] $layer: $family, Self, Self, Self, $next);
+    };
+    (@one [$($generics:tt)*] $layer:ty: $family:ident (derefs_to $next:ty)) => {
+        routes!(@impl [$($generics)*] $layer: $family, Self, Self, <$next as Route<$family>>::Copied, $next);
+    };
+    (@impl [$($generics:tt)*] $layer:ty: $family:ident, $shared:ty, $unique:ty, $copied:ty, $next:ty) => {
+        impl<$($generics)*> Route<$family> for $layer {
+            type Shared = $shared;
+            type Unique = $unique;
+            type Copied = $copied;
+            type Next = $next;
+            const LAYERS: usize = 1 + <$next as Route<$family>>::LAYERS;
+        }
+    };
+}
+
+routes! {
+    [F, A: Route<F> + ?Sized] &A: F => (derefs_to A);
+    [F, A: Route<F> + ?Sized] &mut A: F => (derefs_to A);
+    [F, A: Route<F> + ?Sized] Box<A>: F => (derefs_to A);
+    [F, A: Route<F> + ?Sized] Rc<A>: F => (derefs_to A);
+    [F, A: Route<F> + ?Sized] Arc<A>: F => (derefs_to A);
+
+    [T] [T]: Length Read => (takes_shared);
+    [T] [T]: Write SliceWrite => (takes_unique);
+    [T] Vec<T>: Length => (takes_shared);
+    [T] Vec<T>: VecWrite => (takes_unique);
+    [T] Vec<T>: Read Write SliceWrite => (derefs_to [T]);
+    [T, const N: usize] [T; N]: Length Read Write SliceWrite => (unsizes_to [T]);
+
+    [S: Data, D] ArrayBase<S, D>: Length Shape => (takes_shared);
+    [S: Data] ArrayBase<S, Ix2>: MatrixShape => (takes_shared);
+    [S: Data, D] ArrayBase<S, D>: Read GridRead Write GridWrite Generic => (derefs_to ArrayRef<S::Elem, D>);
+    [S: Data] ArrayBase<S, Ix2>: MatrixRead MatrixWrite => (derefs_to ArrayRef<S::Elem, Ix2>);
+    [T, D] ArrayRef<T, D>: Read GridRead => (takes_shared);
+    [T, D] ArrayRef<T, D>: Write GridWrite => (takes_unique);
+    [T] ArrayRef<T, Ix2>: MatrixRead => (takes_shared);
+    [T] ArrayRef<T, Ix2>: MatrixWrite => (takes_unique);
+    // The layers past this one cannot reach elements.
+    [T, D] ArrayRef<T, D>: Length Shape Generic => (derefs_to Nothing);
+    [T] ArrayRef<T, Ix2>: MatrixShape => (derefs_to Nothing);
+
+    // A `Present` looks after itself. Only what overwrites it needs the answer.
+    [A: Storage] Present<A>: Write GridWrite SliceWrite => (takes_unique);
+    [A: Storage] Present<A>: Generic => (takes_both);
+}
+
+impl<F> Route<F> for Nothing {
+    type Shared = Nothing;
+    type Unique = Nothing;
+    type Copied = Nothing;
+    type Next = Nothing;
+    const LAYERS: usize = 0;
+}
+
+/// An array, the family of a method, and the family to try if the array has none of the first.
+pub struct Call<A: ?Sized, F, G>(PhantomData<(F, G, Layer<A>)>);
+
+impl<A: ?Sized, F, G> Call<A, F, G> {
+    /// In code that never runs.
+    pub fn of(_array: &A, _family: F, _fallback: G) -> Self {
+        never()
+    }
+}
+
+impl<A: Route<F> + ?Sized, F, G> Call<A, F, G> {
+    /// The outermost layer.
+    pub fn accel_route(self) -> Lookup<A, F> {
+        never()
+    }
+}
+
+/// Gives [`Call`] its method for an `impl Mappable`, whose layers no trait for a concrete type applies to.
+pub trait GenericRoute<A: ?Sized, G>: Sized {
+    /// The outermost layer.
+    fn accel_route(self) -> Lookup<A, G> {
+        never()
+    }
+}
+
+impl<A: Route<G> + ?Sized, F, G> GenericRoute<A, G> for Call<A, F, G> {}
+
+/// Gives [`Call`] its method for a type that has no methods of the family, where nothing need be tried.
+pub trait NoRoute<F> {
+    /// A route with no layers.
+    fn accel_route(&self) -> Lookup<Nothing, F> {
+        never()
+    }
+}
+
+impl<A: ?Sized, F, G> NoRoute<F> for Call<A, F, G> {}
+
+/// One layer of the lookup of a method of the family `F`.
+pub struct Lookup<A: ?Sized, F>(PhantomData<(F, Layer<A>)>);
+
+impl<A: Route<F> + ?Sized, F> Lookup<A, F> {
+    /// A receiver to try.
+    pub fn accel_shared<'a>(&self) -> &'a A::Shared {
+        never()
+    }
+
+    /// Likewise.
+    pub fn accel_unique<'a>(&self) -> &'a mut A::Unique {
+        never()
+    }
+
+    /// Likewise.
+    pub fn accel_copied(&self) -> A::Copied {
+        never()
+    }
+
+    /// The next layer.
+    pub fn accel_next(&self) -> Lookup<A::Next, F> {
+        never()
+    }
+}
+
+/// As many layers as the macro tries: enough for `&mut Box<Array2>`.
+const TRIED_LAYERS: usize = 4;
+
+impl<A: Route<F> + ?Sized, F, Results> Inferred<(Lookup<A, F>, Results)> {
+    /// Whether the array has the method, and nothing comes before it.
+    #[inline(always)]
+    pub fn is_own_method(self) -> bool {
+        type Tried = (Nothing, Nothing);
+        (1..=TRIED_LAYERS).contains(&A::LAYERS)
+            && typeid::of::<Results>() == typeid::of::<(Nothing, Tried, Tried, Tried, Tried)>()
+    }
+}
+
+macro_rules! no_methods {
+    ($($receiver:ty => $($name:ident($($argument:ty)?))*;)*) => {
+        /// Has the names of the methods. Each takes the kind of reference that the real one does not, so that
+        /// it never competes with a trait that a user forwards through references.
+        #[expect(missing_docs, reason = "only the names matter")]
+        pub trait NoMethod {
+            $($(fn $name(self: $receiver $(, _: $argument)?) -> Nothing { Nothing })*)*
+        }
+    };
+}
+
+no_methods! {
+    &mut Self => len() is_empty() dim() raw_dim() shape() ndim() len_of(()) nrows() ncols()
+        iter() first() last() view() slice(()) t() sum() mean() rows() columns() indexed_iter() row(()) column(());
+    &Self => iter_mut() fill(()) view_mut() slice_mut(()) assign(()) mapv_inplace(()) row_mut(()) column_mut(())
+        copy_from_slice(()) as_mut_slice();
+}
+
+impl<A: ?Sized> NoMethod for &A {}
+impl<A: ?Sized> NoMethod for &mut A {}
+impl<T, const N: usize> NoMethod for [T; N] {}
+impl NoMethod for Nothing {}

@@ -1,0 +1,126 @@
+//! Asks rustc whether a path such as `grid.u` runs a `Deref` of the user's.
+//!
+//! That is code like any other: it may read the array, replace it, or lead to another one next time.
+
+use std::cell::{Ref, RefMut};
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
+
+use super::Inferred;
+use crate::arrays::Source;
+use crate::nest::layers::{Layer, never};
+
+/// Its `Deref` only follows a pointer.
+pub trait Pointer: Deref {}
+
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(impl<A: ?Sized> Pointer for $pointer {})*};
+}
+
+pointers!(&A, &mut A, Box<A>, Rc<A>, Arc<A>, Ref<'_, A>, RefMut<'_, A>, ManuallyDrop<A>);
+pointers!(MutexGuard<'_, A>, RwLockReadGuard<'_, A>, RwLockWriteGuard<'_, A>);
+
+impl<P: Pointer> Pointer for Pin<P> {}
+
+/// What a type tells of one step of a path.
+pub trait Step {
+    /// Whether the step runs no code of the user's. `captured_bytes` is what a closure takes to use its fields.
+    fn is_direct(captured_bytes: usize) -> bool;
+}
+
+/// The type alone gives the answer.
+pub struct Direct<const IS_DIRECT: bool>;
+
+impl<const IS_DIRECT: bool> Step for Direct<IS_DIRECT> {
+    fn is_direct(_: usize) -> bool {
+        IS_DIRECT
+    }
+}
+
+/// A struct with a `Deref`. A closure captures its own fields one by one, but all of it to call `deref`.
+pub struct Measured<A>(PhantomData<A>);
+
+impl<A> Step for Measured<A> {
+    fn is_direct(captured_bytes: usize) -> bool {
+        captured_bytes < size_of::<A>()
+    }
+}
+
+impl<S: Step, Closure> Inferred<(S, Closure)> {
+    /// See [`Step`].
+    #[inline(always)]
+    pub fn is_direct(self) -> bool {
+        S::is_direct(size_of::<Closure>())
+    }
+}
+
+impl<A: Pointer> Layer<A> {
+    /// What it points to.
+    pub fn accel_pointee(self) -> Layer<A::Target> {
+        never()
+    }
+
+    /// The step of a `*`.
+    pub fn accel_star(self) -> (Direct<true>, ()) {
+        never()
+    }
+}
+
+/// Gives [`Layer`] those methods for what is no pointer.
+pub trait NoPointer: Sized {
+    /// Itself.
+    fn accel_pointee(self) -> Self {
+        self
+    }
+
+    /// The step of a `*`.
+    fn accel_star(self) -> (Direct<false>, ()) {
+        never()
+    }
+}
+
+impl<A: ?Sized> NoPointer for Layer<A> {}
+
+// Method lookup takes the first `accel_fields` that applies, in the order in which they stand here. Each
+// gives the step to a field, and a value for a closure to take the fields from.
+
+impl<A: Deref<Target: Source> + ?Sized> Layer<A> {
+    /// An array has no fields for `Deref` to lead to.
+    pub fn accel_fields<'a>(self) -> (Direct<true>, &'a A) {
+        never()
+    }
+}
+
+/// For any other struct with a `Deref`.
+pub trait SizedDeref<A>: Sized {
+    /// See above.
+    fn accel_fields(self) -> (Measured<A>, A) {
+        never()
+    }
+}
+
+impl<A: Deref> SizedDeref<A> for Layer<A> {}
+
+/// For one that a closure cannot take.
+pub trait UnsizedDeref<A: ?Sized> {
+    /// See above.
+    fn accel_fields<'a>(&self) -> (Direct<false>, &'a A) {
+        never()
+    }
+}
+
+impl<A: Deref + ?Sized> UnsizedDeref<A> for Layer<A> {}
+
+/// For a struct with no `Deref`.
+pub trait NoDeref<A: ?Sized> {
+    /// See above.
+    fn accel_fields<'a>(&mut self) -> (Direct<true>, &'a A) {
+        never()
+    }
+}
+
+impl<A: ?Sized> NoDeref<A> for Layer<A> {}
