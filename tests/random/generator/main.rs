@@ -1,38 +1,54 @@
-//! Writes one program for each seed in `ACCEL_RANDOM_SEEDS`. None of them panics or has a race.
+//! Writes one program for each seed of each kind. None of them panics or has a race.
 
 mod chain;
 mod expression;
+mod host;
 mod index;
 mod nest;
 mod statement;
 mod types;
 mod writer;
 
+use std::ops::Range;
 use std::path::Path;
 use std::{env, fs};
 
 use writer::Writer;
 
-const SEEDS: &str = "ACCEL_RANDOM_SEEDS";
-const DEFAULT_SEEDS: &str = "0..80";
-
 fn main() {
-    println!("cargo::rerun-if-env-changed={SEEDS}");
-    let seeds = env::var(SEEDS).unwrap_or(DEFAULT_SEEDS.to_owned());
-    let ends = seeds.split_once("..").and_then(|(first, end)| first.parse::<u64>().ok().zip(end.parse().ok()));
-    let (first, end) = ends.unwrap_or_else(|| panic!("{SEEDS} must look like {DEFAULT_SEEDS}"));
-
-    let (mut modules, mut table) = (String::new(), String::new());
-    for seed in first..end {
+    write("programs.rs", seeds("ACCEL_RANDOM_SEEDS", "0..80"), |seed| {
         let mut writer = Writer::new(seed);
         let rank = (seed % 6 == 5).then(|| writer.pick(&[1, 2, 2, 2, 2, 3]));
         let text = indented(&if let Some(rank) = rank { writer.chain(rank) } else { writer.program() });
         // A swap with an array that no nest uses brings the other one home.
         let fuses = rank > Some(1) && ["a[[", "b[[", "c[["].iter().all(|access| text.contains(access));
+        let expect = if fuses { "Fused" } else { "Device" };
+        (format!("expect: Expect::{expect}, plain: None, text: {text:?}"), text)
+    });
+    write("host_programs.rs", seeds("ACCEL_RANDOM_HOST_SEEDS", "0..60"), |seed| {
+        let text = indented(&host::program(seed));
+        let plain: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with("#[")).collect();
+        let module = format!("{text}pub(super) mod plain {{\nuse super::*;\n{}\n}}\n", plain.join("\n"));
+        (format!("expect: Expect::Device, plain: Some(seed_{seed}::plain::run), text: {text:?}"), module)
+    });
+}
+
+fn seeds(variable: &str, default: &str) -> Range<u64> {
+    println!("cargo::rerun-if-env-changed={variable}");
+    let seeds = env::var(variable).unwrap_or(default.to_owned());
+    let ends = seeds.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    ends.unwrap_or_else(|| panic!("{variable} must look like {default}"))
+}
+
+/// `program` gives the other fields of a seed's `Program`, and the text of its module.
+fn write(file: &str, seeds: Range<u64>, program: impl Fn(u64) -> (String, String)) {
+    let (mut modules, mut table) = (String::new(), String::new());
+    for seed in seeds {
+        let (fields, text) = program(seed);
         modules += &format!("mod seed_{seed} {{\nuse super::*;\n{text}}}\n");
-        table += &format!("Program {{ seed: {seed}, fuses: {fuses}, run: seed_{seed}::run, text: {text:?} }},\n");
+        table += &format!("Program {{ seed: {seed}, run: seed_{seed}::run, {fields} }},\n");
     }
-    let path = Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("programs.rs");
+    let path = Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join(file);
     fs::write(path, format!("{modules}pub(super) static PROGRAMS: &[Program] = &[\n{table}];\n")).unwrap();
 }
 

@@ -88,6 +88,12 @@ impl Case {
         })
     }
 
+    /// Arrays of one shape for host code, with at least four elements on each axis. On a real GPU, some are pinned.
+    pub fn equals<const N: usize>(&mut self) -> [Array2<u32>; N] {
+        let shape = [(4, 5), (7, 11), accel_tests::sized((5, 4), (257, 263))][self.rng.usize(..3)];
+        [(); N].map(|()| Array2::from_shape_simple_fn(shape, || self.rng.u32(..)))
+    }
+
     /// Adds to the results.
     pub fn record<'a, T: Sample + 'a>(&mut self, values: impl IntoIterator<Item = &'a T>) -> &mut Case {
         self.results.push(values.into_iter().map(|value| value.bits()).collect());

@@ -1,11 +1,12 @@
 //! Runs the programs that the build script writes.
 
 mod case;
+pub mod host;
 mod sample;
 
 use std::panic;
 
-use accel_tests::{Expect, compare_with};
+use accel_tests::{Expect, assert_same, compare_with};
 pub use case::{Case, Grid};
 pub use sample::Sample;
 
@@ -16,10 +17,12 @@ const CASES: u64 = 3;
 pub struct Program {
     /// What it was written from.
     pub seed: u64,
-    /// Whether it is a chain of stencils that a pass can hold.
-    pub fuses: bool,
+    /// Where its nests must run.
+    pub expect: Expect,
     /// Takes its inputs from the case, and records its results there.
     pub run: fn(&mut Case),
+    /// The same with the attributes deleted, where the macro rewrites more than nests.
+    pub plain: Option<fn(&mut Case)>,
     /// Its source.
     pub text: &'static str,
 }
@@ -28,13 +31,14 @@ impl Program {
     /// Whether it gives the serial results on all cores and on the device. If not, it prints itself.
     pub fn agrees(&self) -> bool {
         let compare = |number: u64| {
-            let run = || {
+            let results = |run: fn(&mut Case)| {
                 let mut case = Case::new(self.seed * CASES + number);
-                (self.run)(&mut case);
+                run(&mut case);
                 case.results
             };
-            let expect = if self.fuses { Expect::Fused } else { Expect::Device };
-            compare_with(expect, format_args!("seed {}, case {number}", self.seed), run);
+            let name = format!("seed {}, case {number}", self.seed);
+            let serial = compare_with(self.expect, &name, || results(self.run));
+            self.plain.into_iter().for_each(|plain| assert_same(&name, &serial, &results(plain)));
         };
         let outcome = panic::catch_unwind(|| (0..CASES).for_each(compare));
         outcome.inspect_err(|_| eprintln!("the program of seed {} fails:\n{}", self.seed, self.text)).is_ok()

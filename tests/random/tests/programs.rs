@@ -2,33 +2,54 @@
 
 use std::env;
 
-#[allow(
-    warnings,
-    arithmetic_overflow,
-    overflowing_literals,
-    clippy::all,
-    reason = "random code is full of what lints look for"
-)]
-mod generated {
-    use accel_random::{Case, Program};
-    use accel_runtime::offload;
-    use ndarray::{Array1, Array2, Array3, ArrayRef2};
-    use num_complex::Complex;
+use accel_random::Program;
 
-    include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+macro_rules! generated {
+    ($($module:ident: $file:literal),*) => {$(
+        #[allow(
+            warnings,
+            arithmetic_overflow,
+            overflowing_literals,
+            clippy::all,
+            reason = "random code is full of what lints look for"
+        )]
+        mod $module {
+            use std::mem;
+
+            use accel_random::host::*;
+            use accel_random::{Case, Program};
+            use accel_runtime::{Present, offload};
+            use accel_tests::Expect;
+            use ndarray::{Array1, Array2, Array3, ArrayRef2, s};
+            use num_complex::Complex;
+
+            include!(concat!(env!("OUT_DIR"), $file));
+        }
+    )*};
 }
+
+generated!(nests: "/programs.rs", host: "/host_programs.rs");
 
 const RUN: &str = "ACCEL_RANDOM_RUN";
 
-#[test]
-fn random_programs_agree_everywhere() {
+fn assert_all_agree(programs: &[Program]) {
     let seeds = env::var(RUN).map_or(0..u64::MAX, |range| {
         let ends = range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
         ends.unwrap_or_else(|| panic!("{RUN} must look like 10..20"))
     });
-    let programs: Vec<_> = generated::PROGRAMS.iter().filter(|program| seeds.contains(&program.seed)).collect();
+    let programs: Vec<_> = programs.iter().filter(|program| seeds.contains(&program.seed)).collect();
     assert!(!programs.is_empty(), "no program was built for the seeds {seeds:?}");
     let failed: Vec<u64> = programs.iter().filter(|program| !program.agrees()).map(|program| program.seed).collect();
     println!("{} of {} programs agree", programs.len() - failed.len(), programs.len());
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+}
+
+#[test]
+fn random_nests_agree_everywhere() {
+    assert_all_agree(nests::PROGRAMS);
+}
+
+#[test]
+fn random_host_code_agrees_everywhere() {
+    assert_all_agree(host::PROGRAMS);
 }

@@ -1,0 +1,101 @@
+//! Writes host code around simple nests. Each attribute has a line to itself, so that it can be deleted.
+
+mod arrays;
+mod statements;
+mod values;
+
+use arrays::Array;
+use fastrand::Rng;
+
+/// What the text at one point may use.
+#[derive(Clone, Default)]
+struct Scope {
+    /// Those that nothing has borrowed.
+    arrays: Vec<Array>,
+    /// Statements that leave early.
+    exits: Vec<String>,
+}
+
+struct Host {
+    rng: Rng,
+    /// Whether the arrays are `Array2`s, and not `Vec`s.
+    has_grids: bool,
+    scope: Scope,
+    names: usize,
+}
+
+pub(crate) fn program(seed: u64) -> String {
+    let mut host = Host { rng: Rng::with_seed(seed), has_grids: seed % 2 == 1, scope: Scope::default(), names: 0 };
+    let holders = host.choose_holders();
+    let ty = host.array_type();
+    host.scope.exits.push("return Some(seen)".to_owned());
+    host.scope.exits.push("None::<()>?".to_owned());
+    let [parameters, locals, made, arguments, recorded] = holders.texts();
+    let (first, count) = (host.nest(), host.rng.usize(4..8));
+    let body = host.statements(count, 2);
+    let last = host.scope.arrays.iter().map(|array| format!("seen = mix(seen, digest({}.iter()));\n", array.place));
+    let (last, convert): (String, _) = (last.collect(), if host.has_grids { "" } else { ".map(flat)" });
+    format!(
+        "type Plain = {ty};\n#[offload]\n\
+         fn program({parameters}clock: &std::cell::Cell<usize>, mut seen: u32) -> Option<u32> {{\n\
+         {locals}{first}\n{body}{last}Some(seen)\n}}\n\
+         pub(crate) fn run(case: &mut Case) {{\n\
+         let (mut arrays, clock) = (case.equals::<8>(){convert}.into_iter(), std::cell::Cell::new(0));\n\
+         let mut next = || arrays.next().unwrap();\n\
+         {made}let seen = program({arguments}&clock, case.scalar());\ncase.record(&seen);\n{recorded}}}\n"
+    )
+}
+
+impl Host {
+    fn array_type(&self) -> &'static str {
+        if self.has_grids { "Array2<u32>" } else { "Vec<u32>" }
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())].clone()
+    }
+
+    fn name(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    fn array(&mut self) -> Array {
+        self.scope.arrays[self.rng.usize(..self.scope.arrays.len())].clone()
+    }
+
+    /// Any but `first`, if there is one.
+    fn other_array(&mut self, first: &Array) -> Option<Array> {
+        self.without(first, |this| (!this.scope.arrays.is_empty()).then(|| this.array()))
+    }
+
+    /// Forgets afterwards what `write` changes in the scope.
+    fn nested<T>(&mut self, write: impl FnOnce(&mut Host) -> T) -> T {
+        let outer = self.scope.clone();
+        let text = write(self);
+        self.scope = outer;
+        text
+    }
+
+    /// For text during which an array is borrowed.
+    fn without<T>(&mut self, array: &Array, write: impl FnOnce(&mut Host) -> T) -> T {
+        self.nested(|this| {
+            this.scope.arrays.retain(|other| other.place != array.place);
+            write(this)
+        })
+    }
+
+    /// For the body of a closure.
+    fn sealed(&mut self, write: impl FnOnce(&mut Host) -> String) -> String {
+        self.nested(|this| {
+            this.scope.exits.clear();
+            write(this)
+        })
+    }
+
+    /// Of one element.
+    fn index(&mut self) -> String {
+        let [i, j] = [(); 2].map(|()| self.rng.usize(..4));
+        if self.has_grids { format!("[{i}, {j}]") } else { (i + j).to_string() }
+    }
+}
