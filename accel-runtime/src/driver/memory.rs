@@ -85,7 +85,7 @@ pub(crate) struct Rows {
 }
 
 impl Stream {
-    /// Starts a copy. The driver is done with pageable memory on return.
+    /// Starts a copy. It may still be in flight on return, even if the memory is pageable.
     ///
     /// # Safety
     /// Until the copy ends, the host's rows stay allocated and nothing else writes them, or reads
@@ -146,7 +146,7 @@ impl Stream {
 
     /// Waits for the stream, and reads words from the device.
     pub(crate) fn read(&self, address: u64, words: &mut [u64]) -> Result<(), Error> {
-        // SAFETY: `words` is pageable, so the driver is done with it on return.
+        // SAFETY: `words` stays borrowed until the wait below has ended the copy.
         unsafe { call!(cuMemcpyDtoHAsync_v2(words.as_mut_ptr().cast(), address, size_of_val(words), self.handle()?)) }?;
         self.finish()
     }

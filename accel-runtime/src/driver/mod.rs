@@ -10,6 +10,7 @@ mod library;
 mod memory;
 mod module;
 mod replay;
+mod staging;
 mod status;
 mod stream;
 
@@ -18,6 +19,7 @@ pub(crate) use image::{Function, LoadedImage};
 pub(crate) use library::initialise;
 pub(crate) use memory::{Direction, Rows, allocate, free, free_and_total_bytes, register, unregister};
 pub(crate) use module::{Grid, Module};
+pub(crate) use staging::STAGING_BYTES;
 use status::Status;
 pub(crate) use stream::{Event, Stream};
 

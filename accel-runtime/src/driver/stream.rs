@@ -8,6 +8,7 @@ use cudarc::driver::sys::{self, CUevent_flags, CUstream_flags};
 use super::call;
 use super::module::KernelCall;
 use super::replay::Replay;
+use super::staging::Staging;
 use crate::Error;
 
 pub(crate) struct Stream {
@@ -15,6 +16,7 @@ pub(crate) struct Stream {
     raw: sys::CUstream,
     mark: Event,
     replay: RefCell<Replay>,
+    pub(super) staging: RefCell<Staging>,
 }
 
 pub(crate) struct Event(sys::CUevent);
@@ -68,7 +70,7 @@ impl Stream {
             mark.destroy();
             return Err(error);
         }
-        Ok(Stream { raw, mark, replay: RefCell::default() })
+        Ok(Stream { raw, mark, replay: RefCell::default(), staging: RefCell::default() })
     }
 
     /// Work that is added through it follows all that the stream has been given.
@@ -87,7 +89,7 @@ impl Stream {
     pub(crate) fn finish(&self) -> Result<(), Error> {
         let started = self.handle();
         // SAFETY: the stream lives as long as `self`.
-        started.and(unsafe { call!(cuStreamSynchronize(self.raw)) })
+        started.and(unsafe { call!(cuStreamSynchronize(self.raw)) }).inspect(|()| self.staging.borrow_mut().rewind())
     }
 
     /// Moves the event to the end of the work so far.
@@ -111,8 +113,10 @@ impl Stream {
         self.mark.finish()
     }
 
+    /// It must have been waited for since its last upload.
     pub(crate) fn destroy(self) {
         self.replay.into_inner().forget();
+        self.staging.into_inner().release();
         self.mark.destroy();
         // SAFETY: `self` is the only holder.
         drop(unsafe { call!(cuStreamDestroy_v2(self.raw)) });

@@ -3,6 +3,7 @@
 
 int cuMemcpyDtoHAsync_v2(void *host, const void *device, size_t bytes, void *stream);
 int cuMemcpyHtoDAsync_v2(void *device, const void *host, size_t bytes, void *stream);
+int cuStreamSynchronize(void *stream);
 
 typedef struct { void *stream; } Context;
 
@@ -23,5 +24,5 @@ int cublasDgemm_v2(Context *handle, int transpose_a, int transpose_b, int m, int
             c[i + j * ldc] = 0;
             for (int l = 0; l < k; l++) c[i + j * ldc] += *alpha * a[i + l * lda] * b[l + j * ldb];
         }
-    return cuMemcpyHtoDAsync_v2(device_c, c, sizeof c, handle->stream);
+    return cuMemcpyHtoDAsync_v2(device_c, c, sizeof c, handle->stream) || cuStreamSynchronize(handle->stream);
 }

@@ -7,8 +7,8 @@
 //! # Deferred work
 //!
 //! Launches, fills and copies run only when something waits for them, so a missing wait gives
-//! wrong values. As on the real driver, a copy from pageable memory takes its bytes at the call,
-//! and a copy to pageable memory finishes before it returns. Blocks and warps run last to first.
+//! wrong values. A copy from pageable memory reads it that late too, since NVIDIA promises no sooner.
+//! A copy to pageable memory finishes before it returns. Blocks and warps run last to first.
 //!
 //! # Misuses and leaks
 //!

@@ -33,6 +33,10 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
+pub(crate) fn heap_bytes() -> isize {
+    HEAP_BYTES.load(Relaxed)
+}
+
 /// With the driver's own memory. Only Linux says.
 fn resident_kib() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
@@ -65,7 +69,7 @@ fn a_hundred_thousand_regions_of_varying_sizes_keep_all_memory_flat() {
                 assert_eq!(values[count - 1..=count], [2 * number, number]);
                 assert_eq!((stats().pinned_bytes, stats().device_bytes), (0, 0));
             }
-            (HEAP_BYTES.load(Relaxed), memory_report().unwrap().pooled_bytes, resident_kib())
+            (heap_bytes(), memory_report().unwrap().pooled_bytes, resident_kib())
         };
         let (early, late) = (run_regions(20_000), run_regions(80_000));
         // One byte for each region would show.

@@ -16,6 +16,7 @@ mod overlap;
 mod programs;
 mod replays;
 mod settings;
+mod staging;
 mod trials;
 mod uniform;
 mod warnings;

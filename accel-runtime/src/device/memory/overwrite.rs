@@ -6,7 +6,7 @@ use super::{Buffer, Origin};
 use crate::Error;
 use crate::arrays::Layout;
 use crate::device::{Device, lost};
-use crate::driver::{Direction, Rows, Stream};
+use crate::driver::Stream;
 
 /// So much of a pattern comes from the host, and the device doubles it from there.
 const SEED_BYTES: usize = 32 << 10;
@@ -21,11 +21,9 @@ impl Device {
             self.stream.fill_words(start, u32::from_ne_bytes(word), bytes / 4)?;
         } else {
             let row = layout.shape()[layout.inner_axis()] * element.len();
-            let mut seed = element.repeat(SEED_BYTES.min(row).div_ceil(element.len()));
-            let (host, length) = (seed.as_mut_ptr().expose_provenance(), seed.len());
-            let rows = Rows { host, host_pitch: length, device: start, device_pitch: length, bytes: length, count: 1 };
-            // SAFETY: the seed is pageable, so the driver is done with it on return.
-            unsafe { self.stream.copy(Direction::ToDevice, rows) }?;
+            let seed = element.repeat(SEED_BYTES.min(row).div_ceil(element.len()));
+            let length = seed.len();
+            self.stream.upload((start, length), (1, length), |packed| _ = packed.write_copy_of_slice(&seed))?;
             repeat(&self.stream, start, length, row)?;
             repeat(&self.stream, start, buffer.pitch, bytes)?;
         }

@@ -5,11 +5,8 @@ use accel_compiler::section::Section;
 
 use super::Pins;
 use crate::arrays::Layout;
-use crate::driver::{Direction, Rows, Stream};
+use crate::driver::{Direction, Rows, STAGING_BYTES, Stream};
 use crate::{Error, stats};
-
-/// Bounds the temporary memory of a copy that cannot go straight to or from the array.
-const STAGING_BYTES: usize = 4 << 20;
 
 /// Equal steps through both copies of an array.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +28,7 @@ struct Sheet {
 pub(super) struct Transfer<'a> {
     pub(super) direction: Direction,
     pub(super) stream: &'a Stream,
-    /// Present if the array is pinned. A copy is then still in flight when it returns.
+    /// Present if the array is pinned. A copy then still uses the array when it returns.
     pub(super) pins: Option<&'a Pins>,
     pub(super) max_pitch: usize,
 }
@@ -57,8 +54,7 @@ impl Transfer<'_> {
 
     /// Splits the sheet where it passes from one registration to the next.
     unsafe fn direct(&self, sheet: Sheet, pins: &Pins) -> Result<(), Error> {
-        let (width, host_pitch, device_pitch) =
-            (sheet.columns.count * sheet.columns.device, sheet.rows.host as usize, sheet.rows.device);
+        let (width, host_pitch, device_pitch) = (sheet.row_bytes(), sheet.rows.host as usize, sheet.rows.device);
         let (mut row, mut done) = (0, 0);
         while row < sheet.rows.count {
             let (host, device) =
@@ -83,43 +79,52 @@ impl Transfer<'_> {
         let most_columns = sheet.columns.count.min(most_elements);
         let most_rows =
             if sheet.rows.device > self.max_pitch { 1 } else { sheet.rows.count.min(most_elements / most_columns) };
-        let mut staging = vec![0_u8; most_rows * most_columns * element];
+        let mut downloaded = Vec::new();
         for row in (0..sheet.rows.count).step_by(most_rows) {
             for column in (0..sheet.columns.count).step_by(most_columns) {
                 let mut part = sheet.moved(sheet.rows, row).moved(sheet.columns, column);
                 part.rows.count = most_rows.min(sheet.rows.count - row);
                 part.columns.count = most_columns.min(sheet.columns.count - column);
-                let (host, bytes) = (staging.as_mut_ptr().expose_provenance(), part.columns.count * element);
-                let rows = Rows {
-                    host,
-                    host_pitch: bytes,
-                    device: part.device,
-                    device_pitch: part.rows.device,
-                    bytes,
-                    count: part.rows.count,
-                };
-                // SAFETY: the staging memory holds the part, and the driver is done with it on return.
+                // SAFETY: it is a part of the sheet, for which the caller vouches.
                 unsafe {
-                    if self.direction == Direction::ToDevice {
-                        part.for_each_run(host, |array, packed, bytes| {
-                            std::ptr::copy_nonoverlapping(array, packed, bytes)
-                        });
-                        self.stream.copy(self.direction, rows)?;
-                    } else {
-                        self.stream.copy(self.direction, rows)?;
-                        self.stream.finish()?;
-                        part.for_each_run(host, |array, packed, bytes| {
-                            std::ptr::copy_nonoverlapping(packed, array, bytes)
-                        });
+                    match self.direction {
+                        Direction::ToDevice => self.pack_and_upload(part)?,
+                        Direction::ToHost => self.download_and_unpack(part, &mut downloaded)?,
                     }
                 }
             }
         }
         Ok(())
     }
+
+    unsafe fn pack_and_upload(&self, part: Sheet) -> Result<(), Error> {
+        self.stream.upload((part.device, part.rows.device), (part.rows.count, part.row_bytes()), |packed| {
+            // SAFETY: the caller vouches for the array, and `packed` has room for all of the part.
+            let pack = |array: *mut u8, packed, bytes| unsafe { std::ptr::copy_nonoverlapping(array, packed, bytes) };
+            part.for_each_run(packed.as_mut_ptr().expose_provenance(), pack)
+        })
+    }
+
+    unsafe fn download_and_unpack(&self, part: Sheet, packed: &mut Vec<u8>) -> Result<(), Error> {
+        let (count, bytes) = (part.rows.count, part.row_bytes());
+        packed.reserve_exact(count * bytes);
+        let host = packed.as_mut_ptr().expose_provenance();
+        let rows = Rows { host, host_pitch: bytes, device: part.device, device_pitch: part.rows.device, bytes, count };
+        // SAFETY: the caller vouches for the array. `packed` has room for the part, and is read after the wait.
+        unsafe {
+            self.stream.copy(Direction::ToHost, rows)?;
+            self.stream.finish()?;
+            part.for_each_run(host, |array, packed, bytes| std::ptr::copy_nonoverlapping(packed, array, bytes));
+        }
+        Ok(())
+    }
 }
 
 impl Sheet {
+    fn row_bytes(self) -> usize {
+        self.columns.count * self.columns.device
+    }
+
     fn moved(self, axis: Axis, steps: usize) -> Sheet {
         Sheet {
             host: self.host.wrapping_add_signed(axis.host.wrapping_mul(steps as isize)),

@@ -61,11 +61,11 @@ impl Copy2dSide {
     }
 }
 
-/// Queues a copy to the device. Pageable memory is read at once.
+/// Queues a copy to the device. Even pageable memory is read only when the copy runs.
 ///
 /// # Safety
 ///
-/// `source` must be readable for `size` bytes; if it is registered, until the copy has run.
+/// `source` must be readable for `size` bytes until the copy has run.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
     target: u64,

@@ -56,7 +56,7 @@ pub extern "C" fn cuMemsetD32Async(address: u64, word: u32, count: usize, stream
     })
 }
 
-/// Registers host memory, so that copies of it are deferred.
+/// Registers host memory, so that copies to it are deferred.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemHostRegister_v2(start: *mut c_void, size: usize, flags: u32) -> Status {
     call("cuMemHostRegister_v2", |driver| {

@@ -30,15 +30,9 @@ pub(crate) struct Shape {
     pub(crate) rows: usize,
 }
 
-enum Source {
-    Region(Region),
-    /// The rows of pageable memory, as they were at the call.
-    Staged(Vec<u8>),
-}
-
 /// A checked copy whose host memory, by the contract of [`Driver::copy`], is valid until it runs.
 pub(super) struct Transfer {
-    source: Source,
+    source: Region,
     target: Region,
     shape: Shape,
     registration: Option<Arc<Registration>>,
@@ -55,15 +49,8 @@ impl Driver {
             return self.context()?.queue.submit(stream, None, None).map(drop);
         }
         let registration = self.check(source, shape)?.or(self.check(target, shape)?);
-        let pageable = |region: Region| region.place == Place::Host && registration.is_none();
-        let must_finish = pageable(target);
+        let must_finish = target.place == Place::Host && registration.is_none();
         let context = self.context()?;
-        let source = if pageable(source) {
-            // SAFETY: the caller keeps the rows valid.
-            Source::Staged(unsafe { gather(source, shape, &mut context.memory) }?)
-        } else {
-            Source::Region(source)
-        };
         let work = Work::Copy(Transfer { source, target, shape, registration });
         let ticket = context.queue.submit(stream, None, Some(work))?;
         if must_finish { context.finish(ticket) } else { Ok(()) }
@@ -91,11 +78,7 @@ impl Driver {
 
 impl Transfer {
     pub(super) fn addresses(&self) -> impl Iterator<Item = u64> {
-        let source = match self.source {
-            Source::Region(region) => Some(region.address),
-            Source::Staged(_) => None,
-        };
-        source.into_iter().chain([self.target.address])
+        [self.source.address, self.target.address].into_iter()
     }
 
     /// Describes the misuse if the registered memory has gone. The real driver then uses the old
@@ -103,16 +86,15 @@ impl Transfer {
     pub(super) fn run(self, memory: &mut Arena) -> Result<Option<String>> {
         let Self { source, target, shape, registration } = self;
         let misuse = registration.and_then(|registration| registration.outlived_memory());
-        let bytes = match source {
-            _ if misuse.is_some() && target.place == Place::Host => return Ok(misuse),
-            _ if misuse.is_some() => {
+        let bytes = match misuse {
+            Some(_) if target.place == Place::Host => return Ok(misuse),
+            Some(_) => {
                 let mut bytes = vec![0; shape.width * shape.rows];
                 scramble(&mut bytes);
                 bytes
             }
-            Source::Staged(bytes) => bytes,
             // SAFETY: the host memory of a transfer is valid until it has run.
-            Source::Region(region) => unsafe { gather(region, shape, memory) }?,
+            None => unsafe { gather(source, shape, memory) }?,
         };
         for (row, bytes) in bytes.chunks(shape.width).enumerate() {
             let address = target.address + (row * target.pitch) as u64;

@@ -74,7 +74,7 @@ fn waiting_for_an_event_leaves_later_work_pending() {
 }
 
 #[test]
-fn an_upload_reads_pageable_memory_at_once_and_registered_memory_later() {
+fn an_upload_reads_pageable_and_registered_memory_only_when_it_runs() {
     assert_clean(|| {
         with_device(|stream, memory| {
             let (pageable, registered) = (Host::filled(1), Host::filled(1));
@@ -83,7 +83,7 @@ fn an_upload_reads_pageable_memory_at_once_and_registered_memory_later() {
             ok(registered.upload(0, 1, memory + 1, stream));
             pageable.set_first(2);
             registered.set_first(2);
-            assert_eq!(read::<u8>(memory, 2, stream), [1, 2]);
+            assert_eq!(read::<u8>(memory, 2, stream), [2, 2]);
             ok(registered.unregister(0));
         });
     });
@@ -129,7 +129,7 @@ fn a_copy_of_rows_moves_only_its_box() {
                 rows: 2,
             };
             ok(cuMemsetD8Async(memory, 0, 12, stream));
-            // SAFETY: the box lies within `host`, which is pageable and so is read at once.
+            // SAFETY: the box lies within `host`, which outlives the wait below.
             ok(unsafe { cuMemcpy2DAsync_v2(Some(&copy), stream) });
             assert_eq!(read::<u8>(memory, 12, stream), [0, 0, 0, 0, 0, 4, 5, 0, 0, 7, 8, 0]);
         });
