@@ -7,6 +7,8 @@ use std::fmt;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// The driver will give the same answer until the process ends.
+    pub(crate) is_sticky: bool,
 }
 
 /// The class of an [`Error`].
@@ -31,7 +33,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error { kind, message: message.into() }
+        Error { kind, message: message.into(), is_sticky: false }
     }
 
     /// Its class.

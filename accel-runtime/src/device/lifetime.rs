@@ -9,7 +9,7 @@ use crate::{Error, ErrorKind, exit, settings};
 enum Status {
     Closed,
     Open(Box<Device>),
-    /// It did not open, or it faulted. Only `shutdown` makes way for another try.
+    /// It did not open, or it faulted. Only `shutdown` makes way for another try, which a sticky error fails.
     Unavailable(Error),
 }
 

@@ -50,8 +50,11 @@ pub(super) unsafe fn load(image: *const c_void) -> Result<sys::CUmodule, Error> 
     }
 }
 
-/// Unlike other failed calls, this one leaves the device usable.
+/// Unlike other failed calls, this one leaves the device usable, unless it met an earlier kernel's fault.
 pub(super) fn not_loaded(error: Error, log: &str) -> Error {
+    if error.is_sticky {
+        return error;
+    }
     Error::new(ErrorKind::KernelLoad, format!("the kernel did not load: {error}\n{log}").trim_end())
 }
 

@@ -23,8 +23,9 @@
 //! | An address or a branch that depends on a register that was never written | 700 |
 //! | A launch that exceeds `ACCEL_SIM_MAX_STEPS` | 702 |
 //!
-//! The last four are faults: the context fails every call until its last release. A value is also
-//! unwritten if it was shuffled from a lane that has exited; storing one writes garbage.
+//! The last four are faults, which last until the process ends. The context fails every call but a push,
+//! a pop, a retain and a release. After its last release, a retain fails too. A value is also unwritten
+//! if it was shuffled from a lane that has exited; storing one writes garbage.
 //!
 //! Whatever is unreleased at exit, or at the last release of its context, is a leak. The check runs
 //! after the exit handlers that were registered since the first call. On a misuse or a leak it
@@ -62,6 +63,7 @@
 //! - A registration is seen to outlive its memory only on Linux, and only if it covers a whole
 //!   page that gets unmapped. With glibc, `cuInit` arranges that for most blocks of 128 KiB or
 //!   more; a block that stays in the heap when freed goes unnoticed.
+//! - A fault ruins one device, though `cuda.h` allows it to ruin all.
 //! - A handle works only while its own context is current, and one lock serialises all calls.
 
 mod api;

@@ -9,13 +9,14 @@ use ndarray::Array2;
 
 use crate::programs::{PINNED, SMALL, advance, advanced, assert_mentions, expected, two_nests};
 
-const LAUNCH_FAILED: u32 = 719;
+/// It is not sticky, so the device can open again.
+const UNKNOWN: u32 = 999;
 const OUT_OF_MEMORY: u32 = 2;
 
 /// Fails the device while it has the only current values of the array.
 fn lost(simulator: &Simulator) -> Present<Array2<f32>> {
     let a = advanced(SMALL, 1);
-    simulator.fail(Some(c"cuStreamSynchronize"), 0, 1, LAUNCH_FAILED);
+    simulator.fail(Some(c"cuStreamSynchronize"), 0, 1, UNKNOWN);
     assert_eq!(wait().unwrap_err().kind(), ErrorKind::Driver);
     a
 }
@@ -35,7 +36,7 @@ fn every_use_of_lost_values_panics_even_after_the_device_reopens() {
                 panic_message(|| advance(&mut a)),
                 panic_message(|| serially(|| advance(&mut a))),
             ];
-            messages.iter().for_each(|message| assert_mentions(message, &["`a`", "lost", "719"]));
+            messages.iter().for_each(|message| assert_mentions(message, &["`a`", "lost", "999"]));
             assert_eq!(a.dim(), SMALL);
             shutdown();
             init().unwrap();
@@ -79,7 +80,7 @@ fn a_fault_spares_what_the_host_has_and_later_nests_run_there() {
         advance(&mut read_back);
         assert_same("current on the host", &*read_back, &expected(SMALL, 2));
         assert_eq!(two_nests(SMALL).host_nests, 2);
-        assert_mentions(&panic_message(|| with_target(Target::Gpu, || advanced(SMALL, 1))), &["719"]);
+        assert_mentions(&panic_message(|| with_target(Target::Gpu, || advanced(SMALL, 1))), &["999"]);
         shutdown();
         assert_eq!(two_nests(SMALL).device_nests, 2);
     });
@@ -88,9 +89,9 @@ fn a_fault_spares_what_the_host_has_and_later_nests_run_there() {
 #[test]
 fn a_region_whose_results_are_lost_panics() {
     Child::new().on_simulator(|simulator| {
-        simulator.fail(Some(c"cuLaunchKernel"), 0, 1, LAUNCH_FAILED);
+        simulator.fail(Some(c"cuLaunchKernel"), 0, 1, UNKNOWN);
         let mut a = random_array(1, SMALL);
-        assert_mentions(&panic_message(|| on_gpu(Fusion::Always, || advance(&mut a))), &["`a`", "lost", "719"]);
+        assert_mentions(&panic_message(|| on_gpu(Fusion::Always, || advance(&mut a))), &["`a`", "lost", "999"]);
     });
 }
 
@@ -111,7 +112,7 @@ fn fail_each_call<R: accel_tests::Same>(simulator: &Simulator, work: impl Fn() -
     work();
     shutdown();
     let (mut panics, calls) = (0, simulator.calls() - before);
-    for (skip, status) in (0..calls).flat_map(|skip| [(skip, LAUNCH_FAILED), (skip, OUT_OF_MEMORY)]) {
+    for (skip, status) in (0..calls).flat_map(|skip| [(skip, UNKNOWN), (skip, OUT_OF_MEMORY)]) {
         simulator.fail(None, skip, 1, status);
         let outcome = panic::catch_unwind(AssertUnwindSafe(&work));
         shutdown();

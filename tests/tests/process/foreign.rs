@@ -19,7 +19,7 @@ pub(crate) fn retain_context() -> sys::CUcontext {
     context
 }
 
-fn in_foreign_context(work: impl FnOnce()) {
+pub(crate) fn in_foreign_context(work: impl FnOnce()) {
     // SAFETY: the context is retained until the end of this function.
     unsafe { sys::cuCtxPushCurrent_v2(retain_context()) }.result().unwrap();
     work();

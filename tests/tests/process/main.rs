@@ -17,6 +17,7 @@ mod programs;
 mod replays;
 mod settings;
 mod staging;
+mod sticky;
 mod trials;
 mod uniform;
 mod warnings;

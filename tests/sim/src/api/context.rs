@@ -10,7 +10,7 @@ pub extern "C" fn cuDevicePrimaryCtxRetain(context: Out<'_, Handle>, device: i32
     answer("cuDevicePrimaryCtxRetain", context, |driver| driver.retain_context(device))
 }
 
-/// Undoes one retain. The last release destroys the context, which clears a fault.
+/// Undoes one retain. The last release destroys the context. After a fault, it cannot be made again.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDevicePrimaryCtxRelease_v2(device: i32) -> Status {
     release("cuDevicePrimaryCtxRelease_v2", Resource::ContextRetain, device as u64, |driver| {

@@ -15,7 +15,8 @@ pub extern "C" fn accel_sim_calls() -> u64 {
 /// After `skip` calls of the entry point `name` (of any, if it is null), makes the next `times`
 /// return `status`. This replaces any earlier request; a `times` of 0 only clears it.
 ///
-/// A failed call does nothing, with two exceptions that keep a correct program blameless. A failed
+/// A sticky `status`, such as 700 or 719, ruins the current context as a kernel's fault does. Otherwise a
+/// failed call does nothing, with two exceptions that keep a correct program blameless. A failed
 /// wait or unregistration still runs the pending work. A resource whose release failed no longer
 /// counts as live or leaked, and if it is a registration its range is pageable again.
 ///

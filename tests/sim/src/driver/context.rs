@@ -19,7 +19,7 @@ pub(crate) struct Context {
     pub(super) device: usize,
     pub(super) handle: Handle,
     pub(super) retains: u64,
-    /// Set by a kernel fault; every call then fails with it until the context is destroyed.
+    /// A sticky error. Every call in the context then fails with it, and so does making the context anew.
     pub(super) fault: Option<Status>,
     pub(super) memory: Arena,
     pub(super) queue: Queue<Work>,
@@ -55,12 +55,17 @@ impl Context {
     }
 
     pub(super) fn reset(&mut self) {
-        self.fault = None;
         self.memory.clear();
         self.queue = Queue::new();
         self.modules.clear();
         self.graphs.clear();
         self.abandoned.clear();
+    }
+
+    /// Pending work is dropped.
+    pub(super) fn ruin(&mut self, fault: Status) {
+        self.fault = Some(fault);
+        self.queue = Queue::new();
     }
 
     pub(crate) fn free_bytes(&self, capacity: u64) -> u64 {
@@ -161,8 +166,7 @@ impl Context {
             match work.run(&mut self.memory, self.max_steps) {
                 Ok(misuse) => self.misuses.extend(misuse),
                 Err(fault) => {
-                    self.fault = Some(fault.status);
-                    self.queue = Queue::new();
+                    self.ruin(fault.status);
                     return Err(fault);
                 }
             }

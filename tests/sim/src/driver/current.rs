@@ -39,8 +39,12 @@ impl Driver {
 
     pub(crate) fn retain_context(&mut self, device: i32) -> Result<Handle> {
         let device = self.device(device)?;
-        self.contexts[device].retains += 1;
-        Ok(self.contexts[device].handle)
+        let context = &mut self.contexts[device];
+        if let (Some(fault), 0) = (context.fault, context.retains) {
+            return Err(Error::blameless(fault));
+        }
+        context.retains += 1;
+        Ok(context.handle)
     }
 
     /// The last release destroys whatever the context still holds, and that counts as leaked.

@@ -79,7 +79,10 @@ impl Driver {
     pub(crate) fn call(&mut self, name: &str, role: Role, body: impl FnOnce(&mut Self) -> Result) -> Status {
         self.calls += 1;
         let planted = self.planted.strike(name);
-        let outcome = if planted.is_some() { self.excuse(role) } else { body(self) };
+        let outcome = match planted {
+            Some(status) => self.fail_as_planted(role, status),
+            None => body(self),
+        };
         for misuse in self.contexts.iter_mut().flat_map(|context| context.misuses.drain(..)) {
             self.report.add_misuse(format!("{name}: {misuse}"));
         }

@@ -1,7 +1,7 @@
 //! Failures that a test asks for.
 
 use super::{Driver, Resource, Role};
-use crate::status::{Result, Status};
+use crate::status::{Result, Status, is_sticky};
 
 #[derive(Default)]
 pub(crate) struct PlantedFailure {
@@ -28,8 +28,13 @@ impl PlantedFailure {
 }
 
 impl Driver {
-    /// Keeps the program from being blamed for what follows from a planted failure.
-    pub(super) fn excuse(&mut self, role: Role) -> Result {
+    /// Makes a sticky status stick, and keeps the program from being blamed for what follows.
+    pub(super) fn fail_as_planted(&mut self, role: Role, status: Status) -> Result {
+        if is_sticky(status)
+            && let Ok(context) = self.context()
+        {
+            context.ruin(status);
+        }
         // The program may go on to free the host memory that pending copies use. A real driver
         // that fails here has nothing in flight either.
         if let Role::Wait | Role::Release(Resource::Registration, _) = role

@@ -10,17 +10,29 @@ fn assert_faults(body: &str, status: Status, reason: &str) {
     });
 }
 
+/// The answers are those of an H100 with driver 580.
 #[test]
-fn a_fault_sticks_until_the_context_is_released() {
+fn a_fault_sticks_until_the_process_ends() {
+    let retain = || get(|out| cuDevicePrimaryCtxRetain(out, 0));
     assert_reports(&["1 misuse(s) and 0 leak(s)", "kernel `k`", "line 9", "offset 4096"], || {
+        let held_by_another = open(0);
         with_device(|stream, memory| {
-            let module = load(&kernel("ld.global.u8 %r1, [%rd0+4096];")).unwrap();
+            let (module, host) = (load(&kernel("ld.global.u8 %r1, [%rd0+4096];")).unwrap(), Host::filled(0));
+            let event = get(|out| cuEventCreate(out, 2)).unwrap();
+            ok(host.register(0, 8));
             ok(launch(module, [1; 3], [1; 3], memory, stream));
-            assert_eq!(cuStreamSynchronize(stream), 700);
-            assert_eq!(get(|out| cuMemAlloc_v2(out, 8)), Err(700));
-            assert_eq!(cuModuleUnload(module), 700);
+            assert_eq!([cuStreamSynchronize(stream), cuStreamSynchronize(stream)], [700; 2]);
+            assert_eq!([cuMemFree_v2(memory), host.unregister(0), cuModuleUnload(module)], [700; 3]);
+            assert_eq!([cuEventDestroy_v2(event), cuStreamDestroy_v2(stream)], [700; 2]);
+            assert_eq!([cuCtxPopCurrent_v2(None), cuCtxPushCurrent_v2(held_by_another)], [0; 2]);
         });
-        assert_eq!(run_block("st.global.u32 [%rd0], 5;", 1).unwrap()[0], 5);
+        assert_eq!(retain(), Ok(held_by_another));
+        assert_eq!(get(|out| cuMemAlloc_v2(out, 8)), Err(700));
+        assert_eq!([cuDevicePrimaryCtxRelease_v2(0), cuDevicePrimaryCtxRelease_v2(0), cuInit(0)], [0; 3]);
+        assert_eq!(get(|out| cuDeviceGetAttribute(out, 75, 0)), Ok(9));
+        assert_eq!([retain(), retain()], [Err(700); 2]);
+        accel_sim_expect_rejections(true);
+        assert_eq!((get(|out| cuMemAlloc_v2(out, 8)), cuDevicePrimaryCtxRelease_v2(0)), (Err(709), 201));
     });
 }
 
