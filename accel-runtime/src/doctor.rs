@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::arrays::SourceMut;
 use crate::device::{self, Bytes, HostUse, Origin};
-use crate::driver::{self, Grid};
+use crate::driver::{self, ComputeMode, Grid, Properties};
 use crate::owner::{Owner, Viewers};
 use crate::{Error, ErrorKind, memory_report, with_device};
 
@@ -53,9 +53,26 @@ pub fn doctor() -> Result<String, Error> {
 fn examine(number: usize) -> Result<String, Error> {
     let memory = memory_report()?;
     let (free, total) = (Bytes(memory.free_bytes), Bytes(memory.total_bytes));
-    let description = format!("{}, {free} free of {total}", driver::describe_device(number)?);
+    let gpu = Properties::of(number)?;
+    let description = format!("{} ({}), {free} free of {total}", gpu.name()?, gpu.capability);
     test_launch().map_err(|error| error.context(format_args!("{description}; the test launch failed")))?;
-    Ok(format!("{description}; the test launch worked"))
+    Ok(format!("{description}; the test launch worked{}", cautions(&gpu)))
+}
+
+/// An indented line for each thing that may surprise a program on a GPU that works.
+fn cautions(gpu: &Properties) -> String {
+    let mut lines = String::new();
+    if gpu.has_time_limit {
+        lines += "\n  it has a time limit, as a GPU that drives a display does: a kernel that runs for more than a few \
+                  seconds is killed (error 702)";
+    }
+    if gpu.compute_mode == ComputeMode::Exclusive {
+        lines += "\n  it is in exclusive compute mode: only one process at a time can use it";
+    }
+    if !gpu.assumed.is_empty() {
+        lines += &format!("\n  the driver does not give its {}: typical figures stand in", gpu.assumed.join(", "));
+    }
+    lines
 }
 
 fn test_launch() -> Result<(), Error> {

@@ -9,6 +9,8 @@ pub struct Error {
     message: String,
     /// The driver will give the same answer until the process ends.
     pub(crate) is_sticky: bool,
+    /// The GPU exists, but this process may not use it.
+    pub(crate) is_denial: bool,
 }
 
 /// The class of an [`Error`].
@@ -17,7 +19,7 @@ pub struct Error {
 pub enum ErrorKind {
     /// No usable NVIDIA driver is installed.
     NoDriver,
-    /// The driver works, but has no such GPU.
+    /// The driver works, but has no such GPU, or does not let this process use it.
     NoDevice,
     /// The GPU has too little free memory.
     OutOfMemory,
@@ -33,7 +35,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error { kind, message: message.into(), is_sticky: false }
+        Error { kind, message: message.into(), is_sticky: false, is_denial: false }
     }
 
     /// Its class.

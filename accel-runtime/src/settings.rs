@@ -4,9 +4,10 @@ use std::cell::Cell;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::device::DeviceSet;
-use crate::insight::{Switches, Trace};
+use crate::insight::{self, Switches, Trace};
 use crate::{Error, ErrorKind};
 
 /// Where nests run. `ACC_DEVICE_TYPE` sets the default.
@@ -40,7 +41,7 @@ pub enum Fusion {
 pub(crate) struct Defaults {
     target: Target,
     fusion: Fusion,
-    device_number: usize,
+    device_number: Option<usize>,
     pub(crate) pool_limit: Option<usize>,
     /// The library to load in place of the installed driver.
     pub(crate) driver: Option<OsString>,
@@ -100,7 +101,7 @@ pub(crate) fn current() -> Result<(Target, Fusion), Error> {
 /// The GPU that this thread uses. It fits in a [`DeviceSet`].
 #[inline]
 pub(crate) fn device_number() -> Result<usize, Error> {
-    let number = OVERRIDES.get().device_number.unwrap_or(defaults()?.device_number);
+    let number = OVERRIDES.get().device_number.or(defaults()?.device_number).unwrap_or(0);
     if number < DeviceSet::CAPACITY { Ok(number) } else { Err(beyond_capacity(number)) }
 }
 
@@ -108,6 +109,21 @@ pub(crate) fn device_number() -> Result<usize, Error> {
 fn beyond_capacity(number: usize) -> Error {
     let message = format!("there is no GPU number {number}: a process can use the first {}", DeviceSet::CAPACITY);
     Error::new(ErrorKind::NoDevice, message)
+}
+
+/// `Auto` found no GPU to use. That is no news on a machine with none, unless a variable asked for one.
+pub(crate) fn warn_if_gpu_was_expected(error: &Error) {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    let Ok(Defaults { driver, device_number, .. }) = defaults() else { return };
+    let variable = match (driver, device_number, OVERRIDES.get().device_number) {
+        (Some(_), ..) if error.kind() == ErrorKind::NoDriver => ", though ACC_CUDA_DRIVER is set",
+        (_, Some(_), None) => ", though ACC_DEVICE_NUM is set",
+        _ if error.is_denial => "",
+        _ => return,
+    };
+    if !WARNED.swap(true, Relaxed) {
+        insight::say(format_args!("nests run on the host{variable}: {error}"));
+    }
 }
 
 #[inline]
@@ -119,7 +135,7 @@ pub(crate) fn defaults() -> Result<&'static Defaults, Error> {
         Ok(Defaults {
             target: choice("ACC_DEVICE_TYPE", &targets)?.unwrap_or(Target::Auto),
             fusion: choice("ACC_FUSE", &fusions)?.unwrap_or(Fusion::Auto),
-            device_number: number.unwrap_or(0),
+            device_number: number,
             pool_limit: variable("ACC_POOL_LIMIT", "a number of bytes, such as 0, 512M or 2G", size)?,
             driver: path("ACC_CUDA_DRIVER"),
             switches: switches()?.activate(),

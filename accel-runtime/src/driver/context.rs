@@ -1,9 +1,9 @@
-//! Finds the GPU, and holds its primary context, which other CUDA libraries in the process share.
+//! Holds a GPU's primary context, which other CUDA libraries in the process share.
 
 use accel_compiler::fuse::Machine;
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+use cudarc::driver::sys;
 
-use super::{call, library, status};
+use super::{ComputeMode, Properties, Status, call, library, status};
 use crate::image::Capability;
 use crate::{Error, ErrorKind};
 
@@ -27,36 +27,17 @@ pub(crate) struct Entered(());
 
 impl Context {
     pub(crate) fn open(number: usize) -> Result<Context, Error> {
-        let device = find_device(number)?;
-        let attribute = |attribute: Attribute| attribute_of(device, attribute);
-        let capability = capability_of(device)?;
+        let Properties { device, capability, machine, max_pitch, compute_mode, .. } = Properties::of(number)?;
         if capability < OLDEST_CAPABILITY {
             let message = format!("GPU {number} is too old: it is {capability}, and {OLDEST_CAPABILITY} is needed");
             return Err(Error::new(ErrorKind::NoDevice, message));
         }
-        let transfers_per_second = 2e3 * f64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?);
-        let machine = Machine {
-            multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
-            registers: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)? as u32,
-            shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)? as u32,
-            cache_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as u32,
-            cycles_per_second: 1e3 * f64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?),
-            bytes_per_second: transfers_per_second
-                * f64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?)
-                / 8.0,
-            double_cost: f64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?),
-        };
-        let max_pitch = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize;
         let mut raw = std::ptr::null_mut();
         // SAFETY: the device exists, and `raw` is a place for the answer.
         match unsafe { (library::entry_points().cuDevicePrimaryCtxRetain)(&mut raw, device) } {
-            status::OUT_OF_MEMORY => {
-                let message = format!("GPU {number} is out of memory: other processes leave too little for a context");
-                return Err(Error::new(ErrorKind::OutOfMemory, message));
-            }
-            answer => status::check("cuDevicePrimaryCtxRetain", answer)?,
+            status::SUCCESS => Ok(Context { device, raw, capability, machine, max_pitch }),
+            answer => Err(refusal(number, compute_mode, answer)),
         }
-        Ok(Context { device, raw, capability, machine, max_pitch })
     }
 
     pub(crate) fn enter(&self) -> Result<Entered, Error> {
@@ -78,43 +59,28 @@ impl Drop for Entered {
     }
 }
 
-fn attribute_of(device: sys::CUdevice, attribute: Attribute) -> Result<i32, Error> {
-    let mut value = 0;
-    // SAFETY: the device exists, and `value` is a place for the answer.
-    unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, device)) }.map(|()| value)
-}
-
-fn capability_of(device: sys::CUdevice) -> Result<Capability, Error> {
-    let major = attribute_of(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-    let minor = attribute_of(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-    Ok(Capability((10 * major + minor) as u32))
-}
-
-/// Its name and its architecture.
-pub(crate) fn describe_device(number: usize) -> Result<String, Error> {
-    let (device, mut name) = (find_device(number)?, [0_u8; 256]);
-    // SAFETY: the device exists, and `name` is as long as is said.
-    unsafe { call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device)) }?;
-    let name = std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
-    Ok(format!("{name} ({})", capability_of(device)?))
-}
-
-pub(crate) fn device_count() -> Result<usize, Error> {
-    library::initialise()?;
-    let mut count = 0;
-    // SAFETY: `count` is a place for the answer.
-    unsafe { call!(cuDeviceGetCount(&mut count)) }.map(|()| count as usize)
-}
-
-fn find_device(number: usize) -> Result<sys::CUdevice, Error> {
-    let (count, mut device) = (device_count()?, 0);
-    if number >= count {
-        return Err(Error::new(
-            ErrorKind::NoDevice,
-            format!("there is no GPU number {number}: the driver found {count}, numbered from 0"),
-        ));
-    }
-    // SAFETY: `device` is a place for the answer.
-    unsafe { call!(cuDeviceGet(&mut device, number as i32)) }?;
-    Ok(device)
+/// Why the GPU gave no context.
+fn refusal(number: usize, mode: ComputeMode, answer: Status) -> Error {
+    let failure = status::failure("cuDevicePrimaryCtxRetain", answer);
+    let problem = match (answer, mode) {
+        (status::OUT_OF_MEMORY, _) => {
+            let message = format!("GPU {number} is out of memory: other processes leave too little for a context");
+            return Error::new(ErrorKind::OutOfMemory, message);
+        }
+        // Drivers differ in the code that they give for either mode.
+        (_, ComputeMode::Prohibited) => "is in prohibited compute mode",
+        (status::DEVICE_UNAVAILABLE | status::INVALID_DEVICE, ComputeMode::Exclusive) => {
+            "is in exclusive compute mode, and another process has it"
+        }
+        (status::DEVICE_UNAVAILABLE, ComputeMode::Shared) => "is busy or unavailable",
+        _ => return failure,
+    };
+    let remedy = match mode {
+        ComputeMode::Shared => "see what `nvidia-smi` says",
+        _ => "have it shared with `nvidia-smi --compute-mode=DEFAULT`",
+    };
+    let message = format!("GPU {number} {problem} ({failure}): choose another with ACC_DEVICE_NUM, or {remedy}");
+    let mut error = Error::new(ErrorKind::NoDevice, message);
+    error.is_denial = true;
+    error
 }

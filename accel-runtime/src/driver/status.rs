@@ -13,7 +13,9 @@ pub(super) const OUT_OF_MEMORY: Status = 2;
 pub(super) const STUB_LIBRARY: Status = 34;
 /// What the stub answered before it had a code of its own.
 pub(super) const OLD_STUB_LIBRARY: Status = -1;
+pub(super) const DEVICE_UNAVAILABLE: Status = 46;
 pub(super) const NO_DEVICE: Status = 100;
+pub(super) const INVALID_DEVICE: Status = 101;
 pub(super) const NOT_FOUND: Status = 500;
 const LAUNCH_TIMEOUT: Status = 702;
 pub(super) const DRIVER_MISMATCH: Status = 803;

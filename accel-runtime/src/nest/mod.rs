@@ -153,7 +153,9 @@ impl Arguments<'_> {
                     Err(error) if target == Target::Gpu => {
                         panic!("the nest at {} cannot run on the GPU: {error}", nest.name.location)
                     }
-                    Err(error) if matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) => {}
+                    Err(error) if matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) => {
+                        settings::warn_if_gpu_was_expected(&error)
+                    }
                     Err(error) => nest.warn(format_args!("runs on the host: {error}")),
                 }
             }

@@ -38,6 +38,7 @@
 //! | `ACCEL_SIM_DEVICES` | Number of devices; with 0, `cuInit` answers 100 | 1 |
 //! | `ACCEL_SIM_MEMORY` | Bytes that can be allocated on each device | 4 GiB |
 //! | `ACCEL_SIM_MAX_STEPS` | Instructions that the warps of one launch may run in all | 2³² |
+//! | `ACCEL_SIM_ATTRIBUTES` | Changes device attributes, by their numbers in `cuda.h`: `36=0,37=refused` | |
 //! | `ACCEL_SIM_MISREAD` | `TEXT=OTHER` plants a fault: PTX is read with the one replaced by the other | |
 //! | `ACCEL_SIM_SLOW` | To events, a kernel with this text in its name takes an hour | |
 //! | `ACCEL_SIM_PTX_DIR` | Gets each distinct module that loads, as `HASH.ptx` | |

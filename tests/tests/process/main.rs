@@ -14,6 +14,7 @@ mod interop;
 mod memory;
 mod overlap;
 mod programs;
+mod properties;
 mod replays;
 mod settings;
 mod staging;

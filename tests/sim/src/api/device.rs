@@ -60,6 +60,9 @@ pub unsafe extern "C" fn cuDeviceGetName(name: *mut c_char, capacity: i32, devic
 pub extern "C" fn cuDeviceGetAttribute(value: Out<'_, i32>, attribute: u32, device: i32) -> Status {
     answer("cuDeviceGetAttribute", value, |driver| {
         driver.device(device)?;
+        if let Some(chosen) = driver.config.attributes.get(&attribute) {
+            return chosen.ok_or(Error::blameless(INVALID_VALUE));
+        }
         let value = device::attribute(attribute).map(|value| value as i32);
         value.ok_or_else(|| Error::invalid_value(format!("attribute {attribute} is not simulated")))
     })
