@@ -7,14 +7,16 @@ pub(super) const FATBIN_MAGIC: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
 
 const ELF_HEADER_BYTES: u64 = 64;
 const MACHINE_CUDA: u64 = 190;
-/// From this version of the ELF ABI on, the architecture is in the second byte of the flags.
+/// This version of the ELF ABI moved the architecture to the second byte of the flags.
 const SECOND_ABI: u64 = 8;
 /// Sections of this type take no room in the file, and neither do some of CUDA's own types.
 const SECTION_NO_BITS: u64 = 8;
 const FIRST_CUDA_SECTION: u64 = 0x7000_0000;
 
 const FATBIN_HEADER_BYTES: u64 = 16;
-const MIN_ENTRY_HEADER_BYTES: u64 = 32;
+const FATBIN_VERSION: u64 = 1;
+/// Enough for an entry's kind and its two lengths.
+const MIN_ENTRY_HEADER_BYTES: u64 = 16;
 const ENTRY_PTX: u64 = 1;
 const ENTRY_CUBIN: u64 = 2;
 
@@ -60,7 +62,11 @@ pub(super) fn cubin(bytes: &[u8]) -> Result<Code, String> {
             elf.span(elf.number(section + 24, 8)?, elf.number(section + 32, 8)?)?;
         }
     }
-    let architecture_at = if elf.number(8, 1)? >= SECOND_ABI { 49 } else { 48 };
+    let architecture_at = match elf.number(8, 1)? {
+        ..SECOND_ABI => 48,
+        SECOND_ABI => 49,
+        _ => return Ok(Code::Unknown),
+    };
     Ok(Code::Cubin(Capability(elf.number(architecture_at, 1)? as u32)))
 }
 
@@ -69,17 +75,21 @@ pub(super) fn fatbin(bytes: &[u8]) -> Result<Vec<Code>, String> {
     fatbin.span(0, FATBIN_HEADER_BYTES)?;
     let mut entry = fatbin.number(6, 2)?;
     let end = entry + fatbin.span(entry, fatbin.number(8, 8)?)?.len() as u64;
+    if fatbin.number(4, 2)? != FATBIN_VERSION {
+        return Ok(vec![Code::Unknown]);
+    }
     let mut codes = Vec::new();
     while entry < end {
         let header_bytes = fatbin.number(entry + 4, 4)?;
         if header_bytes < MIN_ENTRY_HEADER_BYTES {
             return Err(format!("is a damaged fatbin: the entry at byte {entry} has no header"));
         }
-        let target = Capability(fatbin.number(entry + 28, 4)? as u32);
-        codes.extend(match fatbin.number(entry, 2)? {
-            ENTRY_PTX => Some(Code::Ptx(target)),
-            ENTRY_CUBIN => Some(Code::Cubin(target)),
-            _ => None,
+        let target = || fatbin.number(entry + 28, 4).map(|number| Capability(number as u32));
+        codes.push(match fatbin.number(entry, 2)? {
+            ENTRY_PTX => Code::Ptx(target()?),
+            ENTRY_CUBIN => Code::Cubin(target()?),
+            // Such as the compressed group of entries that `--concat` makes.
+            _ => Code::Unknown,
         });
         entry += header_bytes + fatbin.span(entry + header_bytes, fatbin.number(entry + 8, 8)?)?.len() as u64;
     }

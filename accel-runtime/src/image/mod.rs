@@ -1,4 +1,6 @@
 //! Checks a kernel image of the user's. The driver takes no length, so it would read past a short one.
+//!
+//! Only what is certainly wrong is refused. Code of a kind or for a target that is new is left to the driver.
 
 mod binary;
 mod text;
@@ -17,18 +19,24 @@ impl fmt::Display for Capability {
     }
 }
 
+/// From here on, the numbers do not settle which GPUs a cubin suits: `sm_101`, for one, was renamed `sm_110`.
+const FIRST_IRREGULAR: Capability = Capability(100);
+
 /// What one piece of an image was compiled for.
 #[derive(Clone, Copy)]
 enum Code {
     Ptx(Capability),
     Cubin(Capability),
+    Unknown,
 }
 
 impl Code {
-    fn runs_on(self, gpu: Capability) -> bool {
+    fn may_run_on(self, gpu: Capability) -> bool {
         match self {
             Code::Ptx(target) => target <= gpu,
+            Code::Cubin(target) if target >= FIRST_IRREGULAR => gpu >= FIRST_IRREGULAR,
             Code::Cubin(target) => target <= gpu && target.0 / 10 == gpu.0 / 10,
+            Code::Unknown => true,
         }
     }
 }
@@ -38,11 +46,12 @@ impl fmt::Display for Code {
         match self {
             Code::Ptx(target) => write!(f, "PTX for {target}"),
             Code::Cubin(target) => write!(f, "a cubin for {target}"),
+            Code::Unknown => f.write_str("code of an unknown kind"),
         }
     }
 }
 
-/// An image that is whole, and has code for the GPU.
+/// An image that is whole, and may have code for the GPU.
 #[derive(Clone, Copy)]
 pub(crate) struct Checked<'a>(&'a [u8]);
 
@@ -63,7 +72,7 @@ pub(crate) fn check(image: &[u8], gpu: Capability) -> Result<Checked<'_>, Error>
         _ => text::ptx(image).map(|code| vec![code]),
     };
     let codes = codes.map_err(refuse)?;
-    if codes.iter().any(|code| code.runs_on(gpu)) {
+    if codes.iter().any(|code| code.may_run_on(gpu)) {
         return Ok(Checked(image));
     }
     let held: Vec<String> = codes.iter().map(Code::to_string).collect();

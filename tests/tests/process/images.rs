@@ -10,6 +10,8 @@ use crate::programs::{SMALL, advance, advanced, assert_mentions, expected, two_n
 
 const PTX: &[u8] = include_bytes!("images/scale.ptx");
 const PORTABLE_FATBIN: &[u8] = include_bytes!("images/portable.fatbin");
+/// The cubins below, compressed together as one entry.
+const CONCATENATED_FATBIN: &[u8] = include_bytes!("images/concat.fatbin");
 /// A cubin and a compressed fatbin for each of two architectures.
 const MACHINE_CODE: [(&str, [&[u8]; 2]); 2] = [
     ("sm_75", [include_bytes!("images/sm_75.cubin"), include_bytes!("images/sm_75.fatbin")]),
@@ -40,6 +42,16 @@ fn scale(image: &'static [u8]) -> Result<(), Error> {
 fn placed(image: &[u8], offset: usize, rest: &[u8]) -> &'static [u8] {
     let bytes = [&vec![0; offset], image, rest].concat().leak();
     &bytes[offset..offset + image.len()]
+}
+
+fn edited(from: &str, to: &str) -> Vec<u8> {
+    let text = str::from_utf8(PTX).unwrap();
+    assert!(text.contains(from));
+    text.replace(from, to).into_bytes()
+}
+
+fn patched(image: &[u8], offset: usize, byte: u8) -> Vec<u8> {
+    [&image[..offset], &[byte], &image[offset + 1..]].concat()
 }
 
 #[track_caller]
@@ -81,11 +93,53 @@ fn machine_code_runs_on_its_own_architecture_and_is_refused_on_another() {
 }
 
 #[test]
+fn ptx_for_a_virtual_architecture_or_with_bytes_after_its_nul_runs() {
+    Child::new().run(|| {
+        for image in [edited("sm_60", "compute_60"), [PTX, b"\0{\xff"].concat()] {
+            scale(placed(&image, 0, &[])).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_concatenated_fatbin_runs_unless_the_driver_itself_refuses_it() {
+    assert_eq!(CONCATENATED_FATBIN[16..18], 0x100_u16.to_le_bytes(), "the kind of its entry");
+    Child::new().run(|| {
+        if let Err(error) = scale(CONCATENATED_FATBIN) {
+            assert_eq!(error.kind(), ErrorKind::KernelLoad);
+            assert_mentions(&error.to_string(), &["cuModuleLoadDataEx failed"]);
+        }
+        assert_eq!(two_nests(SMALL).device_nests, 2);
+    });
+}
+
+#[test]
+fn what_the_checks_do_not_understand_reaches_the_driver() {
+    // The GPU is sm_110.
+    Child::new().env("ACCEL_SIM_ATTRIBUTES", "75=11").on_simulator(|simulator| {
+        let [cubin, fatbin] = MACHINE_CODE[1].1;
+        [cubin, fatbin].into_iter().for_each(|image| assert_refused(image, &["another architecture"]));
+        simulator.fail(Some(c"cuModuleLoadDataEx"), 0, u64::MAX, 999);
+        let images = [
+            ("a target", edited("sm_60", "next_1")),
+            ("an ELF ABI", patched(cubin, 8, 9)),
+            ("a fatbin version", patched(fatbin, 4, 2)),
+            ("a kind of entry", patched(fatbin, 16, 8)),
+            ("the former name of sm_110", patched(fatbin, 44, 101)),
+        ];
+        for (novelty, image) in images {
+            let error = scale(placed(&image, 0, &[])).unwrap_err().to_string();
+            assert!(error.contains("(999)"), "{novelty}: {error}");
+        }
+    });
+}
+
+#[test]
 fn an_image_that_is_cut_anywhere_never_reaches_the_driver() {
     Child::new().on_simulator(|simulator| {
         let [cubin, fatbin] = MACHINE_CODE[1].1;
         simulator.fail(Some(c"cuModuleLoadDataEx"), 0, u64::MAX, 999);
-        for image in [PTX.trim_ascii_end(), cubin, fatbin, PORTABLE_FATBIN] {
+        for image in [PTX.trim_ascii_end(), cubin, fatbin, PORTABLE_FATBIN, CONCATENATED_FATBIN] {
             for length in 1..image.len() {
                 // SAFETY: no work is started.
                 let error = unsafe { host_data(|gpu| gpu.kernel(&image[..length], "scale").map(drop)) }.unwrap_err();
@@ -98,9 +152,7 @@ fn an_image_that_is_cut_anywhere_never_reaches_the_driver() {
 #[test]
 fn each_kind_of_wrong_image_is_named_and_leaves_the_gpu_usable() {
     Child::new().run(|| {
-        let edited = |from: &str, to: &str| str::from_utf8(PTX).unwrap().replace(from, to).into_bytes();
-        let mut host_object = MACHINE_CODE[1].1[0].to_vec();
-        host_object[18] = 62;
+        let host_object = patched(MACHINE_CODE[1].1[0], 18, 62);
         let mut endless = PORTABLE_FATBIN.to_vec();
         endless[20..32].fill(0);
         assert_refused(b"", &["empty"]);
@@ -109,8 +161,8 @@ fn each_kind_of_wrong_image_is_named_and_leaves_the_gpu_usable() {
         assert_refused(&endless, &["damaged fatbin"]);
         assert_refused(&PORTABLE_FATBIN[..100], &["truncated fatbin", "100 bytes", &PORTABLE_FATBIN.len().to_string()]);
         assert_refused(&edited("sm_60", "sm_999"), &["another architecture", "PTX for sm_999"]);
+        assert_refused(&edited("sm_60", "compute_999"), &["another architecture", "PTX for sm_999"]);
         assert_refused(&edited(".target", ""), &["no `.target"]);
-        assert_refused(&edited("a matrix", "a \u{3bc} matrix"), &["not ASCII", "line 1"]);
         assert_refused(&edited("ret;", "\0ret;"), &["NUL", "line 23"]);
         assert_eq!(two_nests(SMALL).device_nests, 2);
     });
@@ -120,8 +172,10 @@ fn each_kind_of_wrong_image_is_named_and_leaves_the_gpu_usable() {
 fn what_only_the_driver_can_find_is_reported_with_its_log() {
     Child::new().on_simulator(|simulator| {
         simulator.expect_rejections(true);
-        let misspelt = str::from_utf8(PTX).unwrap().replace("ld.global", "load.global");
-        assert_refused(misspelt.as_bytes(), &["did not load", "INVALID_PTX", "line 20"]);
+        assert_refused(&edited("ld.global", "load.global"), &["did not load", "INVALID_PTX", "line 20"]);
+        // Later drivers allow this in a comment.
+        assert_refused(&edited("a matrix", "a \u{3bc} matrix"), &["did not load", "not ASCII", "line 1"]);
+        assert_refused(&edited("ret;", "\u{3bc};"), &["did not load", "not ASCII", "line 23"]);
         let error = launch(PTX, "shrink", &mut advanced(SMALL, 1), [[1; 3]; 2]).unwrap_err();
         assert_mentions(&error.to_string(), &["no kernel `shrink`"]);
         scale(PTX).unwrap();

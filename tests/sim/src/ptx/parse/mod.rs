@@ -41,7 +41,8 @@ fn parse_header(tokens: &mut Tokens<'_>) -> Result {
 
     tokens.expect(".target")?;
     let target = tokens.take();
-    let architecture = target.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
+    let architecture =
+        target.strip_prefix("sm_").or(target.strip_prefix("compute_")).and_then(|number| number.parse::<u32>().ok());
     if architecture.is_none_or(|number| number > NEWEST_TARGET) {
         return Err(unexpected(target, &format!("a target up to sm_{NEWEST_TARGET}")));
     }
