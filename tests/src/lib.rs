@@ -13,6 +13,8 @@ mod child;
 mod compare;
 mod driver;
 mod files;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod instructions;
 mod lock;
 mod measure;
 mod random;
@@ -24,6 +26,8 @@ pub use child::Child;
 pub use compare::{Expect, compare, compare_fused, compare_panics, compare_with, panic_message};
 pub use driver::{Driver, driver, driver_is_installed, driver_path, sized};
 pub use files::{Scratch, built_file, dumped_ptx, thread_count};
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub use instructions::instructions;
 pub use lock::{Lock, device, lock};
 pub use measure::{Counts, counted, on_gpu, only_on_gpu, serially};
 pub use random::{Random, random_array, random_vec};

@@ -39,8 +39,10 @@ impl Block {
 /// Addresses are never reused, so a dangling one always faults.
 #[derive(Clone)]
 pub(crate) struct Arena {
-    /// Ordered by address.
+    /// Ordered by address. A freed block is emptied, and stays until half of them are.
     blocks: Vec<Block>,
+    freed_count: usize,
+    used_bytes: u64,
     next_address: u64,
     /// The block of the last access, which the next one nearly always shares.
     recent: usize,
@@ -48,7 +50,7 @@ pub(crate) struct Arena {
 
 impl Arena {
     pub(crate) fn starting_at(address: u64) -> Self {
-        Self { blocks: Vec::new(), next_address: address, recent: 0 }
+        Self { blocks: Vec::new(), freed_count: 0, used_bytes: 0, next_address: address, recent: 0 }
     }
 
     /// Adds a block of garbage with exactly the alignment asked for, and never a better one.
@@ -61,24 +63,37 @@ impl Arena {
         }
         let start = self.next_address.next_multiple_of(2 * alignment) + alignment;
         self.next_address = start + size as u64 + GAP;
+        self.used_bytes += size as u64;
         self.blocks.push(Block { start, bytes });
         Some(start)
     }
 
+    pub(crate) fn block_at(&self, start: u64) -> Option<Range<u64>> {
+        Some(self.blocks[self.last_at_or_below(start)?].range())
+            .filter(|block| block.start == start && !block.is_empty())
+    }
+
+    /// A block must start there.
     pub(crate) fn free(&mut self, start: u64) {
-        self.blocks.retain(|block| block.start != start);
+        let position = self.last_at_or_below(start).expect("a block starts there");
+        self.used_bytes -= std::mem::take(&mut self.blocks[position].bytes).len() as u64;
+        self.freed_count += 1;
+        if 2 * self.freed_count > self.blocks.len() {
+            self.blocks.retain(|block| !block.bytes.is_empty());
+            self.freed_count = 0;
+        }
     }
 
     pub(crate) fn clear(&mut self) {
-        self.blocks.clear();
+        *self = Self::starting_at(self.next_address);
     }
 
     pub(crate) fn blocks(&self) -> impl Iterator<Item = Range<u64>> {
-        self.blocks.iter().map(Block::range)
+        self.blocks.iter().map(Block::range).filter(|block| !block.is_empty())
     }
 
     pub(crate) fn used_bytes(&self) -> u64 {
-        self.blocks.iter().map(|block| block.bytes.len() as u64).sum()
+        self.used_bytes
     }
 
     /// The `size` bytes at `address`, if one block holds them all.

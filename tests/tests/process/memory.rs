@@ -1,7 +1,7 @@
 //! When the device lacks memory or refuses a kernel or a pin, results stay right.
 
 use accel_runtime::{
-    ErrorKind, Fusion, Present, Target, memory_report, set_pool_limit, stats, with_fusion, with_target,
+    ErrorKind, Fusion, Present, Target, memory_report, set_pool_limit, shutdown, stats, wait, with_fusion, with_target,
 };
 use accel_tests::{Child, Resource, assert_same, counted, on_gpu, panic_message};
 use ndarray::Array2;
@@ -199,5 +199,61 @@ fn a_large_array_is_pinned_in_slabs_and_a_refusal_of_any_changes_no_value() {
             to.assign(&from);
             assert!(to.column(7) == start.column(7) && to.as_slice() == start.as_slice(), "{refused:?}");
         }
+    });
+}
+
+#[test]
+fn the_pool_reuses_the_closest_fit_and_frees_the_oldest_first() {
+    Child::new().env("ACC_FUSE", "never").on_simulator(|_| {
+        let mapped = |kib: usize| {
+            let array = Present::new(vec![0_u8; (kib << 10) - 1024]);
+            Present::prefetch(&array).unwrap();
+            array
+        };
+        let pooled_kib = || memory_report().unwrap().pooled_bytes >> 10;
+        drop([128, 104, 96, 32].map(mapped));
+        assert_eq!(pooled_kib(), 360);
+        // The last would waste too much of any that is left.
+        let held = [96, 96, 64].map(mapped);
+        assert_eq!((pooled_kib(), memory_report().unwrap().mapped_bytes >> 10), (160, 264));
+        drop(held);
+        set_pool_limit(200 << 10).unwrap();
+        assert_eq!(pooled_kib(), 168);
+    });
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn mapping_or_freeing_an_array_costs_the_same_however_many_are_alive_or_pooled() {
+    type Arrays = Vec<Present<Array2<f32>>>;
+
+    /// Ten times as many arrays make a tree's search a little longer, and a walk far longer.
+    #[track_caller]
+    fn assert_flat(prepare: impl Fn(usize) -> Arrays, work: impl Fn(&mut Arrays)) {
+        let cost = |alive: &mut Arrays| accel_tests::instructions(|| work(alive));
+        let few = cost(&mut prepare(400));
+        // Any one call may be that in which a table grows.
+        let mut alive = prepare(4000);
+        let is_flat = (0..3).any(|_| cost(&mut alive) < 2 * few);
+        assert!(is_flat, "{few} instructions grew to {}", cost(&mut alive));
+    }
+
+    Child::new().env("ACC_FUSE", "never").on_simulator(|_| {
+        let mapped = |count: usize| {
+            let arrays: Arrays = (0..count).map(|_| Present::new(Array2::zeros((1, 1)))).collect();
+            arrays.iter().try_for_each(Present::prefetch).map(|()| arrays).unwrap()
+        };
+        // The nest is compiled before anything is counted.
+        drop(advanced((1, 1), 1));
+        assert_flat(mapped, |alive| alive.push(advanced((1, 1), 1)));
+        let beside_pooled = |count| {
+            drop(mapped(count));
+            mapped(5)
+        };
+        shutdown();
+        assert_flat(beside_pooled, |alive| alive.extend(mapped(1)));
+        set_pool_limit(0).unwrap();
+        let settled = |count| (mapped(count), wait().unwrap()).0;
+        assert_flat(settled, |alive| drop(alive.swap_remove(alive.len() / 2)));
     });
 }

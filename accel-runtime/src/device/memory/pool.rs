@@ -2,7 +2,8 @@
 //!
 //! The main stream runs or awaits all work, so an allocation can come back as soon as its last use has started.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Bytes;
@@ -33,11 +34,51 @@ pub(crate) struct Allocation {
     bytes: usize,
 }
 
+/// The allocations that wait for reuse. Each has a serial number, which grows with the time of its return.
+#[derive(Default)]
+struct Idle {
+    by_serial: BTreeMap<u64, Allocation>,
+    /// The newest comes first among those of one size.
+    by_size: BTreeSet<(usize, Reverse<u64>)>,
+    next_serial: u64,
+    bytes: usize,
+}
+
+impl Idle {
+    fn insert(&mut self, allocation: Allocation) {
+        self.by_serial.insert(self.next_serial, allocation);
+        self.by_size.insert((allocation.bytes, Reverse(self.next_serial)));
+        self.next_serial += 1;
+        self.bytes += allocation.bytes;
+    }
+
+    fn remove(&mut self, serial: u64) -> Option<Allocation> {
+        let allocation = self.by_serial.remove(&serial)?;
+        self.by_size.remove(&(allocation.bytes, Reverse(serial)));
+        self.bytes -= allocation.bytes;
+        Some(allocation)
+    }
+
+    /// The smallest that holds `bytes`, unless it is more than an eighth too large.
+    fn remove_fit(&mut self, bytes: usize) -> Option<Allocation> {
+        let &(size, Reverse(serial)) = self.by_size.range((bytes, Reverse(u64::MAX))..).next()?;
+        if size - bytes <= bytes / 8 { self.remove(serial) } else { None }
+    }
+
+    fn remove_oldest(&mut self) -> Option<Allocation> {
+        self.remove(*self.by_serial.keys().next()?)
+    }
+
+    fn exceeds(&self, bytes: usize) -> bool {
+        self.bytes > bytes || self.by_serial.len() > MAX_IDLE_COUNT
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Pool {
-    /// The oldest first.
-    idle: VecDeque<Allocation>,
+    idle: Idle,
     lent: BTreeMap<u64, usize>,
+    lent_bytes: usize,
     peak_bytes: usize,
 }
 
@@ -45,30 +86,29 @@ impl Pool {
     pub(crate) fn take(&mut self, bytes: usize, stream: &Stream) -> Result<Allocation, Error> {
         let step = if bytes <= MAX_ROUNDED_BYTES { bytes.next_power_of_two() / 16 } else { 0 };
         let bytes = bytes.checked_next_multiple_of(step.max(GRANULE)).unwrap_or(bytes);
-        let suitable =
-            self.idle.iter().enumerate().filter(|(_, idle)| idle.bytes >= bytes && idle.bytes - bytes <= bytes / 8);
-        let best = suitable.rev().min_by_key(|(_, idle)| idle.bytes).map(|(position, _)| position);
-        let allocation = match best.and_then(|position| self.idle.remove(position)) {
+        let allocation = match self.idle.remove_fit(bytes) {
             Some(allocation) => allocation,
             None => self.allocate(bytes, stream)?,
         };
         self.lent.insert(allocation.address, allocation.bytes);
+        self.lent_bytes += allocation.bytes;
         stats::DEVICE_BYTES.add(allocation.bytes);
         Ok(allocation)
     }
 
     pub(crate) fn give_back(&mut self, address: u64) {
         let bytes = self.lent.remove(&address).expect("only what was taken comes back");
+        self.lent_bytes -= bytes;
         stats::DEVICE_BYTES.subtract(bytes);
-        self.idle.push_back(Allocation { address, bytes });
+        self.idle.insert(Allocation { address, bytes });
     }
 
     pub(super) fn lent_bytes(&self) -> usize {
-        self.lent.values().sum()
+        self.lent_bytes
     }
 
     pub(super) fn idle_bytes(&self) -> usize {
-        self.idle.iter().map(|idle| idle.bytes).sum()
+        self.idle.bytes
     }
 
     pub(crate) fn keep_to_limit(&mut self, stream: &Stream) -> Result<(), Error> {
@@ -83,7 +123,7 @@ impl Pool {
     fn allocate(&mut self, bytes: usize, stream: &Stream) -> Result<Allocation, Error> {
         self.trim(limit().unwrap_or(self.peak_bytes.max(MIN_IDLE_BYTES)), stream)?;
         let mut address = driver::allocate(bytes)?;
-        if address.is_none() && !self.idle.is_empty() {
+        if address.is_none() && self.idle.exceeds(0) {
             self.trim(0, stream)?;
             address = driver::allocate(bytes)?;
         }
@@ -92,27 +132,23 @@ impl Pool {
             let message = format!("the GPU is out of memory: {asked} were asked for, and {free} are free");
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         };
-        self.peak_bytes = self.peak_bytes.max(self.lent_bytes() + bytes);
+        self.peak_bytes = self.peak_bytes.max(self.lent_bytes + bytes);
         Ok(Allocation { address, bytes })
     }
 
     /// Frees the oldest idle allocations, until at most `keep` bytes are left.
     pub(crate) fn trim(&mut self, keep: usize, stream: &Stream) -> Result<(), Error> {
-        let (mut kept_bytes, newest_first) = (0, self.idle.iter().rev().take(MAX_IDLE_COUNT));
-        let kept = newest_first.take_while(|idle| {
-            kept_bytes += idle.bytes;
-            kept_bytes <= keep
-        });
-        let excess = self.idle.len() - kept.count();
-        if excess > 0 {
+        if self.idle.exceeds(keep) {
             stream.finish()?;
-            self.idle.drain(..excess).for_each(|idle| driver::free(idle.address));
+        }
+        while self.idle.exceeds(keep) {
+            driver::free(self.idle.remove_oldest().expect("an empty pool exceeds nothing").address);
         }
         Ok(())
     }
 
     pub(crate) fn release_all(self) {
-        stats::DEVICE_BYTES.subtract(self.lent_bytes());
-        self.idle.iter().map(|idle| idle.address).chain(self.lent.into_keys()).for_each(driver::free);
+        stats::DEVICE_BYTES.subtract(self.lent_bytes);
+        self.idle.by_serial.values().map(|idle| idle.address).chain(self.lent.into_keys()).for_each(driver::free);
     }
 }

@@ -83,7 +83,7 @@ impl Context {
     }
 
     pub(crate) fn free(&mut self, address: u64) -> Result {
-        let Some(block) = self.memory.blocks().find(|block| block.start == address) else {
+        let Some(block) = self.memory.block_at(address) else {
             return Err(Error::invalid_value(format!("no allocation starts at {address:#x}")));
         };
         self.require_idle("the allocation", |work| work.uses_memory(&block))?;
