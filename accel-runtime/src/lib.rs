@@ -29,6 +29,7 @@ mod doctor;
 mod driver;
 mod error;
 mod exit;
+mod fork;
 mod identity;
 mod image;
 mod insight;
@@ -40,6 +41,7 @@ mod present;
 mod region;
 mod settings;
 mod stats;
+mod table;
 mod threads;
 mod workers;
 

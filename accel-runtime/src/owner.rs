@@ -77,6 +77,10 @@ impl Owner {
     /// Likewise, where the number of that device is known.
     #[inline]
     pub(crate) fn lend_to(&self, number: usize, written: bool) {
+        // The flags then tell what the parent left, and the device is about to refuse.
+        if device::are_inherited() {
+            return;
+        }
         let others = self.devices().without(number);
         // If the values are lost on the way, the device refuses the array.
         if !others.is_empty() && written {
@@ -210,7 +214,7 @@ impl Owner {
     fn report_to(&self, devices: DeviceSet, host_use: HostUse) -> Result<(bool, bool), Error> {
         let (mut host_is_stale, mut device_has_values) = (false, false);
         for number in devices {
-            let state = device::before_host_use(number, self.id, host_use)?;
+            let state = device::before_host_use(number, self.id, host_use, self.host_is_stale.load(Acquire))?;
             host_is_stale |= state.host_is_stale;
             device_has_values |= state.device_has_values;
             if !state.mapped && !matches!(host_use, HostUse::Read(_)) {

@@ -76,11 +76,6 @@ pub fn with_device<R>(number: usize, work: impl FnOnce() -> R) -> R {
     scoped(Overrides { device_number: Some(number), ..OVERRIDES.get() }, work)
 }
 
-/// Rayon runs unrelated tasks on a thread that waits, and they must not see its overrides.
-pub(crate) fn without_overrides<R>(work: impl FnOnce() -> R) -> R {
-    scoped(Overrides::default(), work)
-}
-
 fn scoped<R>(overrides: Overrides, work: impl FnOnce() -> R) -> R {
     struct Restore(Overrides);
     impl Drop for Restore {

@@ -10,6 +10,23 @@ use crate::source::{Change, Expr, Hole, InputType, Kind, Shape, Signature, Site,
 const MAX_BAKED_INTEGER: i128 = 64;
 const MAX_CALL_DEPTH: usize = 32;
 
+/// A word of a signature that comes from a constant.
+#[derive(Clone, Copy, Debug)]
+pub struct ConstantWord {
+    word: usize,
+    ty: Type,
+    is_of_any_size: bool,
+}
+
+impl ConstantWord {
+    /// Its bits, if the kernel has them built in.
+    #[inline]
+    pub fn baked(&self, words: &[u64]) -> Option<u64> {
+        let is_small = |bits: u64| !self.ty.is_float() && self.ty.wrap(bits.into()).abs() <= MAX_BAKED_INTEGER;
+        words.get(self.word).copied().filter(|bits| self.is_of_any_size || is_small(*bits))
+    }
+}
+
 /// The nest, or one call of a routine.
 #[derive(Clone, Default)]
 pub(super) struct Frame {
@@ -35,12 +52,12 @@ impl Expander {
                 InputType::Value(shape) => self.build(shape, &mut |this, ty| {
                     let word = words.next().expect("the range is endless");
                     this.code.nest.notes.assigned.extend((input.change == Change::Assigned).then_some((word, ty)));
-                    let is_small = |bits: &&u64| !ty.is_float() && ty.wrap((**bits).into()).abs() <= MAX_BAKED_INTEGER;
-                    let bakes = |bits: &&u64| is_routine || input.constant && (shape.words() > 1 || is_small(bits));
-                    let Some(&bits) = signature.words.get(word).filter(bakes) else {
+                    let constant = ConstantWord { word, ty, is_of_any_size: is_routine || shape.words() > 1 };
+                    let constant = (is_routine || input.constant).then_some(constant);
+                    this.constant_words.extend(constant.filter(|_| !is_routine));
+                    let Some(bits) = constant.and_then(|constant| constant.baked(&signature.words)) else {
                         return this.code.scalar(Scalar::Word(word), ty);
                     };
-                    this.baked.extend((!is_routine).then_some((word, bits)));
                     this.code.pure(Inst::Constant(bits), ty)
                 })?,
             };

@@ -16,6 +16,7 @@ mod value;
 mod wide;
 
 use builder::Builder;
+pub use frame::ConstantWord;
 use frame::Frame;
 use value::{Compound, Val, Window};
 
@@ -43,12 +44,12 @@ pub fn expand(source: &Source, signature: &Signature) -> Result<Expansion, Refus
     with_enough_stack(|max_depth| Expander::new(source, max_depth, false).run(source, signature))
 }
 
-/// The words of the signature that become constants, by their positions. Even a refusal depends on them.
-pub fn baked_words(source: &Source, signature: &Signature) -> Vec<(usize, u64)> {
+/// The words of the signature that may become constants. Even a refusal depends on those that do.
+pub fn constant_words(source: &Source, signature: &Signature) -> Vec<ConstantWord> {
     let mut expander = Expander::new(source, SHALLOW, false);
     // If the inputs are refused, that is for their types alone.
     _ = expander.enter(source, signature);
-    expander.baked
+    expander.constant_words
 }
 
 /// Expands as much as the guessed `signature` allows.
@@ -119,7 +120,7 @@ struct Expander {
     depth_left: usize,
     sketching: bool,
     complete: bool,
-    baked: Vec<(usize, u64)>,
+    constant_words: Vec<ConstantWord>,
 }
 
 impl Expander {

@@ -1,5 +1,7 @@
 //! Finds the quickest tiling of a pass for the sizes of a run.
 
+use std::hash::{Hash, Hasher};
+
 use super::machine::SCHEDULERS;
 use super::tiling::Tiling;
 use super::zones::zones;
@@ -52,6 +54,13 @@ impl Placement {
         (self.stored, self.resident) == (stored, resident)
             && self.extents.iter().eq(run.grids.iter().map(|grid| &grid.extents))
             && self.regions.iter().map(Section::len).eq(run.regions.iter().map(Section::len))
+    }
+
+    /// Hashes all that [`serves`](Placement::serves) compares.
+    pub fn hash_key(run: &Run, stored: usize, resident: u32, hasher: &mut impl Hasher) {
+        (stored, resident).hash(hasher);
+        run.grids.iter().for_each(|grid| grid.extents.hash(hasher));
+        run.regions.iter().for_each(|region| region.len().hash(hasher));
     }
 
     /// Moves its tiles with the regions, such as a source that travels. That is quicker than a new search.

@@ -7,6 +7,7 @@ use super::stencil::{Stencil, Tap, variation};
 use super::{COLUMNS, Triple};
 use crate::analysis::{Node, Program};
 use crate::ir::ArrayId;
+use crate::kernel::Axes;
 use crate::launch::{Affine, Plan};
 use crate::section::Section;
 
@@ -52,14 +53,14 @@ struct Index {
 struct Centre([Index; 3]);
 
 impl Stage {
-    /// `inner_axes` gives, for each array, the axis along which its elements are adjacent.
-    pub fn new(program: &Program, plan: &Plan, shapes: &[&[usize]], inner_axes: &[usize]) -> Option<Stage> {
+    /// `shapes` and `layouts` have one item for each array.
+    pub fn new(program: &Program, plan: &Plan, shapes: &[&[usize]], layouts: &[Axes]) -> Option<Stage> {
         let (nest, formula, forms) = (&program.nest, program.formula.as_ref()?, plan.places.as_ref()?);
         let first_store = formula.stores.first().filter(|_| nest.accumulators.is_empty())?.0;
         let indices = forms.iter().map(|forms| forms.iter().map(|form| Index::of(program, form)).collect());
         let indices: Vec<Vec<Index>> = indices.collect::<Option<_>>()?;
         let rank = indices[first_store].len();
-        let centre = orient(rank, inner_axes[formula.places[first_store].array.0])?;
+        let centre = orient(rank, layouts[formula.places[first_store].array.0].inner?)?;
         let centre = Centre(centre.map(|axis| axis.map_or_else(Index::default, |axis| indices[first_store][axis])));
         let axes =
             centre.axes_of_levels(plan, |level| formula.nodes.iter().any(|node| node.0 == Node::Level(level)))?;
@@ -67,8 +68,8 @@ impl Stage {
         let orientation = |array: usize| {
             let places = formula.places.iter().zip(&indices).filter(|(place, _)| place.array.0 == array);
             let orientation = match shapes[array].len() {
-                own if own == rank => orient(rank, inner_axes[array]),
-                own if own < rank => centre.orient_section(places.clone().next()?.1, inner_axes[array]),
+                own if own == rank && layouts[array].repeated == 0 => orient(rank, layouts[array].inner?),
+                own if own <= rank => centre.orient_section(places.clone().next()?.1, layouts[array]),
                 _ => None,
             }?;
             let is_grid = places.clone().all(|(_, indices)| centre.offset_of(indices, orientation).is_some());
@@ -152,13 +153,14 @@ impl Centre {
         self.0.into_iter().map(range).collect()
     }
 
-    /// That of an array with only some of the axes, such as the coefficients `c[j]`, from one of its places.
-    fn orient_section(&self, indices: &[Index], inner: usize) -> Option<Orientation> {
+    /// That of a broadcast, or of an array with only some of the axes such as `c[j]`, from one of its places.
+    fn orient_section(&self, indices: &[Index], layout: Axes) -> Option<Orientation> {
+        let axes = || (0..indices.len()).filter(|axis| layout.repeated >> axis & 1 == 0);
         let own_axis =
-            |centre: Index| indices.iter().position(|index| index.level.is_some() && index.level == centre.level);
+            |centre: Index| axes().find(|axis| centre.level.is_some() && indices[*axis].level == centre.level);
         let orientation = self.0.map(own_axis);
-        let has_each = (0..indices.len()).all(|axis| orientation.contains(&Some(axis)));
-        (has_each && orientation[COLUMNS].is_none_or(|axis| axis == inner)).then_some(orientation)
+        let has_each = axes().all(|axis| orientation.contains(&Some(axis)));
+        (has_each && (orientation[COLUMNS].is_none() || orientation[COLUMNS] == layout.inner)).then_some(orientation)
     }
 
     /// How far a place is, if that is the same small distance in every iteration.

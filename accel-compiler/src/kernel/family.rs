@@ -70,10 +70,9 @@ impl Families {
                 Some(shift as i64)
             };
             let (columns, row_shift) = (take_shift(Some(lanes)).unwrap_or(0), take_shift(rows).unwrap_or(0));
-            let inner = &base.indices[variant.inner_axes[place.array.0]];
-            let aligned = inner.terms.len() == 1 && inner.offset.is_zero();
+            let is_aligned = |axis: usize| base.indices[axis].terms.len() == 1 && base.indices[axis].offset.is_zero();
             let walk = match sole_axis(place, lanes) {
-                Some(axis) if aligned && axis == variant.inner_axes[place.array.0] => Walk::Packed,
+                Some(axis) if Some(axis) == variant.inner_axes[place.array.0] && is_aligned(axis) => Walk::Packed,
                 _ if uses(place, lanes) => Walk::Strided,
                 _ => Walk::Fixed,
             };

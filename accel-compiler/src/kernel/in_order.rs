@@ -54,7 +54,7 @@ fn row_loads(program: &Program, variant: &Variant, lane: Value, range: &For) -> 
         }
         let Inst::Load(array, indices) = inst else { continue };
         let mut row = indices.clone();
-        let column = row.remove(variant.inner_axes[array.0]);
+        let Some(column) = variant.inner_axes[array.0].map(|axis| row.remove(axis)) else { continue };
         let Some(form) = linears.of(column).filter(|form| steps_by_one(form, range.index, &varying)) else { continue };
         if nest.writes(*array) || nest.arrays[array.0].parts > 1 || row.iter().any(|index| varying.contains(index)) {
             continue;

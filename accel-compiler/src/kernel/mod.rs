@@ -37,6 +37,15 @@ pub struct DeviceArray {
     pub shape: [usize; MAX_RANK],
 }
 
+/// What a schedule must know of how an array lies on the device.
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub struct Axes {
+    /// The axis along which its elements are adjacent. A broadcast of one element has none.
+    pub inner: Option<usize>,
+    /// A bit for each axis whose stride is 0.
+    pub repeated: u8,
+}
+
 /// What a kernel is specialised for, besides its types.
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Variant {
@@ -44,13 +53,14 @@ pub struct Variant {
     checks: Vec<Value>,
     periodic: Vec<Value>,
     /// For each array, the axis along which its elements are adjacent.
-    inner_axes: Vec<usize>,
+    inner_axes: Vec<Option<usize>>,
     by_formula: bool,
 }
 
 impl Variant {
     /// The variant that serves a plan.
-    pub fn new(plan: &Plan, inner_axes: Vec<usize>) -> Variant {
+    pub fn new(plan: &Plan, axes: &[Axes]) -> Variant {
+        let inner_axes = axes.iter().map(|axes| axes.inner).collect();
         let by_formula = plan.places.is_some() && !plan.reads_beyond;
         let periodic = if by_formula { Vec::new() } else { plan.periodic.clone() };
         Variant { depth: plan.levels.len(), checks: plan.checks.clone(), periodic, inner_axes, by_formula }
@@ -64,7 +74,7 @@ impl Variant {
     pub(crate) fn likely(program: &Program) -> Option<Variant> {
         let (depth, checks) = (program.likely_depth(), program.likely_checks());
         let by_formula = program.formula.is_some() && checks.is_empty() && depth == program.levels.len();
-        let inner_axes = program.nest.arrays.iter().map(|array| array.rank - 1).collect();
+        let inner_axes = program.nest.arrays.iter().map(|array| Some(array.rank - 1)).collect();
         (depth > 0).then_some(Variant { depth, checks, periodic: Vec::new(), inner_axes, by_formula })
     }
 }

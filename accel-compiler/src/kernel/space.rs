@@ -33,7 +33,7 @@ pub(super) fn order(program: &Program, variant: &Variant) -> Vec<usize> {
     let accesses = program.summary.accesses.iter();
     let store =
         accesses.min_by_key(|access| (!access.writes || access.atomic.is_some(), Reverse(access.indices.len())));
-    let form = store.and_then(|store| program.linears.of(store.indices[variant.inner_axes[store.array.0]]));
+    let form = store.and_then(|store| program.linears.of(store.indices[variant.inner_axes[store.array.0]?]));
     let step = |level: usize| form.and_then(|form| form.terms.get(&program.levels[level])?.as_constant());
     order.sort_by_key(|level| step(*level).map_or(i128::MAX, i128::abs));
     order

@@ -1,6 +1,7 @@
 //! What one launch of a nest does, given its scalars and the shapes of its arrays.
 
 mod checks;
+mod estimate;
 mod footprint;
 mod independence;
 mod interval;
@@ -9,6 +10,7 @@ mod ranges;
 #[cfg(test)]
 mod tests;
 
+pub use estimate::{Estimate, Estimator};
 pub use footprint::Footprint;
 use interval::Interval;
 use known::Known;
@@ -164,8 +166,7 @@ impl Ranges<'_> {
             false => ASSUMED_TRIPS,
         };
         let cost = |(_, context): (usize, &Context)| {
-            let each = context.cost.saturating_mul(ASSUMED_TRIPS.saturating_pow(context.repeats));
-            context.loops.iter().map(trips).fold(each, u64::saturating_mul)
+            context.loops.iter().map(trips).fold(context.assumed_cost(), u64::saturating_mul)
         };
         let reached =
             summary.contexts.iter().enumerate().filter(|(id, context)| context.cost > 0 && self.is_reached(*id));

@@ -6,7 +6,8 @@ use crate::Words;
 use crate::ir::Type;
 
 /// The type of a value, as a tree of scalars.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
+#[expect(clippy::derived_hash_with_manual_eq, reason = "its `eq` agrees with the derived one")]
 pub enum Shape {
     /// A number of up to 64 bits, or a `bool`.
     Scalar(Type),
@@ -64,7 +65,7 @@ impl Shape {
 }
 
 /// How an input reaches a kernel.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum InputType {
     /// As arguments.
     Value(Shape),
@@ -78,7 +79,8 @@ pub enum InputType {
 }
 
 /// The answer to one of a source's questions.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
+#[expect(clippy::derived_hash_with_manual_eq, reason = "its `eq` agrees with the derived one")]
 pub enum Hole {
     /// The type of a literal, a conversion or a local array.
     Shape(Shape),

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use accel_compiler::ir::MAX_RANK;
+use accel_compiler::kernel::Axes;
 use accel_compiler::section::Section;
 
 /// An array with its type and its borrow erased.
@@ -18,6 +19,8 @@ pub struct Layout {
     pub(crate) extents: [usize; MAX_RANK],
     /// In bytes.
     pub(crate) strides: [isize; MAX_RANK],
+    /// The axes along which a broadcast repeats one element, and the device holds only that. A bit for each.
+    pub(crate) repeated: u8,
     /// Whether a mere write to an element can move the array, as it does a shared `ArcArray`.
     pub(crate) copies_on_write: bool,
     /// Whether it has the methods of ndarray, and not those of a slice.
@@ -28,7 +31,7 @@ pub struct Layout {
 impl PartialEq for Layout {
     #[inline]
     fn eq(&self, other: &Layout) -> bool {
-        let rest = |it: &Layout| (it.address, it.element_bytes, it.copies_on_write, it.is_ndarray);
+        let rest = |it: &Layout| (it.address, it.element_bytes, it.repeated, it.copies_on_write, it.is_ndarray);
         rest(self) == rest(other) && self.has_axes_of(other)
     }
 }
@@ -45,6 +48,7 @@ impl Layout {
             strides: std::array::from_fn(|axis| {
                 strides.get(axis).map_or(0, |stride| stride.wrapping_mul(element_bytes as isize))
             }),
+            repeated: 0,
             copies_on_write: false,
             is_ndarray: false,
         }
@@ -57,8 +61,27 @@ impl Layout {
         self.rank == other.rank && (0..self.rank.min(MAX_RANK)).all(|each| axis(self, each) == axis(other, each))
     }
 
+    #[inline]
     pub(crate) fn of_ndarray(self) -> Layout {
-        Layout { is_ndarray: true, ..self }
+        let repeats = |axis: &usize| self.strides[*axis] == 0 && self.extents[*axis] > 1 && !self.extents.contains(&0);
+        let repeated = (0..self.shape().len()).filter(repeats).map(|axis| 1 << axis).sum();
+        Layout { is_ndarray: true, repeated, ..self }
+    }
+
+    pub(crate) fn repeats(&self, axis: usize) -> bool {
+        self.repeated >> axis & 1 == 1
+    }
+
+    /// What the device holds of it: one element along each axis that repeats.
+    pub(crate) fn stored(&self) -> Layout {
+        let extents = std::array::from_fn(|axis| if self.repeats(axis) { 1 } else { self.extents[axis] });
+        Layout { extents, ..*self }
+    }
+
+    /// A section with all its repetitions.
+    pub(crate) fn with_repetitions(&self, section: &Section) -> Section {
+        let axes = (0..self.shape().len()).filter(|axis| self.repeats(*axis));
+        axes.fold(*section, |section, axis| section.with(axis, 0..self.extents[axis]))
     }
 
     /// Whether it can be copied to `target`, if need be by ndarray's broadcasting.
@@ -79,7 +102,7 @@ impl Layout {
     }
 
     /// Its axes from the largest stride to the smallest, which is how the device stores them too.
-    /// An axis with no stride to speak of keeps its position.
+    /// An axis that repeats comes first, and any other with no stride to speak of keeps its position.
     pub(crate) fn axis_order(&self) -> [usize; MAX_RANK] {
         let mut order = std::array::from_fn(|axis| axis);
         let ranked = || (0..self.shape().len()).filter(|axis| self.extents[*axis] > 1 && self.strides[*axis] != 0);
@@ -89,7 +112,15 @@ impl Layout {
             sorted.sort_by_key(key);
             ranked().zip(sorted).for_each(|(position, axis)| order[position] = axis);
         }
+        if self.repeated != 0 {
+            order.sort_by_key(|axis| !self.repeats(*axis));
+        }
         order
+    }
+
+    /// What kernels are specialised for.
+    pub(crate) fn axes(&self) -> Axes {
+        Axes { inner: Some(self.inner_axis()).filter(|axis| !self.repeats(*axis)), repeated: self.repeated }
     }
 
     pub(crate) fn inner_axis(&self) -> usize {

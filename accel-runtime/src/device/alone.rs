@@ -48,7 +48,7 @@ impl Device {
         let is_due_at_once = nest.prepared.stage.is_some() && nest.fusion == Fusion::Never;
         let may_wait = !is_due_at_once && plan.work <= MAX_HELD_ACCESSES;
         let start = if may_wait { Module::start_or_hold } else { Module::start };
-        stopwatch.time(stream, describe, || start(&modules[&Arc::as_ptr(kernel).addr()], launch, stream))?;
+        stopwatch.time(stream, describe, || start(modules.of(kernel), launch, stream))?;
         buffers.iter().for_each(|buffer| overlap.note_use(buffer));
         Ok(launch.blocks)
     }

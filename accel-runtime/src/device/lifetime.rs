@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering::Acquire, Ordering::Release};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
-use super::{Device, DeviceSet, HostUse, MappingState, lost};
+use super::{Device, DeviceSet, HostUse, MappingState, inherited, lost};
+use crate::fork::PerProcess;
 use crate::{Error, ErrorKind, exit, settings};
 
 enum Status {
@@ -16,6 +17,8 @@ enum Status {
 /// A lock for each device, so that a wait for one holds up no other. No thread holds two.
 static DEVICES: [Mutex<Status>; DeviceSet::CAPACITY] = [const { Mutex::new(Status::Closed) }; _];
 static EVER_TRIED: AtomicU64 = AtomicU64::new(0);
+/// Those that a nest has found not to exist.
+static ABSENT: AtomicU64 = AtomicU64::new(0);
 
 fn lock(number: usize) -> MutexGuard<'static, Status> {
     DEVICES[number].lock().unwrap_or_else(|poison| {
@@ -65,10 +68,17 @@ pub(crate) fn open_and<R>(
     work: impl FnOnce(&mut Device) -> Result<R, Error>,
 ) -> Result<R, Error> {
     let number = settings::device_number()?;
+    if inherited::are_inherited() {
+        return Err(inherited::refusal());
+    }
+    inherited::note_attempt();
     let mut status = lock(number);
     if let Status::Closed = *status {
         EVER_TRIED.fetch_or(DeviceSet::only(number).0, Release);
-        let opened = Device::open(number).inspect(|_| close_at_exit());
+        let opened = Device::open(number).inspect(|_| {
+            inherited::note_success();
+            close_at_exit();
+        });
         *status = opened.map_or_else(Status::Unavailable, |device| Status::Open(Box::new(device)));
     }
     if let Status::Unavailable(error) = &*status {
@@ -82,7 +92,21 @@ pub(crate) fn if_open<R>(
     number: usize,
     work: impl FnOnce(&mut Device) -> Result<R, Error>,
 ) -> Result<Option<R>, Error> {
-    lock(number).if_open(work)
+    if inherited::are_inherited() { Ok(None) } else { lock(number).if_open(work) }
+}
+
+/// Whether this thread's device need not be asked again.
+#[inline]
+pub(crate) fn is_absent() -> bool {
+    let absent = DeviceSet(ABSENT.load(Acquire));
+    !absent.is_empty() && settings::device_number().is_ok_and(|number| absent.has(number))
+}
+
+/// Records that this thread's device does not exist. It holds until `shutdown`.
+pub(crate) fn note_absence() {
+    if let Ok(number) = settings::device_number() {
+        ABSENT.fetch_or(DeviceSet::only(number).0, Release);
+    }
 }
 
 /// Runs `work` on every open device, even after it fails on one.
@@ -91,13 +115,31 @@ pub(crate) fn on_each(work: impl Fn(&mut Device) -> Result<(), Error>) -> Result
     outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
 }
 
-/// Fails only if the array's values are lost.
-pub(crate) fn before_host_use(number: usize, id: u64, host_use: HostUse) -> Result<MappingState, Error> {
+/// Fails only if the array's values are lost. If it `may_be_stale`, the device may have values that the host lacks.
+pub(crate) fn before_host_use(
+    number: usize,
+    id: u64,
+    host_use: HostUse,
+    may_be_stale: bool,
+) -> Result<MappingState, Error> {
     let state = if_open(number, |device| device.before_host_use(id, host_use));
     if matches!(host_use, HostUse::Overwrite | HostUse::Discard) {
         lost::forget(id);
+    } else if may_be_stale && inherited::are_inherited() && was_stale_at_fork(number, id) {
+        return Err(inherited::loss());
     }
     lost::check(id).map(|()| state.ok().flatten().unwrap_or_default())
+}
+
+fn was_stale_at_fork(number: usize, id: u64) -> bool {
+    // With the child's own threads taking turns, a lock that is held is one that the parent's held.
+    static TURNS: PerProcess<()> = PerProcess::new();
+    let _turn = TURNS.lock();
+    match DEVICES[number].try_lock().as_deref() {
+        Ok(Status::Open(device)) => device.mappings.get(&id).is_some_and(|mapping| mapping.state().host_is_stale),
+        Ok(_) => false,
+        Err(_) => true,
+    }
 }
 
 fn ever_tried() -> DeviceSet {
@@ -105,7 +147,10 @@ fn ever_tried() -> DeviceSet {
 }
 
 pub(crate) fn close() {
-    ever_tried().for_each(|number| lock(number).close(Status::Closed));
+    if !inherited::are_inherited() {
+        ever_tried().for_each(|number| lock(number).close(Status::Closed));
+        ABSENT.store(0, Release);
+    }
 }
 
 /// Registered after the driver's own handler, this runs before it. In a library it runs at unloading.

@@ -2,9 +2,11 @@
 
 mod alone;
 mod foreign;
+mod inherited;
 mod lifetime;
 mod lost;
 mod memory;
+mod modules;
 mod queue;
 mod set;
 mod stopwatch;
@@ -13,17 +15,19 @@ mod submit;
 use std::collections::BTreeMap;
 
 use accel_compiler::kernel::Launch;
-pub(crate) use lifetime::{before_host_use, close, if_open, on_each, open_and};
+pub(crate) use inherited::are_inherited;
+pub(crate) use lifetime::{before_host_use, close, if_open, is_absent, note_absence, on_each, open_and};
 pub use memory::MemoryReport;
 pub(crate) use memory::{Bytes, HostUse, MappingState, Origin, set_pool_limit};
 pub(crate) use set::DeviceSet;
 pub(crate) use submit::{Answer, Job, JobArray};
 
 use self::memory::{Mapping, Overlap, Pins, Pool};
+use self::modules::Modules;
 use self::queue::{HeadStart, Passes, Queue};
 use self::stopwatch::Stopwatch;
 use crate::Error;
-use crate::driver::{self, Context, LoadedImage, Module, Stream};
+use crate::driver::{self, Context, LoadedImage, Stream};
 
 /// An open GPU. Its methods need its context to be current.
 ///
@@ -45,8 +49,7 @@ pub(crate) struct Device {
     /// The latest of a nest alone, kept for its memory.
     launch: Launch,
     stopwatch: Stopwatch,
-    /// By the addresses of their kernels, which nests keep for good.
-    modules: BTreeMap<usize, Module>,
+    modules: Modules,
     /// The user's, by the addresses and the lengths of their bytes.
     images: BTreeMap<(usize, usize), LoadedImage>,
 }
@@ -69,7 +72,7 @@ impl Device {
             passes: Passes::default(),
             launch: Launch::default(),
             stopwatch: Stopwatch::new(number),
-            modules: BTreeMap::new(),
+            modules: Modules::default(),
             images: BTreeMap::new(),
         })
     }
@@ -89,7 +92,7 @@ impl Device {
         self.overlap.release();
         self.stream.destroy();
         self.passes.release();
-        self.modules.into_values().for_each(Module::unload);
+        self.modules.release();
         self.images.into_values().for_each(LoadedImage::unload);
         self.pins.release_all();
         self.pool.release_all();

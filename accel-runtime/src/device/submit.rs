@@ -12,6 +12,7 @@ use crate::arrays::Layout;
 use crate::driver::Module;
 use crate::insight::NestName;
 use crate::nest::Prepared;
+use crate::owner::Viewers;
 use crate::{Error, ErrorKind, Fusion, stats};
 
 /// Blocks that take many more turns than this drift apart, and no longer share their halos in the cache.
@@ -32,6 +33,7 @@ pub(crate) struct Job<'a> {
 
 pub(crate) struct JobArray<'a> {
     pub(crate) owner: u64,
+    pub(crate) viewers: Viewers,
     pub(crate) layout: &'a Layout,
     pub(crate) name: &'static str,
 }
@@ -40,7 +42,7 @@ pub(crate) struct JobArray<'a> {
 pub(crate) type Answer = Result<Vec<u64>, Failure>;
 
 impl Job<'_> {
-    /// Once it is.
+    /// The launch, for use once its arrays are mapped and uploaded.
     pub(super) fn ready(&self) -> Ready<'_> {
         let Job { name, prepared, scalars, arrays, fusion, .. } = *self;
         Ready { name, prepared, scalars, buffers: Buffers::Mapped(arrays), fusion }
@@ -59,11 +61,12 @@ impl Device {
         let mut are_ready = true;
         for (array, footprint) in job.arrays.iter().zip(&plan.footprints) {
             let origin = Origin::Nest { name: array.name, location: job.name.location };
-            let mapping = self.reuse_mapping(array.owner, array.layout, origin);
-            if !mapping.is_some_and(|mapping| mapping.is_ready_for(footprint)) {
-                self.map(array.owner, array.layout, origin)?;
-                are_ready = false;
-            }
+            let mapping = match self.reuse_mapping(array.owner, array.layout, origin) {
+                Some(mapping) => mapping,
+                None => self.map_afresh(array.owner, array.layout, origin)?,
+            };
+            mapping.viewers = array.viewers;
+            are_ready &= mapping.is_ready_for(footprint);
         }
         let max_blocks = self.max_blocks(kernel, launcher.blocks())?;
         let answers = kernel.reduces() || kernel.has_checks();
@@ -88,8 +91,12 @@ impl Device {
     }
 
     fn load(&mut self, kernel: &Arc<Kernel>, embedded: &[(u64, &str)]) -> Result<(), Error> {
-        if self.modules.contains_key(&Arc::as_ptr(kernel).addr()) {
+        if self.modules.has(kernel) {
             return Ok(());
+        }
+        if self.modules.has_too_many_orphans() {
+            self.stream.finish_with_modules()?;
+            self.modules.unload_orphans();
         }
         let key = kernel.key();
         let ptx =
@@ -98,7 +105,7 @@ impl Device {
                 kernel.ptx()
             });
         let module = self.pool.making_room(&self.stream, || Module::load(&ptx, &kernel.entry()))?;
-        self.modules.insert(Arc::as_ptr(kernel).addr(), module);
+        self.modules.insert(kernel, module);
         Ok(())
     }
 
@@ -107,7 +114,7 @@ impl Device {
         if !kernel.reduces() {
             return Ok(0);
         }
-        let resident = self.modules[&Arc::as_ptr(kernel).addr()].resident_blocks(kernel.block_threads())?;
+        let resident = self.modules.of(kernel).resident_blocks(kernel.block_threads())?;
         let wave = resident.max(1) * self.context.machine.multiprocessors;
         Ok(wave * (all / wave / TURNS_PER_BLOCK).clamp(1, MAX_WAVES))
     }

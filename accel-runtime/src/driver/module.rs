@@ -171,7 +171,8 @@ impl Module {
         unsafe { KernelCall::new(self.function, launch).start(stream.handle()?) }
     }
 
-    /// As [`start`](Self::start), but the stream may hold it back. The module must stay loaded while the stream lives.
+    /// As [`start`](Self::start), but the stream may hold it back. The module must stay loaded until the stream has
+    /// [finished with it](Stream::finish_with_modules).
     pub(crate) fn start_or_hold(&self, launch: &Launch, stream: &Stream) -> Result<(), Error> {
         stats::KERNEL_LAUNCHES.add(1);
         // SAFETY: likewise, and memory is freed only after a wait for the stream.

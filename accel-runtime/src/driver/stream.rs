@@ -92,6 +92,11 @@ impl Stream {
         started.and(unsafe { call!(cuStreamSynchronize(self.raw)) }).inspect(|()| self.staging.borrow_mut().rewind())
     }
 
+    /// Likewise, and forgets the kernels that it might have replayed, so that their modules can be unloaded.
+    pub(crate) fn finish_with_modules(&self) -> Result<(), Error> {
+        self.finish().map(|()| self.replay.borrow_mut().forget())
+    }
+
     /// Moves the event to the end of the work so far.
     pub(crate) fn record(&self, event: &Event) -> Result<(), Error> {
         // SAFETY: both are alive.

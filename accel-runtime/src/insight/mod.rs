@@ -8,7 +8,6 @@ mod trace;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 pub(crate) use profile::note_loss;
@@ -18,7 +17,7 @@ pub(crate) use trace::Trace;
 
 use crate::device::{Bytes, Origin};
 use crate::driver::Direction;
-use crate::locks::lock;
+use crate::fork::PerProcess;
 use crate::settings;
 
 /// The `ACC_*` variables that ask for a report.
@@ -153,12 +152,16 @@ impl Activity {
     }
 }
 
-/// For `ACC_INFO`. The same is never said twice.
+/// For `ACC_INFO`. The same is not said twice, unless thousands of other things come between.
 pub(crate) fn inform(text: impl FnOnce() -> String) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    const MAX_REMEMBERED: usize = 10_000;
+    static SAID: PerProcess<BTreeSet<String>> = PerProcess::new();
     if switches().is_some_and(|switches| switches.info) {
-        let text = text();
-        if lock(&SAID).insert(text.clone()) {
+        let (text, mut said) = (text(), SAID.lock());
+        if said.len() == MAX_REMEMBERED {
+            said.clear();
+        }
+        if said.insert(text.clone()) {
             say(format_args!("{text}"));
         }
     }

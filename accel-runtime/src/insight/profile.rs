@@ -1,14 +1,13 @@
 //! The table of `ACC_TIME`.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use super::region::{CAUSE, Cause, MOVED, REGION, Region};
 use super::{Activity, NestName, switches};
 use crate::device::Bytes;
 use crate::driver::Direction;
-use crate::locks::lock;
+use crate::fork::PerProcess;
 
 /// Arrays that never return are forgotten in batches of this many.
 const MAX_LOSSES: usize = 4096;
@@ -25,6 +24,7 @@ struct Row {
     moved: [u64; 2],
 }
 
+#[derive(Default)]
 struct Profile {
     /// By their section, and their name in it.
     rows: BTreeMap<(Section, String), Row>,
@@ -55,8 +55,7 @@ impl Section {
     }
 }
 
-static PROFILE: Mutex<Profile> =
-    Mutex::new(Profile { rows: BTreeMap::new(), losses: BTreeMap::new(), returns: BTreeMap::new() });
+static PROFILE: PerProcess<Profile> = PerProcess::new();
 
 /// Calls `change` on each row that the activity counts in, with the bytes that it uses.
 fn each_row(activity: &Activity, mut change: impl FnMut(&mut Row, u64)) {
@@ -69,7 +68,7 @@ fn each_row(activity: &Activity, mut change: impl FnMut(&mut Row, u64)) {
         // Its bytes were counted when they were pinned.
         Activity::Unregister(array, _) => vec![(Section::Registrations, array.to_string(), 0)],
     };
-    let mut profile = lock(&PROFILE);
+    let mut profile = PROFILE.lock();
     parts
         .into_iter()
         .for_each(|(section, name, bytes)| change(profile.rows.entry((section, name)).or_default(), bytes));
@@ -84,7 +83,7 @@ pub(super) fn count(activity: &Activity) {
     MOVED.set([0, 1].map(|side| MOVED.get()[side] + moved[side]));
     each_row(activity, |row, used| row.add(Row { calls: 1, used, moved, ..Row::default() }));
     if let Activity::Copy { direction: Direction::ToDevice, array, address, .. } = activity {
-        let mut profile = lock(&PROFILE);
+        let mut profile = PROFILE.lock();
         if let Some((cause, region)) = profile.losses.remove(address) {
             profile.returns.entry((array.to_string(), cause, region)).or_default().add(Row {
                 calls: 1,
@@ -103,13 +102,13 @@ pub(super) fn add_time(activity: &Activity, duration: Duration) {
 
 pub(super) fn add_region((name, location): Region, time: Duration, moved: [u64; 2]) {
     let key = (Section::Regions, format!("{name} ({location})"));
-    lock(&PROFILE).rows.entry(key).or_default().add(Row { calls: 1, time, moved, used: 0 });
+    PROFILE.lock().rows.entry(key).or_default().add(Row { calls: 1, time, moved, used: 0 });
 }
 
 /// The device is about to lose values of the array at this host address.
 pub(crate) fn note_loss(address: usize) {
     if switches().is_some_and(|switches| switches.time) {
-        let losses = &mut lock(&PROFILE).losses;
+        let losses = &mut PROFILE.lock().losses;
         if losses.len() >= MAX_LOSSES {
             losses.clear();
         }
@@ -141,7 +140,7 @@ impl Row {
 }
 
 pub(super) fn table() -> String {
-    let profile = lock(&PROFILE);
+    let profile = PROFILE.lock();
     let line = |columns: [String; 6], name: &str| {
         format!("\n{}  {name}", columns.map(|column| format!("{column:>11}")).concat())
     };

@@ -50,6 +50,10 @@ impl Trace {
     }
 
     fn write(&self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+        // The file and its lock are the parent's.
+        if crate::exit::is_forked() {
+            return;
+        }
         let mut file = lock(&self.file);
         if let Some(Err(error)) = file.as_mut().map(write) {
             say(format_args!("ACC_TRACE ends early, as its file cannot be written: {error}"));

@@ -91,6 +91,8 @@ impl<'env> HostData<'env> {
             let message = format!("an array on the GPU has 1 to {MAX_RANK} axes, and this one has {}", layout.rank);
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
+        // Another library expects every element of a broadcast.
+        let layout = &Layout { repeated: 0, ..*layout };
         let (mut plain_arrays, origin) = (self.plain_arrays.borrow_mut(), Origin::call("host_data"));
         plain_arrays.extend(owner.is_none().then(|| Handle::new(false, false)));
         let owner = owner.or(plain_arrays.last().map(Handle::owner)).expect("a plain array has just got a handle");

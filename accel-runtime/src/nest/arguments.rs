@@ -118,7 +118,7 @@ impl<P: ?Sized> PassedValue for Passed<'_, P> {
 impl Erased<'_> {
     pub(super) fn lend_to(&self, device: usize) -> JobArray<'_> {
         self.owner.lend_to(device, self.written);
-        JobArray { owner: self.owner.id, layout: &self.layout, name: self.name }
+        JobArray { owner: self.owner.id, viewers: self.owner.viewers, layout: &self.layout, name: self.name }
     }
 
     pub(super) fn make_current(&self) {

@@ -7,9 +7,9 @@ use accel_compiler::Words;
 use accel_compiler::analysis::Inexact;
 use accel_compiler::ir::Type;
 
-use super::Prepared;
 use super::arguments::{Arguments, Erased};
 use super::folds::Totals;
+use super::plans::{Course, Prepared};
 use crate::device::Answer;
 use crate::insight::compare::{Comparison, Snapshot};
 use crate::{Error, Target, insight, settings};
@@ -56,7 +56,7 @@ impl Arguments<'_> {
     /// Readies the arrays for the original code, if the block would run on the device.
     fn start(&self) -> Option<Start> {
         settings::current().ok().filter(|(target, _)| matches!(target, Target::Auto | Target::Gpu))?;
-        let prepared = crate::init().ok().and_then(|()| self.prepare().ok())?;
+        let Course::Planned(prepared) = crate::init().ok().and_then(|()| self.course(false).ok())? else { return None };
         self.arrays.iter().for_each(Erased::bring_home);
         Some(Start { prepared, words: self.signature.words.clone(), arrays: self.snapshots().ok()? })
     }

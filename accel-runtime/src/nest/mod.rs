@@ -8,25 +8,27 @@ pub(crate) mod folds;
 pub(crate) mod host;
 pub mod items;
 pub mod layers;
+mod plans;
 pub mod probe;
 pub(crate) mod routines;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use accel_compiler::ir::Inst;
 use accel_compiler::kernel::Failure;
 use accel_compiler::launch::Refusal;
 use cache::Cache;
-pub(crate) use cache::Prepared;
+use plans::Course;
+pub(crate) use plans::Prepared;
 use smallvec::SmallVec;
 
 use self::arguments::{Arguments, Erased};
 use self::folds::Totals;
 use self::host::HostBody;
 use crate::device::{self, Answer, Job, JobArray};
+use crate::fork::PerProcess;
 use crate::insight::{self, Activity, NestName};
-use crate::locks::lock;
 use crate::{Error, ErrorKind, Fusion, Target, settings, stats, workers};
 
 /// One directive in the source. The macro makes a `static` of it.
@@ -35,7 +37,7 @@ pub struct Nest {
     source: &'static str,
     /// PTX by the key of its kernel.
     embedded: &'static [(u64, &'static str)],
-    cache: Mutex<Cache>,
+    cache: PerProcess<Cache>,
     warned: AtomicBool,
     /// Whether `ACC_COMPARE` has reported it.
     differed: AtomicBool,
@@ -66,7 +68,7 @@ impl Nest {
             name,
             source,
             embedded,
-            cache: Mutex::new(Cache::new()),
+            cache: PerProcess::new(),
             warned: AtomicBool::new(false),
             differed: AtomicBool::new(false),
         }
@@ -133,8 +135,9 @@ impl Arguments<'_> {
         self.launch(Some(body), may_offload)
     }
 
-    fn prepare(&self) -> Result<Arc<Prepared>, Refusal> {
-        lock(&self.nest.cache).prepare(self.nest, &self.signature, &self.arrays)
+    fn course(&self, may_skip_plan: bool) -> Result<Course, Refusal> {
+        let Arguments { nest, signature, arrays } = self;
+        nest.cache.lock().plans(nest.source, signature)?.course(nest.name, &signature.words, arrays, may_skip_plan)
     }
 
     #[track_caller]
@@ -144,22 +147,23 @@ impl Arguments<'_> {
             Ok(settings) => settings,
             Err(error) => panic!("{error}"),
         };
-        let planned = (target != Target::Serial).then(|| self.prepare());
-        match (&planned, target) {
-            (Some(Ok(prepared)), Target::Auto | Target::Gpu) if may_offload => {
-                match self.on_device(prepared, body, fusion) {
-                    Ok(Ok(totals)) => return Some(Totals(totals.into_iter())),
-                    Ok(Err(failure)) => panic!("{}", nest.describe(prepared, &failure, arrays)),
-                    Err(error) if target == Target::Gpu => {
-                        panic!("the nest at {} cannot run on the GPU: {error}", nest.name.location)
-                    }
-                    Err(error) if matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) => {
-                        settings::warn_if_gpu_was_expected(&error)
-                    }
-                    Err(error) => nest.warn(format_args!("runs on the host: {error}")),
+        let tries_gpu = may_offload && (target == Target::Gpu || target == Target::Auto && !device::is_absent());
+        // The reports take their figures from the plan.
+        let course = (target != Target::Serial).then(|| self.course(!tries_gpu && insight::switches().is_none()));
+        match &course {
+            Some(Ok(Course::Planned(prepared))) if tries_gpu => match self.on_device(prepared, body, fusion) {
+                Ok(Ok(totals)) => return Some(Totals(totals.into_iter())),
+                Ok(Err(failure)) => panic!("{}", nest.describe(prepared, &failure, arrays)),
+                Err(error) if target == Target::Gpu => {
+                    panic!("the nest at {} cannot run on the GPU: {error}", nest.name.location)
                 }
-            }
-            (Some(Err(Refusal::Unsupported(what))), Target::Gpu) if may_offload => {
+                Err(error) if matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) => {
+                    settings::warn_if_gpu_was_expected(&error);
+                    device::note_absence();
+                }
+                Err(error) => nest.warn(format_args!("runs on the host: {error}")),
+            },
+            Some(Err(Refusal::Unsupported(what))) if tries_gpu && target == Target::Gpu => {
                 panic!("the nest at {} cannot run on the GPU: {what}", nest.name.location)
             }
             _ => {}
@@ -170,9 +174,16 @@ impl Arguments<'_> {
         for array in arrays {
             array.bring_home();
         }
-        let prepared = planned?.inspect_err(|refusal| nest.explain(refusal, arrays)).ok()?;
-        let (body, describe) = (body?, || Activity::HostNest(nest.name, prepared.bytes_used()));
-        Some(Totals(Activity::on_host(describe, || self.on_host(&prepared, body)).into_iter()))
+        let (course, body) = (course?.inspect_err(|refusal| nest.explain(refusal, arrays)).ok()?, body?);
+        let totals = match course {
+            Course::Original => return None,
+            Course::OneChunk(program, iterations) => program.nest.totals(&body.run(0..iterations, false)),
+            Course::Planned(prepared) => {
+                let describe = || Activity::HostNest(nest.name, prepared.bytes_used());
+                Activity::on_host(describe, || self.on_host(&prepared, body))
+            }
+        };
+        Some(Totals(totals.into_iter()))
     }
 
     fn on_device(
@@ -189,10 +200,10 @@ impl Arguments<'_> {
     }
 
     /// Returns the totals. The arrays must be current on the host.
-    fn on_host(&self, Prepared { program, plan, .. }: &Prepared, body: &dyn HostBody) -> Vec<u64> {
+    fn on_host(&self, Prepared { program, plan, host_work, .. }: &Prepared, body: &dyn HostBody) -> Vec<u64> {
         let unchecked = plan.checks.is_empty() && self.arrays.iter().all(Erased::has_adjacent_columns);
         let reduces = !program.nest.accumulators.is_empty();
-        let split = |count: u64| workers::split(count, plan.work, reduces, &|chunk| body.run(chunk, unchecked));
+        let split = |count: u64| workers::split(count, *host_work, reduces, &|chunk| body.run(chunk, unchecked));
         program.nest.totals(&plan.levels.first().map_or(Vec::new(), |outermost| split(outermost.count)))
     }
 }

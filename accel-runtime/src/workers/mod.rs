@@ -1,20 +1,21 @@
 //! The threads of the host path. Rayon's global pool cannot be stopped, so this is one of our own.
 
+mod chunks;
+mod guest;
 mod team;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use self::team::Team;
+use crate::fork::PerProcess;
 use crate::locks::lock;
-use crate::settings;
 
 /// Less work than this takes no longer than waking the threads.
-const MIN_PARALLEL_ACCESSES: u64 = 100_000;
+pub(crate) const MIN_PARALLEL_ACCESSES: u64 = 100_000;
 /// More chunks than threads even out uneven iterations.
 const CHUNKS_PER_THREAD: u64 = 4;
 /// The chunks of a reduction, whose roundings must not depend on the number of threads.
@@ -25,7 +26,7 @@ struct Workers {
     threads: Vec<JoinHandle<()>>,
 }
 
-static WORKERS: Mutex<Option<Arc<Workers>>> = Mutex::new(None);
+static WORKERS: PerProcess<Option<Arc<Workers>>> = PerProcess::new();
 
 impl Workers {
     fn start() -> Workers {
@@ -71,7 +72,7 @@ pub(crate) fn split(
     };
     if rayon::current_thread_index().is_some() {
         let chunks = chunks_for(rayon::current_num_threads());
-        settings::without_overrides(|| (0..chunks).into_par_iter().for_each(|chunk| run(chunks, chunk)));
+        guest::run(chunks, &|chunk| run(chunks, chunk));
     } else if let Some((team, pool)) = &workers().pool {
         let chunks = chunks_for(pool.current_num_threads());
         team.run(pool, chunks, &|chunk| run(chunks, chunk));
@@ -84,11 +85,11 @@ pub(crate) fn split(
 }
 
 fn workers() -> Arc<Workers> {
-    lock(&WORKERS).get_or_insert_with(|| Arc::new(Workers::start())).clone()
+    WORKERS.lock().get_or_insert_with(|| Arc::new(Workers::start())).clone()
 }
 
 /// Ends the threads, once the nests that use them are done.
 pub(crate) fn stop() {
-    let workers = lock(&WORKERS).take();
+    let workers = WORKERS.lock().take();
     drop(workers);
 }

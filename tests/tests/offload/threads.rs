@@ -1,5 +1,6 @@
 //! Threads share the device, its queue and its registrations.
 
+use std::cell::Cell;
 use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 
@@ -176,4 +177,28 @@ fn a_target_is_restored_when_its_scope_returns_or_panics() {
         })
     });
     assert_eq!((counts.host_nests, counts.device_nests), (1, 2));
+}
+
+#[offload]
+fn add_to_all(totals: &mut [u64], term: u64) {
+    #[acc(parallel)]
+    for i in 0..totals.len() {
+        totals[i] += term;
+    }
+}
+
+#[test]
+fn a_rayon_task_that_waits_for_its_nest_starts_no_other_task() {
+    thread_local!(static IS_IN_A_NEST: Cell<bool> = const { Cell::new(false) });
+    let _lock = accel_tests::lock();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
+    let totals = Mutex::new(vec![0; 200_000]);
+    let task = |term: u64| {
+        // A task that ran here would wait for the lock that its own thread holds.
+        assert!(!IS_IN_A_NEST.replace(true), "a task ran inside another");
+        with_target(Target::Multicore, || add_to_all(&mut totals.lock().unwrap(), term));
+        IS_IN_A_NEST.set(false);
+    };
+    pool.install(|| (0..20).for_each(|_| (0..6).into_par_iter().for_each(task)));
+    assert!(totals.into_inner().unwrap().iter().all(|total| *total == 20 * 15));
 }

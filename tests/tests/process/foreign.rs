@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use accel_runtime::{Fusion, shutdown, stats};
+use accel_runtime::{Fusion, Present, host_data, offload, shutdown, stats};
 use accel_tests::{Child, assert_same, counted, on_gpu, random_array};
 use cudarc::driver::sys;
 
@@ -80,5 +80,63 @@ fn shutdown_leaves_another_librarys_context_and_memory_alone() {
             // SAFETY: nothing uses the allocation. It fails if the context was reset or is no longer current.
             unsafe { sys::cuMemFree_v2(address) }.result().unwrap();
         });
+    });
+}
+
+/// Takes the elements to the GPU and back, each way by one call, as another library would.
+fn round_trip(elements: &[u128]) -> Vec<u128> {
+    let (mut back, bytes, mut address) = (vec![0; elements.len()], size_of_val(elements), 0);
+    // SAFETY: both copies stay inside their arrays and the allocation, and are waited for.
+    unsafe {
+        host_data(|gpu| {
+            let stream = gpu.stream().cast();
+            sys::cuMemAlloc_v2(&mut address, bytes).result().unwrap();
+            sys::cuMemcpyHtoDAsync_v2(address, elements.as_ptr().cast(), bytes, stream).result().unwrap();
+            sys::cuMemcpyDtoHAsync_v2(back.as_mut_ptr().cast(), address, bytes, stream).result().unwrap();
+            sys::cuStreamSynchronize(stream).result().unwrap();
+            sys::cuMemFree_v2(address).result().unwrap();
+            Ok(back)
+        })
+    }
+    .unwrap()
+}
+
+/// Uploads all of `a`, calls `meanwhile`, and returns what that makes of it.
+#[offload]
+fn while_mapped<R>(a: &[u128], meanwhile: impl FnOnce() -> R) -> R {
+    let mut ends = [0];
+    #[acc(serial)]
+    {
+        ends[0] = a[0] + a[a.len() - 1];
+    }
+    meanwhile()
+}
+
+#[offload]
+fn write_and_pass_on(a: &mut [u128]) -> Vec<u128> {
+    #[acc(serial)]
+    {
+        a[0] *= a[a.len() - 1];
+    }
+    round_trip(&*a)
+}
+
+#[test]
+fn another_library_can_copy_all_of_a_large_pinned_array() {
+    Child::new().env("ACC_DEVICE_TYPE", "nvidia").run(|| {
+        // A little over a slab.
+        let start: Vec<u128> = (0..(2 << 20) + 1000).collect();
+        let bytes = size_of_val(&start[..]) as u64;
+        assert!(while_mapped(&start, || stats().pinned_bytes == bytes && round_trip(&start) == start), "borrowed");
+        assert!(write_and_pass_on(&mut start.clone()) == start, "written");
+
+        let present = Present::new(start.clone());
+        Present::prefetch(&present).unwrap();
+        assert!(stats().pinned_bytes == bytes && round_trip(&present) == start, "a Present");
+        drop(present);
+
+        let present = Present::new(start.clone());
+        while_mapped(&present[..1 << 20], || Present::prefetch(&present).unwrap());
+        assert!(round_trip(&present) == start, "a Present that went up while a view of it was pinned");
     });
 }

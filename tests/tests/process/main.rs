@@ -1,6 +1,7 @@
 //! What needs a process of its own: settings, failures of the driver, and the exit.
 
 mod absent;
+mod caches;
 mod devices;
 mod drivers;
 mod embedded;
@@ -8,6 +9,8 @@ mod endurance;
 mod exit;
 mod faults;
 mod foreign;
+#[cfg(target_os = "linux")]
+mod forks;
 mod images;
 mod insight;
 mod interop;

@@ -1,7 +1,8 @@
 //! When the device lacks memory or refuses a kernel or a pin, results stay right.
 
 use accel_runtime::{
-    ErrorKind, Fusion, Present, Target, memory_report, set_pool_limit, shutdown, stats, wait, with_fusion, with_target,
+    ErrorKind, Fusion, Present, Target, memory_report, offload, set_pool_limit, shutdown, stats, wait, with_fusion,
+    with_target,
 };
 use accel_tests::{Child, Resource, assert_same, counted, on_gpu, panic_message};
 use ndarray::Array2;
@@ -182,21 +183,29 @@ fn the_pool_keeps_to_the_limit_of_the_variable_and_then_of_the_call() {
     });
 }
 
+/// Uploads all of `plain`, which no host code sees meanwhile, and returns how much was then pinned.
+#[offload]
+fn copy_by_the_device(to: &mut Present<Array2<u128>>, plain: &mut Array2<u128>) -> u64 {
+    #[acc(serial)]
+    {
+        to[[0, 0]] = 1;
+        plain[[0, 0]] *= 2;
+    }
+    to.assign(plain);
+    stats().pinned_bytes
+}
+
 #[test]
-fn a_large_array_is_pinned_in_slabs_and_a_refusal_of_any_changes_no_value() {
+fn a_large_private_array_is_pinned_in_slabs_and_a_refusal_of_any_changes_no_value() {
     Child::new().on_simulator(|simulator| {
         // A little over two slabs, with rows that are no multiple of a page.
         let start = Array2::from_shape_vec((2051, 2049), (0..2051 * 2049).collect::<Vec<u128>>()).unwrap();
         for refused in [None, Some(0), Some(1), Some(2)] {
             refused.inspect(|slab| simulator.fail(Some(c"cuMemHostRegister_v2"), *slab, 1, OUT_OF_MEMORY));
-            let (from, mut to) = (Present::new(start.clone()), Present::new(Array2::zeros(start.dim())));
-            let (_, counts) = counted(|| [&from, &to].map(|array| Present::prefetch(array).unwrap()));
-            let (registrations, pinned_arrays) = refused.map_or((6, 2), |slab| (slab + 4, 1));
-            assert_eq!(
-                (counts.registrations, stats().pinned_bytes),
-                (registrations, pinned_arrays * 16 * start.len() as u64)
-            );
-            to.assign(&from);
+            let mut to = Present::new(Array2::zeros(start.dim()));
+            let (pinned, counts) = counted(|| copy_by_the_device(&mut to, &mut start.clone()));
+            let (registrations, pinned_arrays) = refused.map_or((3, 1), |slab| (slab + 1, 0));
+            assert_eq!((counts.registrations, pinned), (registrations, pinned_arrays * 16 * start.len() as u64));
             assert!(to.column(7) == start.column(7) && to.as_slice() == start.as_slice(), "{refused:?}");
         }
     });

@@ -215,7 +215,7 @@ impl Thread<'_> {
             }
             let stride = match axis {
                 _ if axis == array.rank => self.code.copy(Type::U64, array.element.bytes() as i64),
-                _ if axis == self.kernel.variant.inner_axes[id.0] => {
+                _ if Some(axis) == self.kernel.variant.inner_axes[id.0] => {
                     self.code.copy(Type::U64, (array.element.bytes() * array.parts) as i64)
                 }
                 _ => self.kernel.read(self.code, Type::U64, Argument::Stride(id, axis)),

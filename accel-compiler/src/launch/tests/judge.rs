@@ -40,6 +40,12 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     let trace = run(&program.nest, launch, &scalars, &program.levels[..depth]);
     values_are_in_their_ranges(&Ranges::new(program, Some(&scalars)), &trace)?;
     let Ok(plan) = plan else { return Ok(Verdict::default()) };
+    if let Some(estimate) = crate::launch::Estimator::new(program).estimate(&launch.words, |array| shapes[array.0]) {
+        let is_counted = plan.levels.first().is_none_or(|outermost| outermost.count == estimate.iterations);
+        // A plan knows nothing of a bound that divides by zero.
+        let is_bound = estimate.work >= plan.work || !plan.checks.is_empty();
+        ensure!(is_counted && is_bound, "{estimate:?} does not fit the plan");
+    }
 
     for site in &trace.failures {
         ensure!(plan.checks.contains(site), "{site} fails, and has no check");

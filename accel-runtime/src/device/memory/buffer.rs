@@ -1,4 +1,6 @@
 //! The device's copy of an array: dense, with its axes in the host's order, and its rows padded.
+//!
+//! An axis along which a broadcast repeats its elements has the stride 0 here too.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -34,7 +36,11 @@ impl Buffer {
         let (mut strides, mut shape) = ([0; MAX_RANK], [1; MAX_RANK]);
         let (mut bytes, mut pitch) = (layout.element_bytes, None);
         for &axis in layout.axis_order()[..layout.rank].iter().rev() {
-            (strides[axis], shape[axis]) = (bytes as u64, layout.shape()[axis]);
+            shape[axis] = layout.shape()[axis];
+            if layout.repeats(axis) {
+                continue;
+            }
+            strides[axis] = bytes as u64;
             bytes = bytes.saturating_mul(shape[axis]);
             let alignment =
                 if bytes >= 8 * CACHE_LINE && axis == layout.inner_axis() { CACHE_LINE } else { NARROW_ROW_ALIGNMENT };

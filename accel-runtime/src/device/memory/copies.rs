@@ -12,12 +12,14 @@ use crate::arrays::Layout;
 use crate::device::Device;
 use crate::driver::Direction;
 use crate::insight::Activity;
+use crate::owner::Viewers;
 
 /// A shorter copy is done sooner than its registration would be.
 const MIN_BYTES_TO_PIN: usize = 256 << 10;
 /// A view is pinned with the gaps between its rows, unless they make it this many times larger.
 const MAX_PINNED_PER_USED: usize = 4;
-/// A large array is pinned a slab at a time, each while the one before it is being copied.
+/// A large array is pinned a slab at a time, each while the one before it is being copied. The driver refuses a
+/// copy that crosses from one slab to the next, so this is only for arrays that no other library can be given.
 const SLAB_BYTES: usize = 32 << 20;
 
 #[derive(Debug)]
@@ -39,12 +41,13 @@ impl Pin {
 }
 
 /// The array's slabs along its outermost axis, each with its bytes; or none, if it is not to be pinned.
-fn slabs_to_pin(layout: &Layout) -> Option<Vec<(Section, Range<usize>)>> {
+fn slabs_to_pin(layout: &Layout, viewers: Viewers) -> Option<Vec<(Section, Range<usize>)>> {
     let (span, whole) = (layout.span_of_rows()?, layout.whole());
     if layout.copies_on_write || span.len() / MAX_PINNED_PER_USED > whole.len() * layout.element_bytes {
         return None;
     }
-    let Some(axis) = layout.axis_order()[..layout.rank].iter().copied().find(|axis| layout.shape()[*axis] > 1) else {
+    let outermost = layout.axis_order()[..layout.rank].iter().copied().find(|axis| layout.shape()[*axis] > 1);
+    let Some(axis) = outermost.filter(|_| viewers == Viewers::None) else {
         return Some(vec![(whole, span)]);
     };
     let (extent, stride) = (layout.shape()[axis], layout.strides[axis] as usize);
@@ -86,7 +89,10 @@ impl Device {
     fn pin_and_copy(&mut self, id: u64, direction: Direction, pieces: &[Section]) -> Result<Lane, Error> {
         let Device { mappings, overlap, pins, stream, context, stopwatch, .. } = self;
         let mapping = mappings.get_mut(&id).expect("the caller mapped the array");
-        let (layout, array, lane) = (&mapping.layout, mapping.buffer.array(), overlap.lane_for(&mapping.buffer)?);
+        let (layout, mut array, lane) =
+            (&mapping.layout.stored(), mapping.buffer.array(), overlap.lane_for(&mapping.buffer)?);
+        // A broadcast of one element has no stride to tell the size of that.
+        array.strides[layout.inner_axis()] = layout.element_bytes as u64;
         let (stream, origin) = (overlap.stream(lane, stream), mapping.origin);
         let mut copy = |slab: &Section, pin: &Pin, pins: &Pins| {
             let pins = matches!(pin, Pin::Held(_)).then_some(pins);
@@ -99,9 +105,13 @@ impl Device {
             if parts.is_empty() { Ok(()) } else { stopwatch.time(stream, describe, work) }
         };
 
-        let bytes = pieces.iter().map(Section::len).sum::<usize>() * layout.element_bytes;
+        let stored = pieces.iter().filter_map(|piece| piece.intersect(&layout.whole()));
+        let bytes = stored.map(|piece| piece.len()).sum::<usize>() * layout.element_bytes;
         let is_due = matches!(mapping.pin, Pin::NotTried) && bytes >= MIN_BYTES_TO_PIN;
-        let Some(slabs) = is_due.then(|| slabs_to_pin(layout)).flatten() else {
+        // While a view of a `Present` is pinned, the rest would be a second registration, and stay one.
+        let is_whole =
+            |slabs: &Vec<(Section, Range<usize>)>| mapping.viewers != Viewers::Program || !pins.cuts(&slabs[0].1);
+        let Some(slabs) = is_due.then(|| slabs_to_pin(layout, mapping.viewers)).flatten().filter(is_whole) else {
             return copy(&layout.whole(), &mapping.pin, pins).map(|()| lane);
         };
         mapping.pin = Pin::Held(Vec::new());

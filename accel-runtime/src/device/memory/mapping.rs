@@ -15,6 +15,7 @@ use super::sections::Sections;
 use super::{Buffer, Origin};
 use crate::arrays::Layout;
 use crate::device::Device;
+use crate::owner::Viewers;
 use crate::{Error, ErrorKind, insight};
 
 /// A host that picks at more parts than this between two nests may be walking the array.
@@ -45,6 +46,8 @@ pub(crate) struct Mapping {
     pub(crate) origin: Origin,
     pub(super) layout: Layout,
     pub(crate) buffer: Arc<Buffer>,
+    /// Until a nest tells, any code may be looking.
+    pub(crate) viewers: Viewers,
     pub(super) pin: Pin,
     /// The lanes that may still be reading the pinned array.
     pub(super) uploading: Vec<Lane>,
@@ -80,17 +83,21 @@ impl Device {
 
     /// Gives the array device memory, unless it has some. Nothing is copied.
     pub(crate) fn map(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<(), Error> {
-        if self.reuse_mapping(id, layout, origin).is_some() { Ok(()) } else { self.map_afresh(id, layout, origin) }
+        if self.reuse_mapping(id, layout, origin).is_some() {
+            Ok(())
+        } else {
+            self.map_afresh(id, layout, origin).map(drop)
+        }
     }
 
     #[inline(always)]
-    pub(crate) fn reuse_mapping(&mut self, id: u64, layout: &Layout, origin: Origin) -> Option<&Mapping> {
+    pub(crate) fn reuse_mapping(&mut self, id: u64, layout: &Layout, origin: Origin) -> Option<&mut Mapping> {
         let mapping = self.mappings.get_mut(&id).filter(|mapping| mapping.layout == *layout)?;
         (mapping.origin, mapping.part_uses) = (origin, 0);
         Some(mapping)
     }
 
-    fn map_afresh(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<(), Error> {
+    pub(crate) fn map_afresh(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<&mut Mapping, Error> {
         // The owner now serves another array. If the first has values here, it is still borrowed and wants them.
         self.before_host_use(id, HostUse::Release)?;
         let buffer = self.new_buffer(layout).map_err(|error| error.context(format_args!("mapping {origin}")))?;
@@ -101,14 +108,14 @@ impl Device {
             origin,
             layout: *layout,
             buffer,
+            viewers: Viewers::Program,
             pin: Pin::NotTried,
             uploading: Vec::new(),
             stale_on_device,
             stale_on_host: Sections::default(),
             part_uses: 0,
         };
-        self.mappings.insert(id, mapping);
-        Ok(())
+        Ok(self.mappings.entry(id).or_insert(mapping))
     }
 
     fn new_buffer(&mut self, layout: &Layout) -> Result<Buffer, Error> {
@@ -135,8 +142,9 @@ impl Device {
     /// The copy overtakes queued nests. That is harmless: they never touch what is stale on the
     /// device, as a host write starts them first, and a fused pass carries it over unchanged.
     pub(crate) fn upload(&mut self, id: u64, section: &Section) -> Result<(), Error> {
-        let stale = &self.mapping(id).stale_on_device;
+        let Mapping { stale_on_device: stale, layout, .. } = self.mapping(id);
         if stale.meets(section) {
+            let section = &layout.with_repetitions(section);
             let pieces = stale.within(section);
             self.copy_up(id, &pieces)?;
             self.mapping(id).stale_on_device.remove(section);

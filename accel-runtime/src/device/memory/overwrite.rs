@@ -41,7 +41,8 @@ impl Device {
         {
             return Ok(false);
         }
-        let is_alike = to.1.shape() == from.1.shape() && to.1.axis_order() == from.1.axis_order();
+        let is_alike =
+            to.1.shape() == from.1.shape() && to.1.axis_order() == from.1.axis_order() && from.1.repeated == 0;
         let rearranger = (!is_alike).then(|| self.load_rearranger()).transpose()?;
         self.upload(from.0, &from.1.whole())?;
         self.start_users_of(from.0)?;

@@ -23,6 +23,11 @@ impl Pins {
         found
     }
 
+    /// Whether a registration starts or ends inside `range`.
+    pub(super) fn cuts(&self, range: &Range<usize>) -> bool {
+        self.overlapping(range).iter().any(|registered| registered.start > range.start || registered.end < range.end)
+    }
+
     /// Pins all of `range`, or else, if the driver refuses a part, none of it.
     ///
     /// # Safety

@@ -1,6 +1,6 @@
 //! Caches fused passes by their shapes, and compiles each once it has shown that it pays.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
@@ -10,6 +10,7 @@ use super::trial::{Trial, Turn};
 use crate::Error;
 use crate::driver::{Context, Module, Stream};
 use crate::exit::Compiling;
+use crate::table::Table;
 
 /// What a pass would have saved before it is compiled. Compiling takes a spare core a few hundred
 /// milliseconds, and an exit waits for that.
@@ -18,8 +19,8 @@ const MAX_BACKGROUND_BUILDS: usize = 4;
 /// A program with more shapes than this starts afresh, so that memory stays bounded.
 const MAX_PASSES: usize = 256;
 const MAX_CUTS: usize = 4096;
-/// For one pass. Enough for the levels of a multigrid solver.
-const MAX_PLACEMENTS: usize = 16;
+/// For one pass.
+const MAX_PLACEMENTS: usize = 256;
 
 struct Loaded {
     module: Module,
@@ -41,8 +42,7 @@ enum Build {
 struct Cached {
     pass: Arc<Pass>,
     build: Build,
-    /// The newest first.
-    placements: VecDeque<Placement>,
+    placements: Table<Placement, MAX_PLACEMENTS>,
     /// By size class.
     trials: BTreeMap<u32, Trial>,
 }
@@ -106,9 +106,15 @@ impl Passes {
             Build::Running { thread, .. } if forced || thread.is_finished() => cached.build.finish(),
             _ => {}
         }
-        let position = cached.place(run, stored);
         let Cached { pass, build, placements, trials } = cached;
-        let placement = &placements[position];
+        let resident =
+            if let Build::Done(Some(loaded)) = build { loaded.resident_blocks } else { pass.resident_blocks() };
+        let found = placements.find(
+            |hasher| Placement::hash_key(run, stored, resident, hasher),
+            |known| known.serves(run, stored, resident),
+        );
+        let placement = found.unwrap_or_else(|vacancy| vacancy.fill(Placement::new(pass, run, stored, resident)));
+        placement.follow(pass, run);
         if !forced && placement.seconds_saved() <= 0.0 {
             return Ok(None);
         }
@@ -162,22 +168,7 @@ impl Passes {
 impl Cached {
     fn new(pass: Pass) -> Cached {
         let build = Build::Earning { seconds: 0.0 };
-        Cached { pass: Arc::new(pass), build, placements: VecDeque::new(), trials: BTreeMap::new() }
-    }
-
-    /// The position of the placement for a run, which is made if it is new.
-    fn place(&mut self, run: &Run, stored: usize) -> usize {
-        let resident = match &self.build {
-            Build::Done(Some(loaded)) => loaded.resident_blocks,
-            _ => self.pass.resident_blocks(),
-        };
-        if let Some(position) = self.placements.iter().position(|known| known.serves(run, stored, resident)) {
-            self.placements[position].follow(&self.pass, run);
-            return position;
-        }
-        self.placements.truncate(MAX_PLACEMENTS - 1);
-        self.placements.push_front(Placement::new(&self.pass, run, stored, resident));
-        0
+        Cached { pass: Arc::new(pass), build, placements: Table::default(), trials: BTreeMap::new() }
     }
 }
 

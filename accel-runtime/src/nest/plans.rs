@@ -1,0 +1,165 @@
+//! Remembers the plans and the kernels of a nest at one signature, so that a repeated launch plans nothing.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use accel_compiler::analysis::Program;
+use accel_compiler::explain::explain;
+use accel_compiler::fuse::Stage;
+use accel_compiler::ir::{Fold, Nest};
+use accel_compiler::kernel::{Axes, Kernel, Launcher, Variant};
+use accel_compiler::launch::{Estimator, Plan, Refusal};
+use accel_compiler::section::Section;
+
+use super::arguments::Erased;
+use crate::arrays::Layout;
+use crate::insight::{self, NestName};
+use crate::table::Table;
+use crate::workers::MIN_PARALLEL_ACCESSES;
+
+/// Enough for the steps of a factorisation, each of which has its own sizes.
+const MAX_PLANS: usize = 1024;
+const MAX_KERNELS: usize = 64;
+/// On the host, less work than this gains less from a plan than it takes to find one.
+const MIN_PLANNED_ACCESSES: u64 = 1000;
+
+/// All that a launch needs but its addresses and its other scalars.
+pub(crate) struct Prepared {
+    pub(crate) program: Arc<Program>,
+    pub(crate) plan: Plan,
+    /// What the host goes by. It is at most the estimate, so that a launch is split alike with a plan and without.
+    pub(crate) host_work: u64,
+    /// Absent if the launch has no effect.
+    pub(crate) kernel: Option<Arc<Kernel>>,
+    /// Absent too if the grid would be too large.
+    pub(crate) launcher: Option<Launcher>,
+    pub(crate) stage: Option<Stage>,
+}
+
+impl Prepared {
+    /// The bytes of arrays that the launch reads and writes.
+    pub(crate) fn bytes_used(&self) -> u64 {
+        let arrays = self.program.nest.arrays.iter().zip(&self.plan.footprints);
+        let bytes = arrays.map(|(array, footprint)| {
+            let cells: usize = footprint.needed.iter().chain(&footprint.written).map(Section::len).sum();
+            (cells * array.parts * array.element.bytes()) as u64
+        });
+        bytes.sum()
+    }
+
+    fn explain(&self, name: NestName) -> String {
+        let Some(kernel) = &self.kernel else { return format!("{name} has nothing to do") };
+        format!("{name}\n  {}", explain(&self.program, &self.plan, kernel, self.stage.is_some()).join("\n  "))
+    }
+}
+
+/// How a launch is to run.
+pub(super) enum Course {
+    Planned(Arc<Prepared>),
+    /// As the original loop.
+    Original,
+    /// These iterations in order, as one chunk of the host's copy. Its float sums round as a planned launch's do.
+    OneChunk(Arc<Program>, u64),
+}
+
+/// What a plan depends on. Of the layouts, only the shapes and the [`Axes`] count.
+struct Key {
+    words: Vec<u64>,
+    layouts: Vec<Layout>,
+}
+
+pub(super) struct Plans {
+    program: Arc<Program>,
+    estimator: Estimator,
+    /// Whether the order of a reduction shows in its result.
+    rounds: bool,
+    planned_words: Vec<usize>,
+    kernels: Table<Arc<Kernel>, MAX_KERNELS>,
+    plans: Table<(Key, Result<Arc<Prepared>, Refusal>), MAX_PLANS>,
+}
+
+impl Plans {
+    pub(super) fn new(nest: Nest) -> Plans {
+        let rounds =
+            nest.accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product));
+        let program = Program::new(nest);
+        let (estimator, planned_words) = (Estimator::new(&program), program.planned_words());
+        Plans { program, estimator, rounds, planned_words, kernels: Table::default(), plans: Table::default() }
+    }
+
+    /// A launch that is too small for a second thread of the host `may_skip` its plan. The first one never
+    /// does, as it reports on the nest.
+    #[inline]
+    pub(super) fn course(
+        &mut self,
+        name: NestName,
+        words: &[u64],
+        arrays: &[Erased],
+        may_skip: bool,
+    ) -> Result<Course, Refusal> {
+        let Plans { program, estimator, rounds, planned_words, kernels, plans } = self;
+        let may_skip = may_skip && !plans.is_empty() && (!*rounds || program.nest.speculative.is_empty());
+        let estimate = may_skip.then(|| estimator.estimate(words, |array| arrays[array.0].layout.shape())).flatten();
+        let unplanned_below = |accesses: u64| {
+            let iterations = estimate.filter(|estimate| estimate.work < accesses)?.iterations;
+            Some(if *rounds { Course::OneChunk(program.clone(), iterations) } else { Course::Original })
+        };
+        if let Some(course) = unplanned_below(MIN_PLANNED_ACCESSES) {
+            return Ok(course);
+        }
+
+        let (key_words, layouts) =
+            (|| planned_words.iter().map(|word| words[*word]), || arrays.iter().map(|array| &array.layout));
+        let hash_key = |hasher: &mut _| {
+            key_words().for_each(|word| word.hash(hasher));
+            layouts().for_each(|layout| (layout.shape(), layout.axes()).hash(hasher));
+        };
+        let is_alike =
+            |(a, b): (&Layout, &Layout)| a.has_axes_of(b) || (a.extents == b.extents && a.axes() == b.axes());
+        let serves = |(key, _): &(Key, _)| {
+            key_words().eq(key.words.iter().copied()) && layouts().zip(&key.layouts).all(is_alike)
+        };
+        let (_, prepared) = match plans.find(hash_key, serves) {
+            Ok(known) => known,
+            Err(vacancy)
+                if let Some(course) = unplanned_below(MIN_PARALLEL_ACCESSES).filter(|_| !vacancy.is_free()) =>
+            {
+                return Ok(course);
+            }
+            Err(vacancy) => {
+                let key = Key { words: key_words().collect(), layouts: layouts().copied().collect() };
+                let prepared = prepare(program, estimator, kernels, words, &key.layouts);
+                prepared.iter().for_each(|prepared| insight::inform(|| prepared.explain(name)));
+                vacancy.fill((key, prepared))
+            }
+        };
+        prepared.clone().map(Course::Planned)
+    }
+}
+
+#[cold]
+fn prepare(
+    program: &Arc<Program>,
+    estimator: &Estimator,
+    kernels: &mut Table<Arc<Kernel>, MAX_KERNELS>,
+    words: &[u64],
+    layouts: &[Layout],
+) -> Result<Arc<Prepared>, Refusal> {
+    let axes: Vec<Axes> = layouts.iter().map(Layout::axes).collect();
+    let shapes: Vec<&[usize]> = layouts.iter().map(Layout::shape).collect();
+    let plan = Plan::new(program, &program.nest.gather_scalars(words, |array| shapes[array.0]), &shapes)?;
+    let host_work = estimator.estimate(words, |array| shapes[array.0]).map_or(plan.work, |it| it.work.min(plan.work));
+    let stage = Stage::new(program, &plan, &shapes, &axes);
+    let kernel = (!plan.levels.is_empty()).then(|| {
+        let variant = Variant::new(&plan, &axes);
+        let found = kernels.find(|hasher| variant.hash(hasher), |kernel| *kernel.variant() == variant);
+        let kernel = found.unwrap_or_else(|vacancy| {
+            let kernel = Kernel::new(program.clone(), variant);
+            insight::dump(|| (kernel.entry(), program.nest.to_string(), kernel.ptx()));
+            vacancy.fill(Arc::new(kernel))
+        });
+        kernel.clone()
+    });
+    let launcher = kernel.as_ref().and_then(|kernel| Launcher::new(kernel, &plan));
+    Ok(Arc::new(Prepared { program: program.clone(), plan, host_work, kernel, launcher, stage }))
+}

@@ -1,0 +1,101 @@
+//! A cache with a bound and a keyed lookup.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hasher};
+
+/// When it is full, a new entry takes the place of one drawn at random. Dropping the oldest would miss every
+/// time in a loop over one more than fits.
+pub(crate) struct Table<T, const CAPACITY: usize> {
+    /// Each with the hash of its key.
+    entries: Vec<(u64, T)>,
+    positions: BTreeMap<u64, usize>,
+    /// Most lookups repeat the one before, and need no hash.
+    latest: usize,
+}
+
+impl<T, const CAPACITY: usize> Default for Table<T, CAPACITY> {
+    fn default() -> Self {
+        Table { entries: Vec::new(), positions: BTreeMap::new(), latest: 0 }
+    }
+}
+
+/// The place for an entry that a table lacks.
+pub(crate) struct Vacancy<'a, T, const CAPACITY: usize> {
+    table: &'a mut Table<T, CAPACITY>,
+    hash: u64,
+}
+
+impl<T, const CAPACITY: usize> Table<T, CAPACITY> {
+    /// The entry that `serves`. The caller hashes the key from where it lies, so that a lookup copies nothing.
+    #[inline]
+    pub(crate) fn find(
+        &mut self,
+        hash_key: impl FnOnce(&mut DefaultHasher),
+        serves: impl Fn(&T) -> bool,
+    ) -> Result<&mut T, Vacancy<'_, T, CAPACITY>> {
+        if !self.entries.get(self.latest).is_some_and(|(_, entry)| serves(entry)) {
+            let mut hasher = DefaultHasher::new();
+            hash_key(&mut hasher);
+            let hash = hasher.finish();
+            match self.positions.get(&hash).filter(|position| serves(&self.entries[**position].1)) {
+                Some(position) => self.latest = *position,
+                None => return Err(Vacancy { table: self, hash }),
+            }
+        }
+        Ok(&mut self.entries[self.latest].1)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+}
+
+impl<'a, T, const CAPACITY: usize> Vacancy<'a, T, CAPACITY> {
+    /// Whether no other entry has to go.
+    pub(crate) fn is_free(&self) -> bool {
+        self.table.entries.len() < CAPACITY
+    }
+
+    pub(crate) fn fill(self, entry: T) -> &'a mut T {
+        let (is_free, Vacancy { table, hash }) = (self.is_free(), self);
+        let drawn = || (!is_free).then_some((hash % CAPACITY as u64) as usize);
+        table.latest = table.positions.get(&hash).copied().or_else(drawn).unwrap_or(table.entries.len());
+        match table.entries.get_mut(table.latest) {
+            Some(old) => _ = table.positions.remove(&std::mem::replace(old, (hash, entry)).0),
+            None => table.entries.push((hash, entry)),
+        }
+        table.positions.insert(hash, table.latest);
+        &mut table.entries[table.latest].1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::hash::Hash;
+
+    use super::Table;
+
+    /// How many of the keys it had. Those with one quotient by `share` have one hash.
+    fn hits(table: &mut Table<u32, 100>, keys: impl Iterator<Item = u32>, share: u32) -> usize {
+        let mut has = |key: u32| match table.find(|hasher| (key / share).hash(hasher), |entry| *entry == key) {
+            Ok(entry) => *entry == key,
+            Err(vacancy) => *vacancy.fill(key) != key,
+        };
+        keys.filter(|key| has(*key)).count()
+    }
+
+    #[test]
+    fn it_keeps_all_that_fits_and_most_of_a_little_more() {
+        let table = &mut Table::default();
+        assert_eq!([0, 1].map(|_| hits(table, 0..100, 1)), [0, 100]);
+        assert!(hits(table, (0..110).cycle().take(1100), 1) > 800);
+        hits(table, 1000..5000, 1);
+        assert_eq!((table.entries.len(), table.positions.len()), (100, 100));
+    }
+
+    #[test]
+    fn keys_with_one_hash_are_told_apart() {
+        let table = &mut Table::default();
+        assert_eq!(hits(table, [0, 1, 2, 1, 0, 0].into_iter(), 2), 2);
+    }
+}
