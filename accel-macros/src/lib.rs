@@ -75,9 +75,11 @@ fn runtime() -> TokenStream {
     quote!(::accel_runtime::__private)
 }
 
+const HIDDEN: &str = "_accel_";
+
 /// A local that the user's code can neither see nor shadow.
 fn hidden(name: impl std::fmt::Display) -> Ident {
-    Ident::new(&format!("_accel_{name}"), Span::mixed_site())
+    Ident::new(&format!("{HIDDEN}{name}"), Span::mixed_site())
 }
 
 fn first_span(tokens: &(impl ToTokens + ?Sized)) -> Span {

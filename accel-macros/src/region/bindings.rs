@@ -38,7 +38,8 @@ impl Bindings {
         struct Names(Vec<String>);
         impl Visit<'_> for Names {
             fn visit_pat_ident(&mut self, pattern: &PatIdent) {
-                self.0.push(plain_name(&pattern.ident));
+                // Only a later walk sees the macro's own, and all must number the bindings alike.
+                self.0.extend(Some(plain_name(&pattern.ident)).filter(|name| !name.starts_with(crate::HIDDEN)));
                 syn::visit::visit_pat_ident(self, pattern);
             }
         }

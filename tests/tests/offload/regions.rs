@@ -294,3 +294,24 @@ fn a_host_use_that_panics_does_so_as_in_the_plain_program_and_keeps_the_values()
         assert!(host_use < 3 || message == "assertion failed: a[[1, 1]] > 1000.0", "{message}");
     }
 }
+
+#[offload]
+fn declare_after_a_part(a: &mut [u32]) -> u32 {
+    let mut seen = 0;
+    for _ in 0..2 {
+        seen += a[0] + a[1];
+        let mut local = vec![1; 2];
+        #[acc(parallel)]
+        for i in 0..2 {
+            a[i] += 1;
+            local[i] += a[i];
+        }
+        seen += a[1] * local[0];
+    }
+    seen
+}
+
+#[test]
+fn a_local_may_follow_a_use_of_a_part_that_precedes_the_first_nest() {
+    assert_eq!(compare("two rounds", || declare_after_a_part(&mut [0; 2])), 10);
+}

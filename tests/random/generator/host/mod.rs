@@ -14,6 +14,7 @@ struct Scope {
     arrays: Vec<Array>,
     /// Statements that leave early.
     exits: Vec<String>,
+    is_in_closure: bool,
 }
 
 struct Host {
@@ -85,11 +86,13 @@ impl Host {
         })
     }
 
-    /// For the body of a closure.
-    fn sealed(&mut self, write: impl FnOnce(&mut Host) -> String) -> String {
+    /// For the body of a closure. A host loop around nests in one borrows all of a struct, so it gets no fields.
+    fn sealed(&mut self, write: impl FnOnce(&mut Host) -> String) -> Option<String> {
         self.nested(|this| {
             this.scope.exits.clear();
-            write(this)
+            this.scope.arrays.retain(|array| !array.place.starts_with("state."));
+            this.scope.is_in_closure = true;
+            (!this.scope.arrays.is_empty()).then(|| write(this))
         })
     }
 

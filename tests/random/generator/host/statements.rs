@@ -39,7 +39,9 @@ impl Host {
         let are_alike = first.kind == second.kind && is_owned(first) && is_owned(second);
         let are_variables = !first.place.contains('.') && !second.place.contains('.');
         match self.rng.u8(..2) {
-            0 if are_alike && are_variables => format!("({0}, {1}) = ({1}, {0});", first.place, second.place),
+            0 if are_alike && are_variables && !self.scope.is_in_closure => {
+                format!("({0}, {1}) = ({1}, {0});", first.place, second.place)
+            }
             _ if first.kind == Kind::Present && second.kind == Kind::Present || are_alike => {
                 format!("mem::swap({}, {});", first.unique, second.unique)
             }
@@ -125,7 +127,9 @@ impl Host {
                 self.statements(1, depth)
             ),
             4 => format!("#[acc(data(copy({})))]\n{{\n{}}}", array.place, self.body(depth)),
-            5 => format!("let mut {name} = || {{\n{}}};\n{name}();\n{name}();", self.sealed(|this| this.body(depth))),
+            5 if let Some(body) = self.sealed(|this| this.body(depth)) => {
+                format!("let mut {name} = || {{\n{body}}};\n{name}();\n{name}();")
+            }
             _ => {
                 let (declaration, alias) = self.alias(&array);
                 let body = self.without(&array, |this| {

@@ -26,7 +26,7 @@ impl Host {
                     format!("mix({label}: {}, {})", this.block(depth), this.read())
                 })
             }
-            8 => format!("(|| {})()", self.sealed(|this| this.value(depth))),
+            8 if let Some(body) = self.sealed(|this| this.value(depth)) => format!("(|| {body})()"),
             _ => self.read(),
         }
     }
