@@ -278,7 +278,13 @@ impl Lowerer<'_> {
         }
         self.names.prove_all(statement);
         let (fold, value) = (update.fold.expect("it has a term"), self.term(&mut update.terms[0])?);
-        let target = self.target(&mut update.target)?;
+        let (earlier, target) = (self.assignments, self.target(&mut update.target)?);
+        // An index that is spelled twice is then two indices.
+        if self.assignments != earlier
+            && matches!(peel(statement), Expr::Assign(assign) if truth(&assign.right).is_none())
+        {
+            return refuse(statement, "move the assignment inside this update to a statement of its own");
+        }
         let Expr::Index(syn::ExprIndex { expr: view, index, .. }) = peel_mut(&mut update.target).clone() else {
             unreachable!("it was an index")
         };

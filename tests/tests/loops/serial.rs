@@ -98,3 +98,27 @@ fn a_point_source_fuses_with_the_stencils_around_it() {
     let Some(_device) = device() else { return };
     assert!(counted(|| on_gpu(Fusion::Always, run)).1.kernel_launches < 4);
 }
+
+#[offload]
+#[expect(non_snake_case, reason = "it is what is tested")]
+fn with_capitals(E: &mut [f32]) {
+    let W = [1.0, 2.0];
+    #[acc(serial)]
+    {
+        for x in E {
+            for w in W {
+                *x += w;
+            }
+        }
+    }
+}
+
+#[test]
+fn an_array_with_a_capital_name_can_be_written_through_its_items() {
+    let result = compare("a parameter and a table", || {
+        let mut a = [0.0; 2];
+        with_capitals(&mut a);
+        a
+    });
+    assert_eq!(result, [3.0; 2]);
+}

@@ -598,4 +598,15 @@ fn taken_name(a: &mut [f64], x: f64) {
     }
 }
 
+#[offload]
+fn two_indices_of_one_spelling(a: &mut [i32]) {
+    #[acc(parallel)]
+    for mut i in 0..1 {
+        #[acc(atomic)]
+        {
+            a[{ i += 1; i }] = a[{ i += 1; i }].min(5);
+        }
+    }
+}
+
 fn main() {}

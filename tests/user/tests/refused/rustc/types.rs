@@ -521,3 +521,20 @@ mod own_iterators {
 }
 
 fn main() {}
+
+mod own_search {
+    trait Never: Sized {
+        fn any(self, _: impl Fn(usize) -> bool) -> bool {
+            false
+        }
+    }
+    impl Never for std::ops::Range<usize> {}
+
+    #[accel_runtime::offload]
+    fn search(a: &mut [bool]) {
+        #[acc(parallel)]
+        for i in 0..a.len() {
+            a[i] = (0..i).any(|k| k > 1);
+        }
+    }
+}
