@@ -23,16 +23,25 @@ struct Host {
     has_grids: bool,
     scope: Scope,
     names: usize,
+    /// The place of the array that was last written on the device.
+    latest: String,
 }
 
 pub(crate) fn program(seed: u64) -> String {
-    let mut host = Host { rng: Rng::with_seed(seed), has_grids: seed % 2 == 1, scope: Scope::default(), names: 0 };
+    let mut host = Host {
+        rng: Rng::with_seed(seed),
+        has_grids: seed % 2 == 1,
+        scope: Scope::default(),
+        names: 0,
+        latest: String::new(),
+    };
     let holders = host.choose_holders();
     let ty = host.array_type();
     host.scope.exits.push("return Some(seen)".to_owned());
     host.scope.exits.push("None::<()>?".to_owned());
     let [parameters, locals, made, arguments, recorded] = holders.texts();
-    let (first, count) = (host.nest(), host.rng.usize(4..8));
+    let array = host.array();
+    let (first, count) = (host.nest(&array), host.rng.usize(4..8));
     let body = host.statements(count, 2);
     let last = host.scope.arrays.iter().map(|array| format!("seen = mix(seen, digest({}.iter()));\n", array.place));
     let (last, convert): (String, _) = (last.collect(), if host.has_grids { "" } else { ".map(flat)" });
@@ -61,8 +70,11 @@ impl Host {
         format!("{prefix}{}", self.names)
     }
 
+    /// Mostly the one that is likeliest to be stale.
     fn array(&mut self) -> Array {
-        self.scope.arrays[self.rng.usize(..self.scope.arrays.len())].clone()
+        let latest = self.scope.arrays.iter().find(|array| array.place == self.latest).cloned();
+        let any = self.scope.arrays[self.rng.usize(..self.scope.arrays.len())].clone();
+        latest.filter(|_| self.rng.u8(..3) > 0).unwrap_or(any)
     }
 
     /// Any but `first`, if there is one.

@@ -10,28 +10,31 @@ impl Host {
 
     pub(super) fn statement(&mut self, depth: usize) -> String {
         match (self.rng.u8(..16), depth.checked_sub(1)) {
-            (0..4, _) => self.on_device(),
+            (0..2, _) => self.on_device(),
+            (2..4 | 12, _) => format!("{}\nseen = mix(seen, {});", self.on_device(), self.value(0)),
             (4..7, _) => self.host_write(depth),
             (7, _) if !self.scope.exits.is_empty() => {
                 let exit = self.pick(&self.scope.exits.clone());
                 format!("if {} % 5 == 0 {{\n{exit};\n}}", self.value(0))
             }
             (8..12, Some(depth)) => self.compound(depth),
-            (12, _) => "clock.set(clock.get() + 1);".to_owned(),
             _ => format!("seen = mix(seen, {});", self.value(depth)),
         }
     }
 
     /// What may leave the host's copy stale.
     pub(super) fn on_device(&mut self) -> String {
+        let tick = if self.rng.bool() { "clock.set(clock.get() + 1);\n" } else { "" };
         let array = self.array();
+        self.latest.clone_from(&array.place);
         let (a, copy) = (&array.place, if self.has_grids { "assign" } else { "copy_from_slice" });
-        match (self.rng.u8(..8), self.other_array(&array)) {
+        let statement = match (self.rng.u8(..8), self.other_array(&array)) {
             (0, _) => format!("{a}.fill({});", self.without(&array, |this| this.value(0))),
             (1, Some(source)) => format!("{a}.{copy}(&{});", source.place),
             (2 | 3, Some(other)) if array.kind != Kind::View && other.kind != Kind::View => self.swap(&array, &other),
-            _ => self.nest(),
-        }
+            _ => self.nest(&array),
+        };
+        format!("{tick}{statement}")
     }
 
     fn swap(&mut self, first: &Array, second: &Array) -> String {
@@ -49,9 +52,8 @@ impl Host {
         }
     }
 
-    pub(super) fn nest(&mut self) -> String {
-        let array = self.array();
-        let (a, b) = (&array.place, self.other_array(&array).unwrap_or(array.clone()).place);
+    pub(super) fn nest(&mut self, array: &Array) -> String {
+        let (a, b) = (&array.place, self.other_array(array).unwrap_or(array.clone()).place);
         let (start, factor, point) = (self.rng.usize(..2), self.rng.u32(1..50) * 2 + 1, self.index());
         let (loops, at, ends) = match self.has_grids {
             true => (format!("for i in {start}..{a}.nrows() {{\nfor j in 0..{a}.ncols() {{"), "[[i, j]]", "}\n}"),

@@ -49,6 +49,12 @@ impl Host {
 
     fn read(&mut self) -> String {
         let (Array { place: a, kind, .. }, index) = (self.array(), self.index());
+        // These are the reads that are easiest to miss.
+        match self.rng.u8(..6) {
+            0 if !a.contains('.') => return format!("digest_text(format!(\"{{{a}:?}}\"))"),
+            1 if !self.has_grids && kind != Kind::View => return format!("{a}.{}", self.pick(&["ncols()", "row(1)"])),
+            _ => {}
+        }
         let mut reads = vec![
             format!("{a}[{index}]"),
             format!("digest({a}.iter())"),
@@ -58,18 +64,16 @@ impl Host {
             format!("(0..3).map(|_| {a}[{index}]).fold(0, mix)"),
             format!("digest_text(format!(\"{{}}\", {a}[{index}]))"),
         ];
-        match (self.has_grids, kind) {
-            (true, _) => reads.extend([
+        match self.has_grids {
+            true => reads.extend([
                 format!("digest({a}.row(1))"),
                 format!("digest({a}.column(2))"),
                 format!("digest({a}.slice(s![1..3, ..;2]))"),
                 format!("digest({a}.t())"),
                 format!("({a}.ncols() as u32)"),
             ]),
-            (false, Kind::View) => reads.push(format!("digest(&{a}[2..6])")),
-            (false, _) => reads.extend([format!("digest(&{a}[2..6])"), format!("{a}.ncols()"), format!("{a}.row(1)")]),
+            false => reads.push(format!("digest(&{a}[2..6])")),
         }
-        reads.extend((!a.contains('.')).then(|| format!("digest_text(format!(\"{{{a}:?}}\"))")));
         let has_all_of_state = self.scope.arrays.iter().filter(|array| array.place.starts_with("state.")).count() == 3;
         reads.extend(has_all_of_state.then(|| "state.digest()".to_owned()));
         self.pick(&reads)
