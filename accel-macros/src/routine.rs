@@ -140,7 +140,8 @@ fn companion(function: &ItemFn, description: &TokenStream) -> TokenStream {
     // Only a call says what each `impl Trait` is.
     let has_impl_trait = generics.params.len() > named_parameters.clone().count();
     let inference = has_impl_trait.then(|| quote!(if false { #called(#(#runtime::layers::never::<#types>()),*); }));
-    let allow = quote!(#[allow(unused, deprecated, non_camel_case_types, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]);
+    let deprecated = function.attrs.iter().any(|it| it.path().is_ident("deprecated")).then(|| quote!(deprecated,));
+    let allow = quote!(#[allow(unused, #deprecated non_camel_case_types, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]);
     quote! {
         #[doc(hidden)]
         #allow

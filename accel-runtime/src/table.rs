@@ -1,7 +1,7 @@
 //! A cache with a bound and a keyed lookup.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
 
 /// When it is full, a new entry takes the place of one drawn at random. Dropping the oldest would miss every
 /// time in a loop over one more than fits.
@@ -11,11 +11,13 @@ pub(crate) struct Table<T, const CAPACITY: usize> {
     positions: BTreeMap<u64, usize>,
     /// Most lookups repeat the one before, and need no hash.
     latest: usize,
+    /// Its hash draws the entry that goes next.
+    evictions: u64,
 }
 
 impl<T, const CAPACITY: usize> Default for Table<T, CAPACITY> {
     fn default() -> Self {
-        Table { entries: Vec::new(), positions: BTreeMap::new(), latest: 0 }
+        Table { entries: Vec::new(), positions: BTreeMap::new(), latest: 0, evictions: 0 }
     }
 }
 
@@ -58,7 +60,9 @@ impl<'a, T, const CAPACITY: usize> Vacancy<'a, T, CAPACITY> {
 
     pub(crate) fn fill(self, entry: T) -> &'a mut T {
         let (is_free, Vacancy { table, hash }) = (self.is_free(), self);
-        let drawn = || (!is_free).then_some((hash % CAPACITY as u64) as usize);
+        table.evictions += u64::from(!is_free);
+        let draw = BuildHasherDefault::<DefaultHasher>::default().hash_one(table.evictions);
+        let drawn = || (!is_free).then_some((draw % CAPACITY as u64) as usize);
         table.latest = table.positions.get(&hash).copied().or_else(drawn).unwrap_or(table.entries.len());
         match table.entries.get_mut(table.latest) {
             Some(old) => _ = table.positions.remove(&std::mem::replace(old, (hash, entry)).0),
@@ -91,6 +95,8 @@ mod tests {
         assert!(hits(table, (0..110).cycle().take(1100), 1) > 800);
         hits(table, 1000..5000, 1);
         assert_eq!((table.entries.len(), table.positions.len()), (100, 100));
+        hits(table, (0..80).cycle().take(8000), 1);
+        assert_eq!(hits(table, 0..80, 1), 80, "a new working set moves in");
     }
 
     #[test]

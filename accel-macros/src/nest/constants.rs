@@ -31,7 +31,7 @@ pub(super) fn take(code: &mut Expr) -> Result<Vec<ItemConst>> {
     taken.0.into_iter().map(check).collect()
 }
 
-fn mentions(tokens: TokenStream, name: &Ident) -> usize {
+pub(super) fn mentions(tokens: TokenStream, name: &Ident) -> usize {
     let count = |token: TokenTree| match token {
         TokenTree::Group(group) => mentions(group.stream(), name),
         TokenTree::Ident(word) => usize::from(plain_name(&word) == plain_name(name)),

@@ -2,7 +2,8 @@
 
 use accel_compiler::ir::{Op, Type};
 use accel_compiler::source::{Arm, Expr as Tree, Pattern};
-use quote::quote;
+use quote::{ToTokens, quote};
+use syn::visit::Visit;
 use syn::{Expr, ExprMatch, Pat, RangeLimits, Result, parse_quote};
 
 use super::expr::{literal_text, position, truth};
@@ -28,6 +29,21 @@ fn is_selector(pattern: &Pat) -> bool {
         Pat::Struct(variant) => variant.fields.is_empty(),
         _ => false,
     }
+}
+
+/// The names in a selector that its arm uses too.
+fn used_constants(selector: &Pat, body: &Expr) -> Vec<syn::Ident> {
+    struct Names(Vec<syn::Ident>);
+    impl Visit<'_> for Names {
+        fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
+            self.0.push(pattern.ident.clone());
+        }
+    }
+    let mut names = Names(Vec::new());
+    names.visit_pat(selector);
+    // By itself, `None` has no type.
+    names.0.retain(|name| name != "None" && super::constants::mentions(body.to_token_stream(), name) > 0);
+    names.0
 }
 
 fn names_a_variant(pattern: &Pat) -> bool {
@@ -168,7 +184,9 @@ impl Lowerer<'_> {
         let numbered = choice.arms.iter_mut().enumerate().map(|(number, arm)| {
             let pattern =
                 std::mem::replace(&mut arm.pat, if number == last { parse_quote!(_) } else { parse_quote!(#number) });
-            quote!(#pattern => #number)
+            let used = used_constants(&pattern, &arm.body);
+            // Each block compiles only if the name is no variable, which the pattern would bind anew.
+            quote!(#pattern => { #(const { #used };)* #number })
         });
         let arms: Vec<_> = numbered.collect();
         let value = &choice.expr;

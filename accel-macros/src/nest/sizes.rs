@@ -9,7 +9,7 @@ use super::expr::literal_text;
 use super::lower::{Lowerer, refuse};
 use super::spans::{borrowed, ends, wrap};
 use super::standard::with_proof;
-use crate::place::peel;
+use crate::place::{Place, peel};
 use crate::runtime;
 
 const MEASURES: [(&str, Measure); 6] = [
@@ -41,9 +41,18 @@ impl Lowerer<'_> {
                 other => return refuse(other, "in a nest, write the axis out, as in `len_of(Axis(k))`"),
             };
             self.names.prove_function(&axis.func, quote!(#runtime::probe::Axis));
-            let (array, axis) = (&call.receiver, &axis.args[0]);
-            *expr = syn::parse2(quote_spanned!(call.method.span()=> #array.shape()[#axis]))?;
-            return self.expr(expr).map(Some);
+            let (array, axis, method) = (call.receiver.clone(), &axis.args[0], call.method.clone());
+            *expr = syn::parse2(quote_spanned!(method.span()=> #array.shape()[#axis]))?;
+            let size = self.expr(expr)?;
+            match (self.names.outer_place(&array), Place::new(&array)) {
+                (Some(place), _) => self.prove_standard(&place, &method),
+                (None, Some(local)) => {
+                    let proof = with_proof(&borrowed(&local.expr), &method);
+                    *expr = Expr::Verbatim(quote!(({ #proof; #expr })));
+                }
+                (None, None) => {}
+            }
+            return Ok(Some(size));
         }
         if measure.is_none() && !(call.args.is_empty() && (call.method == "view" || call.method == "as_slice")) {
             return Ok(None);

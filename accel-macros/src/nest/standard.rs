@@ -16,8 +16,9 @@ const LAYERS: usize = 4;
 pub(super) fn with_proof(reference: &dyn ToTokens, method: &Ident) -> TokenStream {
     let (runtime, span) = (runtime(), ends(reference).0);
     let layer = Ident::new("__accel_layer", span);
+    let axis = (method == "len_of").then(|| quote!(#runtime::probe::Axis(0)));
     let calls = quote_spanned! {span=>
-        let _ = (#layer.accel_owned().#method(), #layer.shared().#method(), #layer.unique().#method());
+        let _ = (#layer.accel_owned().#method(#axis), #layer.shared().#method(#axis), #layer.unique().#method(#axis));
     };
     let inner = std::iter::repeat_n(quote!(let #layer = #layer.accel_inner(); #calls), LAYERS - 1);
     let proof = quote!(|#layer| { use #runtime::layers::{LastLayer as _, BuiltInMethod as _}; #calls #(#inner)* });

@@ -21,6 +21,8 @@ pub(super) struct Handle {
     is_exclusive: bool,
     /// By anything that leaves it mapped.
     pub(super) is_written: bool,
+    /// The handle does not borrow the array after such a write.
+    pub(super) is_written_by_host: bool,
     /// Other paths from the same variable that are used while it lives.
     siblings: Vec<Sibling>,
 }
@@ -108,6 +110,7 @@ impl Handles {
             is_scratch,
             is_exclusive: false,
             is_written: false,
+            is_written_by_host: false,
             siblings: Vec::new(),
         });
     }
@@ -154,7 +157,8 @@ impl Handles {
             uses.iter().for_each(|used| handle.note_sibling(used, is_visible && !self.has_cfg));
             if !except.contains(&handle.name) {
                 for kind in uses.iter().filter_map(|used| used.effect_on(&handle.place)) {
-                    handle.is_written |= matches!(kind, UseKind::MayWrite | UseKind::Write);
+                    handle.is_written_by_host |= matches!(kind, UseKind::MayWrite | UseKind::Write);
+                    handle.is_written |= handle.is_written_by_host;
                     self.are_seen_by_host |= kind > UseKind::Shape;
                 }
                 reports.extend(handle.reports(uses, is_visible));

@@ -1,7 +1,8 @@
 //! Finds which variables a macro call can name.
 
 use proc_macro2::{TokenStream, TokenTree};
-use syn::Macro;
+use quote::ToTokens;
+use syn::{Ident, Macro};
 
 use crate::place::plain_name;
 
@@ -9,8 +10,14 @@ use crate::place::plain_name;
 const FORMAT_MACROS: &str = "print println eprint eprintln format format_args write writeln panic unreachable \
     assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne";
 
+const PLAIN_STATEMENTS: &str = "trace debug info warn error log dbg azip par_azip";
+
 pub(super) fn formats(call: &Macro) -> bool {
-    FORMAT_MACROS.split_whitespace().any(|name| call.path.is_ident(name))
+    call.path.get_ident().is_some_and(|name| is_among(name, FORMAT_MACROS))
+}
+
+fn is_among(name: &Ident, names: &str) -> bool {
+    names.split_whitespace().any(|known| name == known)
 }
 
 /// A name among tokens, or in a format string.
@@ -55,23 +62,41 @@ pub(super) struct Reach {
 }
 
 impl Reach {
-    /// A call with a message is taken for logging, which would otherwise cost each later message a download.
     pub(super) fn note_statement(&mut self, call: &Macro) {
-        if !formats(call) && !call.tokens.clone().into_iter().any(|token| text(token).is_some()) {
-            self.definers.push(call.clone());
-        }
+        self.definers.extend(may_declare(call).then(|| call.clone()));
     }
 
     pub(super) fn covers_everything(&self, call: &Macro) -> bool {
-        self.has_definitions || call.path.segments.last().is_some_and(|name| name.ident == "include")
+        self.has_definitions || called(call.to_token_stream()).iter().any(|(name, _)| name == "include")
     }
 
     /// rustc lets no macro define another with a path, with a name from the prelude, or with its own name.
     pub(super) fn hidden_mentions(&self, call: &Macro) -> Vec<Mention> {
-        let Some(name) = call.path.get_ident().filter(|name| !formats(call) && *name != "vec") else {
-            return Vec::new();
-        };
-        let definers = self.definers.iter().filter(|definer| !definer.path.is_ident(name));
-        definers.flat_map(|definer| mentions(definer.tokens.clone())).collect()
+        let mut names = called(call.to_token_stream());
+        names.retain(|(name, has_path)| !has_path && name != "vec" && !is_among(name, FORMAT_MACROS));
+        let may_define = |definer: &&Macro| names.iter().any(|(name, _)| !definer.path.is_ident(name));
+        self.definers.iter().filter(may_define).flat_map(|definer| mentions(definer.tokens.clone())).collect()
     }
+}
+
+/// Whether a call that is a whole statement may declare a macro or import a trait.
+///
+/// Log messages, assertions and `azip!` are taken not to, as each later macro would otherwise cost a download.
+pub(super) fn may_declare(call: &Macro) -> bool {
+    let is_known = |name: &Ident| is_among(name, PLAIN_STATEMENTS) || name.to_string().contains("assert");
+    !formats(call) && !call.path.segments.last().is_some_and(|last| is_known(&last.ident))
+}
+
+/// The names of the macros that some tokens call, each with whether a path leads to it.
+fn called(tokens: TokenStream) -> Vec<(Ident, bool)> {
+    let tokens = Vec::from_iter(tokens);
+    let is_mark = |position: usize, mark: char| matches!(tokens.get(position), Some(TokenTree::Punct(it)) if it.as_char() == mark);
+    let at = |(position, token): (usize, &TokenTree)| match token {
+        TokenTree::Group(group) => called(group.stream()),
+        TokenTree::Ident(name) if is_mark(position + 1, '!') && !is_mark(position + 2, '=') => {
+            vec![(name.clone(), position > 1 && is_mark(position - 1, ':') && is_mark(position - 2, ':'))]
+        }
+        _ => Vec::new(),
+    };
+    tokens.iter().enumerate().flat_map(at).collect()
 }

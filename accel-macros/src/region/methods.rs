@@ -10,7 +10,6 @@ use crate::{hidden, runtime};
 /// As many layers of `Deref` as the runtime expects to be tried.
 const TRIED_LAYERS: usize = 4;
 
-#[derive(PartialEq)]
 pub(super) struct Method {
     pub(super) name: &'static str,
     arguments: usize,
@@ -49,27 +48,44 @@ const GENERIC: &str = "len is_empty dim raw_dim shape nrows ncols view view_mut 
 impl Method {
     /// The method that a call is spelled like.
     pub(super) fn of(call: &ExprMethodCall) -> Option<&'static Method> {
-        METHODS.iter().find(|method| call.method == method.name && call.args.len() == method.arguments)
+        let is_spelled = |method: &&Method| call.method == method.name && call.args.len() == method.arguments;
+        // No method that has a family needs a turbofish.
+        METHODS.iter().find(is_spelled).filter(|method| call.turbofish.is_none() || method.family.is_none())
     }
 
     /// A `bool` that is true only if, at this point, a call on `array` finds the array's own method.
-    pub(super) fn is_own(&self, array: &Expr) -> TokenStream {
+    ///
+    /// Unless the array `may_be_unlent` while it is mapped, a method that changes or moves it is a borrow error.
+    pub(super) fn is_own(&self, array: &Expr, may_be_unlent: bool) -> TokenStream {
         let Some(family) = self.family.map(|family| format_ident!("{family}")) else { return quote!(false) };
         let (runtime, name, answer, layer) =
             (runtime(), format_ident!("{}", self.name), hidden("answer"), hidden("layer"));
         let families = quote!(#runtime::methods::family);
         let is_generic = GENERIC.split_whitespace().any(|name| name == self.name);
-        let fallback = if is_generic { format_ident!("Generic") } else { family.clone() };
+        let generic = if self.kind == Write { format_ident!("GenericWrite") } else { format_ident!("GenericRead") };
+        let fallback = if is_generic { &generic } else { &family };
         let argument = (self.arguments > 0).then(|| quote!(#runtime::layers::never()));
         let tries = (0..TRIED_LAYERS).map(|depth| {
             let inner = std::iter::repeat_n(quote!(.accel_next()), depth);
             let layer = quote!(#layer #(#inner)*);
-            quote!((#layer.accel_shared().#name(#argument), #layer.accel_unique().#name(#argument)))
+            let unique = if may_be_unlent {
+                quote!(#layer.accel_unique().#name(#argument))
+            } else {
+                quote!(#runtime::methods::Nothing)
+            };
+            quote!((#layer.accel_shared().#name(#argument), #unique))
+        });
+        let is_not_moved = may_be_unlent.then(|| {
+            quote!({ use #runtime::methods::{ConsumesTheArray as _, NoOwner as _}; #layer.accel_moved().#name(#argument); })
         });
         let question = super::unreachable(quote! {
-            use #runtime::methods::{GenericRoute as _, NoMethod as _, NoRoute as _};
+            use #runtime::methods::{GenericRoute as _, NoRoute as _};
             let #layer = #runtime::methods::Call::of(&#array, #families::#family, #families::#fallback).accel_route();
-            #answer.tie((#layer, (#layer.accel_copied().#name(#argument), #(#tries),*)));
+            #is_not_moved
+            {
+                use #runtime::methods::NoMethod as _;
+                #answer.tie((#layer, (#layer.accel_copied().#name(#argument), #(#tries),*)));
+            }
         });
         quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_own_method() })
     }

@@ -1,8 +1,8 @@
 //! Walks a function: expands its nests, declares a handle for each array that stays mapped, and
 //! reports each host use of such an array to its handle.
 //!
-//! A use early in a loop must know the handles that later nests ask for, so there are two walks.
-//! The first only collects those.
+//! A use early in a loop must know the handles that later nests ask for, and a handle all uses of its
+//! array. So the first walk only collects the handles, the second their uses, and the third emits.
 
 mod bindings;
 mod directives;
@@ -34,7 +34,7 @@ pub(crate) fn expand(mut function: ItemFn) -> Result<ItemFn> {
 /// A statement whose types rustc infers. Its borrows are not checked, so it can name an array anywhere.
 fn unreachable(code: TokenStream) -> TokenStream {
     quote! {
-        #[allow(unused, deprecated, unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        #[allow(unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         let () = if false { loop {} #code };
     }
 }

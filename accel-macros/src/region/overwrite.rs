@@ -47,10 +47,10 @@ impl Walker {
             }
         };
         let (runtime, array, is_plain) = (runtime(), &target.expr, hidden("is_plain"));
-        let (is_own, after) = (method.is_own(array), self.report_pending());
+        let (is_own, after) = (method.is_own(array, true), self.report_pending());
         let attempt = attempt_on_device(call, &handle, source_handle.as_ref(), &value);
         let handles = [&handle].into_iter().chain(&source_handle);
-        *expr = parse_quote!(match #operand {
+        *expr = parse_quote!(match (#operand) {
             #value => {
                 #handle = #handle.unlend();
                 #[allow(unused_imports)]

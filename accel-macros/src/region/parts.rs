@@ -22,19 +22,31 @@ pub(super) fn report_index(index: &mut Expr, handle: &Ident, kind: UseKind) {
     report_argument(index, quote!(Index), handle, kind);
 }
 
+/// For a write to an element of an array that has been reported whole.
+pub(super) fn report_index_type(index: &mut Expr, handle: &Ident) {
+    precede(index, |selection| quote!(#handle.before_index_mut(#selection.is_some())));
+}
+
 /// `axis` is the method's [`first_axis`].
 pub(super) fn report_call(call: &mut ExprMethodCall, axis: usize, handle: &Ident, kind: UseKind) {
     report_argument(&mut call.args[0], quote!(Method(#axis)), handle, kind);
 }
 
 fn report_argument(argument: &mut Expr, access: TokenStream, handle: &Ident, kind: UseKind) {
-    let (runtime, value, may_write) = (runtime(), hidden("selection"), kind > UseKind::Read);
+    let (runtime, may_write) = (runtime(), kind > UseKind::Read);
+    precede(argument, |selection| quote!(#handle.before_part(#runtime::Access::#access, #selection, #may_write)));
+}
+
+/// Makes a report between the evaluation of an argument and its use.
+fn precede(argument: &mut Expr, report: impl FnOnce(TokenStream) -> TokenStream) {
+    let (runtime, value) = (runtime(), hidden("selection"));
+    let report = report(quote!((&#runtime::Argument(&#value)).accel_selection()));
     let mut choice: syn::ExprMatch = parse_quote!(match () { #value => {} });
     *choice.expr = std::mem::replace(argument, Expr::PLACEHOLDER);
     *choice.arms[0].body = Expr::Verbatim(quote!({
         #[allow(unused_imports)]
         use #runtime::{KnownSelection as _, Unknown as _};
-        #handle.before_part(#runtime::Access::#access, (&#runtime::Argument(&#value)).accel_selection(), #may_write);
+        #report;
         #value
     }));
     *argument = Expr::Match(choice);

@@ -18,6 +18,14 @@ pub(super) struct Sibling {
     pub(super) can_be_named: bool,
 }
 
+impl Sibling {
+    /// After a `*` in either path, the two may be at different types.
+    fn name_beside(&self, array: &Place) -> Option<&Place> {
+        let has_star = |path: &Place| steps(&path.expr).iter().any(|(_, member)| member.is_none());
+        (self.can_be_named && !has_star(&self.place) && !has_star(array)).then_some(&self.place)
+    }
+}
+
 /// What a step starts from, and its field. A `*` has none.
 type Step<'a> = (&'a Expr, Option<&'a Member>);
 
@@ -42,7 +50,7 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
             Some(_) => {
                 let pointees = std::iter::repeat_n(quote!(.accel_pointee()), POINTER_LAYERS);
                 let parting = siblings.iter().filter(|sibling| sibling.place.common_fields(array) == fields_so_far);
-                let paths = parting.map(|sibling| sibling.can_be_named.then_some(&sibling.place)).chain([Some(array)]);
+                let paths = parting.map(|sibling| sibling.name_beside(array)).chain([Some(array)]);
                 let uses = paths.map(|path| fields_after(path, fields_so_far)).collect();
                 fields_so_far += 1;
                 (quote!(#layer #(#pointees)* .accel_fields()), uses)

@@ -1,11 +1,10 @@
 //! The statements that tell a handle what host code is about to do with its array.
 
 use proc_macro2::Span;
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 use syn::{Stmt, parse_quote, parse_quote_spanned};
 
 use super::handles::Handle;
-use super::methods::Method;
 use super::uses::{Form, Use, UseKind};
 use crate::first_span;
 
@@ -27,15 +26,18 @@ impl Handle {
         let mut reports = Vec::new();
         let is_written = uses.iter().any(|(_, kind)| *kind >= UseKind::MayWrite);
         reports.extend(is_written.then(|| parse_quote!(#name = #name.unlend();)));
-        let mut calls: Vec<(&Method, bool)> = Vec::new();
-        for (used, _) in &uses {
-            // An array that nothing writes is never stale, and is always lent.
-            if let (Form::Call(_, method), true) = (&used.form, self.is_written) {
-                _ = accel_compiler::intern(&mut calls, (method, is_visible && !used.is_obscured));
+        let mut asked = Vec::new();
+        // An array that nothing writes is never stale, and is always lent.
+        for (used, _) in uses.iter().filter(|_| self.is_written) {
+            let Form::Call(spelled, method) = &used.form else { continue };
+            // A variable that hides the array is asked in its place, since hygiene may yet make it the array.
+            let array = if is_visible { Some(&self.place) } else { Some(spelled).filter(|_| !used.is_shadowed) };
+            let array = array.filter(|_| !used.is_obscured);
+            if asked.contains(&(method.name, array.is_some())) {
+                continue;
             }
-        }
-        for (method, can_ask) in calls {
-            let is_own = if can_ask { method.is_own(&self.place.expr) } else { quote::quote!(false) };
+            asked.push((method.name, array.is_some()));
+            let is_own = array.map_or(quote!(false), |array| method.is_own(&array.expr, self.is_written_by_host));
             let (answer, report) = (crate::hidden("is_own"), quote_spanned!(span=> #name.before_unproved_method()));
             reports.push(parse_quote!({ let #answer = #is_own; if !#answer { #report; } }));
         }

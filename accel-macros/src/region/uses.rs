@@ -2,11 +2,12 @@
 //!
 //! A use of one box of a mapped array is rewritten to report that box itself.
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Ident, Macro, Pat, Token};
+use syn::{Attribute, Expr, Ident, Macro, Pat, Token};
 
 use super::macros::{self, Mention, Reach};
 use super::methods::Method;
@@ -157,8 +158,13 @@ impl<'a> Uses<'a> {
                     return self.operand(&mut access.expr, UseKind::Any, element);
                 };
                 let is_rare = !self.within.repeated || matches!(peel(&access.index), Expr::Range(_));
-                let part_of = self.handle_for_part(&array).filter(|_| is_rare);
-                part_of.iter().for_each(|handle| parts::report_index(&mut access.index, handle, element));
+                let handle = self.handle_for_part(&array);
+                match &handle {
+                    Some(handle) if is_rare => parts::report_index(&mut access.index, handle, element),
+                    Some(handle) if element >= UseKind::MayWrite => parts::report_index_type(&mut access.index, handle),
+                    _ => {}
+                }
+                let part_of = handle.filter(|_| is_rare);
                 self.record(Use { part_of, ..Use::new(Form::Index(array), element) });
             }
             (None, Expr::Field(access)) => self.operand(&mut access.base, whole, element),
@@ -297,12 +303,22 @@ impl VisitMut for Uses<'_> {
     }
 
     fn visit_stmt_mut(&mut self, stmt: &mut syn::Stmt) {
-        self.has_cfg |= stmt.to_token_stream().into_iter().any(|token| is_cfg(&token));
+        // The reports of a whole statement are deleted with it.
+        if self.within.hoisted {
+            self.has_cfg |= !cfg_of(stmt).is_empty();
+            self.has_items |= matches!(stmt, syn::Stmt::Macro(call) if macros::may_declare(&call.mac));
+        }
         visit_mut::visit_stmt_mut(self, stmt);
     }
 
-    fn visit_attribute_mut(&mut self, attribute: &mut syn::Attribute) {
-        self.has_cfg |= attribute.path().is_ident("cfg");
+    fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
+        self.has_cfg |= !cfg_of(field).is_empty();
+        visit_mut::visit_field_value_mut(self, field);
+    }
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        self.has_cfg |= !cfg_of(arm).is_empty();
+        visit_mut::visit_arm_mut(self, arm);
     }
 
     fn visit_item_mut(&mut self, item: &mut syn::Item) {
@@ -319,11 +335,12 @@ impl VisitMut for Uses<'_> {
     }
 }
 
-/// Whether it is the brackets of a `#[cfg(..)]`.
-fn is_cfg(token: &TokenTree) -> bool {
-    let TokenTree::Group(group) = token else { return false };
-    let first = group.stream().into_iter().next().filter(|_| group.delimiter() == Delimiter::Bracket);
-    matches!(first, Some(TokenTree::Ident(name)) if name == "cfg")
+/// The `#[cfg(..)]`s that some code starts with.
+pub(super) fn cfg_of(code: &impl ToTokens) -> Vec<Attribute> {
+    let leading = |input: ParseStream| Attribute::parse_outer(input).inspect(|_| _ = input.parse::<TokenStream>());
+    let mut attributes = leading.parse2(code.to_token_stream()).unwrap_or_default();
+    attributes.retain(|attribute| attribute.path().is_ident("cfg"));
+    attributes
 }
 
 /// Whether a pattern has a `ref mut`, or a macro that could expand to one.

@@ -9,7 +9,7 @@ use super::directives::Region;
 use super::handles::{Handles, Wanted, unseen_by_host};
 use super::macros::Reach;
 use super::swap::Swap;
-use super::uses::{Use, UseKind, Uses};
+use super::uses::{Use, UseKind, Uses, cfg_of};
 use crate::directive;
 use crate::place::{Place, peel_mut};
 
@@ -29,9 +29,8 @@ pub(super) struct Walker {
 
 impl Walker {
     pub(super) fn run(function: &mut ItemFn) -> Result<()> {
-        let mut wanted = Walker::walk(&mut function.clone(), Wanted::new(), false)?;
-        // A field's handle must also learn of the uses that come before its first nest.
-        if wanted.iter().flatten().any(|handle| !handle.place.is_variable()) {
+        let mut wanted = Wanted::new();
+        for _ in 0..2 {
             wanted = Walker::walk(&mut function.clone(), wanted, false)?;
         }
         Walker::walk(function, wanted, true).map(drop)
@@ -114,7 +113,12 @@ impl Walker {
             return reports;
         }
         let uses = self.uses(|uses| uses.visit_stmt_mut(stmt));
-        let reports = self.report(&uses, &[]);
+        let mut reports = self.report(&uses, &[]);
+        if !reports.is_empty()
+            && let cfg @ [_, ..] = cfg_of(stmt).as_slice()
+        {
+            reports = vec![parse_quote!(#(#cfg)* { #(#reports)* })];
+        }
         match stmt {
             Stmt::Expr(expr, _) => self.value(expr, uses),
             Stmt::Local(local) => self.local(local, uses),

@@ -22,7 +22,8 @@ use crate::region::methods::{Route, family};
 pub trait Mappable<T, D: Rank>:
     Parts<T, D>
     + Values<T, D>
-    + Route<family::Generic>
+    + Route<family::GenericRead, AccelUnique = Self>
+    + Route<family::GenericWrite, AccelShared = Self>
     + SourceMut<Element = T>
     + IndexMut<D::Indices, Output = T>
     + IndexMut<D::Pattern, Output = T>

@@ -18,6 +18,7 @@ pub trait BuiltInMethod: Sized {
     fn is_empty(self) {}
     fn nrows(self) {}
     fn ncols(self) {}
+    fn len_of(self, _axis: ndarray::Axis) {}
     fn dim(self) {}
     fn shape(self) {}
     fn view(self) {}

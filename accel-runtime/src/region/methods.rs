@@ -2,7 +2,7 @@
 //!
 //! A method call tries each layer of `Deref` in turn, by `&` and by `&mut`. Code that never runs makes the
 //! call on each of those receivers that comes before the array's own method. It finds [`NoMethod`] wherever
-//! the user has none, so the types of the results are the answer, and no answer is a compile error.
+//! the user has none, so the types of the results are the answer.
 
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -29,29 +29,30 @@ pub mod family {
     pub struct SliceWrite;
     pub struct VecWrite;
     /// Those of `impl Mappable`.
-    pub struct Generic;
+    pub struct GenericRead;
+    pub struct GenericWrite;
 }
 
 use family::{
-    Generic, GridRead, GridWrite, Length, MatrixRead, MatrixShape, MatrixWrite, Read, Shape, SliceWrite, VecWrite,
-    Write,
+    GenericRead, GenericWrite, GridRead, GridWrite, Length, MatrixRead, MatrixShape, MatrixWrite, Read, Shape,
+    SliceWrite, VecWrite, Write,
 };
 
 /// Stands in for a receiver that need not be tried, and for what a call on it gives.
 pub struct Nothing;
 
-/// Where the lookup of a method of the family `F` goes from this type.
+/// Where the lookup of a method of the family `F` goes from this type. A `Mappable` bound shows its names to users.
 pub trait Route<F> {
     /// What to try by `&`: itself, unless its own method takes that.
-    type Shared: ?Sized;
+    type AccelShared: ?Sized;
     /// Likewise by `&mut`.
-    type Unique: ?Sized;
+    type AccelUnique: ?Sized;
     /// The fixed array at the end of the route, if there is one, which a method could take by value.
-    type Copied: NoMethod;
+    type AccelCopied: NoMethod;
     /// The next layer.
-    type Next: Route<F> + ?Sized;
+    type AccelNext: Route<F> + ?Sized;
     /// How many layers there are from here to the one that has the method.
-    const LAYERS: usize;
+    const ACCEL_LAYERS: usize;
 }
 
 macro_rules! routes {
@@ -62,22 +63,19 @@ macro_rules! routes {
     (@one [$($generics:tt)*] $layer:ty: $family:ident (takes_unique)) => {
         routes!(@impl [$($generics)*] $layer: $family, Self, Nothing, Nothing, Nothing);
     };
-    (@one [$($generics:tt)*] $layer:ty: $family:ident (takes_both)) => {
-        routes!(@impl [$($generics)*] $layer: $family, Nothing, Nothing, Nothing, Nothing);
-    };
     (@one [$($generics:tt)*] $layer:ty: $family:ident (unsizes_to $next:ty)) => {
         routes!(@impl [$($generics)*] $layer: $family, Self, Self, Self, $next);
     };
     (@one [$($generics:tt)*] $layer:ty: $family:ident (derefs_to $next:ty)) => {
-        routes!(@impl [$($generics)*] $layer: $family, Self, Self, <$next as Route<$family>>::Copied, $next);
+        routes!(@impl [$($generics)*] $layer: $family, Self, Self, <$next as Route<$family>>::AccelCopied, $next);
     };
     (@impl [$($generics:tt)*] $layer:ty: $family:ident, $shared:ty, $unique:ty, $copied:ty, $next:ty) => {
         impl<$($generics)*> Route<$family> for $layer {
-            type Shared = $shared;
-            type Unique = $unique;
-            type Copied = $copied;
-            type Next = $next;
-            const LAYERS: usize = 1 + <$next as Route<$family>>::LAYERS;
+            type AccelShared = $shared;
+            type AccelUnique = $unique;
+            type AccelCopied = $copied;
+            type AccelNext = $next;
+            const ACCEL_LAYERS: usize = 1 + <$next as Route<$family>>::ACCEL_LAYERS;
         }
     };
 }
@@ -98,27 +96,27 @@ routes! {
 
     [S: Data, D] ArrayBase<S, D>: Length Shape => (takes_shared);
     [S: Data] ArrayBase<S, Ix2>: MatrixShape => (takes_shared);
-    [S: Data, D] ArrayBase<S, D>: Read GridRead Write GridWrite Generic => (derefs_to ArrayRef<S::Elem, D>);
+    [S: Data, D] ArrayBase<S, D>: Read GridRead Write GridWrite GenericRead GenericWrite => (derefs_to ArrayRef<S::Elem, D>);
     [S: Data] ArrayBase<S, Ix2>: MatrixRead MatrixWrite => (derefs_to ArrayRef<S::Elem, Ix2>);
     [T, D] ArrayRef<T, D>: Read GridRead => (takes_shared);
     [T, D] ArrayRef<T, D>: Write GridWrite => (takes_unique);
     [T] ArrayRef<T, Ix2>: MatrixRead => (takes_shared);
     [T] ArrayRef<T, Ix2>: MatrixWrite => (takes_unique);
     // The layers past this one cannot reach elements.
-    [T, D] ArrayRef<T, D>: Length Shape Generic => (derefs_to Nothing);
+    [T, D] ArrayRef<T, D>: Length Shape GenericRead GenericWrite => (derefs_to Nothing);
     [T] ArrayRef<T, Ix2>: MatrixShape => (derefs_to Nothing);
 
     // A `Present` looks after itself. Only what overwrites it needs the answer.
-    [A: Storage] Present<A>: Write GridWrite SliceWrite => (takes_unique);
-    [A: Storage] Present<A>: Generic => (takes_both);
+    [A: Storage] Present<A>: Write GridWrite SliceWrite GenericWrite => (takes_unique);
+    [A: Storage] Present<A>: GenericRead => (takes_shared);
 }
 
 impl<F> Route<F> for Nothing {
-    type Shared = Nothing;
-    type Unique = Nothing;
-    type Copied = Nothing;
-    type Next = Nothing;
-    const LAYERS: usize = 0;
+    type AccelShared = Nothing;
+    type AccelUnique = Nothing;
+    type AccelCopied = Nothing;
+    type AccelNext = Nothing;
+    const ACCEL_LAYERS: usize = 0;
 }
 
 /// An array, the family of a method, and the family to try if the array has none of the first.
@@ -163,25 +161,48 @@ pub struct Lookup<A: ?Sized, F>(PhantomData<(F, Layer<A>)>);
 
 impl<A: Route<F> + ?Sized, F> Lookup<A, F> {
     /// A receiver to try.
-    pub fn accel_shared<'a>(&self) -> &'a A::Shared {
+    pub fn accel_shared<'a>(&self) -> &'a A::AccelShared {
         never()
     }
 
     /// Likewise.
-    pub fn accel_unique<'a>(&self) -> &'a mut A::Unique {
+    pub fn accel_unique<'a>(&self) -> &'a mut A::AccelUnique {
         never()
     }
 
     /// Likewise.
-    pub fn accel_copied(&self) -> A::Copied {
+    pub fn accel_copied(&self) -> A::AccelCopied {
         never()
     }
 
     /// The next layer.
-    pub fn accel_next(&self) -> Lookup<A::Next, F> {
+    pub fn accel_next(&self) -> Lookup<A::AccelNext, F> {
         never()
     }
 }
+
+macro_rules! owners {
+    ($([$($generics:tt)*] $owner:ty),*) => {$(
+        impl<F, $($generics)*> Lookup<$owner, F> {
+            /// The array, which a method could take by value and free.
+            pub fn accel_moved(&self) -> $owner {
+                never()
+            }
+        }
+    )*};
+}
+
+owners!([T] Vec<T>, [S: Data, D] ArrayBase<S, D>, [A: ?Sized] Box<A>);
+
+/// Gives [`Lookup`] that method for an array that is borrowed.
+pub trait NoOwner {
+    /// Stands in for the array.
+    fn accel_moved(&self) -> Nothing {
+        Nothing
+    }
+}
+
+impl<A: ?Sized, F> NoOwner for Lookup<A, F> {}
 
 /// As many layers as the macro tries: enough for `&mut Box<Array2>`.
 const TRIED_LAYERS: usize = 4;
@@ -191,7 +212,7 @@ impl<A: Route<F> + ?Sized, F, Results> Inferred<(Lookup<A, F>, Results)> {
     #[inline(always)]
     pub fn is_own_method(self) -> bool {
         type Tried = (Nothing, Nothing);
-        (1..=TRIED_LAYERS).contains(&A::LAYERS)
+        (1..=TRIED_LAYERS).contains(&A::ACCEL_LAYERS)
             && typeid::of::<Results>() == typeid::of::<(Nothing, Tried, Tried, Tried, Tried)>()
     }
 }
@@ -203,6 +224,13 @@ macro_rules! no_methods {
         #[expect(missing_docs, reason = "only the names matter")]
         pub trait NoMethod {
             $($(fn $name(self: $receiver $(, _: $argument)?) -> Nothing { Nothing })*)*
+        }
+
+        /// Competes with a method of the user's that takes the array by value. No call can tell that one from the
+        /// array's own, so it is a compile error, as it is wherever the handle borrows the array.
+        #[expect(missing_docs, clippy::wrong_self_convention, reason = "only the names matter")]
+        pub trait ConsumesTheArray: Sized {
+            $($(fn $name(self $(, _: $argument)?) {})*)*
         }
     };
 }
@@ -218,3 +246,4 @@ impl<A: ?Sized> NoMethod for &A {}
 impl<A: ?Sized> NoMethod for &mut A {}
 impl<T, const N: usize> NoMethod for [T; N] {}
 impl NoMethod for Nothing {}
+impl<T> ConsumesTheArray for T {}

@@ -31,11 +31,18 @@ impl Handle<'_> {
         };
         if !may_write || self.is_lent {
             self.owner().before_read(part);
-        } else if selection.is_none() && access == Access::Index {
-            // The user's own `IndexMut` may grow the array.
-            self.owner().release();
         } else {
+            self.before_index_mut(selection.is_some() || access != Access::Index);
             self.owner().before_write(part);
+        }
+    }
+
+    /// The host is about to write through an index. If its type is not known, the user's `IndexMut` may grow the array.
+    #[inline(always)]
+    #[track_caller]
+    pub fn before_index_mut(&self, is_known: bool) {
+        if !is_known {
+            self.owner().release();
         }
     }
 

@@ -30,6 +30,12 @@ macro_rules! impostors {
     )*};
 }
 
+macro_rules! import {
+    ($path:path) => {
+        use $path as _;
+    };
+}
+
 fn line() -> Vec<f32> {
     random_vec(1, 50)
 }
@@ -118,6 +124,18 @@ impostors! {
         impl Own for f32 { fn first(&mut self) -> f32 { std::mem::replace(self, 7.0) } }
     } => { a[0] = 1.0; a[3].first() };
 
+    a_trait_that_a_macro_imports(a: Box<Vec<f32>> = Box::new(line())) {
+        mod inner {
+            pub(super) trait Own { fn len(&self) -> f32; }
+            impl Own for Box<Vec<f32>> { fn len(&self) -> f32 { self[3] } }
+        }
+    } => loop { import!(inner::Own); break a.len() };
+
+    a_read_with_a_turbofish(a: Array2<f32> = grid()) {
+        trait Own { fn mean<R: From<f32>>(&self) -> R; }
+        impl Own for Array2<f32> { fn mean<R: From<f32>>(&self) -> R { self[[3, 3]].into() } }
+    } => a.mean::<f32>();
+
     an_assignment_that_takes_a_struct_apart(a: Vec<f32> = line()) {
         struct Pair(f32, f32);
     } => { Pair(a[1], a[3]) = Pair(a[4], 3.0); 0.0 };
@@ -135,7 +153,13 @@ impostors! {
 }
 
 trait Corner {
+    const LAYERS: usize = 3;
+
     fn len_of(&self, row: usize) -> f32;
+
+    fn ncols(&mut self) -> f32 {
+        self.len_of(2)
+    }
 }
 
 impl Corner for Array2<f32> {
@@ -145,17 +169,83 @@ impl Corner for Array2<f32> {
 }
 
 #[offload]
-fn through_a_bound(a: &mut (impl Mappable<f32, Ix2> + Corner)) -> f32 {
+fn through_a_bound<A: Mappable<f32, Ix2> + Corner>(a: &mut A) -> [f32; 2] {
     #[acc(parallel)]
     for i in 0..a.nrows() {
         a[[i, 0]] += 10.0;
     }
-    a.len_of(3)
+    let first = a.len_of(A::LAYERS);
+    #[acc(parallel)]
+    for i in 0..a.nrows() {
+        a[[i, 0]] += 10.0;
+    }
+    a[[0, 0]] = 1.0;
+    [first, a.ncols()]
 }
 
 #[test]
 fn a_bound_may_supply_what_the_concrete_array_has_too() {
     compare("an impl Mappable", || through_a_bound(&mut grid()));
+}
+
+#[test]
+fn a_call_may_come_before_the_only_write_and_the_first_nest() {
+    trait Own {
+        fn ncols(&self) -> f32;
+    }
+    impl Own for Vec<f32> {
+        fn ncols(&self) -> f32 {
+            self[3]
+        }
+    }
+
+    #[offload]
+    fn program(a: &mut Vec<f32>, b: &mut Vec<f32>) -> Vec<f32> {
+        let mut seen = Vec::new();
+        for _ in 0..4 {
+            seen.push(a.ncols());
+            std::mem::swap(a, b);
+            #[acc(parallel)]
+            for i in 0..5 {
+                b[i] = a[i] + 1.0;
+            }
+        }
+        seen
+    }
+    assert_eq!(compare("swapped", || program(&mut vec![0.0; 5], &mut vec![0.0; 5])), [0.0, 0.0, 1.0, 2.0]);
+}
+
+#[test]
+fn an_index_that_replaces_the_array_in_a_loop_finds_it_unpinned() {
+    struct Anew;
+    impl std::ops::Index<Anew> for Vec<u64> {
+        type Output = u64;
+        fn index(&self, _: Anew) -> &u64 {
+            &self[0]
+        }
+    }
+    impl std::ops::IndexMut<Anew> for Vec<u64> {
+        fn index_mut(&mut self, _: Anew) -> &mut u64 {
+            *self = vec![accel_runtime::stats().pinned_bytes];
+            &mut self[0]
+        }
+    }
+
+    #[offload]
+    fn program(mut a: Vec<u64>) -> u64 {
+        #[acc(serial)]
+        {
+            a[0] += a[39_999];
+        }
+        for _ in 0..1 {
+            a[Anew] += 0;
+        }
+        a[0]
+    }
+    let Some(_device) = device() else { return };
+    let before = accel_runtime::stats().pinned_bytes;
+    let (pinned, counts) = counted(|| on_gpu(Fusion::Never, || program(vec![0; 40_000])));
+    assert_eq!((counts.registrations, pinned), (1, before));
 }
 
 /// Defines a function that asks an array for its shape and a section in each step.
@@ -171,6 +261,8 @@ macro_rules! measuring {
                     }
                 }
                 let _ = ($a.len(), $a.is_empty(), $a.dim(), $a.raw_dim(), $a.shape()[0], $measures);
+                #[cfg(debug_assertions)]
+                assert!(!$a.is_empty());
                 if step == 2 {
                     $a.row_mut(1).fill(0.0);
                     let _ = ($a.row(1)[0], $a.slice(s![1, ..]).sum());

@@ -23,7 +23,7 @@ fn a_format_string_may_capture_any_name() {
 }
 
 macro_rules! define_reader {
-    ($array:ident) => {
+    ($array:ident, $label:literal) => {
         macro_rules! read {
             () => {
                 $array[1]
@@ -34,12 +34,12 @@ macro_rules! define_reader {
 
 #[offload]
 fn unnamed(a: &mut [u8]) -> [u8; 2] {
-    define_reader!(a);
+    define_reader!(a, "a label");
     #[acc(parallel)]
     for i in 0..2 {
         a[i] += 1;
     }
-    let first = read!();
+    let first = vec![read!(); 1].remove(0);
     #[acc(parallel)]
     for i in 0..2 {
         a[i] += 1;
@@ -67,6 +67,7 @@ macro_rules! debug {
 #[offload]
 fn logged(a: &mut [u8]) {
     info!("starting with {}", a[0]);
+    ndarray::azip!((x in &mut *a) *x = 1);
     for step in 0..5 {
         #[acc(parallel)]
         for i in 0..a.len() {

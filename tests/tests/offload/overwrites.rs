@@ -147,3 +147,22 @@ fn an_element_may_be_larger_than_the_buffer_of_an_unpinned_copy() {
         (bytes[7], bytes[N + 7], bytes.iter().filter(|byte| **byte != 3).count())
     });
 }
+
+#[offload]
+fn fill_with_a_literal(a: &mut [Complex<f32>]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i].re += 1.0;
+    }
+    a.fill(Complex { re: 2.0, im: 3.0 });
+}
+
+#[test]
+fn the_value_of_a_fill_may_be_a_struct_literal() {
+    let result = compare("a Complex", || {
+        let mut a = [Complex::default(); 2];
+        fill_with_a_literal(&mut a);
+        a
+    });
+    assert_eq!(result, [Complex::new(2.0, 3.0); 2]);
+}

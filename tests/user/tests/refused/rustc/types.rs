@@ -538,3 +538,49 @@ mod own_search {
         }
     }
 }
+
+mod own_names {
+    use accel_runtime::offload;
+    use ndarray::{ArrayRef2, Axis};
+
+    #[offload]
+    #[allow(non_snake_case)]
+    fn capital_binding(a: &mut [f32], step: Option<f32>, T: f32) {
+        #[acc(parallel)]
+        for i in 0..a.len() {
+            if let Some(T) = step {
+                a[i] = T;
+            }
+        }
+    }
+
+    trait Padded {
+        fn len_of(&self, _: Axis) -> usize {
+            99
+        }
+    }
+    impl Padded for ArrayRef2<f32> {}
+
+    #[offload]
+    fn extent(a: &mut [usize], grid: &ArrayRef2<f32>) {
+        #[acc(parallel)]
+        for i in 0..a.len() {
+            a[i] = grid.len_of(Axis(0));
+        }
+    }
+
+    trait Consuming: Sized {
+        fn is_empty(self) {}
+    }
+    impl Consuming for Vec<f32> {}
+
+    #[offload]
+    fn consumed(mut a: Vec<f32>) {
+        #[acc(parallel)]
+        for i in 0..9 {
+            a[i] = 1.0;
+        }
+        a[0] = 2.0;
+        a.is_empty();
+    }
+}
