@@ -137,9 +137,9 @@ ops! {
     Sinh "sinh" Generic Floats () -> Same, 35;
     Cosh "cosh" Generic Floats () -> Same, 25;
     Tanh "tanh" Generic Floats () -> Same, 34;
-    Asinh "asinh" Generic Floats () -> Same, 70;
-    Acosh "acosh" Generic Floats () -> Same, 50;
-    Atanh "atanh" Generic Floats () -> Same, 38;
+    Asinh "asinh" Generic Floats () -> Same, 54;
+    Acosh "acosh" Generic Floats () -> Same, 46;
+    Atanh "atanh" Generic Floats () -> Same, 43;
     Hypot "hypot" Generic Floats (Same) -> Same, 24;
     Cbrt "cbrt" Generic Floats () -> Same, 26;
 

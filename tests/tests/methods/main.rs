@@ -1,5 +1,7 @@
-//! Each method that a nest may call gives Rust's result: exactly, or within its documented error.
+//! Each method that a nest may call gives Rust's result exactly, or the true value within its documented error.
 
+mod compared;
+mod complex;
 mod elementary;
 mod exact;
 mod floats;
@@ -8,4 +10,5 @@ mod integers;
 mod quotients;
 mod special_values;
 mod stencils;
+mod truth;
 mod ulps;

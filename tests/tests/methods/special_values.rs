@@ -6,7 +6,8 @@ use accel_tests::assert_same;
 
 use crate::elementary::*;
 use crate::inputs::Real;
-use crate::ulps::{Nest, error, on_device};
+use crate::truth::{self, Truth};
+use crate::ulps::{Nest, on_device};
 
 /// Each case is two arguments and the result.
 fn assert_gives<T: Real>(name: &str, nest: Nest<T>, cases: impl IntoIterator<Item = (f64, f64, f64)>) {
@@ -57,11 +58,27 @@ fn whole_powers_roots_and_right_angles_are_exact() {
 /// These are the floats of each type that lie closest to a multiple of pi/2.
 #[test]
 fn the_hardest_angles_keep_their_digits() {
-    fn check<T: Real>(angle: f64, cosine: f64) {
+    fn check<T: Real>(angle: f64) {
         let Some(results) = on_device::<T>(cos, &[(T::nearest(angle), T::zero())]) else { return };
-        assert!(error(results[0], cosine) <= 2.0, "got {results:?}, expected {cosine:?}");
+        let cosine = truth::cos(angle);
+        assert!(cosine.nearest().abs() < 2e-9, "{angle:e} is not close to a right angle");
+        assert!(cosine.error_of(results[0]) <= 2.0, "got {results:?}, expected {:?}", cosine.nearest());
     }
-    let single = 16_367_173.0 * 2_f64.powi(72);
-    check::<f32>(single, single.cos());
-    check::<f64>(6_381_956_970_095_103.0 * 2_f64.powi(797), -4.687_165_924_254_628e-19);
+    check::<f32>(16_367_173.0 * 2_f64.powi(72));
+    check::<f64>(6_381_956_970_095_103.0 * 2_f64.powi(797));
+}
+
+/// The values are mpmath's, so they check the other tests' true values too.
+#[test]
+fn inverse_hyperbolic_functions_keep_their_digits_at_the_ends_of_their_domains() {
+    fn check(nest: Nest<f64>, truth: fn(f64) -> Truth, x: f64, expected: f64) {
+        assert_eq!(truth(x).nearest(), expected);
+        let Some(results) = on_device(nest, &[(x, 0.0)]) else { return };
+        assert!(truth(x).error_of(results[0]) <= 1.0, "got {results:?} at {x:?}, expected {expected:?}");
+    }
+    check(acosh, truth::acosh, 1.0 + f64::EPSILON, 2.107_342_425_544_701_4e-8);
+    check(acosh, truth::acosh, 1e308, 709.889_355_822_726);
+    check(asinh, truth::asinh, -1e308, -709.889_355_822_726);
+    check(asinh, truth::asinh, 1e-310, 1e-310);
+    check(atanh, truth::atanh, (-1.0_f64).next_up(), -18.714_973_875_118_524);
 }
