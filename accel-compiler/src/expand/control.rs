@@ -1,5 +1,7 @@
 //! Expands blocks, branches, loops and jumps.
 
+use std::collections::BTreeSet;
+
 use super::place::Root;
 use super::{Expander, Outcome, Stop, Val};
 use crate::ir::{For, Inst, Stmt, Type, Value};
@@ -47,22 +49,29 @@ impl Expander {
         if let Some(known) = self.code.known(condition) {
             return if known != 0 { then(self) } else { otherwise(self) };
         }
-        let before = self.slots.clone();
-        let (then, then_value) = self.nested(then)?;
-        let then_slots = std::mem::replace(&mut self.slots, before);
-        let (otherwise, otherwise_value) = self.nested(otherwise)?;
+        let mut expand = |path: Path| {
+            self.slots.begin_branch();
+            let outcome = self.nested(path);
+            let changes = self.slots.undo_branch();
+            outcome.map(|(body, value)| (body, value.map(|value| (value, changes))))
+        };
+        let ((then, then_end), (otherwise, otherwise_end)) = (expand(then)?, expand(otherwise)?);
         self.code.push(Stmt::If(condition, then, otherwise));
-        match (then_value, otherwise_value) {
-            (Some(then_value), Some(otherwise_value)) => {
-                let slots = then_slots.into_iter().zip(std::mem::take(&mut self.slots));
-                self.slots = slots.map(|(then, otherwise)| self.choose(condition, then, otherwise)).collect();
+        match (then_end, otherwise_end) {
+            (Some((then_value, then)), Some((otherwise_value, otherwise))) => {
+                for slot in then.keys().chain(otherwise.keys()).collect::<BTreeSet<_>>() {
+                    let [then, otherwise] =
+                        [&then, &otherwise].map(|changes| changes.get(slot).unwrap_or(&self.slots[*slot]).clone());
+                    let chosen = self.choose(condition, then, otherwise);
+                    self.slots.set(*slot, chosen);
+                }
                 Ok(self.choose(condition, then_value, otherwise_value))
             }
-            (Some(value), None) => {
-                self.slots = then_slots;
+            (then_end, otherwise_end) => {
+                let (value, changes) = then_end.or(otherwise_end).ok_or(Stop::Diverged)?;
+                changes.into_iter().for_each(|(slot, value)| self.slots.set(slot, value));
                 Ok(value)
             }
-            (None, value) => value.ok_or(Stop::Diverged),
         }
     }
 
@@ -102,7 +111,7 @@ impl Expander {
                 this.eval(body).and_then(|value| this.write(&Root::Slot(result).into(), &value, None))
             })?;
             this.code.push(Stmt::Block(block, body));
-            this.slots.pop();
+            this.slots.resize(result);
             let exited = this.scopes.pop().is_some_and(|scope| scope.exited);
             if exited || ended.is_some() { this.current(home) } else { Err(Stop::Diverged) }
         })

@@ -69,7 +69,7 @@ impl Expander {
             self.slots.push(value);
         }
         self.frame = Frame { inputs, locals: self.slots.len(), holes: signature.holes.as_slice().into(), ..self.frame };
-        self.slots.resize(self.frame.locals + source.locals, Val::Unset);
+        self.slots.resize(self.frame.locals + source.locals);
         Ok(())
     }
 
@@ -135,7 +135,7 @@ impl Expander {
             self.eval(&source.body)
         });
         self.frame = caller;
-        self.slots.truncate(slots);
+        self.slots.resize(slots);
         outcome
     }
 }

@@ -25,11 +25,13 @@ impl Expander {
         changed.dedup();
         changed.retain(|slot| !is_housed(&self.slots[*slot]));
         for &slot in &changed {
-            self.slots[slot] = self.house(self.slots[slot].clone());
+            let housed = self.house(self.slots[slot].clone());
+            self.slots.set(slot, housed);
         }
         let result = work(self)?;
         for slot in changed {
-            self.slots[slot] = self.current(self.slots[slot].clone())?;
+            let current = self.current(self.slots[slot].clone())?;
+            self.slots.set(slot, current);
         }
         Ok(result)
     }

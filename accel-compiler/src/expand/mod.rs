@@ -11,6 +11,7 @@ mod locals;
 mod pattern;
 mod place;
 mod sequence;
+mod slots;
 mod uniform;
 mod value;
 mod wide;
@@ -18,6 +19,7 @@ mod wide;
 use builder::Builder;
 pub use frame::ConstantWord;
 use frame::Frame;
+use slots::Slots;
 use value::{Compound, Val, Window};
 
 use crate::ir::{self, Inst, Nest, Op, Type, Value};
@@ -102,7 +104,7 @@ fn unsupported<T>(what: impl Into<String>) -> Outcome<T> {
 struct Expander {
     code: Builder,
     /// What each input and local holds at this point.
-    slots: Vec<Val>,
+    slots: Slots,
     /// What each [`Val::Pending`] has become.
     pending: Vec<Val>,
     frame: Frame,

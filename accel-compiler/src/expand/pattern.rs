@@ -14,7 +14,7 @@ impl Expander {
     }
 
     pub(super) fn unbind(&mut self, pattern: &Pattern) {
-        pattern.locals().into_iter().for_each(|local| self.slots[self.frame.locals + local] = Val::Unset);
+        pattern.locals().into_iter().for_each(|local| self.slots.set(self.frame.locals + local, Val::Unset));
     }
 
     /// Sets the pattern's locals, and yields whether it matches.
@@ -22,7 +22,7 @@ impl Expander {
         let (op, patterns, parts) = match pattern {
             Pattern::Any => return Ok(self.code.truth(true)),
             Pattern::Bind(local, inner) => {
-                self.slots[self.frame.locals + local] = value.clone();
+                self.slots.set(self.frame.locals + local, value.clone());
                 return self.bind(inner, value);
             }
             Pattern::Deref(inner) => return self.referent(value).and_then(|value| self.bind(inner, value)),

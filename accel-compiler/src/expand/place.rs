@@ -232,7 +232,7 @@ impl Expander {
             Root::Slot(slot) => {
                 let (mut held, always) = (self.slots[*slot].clone(), self.code.truth(true));
                 let outcome = self.set_part(&mut held, &place.path, new, always);
-                self.slots[*slot] = if outcome.is_ok() { held } else { Val::Unknown };
+                self.slots.set(*slot, if outcome.is_ok() { held } else { Val::Unknown });
                 outcome
             }
             Root::Temporary(_) => unsupported("it writes to a temporary, or through a slice of a local array"),
