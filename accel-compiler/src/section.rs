@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::ir::MAX_RANK;
 
 /// A half-open range of indices on each axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Section {
     rank: usize,
     starts: [usize; MAX_RANK],

@@ -2,9 +2,9 @@
 //!
 //! Both sides of an `if` are computed, so a formula serves only launches that need no check.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Linear, Linears};
+use super::{Linear, Linears, first_failing_pair};
 use crate::ir::{ArrayId, Inst, Nest, Op, ScalarId, Stmt, Type, Value};
 
 pub(crate) type NodeId = usize;
@@ -44,7 +44,7 @@ impl Node {
 }
 
 /// An element that each iteration reads or writes.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place {
     pub(crate) array: ArrayId,
     pub(crate) indices: Vec<Linear>,
@@ -56,7 +56,7 @@ pub(crate) struct Formula {
     pub(crate) nodes: Vec<(Node, Type)>,
     /// There is at least one, and each is linear in the levels.
     pub(crate) places: Vec<Place>,
-    /// The value that each written place ends with.
+    /// The value that each written place ends with, in the order of the places.
     pub(crate) stores: Vec<(usize, NodeId)>,
     /// What each iteration folds into which accumulator.
     pub(crate) reductions: Vec<(usize, NodeId)>,
@@ -76,23 +76,42 @@ pub(crate) fn needed_by(nodes: &[(Node, Type)], roots: impl IntoIterator<Item = 
 
 impl Formula {
     pub(super) fn new(nest: &Nest, linears: &Linears, levels: &[Value]) -> Option<Formula> {
-        let (known, values, conditions) = Default::default();
-        let mut builder = Builder { nest, linears, levels, formula: Formula::default(), known, values, conditions };
-        let mut stored = Stored::new();
-        builder.body(&nest.body, &mut stored)?;
+        let (formula, known, place_ids, values, conditions) = Default::default();
+        let stored = vec![Stored::new()];
+        let mut builder = Builder { nest, linears, levels, formula, known, place_ids, values, conditions, stored };
+        builder.body(&nest.body)?;
         let mut formula = builder.formula;
-        formula.stores = stored.into_iter().collect();
+        formula.stores = builder.stored.pop()?.into_iter().collect();
         let has_effect = !formula.stores.is_empty() || !formula.reductions.is_empty();
         (has_effect && !formula.places.is_empty() && !formula.may_alias()).then(|| formula.without_dead_nodes())
     }
 
     /// Whether a written place may be another place of the same iteration.
     fn may_alias(&self) -> bool {
-        self.stores.iter().any(|(written, _)| {
-            let written = &self.places[*written];
-            let apart = |other: &Place| written.indices.iter().zip(&other.indices).any(|(a, b)| a.never_equals(b));
-            self.places.iter().any(|other| other.array == written.array && other != written && !apart(other))
-        })
+        let constants = |id: usize| self.places[id].indices.iter().map(|index| index.offset.constant_part());
+        let aliases_in = |array: ArrayId| {
+            let is_of_array = |id: &usize| self.places[*id].array == array;
+            let written = self.stores.iter().map(|(id, _)| *id).filter(is_of_array).collect();
+            let lists = [written, (0..self.places.len()).filter(is_of_array).collect()];
+            first_failing_pair(lists, |id| constants(id).collect::<Vec<_>>(), |ids| self.are_distinct(ids)).is_some()
+        };
+        let arrays: BTreeSet<ArrayId> = self.stores.iter().map(|(id, _)| self.places[*id].array).collect();
+        arrays.into_iter().any(aliases_in)
+    }
+
+    /// Whether each place of one list is a constant distance from each other place of the other list.
+    fn are_distinct(&self, ids: [&[usize]; 2]) -> bool {
+        let indices = |id: &usize| &self.places[*id].indices;
+        let is_comparable = |axis: &usize| {
+            let start = |id| (&indices(id)[*axis].terms, indices(id)[*axis].offset.without_constant());
+            let first = start(&ids[0][0]);
+            ids.into_iter().flatten().all(|id| start(id) == first)
+        };
+        let axes: Vec<usize> = (0..indices(&ids[0][0]).len()).filter(is_comparable).collect();
+        let position = |id| axes.iter().map(|axis| indices(id)[*axis].offset.constant_part()).collect::<Vec<_>>();
+        let mut occupants = HashMap::<_, Vec<usize>>::new();
+        ids[1].iter().for_each(|id| occupants.entry(position(id)).or_default().push(*id));
+        ids[0].iter().all(|id| occupants.get(&position(id)).is_none_or(|others| *others == [*id]))
     }
 
     fn without_dead_nodes(mut self) -> Formula {
@@ -105,7 +124,7 @@ impl Formula {
     }
 }
 
-/// What one path through the body has written to each place so far.
+/// What a stretch of the body has written to each place.
 type Stored = BTreeMap<usize, NodeId>;
 
 struct Builder<'a> {
@@ -114,9 +133,12 @@ struct Builder<'a> {
     levels: &'a [Value],
     formula: Formula,
     known: HashMap<(Node, Type), NodeId>,
+    place_ids: BTreeMap<Place, usize>,
     values: HashMap<Value, NodeId>,
     /// The branches around this point, each with whether it is the one for a true condition.
     conditions: Vec<(NodeId, bool)>,
+    /// For the body so far, and for each of those branches.
+    stored: Vec<Stored>,
 }
 
 impl Builder<'_> {
@@ -131,33 +153,38 @@ impl Builder<'_> {
         let place = Place { array, indices: self.linears.of_all(indices)? };
         let is_linear =
             place.indices.iter().flat_map(|index| index.terms.keys()).all(|atom| self.levels.contains(atom));
-        (is_linear && self.nest.arrays[array.0].parts == 1).then(|| crate::intern(&mut self.formula.places, place))
+        (is_linear && self.nest.arrays[array.0].parts == 1).then_some(())?;
+        Some(*self.place_ids.entry(place).or_insert_with_key(|new| {
+            self.formula.places.push(new.clone());
+            self.formula.places.len() - 1
+        }))
     }
 
-    fn contents(&mut self, place: usize, stored: &Stored) -> NodeId {
+    fn contents(&mut self, place: usize) -> NodeId {
         let ty = self.nest.element(self.formula.places[place].array);
-        stored.get(&place).copied().unwrap_or_else(|| self.node(Node::Load(place), ty))
+        let latest = self.stored.iter().rev().find_map(|stored| stored.get(&place).copied());
+        latest.unwrap_or_else(|| self.node(Node::Load(place), ty))
     }
 
-    fn body(&mut self, body: &[Stmt], stored: &mut Stored) -> Option<()> {
+    fn store(&mut self, place: usize, node: NodeId) {
+        self.stored.last_mut().expect("the body has an entry").insert(place, node);
+    }
+
+    fn body(&mut self, body: &[Stmt]) -> Option<()> {
         for stmt in body {
             match stmt {
-                Stmt::Inst(value) => self.inst(*value, stored)?,
+                Stmt::Inst(value) => self.inst(*value)?,
                 Stmt::If(condition, then, otherwise) => {
-                    let (condition, mut taken) = (self.values[condition], stored.clone());
-                    for (branch, stored, truth) in [(then, &mut taken, true), (otherwise, &mut *stored, false)] {
-                        self.conditions.push((condition, truth));
-                        self.body(branch, stored)?;
-                        self.conditions.pop();
-                    }
-                    *stored = self.merge(condition, &taken, stored);
+                    let condition = self.values[condition];
+                    let branches = [self.branch(condition, true, then)?, self.branch(condition, false, otherwise)?];
+                    self.merge(condition, branches);
                 }
                 Stmt::For(range) => {
                     let level = self.levels.iter().position(|level| *level == range.index)?;
                     (self.linears.is_uniform(range.start) && self.linears.is_uniform(range.end)).then_some(())?;
                     let node = self.node(Node::Level(level), self.nest.ty(range.index));
                     self.values.insert(range.index, node);
-                    self.body(&range.body, stored)?;
+                    self.body(&range.body)?;
                 }
                 Stmt::Repeat(_) | Stmt::Block(..) | Stmt::Break(_) => return None,
             }
@@ -165,12 +192,22 @@ impl Builder<'_> {
         Some(())
     }
 
-    fn merge(&mut self, condition: NodeId, then: &Stored, otherwise: &Stored) -> Stored {
-        let chosen = |place: &usize| {
-            let (then, otherwise) = (self.contents(*place, then), self.contents(*place, otherwise));
-            (*place, self.select(condition, then, otherwise))
-        };
-        then.keys().chain(otherwise.keys()).map(chosen).collect()
+    fn branch(&mut self, condition: NodeId, truth: bool, body: &[Stmt]) -> Option<Stored> {
+        self.conditions.push((condition, truth));
+        self.stored.push(Stored::new());
+        self.body(body)?;
+        self.conditions.pop();
+        self.stored.pop()
+    }
+
+    fn merge(&mut self, condition: NodeId, branches: [Stored; 2]) {
+        let only_otherwise = branches[1].keys().filter(|place| !branches[0].contains_key(place));
+        for place in branches[0].keys().chain(only_otherwise) {
+            let [then, otherwise] =
+                branches.each_ref().map(|stored| stored.get(place).copied().unwrap_or_else(|| self.contents(*place)));
+            let chosen = self.select(condition, then, otherwise);
+            self.store(*place, chosen);
+        }
     }
 
     fn select(&mut self, condition: NodeId, then: NodeId, otherwise: NodeId) -> NodeId {
@@ -178,7 +215,7 @@ impl Builder<'_> {
         if then == otherwise { then } else { self.node(Node::Select([condition, then, otherwise]), ty) }
     }
 
-    fn inst(&mut self, value: Value, stored: &mut Stored) -> Option<()> {
+    fn inst(&mut self, value: Value) -> Option<()> {
         let ty = self.nest.ty(value);
         let node = match self.nest.inst(value) {
             Inst::Constant(bits) => self.node(Node::Constant(*bits), ty),
@@ -186,9 +223,10 @@ impl Builder<'_> {
             Inst::Op(op, operands) => self.node(Node::Op(*op, operands.iter().map(|v| self.values[v]).collect()), ty),
             Inst::Cast(from) => self.node(Node::Cast(self.values[from]), ty),
             Inst::Select(operands) => self.node(Node::Select(operands.map(|operand| self.values[&operand])), ty),
-            Inst::Load(array, indices) => self.place(*array, indices).map(|place| self.contents(place, stored))?,
+            Inst::Load(array, indices) => self.place(*array, indices).map(|place| self.contents(place))?,
             Inst::Store(array, indices, new, None) => {
-                stored.insert(self.place(*array, indices)?, self.values[new]);
+                let place = self.place(*array, indices)?;
+                self.store(place, self.values[new]);
                 return Some(());
             }
             Inst::Reduce(accumulator, term) => {

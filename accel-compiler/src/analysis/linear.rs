@@ -12,7 +12,7 @@ use crate::ir::{Inst, Nest, Op, Value, evaluator};
 const MAX_ATOMS: usize = 16;
 
 /// `offset` plus a multiple of each atom.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Linear {
     pub(crate) terms: BTreeMap<Value, Poly>,
     pub(crate) offset: Poly,
@@ -60,12 +60,6 @@ impl Linear {
         }
         product.widened = &self.widened | &other.widened;
         Some(product)
-    }
-
-    /// Whether the two always differ, by a constant.
-    pub(crate) fn never_equals(&self, other: &Linear) -> bool {
-        self.terms == other.terms
-            && self.offset.add_scaled(-1, &other.offset).and_then(|gap| gap.as_constant()).is_some_and(|gap| gap != 0)
     }
 }
 

@@ -10,7 +10,7 @@ const MAX_TERMS: usize = 32;
 const MAX_DEGREE: usize = 8;
 
 /// Maps each sorted product of values to its factor, which is never zero.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Poly(BTreeMap<Vec<Value>, i128>);
 
 impl Poly {

@@ -12,6 +12,8 @@ const MAX_CONDITIONS: usize = 64;
 pub(crate) struct Summary {
     /// By their variables.
     pub(crate) loops: BTreeMap<Value, Counted>,
+    /// Whether some loop is not [uniform](Counted::is_uniform).
+    pub(crate) has_varying_bounds: bool,
     pub(crate) accesses: Vec<Access>,
     /// Divisions of integers, and each [`Inst::Require`].
     pub(crate) tests: Vec<Value>,
@@ -124,17 +126,6 @@ impl Summary {
     pub(crate) fn context(&self, value: Value) -> &Context {
         &self.contexts[self.context_ids[value.0]]
     }
-
-    /// Every store, paired with each access to the same array that it does not commute with, itself included.
-    pub(crate) fn conflicts(&self) -> impl Iterator<Item = (&Access, &Access)> {
-        self.accesses.iter().filter(|access| access.writes).flat_map(|write| {
-            let others = self.accesses.iter().filter(move |other| {
-                let commutes = write.atomic.is_some() && write.atomic == other.atomic;
-                other.array == write.array && !commutes && (!other.writes || other.site >= write.site)
-            });
-            others.map(move |other| (write, other))
-        })
-    }
 }
 
 struct Lister<'a> {
@@ -199,6 +190,7 @@ impl Lister<'_> {
         let For { index, start, end, inclusive, .. } = *range;
         let is_uniform = self.linears.is_uniform(start) && self.linears.is_uniform(end);
         self.summary.loops.insert(index, Counted { index, start, end, inclusive, is_uniform });
+        self.summary.has_varying_bounds |= !is_uniform;
         self.summary.context_ids[index.0] = context;
         let below_end = Fact { left: index, relation: if inclusive { Op::Le } else { Op::Lt }, right: end };
         let inner =

@@ -21,7 +21,7 @@ impl Ranges<'_> {
         if checks.iter().any(|site| summary.context(*site).loops.is_empty()) {
             return Err(Refusal::Fails);
         }
-        if checks.iter().any(|site| nest.speculative.contains(site)) {
+        if nest.speculative.iter().any(|site| checks.binary_search(site).is_ok()) {
             return Err(Refusal::Speculative);
         }
         Ok(checks)

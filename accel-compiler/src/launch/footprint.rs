@@ -1,6 +1,6 @@
 //! The boxes of one array that a launch reads and writes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{Known, Ranges};
 use crate::analysis::Access;
@@ -19,7 +19,7 @@ pub struct Footprint {
 impl Footprint {
     /// If `may_fail`, an iteration can end early, so no store is certain.
     pub(super) fn new(ranges: &Ranges, array: ArrayId, shape: &[usize], may_fail: bool) -> Footprint {
-        let mut footprint = Footprint::default();
+        let (mut footprint, mut listed) = (Footprint::default(), HashSet::new());
         for access in ranges.program.summary.accesses.iter().filter(|access| access.array == array && !access.forwarded)
         {
             let Some(known) = ranges.known_at(access.site) else { continue };
@@ -27,8 +27,8 @@ impl Footprint {
             if !access.writes || may_fail || !fills_its_box(ranges, access, known) {
                 footprint.needed = Some(footprint.needed.map_or(section, |needed| needed.hull(&section)));
             }
-            if access.writes {
-                crate::intern(&mut footprint.written, section);
+            if access.writes && listed.insert(section) {
+                footprint.written.push(section);
             }
         }
         footprint

@@ -26,6 +26,11 @@ impl Interval {
         (self.low..=self.high).contains(&value)
     }
 
+    pub(crate) fn has_multiple_of(self, divisor: u128) -> bool {
+        let [nearer, further] = [self.low.max(self.high.saturating_neg()), self.magnitude()].map(i128::unsigned_abs);
+        self.contains(0) || nearer.checked_next_multiple_of(divisor).is_some_and(|multiple| multiple <= further)
+    }
+
     pub(crate) fn meet(self, other: Interval) -> Interval {
         Interval { low: self.low.max(other.low), high: self.high.min(other.high) }
     }

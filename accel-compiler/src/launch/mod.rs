@@ -1,6 +1,7 @@
 //! What one launch of a nest does, given its scalars and the shapes of its arrays.
 
 mod checks;
+mod conflicts;
 mod estimate;
 mod footprint;
 mod independence;
@@ -10,6 +11,7 @@ mod ranges;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use conflicts::{Pairs, only};
 pub use estimate::{Estimate, Estimator};
 pub use footprint::Footprint;
 use interval::Interval;
@@ -54,7 +56,7 @@ pub struct Plan {
     pub(crate) carried: Option<ArrayId>,
     /// The instructions that may fail, in order.
     pub checks: Vec<Value>,
-    /// The remainders of numbers that are at most one period out of range, as in a periodic index.
+    /// The remainders of numbers that are at most one period out of range, as in a periodic index. In order.
     pub(crate) periodic: Vec<Value>,
     /// One for each array.
     pub footprints: Vec<Footprint>,
@@ -111,18 +113,13 @@ impl Ranges<'_> {
         let mut levels: Vec<Level> = self.program.levels.iter().map_while(level).collect();
         let mut carried = None;
         while !levels.is_empty() {
-            match self.first_conflict(levels.len()) {
-                Some(array) => carried = Some(array),
+            match self.first_conflict(|pairs| self.independent(&self.program.levels[..levels.len()], pairs)) {
+                Some([store, _]) => carried = Some(store.array),
                 None => return Ok((levels, carried)),
             }
             levels.pop();
         }
         Err(carried.map_or(Refusal::Uncountable, Refusal::Dependent))
-    }
-
-    fn first_conflict(&self, depth: usize) -> Option<ArrayId> {
-        let (levels, mut conflicts) = (&self.program.levels[..depth], self.program.summary.conflicts());
-        conflicts.find(|(write, other)| !self.independent(levels, write, other, true)).map(|(write, _)| write.array)
     }
 
     /// A formula touches its places in every iteration, whatever the conditions around the accesses.
@@ -132,7 +129,7 @@ impl Ranges<'_> {
         let (program, formula, anywhere) = (self.program, self.program.formula.as_ref()?, Known::default());
         let mut reads_beyond = false;
         let forms = |(id, place): (usize, &Place)| {
-            let is_stored = formula.stores.iter().any(|(stored, _)| *stored == id);
+            let is_stored = formula.stores.binary_search_by_key(&id, |(stored, _)| *stored).is_ok();
             let index = |(index, extent)| {
                 let form = self.evaluate(index, &anywhere)?;
                 let is_beyond = anywhere.span(&form, self).map(|span| span.low < 0 || span.high >= extent as i128)?;
@@ -142,9 +139,8 @@ impl Ranges<'_> {
             place.indices.iter().zip(shapes[place.array.0].iter().copied()).map(index).collect()
         };
         let places: Vec<Vec<Affine>> = formula.places.iter().enumerate().map(forms).collect::<Option<_>>()?;
-        let mut conflicts = program.summary.conflicts();
-        let are_apart = conflicts.all(|(write, other)| self.independent_everywhere(&program.levels, write, other));
-        are_apart.then_some((places, reads_beyond))
+        let conflict = self.first_conflict(|pairs| self.independent_everywhere(&program.levels, pairs));
+        conflict.is_none().then_some((places, reads_beyond))
     }
 
     fn periodic(&self) -> Vec<Value> {

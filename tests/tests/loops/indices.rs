@@ -209,3 +209,27 @@ fn a_remainder_is_right_on_both_sides_of_each_short_cut() {
         }
     }
 }
+
+#[offload]
+fn update_matrices(a: &mut [f32], count: usize, pitch: usize) {
+    #[acc(parallel)]
+    for i in 0..count {
+        for row in 0..12 {
+            for column in 0..12 {
+                a[pitch * i + 12 * row + column] += 0.5 * a[pitch * i + 12 * column + row];
+            }
+        }
+    }
+}
+
+/// The inner loops unroll into 144 stores.
+#[test]
+fn one_overlap_among_many_stores_keeps_a_nest_on_the_host() {
+    for (pitch, expect) in [(144, Expect::Device), (143, Expect::Host)] {
+        compare_with(expect, format_args!("a pitch of {pitch}"), || {
+            let mut a = random_vec(1, 5 * 144);
+            update_matrices(&mut a, 5, pitch);
+            a
+        });
+    }
+}

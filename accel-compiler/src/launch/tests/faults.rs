@@ -86,3 +86,14 @@ fn a_checkerboard_of_odd_width_may_have_a_flat_index() {
     let verdict = verdict(&[20], [4, 5, 0], up_to(0, scalar(0), for_each(1, columns, store)));
     assert_eq!((verdict.depth, verdict.stores), (Some(2), 10));
 }
+
+#[test]
+fn one_place_that_may_be_any_of_many_others_rules_out_a_formula() {
+    let has_formula = |last: Expr| {
+        let columns = (0..20).map(size).chain([last]);
+        let body = Expr::Block(columns.map(|column| set(vec![I, column])).collect());
+        program(2, up_to(0, scalar(0), body)).formula.is_some()
+    };
+    assert!(has_formula(size(30)));
+    assert!(!has_formula(op(Op::Add, scalar(1), size(30))));
+}

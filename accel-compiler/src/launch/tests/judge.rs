@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::iter::repeat;
 
+use super::pairwise::{Groups, groups_are_judged_as_their_pairs};
 use super::run::{Launch, Touch, Trace, run};
 use crate::analysis::Program;
 use crate::ir::{ArrayId, Inst};
@@ -21,6 +22,7 @@ pub(super) struct Verdict {
     pub(super) is_checked: bool,
     pub(super) fails: bool,
     pub(super) overwrites: bool,
+    pub(super) groups: Groups,
 }
 
 macro_rules! ensure {
@@ -38,8 +40,10 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     let plan = Plan::new(program, &scalars, &shapes);
     let depth = plan.as_ref().map_or(0, |plan| plan.levels.len());
     let trace = run(&program.nest, launch, &scalars, &program.levels[..depth]);
-    values_are_in_their_ranges(&Ranges::new(program, Some(&scalars)), &trace)?;
-    let Ok(plan) = plan else { return Ok(Verdict::default()) };
+    let ranges = Ranges::new(program, Some(&scalars));
+    values_are_in_their_ranges(&ranges, &trace)?;
+    let groups = groups_are_judged_as_their_pairs(program, &ranges)?;
+    let Ok(plan) = plan else { return Ok(Verdict { groups, ..Verdict::default() }) };
     if let Some(estimate) = crate::launch::Estimator::new(program).estimate(&launch.words, |array| shapes[array.0]) {
         let is_counted = plan.levels.first().is_none_or(|outermost| outermost.count == estimate.iterations);
         // A plan knows nothing of a bound that divides by zero.
@@ -57,7 +61,7 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     let overwrites = footprints_cover_the_touches(program, &plan, &trace)?;
     places_are_in_range_and_apart(program, &plan, &shapes)?;
     let (is_checked, fails) = (!plan.checks.is_empty(), !trace.failures.is_empty());
-    Ok(Verdict { depth: Some(depth), stores, is_checked, fails, overwrites })
+    Ok(Verdict { depth: Some(depth), stores, is_checked, fails, overwrites, groups })
 }
 
 fn is_store(program: &Program, touch: &Touch) -> bool {

@@ -1,7 +1,9 @@
 //! Checks the launch guards against what nests do when they are run, one instruction at a time.
 
 mod faults;
+mod growth;
 mod judge;
+mod pairwise;
 mod random;
 mod run;
 mod tree;
@@ -37,4 +39,8 @@ fn what_a_plan_says_is_true_of_random_nests() {
     expect("need no check", 10, |verdict| verdict.stores > 1 && !verdict.is_checked);
     expect("fail a check", 2, |verdict| verdict.fails);
     expect("overwrite a box", 1, |verdict| verdict.overwrites);
+    expect("prove several stores at once", 5, |verdict| verdict.groups.are_proved.get());
+    expect("split a group of stores and still run in parallel", 1, |verdict| {
+        verdict.groups.are_split.get() && verdict.depth > Some(0) && verdict.stores > 1
+    });
 }

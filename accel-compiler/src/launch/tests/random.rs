@@ -155,6 +155,7 @@ impl Random {
         }
         let last = match depth.checked_sub(1) {
             Some(depth) => self.counted_loop(depth),
+            None if self.one_in(5) => self.record(),
             None => self.store(),
         };
         body.push(match self.rng.usize(..8) {
@@ -200,6 +201,27 @@ impl Random {
     fn store(&mut self) -> Expr {
         let (value, cell) = (if self.one_in(3) { self.load() } else { size(1) }, self.cell());
         if self.one_in(12) { Expr::Atomic(cell.into(), Fold::Sum, value.into()) } else { assign(cell, value) }
+    }
+
+    /// Many accesses to the fields of one record, which a proof can take together. Some leave the record.
+    fn record(&mut self) -> Expr {
+        let (indices, axis, fields) = (self.indices(), self.rng.usize(..self.rank), self.rng.i128(2..7));
+        let width = if self.one_in(3) { self.uniform() } else { size(fields) };
+        let is_by_fields = self.one_in(3);
+        let access = |_| {
+            let (mut indices, beyond) = (indices.clone(), if self.one_in(10) { fields } else { 0 });
+            let field = if self.one_in(12) { self.value(1) } else { size(self.rng.i128(0..fields) + beyond) };
+            let [high, low] = match is_by_fields {
+                true => [op(Op::Mul, field, op(Op::Add, width.clone(), size(4))), indices[axis].clone()],
+                false => [op(Op::Mul, indices[axis].clone(), width.clone()), field],
+            };
+            indices[axis] = op(Op::Add, high, low);
+            let cell = element(WRITTEN, indices);
+            let access = if self.one_in(3) { cell } else { assign(cell, size(1)) };
+            let access = Expr::Block(vec![access, Expr::UNIT]);
+            if self.one_in(4) { Expr::branch(self.condition(0), access, Expr::UNIT) } else { access }
+        };
+        Expr::Block((0..fields + 2).map(access).collect())
     }
 
     fn cell(&mut self) -> Expr {

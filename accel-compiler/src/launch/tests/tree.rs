@@ -68,12 +68,16 @@ pub(super) fn for_each(local: usize, sequence: Sequence, body: Expr) -> Expr {
 
 /// `rank` is that of the written array.
 pub(super) fn program(rank: usize, body: Expr) -> Arc<Program> {
+    program_with_locals(rank, LOCALS, body)
+}
+
+pub(super) fn program_with_locals(rank: usize, locals: usize, body: Expr) -> Arc<Program> {
     let cell = Shape::Scalar(Type::U64);
     let input = |change| Input { name: String::new(), constant: false, change };
     let inputs = [vec![input(Change::Written)], vec![input(Change::None); 1 + SCALARS]].concat();
     let kind = Kind::Parallel(1, false);
     let (name, file) = Default::default();
-    let source = Source { name, file, kind, fast_math: false, inputs, locals: LOCALS, body };
+    let source = Source { name, file, kind, fast_math: false, inputs, locals, body };
     let arrays = [rank, 1].map(|rank| InputType::Array { cell, rank });
     let signature = Signature {
         inputs: [&arrays[..], &[InputType::Value(cell); SCALARS]].concat().into(),
