@@ -2,6 +2,8 @@
 //!
 //! The cells of a tile share what they load through a family, and it needs only one pointer.
 
+use std::collections::{BTreeMap, HashSet};
+
 use super::{Argument, Variant};
 use crate::analysis::{Formula, Place, Poly, Program};
 use crate::ir::{ArrayId, MAX_RANK, Type, Value};
@@ -31,6 +33,8 @@ pub(super) struct Family {
     pub(super) element: Type,
     pub(super) walk: Walk,
     pub(super) changes_with_row: bool,
+    /// The [`Member::columns`] of its members.
+    pub(super) columns: HashSet<i64>,
     /// A member, and its shifts along each axis of the array.
     example: (usize, Vec<i128>),
 }
@@ -58,7 +62,7 @@ impl Families {
     pub(super) fn new(program: &Program, formula: &Formula, variant: &Variant, order: &[usize]) -> Families {
         let lanes = program.levels[order[0]];
         let rows = order.get(1).map(|level| program.levels[*level]);
-        let (mut list, mut members, mut bases) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut list, mut members, mut bases) = (Vec::<Family>::new(), Vec::new(), BTreeMap::new());
         for (id, place) in formula.places.iter().enumerate() {
             let mut base = place.clone();
             let mut shifts = vec![0; place.indices.len()];
@@ -76,7 +80,7 @@ impl Families {
                 _ if uses(place, lanes) => Walk::Strided,
                 _ => Walk::Fixed,
             };
-            let family = crate::intern(&mut bases, base);
+            let family = *bases.entry(base).or_insert(list.len());
             if family == list.len() {
                 let (array, changes_with_row) = (place.array, rows.is_some_and(|rows| uses(place, rows)));
                 list.push(Family {
@@ -84,9 +88,11 @@ impl Families {
                     element: program.nest.element(array),
                     walk,
                     changes_with_row,
+                    columns: HashSet::new(),
                     example: (id, shifts),
                 });
             }
+            list[family].columns.insert(columns);
             members.push(Member { family, columns, rows: row_shift });
         }
 

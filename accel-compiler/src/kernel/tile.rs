@@ -186,9 +186,8 @@ impl Tile<'_> {
     /// How many of these columns some member of the family touches.
     fn wanted(&self, family: usize, columns: std::ops::Range<i64>) -> usize {
         let width = self.columns.len() as i64;
-        let touches =
-            |member: &Member, column: i64| member.family == family && (0..width).contains(&(column - member.columns));
-        columns.filter(|column| self.families.members.iter().any(|member| touches(member, *column))).count()
+        let members = &self.families.list[family].columns;
+        columns.filter(|column| (0..width).any(|cell| members.contains(&(column - cell)))).count()
     }
 
     /// `results` is indexed by cell, row after row, and then by store.

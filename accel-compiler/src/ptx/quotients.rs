@@ -4,6 +4,8 @@
 //! still for a dividend of zero. Here each quotient is estimated and then proved right, with no branch. If one
 //! proof fails, which takes a tiny or non-finite number or a near tie, the cells are computed again the plain way.
 
+use std::collections::HashMap;
+
 use super::term::{Condition, Term};
 use super::{Builder, Opcode, Reg};
 use crate::analysis::Node;
@@ -20,7 +22,7 @@ pub(crate) struct Divider {
 
 /// Divisors, each with its inverse.
 #[derive(Clone, Default)]
-pub(crate) struct Inverses(Vec<(Reg, Reg)>);
+pub(crate) struct Inverses(HashMap<Reg, Reg>);
 
 /// The divisor, if the node is a division of floats.
 pub(crate) fn float_divisor((node, ty): &(Node, Type)) -> Option<usize> {
@@ -36,7 +38,7 @@ impl AsMut<Builder> for Builder {
 impl Inverses {
     /// More than `1 / divisor` in magnitude, by at least an epsilon of that; or else NaN.
     pub(crate) fn of(&mut self, code: &mut Builder, divisor: (Reg, Type)) -> Reg {
-        if let Some((_, inverse)) = self.0.iter().find(|(known, _)| *known == divisor.0) {
+        if let Some(inverse) = self.0.get(&divisor.0) {
             return *inverse;
         }
         let inverse = code.formula(&[divisor], |terms| {
@@ -47,7 +49,7 @@ impl Inverses {
             let is_above = divisor.mul_add(inverse, -1.0).gt(divisor.by_type(f32::EPSILON.into(), f64::EPSILON));
             inverse.unless(!is_above, f64::NAN)
         });
-        self.0.push((divisor.0, inverse));
+        self.0.insert(divisor.0, inverse);
         inverse
     }
 }

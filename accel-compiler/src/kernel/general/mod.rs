@@ -172,7 +172,7 @@ impl Thread<'_> {
             self.check_division(site, op, typed[0].0, typed[1].0);
         }
         match (op, typed[0].1) {
-            _ if self.kernel.variant.periodic.contains(&site) => self.code.wrap_once(&typed),
+            _ if self.kernel.variant.periodic.binary_search(&site).is_ok() => self.code.wrap_once(&typed),
             // The driver's compiler multiplies in place of dividing by a constant.
             (Op::Div | Op::Rem | Op::RemEuclid, Type::I64 | Type::U64) if self.nest.constant(operands[1]).is_none() => {
                 self.code.divide_longs(op, &typed)
