@@ -7,6 +7,9 @@ use crate::analysis::Access;
 use crate::ir::ArrayId;
 use crate::section::Section;
 
+/// The runtime compares each written box with each other, and gives up on tracking more than these.
+const MAX_BOXES: usize = 32;
+
 /// What a launch does to one array.
 #[derive(Debug, Default, PartialEq)]
 pub struct Footprint {
@@ -31,8 +34,44 @@ impl Footprint {
                 footprint.written.push(section);
             }
         }
+        if footprint.written.len() > MAX_BOXES {
+            footprint.shorten();
+        }
         footprint
     }
+
+    /// Joins the written boxes where that adds no element. If many remain, one box around them all takes their place.
+    fn shorten(&mut self) {
+        let is_needed = |section: &Section| self.needed.is_some_and(|needed| needed.contains(section));
+        let (updated, overwritten) = self.written.iter().copied().partition(is_needed);
+        self.written = [updated, overwritten].into_iter().flat_map(joined).collect();
+        if self.written.len() > MAX_BOXES {
+            let hull = self.written.iter().fold(self.written[0], |hull, section| hull.hull(section));
+            *self =
+                Footprint { needed: Some(self.needed.map_or(hull, |needed| needed.hull(&hull))), written: vec![hull] };
+        }
+    }
+}
+
+/// Makes one box of those that touch along an axis, and agree on the others.
+fn joined(mut sections: Vec<Section>) -> Vec<Section> {
+    for axis in (0..sections.first().map_or(0, Section::rank)).rev() {
+        let line = |section: &Section| section.with(axis, 0..0);
+        sections.sort_by_cached_key(|section| {
+            (
+                line(section).ranges().map(|range| (range.start, range.end)).collect::<Vec<_>>(),
+                section.range(axis).start,
+            )
+        });
+        sections.dedup_by(|next, last| {
+            let touches = line(next) == line(last) && next.range(axis).start <= last.range(axis).end;
+            if touches {
+                *last = last.hull(next);
+            }
+            touches
+        });
+    }
+    sections
 }
 
 fn bounding_box(ranges: &Ranges, access: &Access, known: &Known, shape: &[usize]) -> Option<Section> {

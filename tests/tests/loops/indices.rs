@@ -233,3 +233,26 @@ fn one_overlap_among_many_stores_keeps_a_nest_on_the_host() {
         });
     }
 }
+
+#[offload]
+fn set_columns(a: &mut Array2<u32>, spacing: usize) {
+    #[acc(parallel)]
+    for i in 1..a.nrows() {
+        for ten in 0..5 {
+            for one in 0..10 {
+                a[[i, 1 + spacing * (10 * ten + one)]] = (i + ten * one) as u32;
+            }
+        }
+    }
+}
+
+#[test]
+fn many_written_columns_leave_the_elements_around_them_alone() {
+    for spacing in [1, 2] {
+        compare(format_args!("a spacing of {spacing}"), || {
+            let mut a = random_array(1, (6, 103));
+            set_columns(&mut a, spacing);
+            a
+        });
+    }
+}

@@ -97,3 +97,18 @@ fn one_place_that_may_be_any_of_many_others_rules_out_a_formula() {
     assert!(has_formula(size(30)));
     assert!(!has_formula(op(Op::Add, scalar(1), size(30))));
 }
+
+#[test]
+fn many_written_boxes_become_few_that_still_cover_them() {
+    let overwrites = |column: fn(i128) -> i128, is_certain: fn(i128) -> bool| {
+        let store = |k: i128| {
+            let store = set(vec![I, size(column(k))]);
+            if is_certain(k) { store } else { Expr::branch(op(Op::Lt, I, size(2)), store, Expr::UNIT) }
+        };
+        verdict(&[4, 100], [4, 0, 0], up_to(0, scalar(0), Expr::Block((0..40).map(store).collect()))).overwrites
+    };
+    assert!(overwrites(|k| k * 7 % 40, |_| true));
+    assert!(overwrites(|k| k + k / 10, |_| true));
+    assert!(overwrites(|k| k, |k| k < 30));
+    assert!(!overwrites(|k| 2 * k, |_| true));
+}

@@ -61,6 +61,7 @@ fn work(rank: usize, spelling: Spelling, n: i128) -> f64 {
         assert_eq!(program.likely_depth(), 1);
         let scalars = program.nest.gather_scalars(&words, |array| shapes[array.0]);
         let plan = Plan::new(&program, &scalars, &shapes).expect("the iterations are independent");
+        assert!(plan.footprints[0].written.len() < FEW as usize, "the runtime compares the boxes with each other");
         Kernel::new(program, Variant::new(&plan, vec![rank - 1, 0])).ptx();
     });
     allocated.bytes_total as f64 / n as f64
