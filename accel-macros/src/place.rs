@@ -73,10 +73,6 @@ impl Place {
         self.root_name().is_none_or(|root| root.starts_with(char::is_uppercase))
     }
 
-    pub(crate) fn is_variable(&self) -> bool {
-        matches!(self.expr, Expr::Path(_))
-    }
-
     pub(crate) fn has_fields(&self) -> bool {
         !self.fields.is_empty()
     }

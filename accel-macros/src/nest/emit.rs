@@ -9,7 +9,7 @@ use syn::{Ident, Result};
 use super::Lowered;
 use super::folds::fold_path;
 use super::inputs::Input;
-use super::lower::probe;
+use super::probes;
 use super::sequence::header_variable;
 use super::spans::{borrowed, ends, located};
 use crate::directive::Directive;
@@ -141,17 +141,12 @@ impl Lowered {
         parts
     }
 
-    fn probes(&self) -> TokenStream {
-        let (runtime, probes) = (runtime(), (0..self.holes.len()).map(probe));
-        quote!(#(let #probes = #runtime::probe::Probe::new();)*)
-    }
-
     /// Declares the arguments. `checked` is a copy that never runs.
     fn start(&self, line: usize, sketches: Vec<Sketch>, checked: Option<&TokenStream>) -> TokenStream {
         let (runtime, arguments, line, proofs) = (runtime(), hidden("arguments"), format!(":{line}"), &self.proofs);
         let kernels = sketches.into_iter().filter_map(Sketch::kernel);
         let (keys, modules): (Vec<u64>, Vec<String>) = kernels.map(|kernel| (kernel.key(), kernel.ptx())).unzip();
-        let (probes, answers, mut text) = ((0..self.holes.len()).map(probe), &self.holes, String::new());
+        let mut text = String::new();
         self.source.write(&mut text);
         let function = self.source.name.strip_suffix(&line.replace(':', "_")).unwrap_or(&self.source.name);
         let checked = checked.map(|copy| quote!(if false { #copy; loop {} }));
@@ -161,7 +156,7 @@ impl Lowered {
             static __ACCEL_NEST: #runtime::Nest = #runtime::Nest::new(#function, ::core::concat!(::core::file!(), #line), #text, &[#((#keys, #modules)),*]);
             if false { #proofs }
             #checked
-            let mut #arguments = #runtime::Arguments::new(&__ACCEL_NEST, &[#(#probes.#answers()),*]);
+            let mut #arguments = #runtime::Arguments::new(&__ACCEL_NEST);
         }
     }
 
@@ -170,8 +165,10 @@ impl Lowered {
         let [list, may_offload, totals, body] = ["arguments", "may_offload", "totals", "body"].map(hidden);
         let [chunk, unchecked, partials, rehearsal] = ["chunk", "unchecked", "partials", "rehearsal"].map(hidden);
         let Parts { unlend, before, arguments, chunk_start, chunk_end, results, after } = self.parts(site.handles);
-        let (probes, numbers) =
-            (self.probes(), header.iter().enumerate().map(|(number, part)| header_variable(number, part)));
+        let (probes, numbers) = (
+            probes::declaration(self.holes.len()),
+            header.iter().enumerate().map(|(number, part)| header_variable(number, part)),
+        );
         let condition = site.directive.condition.as_ref().map_or(quote!(true), |condition| quote!(#condition));
         let vouched =
             site.directive.vouched.as_ref().map(|word| quote_spanned!(word.span()=> #word { #runtime::vouch() }));
@@ -190,6 +187,7 @@ impl Lowered {
                 quote_spanned!(site.start=> #list.run(&#body, #may_offload)),
             ),
         };
+        let answers = probes::answers(&self.holes);
         let mut launch = quote! {
             #[allow(unused, non_snake_case, unfulfilled_lint_expectations, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
             let #totals = {
@@ -197,6 +195,7 @@ impl Lowered {
                 #start
                 #arguments
                 #host_body
+                #answers
                 unsafe { #run }
             };
             #[allow(unused_mut, unused_parens, clippy::needless_range_loop, clippy::manual_memcpy, clippy::explicit_iter_loop)]
@@ -225,8 +224,9 @@ impl Lowered {
     /// The body of the function that returns a routine's description. `signature` is that of a closure.
     pub(crate) fn describe_routine(&self, line: usize, signature: &TokenStream) -> TokenStream {
         let (Parts { before, arguments, .. }, probes, copy, list) =
-            (self.parts(&[]), self.probes(), &self.copy, hidden("arguments"));
+            (self.parts(&[]), probes::declaration(self.holes.len()), &self.copy, hidden("arguments"));
         let start = self.start(line, Vec::new(), Some(&quote!(let _ = #signature #copy)));
-        quote!(#probes #before #start #arguments #list.into_routine())
+        let answers = probes::answers(&self.holes);
+        quote!(#probes #before #start #arguments #answers #list.into_routine())
     }
 }

@@ -6,7 +6,8 @@ use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, Result, parse_quote};
 
-use super::lower::{Lowerer, probe, refuse};
+use super::lower::{Lowerer, refuse};
+use super::probes::probe;
 use crate::place::peel_mut;
 use crate::{hidden, runtime};
 

@@ -13,11 +13,12 @@ use super::bare_arrays::SpellOut;
 use super::control::{self, Target};
 use super::inputs::Input;
 use super::names::{Names, Outside};
+use super::probes::probe;
 use super::spans::wrap;
 use super::{Lowered, constants};
 use crate::directive::{Directive, Strip};
 use crate::place::Place;
-use crate::{first_span, hidden, runtime};
+use crate::{first_span, runtime};
 
 /// Far beyond any loop that is written by hand, and well within the compiler's stack and patience.
 const MAX_DEPTH: usize = 400;
@@ -195,7 +196,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A new hole, with its probe. `answer` is the method of that probe which fills it.
-    pub(super) fn hole(&mut self, answer: TokenStream, hint: Option<Type>) -> (usize, syn::Ident) {
+    pub(super) fn hole(&mut self, answer: TokenStream, hint: Option<Type>) -> (usize, TokenStream) {
         self.holes.push(answer);
         self.hints.holes.push(hint);
         (self.holes.len() - 1, probe(self.holes.len() - 1))
@@ -212,7 +213,7 @@ impl<'a> Lowerer<'a> {
     /// A literal that stays as it is, with a probe to tie to something of its type.
     ///
     /// If the literal has the wrong type, rustc then reports the copy just as it does the original, and so once.
-    pub(super) fn bare_literal(&mut self, expr: &Expr) -> Option<(source::Expr, syn::Ident)> {
+    pub(super) fn bare_literal(&mut self, expr: &Expr) -> Option<(source::Expr, TokenStream)> {
         let (text, suffix) = super::expr::literal_text(expr)?;
         let (hole, probe) = self.hole(quote!(shape), suffix);
         Some((source::Expr::Literal(text, hole), probe))
@@ -222,10 +223,6 @@ impl<'a> Lowerer<'a> {
         self.sites.push(whole.to_token_stream());
         Site { number: self.sites.len() - 1, name }
     }
-}
-
-pub(super) fn probe(hole: usize) -> syn::Ident {
-    hidden(format_args!("p{hole}"))
 }
 
 pub(super) fn refuse<T>(tokens: &dyn ToTokens, message: impl std::fmt::Display) -> Result<T> {

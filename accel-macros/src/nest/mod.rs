@@ -20,6 +20,7 @@ mod lower;
 mod macros;
 mod names;
 mod patterns;
+mod probes;
 mod sequence;
 mod sizes;
 mod spans;

@@ -1,7 +1,6 @@
 //! Collects what a launch takes from the function around it.
 
 use accel_compiler::source::{Hole, InputType, Shape, Signature};
-use smallvec::SmallVec;
 
 use super::host::View;
 use super::{Nest, out_of_range};
@@ -31,9 +30,14 @@ pub(super) struct Erased<'a> {
 impl<'a> Arguments<'a> {
     /// With no inputs yet.
     #[inline]
-    pub fn new(nest: &'static Nest, holes: &[Hole]) -> Self {
-        let signature = Signature { holes: SmallVec::from_slice(holes), ..Signature::default() };
-        Arguments { nest, signature, arrays: Vec::with_capacity(4) }
+    pub fn new(nest: &'static Nest) -> Self {
+        Arguments { nest, signature: Signature::default(), arrays: Vec::with_capacity(4) }
+    }
+
+    /// Takes the answers to the source's questions.
+    #[inline]
+    pub fn fill_holes(&mut self, holes: &[Hole]) {
+        self.signature.holes.extend_from_slice(holes);
     }
 
     /// An input that is a value.

@@ -54,6 +54,23 @@ impl Probe<f64> {
     }
 }
 
+macro_rules! picks {
+    ($($pick:ident $own:ident)*) => { picks!(@each [$($own),*] $($pick $own)*); };
+    (@each $all:tt $($pick:ident $own:ident)*) => {$(picks!(@one $all $pick $own);)*};
+    (@one [$($all:ident),*] $pick:ident $own:ident) => {
+        /// One probe of a group.
+        #[inline(always)]
+        pub fn $pick<$($all),*>(_group: Probe<($($all),*)>) -> Probe<$own> {
+            Probe(PhantomData)
+        }
+    };
+}
+
+picks! {
+    pick0 A pick1 B pick2 C pick3 D pick4 E pick5 F pick6 G pick7 H
+    pick8 I pick9 J pick10 K pick11 L pick12 M pick13 N pick14 O pick15 P
+}
+
 /// Passes `value` through.
 #[inline(always)]
 pub fn tie<T>(_probe: Probe<T>, value: T) -> T {

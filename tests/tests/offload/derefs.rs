@@ -52,11 +52,11 @@ fn advance(ring: &mut impl DerefMut<Target = Level>, tick: impl Fn(usize), also:
         tick(time);
         #[acc(parallel)]
         for i in 0..100 {
-            ring.u[i] = ring.u[i] + ring.step;
+            ring.u[i] += ring.step;
         }
         match also {
             1 => ring.u.fill(time as f32),
-            2 => (**ring).u[1] += 5.0,
+            2 => ring.u[1] += 5.0,
             _ => {}
         }
     }
@@ -132,7 +132,7 @@ macro_rules! stepping {
             for _ in 0..5 {
                 #[acc(parallel)]
                 for i in 0..100 {
-                    $($to)*[i] += $($from)*[i] + 1.0;
+                    $($to)*[i] *= $($from)*[i] + 1.0;
                 }
                 $then
             }
@@ -143,7 +143,7 @@ macro_rules! stepping {
 stepping! {
     behind_a_lock(level: &mut std::sync::MutexGuard<Box<Level>>) (level.u) (level.u) {}
     behind_a_cell(level: &mut std::cell::RefMut<Level>) (level.u) (level.u) {}
-    behind_a_star(level: &mut Box<Vec<f32>>) ((**level)) ((**level)) {}
+    behind_a_star(level: &mut Box<[f32]>) ((**level)) ((**level)) {}
     in_a_wrapper(wrapper: &mut Wrapper) (wrapper.0) (wrapper.0) {}
     beside_a_deref(outer: &mut Outer) (outer.own) (outer.own) {}
     swapped_beside_a_deref(outer: &mut Outer) (outer.inner.v) (outer.inner.u) { mem::swap(&mut outer.inner.u, &mut outer.inner.v); }
@@ -168,7 +168,7 @@ fn an_array_stays_mapped_where_no_deref_of_the_users_could_notice() {
     let programs: [(fn(), u64); 7] = [
         (|| behind_a_lock(&mut Mutex::new(Box::new(level())).lock().unwrap()), 1),
         (|| behind_a_cell(&mut RefCell::new(level()).borrow_mut()), 1),
-        (|| behind_a_star(&mut Box::new(level().u)), 1),
+        (|| behind_a_star(&mut level().u.into()), 1),
         (|| in_a_wrapper(&mut Wrapper(level().u)), 1),
         (|| beside_a_deref(&mut outer()), 1),
         (|| swapped_beside_a_deref(&mut outer()), 2),

@@ -152,40 +152,44 @@ impostors! {
     } => { a[Pushed] += 1.0; 0.0 };
 }
 
-trait Corner {
-    const LAYERS: usize = 3;
+mod bounds {
+    use super::{Array2, Ix2, Mappable, compare, grid, offload};
 
-    fn len_of(&self, row: usize) -> f32;
+    trait Corner {
+        const LAYERS: usize = 3;
 
-    fn ncols(&mut self) -> f32 {
-        self.len_of(2)
+        fn len_of(&self, row: usize) -> f32;
+
+        fn ncols(&mut self) -> f32 {
+            self.len_of(2)
+        }
     }
-}
 
-impl Corner for Array2<f32> {
-    fn len_of(&self, row: usize) -> f32 {
-        self[[row, 0]]
+    impl Corner for Array2<f32> {
+        fn len_of(&self, row: usize) -> f32 {
+            self[[row, 0]]
+        }
     }
-}
 
-#[offload]
-fn through_a_bound<A: Mappable<f32, Ix2> + Corner>(a: &mut A) -> [f32; 2] {
-    #[acc(parallel)]
-    for i in 0..a.nrows() {
-        a[[i, 0]] += 10.0;
+    #[offload]
+    fn through_a_bound<A: Mappable<f32, Ix2> + Corner>(a: &mut A) -> [f32; 2] {
+        #[acc(parallel)]
+        for i in 0..a.nrows() {
+            a[[i, 0]] += 10.0;
+        }
+        let first = a.len_of(A::LAYERS);
+        #[acc(parallel)]
+        for i in 0..a.nrows() {
+            a[[i, 0]] += 10.0;
+        }
+        a[[0, 0]] = 1.0;
+        [first, a.ncols()]
     }
-    let first = a.len_of(A::LAYERS);
-    #[acc(parallel)]
-    for i in 0..a.nrows() {
-        a[[i, 0]] += 10.0;
-    }
-    a[[0, 0]] = 1.0;
-    [first, a.ncols()]
-}
 
-#[test]
-fn a_bound_may_supply_what_the_concrete_array_has_too() {
-    compare("an impl Mappable", || through_a_bound(&mut grid()));
+    #[test]
+    fn a_bound_may_supply_what_the_concrete_array_has_too() {
+        compare("an impl Mappable", || through_a_bound(&mut grid()));
+    }
 }
 
 #[test]

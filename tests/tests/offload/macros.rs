@@ -101,6 +101,7 @@ mod shadowed {
     }
 
     #[offload]
+    #[expect(clippy::toplevel_ref_arg, reason = "it is what is tested")]
     fn write_by_macros(a: &mut [u8]) {
         for _ in 0..2 {
             #[acc(parallel)]
