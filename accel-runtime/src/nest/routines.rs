@@ -15,7 +15,7 @@ pub trait Describe {
     /// Its source, with the types of this instance.
     fn describe() -> Routine;
 
-    /// The [identity](crate::identity) of the function of this instance.
+    /// The type of the function of this instance.
     fn function() -> TypeId;
 }
 
