@@ -523,6 +523,8 @@ mod own_iterators {
 fn main() {}
 
 mod own_search {
+    use accel_runtime::offload;
+
     trait Never: Sized {
         fn any(self, _: impl Fn(usize) -> bool) -> bool {
             false
@@ -530,7 +532,7 @@ mod own_search {
     }
     impl Never for std::ops::Range<usize> {}
 
-    #[accel_runtime::offload]
+    #[offload]
     fn search(a: &mut [bool]) {
         #[acc(parallel)]
         for i in 0..a.len() {
