@@ -19,7 +19,7 @@ pub(super) struct Walker {
     pub(super) handles: Handles,
     /// The `data` directives around this point.
     pub(super) regions: Vec<Region>,
-    /// False in the first walk, which spares itself the compiler's work.
+    /// False until the last walk, which spares the others the compiler's work.
     pub(super) emits: bool,
     macros: Reach,
     /// The uses that were reported before the statements around this point, and may be still to come.

@@ -13,7 +13,8 @@ use crate::{Error, ErrorKind, Storage, Target, device, settings};
 
 /// Owns an array and keeps it mapped between calls: OpenACC's `enter data`.
 ///
-/// It derefs to the array, and the host always sees current values.
+/// It derefs to the array, and the host always sees current values. A borrow of it can head a `for` or a `Zip`
+/// wherever one of the array can.
 ///
 /// | On the host | What moves |
 /// |---|---|

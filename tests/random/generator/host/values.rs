@@ -17,7 +17,7 @@ impl Host {
             6 => {
                 let (scrutinee, guards) = (self.value(depth), [self.condition(depth), self.condition(0)]);
                 let arms = guards.map(|guard| format!("_ if {guard} => {},\n", self.value(0))).concat();
-                format!("(match {scrutinee} {{\n{arms}other => other,\n}})")
+                format!("(match mix({scrutinee}, 1) {{\n{arms}other => other,\n}})")
             }
             7 => {
                 let label = self.name("'block");
