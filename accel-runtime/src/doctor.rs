@@ -3,10 +3,12 @@
 use std::fmt::Write;
 
 use crate::arrays::SourceMut;
-use crate::device::{self, Bytes, HostUse, Origin};
+use crate::device::{self, HostUse};
 use crate::driver::{self, ComputeMode, Grid, Properties};
+use crate::error::{Error, ErrorKind};
+use crate::insight::{Bytes, Origin};
 use crate::owner::{Owner, Viewers};
-use crate::{Error, ErrorKind, memory_report, with_device};
+use crate::settings::with_device;
 
 const THREADS: u32 = 32;
 /// Multiplies each word by the number of its thread.
@@ -51,7 +53,7 @@ pub fn doctor() -> Result<String, Error> {
 }
 
 fn examine(number: usize) -> Result<String, Error> {
-    let memory = memory_report()?;
+    let memory = device::open_and([], device::Device::memory_report)?;
     let (free, total) = (Bytes(memory.free_bytes), Bytes(memory.total_bytes));
     let gpu = Properties::of(number)?;
     let description = format!("{} ({}), {free} free of {total}", gpu.name()?, gpu.capability);

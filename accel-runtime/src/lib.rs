@@ -28,21 +28,18 @@ mod device;
 mod doctor;
 mod driver;
 mod error;
-mod exit;
-mod fork;
 mod identity;
-mod image;
 mod insight;
 mod interop;
-mod locks;
+mod layout;
 mod nest;
 mod owner;
 mod present;
+mod process;
 mod region;
 mod settings;
 mod stats;
 mod table;
-mod threads;
 mod workers;
 
 pub use accel_macros::offload;
@@ -101,7 +98,6 @@ pub fn shutdown() {
 pub mod __private {
     pub use crate::arrays::{Source, SourceMut};
     pub use crate::identity::identity;
-    pub use crate::insight::RegionTimer;
     pub use crate::nest::arguments::{Arguments, Passed, PassedValue};
     pub use crate::nest::captures::{Reborrow, Value};
     pub use crate::nest::compared::Rehearsal;
@@ -112,6 +108,7 @@ pub mod __private {
     pub use crate::region::parts::Access;
     pub use crate::region::select::{Argument, KnownArray, KnownSelection, Unknown};
     pub use crate::region::swap::swap_of;
+    pub use crate::region::timer::RegionTimer;
     pub use crate::region::{Handle, Inferred, Outlive, methods, paths};
     pub use crate::stats::kernels_compiled;
     pub use accel_compiler::ir::Fold;

@@ -8,10 +8,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Rela
 use accel_compiler::ir::MAX_RANK;
 use accel_compiler::section::Section;
 
-use crate::arrays::{Layout, Plain};
-use crate::device::{self, Device, DeviceSet, HostUse, Origin};
-use crate::insight::{self, Cause};
-use crate::{Error, Target, settings};
+use crate::arrays::Plain;
+use crate::device::{self, Device, DeviceSet, HostUse};
+use crate::error::Error;
+use crate::insight::{self, Cause, Origin};
+use crate::layout::Layout;
+use crate::settings::{self, Target};
 
 /// A smaller array may be a table that nests take by value, and that the host would only have to fetch back.
 const MIN_BYTES_TO_MAP_FOR_FILL: usize = 256;

@@ -6,9 +6,11 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::device::DeviceSet;
+use crate::error::{Error, ErrorKind};
 use crate::insight::{self, Switches, Trace};
-use crate::{Error, ErrorKind};
+
+/// A process can use this many GPUs, so that a set of them fits in one atomic word.
+pub(crate) const MAX_DEVICES: usize = u64::BITS as usize;
 
 /// Where nests run. `ACC_DEVICE_TYPE` sets the default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +47,7 @@ pub(crate) struct Defaults {
     pub(crate) pool_limit: Option<usize>,
     /// The library to load in place of the installed driver.
     pub(crate) driver: Option<OsString>,
-    pub(crate) switches: Option<Switches>,
+    pub(crate) switches: Option<&'static Switches>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -93,16 +95,16 @@ pub(crate) fn current() -> Result<(Target, Fusion), Error> {
     Ok((overrides.target.unwrap_or(defaults.target), overrides.fusion.unwrap_or(defaults.fusion)))
 }
 
-/// The GPU that this thread uses. It fits in a [`DeviceSet`].
+/// The GPU that this thread uses. Its number is less than [`MAX_DEVICES`].
 #[inline]
 pub(crate) fn device_number() -> Result<usize, Error> {
     let number = OVERRIDES.get().device_number.or(defaults()?.device_number).unwrap_or(0);
-    if number < DeviceSet::CAPACITY { Ok(number) } else { Err(beyond_capacity(number)) }
+    if number < MAX_DEVICES { Ok(number) } else { Err(beyond_capacity(number)) }
 }
 
 #[cold]
 fn beyond_capacity(number: usize) -> Error {
-    let message = format!("there is no GPU number {number}: a process can use the first {}", DeviceSet::CAPACITY);
+    let message = format!("there is no GPU number {number}: a process can use the first {MAX_DEVICES}");
     Error::new(ErrorKind::NoDevice, message)
 }
 

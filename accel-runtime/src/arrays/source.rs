@@ -8,8 +8,9 @@ use std::sync::Arc;
 use accel_compiler::source::Shape;
 use ndarray::{Array, ArrayBase, ArrayRef, Data, DataMut, Dimension, OwnedArcRepr};
 
-use super::{Cell, Element, Layout, Plain};
+use super::{Cell, Element, Plain};
 use crate::identity::identity;
+use crate::layout::Layout;
 use crate::owner::Owner;
 
 /// An array that a nest can read, or a pointer to one.

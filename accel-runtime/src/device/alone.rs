@@ -7,9 +7,10 @@ use smallvec::SmallVec;
 use super::memory::Buffer;
 use super::{Device, JobArray};
 use crate::driver::Module;
+use crate::error::Error;
 use crate::insight::{Activity, NestName};
 use crate::nest::Prepared;
-use crate::{Error, Fusion};
+use crate::settings::Fusion;
 
 /// A kernel with more accesses than this outlasts its launch by far, and is never held back for a graph.
 const MAX_HELD_ACCESSES: u64 = 1 << 23;

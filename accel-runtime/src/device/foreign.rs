@@ -3,10 +3,11 @@
 use std::collections::btree_map::Entry;
 use std::ffi::c_void;
 
-use super::{Device, Origin};
-use crate::arrays::Layout;
-use crate::driver::{Context, Function, Grid, LoadedImage};
-use crate::{Error, image};
+use super::Device;
+use crate::driver::{Context, Function, Grid, LoadedImage, check_image};
+use crate::error::Error;
+use crate::insight::Origin;
+use crate::layout::Layout;
 
 impl Device {
     pub(crate) fn context_and_stream(&mut self) -> Result<(Context, *mut c_void), Error> {
@@ -45,7 +46,7 @@ impl Device {
         let loaded = match self.images.entry((bytes.as_ptr().addr(), bytes.len())) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let checked = image::check(bytes, self.context.capability)?;
+                let checked = check_image(bytes, self.context.capability)?;
                 new.insert(self.pool.making_room(&self.stream, || LoadedImage::new(checked))?)
             }
         };

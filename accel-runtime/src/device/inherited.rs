@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use crate::{Error, ErrorKind, fork};
+use crate::error::{Error, ErrorKind};
+use crate::process::fork;
 
 const NEVER: u32 = u32::MAX;
 /// The generation of the process that first tried a device.

@@ -4,8 +4,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Acquire, Ordering::Release};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use super::{Device, DeviceSet, HostUse, MappingState, inherited, lost};
-use crate::fork::PerProcess;
-use crate::{Error, ErrorKind, exit, settings};
+use crate::error::{Error, ErrorKind};
+use crate::process::exit;
+use crate::process::fork::PerProcess;
+use crate::settings;
 
 enum Status {
     Closed,
@@ -15,7 +17,7 @@ enum Status {
 }
 
 /// A lock for each device, so that a wait for one holds up no other. No thread holds two.
-static DEVICES: [Mutex<Status>; DeviceSet::CAPACITY] = [const { Mutex::new(Status::Closed) }; _];
+static DEVICES: [Mutex<Status>; settings::MAX_DEVICES] = [const { Mutex::new(Status::Closed) }; _];
 static EVER_TRIED: AtomicU64 = AtomicU64::new(0);
 /// Those that a nest has found not to exist.
 static ABSENT: AtomicU64 = AtomicU64::new(0);

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Release};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::Error;
-use crate::locks::lock;
+use crate::error::Error;
+use crate::process::locks::lock;
 
 static LOST: Mutex<BTreeMap<u64, Error>> = Mutex::new(BTreeMap::new());
 /// Spares a healthy process the lock.

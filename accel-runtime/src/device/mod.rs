@@ -18,7 +18,7 @@ use accel_compiler::kernel::Launch;
 pub(crate) use inherited::are_inherited;
 pub(crate) use lifetime::{before_host_use, close, if_open, is_absent, note_absence, on_each, open_and};
 pub use memory::MemoryReport;
-pub(crate) use memory::{Bytes, HostUse, MappingState, Origin, set_pool_limit};
+pub(crate) use memory::{HostUse, MappingState, set_pool_limit};
 pub(crate) use set::DeviceSet;
 pub(crate) use submit::{Answer, Job, JobArray};
 
@@ -26,8 +26,8 @@ use self::memory::{Mapping, Overlap, Pins, Pool};
 use self::modules::Modules;
 use self::queue::{HeadStart, Passes, Queue};
 use self::stopwatch::Stopwatch;
-use crate::Error;
 use crate::driver::{self, Context, LoadedImage, Stream};
+use crate::error::Error;
 
 /// An open GPU. Its methods need its context to be current.
 ///

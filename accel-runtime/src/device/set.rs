@@ -5,8 +5,6 @@
 pub(crate) struct DeviceSet(pub(crate) u64);
 
 impl DeviceSet {
-    pub(crate) const CAPACITY: usize = u64::BITS as usize;
-
     pub(crate) fn only(number: usize) -> DeviceSet {
         DeviceSet(1 << number)
     }

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use crate::Error;
 use crate::driver::{Event, Stream};
+use crate::error::Error;
 use crate::insight::{Activity, Track};
 
 /// The host waits for the oldest once this many are unread.

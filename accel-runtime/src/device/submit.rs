@@ -7,13 +7,14 @@ use accel_compiler::launch::Footprint;
 
 use super::Device;
 use super::alone::{Buffers, Ready};
-use super::memory::Origin;
-use crate::arrays::Layout;
 use crate::driver::Module;
-use crate::insight::NestName;
+use crate::error::{Error, ErrorKind};
+use crate::insight::{NestName, Origin};
+use crate::layout::Layout;
 use crate::nest::Prepared;
 use crate::owner::Viewers;
-use crate::{Error, ErrorKind, Fusion, stats};
+use crate::settings::Fusion;
+use crate::stats;
 
 /// Blocks that take many more turns than this drift apart, and no longer share their halos in the cache.
 const TURNS_PER_BLOCK: u32 = 12;

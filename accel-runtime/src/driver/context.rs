@@ -3,9 +3,9 @@
 use accel_compiler::fuse::Machine;
 use cudarc::driver::sys;
 
+use super::properties::Capability;
 use super::{ComputeMode, Properties, Status, call, library, status};
-use crate::image::Capability;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 const OLDEST_CAPABILITY: Capability = Capability(60);
 

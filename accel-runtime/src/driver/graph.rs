@@ -8,7 +8,7 @@ use cudarc::driver::sys::{CUDA_KERNEL_NODE_PARAMS_st, CUgraph, CUgraphExec, CUst
 use super::call;
 use super::library::{Graphs, graphs};
 use super::module::KernelCall;
-use crate::Error;
+use crate::error::Error;
 
 pub(super) struct Graph {
     table: &'static Graphs,

@@ -15,7 +15,8 @@ use cudarc::driver::sys::{
 use libloading::Library;
 
 use super::{Status, status};
-use crate::{Error, ErrorKind, settings};
+use crate::error::{Error, ErrorKind};
+use crate::settings;
 
 /// The unversioned name comes last, as it is often the toolkit's stub.
 const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };

@@ -6,8 +6,10 @@ use cudarc::driver::sys::{CUDA_MEMCPY2D, CUmemorytype, CUpointer_attribute};
 
 use super::library::entry_points;
 use super::{Stream, call, status};
-use crate::locks::lock;
-use crate::{Error, stats};
+use crate::error::Error;
+use crate::insight::Direction;
+use crate::process::locks::lock;
+use crate::stats;
 
 /// A range is searched for the registrations of others at this many places at most.
 const MAX_PROBES: usize = 64;
@@ -65,12 +67,6 @@ fn is_pageable(address: usize) -> bool {
 pub(crate) fn unregister(start: usize) {
     // SAFETY: the driver only looks the address up.
     drop(unsafe { call!(cuMemHostUnregister(start as *mut _)) });
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Direction {
-    ToDevice,
-    ToHost,
 }
 
 /// Equally spaced runs of bytes on both sides.

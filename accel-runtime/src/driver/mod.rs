@@ -16,9 +16,9 @@ mod status;
 mod stream;
 
 pub(crate) use context::Context;
-pub(crate) use image::{Function, LoadedImage};
+pub(crate) use image::{Function, LoadedImage, check_image};
 pub(crate) use library::initialise;
-pub(crate) use memory::{Direction, Rows, allocate, free, free_and_total_bytes, register, unregister};
+pub(crate) use memory::{Rows, allocate, free, free_and_total_bytes, register, unregister};
 pub(crate) use module::{Grid, Module};
 pub(crate) use properties::{ComputeMode, Properties, device_count};
 pub(crate) use staging::STAGING_BYTES;

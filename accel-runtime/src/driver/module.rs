@@ -8,7 +8,8 @@ use cudarc::driver::sys::{self, CUjit_option};
 
 use super::library::{Libraries, libraries};
 use super::{Stream, call};
-use crate::{Error, ErrorKind, stats};
+use crate::error::{Error, ErrorKind};
+use crate::stats;
 
 /// A loaded module and its one kernel.
 pub(crate) struct Module {

@@ -1,14 +1,25 @@
 //! Finds a GPU, and reads what it says of itself. None of this needs a context.
 
+use std::fmt;
+
 use accel_compiler::fuse::Machine;
 use cudarc::driver::sys::{self, CUcomputemode, CUdevice_attribute as Attribute};
 
 use super::{call, library};
-use crate::image::Capability;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 /// What memory delivers to a multiprocessor in a cycle: about 3 on an RTX 4090, and 13 on an H100.
 const TYPICAL_BYTES_PER_CYCLE: f64 = 8.0;
+
+/// A GPU's compute capability, as in `sm_90`.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) struct Capability(pub(crate) u32);
+
+impl fmt::Display for Capability {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sm_{}", self.0)
+    }
+}
 
 /// Which processes may have a context on a GPU.
 #[derive(Clone, Copy, PartialEq)]

@@ -8,7 +8,7 @@ use cudarc::driver::sys::{CUfunction, CUstream};
 
 use super::graph::Graph;
 use super::module::KernelCall;
-use crate::Error;
+use crate::error::Error;
 
 /// The kernels in a round: a multiple of the usual periods of time loops.
 const ROUND: usize = 24;

@@ -5,8 +5,9 @@
 
 use std::mem::MaybeUninit;
 
-use super::{Direction, Event, Rows, Stream};
-use crate::Error;
+use super::{Event, Rows, Stream};
+use crate::error::Error;
+use crate::insight::Direction;
 
 /// The size of a block. Only an upload that is larger makes one grow.
 pub(crate) const STAGING_BYTES: usize = 4 << 20;

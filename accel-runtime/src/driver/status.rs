@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use super::library::entry_points;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 /// A `CUresult`. It is no enum, as each release of the driver adds codes.
 pub(super) type Status = i32;

@@ -9,7 +9,7 @@ use super::call;
 use super::module::KernelCall;
 use super::replay::Replay;
 use super::staging::Staging;
-use crate::Error;
+use crate::error::Error;
 
 pub(crate) struct Stream {
     /// Only to be used through [`Stream::handle`].

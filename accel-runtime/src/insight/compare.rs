@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use accel_compiler::ir::Type;
 
-use crate::arrays::Layout;
+use crate::layout::Layout;
 
 /// An inexact result may be off by this many units in the last place of the largest of its kind.
 const TOLERANCE_ULPS: f64 = 4096.0;

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::region::{CAUSE, Cause, MOVED, REGION, Region};
-use super::{Activity, NestName, switches};
-use crate::device::Bytes;
-use crate::driver::Direction;
-use crate::fork::PerProcess;
+use super::{Activity, Bytes, Direction, NestName, switches};
+use crate::process::fork::PerProcess;
 
 /// Arrays that never return are forgotten in batches of this many.
 const MAX_LOSSES: usize = 4096;

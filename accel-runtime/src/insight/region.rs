@@ -28,39 +28,19 @@ pub(crate) fn blame(cause: Cause) {
     CAUSE.set(cause);
 }
 
-/// Times a region from its start until this is dropped.
-pub struct RegionTimer(Option<Started>);
-
-struct Started {
+/// A region that this thread is in, and is timing.
+pub(crate) struct OpenRegion {
     outer: Region,
     moved: [u64; 2],
     at: Instant,
 }
 
-impl RegionTimer {
-    /// Does nothing unless times are wanted.
-    #[inline]
-    pub fn start(name: &'static str, location: &'static str) -> RegionTimer {
-        let wanted = switches().filter(|switches| switches.needs_times());
-        RegionTimer(wanted.map(|_| Started {
-            outer: REGION.replace((name, location)),
-            moved: MOVED.get(),
-            at: Instant::now(),
-        }))
+impl OpenRegion {
+    pub(crate) fn start(region: Region) -> OpenRegion {
+        OpenRegion { outer: REGION.replace(region), moved: MOVED.get(), at: Instant::now() }
     }
-}
 
-impl Drop for RegionTimer {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(started) = &self.0 {
-            started.end();
-        }
-    }
-}
-
-impl Started {
-    fn end(&self) {
+    pub(crate) fn end(&self) {
         let (region @ (name, location), duration) = (REGION.replace(self.outer), self.at.elapsed());
         profile::add_region(region, duration, [0, 1].map(|side| MOVED.get()[side] - self.moved[side]));
         if let Some(trace) = switches().and_then(|switches| switches.trace.as_ref()) {

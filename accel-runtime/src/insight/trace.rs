@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::{Track, say};
-use crate::locks::lock;
+use crate::process::exit;
+use crate::process::locks::lock;
 
 /// The format has processes and their threads. These stand for the host and the GPUs.
 const HOST: usize = 1;
@@ -51,7 +52,7 @@ impl Trace {
 
     fn write(&self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
         // The file and its lock are the parent's.
-        if crate::exit::is_forked() {
+        if exit::is_forked() {
             return;
         }
         let mut file = lock(&self.file);

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use super::{HostData, on_device};
 use crate::driver::{Function, Grid};
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 /// The same on every GPU that the runtime supports.
 const MAX_BLOCKS: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];

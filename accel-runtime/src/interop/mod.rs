@@ -9,11 +9,14 @@ use std::marker::PhantomData;
 use accel_compiler::ir::MAX_RANK;
 pub use kernel::Kernel;
 
-use crate::arrays::{Layout, Source, SourceMut};
-use crate::device::{self, Device, Origin};
+use crate::arrays::{Source, SourceMut};
+use crate::device::{self, Device};
+use crate::error::{Error, ErrorKind};
+use crate::insight::Origin;
+use crate::layout::Layout;
 use crate::owner::Owner;
 use crate::region::Handle;
-use crate::{Error, ErrorKind, settings, with_device};
+use crate::settings::{self, with_device};
 
 /// Lets `work` pass arrays to another CUDA library, or to a kernel of your own.
 ///

@@ -4,8 +4,9 @@ use accel_compiler::source::{Hole, InputType, Shape, Signature};
 
 use super::host::View;
 use super::{Nest, out_of_range};
-use crate::arrays::{Layout, Plain, Source};
+use crate::arrays::{Plain, Source};
 use crate::device::JobArray;
+use crate::layout::Layout;
 use crate::owner::Owner;
 use crate::region::Handle;
 

@@ -10,9 +10,11 @@ use accel_compiler::ir::Type;
 use super::arguments::{Arguments, Erased};
 use super::folds::Totals;
 use super::plans::{Course, Prepared};
-use crate::device::Answer;
+use crate::device::{self, Answer, Device};
+use crate::error::Error;
+use crate::insight;
 use crate::insight::compare::{Comparison, Snapshot};
-use crate::{Error, Target, insight, settings};
+use crate::settings::{self, Target};
 
 /// The host's run of a `serial` block that is compared. That is the original code, which only the caller can
 /// run, so the caller comes twice: before it and after it.
@@ -56,7 +58,10 @@ impl Arguments<'_> {
     /// Readies the arrays for the original code, if the block would run on the device.
     fn start(&self) -> Option<Start> {
         settings::current().ok().filter(|(target, _)| matches!(target, Target::Auto | Target::Gpu))?;
-        let Course::Planned(prepared) = crate::init().ok().and_then(|()| self.course(false).ok())? else { return None };
+        let Course::Planned(prepared) = device::open_and([], |_| Ok(())).ok().and_then(|()| self.course(false).ok())?
+        else {
+            return None;
+        };
         self.arrays.iter().for_each(Erased::bring_home);
         Some(Start { prepared, words: self.signature.words.clone(), arrays: self.snapshots().ok()? })
     }
@@ -108,7 +113,7 @@ impl Arguments<'_> {
     /// Of the arrays that it writes.
     fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
         self.arrays.iter().for_each(Erased::make_current);
-        crate::wait()?;
+        device::on_each(Device::finish)?;
         // SAFETY: the nest borrows these arrays mutably, and no copy is in flight.
         Ok(self.written_arrays().map(|(_, array)| unsafe { Snapshot::of(&array.layout) }).collect())
     }

@@ -8,7 +8,7 @@ use accel_compiler::source::Shape;
 use num_complex::Complex;
 
 use super::host::{Indices, View};
-use crate::Element;
+use crate::arrays::Element;
 
 /// What can be folded into a `T`.
 #[diagnostic::on_unimplemented(message = "a nest cannot fold `{Self}` into `{T}`")]

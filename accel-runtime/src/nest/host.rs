@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use accel_compiler::ir::MAX_RANK;
 
-use crate::arrays::Layout;
+use crate::layout::Layout;
 
 /// Runs some iterations of a nest's outermost loop.
 pub trait HostBody: Sync {

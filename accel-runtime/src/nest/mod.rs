@@ -27,9 +27,11 @@ use self::arguments::{Arguments, Erased};
 use self::folds::Totals;
 use self::host::HostBody;
 use crate::device::{self, Answer, Job, JobArray};
-use crate::fork::PerProcess;
+use crate::error::{Error, ErrorKind};
 use crate::insight::{self, Activity, NestName};
-use crate::{Error, ErrorKind, Fusion, Target, settings, stats, workers};
+use crate::process::fork::PerProcess;
+use crate::settings::{self, Fusion, Target};
+use crate::{stats, workers};
 
 /// One directive in the source. The macro makes a `static` of it.
 pub struct Nest {

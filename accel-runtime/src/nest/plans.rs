@@ -12,8 +12,8 @@ use accel_compiler::launch::{Estimator, Plan, Refusal};
 use accel_compiler::section::Section;
 
 use super::arguments::Erased;
-use crate::arrays::Layout;
 use crate::insight::{self, NestName};
+use crate::layout::Layout;
 use crate::table::Table;
 use crate::workers::MIN_PARALLEL_ACCESSES;
 

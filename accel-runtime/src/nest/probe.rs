@@ -9,8 +9,7 @@ pub use ndarray::Axis;
 use num_complex::Complex;
 use num_traits::{AsPrimitive, Float, ToPrimitive};
 
-use crate::Element;
-use crate::arrays::{Plain, Source};
+use crate::arrays::{Element, Plain, Source};
 
 /// Under a glob import of these, a macro of the user's with one of their names is ambiguous.
 pub mod macros {

@@ -8,8 +8,7 @@ use ndarray::{
 };
 
 use super::Present;
-use crate::arrays::{Parts, Rank, Source, SourceMut, Values};
-use crate::{Element, Mappable};
+use crate::arrays::{Element, Mappable, Parts, Rank, Source, SourceMut, Values};
 
 impl<T: Element, D: Rank> Mappable<T, D> for Present<Array<T, D>> {}
 

@@ -7,7 +7,7 @@ use std::ops::Deref;
 use ndarray::{Array, Dimension, IntoNdProducer};
 
 use super::Present;
-use crate::Element;
+use crate::arrays::Element;
 
 /// Implements a conversion for a borrowed `Present` as it is for the borrowed array or its view.
 macro_rules! forward {

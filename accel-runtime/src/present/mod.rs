@@ -7,9 +7,13 @@ mod sequence;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use crate::arrays::{Layout, Source, SourceMut};
+use crate::arrays::{Source, SourceMut, Storage};
+use crate::device;
+use crate::error::{Error, ErrorKind};
+use crate::insight::Origin;
+use crate::layout::Layout;
 use crate::owner::{Owner, Viewers};
-use crate::{Error, ErrorKind, Storage, Target, device, settings};
+use crate::settings::{self, Target};
 
 /// Owns an array and keeps it mapped between calls: OpenACC's `enter data`.
 ///
@@ -70,7 +74,7 @@ impl<A: Storage> Present<A> {
             return Ok(());
         }
         this.owner.lend_to_device(false);
-        let (layout, origin) = (this.array.accel_layout(), device::Origin::call("prefetch"));
+        let (layout, origin) = (this.array.accel_layout(), Origin::call("prefetch"));
         match device::open_and([this.owner.id], |device| device.prefetch(this.owner.id, &layout, origin)) {
             Err(error)
                 if target == Target::Auto && matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) =>

@@ -6,8 +6,7 @@ use std::slice::SliceIndex;
 use accel_compiler::section::Section;
 
 use super::Present;
-use crate::Element;
-use crate::arrays::SourceMut;
+use crate::arrays::{Element, SourceMut};
 
 /// The elements that `index` selects. None of them is read.
 fn selected<T, I: SliceIndex<[T]>>(elements: &[T], index: I) -> Option<Section> {

@@ -11,8 +11,9 @@ use std::sync::Arc;
 use ndarray::{ArrayBase, ArrayRef, Data, Ix2};
 
 use super::Inferred;
+use crate::arrays::Storage;
 use crate::nest::layers::{Layer, never};
-use crate::{Present, Storage};
+use crate::present::Present;
 
 /// Methods that the same types have.
 #[expect(missing_docs, reason = "the macro's table lists the methods of each")]

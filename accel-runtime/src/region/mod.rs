@@ -8,12 +8,13 @@ pub(crate) mod parts;
 pub mod paths;
 pub(crate) mod select;
 pub(crate) mod swap;
+pub(crate) mod timer;
 
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use crate::arrays::Layout;
 use crate::device::HostUse;
+use crate::layout::Layout;
 use crate::owner::{Owner, Viewers};
 
 /// Brings its array home when it is dropped, however the region ends.

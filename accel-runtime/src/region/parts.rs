@@ -2,7 +2,8 @@
 
 use super::Handle;
 use super::select::Selection;
-use crate::arrays::{Layout, Source};
+use crate::arrays::Source;
+use crate::layout::Layout;
 use crate::owner::Owner;
 
 /// How host code reaches a part of an array.

@@ -9,7 +9,8 @@ use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, 
 use accel_compiler::section::Section;
 use ndarray::{Dim, Dimension, IxDyn, SliceInfo, SliceInfoElem};
 
-use crate::arrays::{Layout, Source, sliced};
+use crate::arrays::{Source, sliced};
+use crate::layout::Layout;
 use crate::owner::Owner;
 
 /// An index, a slicing or an array.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::locks::lock;
+use crate::process::locks::lock;
 
 /// After this long a waiting thread offers its core to others, and after a hundred times that it sleeps.
 const SPIN: Duration = Duration::from_micros(30);

@@ -11,8 +11,9 @@ use std::thread::JoinHandle;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use self::team::Team;
-use crate::fork::PerProcess;
-use crate::locks::lock;
+use crate::process::fork::PerProcess;
+use crate::process::locks::lock;
+use crate::process::threads;
 
 /// Less work than this takes no longer than waking the threads.
 pub(crate) const MIN_PARALLEL_ACCESSES: u64 = 100_000;
@@ -32,7 +33,7 @@ impl Workers {
     fn start() -> Workers {
         let mut threads = Vec::new();
         let builder = ThreadPoolBuilder::new().spawn_handler(|worker| {
-            threads.push(crate::threads::spawn(format!("accel-{}", worker.index()), || worker.run())?);
+            threads.push(threads::spawn(format!("accel-{}", worker.index()), || worker.run())?);
             Ok(())
         });
         let pool = builder.build().ok().map(|pool| (Team::new(pool.current_num_threads()), pool));

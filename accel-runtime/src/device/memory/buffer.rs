@@ -8,9 +8,9 @@ use accel_compiler::ir::MAX_RANK;
 use accel_compiler::kernel::{DeviceArray, MARGIN_BYTES};
 
 use super::{Allocation, Pool};
-use crate::Error;
-use crate::arrays::Layout;
 use crate::driver::Stream;
+use crate::error::Error;
+use crate::layout::Layout;
 
 /// Vector accesses need this alignment.
 const NARROW_ROW_ALIGNMENT: usize = 16;

@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use accel_compiler::section::Section;
 
+use super::Pins;
 use super::overlap::Lane;
 use super::transfer::Transfer;
-use super::{Origin, Pins};
-use crate::Error;
-use crate::arrays::Layout;
 use crate::device::Device;
-use crate::driver::Direction;
-use crate::insight::Activity;
+use crate::error::Error;
+use crate::insight::{Activity, Direction, Origin};
+use crate::layout::Layout;
 use crate::owner::Viewers;
 
 /// A shorter copy is done sooner than its registration would be.

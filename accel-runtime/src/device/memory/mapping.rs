@@ -9,14 +9,15 @@ use accel_compiler::ir::MAX_RANK;
 use accel_compiler::launch::Footprint;
 use accel_compiler::section::Section;
 
+use super::Buffer;
 use super::copies::Pin;
 use super::overlap::Lane;
 use super::sections::Sections;
-use super::{Buffer, Origin};
-use crate::arrays::Layout;
 use crate::device::Device;
+use crate::error::{Error, ErrorKind};
+use crate::insight::{self, Origin};
+use crate::layout::Layout;
 use crate::owner::Viewers;
-use crate::{Error, ErrorKind, insight};
 
 /// A host that picks at more parts than this between two nests may be walking the array.
 const FREE_PART_USES: usize = 16;

@@ -3,7 +3,6 @@
 mod buffer;
 mod copies;
 mod mapping;
-mod origin;
 mod overlap;
 mod overwrite;
 mod pins;
@@ -16,10 +15,8 @@ mod transfer;
 pub(super) use buffer::Buffer;
 pub(super) use mapping::Mapping;
 pub(crate) use mapping::{HostUse, MappingState};
-pub(crate) use origin::Origin;
 pub(super) use overlap::Overlap;
 pub(super) use pins::Pins;
 pub(crate) use pool::set_pool_limit;
 pub(super) use pool::{Allocation, Pool};
-pub(crate) use report::Bytes;
 pub use report::MemoryReport;

@@ -7,8 +7,8 @@ use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Buffer;
-use crate::Error;
 use crate::driver::{Event, Stream};
+use crate::error::Error;
 
 /// Only the ends of this many epochs are kept. A later end serves for an earlier one.
 const KEPT_ENDS: u64 = 16;

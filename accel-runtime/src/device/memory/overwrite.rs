@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Buffer, Origin};
-use crate::Error;
-use crate::arrays::Layout;
+use super::Buffer;
 use crate::device::{Device, lost};
 use crate::driver::Stream;
+use crate::error::Error;
+use crate::insight::Origin;
+use crate::layout::Layout;
 
 /// So much of a pattern comes from the host, and the device doubles it from there.
 const SEED_BYTES: usize = 32 << 10;

@@ -6,9 +6,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::Bytes;
 use crate::driver::{self, Stream};
-use crate::{Error, ErrorKind, settings, stats};
+use crate::error::{Error, ErrorKind};
+use crate::insight::Bytes;
+use crate::{settings, stats};
 
 const GRANULE: usize = 512;
 /// Up to this size, requests are rounded up to one of eight sizes in each octave, so that few kinds pile up.

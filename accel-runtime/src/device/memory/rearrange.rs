@@ -3,10 +3,10 @@
 use accel_compiler::ir::MAX_RANK;
 
 use super::Buffer;
-use crate::Error;
-use crate::arrays::Layout;
 use crate::device::Device;
 use crate::driver::{Function, Grid};
+use crate::error::Error;
+use crate::layout::Layout;
 
 const THREADS: u32 = 256;
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 8;

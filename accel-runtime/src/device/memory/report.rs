@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use super::Origin;
 use crate::device::Device;
-use crate::{Error, driver};
+use crate::driver;
+use crate::error::Error;
+use crate::insight::{Bytes, Origin};
 
 const MAX_LISTED_ARRAYS: usize = 20;
 
@@ -59,17 +60,5 @@ impl fmt::Display for MemoryReport {
         let known = self.mapped_bytes + self.pooled_bytes + self.context_bytes + self.free_bytes;
         line(self.total_bytes.saturating_sub(known), &"kernels, other libraries and other processes")?;
         write!(f, "{:>12}  free, of {}", Bytes(self.free_bytes).to_string(), Bytes(self.total_bytes))
-    }
-}
-
-/// A size, in the unit that suits it.
-pub(crate) struct Bytes(pub(crate) u64);
-
-impl fmt::Display for Bytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)].into_iter().find(|(_, unit)| self.0 >= *unit) {
-            Some((name, unit)) => write!(f, "{:.1} {name}", self.0 as f64 / unit as f64),
-            None => write!(f, "{} B", self.0),
-        }
     }
 }

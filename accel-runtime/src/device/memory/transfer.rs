@@ -4,9 +4,11 @@ use accel_compiler::kernel::DeviceArray;
 use accel_compiler::section::Section;
 
 use super::Pins;
-use crate::arrays::Layout;
-use crate::driver::{Direction, Rows, STAGING_BYTES, Stream};
-use crate::{Error, stats};
+use crate::driver::{Rows, STAGING_BYTES, Stream};
+use crate::error::Error;
+use crate::insight::Direction;
+use crate::layout::Layout;
+use crate::stats;
 
 /// Equal steps through both copies of an array.
 #[derive(Clone, Copy, Debug)]

@@ -11,8 +11,10 @@ use super::{Entry, Queue};
 use crate::device::Device;
 use crate::device::memory::{Allocation, Buffer, Pool};
 use crate::driver::Stream;
+use crate::error::{Error, ErrorKind};
 use crate::insight::{self, Activity};
-use crate::{Error, ErrorKind, Fusion, stats};
+use crate::settings::Fusion;
+use crate::stats;
 
 /// What came of a group of nests that a pass could hold.
 pub(super) struct Started {

@@ -18,9 +18,10 @@ use self::fused::Started;
 use super::alone::{Buffers, Ready};
 use super::memory::Buffer;
 use super::{Device, Job};
+use crate::error::Error;
 use crate::insight::{self, NestName};
 use crate::nest::Prepared;
-use crate::{Error, Fusion};
+use crate::settings::Fusion;
 
 /// The longest pass, and a few nests more to show which of its results are overwritten unread.
 const CAPACITY: usize = MAX_STAGES + 8;

@@ -7,9 +7,10 @@ use std::thread::JoinHandle;
 use accel_compiler::fuse::{Cut, Machine, Pass, Placement, Run, Shape, Step};
 
 use super::trial::{Trial, Turn};
-use crate::Error;
 use crate::driver::{Context, Module, Stream};
-use crate::exit::Compiling;
+use crate::error::Error;
+use crate::process::exit::Compiling;
+use crate::process::threads;
 use crate::table::Table;
 
 /// What a pass would have saved before it is compiled. Compiling takes a spare core a few hundred
@@ -179,7 +180,7 @@ impl Build {
             let _compiling = compiling;
             context.enter().ok().and_then(|_entered| load(&pass, Module::load_in_background))
         };
-        let thread = crate::threads::spawn("accel-compile".to_owned(), compile);
+        let thread = threads::spawn("accel-compile".to_owned(), compile);
         thread.map_or(Build::Done(None), |thread| Build::Running { thread, waited_past: false })
     }
 

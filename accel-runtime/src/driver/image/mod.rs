@@ -3,21 +3,15 @@
 //! Only what is certainly wrong is refused. Code of a kind or for a target that is new is left to the driver.
 
 mod binary;
+mod loaded;
 mod text;
 
 use std::fmt;
 
-use crate::{Error, ErrorKind};
+pub(crate) use loaded::{Function, LoadedImage};
 
-/// A GPU's compute capability, as in `sm_90`.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(crate) struct Capability(pub(crate) u32);
-
-impl fmt::Display for Capability {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "sm_{}", self.0)
-    }
-}
+use super::properties::Capability;
+use crate::error::{Error, ErrorKind};
 
 /// From here on, the numbers do not settle which GPUs a cubin suits: `sm_101`, for one, was renamed `sm_110`.
 const FIRST_IRREGULAR: Capability = Capability(100);
@@ -61,7 +55,7 @@ impl Checked<'_> {
     }
 }
 
-pub(crate) fn check(image: &[u8], gpu: Capability) -> Result<Checked<'_>, Error> {
+pub(crate) fn check_image(image: &[u8], gpu: Capability) -> Result<Checked<'_>, Error> {
     let refuse = |problem: String| Error::new(ErrorKind::KernelLoad, format!("the image {problem}"));
     // A cut can fall inside the magic number.
     let starts_like = |magic: &[u8]| image.iter().zip(magic).all(|(byte, expected)| byte == expected);

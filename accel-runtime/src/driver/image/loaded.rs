@@ -5,10 +5,10 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
 
-use super::library::entry_points;
-use super::{call, module, status};
-use crate::image::Checked;
-use crate::{Error, ErrorKind};
+use super::Checked;
+use crate::driver::library::entry_points;
+use crate::driver::{call, module, status};
+use crate::error::{Error, ErrorKind};
 
 pub(crate) struct LoadedImage {
     raw: sys::CUmodule,

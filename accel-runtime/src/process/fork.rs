@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::{Mutex, MutexGuard};
 
+use super::locks::lock;
+
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
 /// Differs between this process and each ancestor that has called it. Unlike a process id, it takes no system call.
@@ -50,7 +52,7 @@ impl<T: Default> PerProcess<T> {
             let known = self.0.load(Acquire);
             // SAFETY: it is null, or a box that is never freed.
             match unsafe { known.as_ref() } {
-                Some((made_in, mutex)) if *made_in == generation => return crate::locks::lock(mutex),
+                Some((made_in, mutex)) if *made_in == generation => return lock(mutex),
                 // If another thread comes first, this box is left unused.
                 _ => {
                     _ = self.0.compare_exchange(
