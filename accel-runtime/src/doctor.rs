@@ -3,11 +3,12 @@
 use std::fmt::Write;
 
 use crate::arrays::SourceMut;
-use crate::device::{self, HostUse};
+use crate::coherence::{HostUse, Viewers};
+use crate::device;
 use crate::driver::{self, ComputeMode, Grid, Properties};
 use crate::error::{Error, ErrorKind};
 use crate::insight::{Bytes, Origin};
-use crate::owner::{Owner, Viewers};
+use crate::owner::Owner;
 use crate::settings::with_device;
 
 const THREADS: u32 = 32;
@@ -86,7 +87,7 @@ fn test_launch() -> Result<(), Error> {
         let (mut address, _) = device.expose(owner.id, &layout, Origin::call("doctor"), true)?;
         let grid = Grid { blocks: [1; 3], threads: [THREADS, 1, 1], shared_bytes: 0 };
         // SAFETY: the kernel takes one address, of a word for each thread.
-        unsafe { device.launch(&function, grid, &mut [(&raw mut address).cast()]) }?;
+        unsafe { device.start_function(&function, grid, &mut [(&raw mut address).cast()]) }?;
         device.after_foreign_work()
     })?;
     owner.try_report(HostUse::Release)?;

@@ -24,18 +24,23 @@
 //! device from one call to the next.
 
 mod arrays;
+mod coherence;
 mod device;
 mod doctor;
 mod driver;
 mod error;
+mod gpu;
 mod identity;
 mod insight;
 mod interop;
 mod layout;
+mod memory;
 mod nest;
 mod owner;
+mod plans;
 mod present;
 mod process;
+mod queue;
 mod region;
 mod settings;
 mod stats;
@@ -44,10 +49,10 @@ mod workers;
 
 pub use accel_macros::offload;
 pub use arrays::{Element, Mappable, Storage};
-pub use device::MemoryReport;
 pub use doctor::doctor;
 pub use error::{Error, ErrorKind};
 pub use interop::{DevicePointer, HostData, Kernel, host_data};
+pub use memory::MemoryReport;
 pub use present::Present;
 pub use settings::{Fusion, Target, with_device, with_fusion, with_target};
 pub use stats::{Stats, stats};
@@ -80,7 +85,7 @@ pub fn memory_report() -> Result<MemoryReport, Error> {
 /// `ACC_POOL_LIMIT` sets the default. With neither, a pool keeps about as much as was ever in use at
 /// once. Mapped arrays do not count.
 pub fn set_pool_limit(bytes: usize) -> Result<(), Error> {
-    device::set_pool_limit(bytes);
+    memory::set_pool_limit(bytes);
     // Every use of a device ends by keeping to the limit.
     device::on_each(|_| Ok(()))
 }

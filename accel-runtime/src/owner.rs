@@ -9,7 +9,8 @@ use accel_compiler::ir::MAX_RANK;
 use accel_compiler::section::Section;
 
 use crate::arrays::Plain;
-use crate::device::{self, Device, DeviceSet, HostUse};
+use crate::coherence::{HostUse, Viewers};
+use crate::device::{self, Device, DeviceSet};
 use crate::error::Error;
 use crate::insight::{self, Cause, Origin};
 use crate::layout::Layout;
@@ -17,16 +18,6 @@ use crate::settings::{self, Target};
 
 /// A smaller array may be a table that nests take by value, and that the host would only have to fetch back.
 const MIN_BYTES_TO_MAP_FOR_FILL: usize = 256;
-
-/// What host code may look at an array while it is mapped, and so hand it to another CUDA library.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Viewers {
-    None,
-    /// Whatever runs until its `#[offload]` function returns.
-    Function,
-    /// Any, as it is in a `Present`.
-    Program,
-}
 
 /// Names a mapping on the devices. Its flags may be set needlessly, and spare most host uses the lock.
 #[derive(Debug)]
@@ -141,7 +132,7 @@ impl Owner {
         let is_pattern = !bytes.is_empty() && bytes.len() == layout.element_bytes;
         let suits = |number| is_pattern && (devices.has(number) || (devices.is_empty() && is_worth_mapping()));
         let is_done =
-            self.overwrite(layout, suits, |device| device.fill(self.id, layout, bytes, origin).map(|()| true));
+            self.overwrite(layout, suits, |device| device.fill((self.id, layout), bytes, origin).map(|()| true));
         if !is_done {
             self.before_overwrite();
         }

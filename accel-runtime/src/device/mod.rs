@@ -1,102 +1,164 @@
-//! Each GPU and all that is on it, behind a lock that is never held across the user's code.
+//! Each open GPU with its queue and its mappings, behind a lock that is never held across the user's code.
+//!
+//! A device only puts the layers below it in order. It knows an owner by its id alone, and nothing of the host path.
 
-mod alone;
-mod foreign;
 mod inherited;
-mod lifetime;
-mod lost;
-mod memory;
-mod modules;
-mod queue;
+mod registry;
 mod set;
-mod stopwatch;
-mod submit;
 
-use std::collections::BTreeMap;
+use std::ffi::c_void;
 
-use accel_compiler::kernel::Launch;
+use accel_compiler::ir::MAX_RANK;
 pub(crate) use inherited::are_inherited;
-pub(crate) use lifetime::{before_host_use, close, if_open, is_absent, note_absence, on_each, open_and};
-pub use memory::MemoryReport;
-pub(crate) use memory::{HostUse, MappingState, set_pool_limit};
+pub(crate) use registry::{before_host_use, close, if_open, is_absent, note_absence, on_each, open_and};
 pub(crate) use set::DeviceSet;
-pub(crate) use submit::{Answer, Job, JobArray};
 
-use self::memory::{Mapping, Overlap, Pins, Pool};
-use self::modules::Modules;
-use self::queue::{HeadStart, Passes, Queue};
-use self::stopwatch::Stopwatch;
-use crate::driver::{self, Context, LoadedImage, Stream};
-use crate::error::Error;
+use crate::coherence::{HostUse, LentArray, MappingState, Mappings};
+use crate::driver::{Context, Function, Grid};
+use crate::error::{Error, ErrorKind};
+use crate::gpu::{Answer, DeviceLaunch, Embedded, Gpu, Record};
+use crate::insight::Origin;
+use crate::layout::Layout;
+use crate::memory::MemoryReport;
+use crate::queue::Queue;
 
-/// An open GPU. Its methods need its context to be current.
+/// An open GPU, and all that the runtime keeps on it. Its methods need its context to be current.
 ///
 /// After an error of the kind `Driver` nothing on it can be trusted, and it is closed.
 pub(crate) struct Device {
-    context: Context,
-    /// The device memory that was taken once the context existed.
-    context_bytes: u64,
-    /// Every kernel runs on it, and most copies.
-    stream: Stream,
-    overlap: Overlap,
-    pool: Pool,
-    pins: Pins,
-    /// By their owners' ids.
-    mappings: BTreeMap<u64, Mapping>,
+    gpu: Gpu,
     queue: Queue,
-    head_start: HeadStart,
-    passes: Passes,
-    /// The latest of a nest alone, kept for its memory.
-    launch: Launch,
-    stopwatch: Stopwatch,
-    modules: Modules,
-    /// The user's, by the addresses and the lengths of their bytes.
-    images: BTreeMap<(usize, usize), LoadedImage>,
+    mappings: Mappings,
 }
 
 impl Device {
     fn open(number: usize) -> Result<Device, Error> {
-        let context = Context::open(number)?;
-        let opened = context.enter().and_then(|_entered| Ok((driver::free_and_total_bytes()?, Stream::new()?)));
-        let ((free_bytes, total_bytes), stream) = opened.inspect_err(|_| context.release())?;
-        Ok(Device {
-            context,
-            context_bytes: total_bytes - free_bytes,
-            stream,
-            overlap: Overlap::default(),
-            pool: Pool::default(),
-            pins: Pins::default(),
-            mappings: BTreeMap::new(),
-            queue: Queue::default(),
-            head_start: HeadStart::default(),
-            passes: Passes::default(),
-            launch: Launch::default(),
-            stopwatch: Stopwatch::new(number),
-            modules: Modules::default(),
-            images: BTreeMap::new(),
-        })
+        Ok(Device { gpu: Gpu::open(number)?, queue: Queue::default(), mappings: Mappings::default() })
     }
 
+    /// Reserves all that a launch needs, and then queues or starts it.
+    ///
+    /// After an error, the launch has either changed nothing, or poisoned what it writes.
+    pub(crate) fn submit(
+        &mut self,
+        launch: &DeviceLaunch,
+        arrays: &[LentArray],
+        embedded: Embedded,
+    ) -> Result<Answer, Error> {
+        let (Device { gpu, queue, mappings }, prepared) = (self, launch.prepared);
+        let Some(kernel) = &prepared.kernel else { return Ok(Ok(prepared.program.nest.totals(&[]))) };
+        let Some(launcher) = &prepared.launcher else {
+            return Err(Error::new(ErrorKind::KernelLoad, "the nest has more iterations than one grid can hold"));
+        };
+        gpu.load(kernel, embedded)?;
+        let are_ready = mappings.map_for(launch, arrays, queue, gpu)?;
+        let record = Record::reserve(kernel, launcher.blocks(), gpu)?;
+
+        if !are_ready {
+            mappings.move_for(arrays, &prepared.plan.footprints, gpu)?;
+        }
+        let buffers = arrays.iter().map(|array| mappings.buffer_of(array.owner));
+        match record {
+            // The next host statement depends on the answer, so the launch cannot wait in the queue.
+            Some(record) => queue.flush(gpu).and_then(|()| launch.run_for_answer(buffers, kernel, record, gpu)),
+            None => queue.push(launch, buffers, gpu).map(|()| Ok(Vec::new())),
+        }
+    }
+
+    /// Waits for all work, whether it is queued or has started.
     pub(crate) fn finish(&mut self) -> Result<(), Error> {
-        self.flush()?;
-        self.passes.settle();
-        self.stream.finish()
+        self.queue.finish(&mut self.gpu)
+    }
+
+    pub(crate) fn layout_of(&self, id: u64) -> Option<Layout> {
+        self.mappings.layout_of(id)
+    }
+
+    pub(crate) fn memory_report(&mut self) -> Result<MemoryReport, Error> {
+        self.mappings.memory_report(&self.gpu)
+    }
+
+    /// Starts to upload all of an array, if it is one that a nest could use.
+    pub(crate) fn prefetch(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<(), Error> {
+        if !(1..=MAX_RANK).contains(&layout.rank) {
+            return Ok(());
+        }
+        self.mappings.map(id, layout, origin, &mut self.queue, &mut self.gpu)?;
+        self.mappings.move_whole(id, false, &mut self.gpu)
+    }
+
+    /// See [`Mappings::fill`].
+    pub(crate) fn fill(&mut self, array: (u64, &Layout), element: &[u8], origin: Origin) -> Result<(), Error> {
+        self.mappings.fill(array, element, origin, &mut self.queue, &mut self.gpu)
+    }
+
+    /// See [`Mappings::assign`].
+    pub(crate) fn assign(&mut self, to: (u64, &Layout), from: (u64, &Layout), origin: Origin) -> Result<bool, Error> {
+        self.mappings.assign(to, from, origin, &mut self.queue, &mut self.gpu)
+    }
+
+    fn before_host_use(&mut self, id: u64, host_use: HostUse) -> Result<MappingState, Error> {
+        self.mappings.before_host_use(id, host_use, &mut self.queue, &mut self.gpu)
+    }
+
+    fn bring_all_home(&mut self) -> Result<(), Error> {
+        self.mappings.bring_all_home(&mut self.queue, &mut self.gpu)
     }
 
     /// Gives everything back to the driver, whatever errors it reports.
     fn release(self) {
-        // A push that fails here would turn every release below into a leak, so it gets a second try.
-        let entered = self.context.enter().or_else(|_| self.context.enter());
-        drop(self.stream.finish());
-        self.stopwatch.release();
-        self.overlap.release();
-        self.stream.destroy();
-        self.passes.release();
-        self.modules.release();
-        self.images.into_values().for_each(LoadedImage::unload);
-        self.pins.release_all();
-        self.pool.release_all();
-        drop(entered);
-        self.context.release();
+        self.gpu.release(|| self.queue.release());
+    }
+}
+
+/// What a device does for CUDA code that is not the runtime's.
+impl Device {
+    /// Work that is added to this stream follows all launches so far.
+    pub(crate) fn context_and_stream(&mut self) -> Result<(Context, *mut c_void), Error> {
+        self.queue.flush(&mut self.gpu)?;
+        Ok((self.gpu.context, self.gpu.stream.handle()?.cast()))
+    }
+
+    /// Makes all of an array current, and returns its address and its pitch.
+    ///
+    /// They hold while it is borrowed, since only a nest that writes a buffer moves it.
+    pub(crate) fn expose(
+        &mut self,
+        id: u64,
+        layout: &Layout,
+        origin: Origin,
+        written: bool,
+    ) -> Result<(u64, usize), Error> {
+        let Device { gpu, queue, mappings } = self;
+        mappings.map(id, layout, origin, queue, gpu)?;
+        queue.flush(gpu)?;
+        // Asking for the handle starts the kernels that the stream holds back.
+        gpu.stream.handle()?;
+        mappings.move_whole(id, written, gpu)?;
+        let buffer = mappings.buffer_of(id);
+        Ok((buffer.array().address, buffer.pitch))
+    }
+
+    /// Makes later copies wait for the main stream, as the foreign work on it may use any buffer.
+    pub(crate) fn after_foreign_work(&mut self) -> Result<(), Error> {
+        self.gpu.overlap.note_foreign_use();
+        Ok(())
+    }
+
+    /// See [`Gpu::function`].
+    pub(crate) fn function(&mut self, image: &'static [u8], name: &str) -> Result<Function, Error> {
+        self.gpu.function(image, name)
+    }
+
+    /// # Safety
+    /// The function is of this device, and the arguments are those that it takes.
+    pub(crate) unsafe fn start_function(
+        &mut self,
+        function: &Function,
+        grid: Grid,
+        arguments: &mut [*mut c_void],
+    ) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.gpu.stream.launch(function, grid, arguments) }
     }
 }

@@ -7,7 +7,7 @@ use accel_compiler::kernel::Launch;
 use cudarc::driver::sys::{self, CUjit_option};
 
 use super::library::{Libraries, libraries};
-use super::{Stream, call};
+use super::{Function, Stream, call};
 use crate::error::{Error, ErrorKind};
 use crate::stats;
 
@@ -66,13 +66,13 @@ impl Stream {
     /// The function is loaded, `arguments` points to each of its parameters, and it touches device memory alone.
     pub(crate) unsafe fn launch(
         &self,
-        function: sys::CUfunction,
+        function: &Function,
         grid: Grid,
         arguments: &mut [*mut c_void],
     ) -> Result<(), Error> {
         stats::KERNEL_LAUNCHES.add(1);
         // SAFETY: the caller's promise.
-        unsafe { launch(function, grid, arguments, self.handle()?) }
+        unsafe { launch(function.raw, grid, arguments, self.handle()?) }
     }
 }
 

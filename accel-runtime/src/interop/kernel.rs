@@ -52,7 +52,9 @@ impl Kernel<'_> {
         }
         let mut pointers: Vec<_> = arguments.iter().map(|value| std::ptr::from_ref(*value).cast_mut().cast()).collect();
         // SAFETY: the caller's promise.
-        on_device(self.device_number, None, |device| unsafe { device.launch(&self.function, grid, &mut pointers) })
+        on_device(self.device_number, None, |device| unsafe {
+            device.start_function(&self.function, grid, &mut pointers)
+        })
     }
 
     fn problem_with(&self, &Grid { blocks, threads, shared_bytes }: &Grid) -> Option<String> {

@@ -5,7 +5,7 @@ use accel_compiler::source::{Hole, InputType, Shape, Signature};
 use super::host::View;
 use super::{Nest, out_of_range};
 use crate::arrays::{Plain, Source};
-use crate::device::JobArray;
+use crate::coherence::LentArray;
 use crate::layout::Layout;
 use crate::owner::Owner;
 use crate::region::Handle;
@@ -120,10 +120,17 @@ impl<P: ?Sized> PassedValue for Passed<'_, P> {
     }
 }
 
+impl AsRef<Layout> for Erased<'_> {
+    #[inline]
+    fn as_ref(&self) -> &Layout {
+        &self.layout
+    }
+}
+
 impl Erased<'_> {
-    pub(super) fn lend_to(&self, device: usize) -> JobArray<'_> {
+    pub(super) fn lend_to(&self, device: usize) -> LentArray<'_> {
         self.owner.lend_to(device, self.written);
-        JobArray { owner: self.owner.id, viewers: self.owner.viewers, layout: &self.layout, name: self.name }
+        LentArray { owner: self.owner.id, viewers: self.owner.viewers, layout: &self.layout, name: self.name }
     }
 
     pub(super) fn make_current(&self) {

@@ -9,11 +9,12 @@ use accel_compiler::ir::Type;
 
 use super::arguments::{Arguments, Erased};
 use super::folds::Totals;
-use super::plans::{Course, Prepared};
-use crate::device::{self, Answer, Device};
+use crate::device::{self, Device};
 use crate::error::Error;
+use crate::gpu::Answer;
 use crate::insight;
 use crate::insight::compare::{Comparison, Snapshot};
+use crate::plans::{Course, Prepared};
 use crate::settings::{self, Target};
 
 /// The host's run of a `serial` block that is compared. That is the original code, which only the caller can

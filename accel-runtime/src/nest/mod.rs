@@ -1,14 +1,12 @@
 //! What a `parallel` loop or a `serial` block expands to: decides where each launch runs, and runs it there.
 
 pub(crate) mod arguments;
-mod cache;
 pub(crate) mod captures;
 pub(crate) mod compared;
 pub(crate) mod folds;
 pub(crate) mod host;
 pub mod items;
 pub mod layers;
-mod plans;
 pub mod probe;
 pub(crate) mod routines;
 
@@ -18,20 +16,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use accel_compiler::ir::Inst;
 use accel_compiler::kernel::Failure;
 use accel_compiler::launch::Refusal;
-use cache::Cache;
-use plans::Course;
-pub(crate) use plans::Prepared;
 use smallvec::SmallVec;
 
 use self::arguments::{Arguments, Erased};
 use self::folds::Totals;
 use self::host::HostBody;
-use crate::device::{self, Answer, Job, JobArray};
+use crate::coherence::LentArray;
 use crate::error::{Error, ErrorKind};
+use crate::gpu::{Answer, DeviceLaunch};
 use crate::insight::{self, Activity, NestName};
+use crate::plans::{Cache, Course, Prepared};
 use crate::process::fork::PerProcess;
 use crate::settings::{self, Fusion, Target};
-use crate::{stats, workers};
+use crate::{device, stats, workers};
 
 /// One directive in the source. The macro makes a `static` of it.
 pub struct Nest {
@@ -79,11 +76,11 @@ impl Nest {
     fn submit(&self, prepared: &Arc<Prepared>, arguments: &Arguments, fusion: Fusion) -> Result<Answer, Error> {
         let Arguments { signature, arrays, .. } = arguments;
         let scalars = prepared.program.nest.gather_scalars(&signature.words, |array| arrays[array.0].layout.shape());
-        let (number, mut lent) = (settings::device_number()?, SmallVec::<[JobArray; 8]>::new());
+        let (number, mut lent) = (settings::device_number()?, SmallVec::<[LentArray; 8]>::new());
         arrays.iter().for_each(|array| lent.push(array.lend_to(number)));
         let arrays = &lent;
-        let job = &Job { prepared, scalars: &scalars, arrays, fusion, name: self.name, embedded: self.embedded };
-        device::open_and(arrays.iter().map(|array| array.owner), |device| device.submit(job))
+        let launch = &DeviceLaunch { name: self.name, prepared, scalars: &scalars, fusion };
+        device::open_and(arrays.iter().map(|array| array.owner), |device| device.submit(launch, arrays, self.embedded))
             .inspect(|_| stats::DEVICE_NESTS.add(1))
     }
 

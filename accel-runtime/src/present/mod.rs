@@ -8,11 +8,12 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use crate::arrays::{Source, SourceMut, Storage};
+use crate::coherence::Viewers;
 use crate::device;
 use crate::error::{Error, ErrorKind};
 use crate::insight::Origin;
 use crate::layout::Layout;
-use crate::owner::{Owner, Viewers};
+use crate::owner::Owner;
 use crate::settings::{self, Target};
 
 /// Owns an array and keeps it mapped between calls: OpenACC's `enter data`.

@@ -13,9 +13,9 @@ pub(crate) mod timer;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use crate::device::HostUse;
+use crate::coherence::{HostUse, Viewers};
 use crate::layout::Layout;
-use crate::owner::{Owner, Viewers};
+use crate::owner::Owner;
 
 /// Brings its array home when it is dropped, however the region ends.
 pub struct Handle<'a> {

@@ -21,7 +21,7 @@ unsafe impl Send for LoadedImage {}
 
 /// A kernel, valid until its image is unloaded.
 pub(crate) struct Function {
-    pub(crate) raw: sys::CUfunction,
+    pub(in crate::driver) raw: sys::CUfunction,
     pub(crate) max_threads: u32,
     /// What it declares itself.
     pub(crate) shared_bytes: u32,

@@ -6,7 +6,7 @@ use accel_compiler::expand::{ConstantWord, constant_words, expand};
 use accel_compiler::launch::Refusal;
 use accel_compiler::source::{Signature, Source, Tree};
 
-use super::plans::Plans;
+use super::Plans;
 use crate::table::Table;
 
 const MAX_TYPES: usize = 256;
@@ -26,12 +26,12 @@ struct Typed {
 }
 
 #[derive(Default)]
-pub(super) struct Cache(Table<Typed, MAX_TYPES>);
+pub(crate) struct Cache(Table<Typed, MAX_TYPES>);
 
 impl Cache {
     /// `text` is that of the nest's source.
     #[inline]
-    pub(super) fn plans(&mut self, text: &str, signature: &Signature) -> Result<&mut Plans, Refusal> {
+    pub(crate) fn plans(&mut self, text: &str, signature: &Signature) -> Result<&mut Plans, Refusal> {
         let source = || Source::read(&mut { text }).expect("the macro writes what the compiler reads");
         let Signature { inputs, holes, words } = signature;
         let serves = |typed: &Typed| typed.signature.inputs == *inputs && typed.signature.holes == *holes;

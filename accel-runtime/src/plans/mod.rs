@@ -1,4 +1,8 @@
-//! Remembers the plans and the kernels of a nest at one signature, so that a repeated launch plans nothing.
+//! Asks the compiler for a nest's plans and kernels, and remembers them, so that a repeated launch plans nothing.
+//!
+//! It sees the types, the scalars and the layouts of a launch. It knows nothing about devices, or where values are.
+
+mod cache;
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -10,8 +14,8 @@ use accel_compiler::ir::{Fold, Nest};
 use accel_compiler::kernel::{Axes, Kernel, Launcher, Variant};
 use accel_compiler::launch::{Estimator, Plan, Refusal};
 use accel_compiler::section::Section;
+pub(crate) use cache::Cache;
 
-use super::arguments::Erased;
 use crate::insight::{self, NestName};
 use crate::layout::Layout;
 use crate::table::Table;
@@ -54,7 +58,7 @@ impl Prepared {
 }
 
 /// How a launch is to run.
-pub(super) enum Course {
+pub(crate) enum Course {
     Planned(Arc<Prepared>),
     /// As the original loop.
     Original,
@@ -68,7 +72,8 @@ struct Key {
     layouts: Vec<Layout>,
 }
 
-pub(super) struct Plans {
+/// The plans and the kernels of a nest at one set of types and constants.
+pub(crate) struct Plans {
     program: Arc<Program>,
     estimator: Estimator,
     /// Whether the order of a reduction shows in its result.
@@ -79,7 +84,7 @@ pub(super) struct Plans {
 }
 
 impl Plans {
-    pub(super) fn new(nest: Nest) -> Plans {
+    fn new(nest: Nest) -> Plans {
         let rounds =
             nest.accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product));
         let program = Program::new(nest);
@@ -90,16 +95,16 @@ impl Plans {
     /// A launch that is too small for a second thread of the host `may_skip` its plan. The first one never
     /// does, as it reports on the nest.
     #[inline]
-    pub(super) fn course(
+    pub(crate) fn course(
         &mut self,
         name: NestName,
         words: &[u64],
-        arrays: &[Erased],
+        arrays: &[impl AsRef<Layout>],
         may_skip: bool,
     ) -> Result<Course, Refusal> {
         let Plans { program, estimator, rounds, planned_words, kernels, plans } = self;
         let may_skip = may_skip && !plans.is_empty() && (!*rounds || program.nest.speculative.is_empty());
-        let estimate = may_skip.then(|| estimator.estimate(words, |array| arrays[array.0].layout.shape())).flatten();
+        let estimate = may_skip.then(|| estimator.estimate(words, |array| arrays[array.0].as_ref().shape())).flatten();
         let unplanned_below = |accesses: u64| {
             let iterations = estimate.filter(|estimate| estimate.work < accesses)?.iterations;
             Some(if *rounds { Course::OneChunk(program.clone(), iterations) } else { Course::Original })
@@ -109,7 +114,7 @@ impl Plans {
         }
 
         let (key_words, layouts) =
-            (|| planned_words.iter().map(|word| words[*word]), || arrays.iter().map(|array| &array.layout));
+            (|| planned_words.iter().map(|word| words[*word]), || arrays.iter().map(AsRef::as_ref));
         let hash_key = |hasher: &mut _| {
             key_words().for_each(|word| word.hash(hasher));
             layouts().for_each(|layout| (layout.shape(), layout.axes()).hash(hasher));

@@ -3,13 +3,14 @@
 use std::sync::atomic::{AtomicU64, Ordering::Acquire, Ordering::Release};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
-use super::{Device, DeviceSet, HostUse, MappingState, inherited, lost};
+use super::{Device, DeviceSet, inherited};
+use crate::coherence::{HostUse, MappingState, lost};
 use crate::error::{Error, ErrorKind};
 use crate::process::exit;
 use crate::process::fork::PerProcess;
 use crate::settings;
 
-enum Status {
+enum Slot {
     Closed,
     Open(Box<Device>),
     /// It did not open, or it faulted. Only `shutdown` makes way for another try, which a sticky error fails.
@@ -17,27 +18,27 @@ enum Status {
 }
 
 /// A lock for each device, so that a wait for one holds up no other. No thread holds two.
-static DEVICES: [Mutex<Status>; settings::MAX_DEVICES] = [const { Mutex::new(Status::Closed) }; _];
+static DEVICES: [Mutex<Slot>; settings::MAX_DEVICES] = [const { Mutex::new(Slot::Closed) }; _];
 static EVER_TRIED: AtomicU64 = AtomicU64::new(0);
 /// Those that a nest has found not to exist.
 static ABSENT: AtomicU64 = AtomicU64::new(0);
 
-fn lock(number: usize) -> MutexGuard<'static, Status> {
+fn lock(number: usize) -> MutexGuard<'static, Slot> {
     DEVICES[number].lock().unwrap_or_else(|poison| {
         // A panic under the lock is a bug of ours, and may have left the device half updated.
         DEVICES[number].clear_poison();
-        let mut status = PoisonError::into_inner(poison);
-        status.abandon(&Error::new(ErrorKind::Driver, "the runtime panicked while it was using the GPU"));
-        status
+        let mut slot = PoisonError::into_inner(poison);
+        slot.abandon(&Error::new(ErrorKind::Driver, "the runtime panicked while it was using the GPU"));
+        slot
     })
 }
 
-impl Status {
+impl Slot {
     fn if_open<R>(&mut self, work: impl FnOnce(&mut Device) -> Result<R, Error>) -> Result<Option<R>, Error> {
-        let Status::Open(device) = self else { return Ok(None) };
-        let result = device.context.enter().and_then(|_entered| {
+        let Slot::Open(device) = self else { return Ok(None) };
+        let result = device.gpu.context.enter().and_then(|_entered| {
             let result = work(device)?;
-            device.pool.keep_to_limit(&device.stream).map(|()| result)
+            device.gpu.pool.keep_to_limit(&device.gpu.stream).map(|()| result)
         });
         if let Some(fault) = result.as_ref().err().filter(|error| error.kind() == ErrorKind::Driver) {
             self.abandon(fault);
@@ -46,19 +47,16 @@ impl Status {
     }
 
     fn abandon(&mut self, fault: &Error) {
-        if let Status::Open(device) = std::mem::replace(self, Status::Unavailable(fault.clone())) {
-            for (id, mapping) in device.mappings.iter().filter(|(_, mapping)| mapping.state().host_is_stale) {
-                let array = mapping.origin;
-                lost::record(*id, fault.clone().context(format_args!("the values of {array} were lost with the GPU")));
-            }
+        if let Slot::Open(device) = std::mem::replace(self, Slot::Unavailable(fault.clone())) {
+            device.mappings.record_losses(fault);
             device.release();
         }
     }
 
-    fn close(&mut self, next: Status) {
+    fn close(&mut self, next: Slot) {
         // A failure poisons what it could not bring home, and that is reported where it is read.
         drop(self.if_open(Device::bring_all_home));
-        if let Status::Open(device) = std::mem::replace(self, next) {
+        if let Slot::Open(device) = std::mem::replace(self, next) {
             device.release();
         }
     }
@@ -74,20 +72,20 @@ pub(crate) fn open_and<R>(
         return Err(inherited::refusal());
     }
     inherited::note_attempt();
-    let mut status = lock(number);
-    if let Status::Closed = *status {
+    let mut slot = lock(number);
+    if let Slot::Closed = *slot {
         EVER_TRIED.fetch_or(DeviceSet::only(number).0, Release);
         let opened = Device::open(number).inspect(|_| {
             inherited::note_success();
             close_at_exit();
         });
-        *status = opened.map_or_else(Status::Unavailable, |device| Status::Open(Box::new(device)));
+        *slot = opened.map_or_else(Slot::Unavailable, |device| Slot::Open(Box::new(device)));
     }
-    if let Status::Unavailable(error) = &*status {
+    if let Slot::Unavailable(error) = &*slot {
         return Err(error.clone());
     }
     owners.into_iter().try_for_each(lost::check)?;
-    status.if_open(work).map(|result| result.expect("the device is open"))
+    slot.if_open(work).map(|result| result.expect("the device is open"))
 }
 
 pub(crate) fn if_open<R>(
@@ -138,7 +136,7 @@ fn was_stale_at_fork(number: usize, id: u64) -> bool {
     static TURNS: PerProcess<()> = PerProcess::new();
     let _turn = TURNS.lock();
     match DEVICES[number].try_lock().as_deref() {
-        Ok(Status::Open(device)) => device.mappings.get(&id).is_some_and(|mapping| mapping.state().host_is_stale),
+        Ok(Slot::Open(device)) => device.mappings.state_of(id).host_is_stale,
         Ok(_) => false,
         Err(_) => true,
     }
@@ -150,7 +148,7 @@ fn ever_tried() -> DeviceSet {
 
 pub(crate) fn close() {
     if !inherited::are_inherited() {
-        ever_tried().for_each(|number| lock(number).close(Status::Closed));
+        ever_tried().for_each(|number| lock(number).close(Slot::Closed));
         ABSENT.store(0, Release);
     }
 }
@@ -161,7 +159,7 @@ fn close_at_exit() {
 
     extern "C" fn handler() {
         if !exit::is_forked() {
-            let exiting = || Status::Unavailable(Error::new(ErrorKind::NoDevice, "the process is exiting"));
+            let exiting = || Slot::Unavailable(Error::new(ErrorKind::NoDevice, "the process is exiting"));
             ever_tried().for_each(|number| lock(number).close(exiting()));
         }
     }

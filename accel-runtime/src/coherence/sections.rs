@@ -2,10 +2,10 @@
 
 use accel_compiler::section::Section;
 
-/// Past this many boxes, tracking them costs more than moving the array would.
-const MAX_BOXES: usize = 32;
+/// Past this many sections, tracking them costs more than moving the array would.
+const MAX_SECTIONS: usize = 32;
 
-/// Disjoint boxes, none of them empty.
+/// Disjoint sections, none of them empty.
 #[derive(Debug, Default)]
 pub(super) struct Sections(Vec<Section>);
 
@@ -21,7 +21,7 @@ impl Sections {
     }
 
     pub(super) fn is_fragmented(&self) -> bool {
-        self.0.len() > MAX_BOXES
+        self.0.len() > MAX_SECTIONS
     }
 
     pub(super) fn elements(&self) -> usize {
@@ -33,12 +33,12 @@ impl Sections {
         self.0.iter().any(|known| known.intersect(section).is_some())
     }
 
-    pub(super) fn has_box_around(&self, section: &Section) -> bool {
+    pub(super) fn has_one_around(&self, section: &Section) -> bool {
         self.0.iter().any(|known| known.contains(section))
     }
 
     pub(super) fn insert(&mut self, section: &Section) {
-        if !section.is_empty() && !self.has_box_around(section) {
+        if !section.is_empty() && !self.has_one_around(section) {
             self.remove(section);
             self.0.push(*section);
         }
@@ -55,7 +55,7 @@ impl Sections {
         self.0.iter().filter_map(|known| known.intersect(section)).collect()
     }
 
-    /// Replaces its boxes by one around them all.
+    /// Replaces its sections by one around them all.
     pub(super) fn widen(&mut self) {
         self.0 = self.0.iter().copied().reduce(|hull, section| hull.hull(&section)).into_iter().collect();
     }

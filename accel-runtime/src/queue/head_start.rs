@@ -9,7 +9,7 @@ use super::CAPACITY;
 const BURSTS_TO_TRUST: u32 = 32;
 
 #[derive(Default)]
-pub(crate) struct HeadStart {
+pub(super) struct HeadStart {
     /// The first nests of a burst, by the addresses of their plans.
     nests: Vec<usize>,
     /// While this is 0, `nests` are those of the present burst.

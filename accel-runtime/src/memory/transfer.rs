@@ -27,19 +27,19 @@ struct Sheet {
     rows: Axis,
 }
 
-pub(super) struct Transfer<'a> {
-    pub(super) direction: Direction,
-    pub(super) stream: &'a Stream,
+pub(crate) struct Transfer<'a> {
+    pub(crate) direction: Direction,
+    pub(crate) stream: &'a Stream,
     /// Present if the array is pinned. A copy then still uses the array when it returns.
-    pub(super) pins: Option<&'a Pins>,
-    pub(super) max_pitch: usize,
+    pub(crate) pins: Option<&'a Pins>,
+    pub(crate) max_pitch: usize,
 }
 
 impl Transfer<'_> {
     /// # Safety
     /// `layout` describes live memory, and nothing else uses the section's elements on the host
     /// (but to read them, if they go to the device) until the copy has ended.
-    pub(super) unsafe fn copy(&self, layout: &Layout, array: &DeviceArray, section: &Section) -> Result<(), Error> {
+    pub(crate) unsafe fn copy(&self, layout: &Layout, array: &DeviceArray, section: &Section) -> Result<(), Error> {
         for sheet in sheets(layout, array, section) {
             // SAFETY: a sheet is a part of the section.
             unsafe {

@@ -14,12 +14,12 @@ use crate::error::Error;
 const KEPT_ENDS: u64 = 16;
 /// Beside a kernel with this many accesses, an event costs nothing.
 const LONG_KERNEL_ACCESSES: u64 = 1 << 24;
-/// A host that has used a part of an array is expected to again within this many kernels.
-const KERNELS_BETWEEN_PART_USES: u32 = 512;
+/// A host that has used a section of an array is expected to again within this many kernels.
+const KERNELS_BETWEEN_SECTION_USES: u32 = 512;
 
 /// The stream that a copy takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Lane {
+pub(crate) enum Lane {
     Main,
     Side,
 }
@@ -51,8 +51,8 @@ impl Overlap {
         self.foreign_epoch = self.epoch;
     }
 
-    pub(super) fn note_use_of_part(&mut self) {
-        self.wanted_for = KERNELS_BETWEEN_PART_USES;
+    pub(crate) fn note_use_of_section(&mut self) {
+        self.wanted_for = KERNELS_BETWEEN_SECTION_USES;
     }
 
     /// Ends the epoch before a kernel that leaves one of its buffers alone.
@@ -75,7 +75,7 @@ impl Overlap {
     }
 
     /// A lane on which a copy comes after every use of the buffer so far.
-    pub(super) fn lane_for(&mut self, buffer: &Buffer) -> Result<Lane, Error> {
+    pub(crate) fn lane_for(&mut self, buffer: &Buffer) -> Result<Lane, Error> {
         let awaited = buffer.last_epoch.load(Relaxed).max(self.foreign_epoch).max(self.epoch.saturating_sub(KEPT_ENDS));
         if awaited == self.epoch {
             return Ok(Lane::Main);
@@ -87,7 +87,7 @@ impl Overlap {
         side.wait_for(&self.ends[(awaited % KEPT_ENDS) as usize]).map(|()| Lane::Side)
     }
 
-    pub(super) fn stream<'a>(&'a self, lane: Lane, main: &'a Stream) -> &'a Stream {
+    pub(crate) fn stream<'a>(&'a self, lane: Lane, main: &'a Stream) -> &'a Stream {
         self.side.as_ref().filter(|_| lane == Lane::Side).unwrap_or(main)
     }
 

@@ -67,7 +67,7 @@ pub(super) struct Choice<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Passes {
+pub(super) struct Passes {
     /// By shape and size class.
     cuts: HashMap<(Shape, u32), Cut>,
     /// With nothing, the shape has no schedule.
@@ -146,7 +146,7 @@ impl Passes {
     }
 
     /// Waits for the builds that were already running at the previous call.
-    pub(crate) fn settle(&mut self) {
+    pub(super) fn settle(&mut self) {
         for Cached { build, .. } in self.cached.values_mut().flatten() {
             match build {
                 Build::Running { waited_past: waited_past @ false, .. } => *waited_past = true,
@@ -156,7 +156,7 @@ impl Passes {
     }
 
     /// No unfinished work may use a pass.
-    pub(crate) fn release(self) {
+    pub(super) fn release(self) {
         for Cached { mut build, .. } in self.cached.into_values().flatten() {
             build.finish();
             if let Build::Done(Some(loaded)) = build {

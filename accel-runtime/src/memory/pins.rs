@@ -24,7 +24,7 @@ impl Pins {
     }
 
     /// Whether a registration starts or ends inside `range`.
-    pub(super) fn cuts(&self, range: &Range<usize>) -> bool {
+    pub(crate) fn cuts(&self, range: &Range<usize>) -> bool {
         self.overlapping(range).iter().any(|registered| registered.start > range.start || registered.end < range.end)
     }
 
@@ -32,7 +32,7 @@ impl Pins {
     ///
     /// # Safety
     /// The range stays allocated until it is unpinned.
-    pub(super) unsafe fn pin(&mut self, range: &Range<usize>) -> bool {
+    pub(crate) unsafe fn pin(&mut self, range: &Range<usize>) -> bool {
         let mut next = range.start;
         let mut complete = true;
         for registered in self.overlapping(range).into_iter().chain(std::iter::once(range.end..range.end)) {
@@ -56,7 +56,7 @@ impl Pins {
     }
 
     /// The caller's own copies must have ended.
-    pub(super) fn unpin(&mut self, range: &Range<usize>) {
+    pub(crate) fn unpin(&mut self, range: &Range<usize>) {
         for registered in self.overlapping(range) {
             let registration = self.0.get_mut(&registered.start).expect("it was just found");
             registration.users -= 1;

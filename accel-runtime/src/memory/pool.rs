@@ -97,6 +97,26 @@ impl Pool {
         Ok(allocation)
     }
 
+    /// Takes an allocation of each size, or none at all if memory is short.
+    pub(crate) fn take_all(
+        &mut self,
+        sizes: impl Iterator<Item = usize>,
+        stream: &Stream,
+    ) -> Result<Option<Vec<Allocation>>, Error> {
+        let mut taken = Vec::new();
+        for bytes in sizes {
+            match self.take(bytes, stream) {
+                Ok(allocation) => taken.push(allocation),
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                    taken.iter().for_each(|allocation| self.give_back(allocation.address));
+                    return Ok(None);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Some(taken))
+    }
+
     pub(crate) fn give_back(&mut self, address: u64) {
         let bytes = self.lent.remove(&address).expect("only what was taken comes back");
         self.lent_bytes -= bytes;
@@ -138,7 +158,7 @@ impl Pool {
     }
 
     /// Frees the oldest idle allocations, until at most `keep` bytes are left.
-    pub(crate) fn trim(&mut self, keep: usize, stream: &Stream) -> Result<(), Error> {
+    fn trim(&mut self, keep: usize, stream: &Stream) -> Result<(), Error> {
         if self.idle.exceeds(keep) {
             stream.finish()?;
         }

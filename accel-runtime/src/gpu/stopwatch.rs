@@ -26,7 +26,7 @@ impl Stopwatch {
         Stopwatch { device, origin: None, unread: VecDeque::new(), lap: Vec::new() }
     }
 
-    pub(super) fn begin_lap(&mut self, stream: &Stream) -> Result<(), Error> {
+    pub(crate) fn begin_lap(&mut self, stream: &Stream) -> Result<(), Error> {
         while self.lap.len() < 2 {
             self.lap.push(Event::timed()?);
         }
@@ -34,7 +34,7 @@ impl Stopwatch {
     }
 
     /// Waits for the work since the lap began, and says how long it took.
-    pub(super) fn end_lap(&self, stream: &Stream) -> Result<Duration, Error> {
+    pub(crate) fn end_lap(&self, stream: &Stream) -> Result<Duration, Error> {
         let end = &self.lap[1];
         stream.record(end).and_then(|()| end.finish()).and_then(|()| end.since(&self.lap[0]))
     }

@@ -22,12 +22,12 @@ pub(super) fn record(id: u64, cause: Error) {
 }
 
 #[inline]
-pub(super) fn check(id: u64) -> Result<(), Error> {
+pub(crate) fn check(id: u64) -> Result<(), Error> {
     table().and_then(|lost| lost.get(&id).cloned()).map_or(Ok(()), Err)
 }
 
 /// The array has new values, or is gone.
-pub(super) fn forget(id: u64) {
+pub(crate) fn forget(id: u64) {
     if let Some(mut lost) = table() {
         lost.remove(&id);
     }

@@ -2,11 +2,11 @@
 
 use accel_compiler::ir::MAX_RANK;
 
-use super::Buffer;
-use crate::device::Device;
+use super::Gpu;
 use crate::driver::{Function, Grid};
 use crate::error::Error;
 use crate::layout::Layout;
+use crate::memory::Buffer;
 
 const THREADS: u32 = 256;
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 8;
@@ -87,17 +87,20 @@ type Axes = [Axis; 1 + MAX_RANK];
 
 const _: () = assert!(size_of::<Axes>() == 168, "the kernel spells out each axis");
 
-impl Device {
-    pub(super) fn load_rearranger(&mut self) -> Result<Function, Error> {
-        self.function(KERNEL.as_bytes(), "acc_assign")
+/// The kernel, loaded on one GPU.
+pub(crate) struct Rearranger(Function);
+
+impl Rearranger {
+    pub(crate) fn load(gpu: &mut Gpu) -> Result<Rearranger, Error> {
+        gpu.function(KERNEL.as_bytes(), "acc_assign").map(Rearranger)
     }
 
-    /// The source must [fit](Layout::fits) the target.
-    pub(super) fn rearrange(
-        &mut self,
-        rearranger: &Function,
+    /// Starts the copy, on the GPU that loaded it. The source must [fit](Layout::fits) the target.
+    pub(crate) fn start(
+        &self,
         (target, to): (&Buffer, &Layout),
         (source, from): (&Buffer, &Layout),
+        gpu: &Gpu,
     ) -> Result<(), Error> {
         let (target, source) = (target.array(), source.array());
         let unit: u64 = if to.element_bytes.is_multiple_of(4) { 4 } else { 1 };
@@ -109,13 +112,13 @@ impl Device {
             *slot = Axis { extent: to.extents[axis] as u64, to_stride: target.strides[axis], from_stride };
         }
         let count: u64 = axes.iter().map(|axis| axis.extent).product();
-        let most_blocks = BLOCKS_PER_MULTIPROCESSOR * self.context.machine.multiprocessors;
+        let most_blocks = BLOCKS_PER_MULTIPROCESSOR * gpu.context.machine.multiprocessors;
         let blocks = count.div_ceil(THREADS.into()).min(most_blocks.into()) as u32;
         let grid = Grid { blocks: [blocks, 1, 1], threads: [THREADS, 1, 1], shared_bytes: 0 };
         let mut words = [target.address, source.address, count, unit];
         let mut arguments = Vec::from(words.each_mut().map(|word| std::ptr::from_mut(word).cast()));
         arguments.push((&raw mut axes).cast());
         // SAFETY: these are its parameters, and the strides keep it inside both buffers.
-        unsafe { self.launch(rearranger, grid, &mut arguments) }
+        unsafe { gpu.stream.launch(&self.0, grid, &mut arguments) }
     }
 }

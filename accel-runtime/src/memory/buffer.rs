@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use accel_compiler::ir::MAX_RANK;
 use accel_compiler::kernel::{DeviceArray, MARGIN_BYTES};
 
-use super::{Allocation, Pool};
+use super::pool::{Allocation, Pool};
 use crate::driver::Stream;
 use crate::error::Error;
 use crate::layout::Layout;
@@ -32,7 +32,7 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
-    pub(super) fn new(layout: &Layout, pool: &mut Pool, stream: &Stream) -> Result<Buffer, Error> {
+    pub(crate) fn new(layout: &Layout, pool: &mut Pool, stream: &Stream) -> Result<Buffer, Error> {
         let (mut strides, mut shape) = ([0; MAX_RANK], [1; MAX_RANK]);
         let (mut bytes, mut pitch) = (layout.element_bytes, None);
         for &axis in layout.axis_order()[..layout.rank].iter().rev() {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use crate::device::Device;
+use super::Pool;
 use crate::driver;
 use crate::error::Error;
 use crate::insight::{Bytes, Origin};
@@ -28,21 +28,13 @@ pub struct MemoryReport {
     arrays: Vec<(u64, Origin)>,
 }
 
-impl Device {
-    pub(crate) fn memory_report(&mut self) -> Result<MemoryReport, Error> {
-        let mut arrays: Vec<_> =
-            self.mappings.values().map(|mapping| (mapping.buffer.bytes as u64, mapping.origin)).collect();
+impl MemoryReport {
+    /// `arrays` has the bytes of each mapped array.
+    pub(crate) fn new(pool: &Pool, context_bytes: u64, mut arrays: Vec<(u64, Origin)>) -> Result<MemoryReport, Error> {
         arrays.sort_by_key(|(bytes, _)| Reverse(*bytes));
         let (free_bytes, total_bytes) = driver::free_and_total_bytes()?;
-        let [mapped_bytes, pooled_bytes] = [self.pool.lent_bytes(), self.pool.idle_bytes()].map(|bytes| bytes as u64);
-        Ok(MemoryReport {
-            total_bytes,
-            free_bytes,
-            context_bytes: self.context_bytes,
-            mapped_bytes,
-            pooled_bytes,
-            arrays,
-        })
+        let [mapped_bytes, pooled_bytes] = [pool.lent_bytes(), pool.idle_bytes()].map(|bytes| bytes as u64);
+        Ok(MemoryReport { total_bytes, free_bytes, context_bytes, mapped_bytes, pooled_bytes, arrays })
     }
 }
 

@@ -7,12 +7,11 @@ use accel_compiler::kernel::DeviceArray;
 use accel_compiler::section::Section;
 
 use super::passes::Contestant;
-use super::{Entry, Queue};
-use crate::device::Device;
-use crate::device::memory::{Allocation, Buffer, Pool};
-use crate::driver::Stream;
-use crate::error::{Error, ErrorKind};
+use super::{Launches, Queue, QueuedLaunch};
+use crate::error::Error;
+use crate::gpu::Gpu;
 use crate::insight::{self, Activity};
+use crate::memory::Buffer;
 use crate::settings::Fusion;
 use crate::stats;
 
@@ -28,21 +27,22 @@ impl Started {
     pub(super) const NOTHING: Started = Started { was_fused: false, on_trial: None };
 }
 
-impl Device {
+impl Queue {
     /// How the nests at the front of the queue are grouped.
-    pub(super) fn cut(&mut self) -> Cut {
-        if self.queue.len() == 1 {
+    pub(super) fn cut(&mut self, gpu: &Gpu) -> Cut {
+        if self.launches.len() == 1 {
             return Cut { length: 1, groups: 1 };
         }
-        let arrays = arrays(&self.queue, MAX_STAGES);
-        let steps = steps(&self.queue, MAX_STAGES, &arrays);
-        self.passes.cut(&steps[..Step::before_changed_table(&steps)], &self.context.machine)
+        let arrays = arrays(&self.launches, MAX_STAGES);
+        let steps = steps(&self.launches, MAX_STAGES, &arrays);
+        self.passes.cut(&steps[..Step::before_changed_table(&steps)], &gpu.context.machine)
     }
 
     /// Starts the first `length` nests, if a pass is the quickest way.
-    pub(super) fn start_pass(&mut self, length: usize) -> Result<Started, Error> {
-        let Device { queue, head_start, passes, pool, stream, context, stopwatch, .. } = self;
-        let names = || insight::listed(queue.range(..length).map(|entry| entry.name));
+    pub(super) fn start_pass(&mut self, length: usize, gpu: &mut Gpu) -> Result<Started, Error> {
+        let Queue { launches: queue, head_start, passes } = self;
+        let Gpu { pool, stream, context, stopwatch, .. } = gpu;
+        let names = || insight::listed(queue.range(..length).map(|queued| queued.name));
         let alone = |why: &str| {
             insight::inform(|| format!("{} ran alone: {why}", names()));
             Ok(Started::NOTHING)
@@ -50,9 +50,9 @@ impl Device {
         let arrays = arrays(queue, length);
         let steps = steps(queue, length, &arrays);
         let run = Run::new(&steps);
-        let forced = queue.range(..length).any(|entry| entry.fusion == Fusion::Always);
+        let forced = queue.range(..length).any(|queued| queued.fusion == Fusion::Always);
         let buffer_at = |address: u64| {
-            let mut buffers = queue.range(..length).flat_map(|entry| &entry.buffers);
+            let mut buffers = queue.range(..length).flat_map(|queued| &queued.buffers);
             buffers.find(|buffer| buffer.array().address == address).expect("a pass writes its nests' arrays")
         };
         let (stored, bytes): (Vec<&Arc<Buffer>>, Vec<usize>) = run
@@ -71,7 +71,7 @@ impl Device {
         if !choice.turn.is_fused {
             return stopwatch.begin_lap(stream).map(|()| Started { was_fused: false, on_trial });
         }
-        let Some(fresh) = take_all(pool, stream, &stored)? else {
+        let Some(fresh) = pool.take_all(stored.iter().map(|buffer| buffer.bytes), stream)? else {
             return alone("there is no memory for the results of a pass");
         };
         let Some(module) = choice.module else {
@@ -86,7 +86,7 @@ impl Device {
             .map(|(buffer, fresh)| (buffer.array().address, Buffer::address_in(fresh.address)))
             .collect();
         let launch = choice.pass.launch(&run, choice.placement, &outputs);
-        let share = |entry: &Entry| (entry.name, entry.prepared.bytes_used());
+        let share = |queued: &QueuedLaunch| (queued.name, queued.prepared.bytes_used());
         let describe = || Activity::Kernel(queue.range(..length).map(share).collect());
         if on_trial.is_some() {
             stopwatch.begin_lap(stream)?;
@@ -100,39 +100,23 @@ impl Device {
 }
 
 /// Those of the first `count` nests, one nest after another.
-fn arrays(queue: &Queue, count: usize) -> Vec<DeviceArray> {
-    queue.iter().take(count).flat_map(|entry| &entry.buffers).map(|buffer| buffer.array()).collect()
+fn arrays(queue: &Launches, count: usize) -> Vec<DeviceArray> {
+    queue.iter().take(count).flat_map(|queued| &queued.buffers).map(|buffer| buffer.array()).collect()
 }
 
-fn steps<'a>(queue: &'a Queue, count: usize, mut arrays: &'a [DeviceArray]) -> Vec<Step<'a>> {
-    let step = |entry: &'a Entry| Step {
-        stage: entry.prepared.stage.as_ref().expect("only stages are queued"),
-        scalars: &entry.scalars,
-        arrays: arrays.split_off(..entry.buffers.len()).expect("each buffer has its array"),
+fn steps<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [DeviceArray]) -> Vec<Step<'a>> {
+    let step = |queued: &'a QueuedLaunch| Step {
+        stage: queued.prepared.stage.as_ref().expect("only stages are queued"),
+        scalars: &queued.scalars,
+        arrays: arrays.split_off(..queued.buffers.len()).expect("each buffer has its array"),
     };
     queue.iter().take(count).map(step).collect()
 }
 
-/// A fresh allocation for each buffer, or none if memory is short.
-fn take_all(pool: &mut Pool, stream: &Stream, buffers: &[&Arc<Buffer>]) -> Result<Option<Vec<Allocation>>, Error> {
-    let mut taken = Vec::new();
-    for buffer in buffers {
-        match pool.take(buffer.bytes, stream) {
-            Ok(allocation) => taken.push(allocation),
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                taken.iter().for_each(|allocation| pool.give_back(allocation.address));
-                return Ok(None);
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(Some(taken))
-}
-
 /// Whether the next nest to use `buffer`, after the first `length`, replaces all that those write to it.
-fn is_overwritten_unread(queue: &Queue, length: usize, buffer: &Arc<Buffer>) -> bool {
-    let mut uses = queue.iter().enumerate().flat_map(|(position, entry)| {
-        let arrays = entry.buffers.iter().zip(&entry.prepared.plan.footprints);
+fn is_overwritten_unread(queue: &Launches, length: usize, buffer: &Arc<Buffer>) -> bool {
+    let mut uses = queue.iter().enumerate().flat_map(|(position, queued)| {
+        let arrays = queued.buffers.iter().zip(&queued.prepared.plan.footprints);
         arrays.filter(|(used, _)| Arc::ptr_eq(used, buffer)).map(move |(_, footprint)| (position, footprint))
     });
     let in_pass = uses.clone().take_while(|(position, _)| *position < length);

@@ -1,0 +1,213 @@
+//! The mappings on one device: makes and ends them, and readies them for each use by either side.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use accel_compiler::launch::Footprint;
+use accel_compiler::section::Section;
+
+use super::lost;
+use super::mapping::{Mapping, MappingState, Viewers};
+use crate::error::{Error, ErrorKind};
+use crate::gpu::{DeviceLaunch, Gpu};
+use crate::insight::Origin;
+use crate::layout::Layout;
+use crate::memory::{Buffer, MemoryReport};
+use crate::queue::Queue;
+
+/// What the host is about to do with an array. `None` stands for all of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum HostUse {
+    Read(Option<Section>),
+    Write(Option<Section>),
+    /// It sets every element without reading any.
+    Overwrite,
+    /// It may move or free the array, so the values come home and the mapping ends.
+    Release,
+    /// It has no more use for the values, so the mapping ends with no copy.
+    Discard,
+}
+
+/// An array of a launch, which its owner has lent to the device.
+pub(crate) struct LentArray<'a> {
+    pub(crate) owner: u64,
+    pub(crate) viewers: Viewers,
+    pub(crate) layout: &'a Layout,
+    pub(crate) name: &'static str,
+}
+
+/// The arrays that one device maps, by their owners' ids.
+#[derive(Default)]
+pub(crate) struct Mappings(BTreeMap<u64, Mapping>);
+
+impl Mappings {
+    pub(super) fn get(&self, id: u64) -> Option<&Mapping> {
+        self.0.get(&id)
+    }
+
+    pub(super) fn mapped(&mut self, id: u64) -> &mut Mapping {
+        self.0.get_mut(&id).expect("the caller mapped the array")
+    }
+
+    /// The array must be mapped.
+    #[inline]
+    pub(crate) fn buffer_of(&self, id: u64) -> &Arc<Buffer> {
+        &self.0[&id].buffer
+    }
+
+    pub(crate) fn layout_of(&self, id: u64) -> Option<Layout> {
+        self.get(id).map(|mapping| mapping.layout)
+    }
+
+    pub(crate) fn state_of(&self, id: u64) -> MappingState {
+        self.get(id).map(Mapping::state).unwrap_or_default()
+    }
+
+    /// Gives the array device memory, unless it has some. Nothing is copied.
+    pub(crate) fn map(
+        &mut self,
+        id: u64,
+        layout: &Layout,
+        origin: Origin,
+        queue: &mut Queue,
+        gpu: &mut Gpu,
+    ) -> Result<(), Error> {
+        if self.reuse(id, layout, origin).is_some() {
+            Ok(())
+        } else {
+            self.map_afresh(id, layout, origin, queue, gpu).map(drop)
+        }
+    }
+
+    /// Maps each array of a launch. Returns whether they are ready for it, and need no [`move_for`](Self::move_for).
+    #[inline]
+    pub(crate) fn map_for(
+        &mut self,
+        launch: &DeviceLaunch,
+        arrays: &[LentArray],
+        queue: &mut Queue,
+        gpu: &mut Gpu,
+    ) -> Result<bool, Error> {
+        let mut are_ready = true;
+        for (array, footprint) in arrays.iter().zip(&launch.prepared.plan.footprints) {
+            let origin = Origin::Nest { name: array.name, location: launch.name.location };
+            let mapping = match self.reuse(array.owner, array.layout, origin) {
+                Some(mapping) => mapping,
+                None => self.map_afresh(array.owner, array.layout, origin, queue, gpu)?,
+            };
+            mapping.viewers = array.viewers;
+            are_ready &= mapping.is_ready_for(footprint);
+        }
+        Ok(are_ready)
+    }
+
+    /// Uploads what a launch reads, and records what it writes.
+    pub(crate) fn move_for(
+        &mut self,
+        arrays: &[LentArray],
+        footprints: &[Footprint],
+        gpu: &mut Gpu,
+    ) -> Result<(), Error> {
+        for (array, footprint) in arrays.iter().zip(footprints) {
+            footprint.needed.iter().try_for_each(|needed| self.mapped(array.owner).upload(needed, gpu))?;
+        }
+        let mut uses = arrays.iter().zip(footprints);
+        uses.try_for_each(|(array, footprint)| self.mapped(array.owner).mark_written(&footprint.written, gpu))
+    }
+
+    /// Makes all of a mapped array current on the device. If it is then `written` there, all of it is stale on the host.
+    pub(crate) fn move_whole(&mut self, id: u64, written: bool, gpu: &mut Gpu) -> Result<(), Error> {
+        let mapping = self.mapped(id);
+        let whole = mapping.layout.whole();
+        mapping.upload(&whole, gpu)?;
+        if written { mapping.mark_written(&[whole], gpu) } else { Ok(()) }
+    }
+
+    pub(crate) fn before_host_use(
+        &mut self,
+        id: u64,
+        host_use: HostUse,
+        queue: &mut Queue,
+        gpu: &mut Gpu,
+    ) -> Result<MappingState, Error> {
+        let Some(mapping) = self.0.get_mut(&id) else { return Ok(MappingState::default()) };
+        match host_use {
+            HostUse::Read(wanted) => {
+                if let Some(section) = mapping.section_to_move(wanted, gpu) {
+                    mapping.download(&section, queue, gpu)?;
+                }
+            }
+            HostUse::Write(wanted) => {
+                if let Some(section) = mapping.section_to_move(wanted, gpu) {
+                    mapping.download(&section, queue, gpu)?;
+                    mapping.invalidate(&section, queue, gpu)?;
+                }
+            }
+            HostUse::Overwrite => mapping.invalidate(&mapping.layout.whole(), queue, gpu)?,
+            HostUse::Release => {
+                mapping.download(&mapping.layout.whole(), queue, gpu)?;
+                self.unmap(id, gpu)?;
+            }
+            HostUse::Discard => self.unmap(id, gpu)?,
+        }
+        Ok(self.state_of(id))
+    }
+
+    pub(crate) fn bring_all_home(&mut self, queue: &mut Queue, gpu: &mut Gpu) -> Result<(), Error> {
+        self.0.values_mut().try_for_each(|mapping| mapping.download(&mapping.layout.whole(), queue, gpu))
+    }
+
+    /// Records that the values which only the device had went down with it.
+    pub(crate) fn record_losses(&self, fault: &Error) {
+        for (id, mapping) in self.0.iter().filter(|(_, mapping)| mapping.state().host_is_stale) {
+            let array = mapping.origin;
+            lost::record(*id, fault.clone().context(format_args!("the values of {array} were lost with the GPU")));
+        }
+    }
+
+    pub(crate) fn memory_report(&self, gpu: &Gpu) -> Result<MemoryReport, Error> {
+        let arrays = self.0.values().map(|mapping| (mapping.buffer.bytes as u64, mapping.origin));
+        MemoryReport::new(&gpu.pool, gpu.context_bytes, arrays.collect())
+    }
+
+    #[inline(always)]
+    fn reuse(&mut self, id: u64, layout: &Layout, origin: Origin) -> Option<&mut Mapping> {
+        let mapping = self.0.get_mut(&id).filter(|mapping| mapping.layout == *layout)?;
+        mapping.note_device_use(origin);
+        Some(mapping)
+    }
+
+    fn map_afresh(
+        &mut self,
+        id: u64,
+        layout: &Layout,
+        origin: Origin,
+        queue: &mut Queue,
+        gpu: &mut Gpu,
+    ) -> Result<&mut Mapping, Error> {
+        // The owner now serves another array. If the first has values here, it is still borrowed and wants them.
+        self.before_host_use(id, HostUse::Release, queue, gpu)?;
+        let buffer =
+            self.new_buffer(layout, queue, gpu).map_err(|error| error.context(format_args!("mapping {origin}")))?;
+        // Its memory may have served work that is still running.
+        gpu.overlap.note_use(&buffer);
+        Ok(self.0.entry(id).or_insert(Mapping::new(layout, origin, buffer)))
+    }
+
+    fn new_buffer(&self, layout: &Layout, queue: &mut Queue, gpu: &mut Gpu) -> Result<Buffer, Error> {
+        match Buffer::new(layout, &mut gpu.pool, &gpu.stream) {
+            // Queued launches may be all that holds some memory.
+            Err(error) if error.kind() == ErrorKind::OutOfMemory && !queue.is_empty() => {
+                queue.flush(gpu).and_then(|()| self.new_buffer(layout, queue, gpu))
+            }
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => Err(error.detailed(self.memory_report(gpu)?)),
+            outcome => outcome,
+        }
+    }
+
+    fn unmap(&mut self, id: u64, gpu: &mut Gpu) -> Result<(), Error> {
+        self.mapped(id).wait_for_uploads(gpu)?;
+        self.0.remove(&id).expect("the caller mapped the array").end(gpu);
+        Ok(())
+    }
+}

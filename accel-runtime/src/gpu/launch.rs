@@ -1,0 +1,111 @@
+//! Starts a launch as a kernel of its own, and reads its answer if it has one.
+
+use std::sync::Arc;
+
+use accel_compiler::kernel::{FAILURE_WORDS, Failure, Kernel};
+use smallvec::SmallVec;
+
+use super::Gpu;
+use crate::driver::Module;
+use crate::error::Error;
+use crate::insight::{Activity, NestName};
+use crate::memory::Buffer;
+use crate::plans::Prepared;
+use crate::settings::Fusion;
+
+/// A kernel with more accesses than this outlasts its launch by far, and is never held back for a graph.
+const MAX_HELD_ACCESSES: u64 = 1 << 23;
+/// Blocks that take many more turns than this drift apart, and no longer share their halos in the cache.
+const TURNS_PER_BLOCK: u32 = 12;
+/// The host folds a partial result for each block, which limits their number.
+const MAX_WAVES: u32 = 4;
+
+/// All that a device needs to know of a launch, apart from its arrays.
+pub(crate) struct DeviceLaunch<'a> {
+    pub(crate) name: NestName,
+    pub(crate) prepared: &'a Arc<Prepared>,
+    pub(crate) scalars: &'a [u64],
+    pub(crate) fusion: Fusion,
+}
+
+/// The total of each accumulator, or the check that failed.
+pub(crate) type Answer = Result<Vec<u64>, Failure>;
+
+/// The device memory in which a kernel leaves its partial results, or the check that failed.
+pub(crate) struct Record {
+    address: u64,
+    /// It has room for the partial results of this many blocks.
+    max_blocks: u32,
+}
+
+impl Record {
+    /// Reserves a record for a loaded kernel that has work for `blocks`, unless it neither reduces nor can fail.
+    #[inline]
+    pub(crate) fn reserve(kernel: &Arc<Kernel>, blocks: u32, gpu: &mut Gpu) -> Result<Option<Record>, Error> {
+        let max_blocks = if kernel.reduces() {
+            // The blocks that share the work come in whole waves, each of which fills the device.
+            let resident = gpu.modules.of(kernel).resident_blocks(kernel.block_threads())?;
+            let wave = resident.max(1) * gpu.context.machine.multiprocessors;
+            wave * (blocks / wave / TURNS_PER_BLOCK).clamp(1, MAX_WAVES)
+        } else if kernel.has_checks() {
+            0
+        } else {
+            return Ok(None);
+        };
+        let address = gpu.pool.take(kernel.record_words(max_blocks) * 8, &gpu.stream)?.address;
+        Ok(Some(Record { address, max_blocks }))
+    }
+}
+
+/// Each method needs the launch's kernel to be loaded, and its `buffers` to be current.
+impl DeviceLaunch<'_> {
+    /// Starts a launch that has no answer, and does not wait for it.
+    #[inline]
+    pub(crate) fn start<'b>(&self, buffers: impl Iterator<Item = &'b Arc<Buffer>>, gpu: &mut Gpu) -> Result<(), Error> {
+        self.start_kernel(buffers, (0, 0), gpu).map(drop)
+    }
+
+    /// Runs the launch to its end, and reads its answer from `record`.
+    pub(crate) fn run_for_answer<'b>(
+        &self,
+        buffers: impl Iterator<Item = &'b Arc<Buffer>>,
+        kernel: &Kernel,
+        Record { address, max_blocks }: Record,
+        gpu: &mut Gpu,
+    ) -> Result<Answer, Error> {
+        if kernel.has_checks() {
+            gpu.stream.zero(address, FAILURE_WORDS * 8)?;
+        }
+        let blocks = self.start_kernel(buffers, (address, max_blocks), gpu)?;
+        let mut words = vec![0; kernel.record_words(blocks)];
+        let unused = if kernel.has_checks() { 0 } else { FAILURE_WORDS };
+        gpu.stream.read(address + 8 * unused as u64, &mut words[unused..])?;
+        gpu.pool.give_back(address);
+        Ok(kernel.read_record(&words))
+    }
+
+    /// `record` is where it answers, and how many blocks that has room for. Returns the number of blocks.
+    fn start_kernel<'b>(
+        &self,
+        buffers: impl Iterator<Item = &'b Arc<Buffer>>,
+        record: (u64, u32),
+        gpu: &mut Gpu,
+    ) -> Result<u32, Error> {
+        let Gpu { modules, overlap, parameters, stopwatch, stream, .. } = gpu;
+        let Prepared { kernel: Some(kernel), launcher: Some(launcher), plan, .. } = &**self.prepared else {
+            unreachable!("a device takes only a launch that has a kernel and a grid")
+        };
+        let mut list = SmallVec::<[&Buffer; 16]>::new();
+        buffers.for_each(|buffer| list.push(buffer));
+        let buffers = list.as_slice();
+        overlap.before_kernel(buffers, plan.work, stream)?;
+        launcher.fill(parameters, self.scalars, buffers.iter().map(|buffer| buffer.array()), record);
+        let describe = || Activity::Kernel(vec![(self.name, self.prepared.bytes_used())]);
+        let is_due_at_once = self.prepared.stage.is_some() && self.fusion == Fusion::Never;
+        let may_wait = !is_due_at_once && plan.work <= MAX_HELD_ACCESSES;
+        let start = if may_wait { Module::start_or_hold } else { Module::start };
+        stopwatch.time(stream, describe, || start(modules.of(kernel), parameters, stream))?;
+        buffers.iter().for_each(|buffer| overlap.note_use(buffer));
+        Ok(parameters.blocks)
+    }
+}

@@ -1,0 +1,107 @@
+//! What the driver has handed out for one GPU, and the kernels that run on it.
+//!
+//! It starts what it is given at once, on buffers. It knows nothing about the queue, or about the host's arrays.
+
+mod fill;
+mod launch;
+mod modules;
+mod rearrange;
+mod stopwatch;
+
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::sync::Arc;
+
+use accel_compiler::kernel::{Kernel, Launch};
+pub(crate) use fill::fill;
+pub(crate) use launch::{Answer, DeviceLaunch, Record};
+pub(crate) use modules::Embedded;
+pub(crate) use rearrange::Rearranger;
+
+use self::modules::Modules;
+use self::stopwatch::Stopwatch;
+use crate::driver::{self, Context, Function, LoadedImage, Stream, check_image};
+use crate::error::Error;
+use crate::memory::{Buffer, Overlap, Pins, Pool};
+
+/// The driver's resources on one GPU. Their methods need its context to be current.
+pub(crate) struct Gpu {
+    pub(crate) context: Context,
+    /// The device memory that was taken once the context existed.
+    pub(crate) context_bytes: u64,
+    /// The main stream, on which every kernel runs, and most copies.
+    pub(crate) stream: Stream,
+    pub(crate) overlap: Overlap,
+    pub(crate) pool: Pool,
+    pub(crate) pins: Pins,
+    pub(crate) stopwatch: Stopwatch,
+    modules: Modules,
+    /// The loaded images, by the addresses and the lengths of their bytes.
+    images: BTreeMap<(usize, usize), LoadedImage>,
+    /// The grid and the arguments of the latest kernel, kept so that the next one needs no allocation.
+    parameters: Launch,
+}
+
+impl Gpu {
+    pub(crate) fn open(number: usize) -> Result<Gpu, Error> {
+        let context = Context::open(number)?;
+        let opened = context.enter().and_then(|_entered| Ok((driver::free_and_total_bytes()?, Stream::new()?)));
+        let ((free_bytes, total_bytes), stream) = opened.inspect_err(|_| context.release())?;
+        Ok(Gpu {
+            context,
+            context_bytes: total_bytes - free_bytes,
+            stream,
+            overlap: Overlap::default(),
+            pool: Pool::default(),
+            pins: Pins::default(),
+            stopwatch: Stopwatch::new(number),
+            modules: Modules::default(),
+            images: BTreeMap::new(),
+            parameters: Launch::default(),
+        })
+    }
+
+    /// Loads a nest's own kernel, unless it is loaded already.
+    #[inline]
+    pub(crate) fn load(&mut self, kernel: &Arc<Kernel>, embedded: Embedded) -> Result<(), Error> {
+        self.modules.load(kernel, embedded, &mut self.pool, &self.stream)
+    }
+
+    /// Finds a kernel in an image, which is checked and loaded at its first use.
+    pub(crate) fn function(&mut self, image: &'static [u8], name: &str) -> Result<Function, Error> {
+        let loaded = match self.images.entry((image.as_ptr().addr(), image.len())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let checked = check_image(image, self.context.capability)?;
+                new.insert(self.pool.making_room(&self.stream, || LoadedImage::new(checked))?)
+            }
+        };
+        loaded.function(name)
+    }
+
+    /// Gives up a share of a buffer, once all work on it has started. The last holder returns it to the pool.
+    pub(crate) fn drop_buffer(&mut self, buffer: Arc<Buffer>) {
+        self.overlap.note_use(&buffer);
+        if let Some(buffer) = Arc::into_inner(buffer) {
+            self.pool.give_back(buffer.allocation());
+        }
+    }
+
+    /// Gives everything back to the driver, whatever errors it reports.
+    ///
+    /// `unload_others` is for modules that the caller holds. It runs in the context, once all work has ended.
+    pub(crate) fn release(self, unload_others: impl FnOnce()) {
+        // A push that fails here would turn every release below into a leak, so it gets a second try.
+        let entered = self.context.enter().or_else(|_| self.context.enter());
+        drop(self.stream.finish());
+        self.stopwatch.release();
+        self.overlap.release();
+        self.stream.destroy();
+        unload_others();
+        self.modules.release();
+        self.images.into_values().for_each(LoadedImage::unload);
+        self.pins.release_all();
+        self.pool.release_all();
+        drop(entered);
+        self.context.release();
+    }
+}

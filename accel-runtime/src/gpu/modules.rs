@@ -1,0 +1,67 @@
+//! The kernels of single nests that a device has loaded.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use accel_compiler::kernel::Kernel;
+
+use crate::driver::{Module, Stream};
+use crate::error::Error;
+use crate::memory::Pool;
+use crate::stats;
+
+/// Unloading waits for the device, so it is done in batches.
+const MAX_ORPHANS: usize = 16;
+
+/// The PTX that the macro wrote for a nest, by the keys of its kernels.
+pub(crate) type Embedded = &'static [(u64, &'static str)];
+
+/// The modules, by the addresses of their kernels. One whose kernel its nest has forgotten is an orphan.
+#[derive(Default)]
+pub(super) struct Modules(BTreeMap<usize, (Weak<Kernel>, Module)>);
+
+impl Modules {
+    pub(super) fn of(&self, kernel: &Arc<Kernel>) -> &Module {
+        &self.0[&Arc::as_ptr(kernel).addr()].1
+    }
+
+    /// Loads the kernel unless it is loaded already. Its PTX is written now only if the macro did not foresee it.
+    pub(super) fn load(
+        &mut self,
+        kernel: &Arc<Kernel>,
+        embedded: Embedded,
+        pool: &mut Pool,
+        stream: &Stream,
+    ) -> Result<(), Error> {
+        if self.0.contains_key(&Arc::as_ptr(kernel).addr()) {
+            return Ok(());
+        }
+        self.unload_orphans(stream)?;
+        let key = kernel.key();
+        let ptx =
+            embedded.iter().find(|(known, _)| *known == key).map(|(_, ptx)| (*ptx).to_owned()).unwrap_or_else(|| {
+                stats::KERNELS_COMPILED.add(1);
+                kernel.ptx()
+            });
+        let module = pool.making_room(stream, || Module::load(&ptx, &kernel.entry()))?;
+        // The weak pointer keeps any other kernel from getting that address.
+        self.0.insert(Arc::as_ptr(kernel).addr(), (Arc::downgrade(kernel), module));
+        Ok(())
+    }
+
+    /// Unloads the orphans, if there are enough for a batch.
+    fn unload_orphans(&mut self, stream: &Stream) -> Result<(), Error> {
+        if self.0.values().filter(|(kernel, _)| kernel.strong_count() == 0).count() >= MAX_ORPHANS {
+            stream.finish_with_modules()?;
+            self.0
+                .extract_if(.., |_, (kernel, _)| kernel.strong_count() == 0)
+                .for_each(|(_, (_, module))| module.unload());
+        }
+        Ok(())
+    }
+
+    /// Unloads every module. No unfinished work may use one.
+    pub(super) fn release(self) {
+        self.0.into_values().for_each(|(_, module)| module.unload());
+    }
+}

@@ -1,0 +1,133 @@
+//! Holds stencils back until enough are known to fuse them, or the host needs a result.
+//!
+//! A queued launch holds its buffers, which are current already. The queue knows nothing about mappings or the host's
+//! arrays, so whoever needs a buffer's values must flush it first.
+
+mod fused;
+mod head_start;
+mod passes;
+mod trial;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use accel_compiler::Words;
+use accel_compiler::fuse::{Cut, MAX_STAGES};
+use smallvec::SmallVec;
+
+use self::fused::Started;
+use self::head_start::HeadStart;
+use self::passes::Passes;
+use crate::error::Error;
+use crate::gpu::{DeviceLaunch, Gpu};
+use crate::insight::{self, NestName};
+use crate::memory::Buffer;
+use crate::plans::Prepared;
+use crate::settings::Fusion;
+
+/// The longest pass, and a few launches more to show which of its results are overwritten unread.
+const CAPACITY: usize = MAX_STAGES + 8;
+
+/// A launch of a stencil that waits to be fused. It shares its buffers, as it may outlive their mappings.
+struct QueuedLaunch {
+    name: NestName,
+    prepared: Arc<Prepared>,
+    scalars: Words,
+    buffers: SmallVec<[Arc<Buffer>; 4]>,
+    fusion: Fusion,
+}
+
+type Launches = VecDeque<QueuedLaunch>;
+
+/// The launches that wait on one GPU, and what earlier ones have shown about fusing them.
+#[derive(Default)]
+pub(crate) struct Queue {
+    launches: Launches,
+    head_start: HeadStart,
+    passes: Passes,
+}
+
+impl Queue {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.launches.is_empty()
+    }
+
+    /// Starts or queues a launch that has no answer. Its kernel must be loaded, and its buffers current.
+    pub(crate) fn push<'b>(
+        &mut self,
+        launch: &DeviceLaunch,
+        buffers: impl Iterator<Item = &'b Arc<Buffer>>,
+        gpu: &mut Gpu,
+    ) -> Result<(), Error> {
+        let DeviceLaunch { name, prepared, scalars, fusion } = *launch;
+        if prepared.stage.is_none() || fusion == Fusion::Never {
+            if prepared.stage.is_some() {
+                insight::inform(|| format!("{name} ran alone: fusion is switched off"));
+            }
+            self.flush(gpu)?;
+            return launch.start(buffers, gpu);
+        }
+        let gains_nothing = self.head_start.lets_through(Arc::as_ptr(prepared).addr());
+        if gains_nothing && fusion == Fusion::Auto && self.is_empty() {
+            return launch.start(buffers, gpu);
+        }
+        let buffers = buffers.cloned().collect();
+        self.launches.push_back(QueuedLaunch {
+            name,
+            prepared: prepared.clone(),
+            scalars: scalars.into(),
+            buffers,
+            fusion,
+        });
+        if self.launches.len() < CAPACITY { Ok(()) } else { self.start_front(gpu) }
+    }
+
+    /// Starts all queued launches. It does not wait for them.
+    #[inline]
+    pub(crate) fn flush(&mut self, gpu: &mut Gpu) -> Result<(), Error> {
+        while !self.is_empty() {
+            self.start_front(gpu)?;
+        }
+        self.head_start.end_burst();
+        Ok(())
+    }
+
+    /// Waits for all launches, and for the passes that were already compiling at the previous call.
+    pub(crate) fn finish(&mut self, gpu: &mut Gpu) -> Result<(), Error> {
+        self.flush(gpu)?;
+        self.passes.settle();
+        gpu.stream.finish()
+    }
+
+    /// Unloads the passes, which no unfinished work may use. Launches that still wait never run.
+    pub(crate) fn release(self) {
+        self.passes.release();
+    }
+
+    fn start_front(&mut self, gpu: &mut Gpu) -> Result<(), Error> {
+        let Cut { length, groups } = self.cut(gpu);
+        (0..groups).try_for_each(|_| self.start_group(length, gpu))
+    }
+
+    /// Starts the first `length` launches, as one pass or one by one.
+    fn start_group(&mut self, length: usize, gpu: &mut Gpu) -> Result<(), Error> {
+        let first = &self.launches[0];
+        gpu.overlap.before_kernel(&first.buffers, first.prepared.plan.work, &gpu.stream)?;
+        if length == 1 {
+            insight::inform(|| format!("{} ran alone: no stencil that it gains by fusing with came next", first.name));
+        }
+        let Started { was_fused, on_trial } = if length > 1 { self.start_pass(length, gpu)? } else { Started::NOTHING };
+        for _ in 0..length {
+            let QueuedLaunch { name, prepared, scalars, buffers, fusion } =
+                self.launches.pop_front().expect("a pass is no longer than the queue");
+            if !was_fused {
+                DeviceLaunch { name, prepared: &prepared, scalars: &scalars, fusion }.start(buffers.iter(), gpu)?;
+            }
+            buffers.into_iter().for_each(|buffer| gpu.drop_buffer(buffer));
+        }
+        if let Some(contestant) = on_trial {
+            self.passes.trial(&contestant).record(gpu.stopwatch.end_lap(&gpu.stream)?.as_secs_f64());
+        }
+        Ok(())
+    }
+}
