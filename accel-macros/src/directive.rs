@@ -18,7 +18,7 @@ pub(crate) struct Directive {
     pub(crate) serial: Option<Ident>,
     pub(crate) atomic: Option<Ident>,
     pub(crate) data: Option<Ident>,
-    pub(crate) arrays: Vec<(Mapping, Place)>,
+    pub(crate) arrays: Vec<(DataClause, Place)>,
     pub(crate) reductions: Vec<(Fold, Place)>,
     pub(crate) collapse: Option<LitInt>,
     pub(crate) condition: Option<Expr>,
@@ -28,7 +28,7 @@ pub(crate) struct Directive {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Mapping {
+pub(crate) enum DataClause {
     Copy,
     CopyIn,
     CopyOut,
@@ -175,17 +175,17 @@ impl Directive {
                 self.data = Some(word.clone());
                 return self.words(&inside()?);
             }
-            "copy" => return self.map(Mapping::Copy, &inside()?),
-            "copyin" => return self.map(Mapping::CopyIn, &inside()?),
-            "copyout" => return self.map(Mapping::CopyOut, &inside()?),
-            "create" => return self.map(Mapping::Create, &inside()?),
+            "copy" => return self.map(DataClause::Copy, &inside()?),
+            "copyin" => return self.map(DataClause::CopyIn, &inside()?),
+            "copyout" => return self.map(DataClause::CopyOut, &inside()?),
+            "create" => return self.map(DataClause::Create, &inside()?),
             other => return Err(Error::new(word.span(), advice(other))),
         };
         if repeated { Err(Error::new(word.span(), format!("`{word}` is given twice: remove one"))) } else { Ok(()) }
     }
 
-    fn map(&mut self, mapping: Mapping, input: ParseStream) -> Result<()> {
-        add_places(&mut self.arrays, mapping, input, "the parts of an array that move are inferred")
+    fn map(&mut self, clause: DataClause, input: ParseStream) -> Result<()> {
+        add_places(&mut self.arrays, clause, input, "the parts of an array that move are inferred")
     }
 
     fn reduce(&mut self, input: ParseStream) -> Result<()> {

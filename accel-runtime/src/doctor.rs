@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use crate::arrays::SourceMut;
+use crate::arrays::IndexableMut;
 use crate::coherence::{HostUse, Viewers};
 use crate::device;
-use crate::driver::{self, ComputeMode, Grid, Properties};
+use crate::driver::{self, ComputeMode, Geometry, Properties};
 use crate::error::{Error, ErrorKind};
 use crate::insight::{Bytes, Origin};
 use crate::owner::Owner;
@@ -85,9 +85,9 @@ fn test_launch() -> Result<(), Error> {
     device::open_and([], |device| {
         let function = device.function(TEST_KERNEL.as_bytes(), "acc_doctor")?;
         let (mut address, _) = device.expose(owner.id, &layout, Origin::call("doctor"), true)?;
-        let grid = Grid { blocks: [1; 3], threads: [THREADS, 1, 1], shared_bytes: 0 };
+        let geometry = Geometry { blocks: [1; 3], threads: [THREADS, 1, 1], shared_bytes: 0 };
         // SAFETY: the kernel takes one address, of a word for each thread.
-        unsafe { device.start_function(&function, grid, &mut [(&raw mut address).cast()]) }?;
+        unsafe { device.start_function(&function, geometry, &mut [(&raw mut address).cast()]) }?;
         device.after_foreign_work()
     })?;
     owner.try_report(HostUse::Release)?;

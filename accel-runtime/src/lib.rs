@@ -30,22 +30,22 @@ mod doctor;
 mod driver;
 mod error;
 mod gpu;
+mod host;
 mod identity;
 mod insight;
 mod interop;
+mod launch;
 mod layout;
 mod memory;
-mod nest;
 mod owner;
 mod plans;
 mod present;
 mod process;
 mod queue;
-mod region;
 mod settings;
 mod stats;
+mod support;
 mod table;
-mod workers;
 
 pub use accel_macros::offload;
 pub use arrays::{Element, Mappable, Storage};
@@ -95,27 +95,29 @@ pub fn set_pool_limit(bytes: usize) -> Result<(), Error> {
 /// A program need not call this: the same happens when it exits.
 pub fn shutdown() {
     device::close();
-    workers::stop();
+    host::stop();
 }
 
 /// What the expansion of [`offload`] refers to. Not part of the stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::arrays::{Source, SourceMut};
+    pub use crate::arrays::{Indexable, IndexableMut};
     pub use crate::identity::identity;
-    pub use crate::nest::arguments::{Arguments, Passed, PassedValue};
-    pub use crate::nest::captures::{Reborrow, Value};
-    pub use crate::nest::compared::Rehearsal;
-    pub use crate::nest::folds::{Partial, exactly_foldable};
-    pub use crate::nest::host::{Shared, host_body};
-    pub use crate::nest::routines::{Describe, Routine};
-    pub use crate::nest::{Nest, apart, items, layers, probe, vouch};
-    pub use crate::region::parts::Access;
-    pub use crate::region::select::{Argument, KnownArray, KnownSelection, Unknown};
-    pub use crate::region::swap::swap_of;
-    pub use crate::region::timer::RegionTimer;
-    pub use crate::region::{Handle, Inferred, Outlive, methods, paths};
+    pub use crate::launch::{Nest, Rehearsal};
     pub use crate::stats::kernels_compiled;
+    pub use crate::support::layers;
+    pub use crate::support::nest::arguments::{Arguments, Passed, PassedValue};
+    pub use crate::support::nest::captures::{Reborrow, Value};
+    pub use crate::support::nest::folds::{Partial, exactly_foldable};
+    pub use crate::support::nest::routines::{Describe, Routine};
+    pub use crate::support::nest::view::Shared;
+    pub use crate::support::nest::{apart, host_body, items, probe, vouch};
+    pub use crate::support::region::handle::{Handle, Outlive};
+    pub use crate::support::region::sections::Access;
+    pub use crate::support::region::select::{Argument, KnownArray, KnownSelection, Unknown};
+    pub use crate::support::region::swap::swap_of;
+    pub use crate::support::region::timer::RegionTimer;
+    pub use crate::support::region::{Inferred, methods, paths};
     pub use accel_compiler::ir::Fold;
     pub use num_complex::Complex;
     pub use num_traits;

@@ -5,13 +5,13 @@ use syn::{Attribute, Error, Expr, Result, Stmt, parse_quote};
 
 use super::uses::{Use, UseKind};
 use super::walk::Walker;
-use crate::directive::{self, Directive, Mapping};
+use crate::directive::{self, DataClause, Directive};
 use crate::nest::{Lowered, Site};
 use crate::place::Place;
 use crate::{first_span, runtime};
 
 /// The arrays that a `data` directive names, each with whether the region must write it and may write it.
-pub(super) struct Region(Vec<(Mapping, Place, Writes)>);
+pub(super) struct Region(Vec<(DataClause, Place, Writes)>);
 
 #[derive(Clone, Copy, Default)]
 struct Writes {
@@ -30,10 +30,10 @@ impl Region {
     }
 
     fn check(&self) -> Result<()> {
-        for (mapping, place, writes) in &self.0 {
-            let problem = match mapping {
-                Mapping::CopyIn if writes.certainly => "`copyin`, but the region writes it: say `copy`",
-                Mapping::CopyOut if !writes.possibly => "`copyout`, but the region never writes it: say `copyin`",
+        for (clause, place, writes) in &self.0 {
+            let problem = match clause {
+                DataClause::CopyIn if writes.certainly => "`copyin`, but the region writes it: say `copy`",
+                DataClause::CopyOut if !writes.possibly => "`copyout`, but the region never writes it: say `copyin`",
                 _ => continue,
             };
             return Err(Error::new_spanned(&place.expr, format!("`{}` is {problem}", place.name)));
@@ -94,12 +94,12 @@ impl Walker {
     /// Returns statements that compile only if all that the directive names are arrays.
     fn enter_region(&mut self, directive: &Directive) -> Vec<Stmt> {
         self.regions.push(Region(
-            directive.arrays.iter().map(|(mapping, place)| (*mapping, place.clone(), Writes::default())).collect(),
+            directive.arrays.iter().map(|(clause, place)| (*clause, place.clone(), Writes::default())).collect(),
         ));
         let runtime = runtime();
-        let proofs = directive.arrays.iter().map(|(mapping, place)| {
+        let proofs = directive.arrays.iter().map(|(clause, place)| {
             if let Some(binding) = self.bindings.root_of(place) {
-                self.handles.name_in_region(place, binding, *mapping == Mapping::Create);
+                self.handles.name_in_region(place, binding, *clause == DataClause::Create);
             }
             let array = &place.expr;
             let reference = quote::quote_spanned!(syn::spanned::Spanned::span(array)=> &#array);

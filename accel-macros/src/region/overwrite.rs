@@ -54,7 +54,7 @@ impl Walker {
             #value => {
                 #handle = #handle.unlend();
                 #[allow(unused_imports)]
-                use #runtime::{KnownArray as _, SourceMut as _, Unknown as _};
+                use #runtime::{KnownArray as _, IndexableMut as _, Unknown as _};
                 #[allow(unused_parens)]
                 let #is_plain = #((#is_direct) &&)* #is_own;
                 if !#is_plain {

@@ -21,29 +21,29 @@ pub(super) struct Sibling {
 impl Sibling {
     /// After a `*` in either path, the two may be at different types.
     fn name_beside(&self, array: &Place) -> Option<&Place> {
-        let has_star = |path: &Place| steps(&path.expr).iter().any(|(_, member)| member.is_none());
+        let has_star = |path: &Place| projections(&path.expr).iter().any(|(_, member)| member.is_none());
         (self.can_be_named && !has_star(&self.place) && !has_star(array)).then_some(&self.place)
     }
 }
 
-/// What a step starts from, and its field. A `*` has none.
-type Step<'a> = (&'a Expr, Option<&'a Member>);
+/// What a projection starts from, and its field. A `*` has none.
+type Projection<'a> = (&'a Expr, Option<&'a Member>);
 
 /// From the root outward.
-fn steps(place: &Expr) -> Vec<Step<'_>> {
-    let step = match peel(place) {
+fn projections(place: &Expr) -> Vec<Projection<'_>> {
+    let projection = match peel(place) {
         Expr::Field(field) => (&*field.base, Some(&field.member)),
         Expr::Unary(star) => (&*star.expr, None),
         _ => return Vec::new(),
     };
-    steps(step.0).into_iter().chain([step]).collect()
+    projections(projection.0).into_iter().chain([projection]).collect()
 }
 
 /// A `bool` that is true only if no code of the user's runs on the way to `array`. A variable needs none.
 pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStream> {
-    let (runtime, [answer, step, value]) = (runtime(), ["answer", "step", "value"].map(hidden));
+    let (runtime, [answer, projection, value]) = (runtime(), ["answer", "projection", "value"].map(hidden));
     let mut fields_so_far = 0;
-    let is_step_direct = |(base, member): Step| {
+    let is_projection_direct = |(base, member): Projection| {
         let layer = quote!(#runtime::layers::Layer::of(&#base));
         let (start, uses) = match member {
             None => (quote!(#layer.accel_star()), Vec::new()),
@@ -58,18 +58,18 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
         };
         let question = super::unreachable(quote! {
             use #runtime::paths::{NoDeref as _, NoPointer as _, SizedDeref as _, UnsizedDeref as _};
-            let (#step, #value) = #start;
-            #answer.tie((#step, move || { #(let _ = &raw const #value #uses;)* }));
+            let (#projection, #value) = #start;
+            #answer.tie((#projection, move || { #(let _ = &raw const #value #uses;)* }));
         });
         quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_direct() })
     };
-    steps(&array.expr).into_iter().map(is_step_direct).reduce(|outer, inner| quote!((#outer) && #inner))
+    projections(&array.expr).into_iter().map(is_projection_direct).reduce(|outer, inner| quote!((#outer) && #inner))
 }
 
 /// The fields of a path after the first few, up to its next `*`. With no path, there are none.
 fn fields_after(path: Option<&Place>, skipped: usize) -> TokenStream {
-    let mut steps = path.into_iter().flat_map(|path| steps(&path.expr)).map(|(_, member)| member);
-    steps.by_ref().flatten().take(skipped).for_each(drop);
-    let fields = steps.map_while(|member| member);
+    let mut projections = path.into_iter().flat_map(|path| projections(&path.expr)).map(|(_, member)| member);
+    projections.by_ref().flatten().take(skipped).for_each(drop);
+    let fields = projections.map_while(|member| member);
     quote!(#(.#fields)*)
 }

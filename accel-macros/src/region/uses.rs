@@ -11,7 +11,7 @@ use syn::{Attribute, Expr, Ident, Macro, Pat, Token};
 
 use super::macros::{self, Mention, Reach};
 use super::methods::Method;
-use super::parts;
+use super::sections;
 use crate::directive::{self, Directive};
 use crate::nest::operator;
 use crate::place::{Place, peel, peel_mut, plain_name};
@@ -142,7 +142,7 @@ impl<'a> Uses<'a> {
     }
 
     /// The handle to which a use of a part of `array` can be reported.
-    fn handle_for_part(&self, array: &Place) -> Option<Ident> {
+    fn handle_for_section(&self, array: &Place) -> Option<Ident> {
         let known = self.mapped.iter().find(|(mapped, _)| mapped.name == array.name);
         let is_shadowed = array.root_name().is_some_and(|root| self.declared.contains(&root));
         known.filter(|_| !self.within.sealed && !is_shadowed).map(|(_, handle)| handle.clone())
@@ -158,10 +158,12 @@ impl<'a> Uses<'a> {
                     return self.operand(&mut access.expr, UseKind::Any, element);
                 };
                 let is_rare = !self.within.repeated || matches!(peel(&access.index), Expr::Range(_));
-                let handle = self.handle_for_part(&array);
+                let handle = self.handle_for_section(&array);
                 match &handle {
-                    Some(handle) if is_rare => parts::report_index(&mut access.index, handle, element),
-                    Some(handle) if element >= UseKind::MayWrite => parts::report_index_type(&mut access.index, handle),
+                    Some(handle) if is_rare => sections::report_index(&mut access.index, handle, element),
+                    Some(handle) if element >= UseKind::MayWrite => {
+                        sections::report_index_type(&mut access.index, handle)
+                    }
                     _ => {}
                 }
                 let part_of = handle.filter(|_| is_rare);
@@ -189,9 +191,9 @@ impl<'a> Uses<'a> {
         call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
         match (Method::of(call), Place::new(&call.receiver)) {
             (Some(method), Some(array)) => {
-                let part = parts::first_axis(method).zip(self.handle_for_part(&array));
-                part.iter().for_each(|(axis, handle)| parts::report_call(call, *axis, handle, method.kind));
-                let part_of = part.map(|(_, handle)| handle);
+                let section = sections::first_axis(method).zip(self.handle_for_section(&array));
+                section.iter().for_each(|(axis, handle)| sections::report_call(call, *axis, handle, method.kind));
+                let part_of = section.map(|(_, handle)| handle);
                 self.record(Use { part_of, ..Use::new(Form::Call(array, method), method.kind) });
             }
             (method, _) => {

@@ -35,6 +35,13 @@ pub trait Plain: Copy + Send + Sync {
     fn accel_encode(&self, words: &mut Words);
 }
 
+/// The value as memory holds it, or no bytes at all if it is not flat.
+pub(crate) fn flat_bytes<T: Plain>(value: &T) -> &[u8] {
+    let length = if T::ACCEL_IS_FLAT { size_of::<T>() } else { 0 };
+    // SAFETY: a flat value has no padding.
+    unsafe { std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), length) }
+}
+
 /// What one set of indices selects in a mapped array.
 #[diagnostic::on_unimplemented(
     message = "a nest cannot index an array of `{Self}`",

@@ -10,8 +10,8 @@ use ndarray::{
     NdIndex, RemoveAxis, SliceArg, SliceInfoElem,
 };
 
-use super::{Element, Source, SourceMut};
-use crate::region::methods::{Route, family};
+use super::routes::{Route, family};
+use super::{Element, Indexable, IndexableMut};
 
 /// A writable ndarray array or a [`Present`](crate::Present) of one, with one to six axes. Sealed.
 ///
@@ -24,7 +24,7 @@ pub trait Mappable<T, D: Rank>:
     + Values<T, D>
     + Route<family::GenericRead, AccelUnique = Self>
     + Route<family::GenericWrite, AccelShared = Self>
-    + SourceMut<Element = T>
+    + IndexableMut<Element = T>
     + IndexMut<D::Indices, Output = T>
     + IndexMut<D::Pattern, Output = T>
 {
@@ -47,14 +47,14 @@ macro_rules! ranks {
 ranks!(1 2 3 4 5 6);
 
 /// The methods of a [`Mappable`]. It is unnameable, so they never hide a concrete array's own.
-pub trait Parts<T, D: Dimension>: SourceMut {
-    /// The array, of which the elements in `part` are current.
+pub trait Parts<T, D: Dimension>: IndexableMut {
+    /// The array, of which the elements in `section` are current.
     #[doc(hidden)]
-    fn accel_read(&self, part: impl FnOnce(&[usize]) -> Section) -> &ArrayRef<T, D>;
+    fn accel_read(&self, section: impl FnOnce(&[usize]) -> Section) -> &ArrayRef<T, D>;
 
     /// Likewise, and those elements may be written.
     #[doc(hidden)]
-    fn accel_write(&mut self, part: impl FnOnce(&[usize]) -> Section) -> &mut ArrayRef<T, D>;
+    fn accel_write(&mut self, section: impl FnOnce(&[usize]) -> Section) -> &mut ArrayRef<T, D>;
 
     /// The array, of which the caller sets every element before it reads any.
     #[doc(hidden)]
@@ -198,7 +198,7 @@ pub trait Parts<T, D: Dimension>: SourceMut {
 
 /// What `assign` takes: an ndarray array, a `Present` of one, or a pointer to either.
 #[diagnostic::on_unimplemented(message = "`{Self}` is neither an ndarray array of `{T}` nor a `Present` of one")]
-pub trait Values<T, D>: Source {
+pub trait Values<T, D>: Indexable {
     /// The array, with all of its elements current.
     #[doc(hidden)]
     fn accel_values(&self) -> &ArrayRef<T, D>;
@@ -218,7 +218,6 @@ macro_rules! values {
 values! {
     [] ArrayRef<T, D> => |array| array;
     [S: Data<Elem = T>] ArrayBase<S, D, T> => |array| array;
-    [] crate::Present<ndarray::Array<T, D>> => |present| present;
     [V: Values<T, D> + ?Sized] &V => |pointer| V::accel_values(pointer);
     [V: Values<T, D> + ?Sized] &mut V => |pointer| V::accel_values(pointer);
     [V: Values<T, D> + ?Sized] Box<V> => |pointer| V::accel_values(pointer);
@@ -230,7 +229,7 @@ fn line(axis: usize, index: usize) -> impl FnOnce(&[usize]) -> Section {
     move |shape| Section::whole(shape).with(axis, index..index.saturating_add(1))
 }
 
-/// The box around a slice. Where the slice is invalid, slicing panics before anything is read.
+/// The section around a slice. Where the slice is invalid, slicing panics before anything is read.
 pub(crate) fn sliced(shape: &[usize], info: &[SliceInfoElem]) -> Section {
     let axes = info.iter().filter(|element| !element.is_new_axis()).zip(shape).map(|(element, &extent)| {
         let resolve = |index: isize| if index < 0 { extent.saturating_add_signed(index) } else { index as usize };

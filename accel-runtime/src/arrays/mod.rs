@@ -1,11 +1,14 @@
-//! The element and array types that nests accept, and where their bytes are.
+//! The element and array types that nests accept, and how each tells its layout and its owner.
+//!
+//! It knows nothing about launches, or about `Present`, which implements its traits.
 
 mod element;
+mod indexable;
 mod mappable;
-mod source;
+pub(crate) mod routes;
 
 pub use element::Element;
-pub(crate) use element::{Cell, Plain};
+pub(crate) use element::{Cell, Plain, flat_bytes};
+pub use indexable::{Indexable, IndexableMut, Storage};
 pub use mappable::Mappable;
 pub(crate) use mappable::{Parts, Rank, Values, sliced};
-pub use source::{Source, SourceMut, Storage};

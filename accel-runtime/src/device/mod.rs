@@ -14,7 +14,7 @@ pub(crate) use registry::{before_host_use, close, if_open, is_absent, note_absen
 pub(crate) use set::DeviceSet;
 
 use crate::coherence::{HostUse, LentArray, MappingState, Mappings};
-use crate::driver::{Context, Function, Grid};
+use crate::driver::{Context, Function, Geometry};
 use crate::error::{Error, ErrorKind};
 use crate::gpu::{Answer, DeviceLaunch, Embedded, Gpu, Record};
 use crate::insight::Origin;
@@ -155,10 +155,10 @@ impl Device {
     pub(crate) unsafe fn start_function(
         &mut self,
         function: &Function,
-        grid: Grid,
+        geometry: Geometry,
         arguments: &mut [*mut c_void],
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        unsafe { self.gpu.stream.launch(function, grid, arguments) }
+        unsafe { self.gpu.stream.launch(function, geometry, arguments) }
     }
 }

@@ -19,7 +19,7 @@ pub(crate) use context::Context;
 pub(crate) use image::{Function, LoadedImage, check_image};
 pub(crate) use library::initialise;
 pub(crate) use memory::{Rows, allocate, free, free_and_total_bytes, register, unregister};
-pub(crate) use module::{Grid, Module};
+pub(crate) use module::{Geometry, Module};
 pub(crate) use properties::{ComputeMode, Properties, device_count};
 pub(crate) use staging::STAGING_BYTES;
 use status::Status;

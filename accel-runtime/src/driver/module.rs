@@ -27,7 +27,7 @@ unsafe impl Send for Module {}
 
 /// The threads of a launch.
 #[derive(Clone, Copy)]
-pub(crate) struct Grid {
+pub(crate) struct Geometry {
     pub(crate) blocks: [u32; 3],
     pub(crate) threads: [u32; 3],
     pub(crate) shared_bytes: u32,
@@ -67,12 +67,12 @@ impl Stream {
     pub(crate) unsafe fn launch(
         &self,
         function: &Function,
-        grid: Grid,
+        geometry: Geometry,
         arguments: &mut [*mut c_void],
     ) -> Result<(), Error> {
         stats::KERNEL_LAUNCHES.add(1);
         // SAFETY: the caller's promise.
-        unsafe { launch(function.raw, grid, arguments, self.handle()?) }
+        unsafe { launch(function.raw, geometry, arguments, self.handle()?) }
     }
 }
 
@@ -80,7 +80,7 @@ impl Stream {
 /// As for [`Stream::launch`].
 unsafe fn launch(
     function: sys::CUfunction,
-    Grid { blocks: [x, y, z], threads: [width, height, depth], shared_bytes }: Grid,
+    Geometry { blocks: [x, y, z], threads: [width, height, depth], shared_bytes }: Geometry,
     arguments: &mut [*mut c_void],
     stream: sys::CUstream,
 ) -> Result<(), Error> {
@@ -109,9 +109,9 @@ impl KernelCall<'_> {
     /// The function is loaded, and the rest comes from its schedule.
     pub(super) unsafe fn start(self, stream: sys::CUstream) -> Result<(), Error> {
         let [width, height] = self.threads;
-        let grid = Grid { blocks: [self.blocks, 1, 1], threads: [width, height, 1], shared_bytes: 0 };
+        let geometry = Geometry { blocks: [self.blocks, 1, 1], threads: [width, height, 1], shared_bytes: 0 };
         // SAFETY: the schedule gives its kernel its one parameter, and kernels touch device memory alone.
-        unsafe { launch(self.function, grid, &mut [self.arguments.as_ptr().cast_mut().cast()], stream) }
+        unsafe { launch(self.function, geometry, &mut [self.arguments.as_ptr().cast_mut().cast()], stream) }
     }
 }
 

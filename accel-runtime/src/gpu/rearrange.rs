@@ -3,7 +3,7 @@
 use accel_compiler::ir::MAX_RANK;
 
 use super::Gpu;
-use crate::driver::{Function, Grid};
+use crate::driver::{Function, Geometry};
 use crate::error::Error;
 use crate::layout::Layout;
 use crate::memory::Buffer;
@@ -114,11 +114,11 @@ impl Rearranger {
         let count: u64 = axes.iter().map(|axis| axis.extent).product();
         let most_blocks = BLOCKS_PER_MULTIPROCESSOR * gpu.context.machine.multiprocessors;
         let blocks = count.div_ceil(THREADS.into()).min(most_blocks.into()) as u32;
-        let grid = Grid { blocks: [blocks, 1, 1], threads: [THREADS, 1, 1], shared_bytes: 0 };
+        let geometry = Geometry { blocks: [blocks, 1, 1], threads: [THREADS, 1, 1], shared_bytes: 0 };
         let mut words = [target.address, source.address, count, unit];
         let mut arguments = Vec::from(words.each_mut().map(|word| std::ptr::from_mut(word).cast()));
         arguments.push((&raw mut axes).cast());
         // SAFETY: these are its parameters, and the strides keep it inside both buffers.
-        unsafe { gpu.stream.launch(&self.0, grid, &mut arguments) }
+        unsafe { gpu.stream.launch(&self.0, geometry, &mut arguments) }
     }
 }

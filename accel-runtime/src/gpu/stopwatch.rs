@@ -72,9 +72,9 @@ impl Stopwatch {
         let result =
             stream.record(&start).and_then(|()| work()).and_then(|result| stream.record(&end).map(|()| result));
         // Kernels and each direction of copies get a row of their own, as they may overlap.
-        let lane = if let Activity::Copy { direction, .. } = activity { 1 + direction as usize } else { 0 };
+        let track = if let Activity::Copy { direction, .. } = activity { 1 + direction as usize } else { 0 };
         match result {
-            Ok(_) => self.unread.push_back((activity, 3 * self.device + lane, [start, end])),
+            Ok(_) => self.unread.push_back((activity, 3 * self.device + track, [start, end])),
             Err(_) => [start, end].into_iter().for_each(Event::destroy),
         }
         result
@@ -93,10 +93,10 @@ impl Stopwatch {
 
     fn read(&mut self, keep: usize) -> Result<(), Error> {
         while let Some((origin, at)) = self.origin.as_ref().filter(|_| self.unread.len() > keep) {
-            let (activity, lane, [start, end]) = self.unread.pop_front().expect("there are more than are kept");
+            let (activity, track, [start, end]) = self.unread.pop_front().expect("there are more than are kept");
             let times = end.finish().and_then(|()| Ok((start.since(origin)?, end.since(&start)?)));
             [start, end].into_iter().for_each(Event::destroy);
-            times.map(|(start, duration)| activity.took(Track::Gpu(lane), *at + start, duration))?;
+            times.map(|(start, duration)| activity.took(Track::Gpu(track), *at + start, duration))?;
         }
         Ok(())
     }

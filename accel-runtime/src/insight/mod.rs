@@ -3,7 +3,6 @@
 //! The other layers tell it what happens. It asks them nothing, and changes nothing that they do.
 
 mod activity;
-pub(crate) mod compare;
 mod names;
 mod profile;
 mod region;

@@ -24,8 +24,8 @@ struct Row {
 
 #[derive(Default)]
 struct Profile {
-    /// By their section, and their name in it.
-    rows: BTreeMap<(Section, String), Row>,
+    /// By their category, and their name in it.
+    rows: BTreeMap<(Category, String), Row>,
     /// By host address, why each array's values last left the device.
     losses: BTreeMap<usize, (Cause, Region)>,
     /// How often each array then had to go up again.
@@ -33,7 +33,7 @@ struct Profile {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Section {
+enum Category {
     Regions,
     DeviceNests,
     HostNests,
@@ -41,14 +41,14 @@ enum Section {
     Registrations,
 }
 
-impl Section {
+impl Category {
     fn title(self) -> &'static str {
         match self {
-            Section::Regions => "region",
-            Section::DeviceNests => "nest on the GPU",
-            Section::HostNests => "nest on the host",
-            Section::Copies => "copies of",
-            Section::Registrations => "registration of",
+            Category::Regions => "region",
+            Category::DeviceNests => "nest on the GPU",
+            Category::HostNests => "nest on the host",
+            Category::Copies => "copies of",
+            Category::Registrations => "registration of",
         }
     }
 }
@@ -57,19 +57,19 @@ static PROFILE: PerProcess<Profile> = PerProcess::new();
 
 /// Calls `change` on each row that the activity counts in, with the bytes that it uses.
 fn each_row(activity: &Activity, mut change: impl FnMut(&mut Row, u64)) {
-    let nest = |section: Section, (nest, bytes): &(NestName, u64)| (section, nest.to_string(), *bytes);
+    let nest = |category: Category, (nest, bytes): &(NestName, u64)| (category, nest.to_string(), *bytes);
     let parts = match activity {
-        Activity::Kernel(nests) => nests.iter().map(|each| nest(Section::DeviceNests, each)).collect(),
-        Activity::HostNest(name, bytes) => vec![nest(Section::HostNests, &(*name, *bytes))],
-        Activity::Copy { array, bytes, .. } => vec![(Section::Copies, array.to_string(), *bytes)],
-        Activity::Register(array, bytes) => vec![(Section::Registrations, array.to_string(), *bytes)],
+        Activity::Kernel(nests) => nests.iter().map(|each| nest(Category::DeviceNests, each)).collect(),
+        Activity::HostNest(name, bytes) => vec![nest(Category::HostNests, &(*name, *bytes))],
+        Activity::Copy { array, bytes, .. } => vec![(Category::Copies, array.to_string(), *bytes)],
+        Activity::Register(array, bytes) => vec![(Category::Registrations, array.to_string(), *bytes)],
         // Its bytes were counted when they were pinned.
-        Activity::Unregister(array, _) => vec![(Section::Registrations, array.to_string(), 0)],
+        Activity::Unregister(array, _) => vec![(Category::Registrations, array.to_string(), 0)],
     };
     let mut profile = PROFILE.lock();
     parts
         .into_iter()
-        .for_each(|(section, name, bytes)| change(profile.rows.entry((section, name)).or_default(), bytes));
+        .for_each(|(category, name, bytes)| change(profile.rows.entry((category, name)).or_default(), bytes));
 }
 
 pub(super) fn count(activity: &Activity) {
@@ -99,7 +99,7 @@ pub(super) fn add_time(activity: &Activity, duration: Duration) {
 }
 
 pub(super) fn add_region((name, location): Region, time: Duration, moved: [u64; 2]) {
-    let key = (Section::Regions, format!("{name} ({location})"));
+    let key = (Category::Regions, format!("{name} ({location})"));
     PROFILE.lock().rows.entry(key).or_default().add(Row { calls: 1, time, moved, used: 0 });
 }
 
@@ -143,12 +143,12 @@ pub(super) fn table() -> String {
         format!("\n{}  {name}", columns.map(|column| format!("{column:>11}")).concat())
     };
     let mut rows: Vec<_> = profile.rows.iter().collect();
-    rows.sort_by_key(|((section, _), row)| (*section, std::cmp::Reverse(row.time)));
+    rows.sort_by_key(|((category, _), row)| (*category, std::cmp::Reverse(row.time)));
     let mut text = "where the time went".to_owned();
-    for section in rows.chunk_by(|a, b| a.0.0 == b.0.0) {
-        let title = section[0].0.0.title();
+    for category in rows.chunk_by(|a, b| a.0.0 == b.0.0) {
+        let title = category[0].0.0.title();
         text += &line(["calls", "ms", "used", "to device", "to host", "GB/s"].map(str::to_owned), title);
-        text.extend(section.iter().map(|((_, name), row)| line(row.columns(), name)));
+        text.extend(category.iter().map(|((_, name), row)| line(row.columns(), name)));
     }
     for ((array, cause, (region, location)), row) in profile.returns.iter().filter(|(_, row)| row.calls >= MIN_RETURNS)
     {

@@ -37,7 +37,7 @@ impl Trace {
     pub(super) fn add(&self, name: impl Display, track: Track, start: Instant, duration: Duration) {
         let (process, thread) = match track {
             Track::Host => (HOST, thread_number()),
-            Track::Gpu(lane) => (GPUS, lane + 1),
+            Track::Gpu(track) => (GPUS, track + 1),
         };
         let [start, duration] =
             [start.saturating_duration_since(self.epoch), duration].map(|time| time.as_secs_f64() * 1e6);

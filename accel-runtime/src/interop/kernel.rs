@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::{HostData, on_device};
-use crate::driver::{Function, Grid};
+use crate::driver::{Function, Geometry};
 use crate::error::{Error, ErrorKind};
 
 /// The same on every GPU that the runtime supports.
@@ -42,8 +42,8 @@ impl Kernel<'_> {
     /// There is one argument for each of the kernel's parameters, with the same layout, and the kernel
     /// keeps the promises of [`host_data`](crate::host_data).
     pub unsafe fn launch(&self, blocks: [u32; 3], threads: [u32; 3], arguments: &[&dyn Any]) -> Result<(), Error> {
-        let grid = Grid { blocks, threads, shared_bytes: self.shared_bytes };
-        if let Some(problem) = self.problem_with(&grid) {
+        let geometry = Geometry { blocks, threads, shared_bytes: self.shared_bytes };
+        if let Some(problem) = self.problem_with(&geometry) {
             return Err(Error::new(ErrorKind::InvalidArgument, format!("`{}` cannot have {problem}", self.name)));
         }
         // As with a loop over an empty range, there is nothing to do.
@@ -53,11 +53,11 @@ impl Kernel<'_> {
         let mut pointers: Vec<_> = arguments.iter().map(|value| std::ptr::from_ref(*value).cast_mut().cast()).collect();
         // SAFETY: the caller's promise.
         on_device(self.device_number, None, |device| unsafe {
-            device.start_function(&self.function, grid, &mut pointers)
+            device.start_function(&self.function, geometry, &mut pointers)
         })
     }
 
-    fn problem_with(&self, &Grid { blocks, threads, shared_bytes }: &Grid) -> Option<String> {
+    fn problem_with(&self, &Geometry { blocks, threads, shared_bytes }: &Geometry) -> Option<String> {
         let exceeds =
             |extents: [u32; 3], limits: [u32; 3]| extents.iter().zip(limits).any(|(extent, most)| *extent > most);
         let (most_threads, most_shared) =

@@ -9,13 +9,13 @@ use std::marker::PhantomData;
 use accel_compiler::ir::MAX_RANK;
 pub use kernel::Kernel;
 
-use crate::arrays::{Source, SourceMut};
+use crate::arrays::{Indexable, IndexableMut};
+use crate::coherence::Viewers;
 use crate::device::{self, Device};
 use crate::error::{Error, ErrorKind};
 use crate::insight::Origin;
 use crate::layout::Layout;
-use crate::owner::Owner;
-use crate::region::Handle;
+use crate::owner::{Owner, OwnerGuard};
 use crate::settings::{self, with_device};
 
 /// Lets `work` pass arrays to another CUDA library, or to a kernel of your own.
@@ -42,7 +42,7 @@ pub unsafe fn host_data<'env, R>(work: impl FnOnce(&HostData<'env>) -> Result<R,
 pub struct HostData<'env> {
     number: usize,
     stream: *mut c_void,
-    plain_arrays: RefCell<Vec<Handle<'env>>>,
+    plain_arrays: RefCell<Vec<OwnerGuard>>,
     borrows: PhantomData<&'env mut &'env ()>,
 }
 
@@ -77,13 +77,13 @@ impl<'env> HostData<'env> {
 
     /// Makes an array current on the GPU, to be read there.
     #[track_caller]
-    pub fn read<A: Source + ?Sized>(&self, array: &'env A) -> Result<DevicePointer<A::Element>, Error> {
+    pub fn read<A: Indexable + ?Sized>(&self, array: &'env A) -> Result<DevicePointer<A::Element>, Error> {
         self.lend(&array.accel_layout(), array.accel_owner(), false)
     }
 
     /// Makes an array current on the GPU, to be read and written there.
     #[track_caller]
-    pub fn write<A: SourceMut + ?Sized>(&self, array: &'env mut A) -> Result<DevicePointer<A::Element>, Error> {
+    pub fn write<A: IndexableMut + ?Sized>(&self, array: &'env mut A) -> Result<DevicePointer<A::Element>, Error> {
         let (layout, array) = array.accel_written();
         self.lend(&layout, array.accel_owner(), true)
     }
@@ -97,8 +97,9 @@ impl<'env> HostData<'env> {
         // Another library expects every element of a broadcast.
         let layout = &Layout { repeated: 0, ..*layout };
         let (mut plain_arrays, origin) = (self.plain_arrays.borrow_mut(), Origin::call("host_data"));
-        plain_arrays.extend(owner.is_none().then(|| Handle::new(false, false)));
-        let owner = owner.or(plain_arrays.last().map(Handle::owner)).expect("a plain array has just got a handle");
+        plain_arrays.extend(owner.is_none().then(|| OwnerGuard::new(Viewers::Function, false)));
+        let owner =
+            owner.or(plain_arrays.last().map(|guard| &guard.owner)).expect("a plain array has just got an owner");
         owner.lend_to(self.number, written);
         let (address, pitch) =
             on_device(self.number, Some(owner.id), |device| device.expose(owner.id, layout, origin, written))?;

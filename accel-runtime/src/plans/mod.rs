@@ -16,10 +16,10 @@ use accel_compiler::launch::{Estimator, Plan, Refusal};
 use accel_compiler::section::Section;
 pub(crate) use cache::Cache;
 
+use crate::host::MIN_PARALLEL_ACCESSES;
 use crate::insight::{self, NestName};
 use crate::layout::Layout;
 use crate::table::Table;
-use crate::workers::MIN_PARALLEL_ACCESSES;
 
 /// Enough for the steps of a factorisation, each of which has its own sizes.
 const MAX_PLANS: usize = 1024;

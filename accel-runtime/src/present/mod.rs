@@ -1,13 +1,15 @@
 //! An array that stays on the device between calls.
 
-mod grid;
+mod array;
 mod iterators;
 mod sequence;
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use crate::arrays::{Source, SourceMut, Storage};
+use crate::arrays::routes::family::{GenericRead, GenericWrite, NdarrayWrite, SliceWrite, Write};
+use crate::arrays::routes::{Nothing, Route, routes};
+use crate::arrays::{Indexable, IndexableMut, Storage};
 use crate::coherence::Viewers;
 use crate::device;
 use crate::error::{Error, ErrorKind};
@@ -123,7 +125,7 @@ impl<A: Storage + fmt::Debug> fmt::Debug for Present<A> {
     }
 }
 
-impl<A: Storage> Source for Present<A> {
+impl<A: Storage> Indexable for Present<A> {
     type Element = A::Element;
 
     fn accel_layout(&self) -> Layout {
@@ -135,8 +137,14 @@ impl<A: Storage> Source for Present<A> {
     }
 }
 
-impl<A: Storage> SourceMut for Present<A> {
+impl<A: Storage> IndexableMut for Present<A> {
     fn accel_written(&mut self) -> (Layout, &Self) {
         (self.array.accel_written().0, self)
     }
+}
+
+// A `Present` looks after itself. Only what overwrites it needs to know whose method it is.
+routes! {
+    [A: Storage] Present<A>: Write NdarrayWrite SliceWrite GenericWrite => (takes_unique);
+    [A: Storage] Present<A>: GenericRead => (takes_shared);
 }

@@ -6,7 +6,7 @@ use std::slice::SliceIndex;
 use accel_compiler::section::Section;
 
 use super::Present;
-use crate::arrays::{Element, SourceMut};
+use crate::arrays::{Element, IndexableMut, flat_bytes};
 
 /// The elements that `index` selects. None of them is read.
 fn selected<T, I: SliceIndex<[T]>>(elements: &[T], index: I) -> Option<Section> {
@@ -37,7 +37,7 @@ macro_rules! sequences {
             /// Sets every element, on the device if that is open. It keeps the pin, and nothing moves.
             #[track_caller]
             pub fn fill(&mut self, value: T) {
-                if !self.owner.fill(&self.array.accel_written().0, value) {
+                if !self.owner.fill(&self.array.accel_written().0, flat_bytes(&value)) {
                     self.array.fill(value);
                 }
             }

@@ -1,14 +1,17 @@
 //! The host's end of a mapping. A `Present` or a region's handle has one, and tells it of each host use.
 //!
 //! Several devices may map an array to read it. One that writes it is the only one that maps it.
+//! An owner knows its array only by the layout that it is given, and nothing about element types or nests.
+
+mod guard;
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed, Ordering::Release};
 
 use accel_compiler::ir::MAX_RANK;
 use accel_compiler::section::Section;
+pub(crate) use guard::OwnerGuard;
 
-use crate::arrays::Plain;
 use crate::coherence::{HostUse, Viewers};
 use crate::device::{self, Device, DeviceSet};
 use crate::error::Error;
@@ -95,21 +98,21 @@ impl Owner {
         self.devices().find_map(|number| device::if_open(number, |device| Ok(device.layout_of(self.id))).ok()??)
     }
 
-    /// Makes a part of the array current on the host; `None` is all of it.
+    /// Makes a section of the array current on the host; `None` is all of it.
     #[inline]
     #[track_caller]
-    pub(crate) fn before_read(&self, part: impl FnOnce() -> Option<Section>) {
+    pub(crate) fn before_read(&self, section: impl FnOnce() -> Option<Section>) {
         if self.host_is_stale.load(Acquire) {
-            self.report(HostUse::Read(part()));
+            self.report(HostUse::Read(section()));
         }
     }
 
-    /// Likewise, and the host may then change that part.
+    /// Likewise, and the host may then change that section.
     #[inline]
     #[track_caller]
-    pub(crate) fn before_write(&self, part: impl FnOnce() -> Option<Section>) {
+    pub(crate) fn before_write(&self, section: impl FnOnce() -> Option<Section>) {
         if self.device_has_values.load(Acquire) {
-            self.report(HostUse::Write(part()));
+            self.report(HostUse::Write(section()));
         }
     }
 
@@ -121,12 +124,9 @@ impl Owner {
         }
     }
 
-    /// Sets every element on the device, if that is open. If it returns false, the caller must set them.
+    /// Sets every element to `bytes` on the device, if that is open. If it returns false, the caller must set them.
     #[track_caller]
-    pub(crate) fn fill<T: Plain>(&self, layout: &Layout, value: T) -> bool {
-        let length = if T::ACCEL_IS_FLAT { size_of::<T>() } else { 0 };
-        // SAFETY: a flat value has no padding.
-        let bytes = unsafe { std::slice::from_raw_parts((&raw const value).cast::<u8>(), length) };
+    pub(crate) fn fill(&self, layout: &Layout, bytes: &[u8]) -> bool {
         let (devices, origin) = (self.devices(), Origin::call("fill"));
         let is_worth_mapping = || layout.whole().len() * bytes.len() >= MIN_BYTES_TO_MAP_FOR_FILL;
         let is_pattern = !bytes.is_empty() && bytes.len() == layout.element_bytes;
@@ -174,7 +174,7 @@ impl Owner {
 
     /// As `Release` or `Discard`, for the end of a region.
     #[inline]
-    pub(crate) fn end(&self, host_use: HostUse) -> Result<(), Error> {
+    fn end(&self, host_use: HostUse) -> Result<(), Error> {
         if !self.is_mapped() {
             return Ok(());
         }

@@ -8,20 +8,20 @@ use ndarray::{
 };
 
 use super::Present;
-use crate::arrays::{Element, Mappable, Parts, Rank, Source, SourceMut, Values};
+use crate::arrays::{Element, Indexable, IndexableMut, Mappable, Parts, Rank, Values, flat_bytes};
 
 impl<T: Element, D: Rank> Mappable<T, D> for Present<Array<T, D>> {}
 
 impl<T: Element, D: Dimension> Parts<T, D> for Present<Array<T, D>> {
     #[track_caller]
-    fn accel_read(&self, part: impl FnOnce(&[usize]) -> Section) -> &ArrayRef<T, D> {
-        self.owner.before_read(|| Some(part(self.array.accel_layout().shape())));
+    fn accel_read(&self, section: impl FnOnce(&[usize]) -> Section) -> &ArrayRef<T, D> {
+        self.owner.before_read(|| Some(section(self.array.accel_layout().shape())));
         &self.array
     }
 
     #[track_caller]
-    fn accel_write(&mut self, part: impl FnOnce(&[usize]) -> Section) -> &mut ArrayRef<T, D> {
-        self.owner.before_write(|| Some(part(self.array.accel_layout().shape())));
+    fn accel_write(&mut self, section: impl FnOnce(&[usize]) -> Section) -> &mut ArrayRef<T, D> {
+        self.owner.before_write(|| Some(section(self.array.accel_layout().shape())));
         &mut self.array
     }
 
@@ -33,11 +33,17 @@ impl<T: Element, D: Dimension> Parts<T, D> for Present<Array<T, D>> {
 
     #[track_caller]
     fn accel_fill(&mut self, value: T) -> bool {
-        self.owner.fill(&self.array.accel_written().0, value)
+        self.owner.fill(&self.array.accel_written().0, flat_bytes(&value))
     }
 
     fn accel_header(&self) -> &ArrayRef<T, D> {
         &self.array
+    }
+}
+
+impl<T: Element, D: Dimension> Values<T, D> for Present<Array<T, D>> {
+    fn accel_values(&self) -> &ArrayRef<T, D> {
+        self
     }
 }
 

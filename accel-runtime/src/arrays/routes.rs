@@ -1,19 +1,11 @@
-//! Asks rustc whether a method such as `len` or `fill` is the array's own, or comes from a trait of the user's.
+//! The layers of `Deref` that a method call looks through, for each type of array and each family of methods.
 //!
-//! A method call tries each layer of `Deref` in turn, by `&` and by `&mut`. Code that never runs makes the
-//! call on each of those receivers that comes before the array's own method. It finds [`NoMethod`] wherever
-//! the user has none, so the types of the results are the answer.
+//! The macro's proofs follow these routes. They are stated here because a `Mappable` must carry its own.
 
-use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use ndarray::{ArrayBase, ArrayRef, Data, Ix2};
-
-use super::Inferred;
-use crate::arrays::Storage;
-use crate::nest::layers::{Layer, never};
-use crate::present::Present;
 
 /// Methods that the same types have.
 #[expect(missing_docs, reason = "the macro's table lists the methods of each")]
@@ -22,10 +14,10 @@ pub mod family {
     pub struct Shape;
     pub struct MatrixShape;
     pub struct Read;
-    pub struct GridRead;
+    pub struct NdarrayRead;
     pub struct MatrixRead;
     pub struct Write;
-    pub struct GridWrite;
+    pub struct NdarrayWrite;
     pub struct MatrixWrite;
     pub struct SliceWrite;
     pub struct VecWrite;
@@ -35,7 +27,7 @@ pub mod family {
 }
 
 use family::{
-    GenericRead, GenericWrite, GridRead, GridWrite, Length, MatrixRead, MatrixShape, MatrixWrite, Read, Shape,
+    GenericRead, GenericWrite, Length, MatrixRead, MatrixShape, MatrixWrite, NdarrayRead, NdarrayWrite, Read, Shape,
     SliceWrite, VecWrite, Write,
 };
 
@@ -80,6 +72,7 @@ macro_rules! routes {
         }
     };
 }
+pub(crate) use routes;
 
 routes! {
     [F, A: Route<F> + ?Sized] &A: F => (derefs_to A);
@@ -97,19 +90,15 @@ routes! {
 
     [S: Data, D] ArrayBase<S, D>: Length Shape => (takes_shared);
     [S: Data] ArrayBase<S, Ix2>: MatrixShape => (takes_shared);
-    [S: Data, D] ArrayBase<S, D>: Read GridRead Write GridWrite GenericRead GenericWrite => (derefs_to ArrayRef<S::Elem, D>);
+    [S: Data, D] ArrayBase<S, D>: Read NdarrayRead Write NdarrayWrite GenericRead GenericWrite => (derefs_to ArrayRef<S::Elem, D>);
     [S: Data] ArrayBase<S, Ix2>: MatrixRead MatrixWrite => (derefs_to ArrayRef<S::Elem, Ix2>);
-    [T, D] ArrayRef<T, D>: Read GridRead => (takes_shared);
-    [T, D] ArrayRef<T, D>: Write GridWrite => (takes_unique);
+    [T, D] ArrayRef<T, D>: Read NdarrayRead => (takes_shared);
+    [T, D] ArrayRef<T, D>: Write NdarrayWrite => (takes_unique);
     [T] ArrayRef<T, Ix2>: MatrixRead => (takes_shared);
     [T] ArrayRef<T, Ix2>: MatrixWrite => (takes_unique);
     // The layers past this one cannot reach elements.
     [T, D] ArrayRef<T, D>: Length Shape GenericRead GenericWrite => (derefs_to Nothing);
     [T] ArrayRef<T, Ix2>: MatrixShape => (derefs_to Nothing);
-
-    // A `Present` looks after itself. Only what overwrites it needs the answer.
-    [A: Storage] Present<A>: Write GridWrite SliceWrite GenericWrite => (takes_unique);
-    [A: Storage] Present<A>: GenericRead => (takes_shared);
 }
 
 impl<F> Route<F> for Nothing {
@@ -118,104 +107,6 @@ impl<F> Route<F> for Nothing {
     type AccelCopied = Nothing;
     type AccelNext = Nothing;
     const ACCEL_LAYERS: usize = 0;
-}
-
-/// An array, the family of a method, and the family to try if the array has none of the first.
-pub struct Call<A: ?Sized, F, G>(PhantomData<(F, G, Layer<A>)>);
-
-impl<A: ?Sized, F, G> Call<A, F, G> {
-    /// In code that never runs.
-    pub fn of(_array: &A, _family: F, _fallback: G) -> Self {
-        never()
-    }
-}
-
-impl<A: Route<F> + ?Sized, F, G> Call<A, F, G> {
-    /// The outermost layer.
-    pub fn accel_route(self) -> Lookup<A, F> {
-        never()
-    }
-}
-
-/// Gives [`Call`] its method for an `impl Mappable`, whose layers no trait for a concrete type applies to.
-pub trait GenericRoute<A: ?Sized, G>: Sized {
-    /// The outermost layer.
-    fn accel_route(self) -> Lookup<A, G> {
-        never()
-    }
-}
-
-impl<A: Route<G> + ?Sized, F, G> GenericRoute<A, G> for Call<A, F, G> {}
-
-/// Gives [`Call`] its method for a type that has no methods of the family, where nothing need be tried.
-pub trait NoRoute<F> {
-    /// A route with no layers.
-    fn accel_route(&self) -> Lookup<Nothing, F> {
-        never()
-    }
-}
-
-impl<A: ?Sized, F, G> NoRoute<F> for Call<A, F, G> {}
-
-/// One layer of the lookup of a method of the family `F`.
-pub struct Lookup<A: ?Sized, F>(PhantomData<(F, Layer<A>)>);
-
-impl<A: Route<F> + ?Sized, F> Lookup<A, F> {
-    /// A receiver to try.
-    pub fn accel_shared<'a>(&self) -> &'a A::AccelShared {
-        never()
-    }
-
-    /// Likewise.
-    pub fn accel_unique<'a>(&self) -> &'a mut A::AccelUnique {
-        never()
-    }
-
-    /// Likewise.
-    pub fn accel_copied(&self) -> A::AccelCopied {
-        never()
-    }
-
-    /// The next layer.
-    pub fn accel_next(&self) -> Lookup<A::AccelNext, F> {
-        never()
-    }
-}
-
-macro_rules! owners {
-    ($([$($generics:tt)*] $owner:ty),*) => {$(
-        impl<F, $($generics)*> Lookup<$owner, F> {
-            /// The array, which a method could take by value and free.
-            pub fn accel_moved(&self) -> $owner {
-                never()
-            }
-        }
-    )*};
-}
-
-owners!([T] Vec<T>, [S: Data, D] ArrayBase<S, D>, [A: ?Sized] Box<A>);
-
-/// Gives [`Lookup`] that method for an array that is borrowed.
-pub trait NoOwner {
-    /// Stands in for the array.
-    fn accel_moved(&self) -> Nothing {
-        Nothing
-    }
-}
-
-impl<A: ?Sized, F> NoOwner for Lookup<A, F> {}
-
-/// As many layers as the macro tries: enough for `&mut Box<Array2>`.
-const TRIED_LAYERS: usize = 4;
-
-impl<A: Route<F> + ?Sized, F, Results> Inferred<(Lookup<A, F>, Results)> {
-    /// Whether the array has the method, and nothing comes before it.
-    #[inline(always)]
-    pub fn is_own_method(self) -> bool {
-        type Tried = (Nothing, Nothing);
-        (1..=TRIED_LAYERS).contains(&A::ACCEL_LAYERS)
-            && typeid::of::<Results>() == typeid::of::<(Nothing, Tried, Tried, Tried, Tried)>()
-    }
 }
 
 macro_rules! no_methods {

@@ -1,4 +1,4 @@
-//! Rewrites an index or a call such as `a.row(i)` so that it tells the array's handle which part it uses.
+//! Rewrites an index or a call such as `a.row(i)` so that it tells the array's handle which section it uses.
 //!
 //! What is added is verbatim, which keeps the walk from taking it for the user's code.
 
@@ -10,7 +10,7 @@ use super::methods::Method;
 use super::uses::UseKind;
 use crate::{hidden, runtime};
 
-/// The methods that reach one box of an array, each with the first axis that its argument selects on.
+/// The methods that reach one section of an array, each with the first axis that its argument selects on.
 const METHODS: &[(&str, usize)] =
     &[("row", 0), ("row_mut", 0), ("column", 1), ("column_mut", 1), ("slice", 0), ("slice_mut", 0)];
 
@@ -34,7 +34,7 @@ pub(super) fn report_call(call: &mut ExprMethodCall, axis: usize, handle: &Ident
 
 fn report_argument(argument: &mut Expr, access: TokenStream, handle: &Ident, kind: UseKind) {
     let (runtime, may_write) = (runtime(), kind > UseKind::Read);
-    precede(argument, |selection| quote!(#handle.before_part(#runtime::Access::#access, #selection, #may_write)));
+    precede(argument, |selection| quote!(#handle.before_section(#runtime::Access::#access, #selection, #may_write)));
 }
 
 /// Makes a report between the evaluation of an argument and its use.

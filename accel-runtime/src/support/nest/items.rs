@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use num_traits::AsPrimitive;
 
-use super::host::View;
+use super::view::View;
 
 /// A sequence of which each thread takes other positions.
 pub trait Items: Sync {

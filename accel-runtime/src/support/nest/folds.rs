@@ -7,31 +7,31 @@ use accel_compiler::ir::{Fold, Type};
 use accel_compiler::source::Shape;
 use num_complex::Complex;
 
-use super::host::{Indices, View};
+use super::view::{Indices, View};
 use crate::arrays::Element;
 
 /// What can be folded into a `T`.
 #[diagnostic::on_unimplemented(message = "a nest cannot fold `{Self}` into `{T}`")]
-pub trait Term<T> {
+pub trait FoldsInto<T> {
     /// As the words of a `T`.
     fn words(self) -> [u64; 2];
 }
 
-impl<T: Element> Term<T> for T {
+impl<T: Element> FoldsInto<T> for T {
     #[inline(always)]
     fn words(self) -> [u64; 2] {
         self.accel_words()
     }
 }
 
-impl<T: Element> Term<T> for &T {
+impl<T: Element> FoldsInto<T> for &T {
     #[inline(always)]
     fn words(self) -> [u64; 2] {
         self.accel_words()
     }
 }
 
-impl<T: Element> Term<Complex<T>> for T {
+impl<T: Element> FoldsInto<Complex<T>> for T {
     #[inline(always)]
     fn words(self) -> [u64; 2] {
         [self.accel_words()[0], Fold::Sum.identity(scalars::<T>().0)]
@@ -80,7 +80,7 @@ impl<T: Element> Partial<T> {
 
     /// Folds in a term, or its negation.
     #[inline(always)]
-    pub fn add(&mut self, negated: bool, term: impl Term<T>) {
+    pub fn add(&mut self, negated: bool, term: impl FoldsInto<T>) {
         let ((ty, count), term) = (scalars::<T>(), term.words());
         let wide = self.fold.accumulator(ty);
         for (word, term) in self.words[..count].iter_mut().zip(term) {
@@ -95,9 +95,13 @@ impl<T: Element> Partial<T> {
 }
 
 /// The accumulators of a launch. Each variable takes its own, in the order of the inputs.
-pub struct Totals(pub(super) std::vec::IntoIter<u64>);
+pub struct Totals(std::vec::IntoIter<u64>);
 
 impl Totals {
+    pub(super) fn new(totals: Vec<u64>) -> Totals {
+        Totals(totals.into_iter())
+    }
+
     /// The new value of a reduced variable. `by_comparison` is for `if v > x { x = v }`, which a NaN in `x` survives.
     pub fn reduced<T: Element>(&mut self, fold: Fold, by_comparison: bool, old: T) -> T {
         let ((ty, count), mut words) = (scalars::<T>(), old.accel_words());
@@ -139,7 +143,7 @@ pub fn exactly_foldable<T: ExactlyFoldable>(_variable: T) {}
 impl<T: Element> View<T> {
     /// Folds a term, or its negation, into an element that other threads may be updating too.
     #[inline(always)]
-    pub fn update(&self, fold: Fold, negated: bool, term: impl Term<T>, index: impl Indices) {
+    pub fn update(&self, fold: Fold, negated: bool, term: impl FoldsInto<T>, index: impl Indices) {
         let ((ty, count), first) = (scalars::<T>(), self.element(index).cast::<u8>());
         for (part, term) in term.words().into_iter().take(count).enumerate() {
             let (address, term) = (first.wrapping_add(part * ty.bytes()), signed(term, ty, negated));

@@ -3,58 +3,47 @@
 //! The macro reports each host use of the array to its handle. Between uses the handle borrows the
 //! array, so a write, a move or a drop that the macro missed is a borrow error.
 
-pub mod methods;
-pub(crate) mod parts;
-pub mod paths;
-pub(crate) mod select;
-pub(crate) mod swap;
-pub(crate) mod timer;
-
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use crate::coherence::{HostUse, Viewers};
+use crate::coherence::Viewers;
 use crate::layout::Layout;
-use crate::owner::Owner;
+use crate::owner::{Owner, OwnerGuard};
 
 /// Brings its array home when it is dropped, however the region ends.
 pub struct Handle<'a> {
-    mapping: Mapping,
+    pub(super) guard: OwnerGuard,
+    /// The address of the array that the owner last served.
+    pub(super) address: Cell<usize>,
     /// While this is set, rustc refuses any use of the array but a read.
-    is_lent: bool,
+    pub(super) is_lent: bool,
     _lease: Outlive<&'a ()>,
-}
-
-struct Mapping {
-    owner: Owner,
-    /// Of the array that the owner last served.
-    address: Cell<usize>,
-    is_scratch: bool,
 }
 
 impl Handle<'_> {
     /// A scratch array's last values are not brought home. No host code looks at a private one while it is mapped.
     #[inline]
     pub fn new(is_scratch: bool, is_private: bool) -> Self {
-        let owner = Owner::new(if is_private { Viewers::None } else { Viewers::Function });
-        Handle { mapping: Mapping { owner, address: Cell::new(0), is_scratch }, is_lent: false, _lease: Outlive::new() }
+        let guard = OwnerGuard::new(if is_private { Viewers::None } else { Viewers::Function }, is_scratch);
+        Handle { guard, address: Cell::new(0), is_lent: false, _lease: Outlive::new() }
     }
 
-    pub(crate) fn owner(&self) -> &Owner {
-        &self.mapping.owner
+    #[inline]
+    pub(super) fn owner(&self) -> &Owner {
+        &self.guard.owner
     }
 
     /// The owner that is to map an array: the one that the array carries, or else this handle's.
     #[inline]
     pub(crate) fn owner_for<'a>(&'a self, layout: &Layout, carried: Option<&'a Owner>) -> &'a Owner {
-        self.mapping.address.set(layout.address);
+        self.address.set(layout.address);
         carried.unwrap_or(self.owner())
     }
 
     /// Ends its borrow, for a nest or a swap that is followed by [`lend`](Self::lend).
     #[inline]
     pub fn unlend<'b>(self) -> Handle<'b> {
-        Handle { mapping: self.mapping, is_lent: false, _lease: Outlive::new() }
+        Handle { guard: self.guard, address: self.address, is_lent: false, _lease: Outlive::new() }
     }
 
     /// Borrows the array until the next nest or host write.
@@ -101,17 +90,6 @@ impl Handle<'_> {
     }
 }
 
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // A second panic would abort, and the first already says that the results are not there.
-        if let Err(error) = self.owner.end(if self.is_scratch { HostUse::Discard } else { HostUse::Release })
-            && !std::thread::panicking()
-        {
-            panic!("{error}");
-        }
-    }
-}
-
 /// Keeps the borrows inside a `T` alive until it is dropped.
 ///
 /// Tied to the variable that holds a mapped view, it keeps the view's parent out of reach.
@@ -132,19 +110,4 @@ impl<T: ?Sized> Outlive<T> {
 
 impl<T: ?Sized> Drop for Outlive<T> {
     fn drop(&mut self) {}
-}
-
-/// Carries a type out of code that never runs.
-pub struct Inferred<T>(PhantomData<T>);
-
-impl<T> Inferred<T> {
-    /// With its type still to be inferred.
-    #[inline(always)]
-    #[expect(clippy::new_without_default, reason = "only generated code makes one")]
-    pub fn new() -> Self {
-        Inferred(PhantomData)
-    }
-
-    /// Infers `T`.
-    pub fn tie(&self, _value: T) {}
 }

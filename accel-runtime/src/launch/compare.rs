@@ -7,13 +7,12 @@ use accel_compiler::Words;
 use accel_compiler::analysis::Inexact;
 use accel_compiler::ir::Type;
 
-use super::arguments::{Arguments, Erased};
-use super::folds::Totals;
+use super::snapshot::{Comparison, Snapshot};
+use super::{BorrowedArray, Launch};
 use crate::device::{self, Device};
 use crate::error::Error;
 use crate::gpu::Answer;
 use crate::insight;
-use crate::insight::compare::{Comparison, Snapshot};
 use crate::plans::{Course, Prepared};
 use crate::settings::{self, Target};
 
@@ -41,19 +40,18 @@ pub(super) fn is_on() -> bool {
     insight::switches().is_some_and(|switches| switches.compare)
 }
 
-impl Arguments<'_> {
+impl Launch<'_> {
     /// As [`run`](Self::run), for a `serial` block.
     ///
     /// # Safety
-    /// The arguments are those that the source describes. While `rehearsal` is under way, only the original
-    /// code has run since the last call.
+    /// While `rehearsal` is under way, only the original code has run since the last call.
     #[track_caller]
-    pub unsafe fn run_serial(self, rehearsal: &mut Rehearsal, may_offload: bool) -> Option<Totals> {
+    pub(crate) unsafe fn run_serial(&mut self, rehearsal: &mut Rehearsal, may_offload: bool) -> Option<Vec<u64>> {
         if let Some(start) = rehearsal.0.take() {
             return Some(self.replay(start));
         }
         rehearsal.0 = if may_offload && is_on() { self.start() } else { None };
-        if rehearsal.is_under_way() { None } else { self.launch(None, may_offload) }
+        if rehearsal.is_under_way() { None } else { self.run(None, may_offload) }
     }
 
     /// Readies the arrays for the original code, if the block would run on the device.
@@ -63,24 +61,24 @@ impl Arguments<'_> {
         else {
             return None;
         };
-        self.arrays.iter().for_each(Erased::bring_home);
+        self.arrays.iter().for_each(BorrowedArray::bring_home);
         Some(Start { prepared, words: self.signature.words.clone(), arrays: self.snapshots().ok()? })
     }
 
     /// Goes back to the start, and runs the block on the device.
-    fn replay(mut self, Start { prepared, words, mut arrays }: Start) -> Totals {
+    fn replay(&mut self, Start { prepared, words, mut arrays }: Start) -> Vec<u64> {
         let host_words = std::mem::replace(&mut self.signature.words, words);
         let assigned = &prepared.program.nest.notes.assigned;
         let host_totals: Vec<u64> = assigned.iter().map(|(word, _)| host_words[*word]).collect();
-        self.arrays.iter().for_each(Erased::bring_home);
+        self.arrays.iter().for_each(BorrowedArray::bring_home);
         // SAFETY: the original code has not resized the arrays, and they have just been readied for a write.
         unsafe { self.swap_with(&mut arrays) };
-        let Some(totals) = self.launch(None, true) else {
+        let Some(totals) = self.run(None, true) else {
             // SAFETY: as above.
             unsafe { self.swap_with(&mut arrays) };
-            return Totals(host_totals.into_iter());
+            return host_totals;
         };
-        self.report(&prepared, [&self.results(), &arrays], [totals.0.as_slice(), &host_totals]);
+        self.report(&prepared, [&self.results(), &arrays], [&totals, &host_totals]);
         totals
     }
 
@@ -107,13 +105,13 @@ impl Arguments<'_> {
         Ok(Ok(totals))
     }
 
-    fn written_arrays(&self) -> impl Iterator<Item = (usize, &Erased<'_>)> {
+    fn written_arrays(&self) -> impl Iterator<Item = (usize, &BorrowedArray<'_>)> {
         self.arrays.iter().enumerate().filter(|(_, array)| array.written)
     }
 
     /// Of the arrays that it writes.
     fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
-        self.arrays.iter().for_each(Erased::make_current);
+        self.arrays.iter().for_each(BorrowedArray::make_current);
         device::on_each(Device::finish)?;
         // SAFETY: the nest borrows these arrays mutably, and no copy is in flight.
         Ok(self.written_arrays().map(|(_, array)| unsafe { Snapshot::of(&array.layout) }).collect())
@@ -154,11 +152,11 @@ impl Arguments<'_> {
             precision: precision.filter(|_| ty.is_float()),
             ignores_sign_of_zero: inexact.zeros,
         };
-        let in_array = |(number, (id, erased)): (usize, (usize, &Erased))| {
+        let in_array = |(number, (id, borrowed)): (usize, (usize, &BorrowedArray))| {
             let (array, ty) = (&nest.arrays[id], nest.arrays[id].element);
             let [device, host] = arrays.map(|snapshots| snapshots[number].words(ty));
             let (position, values) = comparison(ty, inexact.arrays[id].then_some(ty)).first_difference(device, host)?;
-            let subscript = Snapshot::subscript(&erased.layout, position, array.parts);
+            let subscript = Snapshot::subscript(&borrowed.layout, position, array.parts);
             Some(format!("`{}` differs {subscript}: {values}", array.name))
         };
         let in_total = |id: usize| {

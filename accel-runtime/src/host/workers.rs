@@ -1,16 +1,13 @@
 //! The threads of the host path. Rayon's global pool cannot be stopped, so this is one of our own.
 
-mod chunks;
-mod guest;
-mod team;
-
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use self::team::Team;
+use super::guest;
+use super::team::Team;
 use crate::process::fork::PerProcess;
 use crate::process::locks::lock;
 use crate::process::threads;

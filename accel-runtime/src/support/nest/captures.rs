@@ -3,9 +3,7 @@
 use accel_compiler::source::{InputType, Shape};
 
 use super::arguments::Arguments;
-use super::host::View;
-use crate::arrays::{Plain, SourceMut};
-use crate::region::Handle;
+use crate::arrays::Plain;
 
 /// A copy of an input. It carries its encoder, so that only making it has a bound.
 #[derive(Clone, Copy)]
@@ -56,7 +54,7 @@ impl<P: Plain> Constant for P {
 #[diagnostic::do_not_recommend]
 impl<P: Plain> Constant for &[P] {
     fn add_to(&self, arguments: &mut Arguments) {
-        let signature = &mut arguments.signature;
+        let signature = &mut arguments.0.signature;
         signature.inputs.push(InputType::Value(Shape::List(&P::ACCEL_SHAPE, self.len())));
         self.iter().for_each(|part| part.accel_encode(&mut signature.words));
     }
@@ -72,16 +70,3 @@ pub trait Reborrow {
 }
 
 impl<A: ?Sized> Reborrow for A {}
-
-impl<'a> Arguments<'a> {
-    /// As [`Arguments::written`], for what [`Reborrow`] gives.
-    #[inline(always)]
-    pub fn writable<A: SourceMut + ?Sized>(
-        &mut self,
-        name: &'static str,
-        array: &'a mut A,
-        handle: &'a Handle<'_>,
-    ) -> View<A::Element> {
-        self.written(name, array.accel_written(), handle)
-    }
-}

@@ -9,7 +9,7 @@ pub use ndarray::Axis;
 use num_complex::Complex;
 use num_traits::{AsPrimitive, Float, ToPrimitive};
 
-use crate::arrays::{Element, Plain, Source};
+use crate::arrays::{Element, Indexable, Plain};
 
 /// Under a glob import of these, a macro of the user's with one of their names is ambiguous.
 pub mod macros {
@@ -84,7 +84,7 @@ pub fn empty_sum<T: Element>(_probe: Probe<T>) -> T {
 
 /// Compiles only if the type is itself an array, so that its `Index` and its `len` are the known ones.
 #[inline(always)]
-pub fn exact<A: Source + ?Sized>(array: &A) -> &A {
+pub fn exact<A: Indexable + ?Sized>(array: &A) -> &A {
     array
 }
 

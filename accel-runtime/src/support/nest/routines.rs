@@ -7,7 +7,6 @@ use std::any::TypeId;
 use accel_compiler::source::Hole;
 pub use accel_compiler::source::Routine;
 
-use super::arguments::Arguments;
 use super::probe::Probe;
 
 /// The type that has a routine's name.
@@ -17,13 +16,6 @@ pub trait Describe {
 
     /// The type of the function of this instance.
     fn function() -> TypeId;
-}
-
-impl Arguments<'_> {
-    /// The routine whose text is in the nest that these were made for.
-    pub fn into_routine(self) -> Routine {
-        Routine { source: self.nest.source, signature: self.signature }
-    }
 }
 
 impl<R: Describe, F> Probe<(R, F)> {

@@ -9,14 +9,14 @@ use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, 
 use accel_compiler::section::Section;
 use ndarray::{Dim, Dimension, IxDyn, SliceInfo, SliceInfoElem};
 
-use crate::arrays::{Source, sliced};
+use crate::arrays::{Indexable, sliced};
 use crate::layout::Layout;
 use crate::owner::Owner;
 
 /// An index, a slicing or an array.
 pub struct Argument<'a, T: ?Sized>(pub &'a T);
 
-/// Picks a box out of the leading axes of an array.
+/// Picks a section out of the leading axes of an array.
 pub trait Selection {
     /// It may reach past the array, in which case the use is about to panic.
     fn of(&self, shape: &[usize]) -> Section;
@@ -90,7 +90,7 @@ pub trait KnownArray {
     fn accel_swapped_by(&self, function: TypeId) -> Option<usize>;
 }
 
-impl<A: Source + ?Sized> KnownArray for Argument<'_, A> {
+impl<A: Indexable + ?Sized> KnownArray for Argument<'_, A> {
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)> {
         Some((self.0.accel_layout(), self.0.accel_owner()))
     }

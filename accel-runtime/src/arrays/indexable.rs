@@ -18,7 +18,7 @@ use crate::owner::Owner;
     message = "a nest cannot index `{Self}`",
     note = "it takes ndarray arrays and views, slices, `Vec`s, fixed arrays and `Present`s of numbers"
 )]
-pub trait Source {
+pub trait Indexable {
     /// What it holds.
     type Element: Plain;
 
@@ -53,14 +53,14 @@ fn is_swap_of<A>(function: TypeId) -> bool {
     message = "a nest cannot write to `{Self}`",
     note = "it writes ndarray arrays and views, slices, `Vec`s, fixed arrays and `Present`s, owned or behind `&mut`"
 )]
-pub trait SourceMut: Source {
+pub trait IndexableMut: Indexable {
     /// Its layout with an address that may be written through, and itself to hold the borrow.
     #[doc(hidden)]
     fn accel_written(&mut self) -> (Layout, &Self);
 }
 
 /// What a [`Present`](crate::Present) can own: an `Array`, a `Vec` or a `Box<[T]>` of an [`Element`]. Sealed.
-pub trait Storage: SourceMut + Owned {}
+pub trait Storage: IndexableMut + Owned {}
 
 /// Unnameable, which seals [`Storage`].
 pub trait Owned: Send + Sync {}
@@ -74,7 +74,7 @@ impl<T: Element> Owned for Box<[T]> {}
 
 macro_rules! pointers {
     ($($pointer:ty),*) => {$(
-        impl<A: Source + ?Sized> Source for $pointer {
+        impl<A: Indexable + ?Sized> Indexable for $pointer {
             type Element = A::Element;
             const ACCEL_FIXED: Option<Shape> = A::ACCEL_FIXED;
 
@@ -97,7 +97,7 @@ pointers!(&A, &mut A, Box<A>, Rc<A>, Arc<A>);
 
 macro_rules! sequences {
     ($([$($generics:tt)*] $sequence:ty, $fixed:expr, $stays_in:expr);*) => {$(
-        impl<$($generics)*> Source for $sequence {
+        impl<$($generics)*> Indexable for $sequence {
             type Element = T;
             const ACCEL_FIXED: Option<Shape> = $fixed;
 
@@ -110,7 +110,7 @@ macro_rules! sequences {
             }
         }
 
-        impl<$($generics)*> SourceMut for $sequence {
+        impl<$($generics)*> IndexableMut for $sequence {
             fn accel_written(&mut self) -> (Layout, &Self) {
                 let length = self.len();
                 (Layout::new(self.as_mut_ptr(), &[length], &[1]), self)
@@ -125,19 +125,19 @@ sequences! {
     [T: Plain, const N: usize] [T; N], Some(<[T; N]>::ACCEL_SHAPE), |_| false
 }
 
-impl<A: SourceMut + ?Sized> SourceMut for Box<A> {
+impl<A: IndexableMut + ?Sized> IndexableMut for Box<A> {
     fn accel_written(&mut self) -> (Layout, &Self) {
         (A::accel_written(self).0, self)
     }
 }
 
-impl<A: SourceMut + ?Sized> SourceMut for &mut A {
+impl<A: IndexableMut + ?Sized> IndexableMut for &mut A {
     fn accel_written(&mut self) -> (Layout, &Self) {
         (A::accel_written(self).0, self)
     }
 }
 
-impl<T: Cell, D: Dimension> Source for ArrayRef<T, D> {
+impl<T: Cell, D: Dimension> Indexable for ArrayRef<T, D> {
     type Element = T;
 
     fn accel_layout(&self) -> Layout {
@@ -145,13 +145,13 @@ impl<T: Cell, D: Dimension> Source for ArrayRef<T, D> {
     }
 }
 
-impl<T: Cell, D: Dimension> SourceMut for ArrayRef<T, D> {
+impl<T: Cell, D: Dimension> IndexableMut for ArrayRef<T, D> {
     fn accel_written(&mut self) -> (Layout, &Self) {
         (self.accel_layout(), self)
     }
 }
 
-impl<T: Cell, S: Data<Elem = T>, D: Dimension> Source for ArrayBase<S, D, T> {
+impl<T: Cell, S: Data<Elem = T>, D: Dimension> Indexable for ArrayBase<S, D, T> {
     type Element = T;
 
     fn accel_layout(&self) -> Layout {
@@ -166,7 +166,7 @@ impl<T: Cell, S: Data<Elem = T>, D: Dimension> Source for ArrayBase<S, D, T> {
     }
 }
 
-impl<T: Cell, S: DataMut<Elem = T>, D: Dimension> SourceMut for ArrayBase<S, D, T> {
+impl<T: Cell, S: DataMut<Elem = T>, D: Dimension> IndexableMut for ArrayBase<S, D, T> {
     fn accel_written(&mut self) -> (Layout, &Self) {
         // This gives a shared array a buffer of its own.
         self.view_mut();

@@ -2,11 +2,11 @@
 
 use super::Handle;
 use super::select::Selection;
-use crate::arrays::Source;
+use crate::arrays::{Indexable, flat_bytes};
 use crate::layout::Layout;
 use crate::owner::Owner;
 
-/// How host code reaches a part of an array.
+/// How host code reaches a section of an array.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     /// By an index or a range in brackets.
@@ -19,8 +19,8 @@ impl Handle<'_> {
     /// The host is about to read what `selection` picks, or else anything, and perhaps to change it.
     #[inline]
     #[track_caller]
-    pub fn before_part(&self, access: Access, selection: Option<&dyn Selection>, may_write: bool) {
-        let part = || {
+    pub fn before_section(&self, access: Access, selection: Option<&dyn Selection>, may_write: bool) {
+        let section = || {
             let layout = self.owner().layout()?;
             let first_axis = match access {
                 Access::Index => 0,
@@ -28,13 +28,13 @@ impl Handle<'_> {
             };
             let picked = selection?.of(layout.shape().get(first_axis..)?);
             let axes = (first_axis..layout.shape().len()).zip(picked.ranges());
-            Some(axes.fold(layout.whole(), |part, (axis, range)| part.with(axis, range)))
+            Some(axes.fold(layout.whole(), |section, (axis, range)| section.with(axis, range)))
         };
         if !may_write || self.is_lent {
-            self.owner().before_read(part);
+            self.owner().before_read(section);
         } else {
             self.before_index_mut(selection.is_some() || access != Access::Index);
-            self.owner().before_write(part);
+            self.owner().before_write(section);
         }
     }
 
@@ -49,13 +49,13 @@ impl Handle<'_> {
 
     /// Does `array.fill(value)` on the device, or else returns false with the host ready for it.
     #[track_caller]
-    pub fn fill<A: Source + ?Sized>(&self, (layout, array): (Layout, &A), value: A::Element) -> bool {
-        self.owner_for(&layout, array.accel_owner()).fill(&layout, value)
+    pub fn fill<A: Indexable + ?Sized>(&self, (layout, array): (Layout, &A), value: A::Element) -> bool {
+        self.owner_for(&layout, array.accel_owner()).fill(&layout, flat_bytes(&value))
     }
 
     /// Likewise for ndarray's `assign`, or for `copy_from_slice` if not `is_ndarray`.
     #[track_caller]
-    pub fn assign<A: Source + ?Sized>(
+    pub fn assign<A: Indexable + ?Sized>(
         &self,
         (layout, array): (Layout, &A),
         source: Option<(Layout, Option<&Owner>)>,

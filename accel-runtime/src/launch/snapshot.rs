@@ -10,7 +10,7 @@ use crate::layout::Layout;
 const TOLERANCE_ULPS: f64 = 4096.0;
 
 /// The bytes of an array's elements, in logical order.
-pub(crate) struct Snapshot(Vec<u8>);
+pub(super) struct Snapshot(Vec<u8>);
 
 fn index_of(layout: &Layout, mut position: usize) -> Vec<usize> {
     let mut index = layout.shape().to_vec();
@@ -33,7 +33,7 @@ fn rows(layout: &Layout) -> impl Iterator<Item = (usize, Range<usize>)> {
 impl Snapshot {
     /// # Safety
     /// `layout` describes a live array that is borrowed mutably, and no copy of it is in flight.
-    pub(crate) unsafe fn of(layout: &Layout) -> Snapshot {
+    pub(super) unsafe fn of(layout: &Layout) -> Snapshot {
         let mut snapshot = Snapshot(vec![0; layout.whole().len() * layout.element_bytes]);
         // SAFETY: the caller's promise.
         unsafe { snapshot.each(layout, |own, element| own.copy_from_slice(element)) };
@@ -44,7 +44,7 @@ impl Snapshot {
     ///
     /// # Safety
     /// As for [`of`](Self::of), with the same layout.
-    pub(crate) unsafe fn swap_with(&mut self, layout: &Layout) {
+    pub(super) unsafe fn swap_with(&mut self, layout: &Layout) {
         // SAFETY: the caller's promise.
         unsafe { self.each(layout, <[u8]>::swap_with_slice) }
     }
@@ -64,7 +64,7 @@ impl Snapshot {
         }
     }
 
-    pub(crate) fn words(&self, ty: Type) -> impl Iterator<Item = u64> + Clone {
+    pub(super) fn words(&self, ty: Type) -> impl Iterator<Item = u64> + Clone {
         self.0.chunks(ty.bytes()).map(move |bytes| match *bytes {
             [a] => a.into(),
             [a, b] => u16::from_ne_bytes([a, b]).into(),
@@ -74,23 +74,23 @@ impl Snapshot {
     }
 
     /// How messages name the scalar at a position. `parts` of them make an element.
-    pub(crate) fn subscript(layout: &Layout, position: usize, parts: usize) -> String {
+    pub(super) fn subscript(layout: &Layout, position: usize, parts: usize) -> String {
         let part = if parts > 1 { format!(", part {}", position % parts) } else { String::new() };
         format!("at {:?}{part}", index_of(layout, position / parts))
     }
 }
 
 /// How two lists of scalars are compared.
-pub(crate) struct Comparison {
-    pub(crate) ty: Type,
+pub(super) struct Comparison {
+    pub(super) ty: Type,
     /// For inexact floats, the type in whose units of the last place they may differ.
-    pub(crate) precision: Option<Type>,
-    pub(crate) ignores_sign_of_zero: bool,
+    pub(super) precision: Option<Type>,
+    pub(super) ignores_sign_of_zero: bool,
 }
 
 impl Comparison {
     /// The position of the first difference, and both values in words.
-    pub(crate) fn first_difference(
+    pub(super) fn first_difference(
         &self,
         device: impl Iterator<Item = u64>,
         host: impl Iterator<Item = u64> + Clone,

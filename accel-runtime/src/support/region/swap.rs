@@ -19,11 +19,11 @@ impl Handle<'_> {
     pub fn before_swap(&mut self, other: &mut Handle<'_>, addresses: [Option<usize>; 2]) {
         // Macros can give two variables one name, so a handle may map another array than the one in the call.
         let serves = |handle: &Handle, address: Option<usize>| {
-            address.is_some_and(|address| address == handle.mapping.address.get() || !handle.owner().is_mapped())
+            address.is_some_and(|address| address == handle.address.get() || !handle.owner().is_mapped())
         };
         if serves(self, addresses[0]) && serves(other, addresses[1]) {
-            std::mem::swap(&mut self.mapping.owner, &mut other.mapping.owner);
-            self.mapping.address.swap(&other.mapping.address);
+            std::mem::swap(&mut self.guard.owner, &mut other.guard.owner);
+            self.address.swap(&other.address);
         } else {
             self.owner().release();
             other.owner().release();

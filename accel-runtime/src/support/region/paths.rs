@@ -11,8 +11,8 @@ use std::rc::Rc;
 use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
 use super::Inferred;
-use crate::arrays::Source;
-use crate::nest::layers::{Layer, never};
+use crate::arrays::Indexable;
+use crate::support::layers::{Layer, never};
 
 /// Its `Deref` only follows a pointer.
 pub trait Pointer: Deref {}
@@ -26,16 +26,16 @@ pointers!(MutexGuard<'_, A>, RwLockReadGuard<'_, A>, RwLockWriteGuard<'_, A>);
 
 impl<P: Pointer> Pointer for Pin<P> {}
 
-/// What a type tells of one step of a path.
-pub trait Step {
-    /// Whether the step runs no code of the user's. `captured_bytes` is what a closure takes to use its fields.
+/// What a type tells of one projection of a path.
+pub trait Projection {
+    /// Whether the projection runs no code of the user's. `captured_bytes` is what a closure takes to use its fields.
     fn is_direct(captured_bytes: usize) -> bool;
 }
 
 /// The type alone gives the answer.
-pub struct Direct<const IS_DIRECT: bool>;
+pub struct Decided<const IS_DIRECT: bool>;
 
-impl<const IS_DIRECT: bool> Step for Direct<IS_DIRECT> {
+impl<const IS_DIRECT: bool> Projection for Decided<IS_DIRECT> {
     fn is_direct(_: usize) -> bool {
         IS_DIRECT
     }
@@ -44,14 +44,14 @@ impl<const IS_DIRECT: bool> Step for Direct<IS_DIRECT> {
 /// A struct with a `Deref`. A closure captures its own fields one by one, but all of it to call `deref`.
 pub struct Measured<A>(PhantomData<A>);
 
-impl<A> Step for Measured<A> {
+impl<A> Projection for Measured<A> {
     fn is_direct(captured_bytes: usize) -> bool {
         captured_bytes < size_of::<A>()
     }
 }
 
-impl<S: Step, Closure> Inferred<(S, Closure)> {
-    /// See [`Step`].
+impl<S: Projection, Closure> Inferred<(S, Closure)> {
+    /// See [`Projection`].
     #[inline(always)]
     pub fn is_direct(self) -> bool {
         S::is_direct(size_of::<Closure>())
@@ -64,8 +64,8 @@ impl<A: Pointer> Layer<A> {
         never()
     }
 
-    /// The step of a `*`.
-    pub fn accel_star(self) -> (Direct<true>, ()) {
+    /// The projection of a `*`.
+    pub fn accel_star(self) -> (Decided<true>, ()) {
         never()
     }
 }
@@ -77,8 +77,8 @@ pub trait NoPointer: Sized {
         self
     }
 
-    /// The step of a `*`.
-    fn accel_star(self) -> (Direct<false>, ()) {
+    /// The projection of a `*`.
+    fn accel_star(self) -> (Decided<false>, ()) {
         never()
     }
 }
@@ -86,11 +86,11 @@ pub trait NoPointer: Sized {
 impl<A: ?Sized> NoPointer for Layer<A> {}
 
 // Method lookup takes the first `accel_fields` that applies, in the order in which they stand here. Each
-// gives the step to a field, and a value for a closure to take the fields from.
+// gives the projection to a field, and a value for a closure to take the fields from.
 
-impl<A: Deref<Target: Source> + ?Sized> Layer<A> {
+impl<A: Deref<Target: Indexable> + ?Sized> Layer<A> {
     /// An array has no fields for `Deref` to lead to.
-    pub fn accel_fields<'a>(self) -> (Direct<true>, &'a A) {
+    pub fn accel_fields<'a>(self) -> (Decided<true>, &'a A) {
         never()
     }
 }
@@ -108,7 +108,7 @@ impl<A: Deref> SizedDeref<A> for Layer<A> {}
 /// For one that a closure cannot take.
 pub trait UnsizedDeref<A: ?Sized> {
     /// See above.
-    fn accel_fields<'a>(&self) -> (Direct<false>, &'a A) {
+    fn accel_fields<'a>(&self) -> (Decided<false>, &'a A) {
         never()
     }
 }
@@ -118,7 +118,7 @@ impl<A: Deref + ?Sized> UnsizedDeref<A> for Layer<A> {}
 /// For a struct with no `Deref`.
 pub trait NoDeref<A: ?Sized> {
     /// See above.
-    fn accel_fields<'a>(&mut self) -> (Direct<true>, &'a A) {
+    fn accel_fields<'a>(&mut self) -> (Decided<true>, &'a A) {
         never()
     }
 }

@@ -1,52 +1,17 @@
-//! What the host path is made of: the user's loop body over raw views, compiled for the widest vectors.
+//! How the host's copy of a loop body reaches the arrays that all threads share.
 
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
 
 use accel_compiler::ir::MAX_RANK;
 
+use crate::launch;
 use crate::layout::Layout;
-
-/// Runs some iterations of a nest's outermost loop.
-pub trait HostBody: Sync {
-    /// Returns the partial results of the reductions.
-    ///
-    /// `unchecked` says that every index is proved in range, and every last axis has adjacent elements.
-    fn run(&self, chunk: Range<u64>, unchecked: bool) -> Vec<u64>;
-}
-
-/// Fixes the closure's argument types. It must be `#[inline(always)]`, to be compiled anew for each caller below.
-pub fn host_body<F: Fn(Range<u64>, bool, &mut Vec<u64>) + Sync>(body: F) -> F {
-    body
-}
-
-impl<F: Fn(Range<u64>, bool, &mut Vec<u64>) + Sync> HostBody for F {
-    fn run(&self, chunk: Range<u64>, unchecked: bool) -> Vec<u64> {
-        let mut partials = Vec::new();
-        match unchecked {
-            #[cfg(target_arch = "x86_64")]
-            true if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") => {
-                // SAFETY: the processor has both features.
-                unsafe { run_with_avx2(self, chunk, &mut partials) }
-            }
-            true => self(chunk, true, &mut partials),
-            false => self(chunk, false, &mut partials),
-        }
-        partials
-    }
-}
-
-/// Rust never fuses a multiply and an add by itself, so `fma` only speeds up `mul_add`.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma")]
-fn run_with_avx2(body: &impl Fn(Range<u64>, bool, &mut Vec<u64>), chunk: Range<u64>, partials: &mut Vec<u64>) {
-    body(chunk, true, partials);
-}
 
 /// An array or a value that all threads read as it is.
 pub struct Shared<'a, A: ?Sized>(pub &'a A);
 
-// SAFETY: the nest also passes it as a `Source` or a `Plain`, and reading those changes nothing that is not atomic.
+// SAFETY: the nest also passes it as a `Indexable` or a `Plain`, and reading those changes nothing that is not atomic.
 unsafe impl<A: ?Sized> Sync for Shared<'_, A> {}
 
 impl<'a, A: ?Sized> Shared<'a, A> {
@@ -122,7 +87,7 @@ impl<T> View<T> {
         View { address: layout.address, rank, shape, strides, unchecked: false, location, name, element: PhantomData }
     }
 
-    /// Takes the flag that [`HostBody::run`] passed. As a constant, it lets the loop be vectorised.
+    /// Takes the flag that [`HostBody::run`](crate::host::HostBody::run) passed. As a constant, it lets the loop be vectorised.
     #[inline(always)]
     pub fn assuming(self, unchecked: bool) -> Self {
         View { unchecked, ..self }
@@ -182,7 +147,7 @@ impl<T> View<T> {
 #[inline(never)]
 fn out_of_range(location: &str, name: &str, index: impl Indices, shape: [usize; MAX_RANK]) -> ! {
     let index = index.list();
-    panic!("{}", super::out_of_range(location, name, index.as_ref(), &shape[..index.as_ref().len()]))
+    panic!("{}", launch::out_of_range(location, name, index.as_ref(), &shape[..index.as_ref().len()]))
 }
 
 impl<T, I: Indices> Index<I> for View<T> {

@@ -1,0 +1,93 @@
+//! A nest as it lasts from one launch to the next, and what it tells the user when a launch goes wrong.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use accel_compiler::ir::Inst;
+use accel_compiler::kernel::Failure;
+use accel_compiler::launch::Refusal;
+
+use super::BorrowedArray;
+use crate::gpu::Embedded;
+use crate::insight::{self, NestName};
+use crate::plans::{Cache, Prepared};
+use crate::process::fork::PerProcess;
+
+/// One directive in the source. The macro makes a `static` of it.
+pub struct Nest {
+    pub(crate) name: NestName,
+    /// The compiler's `Source`, as text.
+    pub(crate) source: &'static str,
+    pub(super) embedded: Embedded,
+    pub(super) cache: PerProcess<Cache>,
+    warned: AtomicBool,
+    /// Whether `ACC_COMPARE` has reported it.
+    pub(super) differed: AtomicBool,
+}
+
+impl Nest {
+    /// Nothing is parsed or loaded before the first launch.
+    pub const fn new(function: &'static str, location: &'static str, source: &'static str, embedded: Embedded) -> Nest {
+        let name = NestName { function, location };
+        Nest {
+            name,
+            source,
+            embedded,
+            cache: PerProcess::new(),
+            warned: AtomicBool::new(false),
+            differed: AtomicBool::new(false),
+        }
+    }
+
+    /// Says why a launch runs as the original loop.
+    pub(super) fn explain(&self, refusal: &Refusal, arrays: &[BorrowedArray]) {
+        let why = match refusal {
+            // The original loop says so itself.
+            Refusal::Fails => return,
+            Refusal::Unsupported(what) => what,
+            Refusal::Shadowed(name) => &format!("`{name}` is not the routine of that name"),
+            Refusal::Dependent(array) => {
+                &format!("with these sizes, two iterations may use the same element of `{}`", arrays[array.0].name)
+            }
+            Refusal::Speculative => {
+                "what follows the `&&` or `||` of its reduction may fail; if it cannot, write `&=` or `|=`"
+            }
+            Refusal::Uncountable => "it has 2^63 iterations or more",
+        };
+        self.warn(format_args!("runs serially on the host: {why}"));
+    }
+
+    /// Prints only the nest's first warning, as a time loop would repeat it.
+    pub(super) fn warn(&self, message: std::fmt::Arguments) {
+        if !self.warned.swap(true, Relaxed) {
+            insight::say(format_args!("the nest at {} {message}", self.name.location));
+        }
+    }
+
+    /// Words the panic for a check that failed on the device.
+    pub(super) fn describe(
+        &self,
+        prepared: &Prepared,
+        Failure { site, details }: &Failure,
+        arrays: &[BorrowedArray],
+    ) -> String {
+        let (nest, location) = (&prepared.program.nest, self.name.location);
+        match nest.inst(*site) {
+            Inst::Load(array, _) | Inst::Store(array, ..) => arrays[array.0].out_of_range(location, details),
+            Inst::Require(_, reported) if reported.is_empty() => {
+                format!("{} in the nest at {location}", nest.origins[site].name)
+            }
+            Inst::Require(..) => {
+                out_of_range(location, &nest.origins[site].name, &details[..1], &[details[1] as usize])
+            }
+            _ if details[0] == 0 => format!("attempt to divide by zero in the nest at {location}"),
+            _ => format!("attempt to divide with overflow in the nest at {location}"),
+        }
+    }
+}
+
+/// Words the panic alike, whether the host or the device met the index.
+pub(crate) fn out_of_range(location: &str, array: &str, index: &[impl std::fmt::Debug], shape: &[usize]) -> String {
+    format!(
+        "index out of bounds in the nest at {location}: `{array}` has the shape {shape:?}, but the index is {index:?}"
+    )
+}

@@ -1,0 +1,30 @@
+//! What the host code of a region expands to: a handle for each array, and a report to it before each use.
+//!
+//! It knows nothing about nests. Where rustc cannot prove what a use does, it assumes the worst.
+
+pub(crate) mod handle;
+pub mod methods;
+pub mod paths;
+pub(crate) mod sections;
+pub(crate) mod select;
+pub(crate) mod swap;
+pub(crate) mod timer;
+
+use std::marker::PhantomData;
+
+pub(crate) use handle::Handle;
+
+/// Carries a type out of code that never runs.
+pub struct Inferred<T>(PhantomData<T>);
+
+impl<T> Inferred<T> {
+    /// With its type still to be inferred.
+    #[inline(always)]
+    #[expect(clippy::new_without_default, reason = "only generated code makes one")]
+    pub fn new() -> Self {
+        Inferred(PhantomData)
+    }
+
+    /// Infers `T`.
+    pub fn tie(&self, _value: T) {}
+}
