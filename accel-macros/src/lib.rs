@@ -6,11 +6,12 @@ mod nest;
 mod place;
 mod region;
 mod routine;
+mod tokens;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
-use syn::{Error, Ident, ItemFn};
+use syn::{Error, ItemFn};
 
 /// Enables `#[acc(..)]` directives inside a function or a method. Its signature does not change.
 ///
@@ -68,28 +69,4 @@ fn expand(arguments: TokenStream, function: ItemFn) -> syn::Result<TokenStream> 
         return Err(Error::new(token.span, "an `#[offload]` function cannot be `const`: remove that word"));
     }
     region::expand(function).map(ToTokens::into_token_stream)
-}
-
-/// The items that generated code uses.
-fn runtime() -> TokenStream {
-    quote!(::accel_runtime::__private)
-}
-
-const HIDDEN: &str = "_accel_";
-
-/// A local that the user's code can neither see nor shadow.
-fn hidden(name: impl std::fmt::Display) -> Ident {
-    Ident::new(&format!("{HIDDEN}{name}"), Span::mixed_site())
-}
-
-fn first_span(tokens: &(impl ToTokens + ?Sized)) -> Span {
-    tokens.to_token_stream().into_iter().next().map_or_else(Span::call_site, |token| token.span())
-}
-
-/// Source text for messages.
-fn spelling(tokens: &impl ToTokens) -> String {
-    let text = tokens.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-    [(" [", "["), (" (", "("), (" .", "."), (". ", "."), (" ,", ","), (" ::", "::"), (":: ", "::")]
-        .into_iter()
-        .fold(text, |text, (loose, tight)| text.replace(loose, tight))
 }

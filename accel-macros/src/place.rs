@@ -43,7 +43,7 @@ impl Place {
         match expr {
             Expr::Path(path) => {
                 let root = path.path.get_ident().filter(|_| path.qself.is_none()).cloned();
-                let name = root.as_ref().map_or_else(|| crate::spelling(path), plain_name);
+                let name = root.as_ref().map_or_else(|| crate::tokens::spelling(path), plain_name);
                 Some(Place { expr: expr.clone(), root, fields: Vec::new(), name })
             }
             Expr::Field(access) => {

@@ -7,8 +7,9 @@ use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, FnArg, GenericParam, ItemFn, Pat, Result, Signature, Stmt, parse_quote};
 
+use crate::directive;
 use crate::nest::{Lowered, Outside};
-use crate::{directive, hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 /// A free function has no locals around it.
 struct Nothing;

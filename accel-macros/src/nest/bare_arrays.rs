@@ -134,7 +134,7 @@ impl Visit<'_> for Writes {
             Expr::Binary(update) if matches!(operator(&update.op), Some((_, true))) => self.note(&update.left, false),
             Expr::MethodCall(call) if call.method == "iter_mut" => self.note(&call.receiver, true),
             Expr::Reference(borrow) if borrow.mutability.is_some() => self.note(&borrow.expr, false),
-            Expr::Call(call) if crate::spelling(&call.func).ends_with("mem::swap") => {
+            Expr::Call(call) if crate::tokens::spelling(&call.func).ends_with("mem::swap") => {
                 call.args.iter().for_each(|reference| self.note(reference, true))
             }
             _ => {}

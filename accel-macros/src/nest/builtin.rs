@@ -9,7 +9,7 @@ use syn::{Expr, ExprCall, Ident};
 
 use super::spans::{borrowed, wrap};
 use crate::place::peel;
-use crate::{hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 /// The path of a call, taken apart.
 pub(super) struct Callee {

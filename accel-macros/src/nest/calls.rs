@@ -9,7 +9,7 @@ use super::builtin::{self, Callee, Owner, means};
 use super::lower::{Lowerer, refuse};
 use super::spans::{ends, wrap};
 use crate::place::{peel, peel_mut};
-use crate::{runtime, spelling};
+use crate::tokens::{runtime, spelling};
 
 /// Each with the number of its arguments.
 const COMPLEX_METHODS: [(&str, usize, ComplexOp); 8] = [

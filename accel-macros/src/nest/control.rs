@@ -153,7 +153,7 @@ impl Lowerer<'_> {
                     && let Some((literal, probe)) =
                         local.init.as_ref().and_then(|init| self.bare_literal(&init.expr)) =>
             {
-                let (runtime, pattern) = (crate::runtime(), self.binding(&local.pat, false)?);
+                let (runtime, pattern) = (crate::tokens::runtime(), self.binding(&local.pat, false)?);
                 let copy = quote!(#local #runtime::probe::tie(#probe, #name));
                 *stmt = Stmt::Expr(Expr::Verbatim(copy), Some(Default::default()));
                 Ok(Tree::Let(pattern, Some(literal.into())))

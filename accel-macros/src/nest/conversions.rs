@@ -10,7 +10,7 @@ use super::builtin::{self, Callee, means};
 use super::lower::{Lowerer, refuse};
 use super::spans::{located, wrap};
 use crate::place::{Place, peel, peel_mut};
-use crate::{hidden, runtime, spelling};
+use crate::tokens::{hidden, runtime, spelling};
 
 const ONLY_CONVERSIONS: &str = "a nest can unwrap only a conversion, such as `T::from(x)` or `x.to_f64()`\n\
     help: unwrap an `Option` before the loop, and convert integers with `as`";

@@ -13,7 +13,7 @@ use super::probes;
 use super::sequence::header_variable;
 use super::spans::{borrowed, ends, located};
 use crate::directive::Directive;
-use crate::{hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 /// A nest in its function.
 pub(crate) struct Site<'a> {

@@ -8,7 +8,7 @@ use syn::{BinOp, Expr, ExprBinary, ExprRange, ExprStruct, Lit, Member, RangeLimi
 use super::lower::{Lowerer, Mode, refuse};
 use super::spans::wrap;
 use crate::place::{peel, peel_mut};
-use crate::{runtime, spelling};
+use crate::tokens::{runtime, spelling};
 
 /// A number, negated or not, in decimal, with the type of its suffix.
 pub(super) fn literal_text(expr: &Expr) -> Option<(String, Option<Type>)> {

@@ -12,7 +12,7 @@ use super::lower::{Lowerer, Mode, refuse};
 use super::spans::ends;
 use crate::directive::Directive;
 use crate::place::{peel, peel_mut};
-use crate::{runtime, spelling};
+use crate::tokens::{runtime, spelling};
 
 /// A statement that folds some terms into its target.
 struct Update {

@@ -4,8 +4,8 @@ use quote::{quote, quote_spanned};
 use syn::{Expr, ExprForLoop, Pat, Result};
 
 use super::lower::refuse;
-use crate::hidden;
 use crate::place::{Place, peel};
+use crate::tokens::hidden;
 
 /// Returns the number of axes, if `each` was such a loop.
 pub(super) fn unfold(each: &mut ExprForLoop) -> Result<Option<usize>> {

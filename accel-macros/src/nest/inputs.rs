@@ -9,7 +9,7 @@ use syn::{Expr, Ident, Result, parse_quote};
 use super::lower::{Lowerer, Mode, refuse};
 use super::spans::ends;
 use crate::place::Place;
-use crate::spelling;
+use crate::tokens::spelling;
 
 pub(crate) struct Input {
     id: usize,

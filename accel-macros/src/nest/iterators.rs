@@ -9,7 +9,7 @@ use syn::{Expr, Result, parse_quote};
 use super::lower::{Lowerer, refuse};
 use super::probes::probe;
 use crate::place::peel_mut;
-use crate::{hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 /// A sequence, and the closures that each of its items passes through.
 pub(super) struct Pipeline {

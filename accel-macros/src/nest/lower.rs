@@ -18,7 +18,7 @@ use super::spans::wrap;
 use super::{Lowered, constants};
 use crate::directive::{Directive, Strip};
 use crate::place::Place;
-use crate::{first_span, runtime};
+use crate::tokens::{first_span, runtime};
 
 /// Far beyond any loop that is written by hand, and well within the compiler's stack and patience.
 const MAX_DEPTH: usize = 400;

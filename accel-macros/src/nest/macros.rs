@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Macro, Pat, Result, Token, parse_quote};
 
 use super::lower::{Lowerer, refuse};
-use crate::spelling;
+use crate::tokens::spelling;
 
 /// Its name, if it may be one of std's.
 fn standard_name(call: &Macro) -> String {

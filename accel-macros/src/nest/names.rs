@@ -9,7 +9,7 @@ use syn::{Expr, Ident};
 
 use super::spans::located;
 use crate::place::{Place, plain_name};
-use crate::runtime;
+use crate::tokens::runtime;
 
 /// What lowering needs to know of the function around the nest.
 pub(crate) trait Outside {

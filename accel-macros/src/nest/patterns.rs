@@ -9,7 +9,7 @@ use syn::{Expr, ExprMatch, Pat, RangeLimits, Result, parse_quote};
 use super::expr::{literal_text, position, truth};
 use super::lower::{Lowerer, Mode, refuse};
 use crate::place::peel;
-use crate::spelling;
+use crate::tokens::spelling;
 
 const UNSUPPORTED: &str = "a nest cannot contain this pattern: it matches numbers, tuples and arrays\n\
     help: take the fields out of an enum or a struct before the loop";

@@ -6,7 +6,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use crate::{hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 /// As many as the runtime has functions to pick them by.
 const GROUP: usize = 16;

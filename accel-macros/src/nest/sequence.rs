@@ -12,7 +12,7 @@ use super::lower::{Lowerer, Mode, refuse};
 use super::spans::{borrowed, ends};
 use super::standard::with_proof;
 use crate::place::{Place, peel, peel_mut};
-use crate::{hidden, runtime, spelling};
+use crate::tokens::{hidden, runtime, spelling};
 
 const EXPECTED: &str = "a loop in a nest goes over a range, `iter()` or `iter_mut()`, \
     with `rev`, `step_by`, `skip`, `take`, `enumerate`, `zip`, `copied` or `cloned`";

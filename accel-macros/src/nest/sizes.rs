@@ -10,7 +10,7 @@ use super::lower::{Lowerer, refuse};
 use super::spans::{borrowed, ends, wrap};
 use super::standard::with_proof;
 use crate::place::{Place, peel};
-use crate::runtime;
+use crate::tokens::runtime;
 
 const MEASURES: [(&str, Measure); 6] = [
     ("len", Measure::Len),

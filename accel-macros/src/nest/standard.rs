@@ -7,7 +7,7 @@ use syn::Ident;
 use super::lower::Lowerer;
 use super::spans::{borrowed, ends, located};
 use crate::place::Place;
-use crate::runtime;
+use crate::tokens::runtime;
 
 /// Enough for `&mut Box<Present<Vec<_>>>`, whose next layer is a slice.
 const LAYERS: usize = 4;

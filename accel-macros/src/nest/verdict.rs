@@ -7,7 +7,7 @@ use syn::{LitInt, Result};
 use super::Lowered;
 use super::lower::refuse;
 use super::spans::ends;
-use crate::spelling;
+use crate::tokens::spelling;
 
 pub(super) fn collapsed_levels(clause: &LitInt) -> Result<usize> {
     match clause.base10_parse()? {

@@ -39,7 +39,7 @@ impl Bindings {
         impl Visit<'_> for Names {
             fn visit_pat_ident(&mut self, pattern: &PatIdent) {
                 // Only a later walk sees the macro's own, and all must number the bindings alike.
-                self.0.extend(Some(plain_name(&pattern.ident)).filter(|name| !name.starts_with(crate::HIDDEN)));
+                self.0.extend(Some(plain_name(&pattern.ident)).filter(|name| !name.starts_with(crate::tokens::HIDDEN)));
                 syn::visit::visit_pat_ident(self, pattern);
             }
         }

@@ -8,7 +8,7 @@ use super::walk::Walker;
 use crate::directive::{self, DataClause, Directive};
 use crate::nest::{Lowered, Site};
 use crate::place::Place;
-use crate::{first_span, runtime};
+use crate::tokens::{first_span, runtime};
 
 /// The arrays that a `data` directive names, each with whether the region must write it and may write it.
 pub(super) struct Region(Vec<(DataClause, Place, Writes)>);
@@ -44,7 +44,7 @@ impl Region {
 
 /// Comes before the region's handles, so that its time includes bringing their arrays home.
 pub(super) fn timer(name: &str, start: proc_macro2::Span) -> Stmt {
-    let (runtime, timer, line) = (runtime(), crate::hidden("timer"), format!(":{}", start.unwrap().line()));
+    let (runtime, timer, line) = (runtime(), crate::tokens::hidden("timer"), format!(":{}", start.unwrap().line()));
     parse_quote!(let #timer = #runtime::RegionTimer::start(#name, ::core::concat!(::core::file!(), #line));)
 }
 

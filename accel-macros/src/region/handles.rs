@@ -9,7 +9,7 @@ use super::paths::{self, Sibling};
 use super::uses::{Use, UseKind};
 use crate::nest::RegionHandle;
 use crate::place::Place;
-use crate::{hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 #[derive(Clone)]
 pub(super) struct Handle {

@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use syn::{Expr, ExprMethodCall};
 
 use super::uses::UseKind::{self, LikelyRead, Read, Shape, Write};
-use crate::{hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 /// As many layers of `Deref` as the runtime expects to be tried.
 const TRIED_LAYERS: usize = 4;

@@ -7,8 +7,9 @@ use syn::{Expr, ExprMethodCall, Ident, Stmt, parse_quote};
 use super::methods::Method;
 use super::uses::{Use, UseKind};
 use super::walk::Walker;
+use crate::directive;
 use crate::place::{Place, peel};
-use crate::{directive, hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 impl Walker {
     /// Expands `a.fill(x)`, `a.assign(&b)` or `a.copy_from_slice(&b)`, and returns the reports that precede it.

@@ -5,7 +5,7 @@ use quote::quote;
 use syn::{Expr, Member};
 
 use crate::place::{Place, peel};
-use crate::{hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 /// Enough for `&mut MutexGuard<Box<_>>`. A further pointer counts as a `Deref` of the user's.
 const POINTER_LAYERS: usize = 3;

@@ -6,7 +6,7 @@ use syn::{Stmt, parse_quote, parse_quote_spanned};
 
 use super::handles::Handle;
 use super::uses::{Form, Use, UseKind};
-use crate::first_span;
+use crate::tokens::first_span;
 
 impl Handle {
     /// `is_visible` says that the name of its array still means that array.
@@ -38,7 +38,8 @@ impl Handle {
             }
             asked.push((method.name, array.is_some()));
             let is_own = array.map_or(quote!(false), |array| method.is_own(&array.expr, self.is_written_by_host));
-            let (answer, report) = (crate::hidden("is_own"), quote_spanned!(span=> #name.before_unproved_method()));
+            let (answer, report) =
+                (crate::tokens::hidden("is_own"), quote_spanned!(span=> #name.before_unproved_method()));
             reports.push(parse_quote!({ let #answer = #is_own; if !#answer { #report; } }));
         }
         reports.extend(match strongest {

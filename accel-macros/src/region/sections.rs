@@ -8,7 +8,7 @@ use syn::{Expr, ExprMethodCall, Ident, parse_quote};
 
 use super::methods::Method;
 use super::uses::UseKind;
-use crate::{hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 /// The methods that reach one section of an array, each with the first axis that its argument selects on.
 const METHODS: &[(&str, usize)] =

@@ -5,7 +5,7 @@ use syn::{Expr, Stmt, parse_quote};
 
 use crate::nest::RegionHandle;
 use crate::place::{Place, peel};
-use crate::{hidden, runtime};
+use crate::tokens::{hidden, runtime};
 
 /// `swap(a, b)`, `swap(&mut a, &mut b)` or `(a, b) = (b, a)`.
 pub(super) struct Swap {
