@@ -38,7 +38,7 @@ impl Error {
         Error { kind, message: message.into(), is_sticky: false, is_denial: false }
     }
 
-    /// Its class.
+    /// The class of the failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

@@ -10,14 +10,14 @@ use accel_compiler::section::Section;
 /// An array with its type and its borrow erased.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
-    /// Of the element whose indices are all 0. With negative strides, others lie below it.
+    /// The address of the element whose indices are all 0. With negative strides, others lie below it.
     pub(crate) address: usize,
     pub(crate) element_bytes: usize,
-    /// Past [`MAX_RANK`], the other fields describe only the first axes, and nothing is mapped.
+    /// The number of axes. Past [`MAX_RANK`], the other fields describe only the first ones, and nothing is mapped.
     pub(crate) rank: usize,
-    /// 1 past its rank.
+    /// The length of each axis, and 1 for each that it lacks.
     pub(crate) extents: [usize; MAX_RANK],
-    /// In bytes.
+    /// The bytes from one element to the next along each axis.
     pub(crate) strides: [isize; MAX_RANK],
     /// The axes along which a broadcast repeats one element, and the device holds only that. A bit for each.
     pub(crate) repeated: u8,
@@ -54,7 +54,7 @@ impl Layout {
         }
     }
 
-    /// The same extents and strides.
+    /// Whether both have the same extents and strides.
     #[inline]
     pub(crate) fn has_axes_of(&self, other: &Layout) -> bool {
         let axis = |it: &Layout, axis: usize| (it.extents[axis], it.strides[axis]);
@@ -78,7 +78,7 @@ impl Layout {
         Layout { extents, ..*self }
     }
 
-    /// A section with all its repetitions.
+    /// Widens a section to all its repetitions.
     pub(crate) fn with_repetitions(&self, section: &Section) -> Section {
         let axes = (0..self.shape().len()).filter(|axis| self.repeats(*axis));
         axes.fold(*section, |section, axis| section.with(axis, 0..self.extents[axis]))

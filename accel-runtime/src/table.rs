@@ -6,12 +6,12 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
 /// When it is full, a new entry takes the place of one drawn at random. Dropping the oldest would miss every
 /// time in a loop over one more than fits.
 pub(crate) struct Table<T, const CAPACITY: usize> {
-    /// Each with the hash of its key.
+    /// The entries, each with the hash of its key.
     entries: Vec<(u64, T)>,
     positions: BTreeMap<u64, usize>,
     /// Most lookups repeat the one before, and need no hash.
     latest: usize,
-    /// Its hash draws the entry that goes next.
+    /// How many entries have gone. Its hash draws the one that goes next.
     evictions: u64,
 }
 

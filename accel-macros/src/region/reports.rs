@@ -14,7 +14,7 @@ impl Handle {
         let name = &self.name;
         let uses: Vec<(&Use, UseKind)> =
             uses.iter().filter_map(|used| Some((used, used.effect_on(&self.place)?))).collect();
-        let wholes = uses.iter().filter(|(used, _)| used.part_of.as_ref() != Some(name));
+        let wholes = uses.iter().filter(|(used, _)| used.section_of.as_ref() != Some(name));
         let strongest = wholes.clone().map(|(_, kind)| *kind).max();
         // The span of the call tells the runtime the line of the use.
         let used = wholes.chain(&uses).find_map(|(used, _)| used.place());

@@ -47,7 +47,7 @@ pub(super) struct Use {
     pub(super) form: Form,
     pub(super) kind: UseKind,
     /// The handle to which it tells by itself what part it reaches.
-    pub(super) part_of: Option<Ident>,
+    pub(super) section_of: Option<Ident>,
     /// Whether rustc cannot be asked about it before its statement: it may be deleted, or have other traits in scope.
     pub(super) is_obscured: bool,
     /// Whether its statement declares a variable with the name of its root.
@@ -56,7 +56,7 @@ pub(super) struct Use {
 
 impl Use {
     fn new(form: Form, kind: UseKind) -> Use {
-        Use { form, kind, part_of: None, is_obscured: false, is_shadowed: false }
+        Use { form, kind, section_of: None, is_obscured: false, is_shadowed: false }
     }
 
     pub(super) fn whole(place: &Place, kind: UseKind) -> Use {
@@ -166,8 +166,8 @@ impl<'a> Uses<'a> {
                     }
                     _ => {}
                 }
-                let part_of = handle.filter(|_| is_rare);
-                self.record(Use { part_of, ..Use::new(Form::Index(array), element) });
+                let section_of = handle.filter(|_| is_rare);
+                self.record(Use { section_of, ..Use::new(Form::Index(array), element) });
             }
             (None, Expr::Field(access)) => self.operand(&mut access.base, whole, element),
             (None, Expr::Tuple(list)) => list.elems.iter_mut().for_each(|part| self.operand(part, whole, element)),
@@ -193,8 +193,8 @@ impl<'a> Uses<'a> {
             (Some(method), Some(array)) => {
                 let section = sections::first_axis(method).zip(self.handle_for_section(&array));
                 section.iter().for_each(|(axis, handle)| sections::report_call(call, *axis, handle, method.kind));
-                let part_of = section.map(|(_, handle)| handle);
-                self.record(Use { part_of, ..Use::new(Form::Call(array, method), method.kind) });
+                let section_of = section.map(|(_, handle)| handle);
+                self.record(Use { section_of, ..Use::new(Form::Call(array, method), method.kind) });
             }
             (method, _) => {
                 let element = method.map_or(UseKind::MayWrite, |method| method.kind.max(UseKind::LikelyRead));
@@ -225,7 +225,7 @@ impl<'a> Uses<'a> {
                 }
             }
         });
-        if self.found[earlier..].iter().any(|used| used.part_of.is_some()) {
+        if self.found[earlier..].iter().any(|used| used.section_of.is_some()) {
             call.tokens = arguments.into_token_stream();
         }
     }

@@ -82,7 +82,7 @@ impl Walker {
     /// Walks an operand, after which these uses may still come. By then any of them may have chosen its part.
     pub(super) fn while_pending(&mut self, uses: Vec<Use>, walk: impl FnOnce(&mut Self)) {
         let earlier = self.pending.len();
-        self.pending.extend(uses.into_iter().map(|used| Use { part_of: None, ..used }));
+        self.pending.extend(uses.into_iter().map(|used| Use { section_of: None, ..used }));
         walk(self);
         self.pending.truncate(earlier);
     }

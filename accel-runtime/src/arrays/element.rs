@@ -22,7 +22,7 @@ pub trait Element: Cell + Bits {}
     note = "name the fields of a struct one by one; a generic float needs `T: Float + Element`"
 )]
 pub trait Plain: Copy + Send + Sync {
-    /// The tree.
+    /// How its scalars are nested, and their types.
     #[doc(hidden)]
     const ACCEL_SHAPE: Shape;
 

@@ -19,14 +19,14 @@ use crate::owner::Owner;
     note = "it takes ndarray arrays and views, slices, `Vec`s, fixed arrays and `Present`s of numbers"
 )]
 pub trait Indexable {
-    /// What it holds.
+    /// The type of its elements.
     type Element: Plain;
 
     /// The shape of a fixed array.
     #[doc(hidden)]
     const ACCEL_FIXED: Option<Shape> = None;
 
-    /// Where it is. This reads no element.
+    /// Says where its elements are, without reading any.
     #[doc(hidden)]
     fn accel_layout(&self) -> Layout;
 
@@ -54,7 +54,7 @@ fn is_swap_of<A>(function: TypeId) -> bool {
     note = "it writes ndarray arrays and views, slices, `Vec`s, fixed arrays and `Present`s, owned or behind `&mut`"
 )]
 pub trait IndexableMut: Indexable {
-    /// Its layout with an address that may be written through, and itself to hold the borrow.
+    /// Gives a layout whose address may be written through, and the array again to hold the borrow.
     #[doc(hidden)]
     fn accel_written(&mut self) -> (Layout, &Self);
 }
@@ -62,7 +62,7 @@ pub trait IndexableMut: Indexable {
 /// What a [`Present`](crate::Present) can own: an `Array`, a `Vec` or a `Box<[T]>` of an [`Element`]. Sealed.
 pub trait Storage: IndexableMut + Owned {}
 
-/// Unnameable, which seals [`Storage`].
+/// Users cannot name this trait, which seals [`Storage`].
 pub trait Owned: Send + Sync {}
 
 impl<T: Element, D: Dimension> Storage for Array<T, D> {}

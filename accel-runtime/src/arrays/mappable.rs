@@ -32,7 +32,7 @@ pub trait Mappable<T, D: Rank>:
 
 /// A dimension whose number of axes is fixed.
 pub trait Rank: Dimension<Pattern: NdIndex<Self>> {
-    /// `[usize; N]`.
+    /// The array of indices, `[usize; N]`, that selects one element.
     type Indices: NdIndex<Self>;
 }
 
@@ -52,7 +52,7 @@ pub trait Parts<T, D: Dimension>: IndexableMut {
     #[doc(hidden)]
     fn accel_read(&self, section: impl FnOnce(&[usize]) -> Section) -> &ArrayRef<T, D>;
 
-    /// Likewise, and those elements may be written.
+    /// The array, of which the elements in `section` are current and may be written.
     #[doc(hidden)]
     fn accel_write(&mut self, section: impl FnOnce(&[usize]) -> Section) -> &mut ArrayRef<T, D>;
 

@@ -21,7 +21,7 @@ pub mod family {
     pub struct MatrixWrite;
     pub struct SliceWrite;
     pub struct VecWrite;
-    /// Those of `impl Mappable`.
+    /// This family and the next are the methods that an `impl Mappable` has.
     pub struct GenericRead;
     pub struct GenericWrite;
 }
@@ -38,11 +38,11 @@ pub struct Nothing;
 pub trait Route<F> {
     /// What to try by `&`: itself, unless its own method takes that.
     type AccelShared: ?Sized;
-    /// Likewise by `&mut`.
+    /// What to try by `&mut`: itself, unless its own method takes that.
     type AccelUnique: ?Sized;
     /// The fixed array at the end of the route, if there is one, which a method could take by value.
     type AccelCopied: NoMethod;
-    /// The next layer.
+    /// The type that the lookup reaches by one more `Deref`.
     type AccelNext: Route<F> + ?Sized;
     /// How many layers there are from here to the one that has the method.
     const ACCEL_LAYERS: usize;

@@ -50,7 +50,7 @@ impl Sections {
         }
     }
 
-    /// Its elements that are in `section`.
+    /// The elements that are also in `section`, as disjoint sections.
     pub(super) fn within(&self, section: &Section) -> Vec<Section> {
         self.0.iter().filter_map(|known| known.intersect(section)).collect()
     }

@@ -29,7 +29,7 @@ pub(crate) fn are_inherited() -> bool {
     tried_in != NEVER && tried_in != fork::generation()
 }
 
-/// Why none of them opens.
+/// The error that says why a forked child cannot open a device.
 pub(super) fn refusal() -> Error {
     let message = "this process was forked after its parent had loaded the NVIDIA driver or looked for it, \
         and the driver does not survive a fork: fork before the first nest, or start a new program";
@@ -38,7 +38,7 @@ pub(super) fn refusal() -> Error {
     error
 }
 
-/// For an array whose only current values are on one of them.
+/// The error for an array whose only current values are on an ancestor's device.
 pub(super) fn loss() -> Error {
     let message = "the values of an array stayed on the GPU of the process that forked this one: \
         read it, or call `shutdown()`, before the fork";

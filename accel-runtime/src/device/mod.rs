@@ -87,12 +87,12 @@ impl Device {
         self.mappings.move_whole(id, false, &mut self.gpu)
     }
 
-    /// See [`Mappings::fill`].
+    /// Sets every element of an owner's array on the device, and copies nothing.
     pub(crate) fn fill(&mut self, array: (u64, &Layout), element: &[u8], origin: Origin) -> Result<(), Error> {
         self.mappings.fill(array, element, origin, &mut self.queue, &mut self.gpu)
     }
 
-    /// See [`Mappings::assign`].
+    /// Copies one owner's array to another's on the device. Returns false if it leaves that to the host.
     pub(crate) fn assign(&mut self, to: (u64, &Layout), from: (u64, &Layout), origin: Origin) -> Result<bool, Error> {
         self.mappings.assign(to, from, origin, &mut self.queue, &mut self.gpu)
     }
@@ -145,7 +145,7 @@ impl Device {
         Ok(())
     }
 
-    /// See [`Gpu::function`].
+    /// Finds a kernel in an image of the user's.
     pub(crate) fn function(&mut self, image: &'static [u8], name: &str) -> Result<Function, Error> {
         self.gpu.function(image, name)
     }
@@ -159,6 +159,6 @@ impl Device {
         arguments: &mut [*mut c_void],
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        unsafe { self.gpu.stream.launch(function, geometry, arguments) }
+        unsafe { self.gpu.stream.start_function(function, geometry, arguments) }
     }
 }

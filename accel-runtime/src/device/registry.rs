@@ -10,6 +10,7 @@ use crate::process::exit;
 use crate::process::fork::PerProcess;
 use crate::settings;
 
+/// What the process has of one device.
 enum Slot {
     Closed,
     Open(Box<Device>),
@@ -20,7 +21,7 @@ enum Slot {
 /// A lock for each device, so that a wait for one holds up no other. No thread holds two.
 static DEVICES: [Mutex<Slot>; settings::MAX_DEVICES] = [const { Mutex::new(Slot::Closed) }; _];
 static EVER_TRIED: AtomicU64 = AtomicU64::new(0);
-/// Those that a nest has found not to exist.
+/// The devices that a launch has found not to exist, so that later ones go straight to the host.
 static ABSENT: AtomicU64 = AtomicU64::new(0);
 
 fn lock(number: usize) -> MutexGuard<'static, Slot> {

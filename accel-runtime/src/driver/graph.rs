@@ -36,7 +36,7 @@ impl Graph {
         unsafe { call!(self.table, cuGraphLaunch(self.raw, stream)) }
     }
 
-    /// Its unfinished work goes on.
+    /// Frees the graph. The driver lets its unfinished work go on.
     pub(super) fn destroy(self) {
         // SAFETY: `self` is the only holder.
         drop(unsafe { call!(self.table, cuGraphExecDestroy(self.raw)) });

@@ -1,5 +1,7 @@
 //! The CUDA driver, loaded at run time. Every call to it is made in this module.
 //!
+//! It knows nothing about arrays or nests, and does not record who holds what it hands out.
+//!
 //! `library` lists the entry points, and requires only those that old drivers have. Except while opening,
 //! they need the context to be current: see [`Context::enter`].
 

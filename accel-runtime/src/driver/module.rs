@@ -25,7 +25,7 @@ enum Holder {
 // SAFETY: the driver lets any thread use a module.
 unsafe impl Send for Module {}
 
-/// The threads of a launch.
+/// The blocks and the threads that a kernel starts with, and the dynamic shared memory of each block.
 #[derive(Clone, Copy)]
 pub(crate) struct Geometry {
     pub(crate) blocks: [u32; 3],
@@ -64,7 +64,7 @@ impl Stream {
     ///
     /// # Safety
     /// The function is loaded, `arguments` points to each of its parameters, and it touches device memory alone.
-    pub(crate) unsafe fn launch(
+    pub(crate) unsafe fn start_function(
         &self,
         function: &Function,
         geometry: Geometry,
@@ -72,13 +72,13 @@ impl Stream {
     ) -> Result<(), Error> {
         stats::KERNEL_LAUNCHES.add(1);
         // SAFETY: the caller's promise.
-        unsafe { launch(function.raw, geometry, arguments, self.handle()?) }
+        unsafe { start_function(function.raw, geometry, arguments, self.handle()?) }
     }
 }
 
 /// # Safety
-/// As for [`Stream::launch`].
-unsafe fn launch(
+/// As for [`Stream::start_function`].
+unsafe fn start_function(
     function: sys::CUfunction,
     Geometry { blocks: [x, y, z], threads: [width, height, depth], shared_bytes }: Geometry,
     arguments: &mut [*mut c_void],
@@ -91,7 +91,7 @@ unsafe fn launch(
     }
 }
 
-/// A launch of one of the compiler's kernels, which have one parameter.
+/// A call of one of the compiler's kernels, which have one parameter.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct KernelCall<'a> {
     pub(super) function: sys::CUfunction,
@@ -111,7 +111,7 @@ impl KernelCall<'_> {
         let [width, height] = self.threads;
         let geometry = Geometry { blocks: [self.blocks, 1, 1], threads: [width, height, 1], shared_bytes: 0 };
         // SAFETY: the schedule gives its kernel its one parameter, and kernels touch device memory alone.
-        unsafe { launch(self.function, geometry, &mut [self.arguments.as_ptr().cast_mut().cast()], stream) }
+        unsafe { start_function(self.function, geometry, &mut [self.arguments.as_ptr().cast_mut().cast()], stream) }
     }
 }
 

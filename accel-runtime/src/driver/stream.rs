@@ -92,7 +92,7 @@ impl Stream {
         started.and(unsafe { call!(cuStreamSynchronize(self.raw)) }).inspect(|()| self.staging.borrow_mut().rewind())
     }
 
-    /// Likewise, and forgets the kernels that it might have replayed, so that their modules can be unloaded.
+    /// Waits for all of its work, and forgets the kernels that it might replay, so that their modules can be unloaded.
     pub(crate) fn finish_with_modules(&self) -> Result<(), Error> {
         self.finish().map(|()| self.replay.borrow_mut().forget())
     }

@@ -119,6 +119,6 @@ impl Rearranger {
         let mut arguments = Vec::from(words.each_mut().map(|word| std::ptr::from_mut(word).cast()));
         arguments.push((&raw mut axes).cast());
         // SAFETY: these are its parameters, and the strides keep it inside both buffers.
-        unsafe { gpu.stream.launch(&self.0, geometry, &mut arguments) }
+        unsafe { gpu.stream.start_function(&self.0, geometry, &mut arguments) }
     }
 }

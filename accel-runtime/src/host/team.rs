@@ -17,7 +17,7 @@ const LINGER: Duration = Duration::from_micros(300);
 /// The pool's last thread never helps: the caller has its core.
 pub(super) struct Team {
     latest: RwLock<Option<Arc<Loop>>>,
-    /// Counts the loops.
+    /// Counts the loops, so that a lingering helper sees a new one without the lock.
     epoch: AtomicU64,
     /// For each helper, whether it is at work, lingering, or about to be woken.
     is_awake: Vec<AtomicBool>,

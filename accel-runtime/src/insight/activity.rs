@@ -14,7 +14,7 @@ pub(crate) enum Direction {
 
 /// Something that takes time.
 pub(crate) enum Activity {
-    /// Of one nest, or of several fused, each with the bytes of the arrays that it uses.
+    /// A kernel for one launch or for several fused, each with the bytes of the arrays that it uses.
     Kernel(Vec<(NestName, u64)>),
     HostNest(NestName, u64),
     Copy {
@@ -76,7 +76,7 @@ impl Activity {
         switches.trace.iter().for_each(|trace| trace.add(self, track, start, duration));
     }
 
-    /// For what is over when `work` returns.
+    /// Reports and times an activity that is over when `work` returns.
     pub(crate) fn on_host<R>(describe: impl FnOnce() -> Activity, work: impl FnOnce() -> R) -> R {
         let Some(activity) = Activity::announce(describe) else { return work() };
         let (start, result) = (Instant::now(), work());

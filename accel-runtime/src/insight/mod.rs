@@ -64,7 +64,7 @@ extern "C" fn report_at_exit() {
     switches.trace.iter().for_each(Trace::finish);
 }
 
-/// For `ACC_INFO`. The same is not said twice, unless thousands of other things come between.
+/// Prints a line for `ACC_INFO`. The same is not said twice, unless thousands of other things come between.
 pub(crate) fn inform(text: impl FnOnce() -> String) {
     const MAX_REMEMBERED: usize = 10_000;
     static SAID: PerProcess<BTreeSet<String>> = PerProcess::new();
@@ -79,7 +79,7 @@ pub(crate) fn inform(text: impl FnOnce() -> String) {
     }
 }
 
-/// For `ACC_DUMP`. `entry` is a PTX name, and so is safe in a file's.
+/// Writes a kernel's files for `ACC_DUMP`. `entry` is a PTX name, and so is safe in a file's.
 pub(crate) fn dump(describe: impl FnOnce() -> (String, String, String)) {
     let Some(folder) = switches().and_then(|switches| switches.dump.as_ref()) else { return };
     let (entry, ir, ptx) = describe();

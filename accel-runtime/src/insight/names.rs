@@ -43,7 +43,7 @@ impl fmt::Display for NestName {
     }
 }
 
-/// Each nest once.
+/// Joins the names with commas, and gives each only once.
 pub(crate) fn listed(nests: impl Iterator<Item = NestName>) -> String {
     let mut names = Vec::new();
     nests.for_each(|nest| _ = accel_compiler::intern(&mut names, nest.to_string()));

@@ -16,17 +16,17 @@ const MIN_RETURNS: u64 = 2;
 struct Row {
     calls: u64,
     time: Duration,
-    /// Of the arrays that a nest uses, or of a copy.
+    /// The bytes of the arrays that a nest uses, or of a copy.
     used: u64,
-    /// To the device and to the host.
+    /// The bytes that went to the device and to the host.
     moved: [u64; 2],
 }
 
 #[derive(Default)]
 struct Profile {
-    /// By their category, and their name in it.
+    /// The rows of the table, by their category and their name in it.
     rows: BTreeMap<(Category, String), Row>,
-    /// By host address, why each array's values last left the device.
+    /// Why each array's values last left the device, by its host address.
     losses: BTreeMap<usize, (Cause, Region)>,
     /// How often each array then had to go up again.
     returns: BTreeMap<(String, Cause, Region), Row>,

@@ -20,7 +20,7 @@ const GPUS: usize = 2;
 /// Events are written as they end, so that a long run needs no memory for them.
 pub(crate) struct Trace {
     epoch: Instant,
-    /// Absent after the end, or after an error.
+    /// The file, until the trace ends or a write fails.
     file: Mutex<Option<BufWriter<File>>>,
 }
 

@@ -1,4 +1,6 @@
 //! OpenACC's `host_data`: lends mapped arrays to other CUDA code.
+//!
+//! It knows nothing about nests, or about what that code does beyond the promises of [`host_data`].
 
 mod kernel;
 

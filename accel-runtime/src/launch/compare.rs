@@ -41,7 +41,7 @@ pub(super) fn is_on() -> bool {
 }
 
 impl Launch<'_> {
-    /// As [`run`](Self::run), for a `serial` block.
+    /// Runs a `serial` block. If it is to be compared, the first call leaves it to the caller's original code.
     ///
     /// # Safety
     /// While `rehearsal` is under way, only the original code has run since the last call.
@@ -82,7 +82,7 @@ impl Launch<'_> {
         totals
     }
 
-    /// For a parallel loop.
+    /// Runs a parallel loop on both sides, reports the first difference, and keeps the device's results.
     pub(super) fn compared(
         &self,
         prepared: &Prepared,
@@ -109,7 +109,7 @@ impl Launch<'_> {
         self.arrays.iter().enumerate().filter(|(_, array)| array.written)
     }
 
-    /// Of the arrays that it writes.
+    /// Copies the current values of the arrays that the launch writes.
     fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
         self.arrays.iter().for_each(BorrowedArray::make_current);
         device::on_each(Device::finish)?;
@@ -131,7 +131,7 @@ impl Launch<'_> {
         }
     }
 
-    /// In each pair, the device's comes first.
+    /// Prints the nest's first difference. In each pair, the device's values come first.
     fn report(&self, prepared: &Prepared, arrays: [&[Snapshot]; 2], totals: [&[u64]; 2]) {
         if let Some(difference) = self.first_difference(prepared, arrays, totals)
             && !self.nest.differed.swap(true, Relaxed)

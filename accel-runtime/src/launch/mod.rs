@@ -110,7 +110,7 @@ impl Launch<'_> {
             .inspect(|_| stats::DEVICE_NESTS.add(1))
     }
 
-    /// Returns the totals. The arrays must be current on the host.
+    /// Runs the launch on all cores, and returns the totals. The arrays must be current on the host.
     fn on_host(&self, Prepared { program, plan, host_work, .. }: &Prepared, body: &dyn HostBody) -> Vec<u64> {
         let unchecked = plan.checks.is_empty() && self.arrays.iter().all(BorrowedArray::has_adjacent_columns);
         let reduces = !program.nest.accumulators.is_empty();

@@ -17,7 +17,7 @@ const NARROW_ROW_ALIGNMENT: usize = 16;
 /// Rows of at least eight cache lines start on one.
 const CACHE_LINE: usize = 128;
 
-/// Shared by a mapping and the queued nests that use it.
+/// Shared by a mapping and the queued launches that use it.
 #[derive(Debug)]
 pub(crate) struct Buffer {
     /// A fused pass moves the buffer to a fresh allocation.
@@ -25,7 +25,7 @@ pub(crate) struct Buffer {
     pub(crate) bytes: usize,
     /// The bytes from one row to the next. Rows follow each other evenly, whatever the rank.
     pub(crate) pitch: usize,
-    /// See [`Overlap`](super::Overlap).
+    /// The last epoch of the main stream that used it, which [`Overlap`](super::Overlap) makes a copy wait for.
     pub(super) last_epoch: AtomicU64,
     strides: [u64; MAX_RANK],
     shape: [usize; MAX_RANK],

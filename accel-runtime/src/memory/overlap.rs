@@ -46,7 +46,7 @@ impl Overlap {
         }
     }
 
-    /// Likewise for every buffer.
+    /// Records that another library's work on the main stream may use any buffer.
     pub(crate) fn note_foreign_use(&mut self) {
         self.foreign_epoch = self.epoch;
     }

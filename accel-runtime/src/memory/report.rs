@@ -14,7 +14,7 @@ const MAX_LISTED_ARRAYS: usize = 20;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct MemoryReport {
-    /// All of it.
+    /// All the memory that the GPU has.
     pub total_bytes: u64,
     /// What the driver can still hand out.
     pub free_bytes: u64,
@@ -24,7 +24,7 @@ pub struct MemoryReport {
     pub mapped_bytes: u64,
     /// What the pool keeps for reuse.
     pub pooled_bytes: u64,
-    /// The largest first.
+    /// The bytes of each mapped array, the largest first.
     arrays: Vec<(u64, Origin)>,
 }
 

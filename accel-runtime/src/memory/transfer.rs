@@ -30,7 +30,7 @@ struct Sheet {
 pub(crate) struct Transfer<'a> {
     pub(crate) direction: Direction,
     pub(crate) stream: &'a Stream,
-    /// Present if the array is pinned. A copy then still uses the array when it returns.
+    /// The registrations, if the array is pinned. A copy then still uses the array when it returns.
     pub(crate) pins: Option<&'a Pins>,
     pub(crate) max_pitch: usize,
 }
@@ -150,7 +150,7 @@ impl Sheet {
     }
 }
 
-/// As few sheets as cover the section.
+/// Covers the section with as few sheets as it can.
 fn sheets(layout: &Layout, array: &DeviceArray, section: &Section) -> Vec<Sheet> {
     let single = Axis { count: 1, host: 0, device: 0 };
     let mut first = Sheet { host: layout.address, device: array.address, columns: single, rows: single };

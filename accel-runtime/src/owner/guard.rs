@@ -3,7 +3,7 @@
 use super::Owner;
 use crate::coherence::{HostUse, Viewers};
 
-/// It must be dropped while its array is still borrowed.
+/// An owner that reports the end of its scope. It must be dropped while its array is still borrowed.
 pub(crate) struct OwnerGuard {
     pub(crate) owner: Owner,
     /// A scratch array's last values are not brought home.

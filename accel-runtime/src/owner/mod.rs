@@ -70,7 +70,7 @@ impl Owner {
         }
     }
 
-    /// Likewise, where the number of that device is known.
+    /// Call this before the device of this number uses the array. It fetches what other devices have written.
     #[inline]
     pub(crate) fn lend_to(&self, number: usize, written: bool) {
         // The flags then tell what the parent left, and the device is about to refuse.
@@ -93,7 +93,7 @@ impl Owner {
         }
     }
 
-    /// Where the array is, if it is mapped.
+    /// The layout that the array was mapped with, if it is mapped.
     pub(crate) fn layout(&self) -> Option<Layout> {
         self.devices().find_map(|number| device::if_open(number, |device| Ok(device.layout_of(self.id))).ok()??)
     }
@@ -107,7 +107,7 @@ impl Owner {
         }
     }
 
-    /// Likewise, and the host may then change that section.
+    /// Makes a section current on the host, which may then change it; `None` is all of the array.
     #[inline]
     #[track_caller]
     pub(crate) fn before_write(&self, section: impl FnOnce() -> Option<Section>) {
@@ -172,7 +172,7 @@ impl Owner {
         }
     }
 
-    /// As `Release` or `Discard`, for the end of a region.
+    /// Ends the mapping as `Release` or `Discard` says. Reports blame the end of the region for that.
     #[inline]
     fn end(&self, host_use: HostUse) -> Result<(), Error> {
         if !self.is_mapped() {

@@ -17,10 +17,10 @@ type Instance = Result<Plans, Refusal>;
 
 /// The nest at one set of types.
 struct Typed {
-    /// Its words do not count.
+    /// The types. Its words are those of the first launch, and are no part of the key.
     signature: Signature,
     constant_words: Vec<ConstantWord>,
-    /// By what is baked in for each of those words.
+    /// The instances, by the value that is baked in for each of the constant words.
     by_constants: Table<(Vec<Option<u64>>, Instance), MAX_CONSTANTS>,
     for_any_constants: Option<Instance>,
 }

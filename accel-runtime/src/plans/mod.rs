@@ -33,9 +33,9 @@ pub(crate) struct Prepared {
     pub(crate) plan: Plan,
     /// What the host goes by. It is at most the estimate, so that a launch is split alike with a plan and without.
     pub(crate) host_work: u64,
-    /// Absent if the launch has no effect.
+    /// The nest's own kernel, unless the launch has no effect.
     pub(crate) kernel: Option<Arc<Kernel>>,
-    /// Absent too if the grid would be too large.
+    /// The kernel's grid and arguments, unless there is no kernel or the grid would be too large.
     pub(crate) launcher: Option<Launcher>,
     pub(crate) stage: Option<Stage>,
 }
@@ -60,7 +60,7 @@ impl Prepared {
 /// How a launch is to run.
 pub(crate) enum Course {
     Planned(Arc<Prepared>),
-    /// As the original loop.
+    /// The caller runs the original loop, as a plan would cost more than it saves.
     Original,
     /// These iterations in order, as one chunk of the host's copy. Its float sums round as a planned launch's do.
     OneChunk(Arc<Program>, u64),

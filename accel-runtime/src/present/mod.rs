@@ -1,4 +1,6 @@
 //! An array that stays on the device between calls.
+//!
+//! It reports each host use to its owner, and knows nothing about the macro or about launches.
 
 mod array;
 mod iterators;

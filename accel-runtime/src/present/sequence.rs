@@ -10,9 +10,9 @@ use crate::arrays::{Element, IndexableMut, flat_bytes};
 
 /// The elements that `index` selects. None of them is read.
 fn selected<T, I: SliceIndex<[T]>>(elements: &[T], index: I) -> Option<Section> {
-    let part = &elements[index];
-    let start = (std::ptr::from_ref(part).addr() - elements.as_ptr().addr()) / size_of::<T>();
-    Some(std::iter::once(start..start + size_of_val(part) / size_of::<T>()).collect())
+    let selected = &elements[index];
+    let start = (std::ptr::from_ref(selected).addr() - elements.as_ptr().addr()) / size_of::<T>();
+    Some(std::iter::once(start..start + size_of_val(selected) / size_of::<T>()).collect())
 }
 
 macro_rules! sequences {

@@ -1,4 +1,4 @@
-//! Starts the nests at the front of the queue as one pass.
+//! Starts the launches at the front of the queue as one pass.
 
 use std::sync::Arc;
 
@@ -15,9 +15,9 @@ use crate::memory::Buffer;
 use crate::settings::Fusion;
 use crate::stats;
 
-/// What came of a group of nests that a pass could hold.
+/// What came of a group of launches that a pass could hold.
 pub(super) struct Started {
-    /// If not, they must run alone.
+    /// Whether a pass did their work. If not, each must still run alone.
     pub(super) was_fused: bool,
     /// The stopwatch has begun a lap, which ends with the group.
     pub(super) on_trial: Option<Contestant>,
@@ -28,7 +28,7 @@ impl Started {
 }
 
 impl Queue {
-    /// How the nests at the front of the queue are grouped.
+    /// How the launches at the front of the queue are grouped.
     pub(super) fn cut(&mut self, gpu: &Gpu) -> Cut {
         if self.launches.len() == 1 {
             return Cut { length: 1, groups: 1 };
@@ -38,7 +38,7 @@ impl Queue {
         self.passes.cut(&steps[..Step::before_changed_table(&steps)], &gpu.context.machine)
     }
 
-    /// Starts the first `length` nests, if a pass is the quickest way.
+    /// Starts the first `length` launches, if a pass is the quickest way.
     pub(super) fn start_pass(&mut self, length: usize, gpu: &mut Gpu) -> Result<Started, Error> {
         let Queue { launches: queue, head_start, passes } = self;
         let Gpu { pool, stream, context, stopwatch, .. } = gpu;
@@ -99,7 +99,7 @@ impl Queue {
     }
 }
 
-/// Those of the first `count` nests, one nest after another.
+/// The arrays of the first `count` launches, one launch after another.
 fn arrays(queue: &Launches, count: usize) -> Vec<DeviceArray> {
     queue.iter().take(count).flat_map(|queued| &queued.buffers).map(|buffer| buffer.array()).collect()
 }
@@ -113,7 +113,7 @@ fn steps<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [DeviceArray]) -
     queue.iter().take(count).map(step).collect()
 }
 
-/// Whether the next nest to use `buffer`, after the first `length`, replaces all that those write to it.
+/// Whether the next launch to use `buffer`, after the first `length`, replaces all that those write to it.
 fn is_overwritten_unread(queue: &Launches, length: usize, buffer: &Arc<Buffer>) -> bool {
     let mut uses = queue.iter().enumerate().flat_map(|(position, queued)| {
         let arrays = queued.buffers.iter().zip(&queued.prepared.plan.footprints);

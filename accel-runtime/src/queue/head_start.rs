@@ -1,56 +1,56 @@
-//! Spares nests the wait in the queue, if they gained nothing by it the last time.
+//! Spares launches the wait in the queue, if they gained nothing by it the last time.
 //!
 //! A burst is the stencils from one emptying of the queue to the next. The device idles while the first of
 //! them wait, so only those matter.
 
 use super::CAPACITY;
 
-/// After this many bursts the nests wait again, in case they would now fuse.
+/// After this many bursts the launches wait again, in case they would now fuse.
 const BURSTS_TO_TRUST: u32 = 32;
 
 #[derive(Default)]
 pub(super) struct HeadStart {
-    /// The first nests of a burst, by the addresses of their plans.
-    nests: Vec<usize>,
-    /// While this is 0, `nests` are those of the present burst.
+    /// The first launches of a burst, by the addresses of their plans.
+    launches: Vec<usize>,
+    /// While this is 0, `launches` are those of the present burst.
     bursts_left: u32,
-    /// Of the present burst.
+    /// How many launches of the present burst have started at once.
     let_through: usize,
     may_gain: bool,
 }
 
 impl HeadStart {
-    /// Whether the next nest of the burst is to start at once.
-    pub(super) fn lets_through(&mut self, nest: usize) -> bool {
+    /// Whether the next launch of the burst is to start at once.
+    pub(super) fn lets_through(&mut self, launch: usize) -> bool {
         if self.bursts_left > 0 && self.let_through < CAPACITY {
-            if self.nests.get(self.let_through) == Some(&nest) {
+            if self.launches.get(self.let_through) == Some(&launch) {
                 self.let_through += 1;
                 return true;
             }
             // Those that were let through might have fused with this one.
             self.may_gain = self.let_through > 0;
             self.bursts_left = 0;
-            self.nests.clear();
+            self.launches.clear();
         }
-        if self.nests.len() < CAPACITY {
-            self.nests.push(nest);
+        if self.launches.len() < CAPACITY {
+            self.launches.push(launch);
         }
         false
     }
 
-    /// Some nests of the present burst are worth a pass.
+    /// Some launches of the present burst are worth a pass.
     pub(super) fn note_gain(&mut self) {
         self.may_gain = true;
     }
 
     pub(super) fn end_burst(&mut self) {
         self.bursts_left = match self.bursts_left {
-            _ if self.may_gain || self.nests.is_empty() => 0,
+            _ if self.may_gain || self.launches.is_empty() => 0,
             0 => BURSTS_TO_TRUST,
             left => left - u32::from(self.let_through > 0),
         };
         if self.bursts_left == 0 {
-            self.nests.clear();
+            self.launches.clear();
         }
         (self.let_through, self.may_gain) = (0, false);
     }
@@ -61,8 +61,8 @@ mod tests {
     use super::{BURSTS_TO_TRUST, CAPACITY, HeadStart};
 
     /// How many are let through.
-    fn burst(head_start: &mut HeadStart, nests: &[usize], gains: bool) -> usize {
-        let count = nests.iter().filter(|nest| head_start.lets_through(**nest)).count();
+    fn burst(head_start: &mut HeadStart, launches: &[usize], gains: bool) -> usize {
+        let count = launches.iter().filter(|launch| head_start.lets_through(**launch)).count();
         if gains {
             head_start.note_gain();
         }
@@ -75,11 +75,11 @@ mod tests {
         let (head_start, long) = (&mut HeadStart::default(), [7; 100]);
         assert_eq!([true, true, false, false].map(|gains| burst(head_start, &long, gains)), [0, 0, 0, CAPACITY]);
         let bursts: [&[usize]; 7] = [&[1, 2], &[], &[1, 2], &[1, 2, 3], &[1, 2, 3], &[1, 2, 3], &[1]];
-        assert_eq!(bursts.map(|nests| burst(head_start, nests, false)), [0, 0, 2, 2, 0, 3, 1]);
+        assert_eq!(bursts.map(|launches| burst(head_start, launches, false)), [0, 0, 2, 2, 0, 3, 1]);
     }
 
     #[test]
-    fn now_and_then_the_nests_wait_again() {
+    fn now_and_then_the_launches_wait_again() {
         let (head_start, bursts) = (&mut HeadStart::default(), 3 * (BURSTS_TO_TRUST + 1));
         assert_eq!((0..bursts).filter(|_| burst(head_start, &[1], false) == 0).count(), 3);
     }

@@ -20,7 +20,7 @@ const MAX_BACKGROUND_BUILDS: usize = 4;
 /// A program with more shapes than this starts afresh, so that memory stays bounded.
 const MAX_PASSES: usize = 256;
 const MAX_CUTS: usize = 4096;
-/// For one pass.
+/// One pass remembers its tiling for this many sizes.
 const MAX_PLACEMENTS: usize = 256;
 
 struct Loaded {
@@ -36,7 +36,7 @@ enum Build {
         thread: JoinHandle<Option<Loaded>>,
         waited_past: bool,
     },
-    /// With nothing, the pass could not be built, and its nests run alone.
+    /// The build has ended. With `None` it failed, and the launches run alone.
     Done(Option<Loaded>),
 }
 
@@ -44,11 +44,11 @@ struct Cached {
     pass: Arc<Pass>,
     build: Build,
     placements: Table<Placement, MAX_PLACEMENTS>,
-    /// By size class.
+    /// Whether the pass beats its launches, for each size class.
     trials: BTreeMap<u32, Trial>,
 }
 
-/// Names a trial.
+/// Names a trial by the shape of its pass and its size class.
 pub(super) struct Contestant(Shape, u32);
 
 impl Contestant {
@@ -61,16 +61,16 @@ impl Contestant {
 pub(super) struct Choice<'a> {
     pub(super) pass: &'a Pass,
     pub(super) placement: &'a Placement,
-    /// Absent until it is compiled.
+    /// The loaded pass, once it is compiled.
     pub(super) module: Option<&'a Module>,
     pub(super) turn: Turn,
 }
 
 #[derive(Default)]
 pub(super) struct Passes {
-    /// By shape and size class.
+    /// How a run is cut into passes, by its shape and its size class.
     cuts: HashMap<(Shape, u32), Cut>,
-    /// With nothing, the shape has no schedule.
+    /// The pass for each shape, or `None` if the shape has no schedule.
     cached: HashMap<Shape, Option<Cached>>,
 }
 
@@ -84,7 +84,7 @@ impl Passes {
         *self.cuts.entry((run.shape, size_class)).or_insert_with(|| Cut::new(steps, machine))
     }
 
-    /// Nothing if the pass would be slower or cannot be built. It would store `stored` bytes for each cell.
+    /// Finds the pass for a run, unless it would be slower or cannot be built. It stores `stored` bytes for each cell.
     pub(super) fn choose(
         &mut self,
         run: &Run,
@@ -139,7 +139,7 @@ impl Passes {
         Ok(Some(Choice { pass, placement, module, turn }))
     }
 
-    /// That of the latest choice.
+    /// The trial that the latest choice began or continued.
     pub(super) fn trial(&mut self, Contestant(shape, size_class): &Contestant) -> &mut Trial {
         let trial = self.cached.get_mut(shape).and_then(|cached| cached.as_mut()?.trials.get_mut(size_class));
         trial.expect("only a choice forgets passes")
@@ -155,7 +155,7 @@ impl Passes {
         }
     }
 
-    /// No unfinished work may use a pass.
+    /// Unloads every pass. No unfinished work may use one.
     pub(super) fn release(self) {
         for Cached { mut build, .. } in self.cached.into_values().flatten() {
             build.finish();

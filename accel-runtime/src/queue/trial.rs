@@ -1,6 +1,6 @@
-//! Settles by the device's clock whether a pass beats its nests. Estimates err, and speed can depend on the data.
+//! Settles by the device's clock whether a pass beats its launches. Estimates err, and speed can depend on the data.
 
-/// A pass that takes at most this share of the estimate for its nests wins at once.
+/// A pass that takes at most this share of the estimate for its launches wins at once.
 const CLEAR_WIN: f64 = 0.6;
 /// Otherwise each side is timed this often, and its best time counts.
 const ROUNDS: u32 = 3;
@@ -9,7 +9,7 @@ const WIN: f64 = 0.85;
 /// A verdict holds for this many groups. The data may have changed by then, and another trial costs little.
 const GROUPS_BETWEEN_TRIALS: u32 = 1000;
 
-/// How the next group of nests runs.
+/// How the next group of launches runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Turn {
     pub(super) is_fused: bool,
@@ -20,9 +20,9 @@ impl Turn {
     pub(super) const FUSED: Turn = Turn { is_fused: true, is_timed: false };
 }
 
-/// Of one pass, at about one size.
+/// The contest between one pass and its launches, at about one size.
 pub(super) enum Trial {
-    /// The best seconds of the pass and of its nests, which take turns.
+    /// The best seconds of the pass and of its launches, which take turns.
     Running {
         timed: u32,
         best: [f64; 2],
@@ -35,7 +35,7 @@ pub(super) enum Trial {
 }
 
 impl Trial {
-    /// `estimate` is the seconds that the nests should take alone.
+    /// `estimate` is the seconds that the launches should take alone.
     pub(super) fn new(estimate: f64) -> Trial {
         Trial::Running { timed: 0, best: [f64::INFINITY; 2], estimate }
     }

@@ -66,7 +66,7 @@ impl<A> Layer<A> {
 }
 
 impl<A: Deref + ?Sized> Layer<A> {
-    /// The next layer.
+    /// The layer that one more `Deref` reaches.
     pub fn accel_inner(&self) -> Layer<A::Target> {
         never()
     }

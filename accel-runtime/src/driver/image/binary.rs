@@ -34,7 +34,7 @@ impl Reader<'_> {
         Ok(&bytes[offset as usize..end as usize])
     }
 
-    /// Little-endian.
+    /// Reads a little-endian number of `length` bytes.
     fn number(&self, offset: u64, length: u64) -> Result<u64, String> {
         Ok(self.span(offset, length)?.iter().rev().fold(0, |number, byte| number << 8 | u64::from(*byte)))
     }

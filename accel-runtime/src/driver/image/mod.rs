@@ -1,4 +1,4 @@
-//! Checks a kernel image of the user's. The driver takes no length, so it would read past a short one.
+//! Checks and loads a kernel image. The driver takes no length, so it would read past a short one.
 //!
 //! Only what is certainly wrong is refused. Code of a kind or for a target that is new is left to the driver.
 

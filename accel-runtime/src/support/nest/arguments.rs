@@ -17,7 +17,7 @@ const MAX_TABLE_WORDS: usize = 64;
 pub struct Arguments<'a>(pub(super) Launch<'a>);
 
 impl<'a> Arguments<'a> {
-    /// With no inputs yet.
+    /// Starts a launch of the nest, with no inputs yet.
     #[inline]
     pub fn new(nest: &'static Nest) -> Self {
         Arguments(Launch { nest, signature: Signature::default(), arrays: Vec::with_capacity(4) })
@@ -29,13 +29,13 @@ impl<'a> Arguments<'a> {
         self.0.signature.holes.extend_from_slice(holes);
     }
 
-    /// An input that is a value.
+    /// Adds an input that is a value.
     pub fn value<P: Plain>(&mut self, value: P) {
         self.0.signature.inputs.push(InputType::Value(P::ACCEL_SHAPE));
         value.accel_encode(&mut self.0.signature.words);
     }
 
-    /// An array that the nest only reads. The handle serves if it has no mapping of its own.
+    /// Adds an array that the nest only reads. The handle serves if it has no mapping of its own.
     #[inline]
     pub fn read<A: Indexable + ?Sized>(
         &mut self,
@@ -56,7 +56,7 @@ impl<'a> Arguments<'a> {
         view
     }
 
-    /// An array that the nest writes.
+    /// Adds an array that the nest writes.
     pub fn written<A: Indexable + ?Sized>(
         &mut self,
         name: &'static str,
@@ -66,7 +66,7 @@ impl<'a> Arguments<'a> {
         self.array(BorrowedArray { name, layout, owner: handle.owner_for(&layout, array.accel_owner()), written: true })
     }
 
-    /// As [`written`](Self::written), for what `Reborrow` gives.
+    /// Adds an array that the nest writes, from the borrow that `Reborrow` gives.
     #[inline(always)]
     pub fn writable<A: IndexableMut + ?Sized>(
         &mut self,
@@ -87,7 +87,7 @@ impl<'a> Arguments<'a> {
         self.0.run(Some(body), may_offload).map(Totals::new)
     }
 
-    /// As [`run`](Self::run), for a `serial` block.
+    /// Runs a `serial` block. If it returns `None`, the caller must run the original code.
     ///
     /// # Safety
     /// The arguments are those that the source describes. While `rehearsal` is under way, only the original
@@ -117,7 +117,7 @@ impl<'a> Arguments<'a> {
 pub struct Passed<'a, A: ?Sized>(pub &'a A);
 
 impl<'a, A: Indexable + ?Sized> Passed<'a, A> {
-    /// As [`Arguments::read`].
+    /// Adds it as an array that the nest only reads.
     pub fn add_to(self, arguments: &mut Arguments<'a>, name: &'static str, handle: &'a Handle<'_>) {
         arguments.read(name, self.0, handle);
     }
@@ -125,10 +125,10 @@ impl<'a, A: Indexable + ?Sized> Passed<'a, A> {
 
 /// The methods of a [`Passed`] that is no array.
 pub trait PassedValue: Sized {
-    /// What is passed.
+    /// The type of what is passed.
     type Value: ?Sized;
 
-    /// As [`Arguments::value`].
+    /// Adds it as a value.
     fn add_to(self, arguments: &mut Arguments<'_>, name: &'static str, handle: &Handle<'_>)
     where
         Self::Value: Plain;

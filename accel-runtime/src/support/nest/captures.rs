@@ -10,7 +10,7 @@ use crate::arrays::Plain;
 pub struct Value<P>(pub P, fn(&P, &mut Arguments));
 
 impl<P> Value<P> {
-    /// For a nest.
+    /// Copies an input of a nest.
     #[inline(always)]
     pub fn of(value: &P) -> Self
     where
@@ -19,7 +19,7 @@ impl<P> Value<P> {
         Value(*value, P::add_to)
     }
 
-    /// For a routine.
+    /// Copies a constant that a routine uses.
     pub fn of_constant(value: &P) -> Self
     where
         P: Constant,
@@ -27,7 +27,7 @@ impl<P> Value<P> {
         Value(*value, P::add_to)
     }
 
-    /// As [`Arguments::value`].
+    /// Adds the copy to the launch's inputs.
     #[inline(always)]
     pub fn add_to(&self, arguments: &mut Arguments) {
         (self.1)(&self.0, arguments);
@@ -62,7 +62,7 @@ impl<P: Plain> Constant for &[P] {
 
 /// Borrows a place, or what it refers to, without looking through any other wrapper.
 pub trait Reborrow {
-    /// Itself.
+    /// Returns the receiver that method lookup chose.
     #[inline(always)]
     fn accel_reborrow(&mut self) -> &mut Self {
         self

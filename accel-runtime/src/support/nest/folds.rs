@@ -13,7 +13,7 @@ use crate::arrays::Element;
 /// What can be folded into a `T`.
 #[diagnostic::on_unimplemented(message = "a nest cannot fold `{Self}` into `{T}`")]
 pub trait FoldsInto<T> {
-    /// As the words of a `T`.
+    /// Encodes the value as the words of a `T`.
     fn words(self) -> [u64; 2];
 }
 
@@ -88,7 +88,7 @@ impl<T: Element> Partial<T> {
         }
     }
 
-    /// Appends its accumulators.
+    /// Appends its accumulators to the results of the chunk.
     pub fn end(self, partials: &mut Vec<u64>) {
         partials.extend(&self.words[..scalars::<T>().1]);
     }

@@ -50,12 +50,12 @@ pub struct Elements<T, R> {
 }
 
 impl<T> View<T> {
-    /// As `iter`.
+    /// Yields what the array's `iter` would.
     pub fn elements<'a>(self) -> Elements<T, &'a T> {
         Elements { is_contiguous: self.is_contiguous(), view: self, reference: PhantomData }
     }
 
-    /// As `iter_mut`.
+    /// Yields what the array's `iter_mut` would.
     pub fn elements_mut<'a>(self) -> Elements<T, &'a mut T> {
         Elements { is_contiguous: self.is_contiguous(), view: self, reference: PhantomData }
     }
@@ -85,7 +85,7 @@ elements!(mut);
 
 macro_rules! adapters {
     ($($name:ident<$($inner:ident),*>($($field:ident: $ty:ty),*) -> $item:ty, $count:expr, |$position:ident| $at:expr;)*) => {$(
-        /// As the adapter of `Iterator` that has this name.
+        /// Yields what the adapter of `Iterator` that has this name would.
         pub struct $name<$($inner),*>($(pub $ty),*);
 
         impl<$($inner: Items),*> Items for $name<$($inner),*> {
@@ -115,7 +115,7 @@ adapters! {
     Zip<A, B>(first: A, second: B) -> (A::Item, B::Item), first.count().min(second.count()), |position| (first.at(position), second.at(position));
 }
 
-/// As the adapter of `Iterator` that has this name.
+/// Yields what `Iterator::copied` would.
 pub struct Copied<A>(pub A);
 
 impl<'a, T: Copy + 'a, A: Items<Item = &'a T>> Items for Copied<A> {

@@ -31,7 +31,7 @@ impl<T> Clone for Probe<T> {
 impl<T> Copy for Probe<T> {}
 
 impl<T> Probe<T> {
-    /// With its type still to be inferred.
+    /// Makes a probe whose type is still to be inferred.
     #[expect(clippy::new_without_default, reason = "only generated code makes one")]
     pub fn new() -> Self {
         Probe(PhantomData)
@@ -47,7 +47,7 @@ impl<T> Probe<T> {
 }
 
 impl Probe<f64> {
-    /// For a step of a conversion that is not in the user's code.
+    /// Answers `f64`, for a step of a conversion that is not in the user's code.
     pub fn double(self) -> Hole {
         self.shape()
     }
@@ -70,7 +70,7 @@ picks! {
     pick8 I pick9 J pick10 K pick11 L pick12 M pick13 N pick14 O pick15 P
 }
 
-/// Passes `value` through.
+/// Gives the probe the type of `value`, and passes that through.
 #[inline(always)]
 pub fn tie<T>(_probe: Probe<T>, value: T) -> T {
     value
@@ -119,7 +119,7 @@ impl<T: Float, const COMPLEX_HAS_IT: bool> Builtin<T, COMPLEX_HAS_IT> {
 }
 
 impl<T, const COMPLEX_HAS_IT: bool> Builtin<T, COMPLEX_HAS_IT> {
-    /// For the methods that `Float` lacks.
+    /// Confirms a method that `Float` lacks, which only a concrete number has.
     #[inline(always)]
     pub fn concrete(self) -> T
     where
@@ -131,7 +131,7 @@ impl<T, const COMPLEX_HAS_IT: bool> Builtin<T, COMPLEX_HAS_IT> {
 
 /// Gives [`Builtin`] its method for concrete integers, whose own methods come first.
 pub trait BuiltinInteger<T> {
-    /// Passes it through.
+    /// Passes the integer through.
     fn confirm(self) -> T;
 }
 
@@ -142,9 +142,9 @@ impl<T: Integer, const COMPLEX_HAS_IT: bool> BuiltinInteger<T> for Builtin<T, CO
     }
 }
 
-/// Likewise for `Complex`.
+/// Gives [`Builtin`] its method for a `Complex`, if that has the method being called.
 pub trait BuiltinComplex<T> {
-    /// Passes it through.
+    /// Passes the `Complex` through.
     fn confirm(self) -> Complex<T>;
 }
 
@@ -157,7 +157,7 @@ impl<T: Float> BuiltinComplex<T> for Builtin<Complex<T>, true> {
 
 /// Is found last, and explains why the others were not.
 pub trait NotBuiltin<T> {
-    /// Never compiles.
+    /// Never compiles, and so shows the message of [`HasBuiltins`].
     fn confirm(&self) -> T
     where
         T: HasBuiltins,
@@ -168,7 +168,7 @@ pub trait NotBuiltin<T> {
 
 impl<T, const COMPLEX_HAS_IT: bool> NotBuiltin<T> for Builtin<T, COMPLEX_HAS_IT> {}
 
-/// No type has it.
+/// No type has this trait: it only carries the message.
 #[diagnostic::on_unimplemented(
     message = "a nest cannot call this method of `{Self}`",
     label = "not one of the built-in methods",
@@ -177,10 +177,10 @@ impl<T, const COMPLEX_HAS_IT: bool> NotBuiltin<T> for Builtin<T, COMPLEX_HAS_IT>
 )]
 pub trait HasBuiltins {}
 
-/// Unnameable, so no generic type has it.
+/// A concrete integer or a `bool`. Users cannot name this trait, so no generic type has it.
 pub trait Integer {}
 
-/// Likewise.
+/// A concrete number. Users cannot name this trait, so no generic type has it.
 #[diagnostic::on_unimplemented(
     message = "in a nest, this method needs a concrete number type, not `{Self}`",
     label = "`num_traits::Float` lacks it",
@@ -205,13 +205,13 @@ pub trait AnyFloat {}
 #[diagnostic::do_not_recommend]
 impl<T: Float> AnyFloat for T {}
 
-/// For a conversion that the device knows only to or from a float.
+/// Compiles only for a float, as the device knows some conversions only to or from one.
 #[inline(always)]
 pub fn float<T: AnyFloat>(value: T) -> T {
     value
 }
 
-/// Any `Complex`.
+/// Holds for a `Complex` of any type.
 #[diagnostic::on_unimplemented(
     message = "a nest has this only for `Complex`, and not for `{Self}`",
     label = "use a tuple, or a function with `#[offload(routine)]`"
@@ -239,7 +239,7 @@ pub fn to_primitive<T: ToPrimitive, U>(value: T, call: impl FnOnce(T) -> Option<
     call(value)
 }
 
-/// Likewise.
+/// `call` has `AsPrimitive` in scope, so that a trait of the user's with its method would be ambiguous.
 #[inline(always)]
 pub fn as_primitive<T: AsPrimitive<U>, U: Copy + 'static>(value: T, call: impl FnOnce(T) -> U) -> U {
     call(value)
@@ -251,7 +251,7 @@ pub fn swapped<T: Plain>(place: &mut T) -> &mut T {
     place
 }
 
-/// `&mut T`.
+/// Holds for `&mut T` alone.
 #[diagnostic::on_unimplemented(message = "`{Self}` could have this method itself: write `*x = (*x).max(v)`")]
 pub trait MutableReference {}
 
@@ -295,7 +295,7 @@ pub trait IsUnshadowed {}
 impl IsUnshadowed for Unshadowed {}
 
 impl<'a, T: Copy> Referent<&&'a T> {
-    /// The number. `_proof` calls the method on the reference.
+    /// Reads the number. `_proof` calls the method on the shared reference.
     #[inline(always)]
     pub fn number<R: IsUnshadowed>(self, _proof: impl FnOnce(&'a T) -> R) -> T {
         **self.0
@@ -303,7 +303,7 @@ impl<'a, T: Copy> Referent<&&'a T> {
 }
 
 impl<T: Copy> Referent<&&mut T> {
-    /// Likewise.
+    /// Reads the number. `_proof` calls the method on the mutable reference.
     #[inline(always)]
     pub fn number<R: IsUnshadowed>(self, _proof: impl FnOnce(&mut T) -> R) -> T {
         **self.0
@@ -312,10 +312,10 @@ impl<T: Copy> Referent<&&mut T> {
 
 /// Gives [`Referent`] its method for what is no reference.
 pub trait Direct {
-    /// The number.
+    /// The type of the number.
     type Value;
 
-    /// Passes it through.
+    /// Passes the number through, as it needs no proof.
     fn number<R>(self, proof: impl FnOnce(&Unshadowed) -> R) -> Self::Value;
 }
 

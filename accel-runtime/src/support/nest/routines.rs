@@ -11,7 +11,7 @@ use super::probe::Probe;
 
 /// The type that has a routine's name.
 pub trait Describe {
-    /// Its source, with the types of this instance.
+    /// Gives the routine's source, with the types of this instance.
     fn describe() -> Routine;
 
     /// The type of the function of this instance.

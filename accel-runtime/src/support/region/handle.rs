@@ -96,7 +96,7 @@ impl Handle<'_> {
 pub struct Outlive<T: ?Sized>(PhantomData<T>);
 
 impl<T: ?Sized> Outlive<T> {
-    /// With its type still to be inferred.
+    /// Makes one whose type is still to be inferred.
     #[expect(clippy::new_without_default, reason = "only generated code makes one")]
     pub fn new() -> Self {
         Outlive(PhantomData)

@@ -16,14 +16,14 @@ use crate::support::layers::{Layer, never};
 pub struct Call<A: ?Sized, F, G>(PhantomData<(F, G, Layer<A>)>);
 
 impl<A: ?Sized, F, G> Call<A, F, G> {
-    /// In code that never runs.
+    /// Takes the three types from values, in code that never runs.
     pub fn of(_array: &A, _family: F, _fallback: G) -> Self {
         never()
     }
 }
 
 impl<A: Route<F> + ?Sized, F, G> Call<A, F, G> {
-    /// The outermost layer.
+    /// Starts the lookup at the outermost layer.
     pub fn accel_route(self) -> Lookup<A, F> {
         never()
     }
@@ -31,7 +31,7 @@ impl<A: Route<F> + ?Sized, F, G> Call<A, F, G> {
 
 /// Gives [`Call`] its method for an `impl Mappable`, whose layers no trait for a concrete type applies to.
 pub trait GenericRoute<A: ?Sized, G>: Sized {
-    /// The outermost layer.
+    /// Starts the lookup at the outermost layer, with the fallback family.
     fn accel_route(self) -> Lookup<A, G> {
         never()
     }
@@ -53,22 +53,22 @@ impl<A: ?Sized, F, G> NoRoute<F> for Call<A, F, G> {}
 pub struct Lookup<A: ?Sized, F>(PhantomData<(F, Layer<A>)>);
 
 impl<A: Route<F> + ?Sized, F> Lookup<A, F> {
-    /// A receiver to try.
+    /// The receiver to try by `&`.
     pub fn accel_shared<'a>(&self) -> &'a A::AccelShared {
         never()
     }
 
-    /// Likewise.
+    /// The receiver to try by `&mut`.
     pub fn accel_unique<'a>(&self) -> &'a mut A::AccelUnique {
         never()
     }
 
-    /// Likewise.
+    /// The receiver to try by value.
     pub fn accel_copied(&self) -> A::AccelCopied {
         never()
     }
 
-    /// The next layer.
+    /// Goes on to the layer that one more `Deref` reaches.
     pub fn accel_next(&self) -> Lookup<A::AccelNext, F> {
         never()
     }
@@ -97,7 +97,7 @@ pub trait NoOwner {
 
 impl<A: ?Sized, F> NoOwner for Lookup<A, F> {}
 
-/// As many layers as the macro tries: enough for `&mut Box<Array2>`.
+/// The macro tries this many layers, which is enough for `&mut Box<Array2>`.
 const TRIED_LAYERS: usize = 4;
 
 impl<A: Route<F> + ?Sized, F, Results> Inferred<(Lookup<A, F>, Results)> {

@@ -18,13 +18,13 @@ pub(crate) use handle::Handle;
 pub struct Inferred<T>(PhantomData<T>);
 
 impl<T> Inferred<T> {
-    /// With its type still to be inferred.
+    /// Makes one whose type is still to be inferred.
     #[inline(always)]
     #[expect(clippy::new_without_default, reason = "only generated code makes one")]
     pub fn new() -> Self {
         Inferred(PhantomData)
     }
 
-    /// Infers `T`.
+    /// Infers `T` from a value that is never computed.
     pub fn tie(&self, _value: T) {}
 }

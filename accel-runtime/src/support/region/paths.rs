@@ -14,7 +14,7 @@ use super::Inferred;
 use crate::arrays::Indexable;
 use crate::support::layers::{Layer, never};
 
-/// Its `Deref` only follows a pointer.
+/// A type whose `Deref` only follows a pointer.
 pub trait Pointer: Deref {}
 
 macro_rules! pointers {
@@ -51,7 +51,7 @@ impl<A> Projection for Measured<A> {
 }
 
 impl<S: Projection, Closure> Inferred<(S, Closure)> {
-    /// See [`Projection`].
+    /// Whether the projection runs no code of the user's.
     #[inline(always)]
     pub fn is_direct(self) -> bool {
         S::is_direct(size_of::<Closure>())
@@ -59,7 +59,7 @@ impl<S: Projection, Closure> Inferred<(S, Closure)> {
 }
 
 impl<A: Pointer> Layer<A> {
-    /// What it points to.
+    /// Follows the pointer to the next layer.
     pub fn accel_pointee(self) -> Layer<A::Target> {
         never()
     }
@@ -72,7 +72,7 @@ impl<A: Pointer> Layer<A> {
 
 /// Gives [`Layer`] those methods for what is no pointer.
 pub trait NoPointer: Sized {
-    /// Itself.
+    /// Stays at this layer, as there is no pointer to follow.
     fn accel_pointee(self) -> Self {
         self
     }
@@ -95,9 +95,9 @@ impl<A: Deref<Target: Indexable> + ?Sized> Layer<A> {
     }
 }
 
-/// For any other struct with a `Deref`.
+/// Gives [`Layer`] its `accel_fields` for any other sized struct with a `Deref`.
 pub trait SizedDeref<A>: Sized {
-    /// See above.
+    /// The size of a closure that uses the fields will tell whether they are the struct's own.
     fn accel_fields(self) -> (Measured<A>, A) {
         never()
     }
@@ -105,9 +105,9 @@ pub trait SizedDeref<A>: Sized {
 
 impl<A: Deref> SizedDeref<A> for Layer<A> {}
 
-/// For one that a closure cannot take.
+/// Gives [`Layer`] its `accel_fields` for a struct with a `Deref` that a closure cannot take.
 pub trait UnsizedDeref<A: ?Sized> {
-    /// See above.
+    /// Nothing can be measured, so the worst is assumed.
     fn accel_fields<'a>(&self) -> (Decided<false>, &'a A) {
         never()
     }
@@ -115,9 +115,9 @@ pub trait UnsizedDeref<A: ?Sized> {
 
 impl<A: Deref + ?Sized> UnsizedDeref<A> for Layer<A> {}
 
-/// For a struct with no `Deref`.
+/// Gives [`Layer`] its `accel_fields` for a struct with no `Deref`.
 pub trait NoDeref<A: ?Sized> {
-    /// See above.
+    /// Its fields can only be its own.
     fn accel_fields<'a>(&mut self) -> (Decided<true>, &'a A) {
         never()
     }

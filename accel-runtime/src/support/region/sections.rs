@@ -9,9 +9,9 @@ use crate::owner::Owner;
 /// How host code reaches a section of an array.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
-    /// By an index or a range in brackets.
+    /// It has an index or a range in brackets.
     Index,
-    /// By a method of ndarray's whose argument starts at this axis. On other arrays it is the user's.
+    /// It calls a method of ndarray's whose argument starts at this axis. On other arrays that is the user's.
     Method(usize),
 }
 
@@ -53,7 +53,7 @@ impl Handle<'_> {
         self.owner_for(&layout, array.accel_owner()).fill(&layout, flat_bytes(&value))
     }
 
-    /// Likewise for ndarray's `assign`, or for `copy_from_slice` if not `is_ndarray`.
+    /// Does `assign`, or `copy_from_slice` if not `is_ndarray`, on the device, or else returns false with the host ready.
     #[track_caller]
     pub fn assign<A: Indexable + ?Sized>(
         &self,

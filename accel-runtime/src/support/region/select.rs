@@ -18,7 +18,7 @@ pub struct Argument<'a, T: ?Sized>(pub &'a T);
 
 /// Picks a section out of the leading axes of an array.
 pub trait Selection {
-    /// It may reach past the array, in which case the use is about to panic.
+    /// The section that it picks. That may reach past the array, in which case the use is about to panic.
     fn of(&self, shape: &[usize]) -> Section;
 }
 
@@ -69,9 +69,9 @@ selections! {
     [S: Selection] &S => |inner, shape| S::of(inner, shape);
 }
 
-/// See the module.
+/// Gives an [`Argument`] its method if it is an index or a slicing that the runtime knows.
 pub trait KnownSelection {
-    /// The selection.
+    /// Gives the argument as a selection.
     fn accel_selection(&self) -> Option<&dyn Selection>;
 }
 
@@ -81,7 +81,7 @@ impl<S: Selection> KnownSelection for Argument<'_, S> {
     }
 }
 
-/// See the module.
+/// Gives an [`Argument`] its methods if it is an array that the runtime knows.
 pub trait KnownArray {
     /// Where it is, and the mapping that it carries.
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)>;
@@ -101,7 +101,7 @@ impl<A: Indexable + ?Sized> KnownArray for Argument<'_, A> {
     }
 }
 
-/// See the module.
+/// Gives any other [`Argument`] those methods, with answers that assume the worst.
 pub trait Unknown {
     /// The use may reach any element.
     fn accel_selection(&self) -> Option<&dyn Selection> {

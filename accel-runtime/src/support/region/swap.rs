@@ -5,7 +5,7 @@ use std::any::TypeId;
 use super::Handle;
 use crate::identity::identity;
 
-/// That of `mem::swap` for the type of a place.
+/// The identity of `mem::swap` for the type of a place.
 #[inline(always)]
 pub fn swap_of<A>(_place: &A) -> TypeId {
     identity(&std::mem::swap::<A>)
