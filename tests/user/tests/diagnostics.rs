@@ -2,6 +2,8 @@
 //!
 //! In a file of `refused`, each paragraph with `#[offload` is one case, unless its comment says otherwise.
 
+mod layers;
+
 use std::fs;
 use std::io::Write;
 use std::process::Command;
