@@ -96,7 +96,7 @@ pub(crate) fn current() -> Result<(Target, Fusion), Error> {
 }
 
 /// The GPU that this thread uses. Its number is less than [`MAX_DEVICES`].
-#[inline]
+#[inline(always)]
 pub(crate) fn device_number() -> Result<usize, Error> {
     let number = OVERRIDES.get().device_number.or(defaults()?.device_number).unwrap_or(0);
     if number < MAX_DEVICES { Ok(number) } else { Err(beyond_capacity(number)) }

@@ -66,6 +66,7 @@ impl DeviceLaunch<'_> {
     }
 
     /// Runs the launch to its end, and reads its answer from `record`.
+    #[inline]
     pub(crate) fn run_for_answer<'b>(
         &self,
         buffers: impl Iterator<Item = &'b Arc<Buffer>>,
@@ -96,7 +97,9 @@ impl DeviceLaunch<'_> {
             unreachable!("a device takes only a launch that has a kernel and a grid")
         };
         let mut list = SmallVec::<[&Buffer; 16]>::new();
-        buffers.for_each(|buffer| list.push(buffer));
+        for buffer in buffers {
+            list.push(buffer);
+        }
         let buffers = list.as_slice();
         overlap.before_kernel(buffers, plan.work, stream)?;
         launcher.fill(parameters, self.scalars, buffers.iter().map(|buffer| buffer.array()), record);

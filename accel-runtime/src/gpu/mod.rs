@@ -63,7 +63,11 @@ impl Gpu {
     /// Loads a nest's own kernel, unless it is loaded already.
     #[inline]
     pub(crate) fn load(&mut self, kernel: &Arc<Kernel>, embedded: Embedded) -> Result<(), Error> {
-        self.modules.load(kernel, embedded, &mut self.pool, &self.stream)
+        if self.modules.has(kernel) {
+            Ok(())
+        } else {
+            self.modules.load(kernel, embedded, &mut self.pool, &self.stream)
+        }
     }
 
     /// Finds a kernel in an image, which is checked and loaded at its first use.

@@ -21,11 +21,18 @@ pub(crate) type Embedded = &'static [(u64, &'static str)];
 pub(super) struct Modules(BTreeMap<usize, (Weak<Kernel>, Module)>);
 
 impl Modules {
+    #[inline]
     pub(super) fn of(&self, kernel: &Arc<Kernel>) -> &Module {
         &self.0[&Arc::as_ptr(kernel).addr()].1
     }
 
-    /// Loads the kernel unless it is loaded already. Its PTX is written now only if the macro did not foresee it.
+    #[inline]
+    pub(super) fn has(&self, kernel: &Arc<Kernel>) -> bool {
+        self.0.contains_key(&Arc::as_ptr(kernel).addr())
+    }
+
+    /// Loads a kernel. Its PTX is written now only if the macro did not foresee it.
+    #[cold]
     pub(super) fn load(
         &mut self,
         kernel: &Arc<Kernel>,
@@ -33,9 +40,6 @@ impl Modules {
         pool: &mut Pool,
         stream: &Stream,
     ) -> Result<(), Error> {
-        if self.0.contains_key(&Arc::as_ptr(kernel).addr()) {
-            return Ok(());
-        }
         self.unload_orphans(stream)?;
         let key = kernel.key();
         let ptx =

@@ -53,6 +53,7 @@ impl Queue {
     }
 
     /// Starts or queues a launch that has no answer. Its kernel must be loaded, and its buffers current.
+    #[inline]
     pub(crate) fn push<'b>(
         &mut self,
         launch: &DeviceLaunch,
