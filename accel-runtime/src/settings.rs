@@ -47,7 +47,7 @@ pub(crate) struct Defaults {
     pub(crate) pool_limit: Option<usize>,
     /// The library to load in place of the installed driver.
     pub(crate) driver: Option<OsString>,
-    pub(crate) switches: Option<&'static Switches>,
+    switches: Option<&'static Switches>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -95,6 +95,12 @@ pub(crate) fn current() -> Result<(Target, Fusion), Error> {
     Ok((overrides.target.unwrap_or(defaults.target), overrides.fusion.unwrap_or(defaults.fusion)))
 }
 
+/// The reports that are switched on, for callers that may be the first to read the settings.
+#[inline]
+pub(crate) fn switches() -> Option<&'static Switches> {
+    defaults().ok()?.switches
+}
+
 /// The GPU that this thread uses. Its number is less than [`MAX_DEVICES`].
 #[inline(always)]
 pub(crate) fn device_number() -> Result<usize, Error> {
@@ -135,13 +141,13 @@ pub(crate) fn defaults() -> Result<&'static Defaults, Error> {
             device_number: number,
             pool_limit: variable("ACC_POOL_LIMIT", "a number of bytes, such as 0, 512M or 2G", size)?,
             driver: path("ACC_CUDA_DRIVER"),
-            switches: switches()?.activate(),
+            switches: read_switches()?.activate(),
         })
     });
     DEFAULTS.as_ref().map_err(Error::clone)
 }
 
-fn switches() -> Result<Switches, Error> {
+fn read_switches() -> Result<Switches, Error> {
     let choices = [("1", true), ("0", false), ("on", true), ("off", false), ("true", true), ("false", false)];
     let flag = |name: &str| choice(name, &choices).map(Option::unwrap_or_default);
     Ok(Switches {

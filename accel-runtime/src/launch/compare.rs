@@ -37,7 +37,7 @@ impl Rehearsal {
 }
 
 pub(super) fn is_on() -> bool {
-    insight::switches().is_some_and(|switches| switches.compare)
+    settings::switches().is_some_and(|switches| switches.compare)
 }
 
 impl Launch<'_> {

@@ -10,8 +10,8 @@ impl RegionTimer {
     /// Does nothing unless times are wanted. A wrong setting is left for the first nest to report.
     #[inline]
     pub fn start(name: &'static str, location: &'static str) -> RegionTimer {
-        let switches = settings::defaults().ok().and_then(|defaults| defaults.switches);
-        RegionTimer(switches.filter(|switches| switches.needs_times()).map(|_| OpenRegion::start((name, location))))
+        let wanted = settings::switches().filter(|switches| switches.needs_times());
+        RegionTimer(wanted.map(|_| OpenRegion::start((name, location))))
     }
 }
 
