@@ -115,7 +115,7 @@ impl Mappings {
         uses.try_for_each(|(array, footprint)| self.mapped(array.owner).mark_written(&footprint.written, gpu))
     }
 
-    /// Makes all of a mapped array current on the device. If it is then `written` there, all of it is stale on the host.
+    /// Makes all of a mapped array current on the device, and stale on the host if it is to be `written`.
     pub(crate) fn move_whole(&mut self, id: u64, written: bool, gpu: &mut Gpu) -> Result<(), Error> {
         let mapping = self.mapped(id);
         let whole = mapping.layout.whole();

@@ -1,4 +1,5 @@
-//! `ACC_COMPARE`: runs a launch on the device and on the host from the same values. The program goes on with the device's.
+//! `ACC_COMPARE`: runs a launch on the device and on the host from the same values.
+//! The program goes on with the device's.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

@@ -34,6 +34,7 @@ pub(crate) struct Launch<'a> {
 }
 
 impl Launch<'_> {
+    /// Finds or makes the plan, unless the launch is so small that it `may_skip_plan`.
     fn course(&self, may_skip_plan: bool) -> Result<Course, Refusal> {
         let Launch { nest, signature, arrays } = self;
         nest.cache.lock().plans(nest.source, signature)?.course(nest.name, &signature.words, arrays, may_skip_plan)
@@ -100,6 +101,7 @@ impl Launch<'_> {
         }
     }
 
+    /// Lends the arrays to this thread's device, and hands the launch to it.
     fn submit(&self, prepared: &Arc<Prepared>, fusion: Fusion) -> Result<Answer, Error> {
         let Launch { nest, signature, arrays } = self;
         let scalars = prepared.program.nest.gather_scalars(&signature.words, |array| arrays[array.0].layout.shape());

@@ -1,4 +1,4 @@
-//! What `ACC_COMPARE` needs: copies of arrays, and the search for a difference between two.
+//! Copies arrays for `ACC_COMPARE`, and finds the first difference between two copies.
 
 use std::ops::Range;
 

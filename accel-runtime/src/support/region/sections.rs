@@ -53,7 +53,8 @@ impl Handle<'_> {
         self.owner_for(&layout, array.accel_owner()).fill(&layout, flat_bytes(&value))
     }
 
-    /// Does `assign`, or `copy_from_slice` if not `is_ndarray`, on the device, or else returns false with the host ready.
+    /// Does `assign`, or `copy_from_slice` if not `is_ndarray`, on the device, or else readies the host and
+    /// returns false.
     #[track_caller]
     pub fn assign<A: Indexable + ?Sized>(
         &self,
