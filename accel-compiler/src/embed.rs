@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::analysis::Program;
-use crate::kernel::{Kernel, Variant};
+use crate::schedule::{Kernel, Variant};
 use crate::source::{Hints, Source, guess};
 
 /// A nest under one guess at its types.

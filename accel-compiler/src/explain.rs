@@ -2,8 +2,8 @@
 
 use crate::analysis::Program;
 use crate::ir::{Fold, Inst, Value};
-use crate::kernel::Kernel;
-use crate::launch::Plan;
+use crate::plan::Plan;
+use crate::schedule::Kernel;
 
 /// One sentence for each loop, reduction and check, then the schedule, and whether it can fuse.
 pub fn explain(program: &Program, plan: &Plan, kernel: &Kernel, is_stage: bool) -> Vec<String> {

@@ -12,11 +12,11 @@ pub mod analysis;
 pub mod embed;
 pub mod expand;
 pub mod explain;
-pub mod fuse;
 pub mod ir;
-pub mod kernel;
-pub mod launch;
+pub mod plan;
 mod ptx;
+pub mod refusal;
+pub mod schedule;
 pub mod section;
 pub mod source;
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use accel_compiler::ir::MAX_RANK;
-use accel_compiler::kernel::Axes;
+use accel_compiler::schedule::Axes;
 use accel_compiler::section::Section;
 
 /// An array with its type and its borrow erased.

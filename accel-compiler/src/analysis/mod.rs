@@ -1,14 +1,19 @@
 //! What can be known of a nest before its sizes are: loops, accesses, levels and races.
 
 mod causes;
+mod conflicts;
 mod formula;
+mod independence;
 mod inexact;
+mod interval;
+mod known;
 mod levels;
 mod linear;
 mod pairs;
 mod planned;
 mod poly;
 mod race;
+mod ranges;
 mod separation;
 mod summary;
 mod twins;
@@ -16,12 +21,16 @@ mod twins;
 use std::sync::Arc;
 
 pub(crate) use causes::Causes;
+pub(crate) use conflicts::{Pairs, only};
 pub(crate) use formula::{Formula, Node, NodeId, Place, needed_by};
 pub use inexact::Inexact;
+pub(crate) use interval::Interval;
+pub(crate) use known::Known;
 pub(crate) use linear::{Linear, Linears};
 pub(crate) use pairs::{Group, first_failing_pair};
 pub(crate) use poly::Poly;
 pub use race::{Cause, Race};
+pub(crate) use ranges::{Affine, Ranges};
 pub(crate) use summary::{Access, Context, Counted, Fact, Summary, facts_of};
 
 use crate::ir::{Nest, Value};

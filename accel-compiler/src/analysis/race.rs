@@ -2,14 +2,13 @@
 //!
 //! This only decides what is an error. What passes here is still proved at each launch.
 
-use super::{Access, Linear, Program};
+use super::{Access, Linear, Pairs, Program, Ranges, only};
 use crate::ir::Value;
-use crate::launch::{Pairs, Ranges, only};
 
 /// Two accesses that different iterations may make to one element.
 #[derive(Debug, PartialEq)]
 pub struct Race {
-    /// The [number](crate::source::Site::number) of a store.
+    /// The [number](crate::ir::Site::number) of a store.
     pub write: usize,
     /// That of a load, of another store, or of the same one.
     pub other: usize,

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Access, Poly, Program};
+use super::{Access, Pairs, Poly, Program};
 use crate::ir::{Inst, Op, Value};
-use crate::launch::Pairs;
 
 type Terms = BTreeMap<Value, Poly>;
 

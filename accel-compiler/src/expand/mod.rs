@@ -23,7 +23,7 @@ use slots::Slots;
 use value::{Compound, Val, Window};
 
 use crate::ir::{self, Inst, Nest, Op, Type, Value};
-use crate::launch::Refusal;
+use crate::refusal::Refusal;
 use crate::source::{Change, Expr, Kind, Shape, Signature, Source};
 
 const MAX_INSTRUCTIONS: usize = 200_000;
@@ -149,7 +149,7 @@ impl Expander {
             self.eval(&source.body)?;
         }
         let nest = self.code.finish().ok_or_else(|| Stop::Unsupported("its header is not understood".to_owned()))?;
-        if !crate::kernel::arguments_fit(&nest) {
+        if !crate::schedule::arguments_fit(&nest) {
             return unsupported(
                 "it uses more arrays and scalars than a kernel can take (about 100 2D arrays, or 500 scalars)",
             );

@@ -64,7 +64,7 @@ pub struct Nest {
     /// What is the same for all iterations, then the outermost loop.
     pub body: Vec<Stmt>,
     /// Of each access and each [`Inst::Require`].
-    pub origins: BTreeMap<Value, crate::source::Site>,
+    pub origins: BTreeMap<Value, Site>,
     /// How it looks in the source.
     pub notes: Notes,
     /// What the plain program may skip, and so must not fail.
@@ -73,6 +73,15 @@ pub struct Nest {
     pub vouched: usize,
     /// Whether the outermost loop has one iteration, and no other may run in parallel.
     pub serial: bool,
+}
+
+/// A part of the source that a message may point at.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Site {
+    /// By this the macro finds its tokens.
+    pub number: usize,
+    /// What is indexed or called, or the message of a panic.
+    pub name: String,
 }
 
 /// What only messages and debuggers need.

@@ -11,6 +11,7 @@ pub(crate) use guess::guess;
 pub use signature::{Hole, InputType, Routine, Shape, Signature};
 pub use text::Tree;
 
+pub use crate::ir::Site;
 use crate::ir::{Fold, Op};
 
 tree! {
@@ -69,17 +70,6 @@ tree! {
         Reduced(fold: Fold),
         /// A `serial` block assigns it.
         Assigned,
-    }
-}
-
-tree! {
-    /// A part of the source that a message may point at.
-    #[derive(Hash)]
-    pub struct Site {
-        /// By this the macro finds its tokens.
-        number: usize,
-        /// What is indexed or called, or the message of a panic.
-        name: String,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use crate::ir::{Fold, Op};
+use crate::ir::{Fold, Op, Site};
 
 /// A part of a [`Source`](super::Source).
 pub trait Tree: Any + Sized {
@@ -130,6 +130,17 @@ impl Tree for String {
         let (own, rest) = text.split_at_checked(length)?;
         *text = rest.strip_prefix(' ')?;
         Some(own.to_owned())
+    }
+}
+
+impl Tree for Site {
+    fn write(&self, text: &mut String) {
+        self.number.write(text);
+        self.name.write(text);
+    }
+
+    fn read(text: &mut &str) -> Option<Self> {
+        Some(Site { number: Tree::read(text)?, name: Tree::read(text)? })
     }
 }
 

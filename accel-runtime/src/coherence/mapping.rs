@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use accel_compiler::launch::Footprint;
+use accel_compiler::plan::Footprint;
 use accel_compiler::section::Section;
 
 use super::copies::Pinning;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use accel_compiler::launch::Footprint;
+use accel_compiler::plan::Footprint;
 use accel_compiler::section::Section;
 
 use super::lost;

@@ -1,6 +1,6 @@
 //! Holds a GPU's primary context, which other CUDA libraries in the process share.
 
-use accel_compiler::fuse::Machine;
+use accel_compiler::schedule::fused::Machine;
 use cudarc::driver::sys;
 
 use super::properties::Capability;

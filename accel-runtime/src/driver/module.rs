@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::null_mut;
 
-use accel_compiler::kernel::Launch;
+use accel_compiler::schedule::Launch;
 use cudarc::driver::sys::{self, CUjit_option};
 
 use super::library::{Libraries, libraries};

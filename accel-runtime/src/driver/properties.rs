@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use accel_compiler::fuse::Machine;
+use accel_compiler::schedule::fused::Machine;
 use cudarc::driver::sys::{self, CUcomputemode, CUdevice_attribute as Attribute};
 
 use super::{call, library};

@@ -3,7 +3,7 @@
 //! A launch takes the host longer than such a kernel takes the device. The kernels of a round are held
 //! back until its last one comes. Any other use of the stream first starts them singly.
 
-use accel_compiler::kernel::Launch;
+use accel_compiler::schedule::Launch;
 use cudarc::driver::sys::{CUfunction, CUstream};
 
 use super::graph::Graph;

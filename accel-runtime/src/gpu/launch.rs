@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use accel_compiler::kernel::{FAILURE_WORDS, Failure, Kernel};
+use accel_compiler::schedule::{FAILURE_WORDS, Failure, Kernel};
 use smallvec::SmallVec;
 
 use super::Gpu;

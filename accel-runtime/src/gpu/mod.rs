@@ -11,7 +11,7 @@ mod stopwatch;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
-use accel_compiler::kernel::{Kernel, Launch};
+use accel_compiler::schedule::{Kernel, Launch};
 pub(crate) use fill::fill;
 pub(crate) use launch::{Answer, DeviceLaunch, Record};
 pub(crate) use modules::Embedded;

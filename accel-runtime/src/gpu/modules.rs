@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use accel_compiler::kernel::Kernel;
+use accel_compiler::schedule::Kernel;
 
 use crate::driver::{Module, Stream};
 use crate::error::Error;

@@ -9,7 +9,7 @@ mod snapshot;
 
 use std::sync::Arc;
 
-use accel_compiler::launch::Refusal;
+use accel_compiler::refusal::Refusal;
 use accel_compiler::source::Signature;
 pub(crate) use array::BorrowedArray;
 pub use compare::Rehearsal;

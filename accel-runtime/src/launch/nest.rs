@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use accel_compiler::ir::Inst;
-use accel_compiler::kernel::Failure;
-use accel_compiler::launch::Refusal;
+use accel_compiler::refusal::Refusal;
+use accel_compiler::schedule::Failure;
 
 use super::BorrowedArray;
 use crate::gpu::Embedded;

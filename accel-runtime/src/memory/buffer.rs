@@ -5,7 +5,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use accel_compiler::ir::MAX_RANK;
-use accel_compiler::kernel::{DeviceArray, MARGIN_BYTES};
+use accel_compiler::schedule::{DeviceArray, MARGIN_BYTES};
 
 use super::pool::{Allocation, Pool};
 use crate::driver::Stream;

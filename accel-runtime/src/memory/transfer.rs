@@ -1,6 +1,6 @@
 //! Turns the copy of a section into 2D copies that the driver accepts.
 
-use accel_compiler::kernel::DeviceArray;
+use accel_compiler::schedule::DeviceArray;
 use accel_compiler::section::Section;
 
 use super::Pins;

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use accel_compiler::expand::{ConstantWord, constant_words, expand};
-use accel_compiler::launch::Refusal;
+use accel_compiler::refusal::Refusal;
 use accel_compiler::source::{Signature, Source, Tree};
 
 use super::Plans;

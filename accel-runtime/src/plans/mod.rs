@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use accel_compiler::analysis::Program;
 use accel_compiler::explain::explain;
-use accel_compiler::fuse::Stage;
 use accel_compiler::ir::{Fold, Nest};
-use accel_compiler::kernel::{Axes, Kernel, Launcher, Variant};
-use accel_compiler::launch::{Estimator, Plan, Refusal};
+use accel_compiler::plan::{Estimator, Plan};
+use accel_compiler::refusal::Refusal;
+use accel_compiler::schedule::fused::Stage;
+use accel_compiler::schedule::{Axes, Kernel, Launcher, Variant};
 use accel_compiler::section::Section;
 pub(crate) use cache::Cache;
 

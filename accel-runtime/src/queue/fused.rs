@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use accel_compiler::fuse::{Cut, MAX_STAGES, Run, Step};
-use accel_compiler::kernel::DeviceArray;
+use accel_compiler::schedule::DeviceArray;
+use accel_compiler::schedule::fused::{Cut, MAX_STAGES, Run, Step};
 use accel_compiler::section::Section;
 
 use super::passes::Contestant;

@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use accel_compiler::Words;
-use accel_compiler::fuse::{Cut, MAX_STAGES};
+use accel_compiler::schedule::fused::{Cut, MAX_STAGES};
 use smallvec::SmallVec;
 
 use self::fused::Started;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use accel_compiler::fuse::{Cut, Machine, Pass, Placement, Run, Shape, Step};
+use accel_compiler::schedule::fused::{Cut, Machine, Pass, Placement, Run, Shape, Step};
 
 use super::trial::{Trial, Turn};
 use crate::driver::{Context, Module, Stream};

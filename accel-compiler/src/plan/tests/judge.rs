@@ -1,0 +1,178 @@
+//! Compares the plan of a launch with its trace.
+
+use std::collections::{HashMap, HashSet};
+use std::iter::repeat;
+
+use super::pairwise::{Groups, groups_are_judged_as_their_pairs};
+use super::run::{Launch, Touch, Trace, run};
+use crate::analysis::{Affine, Program, Ranges};
+use crate::ir::{ArrayId, Inst};
+use crate::plan::Plan;
+use crate::section::Section;
+
+/// Of each level of a formula, these many iterations and the last are tried.
+const MAX_OFFSETS: usize = 12;
+
+/// What kind of launch it was.
+#[derive(Debug, Default)]
+pub(super) struct Verdict {
+    /// Absent if it was refused.
+    pub(super) depth: Option<usize>,
+    pub(super) stores: usize,
+    pub(super) is_checked: bool,
+    pub(super) fails: bool,
+    pub(super) overwrites: bool,
+    pub(super) groups: Groups,
+}
+
+macro_rules! ensure {
+    ($condition:expr, $($fault:tt)*) => {
+        if !$condition {
+            return Err(format!($($fault)*));
+        }
+    };
+}
+
+/// Says what is false, if anything is.
+pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, String> {
+    let shapes: Vec<&[usize]> = launch.shapes.iter().map(Vec::as_slice).collect();
+    let scalars = program.nest.gather_scalars(&launch.words, |array| shapes[array.0]);
+    let plan = Plan::new(program, &scalars, &shapes);
+    let depth = plan.as_ref().map_or(0, |plan| plan.levels.len());
+    let trace = run(&program.nest, launch, &scalars, &program.levels[..depth]);
+    let ranges = Ranges::new(program, Some(&scalars));
+    values_are_in_their_ranges(&ranges, &trace)?;
+    let groups = groups_are_judged_as_their_pairs(program, &ranges)?;
+    let Ok(plan) = plan else { return Ok(Verdict { groups, ..Verdict::default() }) };
+    if let Some(estimate) = crate::plan::Estimator::new(program).estimate(&launch.words, |array| shapes[array.0]) {
+        let is_counted = plan.levels.first().is_none_or(|outermost| outermost.count == estimate.iterations);
+        // A plan knows nothing of a bound that divides by zero.
+        let is_bound = estimate.work >= plan.work || !plan.checks.is_empty();
+        ensure!(is_counted && is_bound, "{estimate:?} does not fit the plan");
+    }
+
+    for site in &trace.failures {
+        ensure!(plan.checks.contains(site), "{site} fails, and has no check");
+    }
+    let stores = trace.touches.iter().filter(|touch| is_store(program, touch)).count();
+    ensure!(depth > 0 || stores == 0, "it stores, and is planned as idle");
+    levels_cover_their_loops(program, &plan, &trace)?;
+    iterations_are_independent(program, &plan, &trace)?;
+    let overwrites = footprints_cover_the_touches(program, &plan, &trace)?;
+    places_are_in_range_and_apart(program, &plan, &shapes)?;
+    let (is_checked, fails) = (!plan.checks.is_empty(), !trace.failures.is_empty());
+    Ok(Verdict { depth: Some(depth), stores, is_checked, fails, overwrites, groups })
+}
+
+fn is_store(program: &Program, touch: &Touch) -> bool {
+    matches!(program.nest.inst(touch.site), Inst::Store(..))
+}
+
+fn is_atomic(program: &Program, touch: &Touch) -> bool {
+    matches!(program.nest.inst(touch.site), Inst::Store(.., Some(_)))
+}
+
+fn values_are_in_their_ranges(ranges: &Ranges, trace: &Trace) -> Result<(), String> {
+    let mut spans = HashMap::new();
+    for &(value, result) in &trace.results {
+        let span =
+            spans.entry(value).or_insert_with(|| ranges.known_at(value).map(|known| ranges.bounds(value, known)));
+        ensure!(span.is_some_and(|span| span.contains(result)), "{value} is {result}, outside {span:?}");
+    }
+    Ok(())
+}
+
+/// A kernel tests the bounds of a level only if they vary.
+fn levels_cover_their_loops(program: &Program, plan: &Plan, trace: &Trace) -> Result<(), String> {
+    for (index, level) in program.levels.iter().zip(&plan.levels) {
+        for &(_, start, count) in trace.loops.iter().filter(|(own, ..)| own == index) {
+            let is_covered = match program.summary.loops[index].is_uniform {
+                true => (start, count) == (level.start, level.count.into()),
+                false => count <= level.count.into(),
+            };
+            ensure!(is_covered, "{index} takes {count} values from {start}, but is planned as {level:?}");
+        }
+    }
+    Ok(())
+}
+
+fn iterations_are_independent(program: &Program, plan: &Plan, trace: &Trace) -> Result<(), String> {
+    let mut by_cell: HashMap<_, Vec<&Touch>> = HashMap::new();
+    trace.touches.iter().for_each(|touch| by_cell.entry((touch.array, &touch.cell)).or_default().push(touch));
+    for touches in by_cell.values() {
+        let is_plain = |touch: &&&Touch| is_store(program, touch) && !is_atomic(program, touch);
+        let write = touches.iter().find(is_plain).or(touches.iter().find(|touch| is_store(program, touch)));
+        let Some(write) = write.filter(|_| !touches.iter().all(|touch| is_atomic(program, touch))) else { continue };
+        for other in touches {
+            // Every thread of an inner level repeats what comes before that level.
+            let is_repeated = plan.levels[other.iteration.len()..].iter().any(|level| level.count > 1);
+            ensure!(
+                write.iteration.starts_with(&other.iteration) && !is_repeated,
+                "{} in {:?} and {} in {:?} meet at {:?}",
+                write.site,
+                write.iteration,
+                other.site,
+                other.iteration,
+                write.cell
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Whether a box is overwritten in full.
+fn footprints_cover_the_touches(program: &Program, plan: &Plan, trace: &Trace) -> Result<bool, String> {
+    let is_needed =
+        |array: ArrayId, part: &Section| plan.footprints[array.0].needed.is_some_and(|all| all.contains(part));
+    let mut set = HashSet::new();
+    for touch @ Touch { site, array, cell, .. } in &trace.touches {
+        let point: Section = cell.iter().map(|index| *index..index + 1).collect();
+        if is_store(program, touch) {
+            let is_listed = plan.footprints[array.0].written.iter().any(|written| written.contains(&point));
+            ensure!(is_listed, "{site} writes {cell:?}, outside {:?}", plan.footprints);
+        }
+        if is_store(program, touch) && !is_atomic(program, touch) {
+            set.insert((array, cell));
+        }
+        ensure!(set.contains(&(array, cell)) || is_needed(*array, &point), "{site} reads {cell:?}, which is stale");
+    }
+    let mut overwrites = false;
+    for written in
+        plan.footprints[0].written.iter().filter(|written| trace.is_complete && !is_needed(ArrayId(0), written))
+    {
+        let is_inside = |cell: &[usize]| written.ranges().zip(cell).all(|(range, index)| range.contains(index));
+        let count = set.iter().filter(|(_, cell)| is_inside(cell)).count();
+        ensure!(count == written.len(), "only {count} cells of {written:?} are written");
+        overwrites = true;
+    }
+    Ok(overwrites)
+}
+
+/// A formula touches its places at every point of the levels' box, whatever the conditions.
+fn places_are_in_range_and_apart(program: &Program, plan: &Plan, shapes: &[&[usize]]) -> Result<(), String> {
+    let (Some(formula), Some(places)) = (&program.formula, &plan.places) else { return Ok(()) };
+    let mut points = vec![Vec::new()];
+    for level in &plan.levels {
+        let offsets = (0..level.count).take(MAX_OFFSETS).chain([level.count - 1]);
+        let numbers = offsets.map(|offset| level.start + i128::from(offset));
+        points = numbers.flat_map(|number| points.iter().map(move |outer| [&outer[..], &[number]].concat())).collect();
+    }
+    let mut users = HashMap::new();
+    for (point, (id, place)) in points.iter().flat_map(|point| repeat(point).zip(formula.places.iter().enumerate())) {
+        let index = |form: &Affine| {
+            let terms =
+                program.levels.iter().zip(point).map(|(level, number)| form.steps.get(level).unwrap_or(&0) * number);
+            form.offset + terms.sum::<i128>()
+        };
+        let cell: Vec<i128> = places[id].iter().map(index).collect();
+        let is_inside =
+            cell.iter().zip(shapes[place.array.0]).all(|(index, extent)| (0..*extent as i128).contains(index));
+        let is_stored = formula.stores.iter().any(|(written, _)| *written == id);
+        ensure!(is_inside || (plan.reads_beyond && !is_stored), "the formula reaches {cell:?}");
+        let (first, is_shared, is_written) = users.entry((place.array, cell)).or_insert((point, false, false));
+        *is_shared |= *first != point;
+        *is_written |= is_stored;
+        ensure!(!(*is_shared && *is_written), "the formula's iteration {point:?} meets another");
+    }
+    Ok(())
+}

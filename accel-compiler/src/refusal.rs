@@ -1,0 +1,20 @@
+//! What keeps a launch from running in parallel at all, on the device or on the host.
+
+use crate::ir::ArrayId;
+
+/// Why a launch must run as the original loop.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    /// The compiler cannot follow it, for this reason.
+    Unsupported(String),
+    /// The function that it calls by this name is not the routine of that name.
+    Shadowed(String),
+    /// The original loop is about to panic.
+    Fails,
+    /// With these scalars, two iterations may touch one element of this array.
+    Dependent(ArrayId),
+    /// What `&&` or `||` would skip in the original loop may fail.
+    Speculative,
+    /// A loop has more iterations than can be counted.
+    Uncountable,
+}
