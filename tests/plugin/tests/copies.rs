@@ -51,13 +51,13 @@ fn mapped_copies() -> usize {
     maps.lines().filter(|line| line.contains("libcopy") && line.contains("r-xp")).count()
 }
 
-/// The kernel lists a joined thread a little longer.
-fn assert_threads_end() {
-    let is_gone = |_| {
-        thread::sleep(Duration::from_millis(10));
-        thread_count("accel-") == 0
+/// A new thread names itself only once it runs, and the kernel lists a joined one a little longer.
+fn assert_threads_soon(holds: fn(usize) -> bool) {
+    let is_so = |attempt| {
+        thread::sleep(Duration::from_millis(if attempt == 0 { 0 } else { 10 }));
+        holds(thread_count("accel-"))
     };
-    assert!((0..1000).any(is_gone), "{} threads are left", thread_count("accel-"));
+    assert!((0..1000).any(is_so), "there are {} threads", thread_count("accel-"));
 }
 
 fn if_simulated(check: impl FnOnce(&Simulator)) {
@@ -83,10 +83,10 @@ fn five_hundred_copies_load_run_and_unload() {
         for plugin in plugins {
             plugin.check_sum(2, 100, true);
             plugin.check_sum(3, PARALLEL_LENGTH, false);
-            assert!(thread_count("accel-") > 0);
+            assert_threads_soon(|count| count > 0);
             plugin.shutdown();
         }
-        assert_threads_end();
+        assert_threads_soon(|count| count == 0);
         assert_eq!(mapped_copies(), 0);
         if_simulated(|simulator| assert_eq!(Resource::ALL.map(|resource| simulator.live(resource)), [0; 6]));
     });

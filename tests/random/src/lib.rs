@@ -6,7 +6,7 @@ mod sample;
 
 use std::panic;
 
-use accel_tests::{Expect, assert_same, compare_with};
+use accel_tests::{Expect, assert_same, compare_with, lock, serially};
 pub use case::{Case, Grid};
 pub use sample::Sample;
 
@@ -37,8 +37,10 @@ impl Program {
                 case.results
             };
             let name = format!("seed {}, case {number}", self.seed);
+            // The plain copy uses the runtime too, so it must stay off the counters of other tests.
+            let _lock = lock();
             let serial = compare_with(self.expect, &name, || results(self.run));
-            self.plain.into_iter().for_each(|plain| assert_same(&name, &serial, &results(plain)));
+            self.plain.into_iter().for_each(|plain| assert_same(&name, &serial, &serially(|| results(plain))));
         };
         let outcome = panic::catch_unwind(|| (0..CASES).for_each(compare));
         outcome.inspect_err(|_| eprintln!("the program of seed {} fails:\n{}", self.seed, self.text)).is_ok()
