@@ -1,12 +1,12 @@
-//! Says what a launch does, in the user's names and lines.
+//! Says what a launch does, in the user's names and lines. Each reason comes from the stage that decided.
 
 use crate::analysis::Program;
 use crate::ir::{Fold, Inst, Value};
-use crate::plan::Plan;
-use crate::schedule::Kernel;
+use crate::pipeline::Prepared;
+use crate::plan::{Obstacle, Plan};
 
 /// One sentence for each loop, reduction and check, then the schedule, and whether it can fuse.
-pub fn explain(program: &Program, plan: &Plan, kernel: &Kernel, is_stage: bool) -> Vec<String> {
+pub fn explain(Prepared { program, plan, alone, stage, .. }: &Prepared) -> Vec<String> {
     let nest = &program.nest;
     let loops = program.summary.loops.keys().skip(nest.serial.into());
     let mut lines: Vec<(usize, String)> =
@@ -20,12 +20,17 @@ pub fn explain(program: &Program, plan: &Plan, kernel: &Kernel, is_stage: bool) 
         false => format!("reduction({}: {name})", symbol(*fold)),
     }));
     sentences.dedup();
-    sentences.push(if nest.serial {
-        "one thread runs it all".to_owned()
-    } else {
-        format!("each thread runs {}", kernel.schedule())
+    sentences.push(match alone.as_ref().map(|(kernel, _)| kernel.tile(plan)) {
+        Err(decline) => format!("cannot run on the GPU: {}", decline.describe(nest)),
+        Ok(_) if nest.serial => "one thread runs it all".to_owned(),
+        Ok(Ok([1, 1])) => "each thread runs one iteration".to_owned(),
+        Ok(Ok([width, height])) => format!("each thread runs {height} x {width} iterations"),
+        Ok(Err(decline)) => format!("each thread runs one iteration, not a tile: {}", decline.describe(nest)),
     });
-    sentences.push(if is_stage { "can fuse".to_owned() } else { format!("cannot fuse: {}", why_alone(program, plan)) });
+    sentences.extend(alone.is_ok().then(|| match stage {
+        Ok(_) => "can fuse".to_owned(),
+        Err(decline) => format!("cannot fuse: {}", decline.describe(nest)),
+    }));
     sentences
 }
 
@@ -35,21 +40,19 @@ fn symbol(fold: Fold) -> &'static str {
 
 fn verdict(program: &Program, plan: &Plan, index: Value) -> String {
     let (depth, around) = (plan.levels.len(), &program.summary.context(index).loops);
-    let why = match (program.levels.iter().position(|level| *level == index), plan.carried) {
+    let why = match (program.levels.iter().position(|level| *level == index), plan.obstacle) {
         (Some(level), _) if level < depth.min(program.nest.vouched) => {
             return "loop is parallel, on the author's word".to_owned();
         }
         (Some(level), _) if level < depth => return "loop is parallel".to_owned(),
         _ if program.nest.serial => "it is in a `serial` block",
         _ if !program.levels[..depth].starts_with(around) => "so does a loop around it",
-        (Some(_), Some(array)) => {
+        (None, _) => program.obstacles[&index],
+        (_, Some(Obstacle::Dependent(array))) => {
             &format!("its iterations may share an element of `{}`", program.nest.arrays[array.0].name)
         }
-        (Some(_), None) => "it is empty, or little is known of its bounds",
-        (None, _) => match program.obstacle {
-            Some((obstructed, why)) if obstructed == index => why,
-            _ => "it has a `break`, or statements follow it",
-        },
+        (_, Some(Obstacle::Empty)) => "it has no iteration",
+        (_, Some(Obstacle::Unbounded) | None) => "too little is known of its bounds",
     };
     format!("loop runs in order: {why}")
 }
@@ -62,26 +65,4 @@ fn check(program: &Program, site: Value) -> String {
         Inst::Require(..) => format!("the index of `{}`", nest.origins[&site].name),
         _ => "a divisor".to_owned(),
     }
-}
-
-fn why_alone(program: &Program, plan: &Plan) -> &'static str {
-    let (nest, accesses) = (&program.nest, &program.summary.accesses);
-    let is_grid = |access: &crate::analysis::Access| matches!(nest.arrays[access.array.0].rank, 2 | 3);
-    let reasons = [
-        (!nest.accumulators.is_empty(), "the host waits for its results"),
-        (!plan.checks.is_empty(), "it has checks"),
-        (accesses.iter().any(|access| access.atomic.is_some()), "it has atomics"),
-        (!accesses.iter().filter(|access| access.writes).all(is_grid), "it writes an array that is neither 2D nor 3D"),
-        (plan.levels.len() < program.summary.loops.len(), "a loop in it runs in order"),
-        (
-            program.formula.is_none(),
-            "it has jumps, varying bounds, elements of several parts, or indices that are not linear",
-        ),
-        (plan.places.is_none(), "only its conditions or the author's word keep its accesses in range and apart"),
-    ];
-    let reason = reasons.into_iter().find(|(applies, _)| *applies);
-    reason.map_or(
-        "an access is neither in a table nor a small, constant distance from the cell that it writes",
-        |(_, why)| why,
-    )
 }

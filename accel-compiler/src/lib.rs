@@ -1,18 +1,21 @@
 //! The compiler behind `accel-runtime`. It has no stable interface: depend on that crate instead.
 //!
-//! The macro and the runtime both call it, and it does no I/O. A nest passes through these stages:
+//! The macro and the runtime both call it through [`pipeline`], and it does no I/O. A nest takes these forms:
 //!
 //! 1. [`source::Source`]: the loops as written, with no types.
 //! 2. [`ir::Nest`]: scalar instructions, [expanded](expand) with the types that rustc chose or the macro guessed.
-//! 3. [`analysis::Program`]: its loops and accesses as linear forms, and its body as a formula.
-//! 4. [`launch::Plan`]: what one launch touches, once sizes and scalars are known.
-//! 5. [`kernel::Kernel`] for one nest, or [`fuse::Pass`] for a run of stencils: PTX and arguments.
+//! 3. [`analysis::Program`]: its loops, ranges and access maps, and its body as a formula.
+//! 4. [`plan::Plan`]: what one launch touches, once sizes and scalars are known.
+//! 5. A [`schedule`]: which thread does what.
+//! 6. The kernel IR, and then PTX.
 
 pub mod analysis;
-pub mod embed;
+pub mod decline;
 pub mod expand;
 pub mod explain;
 pub mod ir;
+mod kernel_ir;
+pub mod pipeline;
 pub mod plan;
 mod ptx;
 pub mod refusal;

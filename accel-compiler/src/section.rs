@@ -1,4 +1,4 @@
-//! Boxes of array elements.
+//! Sections: boxes of array elements.
 
 use std::ops::Range;
 
@@ -44,7 +44,7 @@ impl Section {
         (0..self.rank).map(|axis| self.range(axis))
     }
 
-    /// The same box with other indices on one axis.
+    /// The same section with other indices on one axis.
     pub fn with(mut self, axis: usize, range: Range<usize>) -> Section {
         (self.starts[axis], self.ends[axis]) = (range.start, range.end);
         self
@@ -74,12 +74,12 @@ impl Section {
         (!common.is_empty()).then_some(common)
     }
 
-    /// The smallest box around both.
+    /// The smallest section around both.
     pub fn hull(&self, other: &Section) -> Section {
         self.ranges().zip(other.ranges()).map(|(a, b)| a.start.min(b.start)..a.end.max(b.end)).collect()
     }
 
-    /// Adds the elements outside `hole` to `pieces`, as disjoint boxes with rows as long as possible.
+    /// Adds the elements outside `hole` to `pieces`, as disjoint sections with rows as long as possible.
     pub fn subtract(mut self, hole: &Section, pieces: &mut Vec<Section>) {
         let Some(common) = self.intersect(hole) else { return pieces.push(self) };
         for axis in 0..self.rank {

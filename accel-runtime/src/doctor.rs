@@ -1,6 +1,10 @@
 //! Reports on the driver and the GPUs.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
+
+use accel_compiler::pipeline::Compile;
+use accel_compiler::schedule::SelfTest;
 
 use crate::arrays::IndexableMut;
 use crate::coherence::{HostUse, Viewers};
@@ -10,27 +14,6 @@ use crate::error::{Error, ErrorKind};
 use crate::insight::{Bytes, Origin};
 use crate::owner::Owner;
 use crate::settings::with_device;
-
-const THREADS: u32 = 32;
-/// Multiplies each word by the number of its thread.
-const TEST_KERNEL: &str = "
-.version 6.0
-.target sm_60
-.address_size 64
-.visible .entry acc_doctor(.param .u64 words)
-{
-    .reg .b32 %r<2>;
-    .reg .b64 %rd<2>;
-    ld.param.u64 %rd0, [words];
-    mov.u32 %r0, %tid.x;
-    mul.wide.u32 %rd1, %r0, 4;
-    add.u64 %rd0, %rd0, %rd1;
-    ld.global.u32 %r1, [%rd0];
-    mul.lo.u32 %r1, %r1, %r0;
-    st.global.u32 [%rd0], %r1;
-    ret;
-}
-";
 
 /// Describes the driver and each GPU, and runs a test kernel on each. `accel-doctor` prints this.
 ///
@@ -79,11 +62,13 @@ fn cautions(gpu: &Properties) -> String {
 }
 
 fn test_launch() -> Result<(), Error> {
+    const THREADS: u32 = SelfTest::THREADS;
+    static PTX: LazyLock<String> = LazyLock::new(|| SelfTest.ptx());
     let mut words = [3_u32; THREADS as usize];
     let (layout, owner) = (words.accel_written().0, Owner::new(Viewers::None));
     owner.lend_to_device(true);
     device::open_and([], |device| {
-        let function = device.function(TEST_KERNEL.as_bytes(), "acc_doctor")?;
+        let function = device.function(PTX.as_bytes(), &SelfTest.entry())?;
         let (mut address, _) = device.expose(owner.id, &layout, Origin::call("doctor"), true)?;
         let geometry = Geometry { blocks: [1; 3], threads: [THREADS, 1, 1], shared_bytes: 0 };
         // SAFETY: the kernel takes one address, of a word for each thread.

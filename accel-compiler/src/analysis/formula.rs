@@ -4,7 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Linear, Linears, first_failing_pair};
+use super::{AccessMap, Causes, Linear, Linears, Poly, first_failing_pair};
+use crate::decline::Decline;
 use crate::ir::{ArrayId, Inst, Nest, Op, ScalarId, Stmt, Type, Value};
 
 pub(crate) type NodeId = usize;
@@ -15,7 +16,7 @@ pub(crate) enum Node {
     Scalar(ScalarId),
     /// The variable of a level, counted from the outermost.
     Level(usize),
-    /// What one of the places held before the iteration.
+    /// What the element of one of the maps held before the iteration.
     Load(usize),
     Op(Op, Vec<NodeId>),
     Cast(NodeId),
@@ -43,20 +44,17 @@ impl Node {
     }
 }
 
-/// An element that each iteration reads or writes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
-    pub(crate) array: ArrayId,
-    pub(crate) indices: Vec<Linear>,
-}
-
 #[derive(Debug, Default)]
 pub(crate) struct Formula {
     /// Operands come before their users, and every node is used.
     pub(crate) nodes: Vec<(Node, Type)>,
-    /// There is at least one, and each is linear in the levels.
-    pub(crate) places: Vec<Place>,
-    /// The value that each written place ends with, in the order of the places.
+    /// The distinct elements that an iteration uses. There is at least one.
+    pub(crate) maps: Vec<AccessMap<Poly>>,
+    /// The first access through each map.
+    pub(crate) sites: Vec<Value>,
+    /// Values that were widened on the way to an index. The maps hold only if none of them wraps.
+    pub(crate) widened: BTreeSet<Value>,
+    /// The value that each written element ends with, in the order of the maps.
     pub(crate) stores: Vec<(usize, NodeId)>,
     /// What each iteration folds into which accumulator.
     pub(crate) reductions: Vec<(usize, NodeId)>,
@@ -75,40 +73,44 @@ pub(crate) fn needed_by(nodes: &[(Node, Type)], roots: impl IntoIterator<Item = 
 }
 
 impl Formula {
-    pub(super) fn new(nest: &Nest, linears: &Linears, levels: &[Value]) -> Option<Formula> {
-        let (formula, known, place_ids, values, conditions) = Default::default();
+    pub(super) fn new(nest: &Nest, causes: &[Causes], linears: &Linears, levels: &[Value]) -> Result<Formula, Decline> {
+        let (formula, known, map_ids, values, conditions) = Default::default();
         let stored = vec![Stored::new()];
-        let mut builder = Builder { nest, linears, levels, formula, known, place_ids, values, conditions, stored };
-        builder.body(&nest.body)?;
-        let mut formula = builder.formula;
-        formula.stores = builder.stored.pop()?.into_iter().collect();
-        let has_effect = !formula.stores.is_empty() || !formula.reductions.is_empty();
-        (has_effect && !formula.places.is_empty() && !formula.may_alias()).then(|| formula.without_dead_nodes())
+        let mut flattener =
+            Flattener { nest, causes, linears, levels, formula, known, map_ids, values, conditions, stored };
+        flattener.body(&nest.body)?;
+        let mut formula = flattener.formula;
+        formula.stores = flattener.stored.into_iter().flatten().collect();
+        if formula.maps.is_empty() || formula.stores.is_empty() && formula.reductions.is_empty() {
+            return Err(Decline::new(if formula.maps.is_empty() { "it uses no array" } else { "it has no effect" }));
+        }
+        match formula.first_alias() {
+            Some(map) => Err(Decline::at(formula.sites[map], "may be an element that its iteration also writes")),
+            None => Ok(formula.without_dead_nodes()),
+        }
     }
 
-    /// Whether a written place may be another place of the same iteration.
-    fn may_alias(&self) -> bool {
-        let constants = |id: usize| self.places[id].indices.iter().map(|index| index.offset.constant_part());
-        let aliases_in = |array: ArrayId| {
-            let is_of_array = |id: &usize| self.places[*id].array == array;
+    /// A map that may give the same element as a different, written one does in the same iteration.
+    fn first_alias(&self) -> Option<usize> {
+        let constants = |id: usize| self.maps[id].subscripts.iter().map(|index| index.offset.constant_part());
+        let alias_in = |array: ArrayId| {
+            let is_of_array = |id: &usize| self.maps[*id].array == array;
             let written = self.stores.iter().map(|(id, _)| *id).filter(is_of_array).collect();
-            let lists = [written, (0..self.places.len()).filter(is_of_array).collect()];
-            first_failing_pair(lists, |id| constants(id).collect::<Vec<_>>(), |ids| self.are_distinct(ids)).is_some()
+            let lists = [written, (0..self.maps.len()).filter(is_of_array).collect()];
+            first_failing_pair(lists, |id| constants(id).collect::<Vec<_>>(), |ids| self.are_distinct(ids))
         };
-        let arrays: BTreeSet<ArrayId> = self.stores.iter().map(|(id, _)| self.places[*id].array).collect();
-        arrays.into_iter().any(aliases_in)
+        let arrays: BTreeSet<ArrayId> = self.stores.iter().map(|(id, _)| self.maps[*id].array).collect();
+        arrays.into_iter().find_map(alias_in).map(|[_, other]| other)
     }
 
-    /// Whether each place of one list is a constant distance from each other place of the other list.
+    /// Whether each map of one list is a constant distance from each other map of the other list.
     fn are_distinct(&self, ids: [&[usize]; 2]) -> bool {
-        let indices = |id: &usize| &self.places[*id].indices;
+        let (subscripts, first) = (|id: &usize| &self.maps[*id].subscripts, &self.maps[ids[0][0]].subscripts);
         let is_comparable = |axis: &usize| {
-            let start = |id| (&indices(id)[*axis].terms, indices(id)[*axis].offset.without_constant());
-            let first = start(&ids[0][0]);
-            ids.into_iter().flatten().all(|id| start(id) == first)
+            ids.into_iter().flatten().all(|id| subscripts(id)[*axis].distance_from(&first[*axis]).is_some())
         };
-        let axes: Vec<usize> = (0..indices(&ids[0][0]).len()).filter(is_comparable).collect();
-        let position = |id| axes.iter().map(|axis| indices(id)[*axis].offset.constant_part()).collect::<Vec<_>>();
+        let axes: Vec<usize> = (0..first.len()).filter(is_comparable).collect();
+        let position = |id| axes.iter().map(|axis| subscripts(id)[*axis].offset.constant_part()).collect::<Vec<_>>();
         let mut occupants = HashMap::<_, Vec<usize>>::new();
         ids[1].iter().for_each(|id| occupants.entry(position(id)).or_default().push(*id));
         ids[0].iter().all(|id| occupants.get(&position(id)).is_none_or(|others| *others == [*id]))
@@ -124,16 +126,18 @@ impl Formula {
     }
 }
 
-/// What a stretch of the body has written to each place.
+/// What a stretch of the body has written through each map.
 type Stored = BTreeMap<usize, NodeId>;
 
-struct Builder<'a> {
+/// Turns branches into choices between values.
+struct Flattener<'a> {
     nest: &'a Nest,
+    causes: &'a [Causes],
     linears: &'a Linears,
     levels: &'a [Value],
     formula: Formula,
     known: HashMap<(Node, Type), NodeId>,
-    place_ids: BTreeMap<Place, usize>,
+    map_ids: BTreeMap<AccessMap<Poly>, usize>,
     values: HashMap<Value, NodeId>,
     /// The branches around this point, each with whether it is the one for a true condition.
     conditions: Vec<(NodeId, bool)>,
@@ -141,7 +145,7 @@ struct Builder<'a> {
     stored: Vec<Stored>,
 }
 
-impl Builder<'_> {
+impl Flattener<'_> {
     fn node(&mut self, node: Node, ty: Type) -> NodeId {
         *self.known.entry((node, ty)).or_insert_with_key(|new| {
             self.formula.nodes.push(new.clone());
@@ -149,28 +153,36 @@ impl Builder<'_> {
         })
     }
 
-    fn place(&mut self, array: ArrayId, indices: &[Value]) -> Option<usize> {
-        let place = Place { array, indices: self.linears.of_all(indices)? };
-        let is_linear =
-            place.indices.iter().flat_map(|index| index.terms.keys()).all(|atom| self.levels.contains(atom));
-        (is_linear && self.nest.arrays[array.0].parts == 1).then_some(())?;
-        Some(*self.place_ids.entry(place).or_insert_with_key(|new| {
-            self.formula.places.push(new.clone());
-            self.formula.places.len() - 1
+    fn map(&mut self, site: Value, array: ArrayId, indices: &[Value]) -> Result<usize, Decline> {
+        if self.nest.arrays[array.0].parts > 1 {
+            return Err(Decline::at(site, "has elements of several numbers"));
+        }
+        let forms: Vec<&Linear> = indices.iter().filter_map(|index| self.linears.of(*index)).collect();
+        let Some(map) = AccessMap::new(array, &forms, self.levels) else {
+            return Err(match indices.iter().all(|index| self.causes[index.0].is_computed()) {
+                true => Decline::at(site, "has an index that is not affine in the variables of the loops"),
+                false => Decline::at(site, "has an index that depends on data"),
+            });
+        };
+        self.formula.widened.extend(forms.iter().flat_map(|form| &form.widened));
+        Ok(*self.map_ids.entry(map).or_insert_with_key(|new| {
+            self.formula.maps.push(new.clone());
+            self.formula.sites.push(site);
+            self.formula.maps.len() - 1
         }))
     }
 
-    fn contents(&mut self, place: usize) -> NodeId {
-        let ty = self.nest.element(self.formula.places[place].array);
-        let latest = self.stored.iter().rev().find_map(|stored| stored.get(&place).copied());
-        latest.unwrap_or_else(|| self.node(Node::Load(place), ty))
+    fn contents(&mut self, map: usize) -> NodeId {
+        let ty = self.nest.element(self.formula.maps[map].array);
+        let latest = self.stored.iter().rev().find_map(|stored| stored.get(&map).copied());
+        latest.unwrap_or_else(|| self.node(Node::Load(map), ty))
     }
 
-    fn store(&mut self, place: usize, node: NodeId) {
-        self.stored.last_mut().expect("the body has an entry").insert(place, node);
+    fn store(&mut self, map: usize, node: NodeId) {
+        self.stored.last_mut().expect("the body has an entry").insert(map, node);
     }
 
-    fn body(&mut self, body: &[Stmt]) -> Option<()> {
+    fn body(&mut self, body: &[Stmt]) -> Result<(), Decline> {
         for stmt in body {
             match stmt {
                 Stmt::Inst(value) => self.inst(*value)?,
@@ -180,33 +192,42 @@ impl Builder<'_> {
                     self.merge(condition, branches);
                 }
                 Stmt::For(range) => {
-                    let level = self.levels.iter().position(|level| *level == range.index)?;
-                    (self.linears.is_uniform(range.start) && self.linears.is_uniform(range.end)).then_some(())?;
+                    let level = self.levels.iter().position(|level| *level == range.index);
+                    let level = level.ok_or(Decline::at(range.index, "has a loop that runs in order"))?;
+                    if !self.linears.is_uniform(range.start) || !self.linears.is_uniform(range.end) {
+                        return Err(Decline::at(range.index, "has a loop whose bounds differ between iterations"));
+                    }
                     let node = self.node(Node::Level(level), self.nest.ty(range.index));
                     self.values.insert(range.index, node);
                     self.body(&range.body)?;
                 }
-                Stmt::Repeat(_) | Stmt::Block(..) | Stmt::Break(_) => return None,
+                Stmt::Block(label, body) if matches!(body.last(), Some(Stmt::Repeat(_))) => {
+                    return Err(Decline::at(*label, "has a `while` or a `loop`"));
+                }
+                Stmt::Block(label, _) | Stmt::Break(label) => {
+                    return Err(Decline::at(*label, "starts code that a `break`, a `continue` or a `return` leaves"));
+                }
+                Stmt::Repeat(_) => return Err(Decline::new("it has a `while` or a `loop`")),
             }
         }
-        Some(())
+        Ok(())
     }
 
-    fn branch(&mut self, condition: NodeId, truth: bool, body: &[Stmt]) -> Option<Stored> {
+    fn branch(&mut self, condition: NodeId, truth: bool, body: &[Stmt]) -> Result<Stored, Decline> {
         self.conditions.push((condition, truth));
         self.stored.push(Stored::new());
         self.body(body)?;
         self.conditions.pop();
-        self.stored.pop()
+        Ok(self.stored.pop().expect("the branch has an entry"))
     }
 
     fn merge(&mut self, condition: NodeId, branches: [Stored; 2]) {
-        let only_otherwise = branches[1].keys().filter(|place| !branches[0].contains_key(place));
-        for place in branches[0].keys().chain(only_otherwise) {
+        let only_otherwise = branches[1].keys().filter(|map| !branches[0].contains_key(map));
+        for map in branches[0].keys().chain(only_otherwise) {
             let [then, otherwise] =
-                branches.each_ref().map(|stored| stored.get(place).copied().unwrap_or_else(|| self.contents(*place)));
+                branches.each_ref().map(|stored| stored.get(map).copied().unwrap_or_else(|| self.contents(*map)));
             let chosen = self.select(condition, then, otherwise);
-            self.store(*place, chosen);
+            self.store(*map, chosen);
         }
     }
 
@@ -215,7 +236,7 @@ impl Builder<'_> {
         if then == otherwise { then } else { self.node(Node::Select([condition, then, otherwise]), ty) }
     }
 
-    fn inst(&mut self, value: Value) -> Option<()> {
+    fn inst(&mut self, value: Value) -> Result<(), Decline> {
         let ty = self.nest.ty(value);
         let node = match self.nest.inst(value) {
             Inst::Constant(bits) => self.node(Node::Constant(*bits), ty),
@@ -223,11 +244,9 @@ impl Builder<'_> {
             Inst::Op(op, operands) => self.node(Node::Op(*op, operands.iter().map(|v| self.values[v]).collect()), ty),
             Inst::Cast(from) => self.node(Node::Cast(self.values[from]), ty),
             Inst::Select(operands) => self.node(Node::Select(operands.map(|operand| self.values[&operand])), ty),
-            Inst::Load(array, indices) => self.place(*array, indices).map(|place| self.contents(place))?,
+            Inst::Load(array, indices) => self.map(value, *array, indices).map(|map| self.contents(map))?,
             Inst::Store(array, indices, new, None) => {
-                let place = self.place(*array, indices)?;
-                self.store(place, self.values[new]);
-                return Some(());
+                return self.map(value, *array, indices).map(|map| self.store(map, self.values[new]));
             }
             Inst::Reduce(accumulator, term) => {
                 let nothing = self.node(Node::Constant(self.nest.accumulators[*accumulator].0.identity(ty)), ty);
@@ -235,14 +254,16 @@ impl Builder<'_> {
                     if truth { self.select(condition, term, nothing) } else { self.select(condition, nothing, term) }
                 });
                 self.formula.reductions.push((*accumulator, term));
-                return Some(());
+                return Ok(());
             }
-            Inst::Require(..) | Inst::Assume(_) => return Some(()),
-            Inst::Store(..) | Inst::Read(_) | Inst::Assign(..) | Inst::Unknown | Inst::Index | Inst::Label => {
-                return None;
-            }
+            // A variable matters only once it is read, and the loop that it serves is the better reason.
+            Inst::Require(..) | Inst::Assume(_) | Inst::Assign(..) => return Ok(()),
+            Inst::Store(..) => return Err(Decline::at(value, "is updated atomically")),
+            Inst::Read(_) => return Err(Decline::at(value, "uses a variable that a loop may change")),
+            Inst::Unknown => return Err(Decline::at(value, "has types that are not known yet")),
+            Inst::Index | Inst::Label => unreachable!("a loop or a block defines {value}"),
         };
         self.values.insert(value, node);
-        Some(())
+        Ok(())
     }
 }

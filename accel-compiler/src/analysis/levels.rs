@@ -1,33 +1,65 @@
 //! Finds the loops whose shape lets them run in parallel. Their accesses are judged elsewhere.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Causes, MAX_LEVELS};
 use crate::ir::{For, Inst, Nest, Stmt, Value, Var, walk};
 
-/// Also returns the loop that came next and could not join, with the reason.
-pub(super) fn find(nest: &Nest, causes: &[Causes]) -> (Vec<Value>, Option<(Value, &'static str)>) {
+/// Also returns why each other loop in the body of a level cannot join.
+pub(super) fn find(nest: &Nest, causes: &[Causes]) -> (Vec<Value>, BTreeMap<Value, &'static str>) {
+    let mut obstacles = BTreeMap::new();
     let mut outer = nest.root();
     let mut levels = vec![outer.index];
     // Every thread repeats what precedes an inner level, so that must have no effect.
     let mut prefix = Effects::default();
-    while let Some(inner) = last_loop(nest, &outer.body, &mut prefix).filter(|_| !nest.serial) {
+    loop {
+        let last = last_loop(nest, &outer.body, &mut prefix).filter(|_| !nest.serial);
+        misplaced_loops(&outer.body, None, &mut obstacles);
+        let Some(inner) = last else { break };
         let mut body = Effects::default();
         body.add(nest, &inner.body);
         let is_computed = |bound: &Value| causes[bound.0].is_computed() || causes[bound.0].unknown;
-        let obstacles = [
+        let faults = [
             (levels.len() == MAX_LEVELS, "four loops around it are parallel already"),
             (![inner.start, inner.end].iter().all(is_computed), "its bounds depend on data"),
             (prefix.writes, "a statement before it writes or reduces"),
             (!body.assigned.is_disjoint(&prefix.assigned), "it changes a variable from outside it"),
         ];
-        if let Some((_, why)) = obstacles.into_iter().find(|(applies, _)| *applies) {
-            return (levels, Some((inner.index, why)));
+        if let Some((_, why)) = faults.into_iter().find(|(applies, _)| *applies) {
+            obstacles.insert(inner.index, why);
+            break;
         }
+        obstacles.remove(&inner.index);
         levels.push(inner.index);
         outer = inner;
     }
-    (levels, None)
+    (levels, obstacles)
+}
+
+/// Notes what would keep each outermost loop of `body` from being its last. `around` is what applies to them all.
+fn misplaced_loops(body: &[Stmt], around: Option<&'static str>, obstacles: &mut BTreeMap<Value, &'static str>) {
+    for (position, stmt) in body.iter().enumerate() {
+        let here = around.or((position + 1 < body.len()).then_some("statements follow it"));
+        match stmt {
+            Stmt::For(range) => {
+                _ = obstacles.insert(range.index, here.unwrap_or("the other branch ends in a loop too"))
+            }
+            Stmt::If(_, then, otherwise) => {
+                [then, otherwise].into_iter().for_each(|branch| misplaced_loops(branch, here, obstacles));
+            }
+            Stmt::Block(_, inner) if !matches!(inner.last(), Some(Stmt::Repeat(_))) => {
+                misplaced_loops(
+                    inner,
+                    around.or(Some("a `break`, a `continue` or a `return` can leave or skip it")),
+                    obstacles,
+                );
+            }
+            Stmt::Block(_, inner) | Stmt::Repeat(inner) => {
+                misplaced_loops(inner, around.or(Some("it is inside a `while` or a `loop`")), obstacles);
+            }
+            Stmt::Inst(_) | Stmt::Break(_) => {}
+        }
+    }
 }
 
 /// The loop that `body` ends in, perhaps under conditions. All else goes to `prefix`.

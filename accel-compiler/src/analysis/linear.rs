@@ -126,9 +126,4 @@ impl Linears {
     pub(crate) fn is_uniform(&self, value: Value) -> bool {
         self.of(value).is_some_and(Linear::is_uniform)
     }
-
-    /// The forms of all of `values`, if each has one.
-    pub(crate) fn of_all(&self, values: &[Value]) -> Option<Vec<Linear>> {
-        values.iter().map(|value| self.of(*value).cloned()).collect()
-    }
 }

@@ -1,5 +1,6 @@
-//! What can be known of a nest before its sizes are: loops, accesses, levels and races.
+//! What can be proved of a nest: its loops, access maps, ranges and dependences. It knows nothing of any device.
 
+mod access_map;
 mod causes;
 mod conflicts;
 mod formula;
@@ -18,11 +19,13 @@ mod separation;
 mod summary;
 mod twins;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub(crate) use access_map::{AccessMap, Motion, Subscript};
 pub(crate) use causes::Causes;
 pub(crate) use conflicts::{Pairs, only};
-pub(crate) use formula::{Formula, Node, NodeId, Place, needed_by};
+pub(crate) use formula::{Formula, Node, NodeId, needed_by};
 pub use inexact::Inexact;
 pub(crate) use interval::Interval;
 pub(crate) use known::Known;
@@ -33,6 +36,7 @@ pub use race::{Cause, Race};
 pub(crate) use ranges::{Affine, Ranges};
 pub(crate) use summary::{Access, Context, Counted, Fact, Summary, facts_of};
 
+use crate::decline::Decline;
 use crate::ir::{Nest, Value};
 
 /// The most loops of one nest that run in parallel. Deeper ones run in order inside each thread.
@@ -53,22 +57,22 @@ pub struct Program {
     pub(crate) planned: Vec<bool>,
     /// The loops that could run in parallel if their accesses allow it, outermost first.
     pub(crate) levels: Vec<Value>,
-    /// The loop after those, and why it cannot.
-    pub(crate) obstacle: Option<(Value, &'static str)>,
-    /// The body of the innermost level without control flow, where it can be written so.
-    pub(crate) formula: Option<Formula>,
+    /// Why each other loop cannot, unless it is inside one that cannot.
+    pub(crate) obstacles: BTreeMap<Value, &'static str>,
+    /// The body without control flow, where it can be written so.
+    pub(crate) formula: Result<Formula, Decline>,
 }
 
 impl Program {
     /// Analyses a nest.
-    pub fn new(nest: Nest) -> Arc<Program> {
+    pub(crate) fn new(nest: Nest) -> Arc<Program> {
         let causes = Causes::of_all(&nest);
         let twins = twins::find(&nest);
         let linears = Linears::new(&nest);
         let summary = Summary::new(&nest, &linears);
         let planned = planned::find(&nest, &linears, &summary);
-        let (levels, obstacle) = levels::find(&nest, &causes);
-        let formula = Formula::new(&nest, &linears, &levels);
-        Arc::new(Program { nest, causes, twins, linears, summary, planned, levels, obstacle, formula })
+        let (levels, obstacles) = levels::find(&nest, &causes);
+        let formula = Formula::new(&nest, &causes, &linears, &levels);
+        Arc::new(Program { nest, causes, twins, linears, summary, planned, levels, obstacles, formula })
     }
 }

@@ -152,16 +152,28 @@ impl<'a> Ranges<'a> {
         Some((form, span))
     }
 
-    pub(crate) fn evaluate(&self, form: &Linear, known: &Known) -> Option<Affine> {
-        let unchecked = |form: &Linear| {
-            let step = |(atom, step): (&Value, &Poly)| Some((*atom, step.evaluate(&self.uniforms)?));
-            let steps = form.terms.iter().map(step).collect::<Option<_>>()?;
-            Some(Affine { steps, offset: form.offset.evaluate(&self.uniforms)? })
-        };
-        for value in &form.widened {
-            known.span(&unchecked(self.program.form(*value))?, self)?.within(self.program.nest.ty(*value))?;
-        }
-        unchecked(form)
+    /// A polynomial's value in this launch.
+    pub(crate) fn value_of(&self, poly: &Poly) -> Option<i128> {
+        poly.evaluate(&self.uniforms)
+    }
+
+    /// Whether a value equals its form, so that widening it keeps the form true.
+    pub(crate) fn never_wraps(&self, value: Value, known: &Known) -> bool {
+        let span = self.unchecked(self.program.form(value)).and_then(|form| known.span(&form, self));
+        span.and_then(|span| span.within(self.program.nest.ty(value))).is_some()
+    }
+
+    fn evaluate(&self, form: &Linear, known: &Known) -> Option<Affine> {
+        form.widened.iter().all(|value| self.never_wraps(*value, known)).then(|| self.unchecked(form))?
+    }
+
+    /// The form in this launch, if nothing that was widened wraps.
+    fn unchecked(&self, form: &Linear) -> Option<Affine> {
+        let step = |(atom, step): (&Value, &Poly)| Some((*atom, self.value_of(step)?));
+        Some(Affine {
+            steps: form.terms.iter().map(step).collect::<Option<_>>()?,
+            offset: self.value_of(&form.offset)?,
+        })
     }
 
     /// The most iterations that one run of a loop has.

@@ -7,24 +7,18 @@ use crate::ir::{ArrayId, Inst, Nest, Op, Scalar, ScalarId, Stmt, Type, Value, Va
 use crate::source::Site;
 
 #[derive(Default)]
-pub(super) struct Builder {
+pub(super) struct NestBuilder {
     pub(super) nest: Nest,
     /// The pure instructions that have run whenever this point is reached.
     available: HashMap<(Inst, Type), Value>,
     /// Those same values, oldest first.
     order: Vec<Value>,
     vars: usize,
-    /// Of the statement that is being expanded.
+    /// The line of the statement that is being expanded.
     pub(super) line: usize,
 }
 
-impl Builder {
-    /// `None` unless the nest ends in a loop.
-    pub(super) fn finish(mut self) -> Option<Nest> {
-        self.nest.prune();
-        matches!(self.nest.body.last(), Some(Stmt::For(_))).then_some(self.nest)
-    }
-
+impl NestBuilder {
     pub(super) fn ty(&self, value: Value) -> Type {
         self.nest.ty(value)
     }

@@ -28,7 +28,7 @@ impl Expander {
         match outcome {
             Ok(result) => Ok((body, Some(result))),
             Err(Stop::Diverged) => Ok((body, None)),
-            Err(Stop::Unsupported(_)) if self.sketching => Err(Stop::Unclear),
+            Err(Stop::Unsupported(_)) if self.is_sketching() => Err(Stop::Unclear),
             Err(stop) => Err(stop),
         }
     }

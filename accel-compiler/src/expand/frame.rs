@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Compound, Expander, Outcome, Stop, Val, Window, unsupported};
+use super::{ArrayView, Compound, Expander, Outcome, Stop, Val, unsupported};
 use crate::ir::{self, ArrayId, Inst, MAX_RANK, Scalar, Type};
 use crate::source::{Change, Expr, Hole, InputType, Kind, Shape, Signature, Site, Source, Tree};
 
@@ -43,14 +43,13 @@ impl Expander {
     /// Makes a frame for `source`, and fills the slots of its inputs.
     pub(super) fn enter(&mut self, source: &Source, signature: &Signature) -> Outcome<()> {
         let (inputs, is_routine) = (self.slots.len(), matches!(source.kind, Kind::Routine(_)));
-        let mut words = 0..;
+        let mut next_word = 0;
         for (input, ty) in source.inputs.iter().zip(&signature.inputs) {
             let value = match *ty {
                 InputType::Array { cell, rank } => {
                     self.array(&input.name, cell, rank, input.change == Change::Written)?
                 }
-                InputType::Value(shape) => self.build(shape, &mut |this, ty| {
-                    let word = words.next().expect("the range is endless");
+                InputType::Value(shape) => self.build(shape, next_word, &mut |this, word, ty| {
                     this.code.nest.notes.assigned.extend((input.change == Change::Assigned).then_some((word, ty)));
                     let constant = ConstantWord { word, ty, is_of_any_size: is_routine || shape.words() > 1 };
                     let constant = (is_routine || input.constant).then_some(constant);
@@ -61,6 +60,7 @@ impl Expander {
                     this.code.pure(Inst::Constant(bits), ty)
                 })?,
             };
+            next_word += if let InputType::Value(shape) = ty { shape.words() } else { 0 };
             if !is_routine {
                 self.add_accumulators(input.change, &value)?;
                 let nest = &mut self.code.nest;
@@ -86,7 +86,7 @@ impl Expander {
             exclusive: false,
         });
         self.cells.push(cell);
-        Ok(Val::Array(Window { array: ArrayId(self.cells.len() - 1), part: None }))
+        Ok(Val::Array(ArrayView { array: ArrayId(self.cells.len() - 1), part: None }))
     }
 
     fn add_accumulators(&mut self, change: Change, value: &Val) -> Outcome<()> {
@@ -116,7 +116,7 @@ impl Expander {
     pub(super) fn call(&mut self, hole: usize, arguments: &[Expr], site: &Site) -> Outcome<Val> {
         let arguments = self.all(arguments)?;
         let Hole::Routine(describe) = self.frame.holes[hole] else {
-            return if self.sketching {
+            return if self.is_sketching() {
                 unsupported("it calls a routine")
             } else {
                 Err(Stop::Shadowed(site.name.clone()))

@@ -4,6 +4,7 @@
 //! could carry a change around is it housed in variables.
 
 use super::place::Root;
+use super::untracked::{Length, Untracked};
 use super::{Expander, Outcome, Val, unsupported};
 use crate::ir::{Inst, Op, Value};
 use crate::source::Expr;
@@ -65,6 +66,7 @@ impl Expander {
                 Ok(Val::List(*compound, parts.iter().map(|part| self.part(part, &[])).collect::<Outcome<_>>()?))
             }
             (_, []) => Ok(held.clone()),
+            (Val::Untracked(array), [_, rest @ ..]) => self.part(&array.element, rest),
             (Val::List(_, parts), [step, rest @ ..]) => {
                 if let Some(part) = self.code.known(*step).and_then(|position| parts.get(position as usize)) {
                     return self.part(part, rest);
@@ -85,13 +87,18 @@ impl Expander {
             (Val::Pending(id), ..) => {
                 let mut home = self.pending[*id].clone();
                 match home {
-                    Val::Unset if self.sketching && new.scalars().is_err() => home = Val::Unknown,
+                    Val::Unset if self.is_sketching() && new.scalars().is_err() => home = Val::Unknown,
+                    Val::Unset if matches!(new, Val::Untracked(Untracked { length: Length::Fixed(_), .. })) => {
+                        home = new.clone()
+                    }
                     Val::Unset => home = new.scalars().map(|_| self.house(new.clone()))?,
                     _ => self.set_part(&mut home, path, new, guard)?,
                 }
                 self.pending[*id] = home;
             }
             (Val::Unknown, ..) => {}
+            (Val::Untracked(array), [_, rest @ ..], _) => self.set_part(&mut array.element, rest, new, guard)?,
+            (whole @ Val::Untracked(_), [], _) if whole.has_form_of(new) => {}
             (Val::List(_, parts), [step, rest @ ..], _) => {
                 for (position, part) in (0..).zip(parts) {
                     let is_this = self.code.op_by(Op::Eq, *step, position)?;

@@ -13,14 +13,15 @@ mod place;
 mod sequence;
 mod slots;
 mod uniform;
+mod untracked;
 mod value;
 mod wide;
 
-use builder::Builder;
+use builder::NestBuilder;
 pub use frame::ConstantWord;
 use frame::Frame;
 use slots::Slots;
-use value::{Compound, Val, Window};
+use value::{ArrayView, Compound, Val};
 
 use crate::ir::{self, Inst, Nest, Op, Type, Value};
 use crate::refusal::Refusal;
@@ -32,51 +33,51 @@ const SHALLOW: usize = 64;
 const DEEP: usize = 4096;
 const DEEP_STACK_BYTES: usize = 64 << 20;
 
-/// A source at one signature.
-#[derive(Debug)]
-pub struct Expansion {
-    /// Its instructions.
-    pub nest: Nest,
-    /// False if the signature was a guess that did not fit, so that parts of the nest are missing.
-    pub(crate) complete: bool,
-}
-
-/// Fails where the device cannot do what the source does with these types.
-pub fn expand(source: &Source, signature: &Signature) -> Result<Expansion, Refusal> {
-    with_enough_stack(|max_depth| Expander::new(source, max_depth, false).run(source, signature))
+/// The instructions of a source at one signature, or why they cannot be found.
+pub(crate) fn expand(source: &Source, signature: &Signature) -> Result<Nest, Refusal> {
+    let run =
+        |detail: Detail| with_enough_stack(|max_depth| Expander::new(source, max_depth, detail).run(source, signature));
+    let outcome = match run(Detail::Exact) {
+        Err(Stop::TooLong) => run(Detail::Coarse),
+        outcome => outcome,
+    };
+    outcome.map(|(nest, _)| nest).map_err(Stop::refusal)
 }
 
 /// The words of the signature that may become constants. Even a refusal depends on those that do.
 pub fn constant_words(source: &Source, signature: &Signature) -> Vec<ConstantWord> {
-    let mut expander = Expander::new(source, SHALLOW, false);
+    let mut expander = Expander::new(source, SHALLOW, Detail::Exact);
     // If the inputs are refused, that is for their types alone.
     _ = expander.enter(source, signature);
     expander.constant_words
 }
 
-/// Expands as much as the guessed `signature` allows.
-pub(crate) fn sketch(source: &Source, signature: &Signature) -> Result<Expansion, Refusal> {
-    with_enough_stack(|max_depth| Expander::new(source, max_depth, true).run(source, signature))
+/// Expands as much as the guessed `signature` allows, and says whether that was all.
+pub(crate) fn sketch(source: &Source, signature: &Signature) -> Result<(Nest, bool), Refusal> {
+    with_enough_stack(|max_depth| Expander::new(source, max_depth, Detail::Sketch).run(source, signature))
+        .map_err(Stop::refusal)
 }
 
-fn with_enough_stack(run: impl Fn(usize) -> Outcome<Expansion> + Sync) -> Result<Expansion, Refusal> {
-    let mut outcome = run(SHALLOW);
-    if matches!(outcome, Err(Stop::TooDeep)) {
-        outcome = std::thread::scope(|scope| {
+fn with_enough_stack<T: Send>(run: impl Fn(usize) -> Outcome<T> + Sync) -> Outcome<T> {
+    match run(SHALLOW) {
+        Err(Stop::TooDeep) => std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(DEEP_STACK_BYTES).spawn_scoped(scope, || run(DEEP));
             thread.map_or(Err(Stop::TooDeep), |thread| thread.join().expect("the expansion does not panic"))
-        });
+        }),
+        outcome => outcome,
     }
-    outcome.map_err(|stop| {
-        Refusal::Unsupported(match stop {
-            Stop::WrongRank => return Refusal::Fails,
-            Stop::Shadowed(name) => return Refusal::Shadowed(name),
-            Stop::Unsupported(what) => what,
-            Stop::TooDeep => format!("with its routines, it is nested more than {DEEP} deep"),
-            Stop::TooLong => format!("with its routines and unrolled loops, it has over {MAX_INSTRUCTIONS} operations"),
-            Stop::Diverged | Stop::Unclear => "its types are not known".to_owned(),
-        })
-    })
+}
+
+/// How much of a source an expansion follows.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Detail {
+    /// All of it, but for the contents of local arrays that a device could not hold.
+    #[default]
+    Exact,
+    /// No loop is unrolled, and only small local arrays are followed. It is for a nest that is too long for a device.
+    Coarse,
+    /// What the guessed types allow.
+    Sketch,
 }
 
 /// Why an expression has no value.
@@ -94,6 +95,19 @@ enum Stop {
     TooLong,
 }
 
+impl Stop {
+    fn refusal(self) -> Refusal {
+        Refusal::Unsupported(match self {
+            Stop::WrongRank => return Refusal::Fails,
+            Stop::Shadowed(name) => return Refusal::Shadowed(name),
+            Stop::Unsupported(what) => what,
+            Stop::TooDeep => format!("with its routines, it is nested more than {DEEP} deep"),
+            Stop::TooLong => format!("with its routines, it has over {MAX_INSTRUCTIONS} operations"),
+            Stop::Diverged | Stop::Unclear => "its types are not known".to_owned(),
+        })
+    }
+}
+
 type Outcome<T> = Result<T, Stop>;
 
 fn unsupported<T>(what: impl Into<String>) -> Outcome<T> {
@@ -102,13 +116,13 @@ fn unsupported<T>(what: impl Into<String>) -> Outcome<T> {
 
 #[derive(Default)]
 struct Expander {
-    code: Builder,
+    code: NestBuilder,
     /// What each input and local holds at this point.
     slots: Slots,
     /// What each [`Val::Pending`] has become.
     pending: Vec<Val>,
     frame: Frame,
-    /// Of each array.
+    /// The shape of a cell of each array.
     cells: Vec<Shape>,
     /// For each input of the nest, its first accumulator.
     accumulators: Vec<usize>,
@@ -120,27 +134,34 @@ struct Expander {
     /// How many copies of this point unrolling makes.
     copies: usize,
     depth_left: usize,
-    sketching: bool,
+    detail: Detail,
+    /// False if the signature was a guess that did not fit, so that parts of the nest are missing.
     complete: bool,
     constant_words: Vec<ConstantWord>,
 }
 
 impl Expander {
-    fn new(source: &Source, depth_left: usize, sketching: bool) -> Expander {
+    fn new(source: &Source, depth_left: usize, detail: Detail) -> Expander {
         let (levels, vouched) =
             if let Kind::Parallel(levels, vouched) = source.kind { (levels, vouched) } else { (1, false) };
-        let mut expander = Expander { levels, copies: 1, depth_left, sketching, complete: true, ..Expander::default() };
+        let mut expander = Expander { levels, copies: 1, depth_left, detail, complete: true, ..Expander::default() };
         expander.code.nest = Nest {
             name: source.name.clone(),
             notes: ir::Notes { file: source.file.clone(), fast_math: source.fast_math, ..ir::Notes::default() },
             vouched: if vouched { levels } else { 0 },
             serial: source.kind == Kind::Serial,
+            passed_limit: (detail == Detail::Coarse)
+                .then(|| format!("with its routines and unrolled loops, it has over {MAX_INSTRUCTIONS} operations")),
             ..Nest::default()
         };
         expander
     }
 
-    fn run(mut self, source: &Source, signature: &Signature) -> Outcome<Expansion> {
+    fn is_sketching(&self) -> bool {
+        self.detail == Detail::Sketch
+    }
+
+    fn run(mut self, source: &Source, signature: &Signature) -> Outcome<(Nest, bool)> {
         self.enter(source, signature)?;
         if source.kind == Kind::Serial {
             let [start, end] = [0, 1].map(|bound| self.code.size(bound));
@@ -148,13 +169,7 @@ impl Expander {
         } else {
             self.eval(&source.body)?;
         }
-        let nest = self.code.finish().ok_or_else(|| Stop::Unsupported("its header is not understood".to_owned()))?;
-        if !crate::schedule::arguments_fit(&nest) {
-            return unsupported(
-                "it uses more arrays and scalars than a kernel can take (about 100 2D arrays, or 500 scalars)",
-            );
-        }
-        Ok(Expansion { nest, complete: self.complete })
+        Ok((self.code.nest, self.complete))
     }
 
     /// The one iteration hands back the bits of each variable that it assigns.
@@ -175,7 +190,7 @@ impl Expander {
 
     fn eval(&mut self, expr: &Expr) -> Outcome<Val> {
         match self.deeper(|this| this.dispatch(expr)) {
-            Err(Stop::Unsupported(_)) if self.sketching => {
+            Err(Stop::Unsupported(_)) if self.is_sketching() => {
                 self.complete = false;
                 Ok(Val::Unknown)
             }
@@ -245,7 +260,9 @@ impl Expander {
     fn speculate(&mut self, value: &Expr) -> Outcome<Val> {
         let first = self.code.nest.insts.len();
         let value = self.eval(value);
-        self.code.nest.speculative.extend((first..self.code.nest.insts.len()).map(Value));
+        let Nest { speculative, insts, .. } = &mut self.code.nest;
+        speculative.retain(|inner| inner.0 < first);
+        speculative.extend((first..insts.len()).map(Value));
         value
     }
 }

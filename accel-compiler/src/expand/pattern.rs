@@ -58,7 +58,7 @@ impl Expander {
                 };
                 patterns.iter().enumerate().map(part).collect()
             }
-            _ if self.sketching => Ok(vec![Val::Unknown; count]),
+            _ if self.is_sketching() => Ok(vec![Val::Unknown; count]),
             _ => value.misuse(),
         }
     }
@@ -72,7 +72,7 @@ impl Expander {
 
     fn compare(&mut self, comparison: Op, value: Val, limit: Outcome<Val>) -> Outcome<Value> {
         let outcome = limit.and_then(|limit| self.operation(comparison, &[value, limit]));
-        self.typed(&if self.sketching { outcome.unwrap_or(Val::Unknown) } else { outcome? }, Type::Bool)
+        self.typed(&if self.is_sketching() { outcome.unwrap_or(Val::Unknown) } else { outcome? }, Type::Bool)
     }
 
     pub(super) fn arms(&mut self, value: &Val, arms: &[Arm]) -> Outcome<Val> {

@@ -1,6 +1,7 @@
 //! Finds what an index, a field or a dereference denotes, and reads or writes it.
 
-use super::{Compound, Expander, Outcome, Val, Window, unsupported};
+use super::untracked::Length;
+use super::{ArrayView, Compound, Expander, Outcome, Val, unsupported};
 use crate::ir::{ArrayId, Fold, Inst, Op, Scalar, Type, Value};
 use crate::source::{Expr, Measure, Range, Shape, Site};
 
@@ -21,8 +22,8 @@ pub(super) enum Root {
 /// What can be told of a place without reading it.
 pub(super) enum Outline {
     Ref(Place),
-    Array(Window),
-    List(usize),
+    Array(ArrayView),
+    List(Length),
     Other,
 }
 
@@ -73,7 +74,7 @@ impl Expander {
             Root::Temporary(value) => value,
             Root::Cell(array, ..) => {
                 return match place.path.iter().try_fold(self.cells[array.0], |shape, _| inner_shape(shape)) {
-                    Some(Shape::List(_, length)) => Outline::List(length),
+                    Some(Shape::List(_, length)) => Outline::List(Length::Fixed(length)),
                     _ => Outline::Other,
                 };
             }
@@ -83,10 +84,18 @@ impl Expander {
         }
         let mut is_fixed = true;
         for position in place.path.iter().map(|step| self.code.known(*step)) {
+            if let Val::Untracked(array) = held {
+                held = &array.element;
+                continue;
+            }
             let Val::List(_, parts) = held else { return Outline::Other };
             // Slices of one table can differ in length.
             is_fixed &= position.is_some();
-            let length = |part: &Val| if let Val::List(_, inner) = part { inner.len() } else { 0 };
+            let length = |part: &Val| match part {
+                Val::List(_, inner) => Length::Fixed(inner.len()),
+                Val::Untracked(inner) => inner.length,
+                _ => Length::Fixed(0),
+            };
             let is_even = position.is_some() || parts.windows(2).all(|pair| length(&pair[0]) == length(&pair[1]));
             match parts.get(position.unwrap_or(0) as usize).or(parts.first()) {
                 Some(part) if is_even => held = part,
@@ -95,8 +104,9 @@ impl Expander {
         }
         match held {
             Val::Ref(referent) if is_fixed => Outline::Ref((**referent).clone()),
-            Val::Array(window) if is_fixed => Outline::Array(*window),
-            Val::List(_, parts) => Outline::List(parts.len()),
+            Val::Array(view) if is_fixed => Outline::Array(*view),
+            Val::List(_, parts) => Outline::List(Length::Fixed(parts.len())),
+            Val::Untracked(array) => Outline::List(array.length),
             _ => Outline::Other,
         }
     }
@@ -109,7 +119,7 @@ impl Expander {
         };
         let mut indices = indices.iter().map(|index| self.typed(index, Type::USIZE)).collect::<Outcome<Vec<_>>>()?;
         match self.outline(&base) {
-            Outline::Array(Window { array, part }) => {
+            Outline::Array(ArrayView { array, part }) => {
                 if indices.len() != self.code.nest.arrays[array.0].rank {
                     return Err(super::Stop::WrongRank);
                 }
@@ -120,7 +130,7 @@ impl Expander {
                 Ok(Root::Cell(array, indices, origin.clone()).into())
             }
             Outline::List(length) if indices.len() == 1 => {
-                let length = self.code.size(length);
+                let length = self.length(length);
                 self.code.bound(indices[0], Op::Lt, length, origin)?;
                 Ok(base.then(indices[0]))
             }
@@ -141,11 +151,11 @@ impl Expander {
 
     pub(super) fn extents(&mut self, place: &Place) -> Outcome<Vec<Value>> {
         Ok(match self.outline(place) {
-            Outline::Array(Window { part: Some([_, length]), .. }) => vec![length],
-            Outline::Array(Window { array, .. }) => {
+            Outline::Array(ArrayView { part: Some([_, length]), .. }) => vec![length],
+            Outline::Array(ArrayView { array, .. }) => {
                 (0..self.code.nest.arrays[array.0].rank).map(|axis| self.extent(array, axis)).collect()
             }
-            Outline::List(length) => vec![self.code.size(length)],
+            Outline::List(length) => vec![self.length(length)],
             _ => return self.read(place)?.misuse(),
         })
     }
@@ -179,14 +189,23 @@ impl Expander {
         }
         self.code.bound(start, Op::Le, end, &origin)?;
         match (self.read(&base)?, self.code.known(start).zip(self.code.known(end))) {
-            (Val::Array(Window { array, part }), _) => {
+            (Val::Array(ArrayView { array, part }), _) => {
                 let first = part.map_or(Ok(start), |[outer, _]| self.code.op(Op::Add, &[outer, start]))?;
-                Ok(Val::Array(Window { array, part: Some([first, self.code.op(Op::Sub, &[end, start])?]) }))
+                Ok(Val::Array(ArrayView { array, part: Some([first, self.code.op(Op::Sub, &[end, start])?]) }))
             }
             (Val::List(compound, parts), Some((start, end))) => {
                 Ok(Val::List(compound, parts.get(start as usize..end as usize).unwrap_or(&parts).to_vec()))
             }
-            _ => unsupported(format!("`{}` is a small fixed array, whose slices need constant bounds", site.name)),
+            (whole, _) => {
+                let examples = match whole {
+                    Val::Untracked(array) => vec![*array.element],
+                    Val::List(_, parts) => parts,
+                    other => return other.misuse(),
+                };
+                self.pass_limit(format!("`{}` is a small fixed array, whose slices need constant bounds", site.name))?;
+                let length = self.code.op(Op::Sub, &[end, start])?;
+                self.untracked(&examples, Length::Computed(length))
+            }
         }
     }
 
@@ -197,7 +216,8 @@ impl Expander {
         Ok(Val::Ref(place.into()))
     }
 
-    /// The shape of a part of a cell, and the indices of each of its scalars.
+    /// The shape of a part of a cell, and the indices of each of its scalars. Those of an untracked part are one
+    /// unknown scalar, which stands for any.
     fn elements(&mut self, array: ArrayId, indices: &[Value], path: &[Value]) -> Outcome<(Shape, Vec<Vec<Value>>)> {
         let (mut shape, mut first) = (self.cells[array.0], self.code.size(0));
         for step in path {
@@ -207,6 +227,9 @@ impl Expander {
         }
         if self.code.nest.arrays[array.0].parts == 1 {
             return Ok((shape, vec![indices.to_vec()]));
+        }
+        if !self.tracks(shape.words())? {
+            return Ok((shape, vec![[indices, &[self.opaque(Type::USIZE)]].concat()]));
         }
         let element = |part: i128| Ok([indices, &[self.code.op_by(Op::Add, first, part)?]].concat());
         Ok((shape, (0..shape.words() as i128).map(element).collect::<Outcome<_>>()?))
@@ -218,9 +241,8 @@ impl Expander {
             Root::Temporary(value) => self.part(value, &place.path),
             Root::Cell(array, indices, origin) => {
                 let (shape, elements) = self.elements(*array, indices, &place.path)?;
-                let mut elements = elements.into_iter();
-                self.build(shape, &mut |this, ty| {
-                    let loaded = this.code.load(*array, elements.next().expect("each scalar has indices"), origin);
+                self.build(shape, 0, &mut |this, position, ty| {
+                    let loaded = this.code.load(*array, elements[position.min(elements.len() - 1)].clone(), origin);
                     this.code.cast(loaded, ty)
                 })
             }
@@ -247,6 +269,7 @@ impl Expander {
                     _ if atomic.is_some_and(|fold| fold != Fold::Sum) && matches!(shape, Shape::Complex(_)) => {
                         return unsupported("a `Complex` can be updated atomically only by `+=` and `-=`");
                     }
+                    _ if elements.len() < shape.words() => vec![self.opaque(ty)],
                     Ok(parts) if parts.len() == elements.len() || atomic.is_some() => parts,
                     _ => vec![self.typed(&Val::Unknown, ty)?],
                 };
@@ -264,7 +287,7 @@ impl Expander {
         let Some(op) = op else { return self.eval(value).and_then(|value| self.destructure(target, &value)) };
         let (value, place) = (self.value(value)?, self.place(target)?);
         let new = self.read(&place).and_then(|old| self.operation(op, &[old, value]));
-        let new = if self.sketching && new.is_err() { Val::Unknown } else { new? };
+        let new = if self.is_sketching() && new.is_err() { Val::Unknown } else { new? };
         self.write(&place, &new, None).map(|()| Val::UNIT)
     }
 

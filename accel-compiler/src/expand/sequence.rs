@@ -1,7 +1,7 @@
 //! Expands a `for`. Any sequence becomes a count, and a way to compute the item at a position.
 
 use super::place::{Outline, Place, Root};
-use super::{Compound, Expander, Outcome, Val, Window};
+use super::{ArrayView, Compound, Detail, Expander, Outcome, Val};
 use crate::ir::{Op, Type, Value};
 use crate::source::{Expr, Pattern, Range, Sequence, Site, Tree};
 
@@ -84,13 +84,13 @@ impl Expander {
             body.contains(|inner: &Sequence| matches!(inner, Sequence::Range(range) if range.end.contains(varies)));
         let most = if has_tables { MAX_UNROLLED_WITH_TABLES } else { MAX_UNROLLED };
         let pays = count <= most && count * self.copies <= MAX_COPIES && (has_tables || !has_long_loop);
-        (pays && self.loops >= self.levels).then_some(count)
+        (pays && self.loops >= self.levels && self.detail != Detail::Coarse).then_some(count)
     }
 
     /// The count is a `u64`.
     fn sequence(&mut self, sequence: &Sequence) -> Outcome<(Value, Items)> {
         match self.deeper(|this| this.adapted(sequence)) {
-            Err(super::Stop::Unsupported(_)) if self.sketching => {
+            Err(super::Stop::Unsupported(_)) if self.is_sketching() => {
                 Ok((self.typed(&Val::Unknown, Type::U64)?, Items::Unknown))
             }
             outcome => outcome,
@@ -166,8 +166,8 @@ impl Expander {
         if !mutable {
             place = Root::Temporary(self.read(&place)?).into();
         }
-        if let (Outline::Array(window), true, 0) = (self.outline(&place), mutable, self.loops) {
-            self.code.nest.arrays[window.array.0].exclusive = true;
+        if let (Outline::Array(view), true, 0) = (self.outline(&place), mutable, self.loops) {
+            self.code.nest.arrays[view.array.0].exclusive = true;
         }
         let extents = self.extents(&place)?;
         let count = self.product(&extents)?;
@@ -203,7 +203,9 @@ impl Expander {
 
     fn element(&mut self, place: &Place, extents: &[Value], position: Value, origin: &Site) -> Outcome<Place> {
         let mut rest = self.code.cast(position, Type::USIZE);
-        let Outline::Array(Window { array, part }) = self.outline(place) else { return Ok(place.clone().then(rest)) };
+        let Outline::Array(ArrayView { array, part }) = self.outline(place) else {
+            return Ok(place.clone().then(rest));
+        };
         if let Some([start, _]) = part {
             rest = self.within(array, start, rest)?;
         }

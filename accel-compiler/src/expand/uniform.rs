@@ -2,7 +2,7 @@
 //!
 //! They are the slowest operators on the device, where each thread would repeat them.
 
-use super::builder::Builder;
+use super::builder::NestBuilder;
 use crate::ir::{Inst, Op, Scalar, Type, Value};
 
 /// In the formula for one scalar.
@@ -10,7 +10,7 @@ const MAX_TERMS: usize = 32;
 /// A nest with more scalars gets no further ones, so that its kernel's arguments still fit.
 const MAX_SCALARS: usize = 128;
 
-impl Builder {
+impl NestBuilder {
     /// The result of `op`, if the host supplies it.
     pub(super) fn computed_by_host(&mut self, op: Op, operands: &[Value], ty: Type) -> Option<Value> {
         if !ty.is_float() || !matches!(op, Op::Div | Op::Sqrt | Op::Recip) {

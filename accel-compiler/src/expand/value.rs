@@ -1,12 +1,10 @@
 //! What an expression evaluates to.
 
 use super::place::Place;
+use super::untracked::{Length, Untracked};
 use super::{Expander, Outcome, unsupported};
 use crate::ir::{ArrayId, Inst, Type, Value, Var};
 use crate::source::{Expr, Shape};
-
-/// Each scalar of a local array is a register, and a computed index selects among all of them.
-const MAX_WORDS: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Val {
@@ -15,7 +13,8 @@ pub(super) enum Val {
     Unknown,
     Scalar(Value),
     List(Compound, Vec<Val>),
-    Array(Window),
+    Untracked(Untracked),
+    Array(ArrayView),
     /// A mutable borrow.
     Ref(Box<Place>),
     /// Only in a slot: a scalar that a loop changes.
@@ -35,7 +34,7 @@ pub(super) enum Compound {
 
 /// An array in device memory, or a slice of one.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Window {
+pub(super) struct ArrayView {
     pub(super) array: ArrayId,
     /// The start and the length of a slice.
     pub(super) part: Option<[Value; 2]>,
@@ -77,24 +76,40 @@ impl Val {
         unsupported(match self {
             Val::Unknown => "it chooses between arrays or mutable references as it runs",
             Val::Array(_) => "it uses a whole array where a nest can only use its elements",
+            Val::Untracked(_) => "it uses the whole of a local array that is large, or is sliced as it runs",
             Val::Ref(_) => "it stores a mutable reference",
             _ => "it applies an operation to a tuple, an array or a `Complex` that a nest has only for numbers",
         })
     }
 }
 
+type Leaf<'a> = &'a mut dyn FnMut(&mut Expander, usize, Type) -> Value;
+
 impl Expander {
-    /// A value of this shape, whose scalars come from `leaf` in order.
-    pub(super) fn build(&mut self, shape: Shape, leaf: &mut dyn FnMut(&mut Self, Type) -> Value) -> Outcome<Val> {
-        let parts: Vec<Shape> = match shape {
-            _ if shape.words() > MAX_WORDS => return too_large(),
-            Shape::Scalar(ty) => return Ok(leaf(self, ty).into()),
-            Shape::Complex(ty) => return Ok(Val::pair(Compound::Complex, [ty; 2].map(|ty| leaf(self, ty)))),
-            Shape::Wide(ty) => return Ok(Val::pair(Compound::Wide, [Type::U64, ty].map(|ty| leaf(self, ty)))),
-            Shape::Tuple(parts) => parts.to_vec(),
-            Shape::List(part, length) => vec![*part; length.min(MAX_WORDS)],
+    /// A value of this shape. `leaf` gives each scalar from its position, which is counted from `first`.
+    pub(super) fn build(&mut self, shape: Shape, first: usize, leaf: Leaf) -> Outcome<Val> {
+        let mut pair = |compound: Compound, types: [Type; 2]| {
+            Ok(Val::pair(compound, [0, 1].map(|part| leaf(self, first + part, types[part]))))
         };
-        Ok(Val::List(Compound::Plain, parts.into_iter().map(|part| self.build(part, leaf)).collect::<Outcome<_>>()?))
+        let parts: Vec<Shape> = match shape {
+            Shape::Scalar(ty) => return Ok(leaf(self, first, ty).into()),
+            Shape::Complex(ty) => return pair(Compound::Complex, [ty; 2]),
+            Shape::Wide(ty) => return pair(Compound::Wide, [Type::U64, ty]),
+            Shape::Tuple(parts) => self.tracks(shape.words()).map(|_| parts.to_vec())?,
+            Shape::List(part, length) => {
+                if !self.tracks(shape.words().max(length))? {
+                    let example = self.build(*part, first, leaf)?;
+                    return self.untracked(&[example], Length::Fixed(length));
+                }
+                vec![*part; length]
+            }
+        };
+        let mut next = first;
+        let build = |part: Shape| {
+            next += part.words();
+            self.build(part, next - part.words(), leaf)
+        };
+        Ok(Val::List(Compound::Plain, parts.into_iter().map(build).collect::<Outcome<_>>()?))
     }
 
     pub(super) fn literal(&mut self, text: &str, shape: Shape) -> Outcome<Val> {
@@ -113,11 +128,10 @@ impl Expander {
 
     pub(super) fn repeat(&mut self, part: &Expr, hole: usize) -> Outcome<Val> {
         let part = self.eval(part)?;
-        match self.shape(hole)? {
-            shape @ Shape::List(_, length) if shape.words().max(length) <= MAX_WORDS => {
-                Ok(Val::List(Compound::Plain, vec![part; length]))
-            }
-            _ => too_large(),
+        let shape @ Shape::List(_, length) = self.shape(hole)? else { return unsupported("a type is not known") };
+        match self.tracks(shape.words().max(length))? {
+            true => Ok(Val::List(Compound::Plain, vec![part; length])),
+            false => self.untracked(&[part], Length::Fixed(length)),
         }
     }
 
@@ -149,7 +163,7 @@ impl Expander {
     pub(super) fn typed(&mut self, value: &Val, ty: Type) -> Outcome<Value> {
         match value {
             Val::Scalar(scalar) if self.code.ty(*scalar) == ty => Ok(*scalar),
-            _ if self.sketching => {
+            _ if self.is_sketching() => {
                 self.complete = false;
                 Ok(self.code.effect(Inst::Unknown, ty))
             }
@@ -166,11 +180,8 @@ impl Expander {
             (Val::List(compound, a), Val::List(_, b)) if a.len() == b.len() => {
                 Val::List(compound, a.into_iter().zip(b).map(|(a, b)| self.choose(condition, a, b)).collect())
             }
+            (then @ Val::Untracked(_), otherwise) if then.has_form_of(&otherwise) => then,
             _ => Val::Unknown,
         }
     }
-}
-
-fn too_large<T>() -> Outcome<T> {
-    unsupported(format!("a local array, or a table in a routine, can hold {MAX_WORDS} numbers"))
 }

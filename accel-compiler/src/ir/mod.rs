@@ -1,7 +1,6 @@
 //! A loop nest as typed, structured, single-assignment instructions on scalars.
 //!
-//! Operands have lower numbers than their users. A value from inside a branch is used after it only
-//! by an [`Inst::Select`], or where the other branch never ends; one from inside a loop never is.
+//! It knows nothing of Rust's syntax, or of threads. `verify.rs` lists its invariants.
 
 mod constant;
 mod fold;
@@ -10,6 +9,7 @@ mod print;
 mod prune;
 mod scalar;
 mod types;
+mod verify;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -67,12 +67,15 @@ pub struct Nest {
     pub origins: BTreeMap<Value, Site>,
     /// How it looks in the source.
     pub notes: Notes,
-    /// What the plain program may skip, and so must not fail.
+    /// What the plain program may skip, and so must not fail. In order.
     pub speculative: Vec<Value>,
     /// How many levels the author says are independent.
     pub vouched: usize,
     /// Whether the outermost loop has one iteration, and no other may run in parallel.
     pub serial: bool,
+    /// A limit of the device that it passes. Its accesses are then all there, but not all that it computes, so it
+    /// serves only to plan launches on the host.
+    pub passed_limit: Option<String>,
 }
 
 /// A part of the source that a message may point at.
@@ -247,6 +250,16 @@ impl Nest {
         self.arrays[array.0].written
     }
 
+    /// The values that a statement reads, without those of the statements inside it.
+    pub(crate) fn operands_of(&self, stmt: &Stmt) -> Vec<Value> {
+        match stmt {
+            Stmt::Inst(value) => self.inst(*value).operands(),
+            Stmt::If(condition, ..) => vec![*condition],
+            Stmt::For(For { start, end, .. }) => vec![*start, *end],
+            Stmt::Repeat(_) | Stmt::Block(..) | Stmt::Break(_) => Vec::new(),
+        }
+    }
+
     /// The outermost loop.
     pub(crate) fn root(&self) -> &For {
         match self.body.last() {
@@ -277,17 +290,22 @@ impl Inst {
     }
 }
 
+impl Stmt {
+    /// The lists of statements that are directly inside it.
+    pub(crate) fn bodies(&self) -> impl Iterator<Item = &[Stmt]> {
+        let (first, second) = match self {
+            Stmt::If(_, then, otherwise) => (Some(then), Some(otherwise)),
+            Stmt::For(For { body, .. }) | Stmt::Repeat(body) | Stmt::Block(_, body) => (Some(body), None),
+            Stmt::Inst(_) | Stmt::Break(_) => (None, None),
+        };
+        first.into_iter().chain(second).map(Vec::as_slice)
+    }
+}
+
 /// Calls `visit` on each statement, outer ones first.
 pub(crate) fn walk<'a>(body: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
     for stmt in body {
         visit(stmt);
-        match stmt {
-            Stmt::If(_, then, otherwise) => {
-                walk(then, visit);
-                walk(otherwise, visit);
-            }
-            Stmt::For(For { body, .. }) | Stmt::Repeat(body) | Stmt::Block(_, body) => walk(body, visit),
-            Stmt::Inst(_) | Stmt::Break(_) => {}
-        }
+        stmt.bodies().for_each(|inner| walk(inner, visit));
     }
 }

@@ -1,74 +1,115 @@
-//! The text form of a nest, for people to read.
+//! The text form of a nest, for people to read. It leaves nothing out.
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{ArrayId, For, Inst, Nest, Stmt};
+use super::{Array, ArrayId, Fold, For, Inst, Nest, Notes, Scalar, ScalarId, Site, Stmt, Value};
 
 impl Display for Nest {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "nest {:?}", self.name)?;
-        for (id, array) in self.arrays.iter().enumerate() {
-            writeln!(
-                f,
-                "{} = {:?}: {} axes of {} x {}",
-                ArrayId(id),
-                array.name,
-                array.rank,
-                array.parts,
-                array.element
-            )?;
+        // The instructions, with their origins, lines and speculation, are printed where they run.
+        let Nest { name, arrays, scalars, accumulators, body, notes, vouched, serial, passed_limit, .. } = self;
+        let Notes { file, lines: _, unrolled, results, assigned, fast_math } = notes;
+        let [serial, fast_math] = [flag(*serial, "serial"), flag(*fast_math, "fast_math")];
+        let vouched = flag(*vouched > 0, &format!("{vouched} levels vouched for"));
+        writeln!(f, "nest {name:?} in {file:?}{serial}{fast_math}{vouched}")?;
+        passed_limit.iter().try_for_each(|limit| writeln!(f, "for the host only: {limit}"))?;
+        unrolled.iter().try_for_each(|line| writeln!(f, "the loop in line {line} is unrolled"))?;
+        for (id, Array { name, rank, element, parts, written, exclusive }) in arrays.iter().enumerate() {
+            let [written, exclusive] = [flag(*written, "written"), flag(*exclusive, "exclusive")];
+            writeln!(f, "{} = {name:?}: {rank} axes of {parts} x {element}{written}{exclusive}", ArrayId(id))?;
         }
-        self.print_body(f, &self.body, 0)
+        scalars.iter().enumerate().try_for_each(|(id, scalar)| writeln!(f, "{} = {scalar}", ScalarId(id)))?;
+        for (id, ((fold, ty), name)) in accumulators.iter().zip(results).enumerate() {
+            writeln!(f, "r{id} = {name:?}: {fold} of {ty}")?;
+        }
+        assigned.iter().try_for_each(|(word, ty)| writeln!(f, "hands back word {word}: {ty}"))?;
+        self.print_body(f, body, 0, &mut 0)
     }
 }
 
+fn flag(is_set: bool, text: &str) -> String {
+    if is_set { format!(", {text}") } else { String::new() }
+}
+
 impl Nest {
-    fn print_body(&self, f: &mut Formatter<'_>, body: &[Stmt], depth: usize) -> fmt::Result {
+    /// `line` is that of the last instruction that was printed.
+    fn print_body(&self, f: &mut Formatter<'_>, body: &[Stmt], depth: usize, line: &mut usize) -> fmt::Result {
         let indent = "  ".repeat(depth);
         for stmt in body {
-            let (head, inner): (String, &[Stmt]) = match stmt {
-                Stmt::Inst(value) => (format!("{value}: {} = {}", self.ty(*value), self.inst(*value)), &[]),
-                Stmt::Break(target) => (format!("break {target}"), &[]),
-                Stmt::If(condition, then, _) => (format!("if {condition}"), then),
-                Stmt::For(For { index, start, end, inclusive, body }) => {
-                    (format!("for {index} in {start}..{}{end}", if *inclusive { "=" } else { "" }), body)
+            if let Stmt::Inst(value) | Stmt::For(For { index: value, .. }) | Stmt::Block(value, _) = stmt
+                && std::mem::replace(line, self.line(*value)) != *line
+            {
+                writeln!(f, "{indent}line {line}")?;
+            }
+            let head = match stmt {
+                Stmt::Inst(value) => self.instruction(*value),
+                Stmt::Break(target) => format!("break {target}"),
+                Stmt::If(condition, ..) => format!("if {condition}"),
+                Stmt::For(For { index, start, end, inclusive, body: _ }) => {
+                    format!("for {index}: {} in {start}..{}{end}", self.ty(*index), if *inclusive { "=" } else { "" })
                 }
-                Stmt::Repeat(body) => ("repeat".to_owned(), body),
-                Stmt::Block(label, body) => (format!("block {label}"), body),
+                Stmt::Repeat(_) => "repeat".to_owned(),
+                Stmt::Block(label, _) => format!("block {label}"),
             };
             writeln!(f, "{indent}{head}")?;
-            self.print_body(f, inner, depth + 1)?;
-            if let Stmt::If(_, _, otherwise) = stmt
-                && !otherwise.is_empty()
-            {
-                writeln!(f, "{indent}else")?;
-                self.print_body(f, otherwise, depth + 1)?;
+            for (position, inner) in stmt.bodies().enumerate().filter(|(_, inner)| !inner.is_empty()) {
+                if position > 0 {
+                    writeln!(f, "{indent}else")?;
+                }
+                self.print_body(f, inner, depth + 1, line)?;
             }
         }
         Ok(())
     }
+
+    pub(super) fn instruction(&self, value: Value) -> String {
+        let (inst, ty) = &self.insts[value.0];
+        let list = |values: &[Value]| values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
+        let text = match inst {
+            Inst::Constant(bits) => ty.text_of(*bits),
+            Inst::Scalar(scalar) => scalar.to_string(),
+            Inst::Index => "index".to_owned(),
+            Inst::Label => "label".to_owned(),
+            Inst::Unknown => "unknown".to_owned(),
+            Inst::Op(op, operands) => format!("{} {}", op.name(), list(operands)),
+            Inst::Cast(from) => format!("cast {from}"),
+            Inst::Select(operands) => format!("select {}", list(operands)),
+            Inst::Read(var) => format!("read {var}"),
+            Inst::Assign(var, new) => format!("assign {var}, {new}"),
+            Inst::Load(array, indices) => format!("load {array}[{}]", list(indices)),
+            Inst::Store(array, indices, new, None) => format!("store {array}[{}], {new}", list(indices)),
+            Inst::Store(array, indices, new, Some(fold)) => format!("atomic {fold} {array}[{}], {new}", list(indices)),
+            Inst::Reduce(accumulator, term) => format!("reduce r{accumulator}, {term}"),
+            Inst::Require(condition, details) => format!("require {condition} else report [{}]", list(details)),
+            Inst::Assume(condition) => format!("assume {condition}"),
+        };
+        let origin = self.origins.get(&value).map(|Site { number, name }| format!("  (site {number}: {name:?})"));
+        let speculative = if self.speculative.binary_search(&value).is_ok() { "  (speculative)" } else { "" };
+        format!("{value}: {ty} = {text}{}{speculative}", origin.unwrap_or_default())
+    }
 }
 
-impl Display for Inst {
+impl Display for Fold {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(self.op().name())
+    }
+}
+
+impl Display for Scalar {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Inst::Constant(bits) => write!(f, "{bits:#x}"),
-            Inst::Scalar(scalar) => write!(f, "{scalar}"),
-            Inst::Index => f.write_str("index"),
-            Inst::Label => f.write_str("label"),
-            Inst::Unknown => f.write_str("unknown"),
-            Inst::Op(op, _) => f.write_str(op.name()),
-            Inst::Cast(_) => f.write_str("cast"),
-            Inst::Select(_) => f.write_str("select"),
-            Inst::Read(var) => write!(f, "read {var}"),
-            Inst::Assign(var, _) => write!(f, "assign {var}"),
-            Inst::Load(array, _) => write!(f, "load {array}"),
-            Inst::Store(array, _, _, None) => write!(f, "store {array}"),
-            Inst::Store(array, _, _, Some(fold)) => write!(f, "atomic {} {array}", fold.op().name()),
-            Inst::Reduce(accumulator, _) => write!(f, "reduce r{accumulator}"),
-            Inst::Require(..) => f.write_str("require"),
-            Inst::Assume(_) => f.write_str("assume"),
-        }?;
-        self.operands().iter().try_for_each(|value| write!(f, " {value}"))
+            Scalar::Word(word) => write!(f, "word {word}"),
+            Scalar::Extent(array, axis) => write!(f, "extent {axis} of {array}"),
+            Scalar::Constant(bits) => write!(f, "{bits:#x}"),
+            Scalar::Op(op, ty, operands) => {
+                write!(
+                    f,
+                    "{}.{ty}({})",
+                    op.name(),
+                    operands.iter().map(Scalar::to_string).collect::<Vec<_>>().join(", ")
+                )
+            }
+            Scalar::Cast(from, to, operand) => write!(f, "cast.{from}.{to}({operand})"),
+        }
     }
 }

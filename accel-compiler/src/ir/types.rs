@@ -117,6 +117,17 @@ impl Type {
         if matches!(self, Type::F32) { (value as f32).to_bits().into() } else { value.to_bits() }
     }
 
+    /// The value of this type that has these bits, as Rust would write it. Different bits give different texts.
+    pub(crate) fn text_of(self, bits: u64) -> String {
+        match self {
+            _ if self.is_float() && self.float_value(bits).is_nan() => format!("NaN({bits:#x})"),
+            Type::F32 => format!("{:?}", f32::from_bits(bits as u32)),
+            Type::F64 => format!("{:?}", f64::from_bits(bits)),
+            Type::Bool => (bits != 0).to_string(),
+            _ => self.wrap(bits.into()).to_string(),
+        }
+    }
+
     /// The bits of a literal of this type. Integers are extended to 64 bits by their sign.
     pub(crate) fn literal(self, text: &str) -> Option<u64> {
         match self {

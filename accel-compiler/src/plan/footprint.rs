@@ -1,4 +1,4 @@
-//! The boxes of one array that a launch reads and writes.
+//! The sections of one array that a launch reads and writes.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -6,15 +6,15 @@ use crate::analysis::{Access, Known, Ranges};
 use crate::ir::ArrayId;
 use crate::section::Section;
 
-/// The runtime compares each written box with each other, and gives up on tracking more than these.
-const MAX_BOXES: usize = 32;
+/// The runtime compares each written section with each other, and gives up on tracking more than these.
+const MAX_SECTIONS: usize = 32;
 
 /// What a launch does to one array.
 #[derive(Debug, Default, PartialEq)]
 pub struct Footprint {
-    /// A box around all that must be current before the launch.
+    /// A section around all that must be current before the launch.
     pub needed: Option<Section>,
-    /// Boxes that it may change. Each is inside `needed`, or else is overwritten in full.
+    /// Sections that it may change. Each is inside `needed`, or else is overwritten in full.
     pub written: Vec<Section>,
 }
 
@@ -25,26 +25,26 @@ impl Footprint {
         for access in ranges.program.summary.accesses.iter().filter(|access| access.array == array && !access.forwarded)
         {
             let Some(known) = ranges.known_at(access.site) else { continue };
-            let Some(section) = bounding_box(ranges, access, known, shape) else { continue };
-            if !access.writes || may_fail || !fills_its_box(ranges, access, known) {
+            let Some(section) = bounding_section(ranges, access, known, shape) else { continue };
+            if !access.writes || may_fail || !fills_its_section(ranges, access, known) {
                 footprint.needed = Some(footprint.needed.map_or(section, |needed| needed.hull(&section)));
             }
             if access.writes && listed.insert(section) {
                 footprint.written.push(section);
             }
         }
-        if footprint.written.len() > MAX_BOXES {
+        if footprint.written.len() > MAX_SECTIONS {
             footprint.shorten();
         }
         footprint
     }
 
-    /// Joins the written boxes where that adds no element. If many remain, one box around them all takes their place.
+    /// Joins the written sections where that adds no element. If many remain, one section around them all takes their place.
     fn shorten(&mut self) {
         let is_needed = |section: &Section| self.needed.is_some_and(|needed| needed.contains(section));
         let (updated, overwritten) = self.written.iter().copied().partition(is_needed);
         self.written = [updated, overwritten].into_iter().flat_map(joined).collect();
-        if self.written.len() > MAX_BOXES {
+        if self.written.len() > MAX_SECTIONS {
             let hull = self.written.iter().fold(self.written[0], |hull, section| hull.hull(section));
             *self =
                 Footprint { needed: Some(self.needed.map_or(hull, |needed| needed.hull(&hull))), written: vec![hull] };
@@ -52,7 +52,7 @@ impl Footprint {
     }
 }
 
-/// Makes one box of those that touch along an axis, and agree on the others.
+/// Makes one section of those that touch along an axis, and agree on the others.
 fn joined(mut sections: Vec<Section>) -> Vec<Section> {
     for axis in (0..sections.first().map_or(0, Section::rank)).rev() {
         let line = |section: &Section| section.with(axis, 0..0);
@@ -73,7 +73,7 @@ fn joined(mut sections: Vec<Section>) -> Vec<Section> {
     sections
 }
 
-fn bounding_box(ranges: &Ranges, access: &Access, known: &Known, shape: &[usize]) -> Option<Section> {
+fn bounding_section(ranges: &Ranges, access: &Access, known: &Known, shape: &[usize]) -> Option<Section> {
     let axes = access.indices.iter().zip(shape).map(|(index, &extent)| {
         let (bounds, clip) = (ranges.bounds(*index, known), |bound: i128| bound.clamp(0, extent as i128) as usize);
         clip(bounds.low)..clip(bounds.high + 1)
@@ -82,7 +82,7 @@ fn bounding_box(ranges: &Ranges, access: &Access, known: &Known, shape: &[usize]
 }
 
 /// Whether it sets whole cells, and each axis is fixed, or is walked one cell at a time by a loop of its own.
-fn fills_its_box(ranges: &Ranges, access: &Access, known: &Known) -> bool {
+fn fills_its_section(ranges: &Ranges, access: &Access, known: &Known) -> bool {
     let (program, mut walkers) = (ranges.program, BTreeSet::new());
     let context = program.summary.context(access.site);
     !context.conditional

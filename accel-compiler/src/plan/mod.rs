@@ -1,15 +1,20 @@
-//! What one launch of a nest does, given its scalars and the shapes of its arrays.
+//! What one launch of a nest does, given its scalars and the shapes of its arrays. The host path relies on it
+//! too, so it knows nothing of any device.
 
 mod checks;
 mod estimate;
 mod footprint;
+mod maps;
 #[cfg(test)]
 mod tests;
 
 pub use estimate::{Estimate, Estimator};
 pub use footprint::Footprint;
 
-use crate::analysis::{Affine, Context, Known, Place, Program, Ranges};
+pub(crate) use maps::BoundMaps;
+
+use crate::analysis::{Context, Program, Ranges};
+use crate::decline::Decline;
 use crate::ir::{ArrayId, Inst, Op, Value};
 use crate::refusal::Refusal;
 
@@ -27,8 +32,8 @@ pub struct Level {
 pub struct Plan {
     /// The loops that run in parallel, outermost first. Empty if the launch has no effect.
     pub levels: Vec<Level>,
-    /// The array on which the iterations of the next level depend on each other, if they do.
-    pub(crate) carried: Option<ArrayId>,
+    /// Why the next of the program's levels runs in order, if there is one.
+    pub(crate) obstacle: Option<Obstacle>,
     /// The instructions that may fail, in order.
     pub checks: Vec<Value>,
     /// The remainders of numbers that are at most one period out of range, as in a periodic index. In order.
@@ -37,10 +42,18 @@ pub struct Plan {
     pub footprints: Vec<Footprint>,
     /// About how long the launch takes, counted in accesses.
     pub work: u64,
-    /// For each place of the formula, its index on each axis. Absent if the formula cannot serve.
-    pub(crate) places: Option<Vec<Vec<Affine>>>,
-    /// Whether the formula loads from outside an array, where a condition then discards the value.
-    pub(crate) reads_beyond: bool,
+    /// Those of the formula, if it can serve this launch.
+    pub(crate) maps: Result<BoundMaps, Decline>,
+}
+
+/// What keeps a level from running in parallel in one launch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Obstacle {
+    /// Two of its iterations may use one element of this array.
+    Dependent(ArrayId),
+    Empty,
+    /// Too little is known of its bounds to count threads for it.
+    Unbounded,
 }
 
 /// Stands in for the trip count of a loop that depends on data.
@@ -48,74 +61,66 @@ const ASSUMED_TRIPS: u64 = 16;
 
 impl Plan {
     /// Runs the launch guards. Only the [planned](Program::planned_words) scalars matter.
-    pub fn new(program: &Program, scalars: &[u64], shapes: &[&[usize]]) -> Result<Plan, Refusal> {
+    pub(crate) fn new(program: &Program, scalars: &[u64], shapes: &[&[usize]]) -> Result<Plan, Refusal> {
         let ranges = Ranges::new(program, Some(scalars));
         let checks = ranges.checks(shapes)?;
         let has_effect = |(value, inst): (Value, &Inst)| {
             matches!(inst, Inst::Store(..) | Inst::Reduce(..)) && ranges.known_at(value).is_some()
         };
         let idle = checks.is_empty() && !program.nest.values().any(has_effect);
-        let (levels, carried) = if idle { (Vec::new(), None) } else { ranges.parallel_levels(shapes)? };
+        let (levels, obstacle) = if idle { (Vec::new(), None) } else { ranges.parallel_levels(shapes)? };
         let footprint =
             |(array, shape): (usize, &&[usize])| Footprint::new(&ranges, ArrayId(array), shape, !checks.is_empty());
-        let is_whole = checks.is_empty() && levels.len() == program.levels.len();
-        let (places, reads_beyond) = is_whole.then(|| ranges.places(shapes)).flatten().unzip();
         Ok(Plan {
             footprints: shapes.iter().enumerate().map(footprint).collect(),
             periodic: ranges.periodic(),
             work: ranges.work(),
-            places,
-            reads_beyond: reads_beyond == Some(true),
+            maps: BoundMaps::new(&ranges, shapes, levels.len(), &checks),
             levels,
-            carried,
+            obstacle,
             checks,
         })
+    }
+
+    /// Whether the launch has no effect.
+    pub fn is_idle(&self) -> bool {
+        self.levels.is_empty()
     }
 }
 
 impl Ranges<'_> {
-    /// As many levels as are independent, and the array on which one more would not be.
-    fn parallel_levels(&self, shapes: &[&[usize]]) -> Result<(Vec<Level>, Option<ArrayId>), Refusal> {
+    /// As many levels as are independent, and what stops the next.
+    fn parallel_levels(&self, shapes: &[&[usize]]) -> Result<(Vec<Level>, Option<Obstacle>), Refusal> {
         let largest = shapes.iter().map(|shape| shape.iter().product::<usize>()).max().unwrap_or(0);
-        let level = |index: &Value| {
-            let header = &self.program.summary.loops[index];
-            let start = self.bounds(header.start, self.known_at(*index)?);
-            // Where the bounds vary, a larger count only shows that little is known of them.
-            let most = if header.is_uniform { i64::MAX.into() } else { largest as i128 };
-            let count = Some(self.trips(header)).filter(|count| (1..=most).contains(count))?;
-            (!header.is_uniform || start.low == start.high).then_some(Level { start: start.low, count: count as u64 })
-        };
-        let mut levels: Vec<Level> = self.program.levels.iter().map_while(level).collect();
-        let mut carried = None;
+        let mut obstacle = None;
+        let counted = self.program.levels.iter().map(|index| self.level(*index, largest));
+        let mut levels: Vec<Level> =
+            counted.map_while(|level| level.map_err(|why| obstacle = Some(why)).ok()).collect();
         while !levels.is_empty() {
             match self.first_conflict(|pairs| self.independent(&self.program.levels[..levels.len()], pairs)) {
-                Some([store, _]) => carried = Some(store.array),
-                None => return Ok((levels, carried)),
+                Some([store, _]) => obstacle = Some(Obstacle::Dependent(store.array)),
+                None => return Ok((levels, obstacle)),
             }
             levels.pop();
         }
-        Err(carried.map_or(Refusal::Uncountable, Refusal::Dependent))
+        Err(if let Some(Obstacle::Dependent(array)) = obstacle {
+            Refusal::Dependent(array)
+        } else {
+            Refusal::Uncountable
+        })
     }
 
-    /// A formula touches its places in every iteration, whatever the conditions around the accesses.
-    ///
-    /// Also says whether a load leaves its array as the loops go on. No other access may be out of range.
-    fn places(&self, shapes: &[&[usize]]) -> Option<(Vec<Vec<Affine>>, bool)> {
-        let (program, formula, anywhere) = (self.program, self.program.formula.as_ref()?, Known::default());
-        let mut reads_beyond = false;
-        let forms = |(id, place): (usize, &Place)| {
-            let is_stored = formula.stores.binary_search_by_key(&id, |(stored, _)| *stored).is_ok();
-            let index = |(index, extent)| {
-                let form = self.evaluate(index, &anywhere)?;
-                let is_beyond = anywhere.span(&form, self).map(|span| span.low < 0 || span.high >= extent as i128)?;
-                reads_beyond |= is_beyond;
-                (!is_beyond || !(is_stored || form.steps.is_empty())).then_some(form)
-            };
-            place.indices.iter().zip(shapes[place.array.0].iter().copied()).map(index).collect()
-        };
-        let places: Vec<Vec<Affine>> = formula.places.iter().enumerate().map(forms).collect::<Option<_>>()?;
-        let conflict = self.first_conflict(|pairs| self.independent_everywhere(&program.levels, pairs));
-        conflict.is_none().then_some((places, reads_beyond))
+    /// `largest` is the number of elements in the largest array.
+    fn level(&self, index: Value, largest: usize) -> Result<Level, Obstacle> {
+        let header = &self.program.summary.loops[&index];
+        let start = self.bounds(header.start, self.known_at(index).ok_or(Obstacle::Empty)?);
+        // Where the bounds vary, a larger count only shows that little is known of them.
+        let most = if header.is_uniform { i64::MAX.into() } else { largest as i128 };
+        match self.trips(header) {
+            0 => Err(Obstacle::Empty),
+            count if count > most || header.is_uniform && start.low != start.high => Err(Obstacle::Unbounded),
+            count => Ok(Level { start: start.low, count: count as u64 }),
+        }
     }
 
     fn periodic(&self) -> Vec<Value> {

@@ -1,204 +1,205 @@
-//! The instructions that the schedules use.
+//! Spells each instruction of the kernel IR in PTX.
 
+use super::Printer;
 use crate::ir::Type;
+use crate::kernel_ir::{Address, Builtin, Comparison, Instruction, Opcode, Operand, Reg, Rounding, Space};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Class {
-    Predicate,
-    Bits32,
-    Bits64,
-}
+impl Printer {
+    pub(super) fn instruction(&mut self, instruction: &Instruction) {
+        let results = self.vector(instruction.results());
+        let text = match instruction {
+            Instruction::Compute { opcode, ty, operands, .. } => {
+                format!("{} {results}, {}", mnemonic(*opcode, *ty), self.operands(operands, *ty))
+            }
+            Instruction::Compare { comparison, ty, operands, .. } => {
+                let unordered = if ty.is_float() && *comparison == Comparison::Ne { "u" } else { "" };
+                let operands = self.operands(operands, *ty);
+                format!("setp.{}{unordered}.{} {results}, {operands}", lowercase(comparison), suffix(*ty))
+            }
+            Instruction::Logic { opcode, operands, .. } => {
+                format!("{}.pred {results}, {}", lowercase(opcode), self.names(operands))
+            }
+            Instruction::Select { ty, predicate, operands, .. } => {
+                format!("selp.{} {results}, {}, {}", suffix(*ty), self.operands(operands, *ty), self.name(*predicate))
+            }
+            Instruction::Convert { rounding, to, from, operand, .. } => {
+                format!(
+                    "cvt{}.{}.{} {results}, {}",
+                    modifier(*rounding),
+                    suffix(*to),
+                    suffix(*from),
+                    self.name(*operand)
+                )
+            }
+            Instruction::Bitcast { operand, .. } => {
+                format!("mov.b{} {results}, {}", operand.class.bits(), self.name(*operand))
+            }
+            Instruction::Argument { ty, slot, .. } => {
+                format!("ld.param.{} {results}, [params+{}]", suffix(*ty), slot * 8)
+            }
+            Instruction::Builtin { builtin, .. } => format!("mov.u32 {results}, {}", special_register(*builtin)),
+            Instruction::Load { ty, results: regs, address, guard } => {
+                let kind = access_kind(address, regs.len(), *ty);
+                format!("{}ld.{kind} {results}, {}", self.guard(*guard), self.address(address))
+            }
+            Instruction::Store { ty, values, address, guard } => {
+                let kind = access_kind(address, values.len(), *ty);
+                format!("{}st.{kind} {}, {}", self.guard(*guard), self.address(address), self.vector(values))
+            }
+            Instruction::Prefetch { address, guard } => {
+                format!("{}prefetch.global.L2 {}", self.guard(Some(*guard)), self.address(address))
+            }
+            Instruction::Barrier => "bar.sync 0".to_owned(),
+            Instruction::CompareExchange { ty, address, operands, .. } => {
+                let (space, address) = (state_space(address), self.address(address));
+                format!("atom.{space}.cas.b{} {results}, {address}, {}", ty.bits(), self.operands(operands, *ty))
+            }
+            Instruction::Atomic { opcode, ty, address, value } => {
+                let suffix = match opcode {
+                    Opcode::And | Opcode::Or | Opcode::Xor => format!("b{}", ty.bits()),
+                    Opcode::Add if ty.is_integer() => format!("u{}", ty.bits()),
+                    _ => suffix(*ty),
+                };
+                let (space, address) = (state_space(address), self.address(address));
+                format!("red.{space}.{}.{suffix} {address}, {}", lowercase(opcode), self.name(*value))
+            }
+            Instruction::Shuffle { value, lanes, .. } => self.shuffle(&results, *value, *lanes),
+        };
+        self.line(format_args!("{text};"));
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Reg {
-    pub(super) class: Class,
-    pub(super) number: usize,
-}
+    /// PTX shuffles 32 bits at a time.
+    fn shuffle(&mut self, result: &str, value: Reg, lanes: i64) -> String {
+        let (direction, last_lane) = if lanes < 0 { ("up", 0) } else { ("down", 31) };
+        let word = |to: &str, from: &str| {
+            format!("shfl.sync.{direction}.b32 {to}, {from}, {}, {last_lane}, 0xffffffff", lanes.abs())
+        };
+        let source = self.name(value);
+        if value.class.bits() == 32 {
+            return word(result, &source);
+        }
+        let [low, high, new_low, new_high] = [(); 4].map(|()| format!("%r{}", self.fresh_number(32)));
+        let halves = [word(&new_low, &low), word(&new_high, &high)].join(";\n");
+        format!("mov.b64 {{{low}, {high}}}, {source};\n{halves};\nmov.b64 {result}, {{{new_low}, {new_high}}}")
+    }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Label(pub(super) usize);
+    fn names(&mut self, regs: &[Reg]) -> String {
+        regs.iter().map(|reg| self.name(*reg)).collect::<Vec<_>>().join(", ")
+    }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Special {
-    ThreadX,
-    ThreadY,
-    BlockWidth,
-    BlockHeight,
-    Block,
-    Blocks,
-    /// The address of the block's shared memory.
-    Shared,
-}
+    fn vector(&mut self, regs: &[Reg]) -> String {
+        if regs.len() > 1 { format!("{{{}}}", self.names(regs)) } else { self.names(regs) }
+    }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Operand {
-    Reg(Reg),
-    /// An integer, or the bits of a float.
-    Immediate(i64),
-    Special(Special),
-}
+    fn operands(&mut self, operands: &[Operand], ty: Type) -> String {
+        let text = |operand: &Operand| match *operand {
+            Operand::Reg(reg) => self.name(reg),
+            Operand::Immediate(bits) if ty == Type::F32 => format!("0f{:08X}", bits as u32),
+            Operand::Immediate(bits) if ty == Type::F64 => format!("0d{bits:016X}"),
+            Operand::Immediate(value) if ty.is_signed() => value.to_string(),
+            Operand::Immediate(value) => ty.wrap(value.into()).to_string(),
+        };
+        operands.iter().map(text).collect::<Vec<_>>().join(", ")
+    }
 
-impl From<Reg> for Operand {
-    fn from(reg: Reg) -> Operand {
-        Operand::Reg(reg)
+    fn guard(&mut self, guard: Option<Reg>) -> String {
+        guard.map_or_else(String::new, |predicate| format!("@{} ", self.name(predicate)))
+    }
+
+    fn address(&mut self, address: &Address) -> String {
+        format!("[{}+{}]", self.name(address.base), address.offset)
     }
 }
 
-impl From<i64> for Operand {
-    fn from(value: i64) -> Operand {
-        Operand::Immediate(value)
+fn lowercase(variant: impl std::fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
+fn suffix(ty: Type) -> String {
+    let kind = if ty.is_float() {
+        'f'
+    } else if ty.is_signed() {
+        's'
+    } else {
+        'u'
+    };
+    format!("{kind}{}", ty.bits())
+}
+
+fn state_space(address: &Address) -> &'static str {
+    match address.space {
+        Space::Global => "global",
+        Space::ReadOnly => "global.nc",
+        Space::Shared => "shared",
     }
 }
 
-/// An operation whose operands and result have one type, counts of bits and `Select`'s predicate aside.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Opcode {
-    Move,
-    Add,
-    Sub,
-    Mul,
-    /// The upper half of a product of integers.
-    MulHigh,
-    MulAdd,
-    Div,
-    Reciprocal,
-    /// Right to about 20 bits, if the operand and the result are normal.
-    RoughReciprocal,
-    Rem,
-    Neg,
-    Abs,
-    Min,
-    Max,
-    Sqrt,
-    /// The sign of the first operand on the magnitude of the second.
-    CopySign,
-    Not,
-    And,
-    Or,
-    Xor,
-    Shl,
-    Shr,
-    ReverseBits,
-    CountOnes,
-    LeadingZeros,
-    Select,
+/// What follows `ld` or `st`, for `count` elements.
+fn access_kind(address: &Address, count: usize, ty: Type) -> String {
+    let vector = if count > 1 { format!(".v{count}") } else { String::new() };
+    format!("{}{vector}.{}", state_space(address), suffix(ty))
 }
 
-/// As in Rust: on floats, only `Ne` holds for a NaN.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Comparison {
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
+fn special_register(builtin: Builtin) -> &'static str {
+    match builtin {
+        Builtin::ThreadX => "%tid.x",
+        Builtin::ThreadY => "%tid.y",
+        Builtin::BlockWidth => "%ntid.x",
+        Builtin::BlockHeight => "%ntid.y",
+        Builtin::Block => "%ctaid.x",
+        Builtin::Blocks => "%nctaid.x",
+        Builtin::SharedMemory => "block_memory",
+    }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Rounding {
-    Exact,
-    Nearest,
-    IntegerNearest,
-    IntegerDown,
-    IntegerUp,
-    IntegerTowardZero,
+fn modifier(rounding: Rounding) -> &'static str {
+    match rounding {
+        Rounding::Exact => "",
+        Rounding::Nearest => ".rn",
+        Rounding::IntegerNearest => ".rni",
+        Rounding::IntegerDown => ".rmi",
+        Rounding::IntegerUp => ".rpi",
+        Rounding::IntegerTowardZero => ".rzi",
+    }
 }
 
-#[derive(Debug)]
-pub(crate) enum Instruction {
-    Compute {
-        opcode: Opcode,
-        ty: Type,
-        result: Reg,
-        operands: Vec<Operand>,
-    },
-    Compare {
-        comparison: Comparison,
-        ty: Type,
-        result: Reg,
-        operands: [Operand; 2],
-    },
-    Convert {
-        rounding: Rounding,
-        to: Type,
-        from: Type,
-        result: Reg,
-        operand: Reg,
-    },
-    Argument {
-        ty: Type,
-        result: Reg,
-        slot: usize,
-    },
-    Load {
-        ty: Type,
-        read_only: bool,
-        results: Vec<Reg>,
-        address: Reg,
-        offset: i64,
-    },
-    Store {
-        ty: Type,
-        values: Vec<Reg>,
-        address: Reg,
-        offset: i64,
-    },
-    LoadShared {
-        ty: Type,
-        results: Vec<Reg>,
-        address: Reg,
-        offset: i64,
-    },
-    StoreShared {
-        ty: Type,
-        values: Vec<Reg>,
-        address: Reg,
-        offset: i64,
-    },
-    /// Asks for the bytes at an address to be brought into the device's cache.
-    Prefetch(Reg),
-    /// Waits for the block's other threads, and sees what they have stored.
-    Barrier,
-    /// Writes `new` over `expected`, atomically, and yields what was there.
-    Exchange {
-        ty: Type,
-        result: Reg,
-        address: Reg,
-        expected: Operand,
-        new: Operand,
-    },
-    /// Combines a value into memory, atomically.
-    Update {
-        opcode: Opcode,
-        ty: Type,
-        address: Reg,
-        value: Reg,
-    },
-    /// Reads a 32-bit register of the lane that is `lanes` further along the warp.
-    Shuffle {
-        result: Reg,
-        value: Reg,
-        lanes: i64,
-    },
-    Split {
-        halves: [Reg; 2],
-        value: Reg,
-    },
-    Join {
-        result: Reg,
-        halves: [Reg; 2],
-    },
-    /// What follows came from this file, by its number from 1, and this line.
-    Location(usize, usize),
-    Label(Label),
-    Branch(Label),
-    Return,
-}
-
-/// An instruction that runs only where the predicate has the given value.
-#[derive(Debug)]
-pub(crate) struct Line {
-    pub(super) guard: Option<(Reg, bool)>,
-    pub(super) instruction: Instruction,
+fn mnemonic(opcode: Opcode, ty: Type) -> String {
+    let name = match opcode {
+        Opcode::Move => "mov",
+        // Without `.rn`, ptxas may fuse a multiply and an add, which changes the bits.
+        Opcode::Add if ty.is_float() => "add.rn",
+        Opcode::Sub if ty.is_float() => "sub.rn",
+        Opcode::Mul if ty.is_float() => "mul.rn",
+        Opcode::Div if ty.is_float() => "div.rn",
+        Opcode::MulAdd if ty.is_float() => "fma.rn",
+        Opcode::Sqrt => "sqrt.rn",
+        Opcode::Reciprocal => "rcp.rn",
+        Opcode::RoughReciprocal => "rcp.approx.ftz",
+        Opcode::Add => "add",
+        Opcode::Sub => "sub",
+        Opcode::Mul => "mul.lo",
+        Opcode::MulHigh => "mul.hi",
+        Opcode::MulAdd => "mad.lo",
+        Opcode::Div => "div",
+        Opcode::Rem => "rem",
+        Opcode::Neg => "neg",
+        Opcode::Abs => "abs",
+        Opcode::Min => "min",
+        Opcode::Max => "max",
+        Opcode::CopySign => "copysign",
+        Opcode::Not => "not",
+        Opcode::And => "and",
+        Opcode::Or => "or",
+        Opcode::Xor => "xor",
+        Opcode::Shl => "shl",
+        Opcode::Shr => "shr",
+        Opcode::ReverseBits => "brev",
+        Opcode::CountOnes => "popc",
+        Opcode::LeadingZeros => "clz",
+    };
+    match opcode {
+        Opcode::Not | Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Shl => format!("{name}.b{}", ty.bits()),
+        Opcode::ReverseBits | Opcode::CountOnes | Opcode::LeadingZeros => format!("{name}.b{}", ty.bits()),
+        _ => format!("{name}.{}", suffix(ty)),
+    }
 }

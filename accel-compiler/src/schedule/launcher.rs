@@ -1,6 +1,8 @@
 //! Works out a plan's grid and arguments once, so that each launch only fills in addresses and scalars.
 
-use super::{Argument, DeviceArray, Kernel, Launch};
+use super::arguments::Argument;
+use super::{DeviceArray, Kernel, Launch};
+use crate::decline::Decline;
 use crate::ir::{ArrayId, MAX_RANK};
 use crate::plan::Plan;
 
@@ -11,15 +13,15 @@ pub struct Launcher {
     threads: [u32; 2],
     /// Whether fewer blocks can share the work.
     strides_over_grid: bool,
-    /// With 0 for what the plan does not decide. The scalars come first.
+    /// The kernel's arguments, with 0 for what the plan does not decide. The scalars come first.
     arguments: Vec<u64>,
     record_slot: usize,
     /// For each array, what it adds to which arguments.
-    terms: Vec<Vec<(usize, Term)>>,
+    addends: Vec<Vec<(usize, Addend)>>,
 }
 
 #[derive(Debug)]
-enum Term {
+enum Addend {
     Address,
     Extent(usize),
     /// The bytes that this many steps take along an axis. They wrap.
@@ -27,47 +29,47 @@ enum Term {
 }
 
 impl Launcher {
-    /// `None` if the plan needs a larger grid than the driver can start.
-    pub fn new(kernel: &Kernel, plan: &Plan) -> Option<Launcher> {
+    /// Declines if the plan needs a larger grid than a driver can start.
+    pub(crate) fn new(kernel: &Kernel, plan: &Plan) -> Result<Launcher, Decline> {
         let family = |family: usize| &kernel.families.as_ref().expect("only tiles have families").list[family];
         let lead =
             kernel.families.as_ref().map_or(0, |families| families.lead(plan.levels[kernel.space.order[0]].start));
-        let grid = kernel.space.grid(&plan.levels, lead)?;
+        let geometry = kernel.space.geometry(&plan.levels, lead).filter(|it| i32::try_from(it.blocks).is_ok());
+        let geometry = geometry.ok_or(Decline::new("it has more iterations than one grid can hold"))?;
         let mut launcher = Launcher {
-            blocks: i32::try_from(grid.blocks).ok()? as u32,
-            threads: grid.threads,
+            blocks: geometry.blocks as u32,
+            threads: geometry.threads,
             strides_over_grid: kernel.reduces(),
-            arguments: vec![0; kernel.arguments.len()],
+            arguments: vec![0; kernel.arguments.0.len()],
             record_slot: 0,
-            terms: kernel.program.nest.arrays.iter().map(|_| Vec::new()).collect(),
+            addends: kernel.program.nest.arrays.iter().map(|_| Vec::new()).collect(),
         };
-        for (slot, argument) in kernel.arguments.iter().enumerate() {
+        for (slot, argument) in kernel.arguments.0.iter().enumerate() {
             match *argument {
-                Argument::Scalar(scalar) => assert_eq!(scalar.0, slot),
-                Argument::Start(level) => launcher.arguments[slot] = plan.levels[level].start as u64,
-                Argument::Count(level) => launcher.arguments[slot] = plan.levels[level].count,
-                Argument::Blocks(level) => launcher.arguments[slot] = grid.per_level[level],
+                Argument::Scalar(_, scalar) => assert_eq!(scalar.0, slot),
+                Argument::Start(_, level) => launcher.arguments[slot] = plan.levels[level].start as u64,
+                Argument::Count(_, level) => launcher.arguments[slot] = plan.levels[level].count,
+                Argument::Blocks(level) => launcher.arguments[slot] = geometry.per_level[level],
                 Argument::Lead => launcher.arguments[slot] = lead,
-                Argument::AllBlocks => launcher.arguments[slot] = grid.blocks,
+                Argument::AllBlocks => launcher.arguments[slot] = geometry.blocks,
                 Argument::Record => launcher.record_slot = slot,
-                Argument::Extent(array, axis) => launcher.terms[array.0].push((slot, Term::Extent(axis))),
-                Argument::Address(array) => launcher.terms[array.0].push((slot, Term::Address)),
-                Argument::Stride(array, axis) => launcher.terms[array.0].push((slot, Term::Steps(axis, 1))),
+                Argument::Extent(array, axis) => launcher.addends[array].push((slot, Addend::Extent(axis))),
+                Argument::Address(array) => launcher.addends[array].push((slot, Addend::Address)),
+                Argument::Stride(array, axis) => launcher.addends[array].push((slot, Addend::Steps(axis, 1))),
                 Argument::Origin(id) => {
-                    launcher.terms[family(id).array.0].push((slot, Term::Address));
-                    launcher.add_steps(slot, family(id).array, family(id).origin(&kernel.program, plan));
+                    launcher.addends[family(id).array.0].push((slot, Addend::Address));
+                    launcher.add_steps(slot, family(id).array, family(id).origin(plan));
                 }
-                Argument::Step(id, level) => {
-                    launcher.add_steps(slot, family(id).array, family(id).step(kernel.program.levels[level], plan));
-                }
+                Argument::Step(id, level) => launcher.add_steps(slot, family(id).array, family(id).step(level, plan)),
+                other => unreachable!("the kernel of one nest does not list {other:?}"),
             }
         }
-        Some(launcher)
+        Ok(launcher)
     }
 
     fn add_steps(&mut self, slot: usize, array: ArrayId, steps: [u64; MAX_RANK]) {
         let taken = steps.into_iter().enumerate().filter(|(_, steps)| *steps != 0);
-        self.terms[array.0].extend(taken.map(|(axis, steps)| (slot, Term::Steps(axis, steps))));
+        self.addends[array.0].extend(taken.map(|(axis, steps)| (slot, Addend::Steps(axis, steps))));
     }
 
     /// How many blocks there would be if none did the work of several.
@@ -91,12 +93,12 @@ impl Launcher {
         arguments.clone_from(&self.arguments);
         arguments[..scalars.len()].copy_from_slice(scalars);
         arguments[self.record_slot] = record;
-        for (array, terms) in arrays.zip(&self.terms) {
-            for (slot, term) in terms {
-                arguments[*slot] = arguments[*slot].wrapping_add(match *term {
-                    Term::Address => array.address,
-                    Term::Extent(axis) => array.shape[axis] as u64,
-                    Term::Steps(axis, steps) => steps.wrapping_mul(array.strides[axis]),
+        for (array, addends) in arrays.zip(&self.addends) {
+            for (slot, addend) in addends {
+                arguments[*slot] = arguments[*slot].wrapping_add(match *addend {
+                    Addend::Address => array.address,
+                    Addend::Extent(axis) => array.shape[axis] as u64,
+                    Addend::Steps(axis, steps) => steps.wrapping_mul(array.strides[axis]),
                 });
             }
         }

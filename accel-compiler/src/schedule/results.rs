@@ -2,10 +2,12 @@
 //!
 //! The host combines those in order, so a sum of floats is the same in each run on one device.
 
+use super::Kernel;
+use super::arguments::Argument;
 use super::space::BLOCK_THREADS;
-use super::{Argument, Kernel};
-use crate::ir::{Fold, MAX_RANK, Type, Value};
-use crate::ptx::{Builder, Comparison, Label, Opcode, Reg, Special, WARP};
+use crate::ir::Type::{self, U32, U64};
+use crate::ir::{Fold, MAX_RANK, Value};
+use crate::kernel_ir::{Bits, Builder, Builtin, Condition, Exit, Space, Term, Variable, WARP};
 
 /// A failed check leaves its [`Value`] plus one, then its details, in this many words. They must start as zeros.
 pub const FAILURE_WORDS: usize = 1 + MAX_RANK;
@@ -20,90 +22,85 @@ pub struct Failure {
 }
 
 /// What one thread does in the name of one block.
-pub(super) struct Work {
-    pub(super) block: Reg,
-    /// Where to go when that is finished.
-    pub(super) done: Label,
-    accumulators: Vec<(Reg, Fold, Type)>,
+pub(super) struct Work<'a> {
+    pub(super) code: &'a Builder,
+    pub(super) kernel: &'a Kernel,
+    pub(super) block: Term<'a>,
+    /// Skips the rest of that work.
+    pub(super) done: Exit<'a>,
+    accumulators: &'a [(Variable<'a>, Fold)],
 }
 
-impl Work {
-    pub(super) fn reduce(&self, code: &mut Builder, accumulator: usize, term: Reg) {
-        let (home, fold, ty) = self.accumulators[accumulator];
-        let combined = code.operation(fold.op(), &[(home, ty), (term, ty)]);
-        code.set(home, ty, combined);
+impl<'a> Work<'a> {
+    pub(super) fn read(&self, ty: Type, argument: Argument) -> Term<'a> {
+        self.kernel.arguments.read(self.code, ty, argument)
     }
 
-    /// The first thread to fail records why. A `trap` would ruin the context.
-    pub(super) fn fail_unless(&self, code: &mut Builder, kernel: &Kernel, holds: Reg, site: Value, details: &[Reg]) {
-        let passed = code.label();
-        code.jump_if(holds, passed);
-        let record = kernel.read(code, Type::U64, Argument::Record);
-        let earlier = code.exchange(Type::U64, record, 0, site.0 as i64 + 1);
-        let first = code.compare(Comparison::Eq, Type::U64, earlier, 0);
-        for (word, detail) in (1..).zip(details) {
-            code.store(&[*detail], Some(first), Type::U64, (record, 8 * word));
-        }
-        code.jump(self.done);
-        code.place(passed);
+    pub(super) fn reduce(&self, accumulator: usize, term: Term<'a>) {
+        let (total, fold) = self.accumulators[accumulator];
+        total.set(total.get().operation(fold.op(), &[term]));
+    }
+
+    /// The first thread to fail records why. A trap would ruin the context.
+    pub(super) fn fail_unless(&self, holds: Condition<'a>, site: Value, details: &[Term<'a>]) {
+        holds.otherwise(|| {
+            let record = self.read(U64, Argument::Record).pointer(Space::Global, U64);
+            let is_first = record.compare_exchange(0, site.0 as i64 + 1).eq(0);
+            (1..).zip(details).for_each(|(word, detail)| record.offset(8 * word).store(&[*detail], Some(is_first)));
+            self.done.take();
+        });
     }
 }
 
 /// With reductions, a few blocks take turns at the work of all, so that there are few partial results.
-pub(super) fn gather(code: &mut Builder, kernel: &Kernel, emit: impl FnOnce(&mut Builder, &Work)) {
-    let start = |(fold, ty): &(Fold, Type)| (code.copy(*ty, fold.identity(*ty) as i64), *fold, *ty);
-    let accumulators = kernel.program.nest.accumulators.iter().map(start).collect();
-    let (top, work) = (code.label(), Work { block: code.special(Special::Block), done: code.label(), accumulators });
-    code.place(top);
-    emit(code, &work);
-    code.place(work.done);
+pub(super) fn gather(code: &Builder, kernel: &Kernel, emit: impl FnOnce(&Work)) {
+    let start = |&(fold, ty): &(Fold, Type)| (code.variable(ty, Bits(fold.identity(ty))), fold);
+    let accumulators: &Vec<_> = &kernel.program.nest.accumulators.iter().map(start).collect();
+    let work_for = |block| code.block(|done| emit(&Work { code, kernel, block, done, accumulators }));
     if !kernel.reduces() {
-        return;
+        return work_for(code.builtin(Builtin::Block));
     }
-    let (launched, all) = (code.special(Special::Blocks), kernel.read(code, Type::U32, Argument::AllBlocks));
-    code.increase(work.block, Type::U32, launched);
-    let more = code.compare(Comparison::Lt, Type::U32, work.block, all);
-    code.jump_if(more, top);
-    write_totals(code, kernel, &work);
+    let block = code.builtin(Builtin::Block).variable();
+    code.repeat(|| {
+        work_for(block.get());
+        block.increase(code.builtin(Builtin::Blocks));
+        block.get().lt(kernel.arguments.read(code, U32, Argument::AllBlocks))
+    });
+    write_totals(code, kernel, accumulators);
 }
 
 /// Each warp folds its lanes by shuffles, and the first thread then folds the warps.
-fn write_totals(code: &mut Builder, kernel: &Kernel, work: &Work) {
+fn write_totals(code: &Builder, kernel: &Kernel, accumulators: &[(Variable, Fold)]) {
     let [block, row, width, column] =
-        [Special::Block, Special::ThreadY, Special::BlockWidth, Special::ThreadX].map(|special| code.special(special));
-    let thread = code.mul_add(Type::U32, row, width, column);
-    let [warp, lane] = [Opcode::Div, Opcode::Rem].map(|opcode| code.binary(opcode, Type::U32, thread, WARP as i64));
-    let [leads_warp, leads_block] = [lane, thread].map(|number| code.compare(Comparison::Eq, Type::U32, number, 0));
-    let (count, waiting) = (work.accumulators.len(), code.label());
-    let slot = |warp: usize, accumulator: usize| 8 * (warp * count + accumulator) as i64;
-    let shared = code.reserve_shared(8 * WARPS_PER_BLOCK * count);
-    let own = code.mul_add(Type::U32, warp, slot(1, 0), shared);
-    for (accumulator, &(home, _, ty)) in work.accumulators.iter().enumerate() {
-        for lanes in (0..WARP.ilog2()).rev() {
-            let further = code.shuffle(ty, home, 1 << lanes);
-            work.reduce(code, accumulator, further);
+        [Builtin::Block, Builtin::ThreadY, Builtin::BlockWidth, Builtin::ThreadX].map(|builtin| code.builtin(builtin));
+    let thread = row.mul_add(width, column);
+    let (warp, lane) = (thread / WARP as i64, thread % WARP as i64);
+    let [leads_warp, leads_block] = [lane, thread].map(|number| number.eq(0));
+    let slot = |warp: usize, accumulator: usize| 8 * (warp * accumulators.len() + accumulator) as i64;
+    let shared = code.reserve_shared(8 * WARPS_PER_BLOCK * accumulators.len());
+    let own = warp.mul_add(slot(1, 0), shared);
+    let of_warp = accumulators.iter().map(|(total, fold)| {
+        let distances = (0..WARP.ilog2()).rev().map(|bit| 1 << bit);
+        distances.fold(total.get(), |total, lanes| total.operation(fold.op(), &[total.shuffle(lanes)]))
+    });
+    let of_warp: Vec<Term> = of_warp.collect();
+    leads_warp.then(|| {
+        for (accumulator, total) in of_warp.iter().enumerate() {
+            own.pointer(Space::Shared, total.ty).offset(slot(0, accumulator)).store(&[*total], None);
         }
-    }
-    code.jump_unless(leads_warp, waiting);
-    for (accumulator, &(home, _, ty)) in work.accumulators.iter().enumerate() {
-        code.store_shared(&[home], ty, (own, slot(0, accumulator)));
-    }
-    code.place(waiting);
+    });
     code.barrier();
 
-    let done = code.label();
-    code.jump_unless(leads_block, done);
-    let (record, block) = (kernel.read(code, Type::U64, Argument::Record), code.cast((block, Type::U32), Type::U64));
-    let address = code.mul_add(Type::U64, block, slot(1, 0), record);
-    for (accumulator, &(home, _, ty)) in work.accumulators.iter().enumerate() {
-        for warp in 1..WARPS_PER_BLOCK {
-            let partial = code.load_shared(1, ty, (shared, slot(warp, accumulator)))[0];
-            work.reduce(code, accumulator, partial);
+    leads_block.then(|| {
+        let record = kernel.arguments.read(code, U64, Argument::Record);
+        let record = block.cast(U64).mul_add(slot(1, 0), record).pointer(Space::Global, U64);
+        for (accumulator, (first, (_, fold))) in of_warp.iter().zip(accumulators).enumerate() {
+            let partial = |warp: usize| shared.pointer(Space::Shared, first.ty).offset(slot(warp, accumulator)).load();
+            let total = (1..WARPS_PER_BLOCK).fold(*first, |total, warp| total.operation(fold.op(), &[partial(warp)]));
+            let bits = if total.ty.is_float() { total.reinterpret(total.ty.unsigned()) } else { total };
+            record.offset(slot(0, FAILURE_WORDS + accumulator)).store(&[bits.cast(U64)], None);
         }
-        let word = code.cast((home, if ty.is_float() { ty.unsigned() } else { ty }), Type::U64);
-        code.store(&[word], None, Type::U64, (address, slot(0, FAILURE_WORDS + accumulator)));
-    }
-    code.place(done);
+    });
 }
 
 impl Kernel {

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
+use super::Variant;
+use super::arguments::Argument;
 use super::results::Work;
-use super::{Argument, Kernel, Variant};
 use crate::analysis::{MAX_LEVELS, Program};
-use crate::ir::Type;
+use crate::ir::Type::{I64, U32};
+use crate::kernel_ir::{Builtin, Term};
 use crate::plan::Level;
-use crate::ptx::{Builder, Comparison, Opcode, Reg, Special};
 
 pub(super) const BLOCK_THREADS: u64 = 128;
 
@@ -17,11 +18,12 @@ pub(super) struct Space {
     pub(super) order: Vec<usize>,
     /// Iterations that a thread takes of the first two of those.
     pub(super) cells: [usize; 2],
-    /// In a block: [`BLOCK_THREADS`] where there are reductions.
+    /// The threads in a block. Where there are reductions, that is [`BLOCK_THREADS`].
     pub(super) threads: u64,
 }
 
-pub(super) struct Grid {
+/// The blocks and the threads of one launch.
+pub(super) struct Geometry {
     pub(super) blocks: u64,
     pub(super) threads: [u32; 2],
     pub(super) per_level: [u64; MAX_LEVELS],
@@ -40,7 +42,7 @@ pub(super) fn order(program: &Program, variant: &Variant) -> Vec<usize> {
 }
 
 impl Space {
-    pub(super) fn grid(&self, levels: &[Level], lead: u64) -> Option<Grid> {
+    pub(super) fn geometry(&self, levels: &[Level], lead: u64) -> Option<Geometry> {
         let along_rows = (levels[self.order[0]].count + lead).div_ceil(self.cells[0] as u64);
         let width = if levels.len() == 1 { self.threads } else { along_rows.next_power_of_two().min(self.threads) };
         let height = self.threads / width;
@@ -53,51 +55,36 @@ impl Space {
             };
         }
         let blocks = per_level.iter().try_fold(1, |product: u64, blocks| product.checked_mul(*blocks))?;
-        Some(Grid { blocks, threads: [width as u32, height as u32], per_level })
+        Some(Geometry { blocks, threads: [width as u32, height as u32], per_level })
     }
 }
 
 /// For each level, how far this thread's first iteration is from the level's start. Threads that have none skip the work.
 ///
 /// Along the lanes the first thread's offset is negative by the lead.
-pub(super) fn offsets(code: &mut Builder, kernel: &Kernel, work: &Work) -> Vec<Reg> {
-    let Space { order, cells, .. } = &kernel.space;
+pub(super) fn offsets<'a>(work: &Work<'a>) -> Vec<Term<'a>> {
+    let Space { order, cells, .. } = &work.kernel.space;
     let mut rest = work.block;
     let mut offsets = vec![rest; order.len()];
     for (position, &level) in order.iter().enumerate() {
         let mut block = rest;
         if position + 1 < order.len() {
-            let blocks = kernel.read(code, Type::U32, Argument::Blocks(level));
-            rest = code.binary(Opcode::Div, Type::U32, block, blocks);
-            let passed = code.binary(Opcode::Mul, Type::U32, rest, blocks);
-            block = code.binary(Opcode::Sub, Type::U32, block, passed);
+            let blocks = work.read(U32, Argument::Blocks(level));
+            rest = block / blocks;
+            block = block - rest * blocks;
         }
-        let mut offset = code.cast((block, Type::U32), Type::I64);
+        let mut offset = block.cast(I64);
         if let Some(sizes) =
-            [[Special::BlockWidth, Special::ThreadX], [Special::BlockHeight, Special::ThreadY]].get(position)
+            [[Builtin::BlockWidth, Builtin::ThreadX], [Builtin::BlockHeight, Builtin::ThreadY]].get(position)
         {
-            let [size, thread] = sizes.map(|special| {
-                let value = code.special(special);
-                code.cast((value, Type::U32), Type::I64)
-            });
-            offset = code.mul_add(Type::I64, offset, size, thread);
-            offset = code.binary(Opcode::Mul, Type::I64, offset, cells[position] as i64);
+            let [size, thread] = sizes.map(|builtin| work.code.builtin(builtin).cast(I64));
+            offset = offset.mul_add(size, thread) * cells[position] as i64;
             if position == 0 {
-                let lead = kernel.read(code, Type::I64, Argument::Lead);
-                offset = code.binary(Opcode::Sub, Type::I64, offset, lead);
+                offset = offset - work.read(I64, Argument::Lead);
             }
-            let count = kernel.read(code, Type::I64, Argument::Count(level));
-            let has_work = code.compare(Comparison::Lt, Type::I64, offset, count);
-            code.jump_unless(has_work, work.done);
+            work.done.take_unless(offset.lt(work.read(I64, Argument::Count(0, level))));
         }
         offsets[level] = offset;
     }
     offsets
-}
-
-/// The value of a level's variable, `offset` iterations from its start.
-pub(super) fn variable(code: &mut Builder, kernel: &Kernel, level: usize, offset: Reg) -> Reg {
-    let start = kernel.read(code, Type::I64, Argument::Start(level));
-    let value = code.binary(Opcode::Add, Type::I64, start, offset);
-    code.cast((value, Type::I64), kernel.program.nest.ty(kernel.program.levels[level]))
 }

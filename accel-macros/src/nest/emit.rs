@@ -1,6 +1,6 @@
 //! Emits the statements that take the place of a nest, and those that describe a routine.
 
-use accel_compiler::embed::Sketch;
+use accel_compiler::pipeline::{Compile, Sketch};
 use accel_compiler::source::{Change, Kind, Tree};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};

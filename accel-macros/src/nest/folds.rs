@@ -18,13 +18,13 @@ use crate::tokens::{runtime, spelling};
 struct Update {
     target: Expr,
     fold: Option<Fold>,
-    terms: Vec<Term>,
+    terms: Vec<Contribution>,
     /// The calls that spell it, which must be the built-in ones, each with whether its receiver is a reference.
     calls: Vec<(Expr, Op, bool)>,
     by_comparison: bool,
 }
 
-struct Term {
+struct Contribution {
     expr: Expr,
     negated: bool,
     /// Whether `&&` or `||` may skip it.
@@ -55,7 +55,7 @@ impl Update {
         let single = |target: &Expr, (fold, negated): (Fold, bool), term: &Expr| Update {
             target: target.clone(),
             fold: Some(fold),
-            terms: vec![Term { expr: term.clone(), negated, is_speculative: false }],
+            terms: vec![Contribution { expr: term.clone(), negated, is_speculative: false }],
             calls: Vec::new(),
             by_comparison: false,
         };
@@ -117,13 +117,13 @@ impl Update {
         }
         let mut update = match Update::chain(target, &left) {
             Some(mut update) => {
-                update.terms.push(Term { expr: right, negated, is_speculative: is_lazy });
+                update.terms.push(Contribution { expr: right, negated, is_speculative: is_lazy });
                 update
             }
             None => {
                 let mut update = Update::chain(target, &right).filter(|_| !negated)?;
                 update.terms.iter_mut().for_each(|term| term.is_speculative |= is_lazy);
-                update.terms.insert(0, Term { expr: left, negated, is_speculative: false });
+                update.terms.insert(0, Contribution { expr: left, negated, is_speculative: false });
                 update
             }
         };
@@ -225,14 +225,14 @@ impl Lowerer<'_> {
         let mut steps = Vec::new();
         for term in &mut update.terms {
             steps.push(Tree::Reduce(id, self.term(term)?));
-            let Term { expr, negated, .. } = term;
+            let Contribution { expr, negated, .. } = term;
             copy.extend(quote!(#partial.add(#negated, #expr);));
         }
         *statement = Expr::Verbatim(quote!({ #copy }));
         Ok(Some(Tree::Block(steps)))
     }
 
-    fn term(&mut self, term: &mut Term) -> Result<Box<Tree>> {
+    fn term(&mut self, term: &mut Contribution) -> Result<Box<Tree>> {
         let (earlier, written) = (self.assignments, term.expr.clone());
         let mut tree = self.expr(&mut term.expr)?;
         if self.assignments != earlier {
@@ -289,7 +289,7 @@ impl Lowerer<'_> {
             unreachable!("it was an index")
         };
         let (proofs, path) = (update.proofs(&quote!(#view[0])), fold_path(fold));
-        let Term { expr, negated, .. } = &update.terms[0];
+        let Contribution { expr, negated, .. } = &update.terms[0];
         *statement = Expr::Verbatim(quote!({ #proofs #view.update(#path, #negated, #expr, #index) }));
         Ok(Tree::Atomic(target, fold, value))
     }

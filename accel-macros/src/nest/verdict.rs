@@ -1,7 +1,7 @@
 //! Reports what the analysis finds wrong with a nest, in the user's own words.
 
 use accel_compiler::analysis::{Cause, MAX_LEVELS, Race};
-use accel_compiler::embed::Sketch;
+use accel_compiler::pipeline::{self, Sketch};
 use syn::{LitInt, Result};
 
 use super::Lowered;
@@ -19,8 +19,7 @@ pub(super) fn collapsed_levels(clause: &LitInt) -> Result<usize> {
 impl Lowered {
     /// The nest under its likely types, if it can run in parallel.
     pub(super) fn checked(&self, collapse: Option<&LitInt>) -> Result<Vec<Sketch>> {
-        // The compiler may assume what rustc has not checked yet, and rustc has the better message.
-        let sketches = std::panic::catch_unwind(|| Sketch::all(&self.source, &self.hints)).unwrap_or_default();
+        let sketches = pipeline::sketch(&self.source, &self.hints);
         // Without a sketch, rustc reports the types, or else the launch guards decide.
         let Some(Sketch { program, .. }) = sketches.first() else { return Ok(sketches) };
         if let Some(race) = program.race(1) {

@@ -46,9 +46,11 @@ impl Device {
         embedded: Embedded,
     ) -> Result<Answer, Error> {
         let (Device { gpu, queue, mappings }, prepared) = (self, launch.prepared);
-        let Some(kernel) = &prepared.kernel else { return Ok(Ok(prepared.program.nest.totals(&[]))) };
-        let Some(launcher) = &prepared.launcher else {
-            return Err(Error::new(ErrorKind::KernelLoad, "the nest has more iterations than one grid can hold"));
+        let nest = &prepared.program.nest;
+        let (kernel, launcher) = match &prepared.alone {
+            Ok(alone) => alone,
+            Err(_) if prepared.plan.is_idle() => return Ok(Ok(nest.totals(&[]))),
+            Err(decline) => return Err(Error::new(ErrorKind::KernelLoad, decline.describe(nest))),
         };
         gpu.load(kernel, embedded)?;
         let are_ready = mappings.map_for(launch, arrays, queue, gpu)?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use accel_compiler::pipeline::Prepared;
 use accel_compiler::schedule::{FAILURE_WORDS, Failure, Kernel};
 use smallvec::SmallVec;
 
@@ -10,7 +11,6 @@ use crate::driver::Module;
 use crate::error::Error;
 use crate::insight::{Activity, NestName};
 use crate::memory::Buffer;
-use crate::plans::Prepared;
 use crate::settings::Fusion;
 
 /// A kernel with more accesses than this outlasts its launch by far, and is never held back for a graph.
@@ -93,7 +93,7 @@ impl DeviceLaunch<'_> {
         gpu: &mut Gpu,
     ) -> Result<u32, Error> {
         let Gpu { modules, overlap, parameters, stopwatch, stream, .. } = gpu;
-        let Prepared { kernel: Some(kernel), launcher: Some(launcher), plan, .. } = &**self.prepared else {
+        let Prepared { alone: Ok((kernel, launcher)), plan, .. } = &**self.prepared else {
             unreachable!("a device takes only a launch that has a kernel and a grid")
         };
         let mut list = SmallVec::<[&Buffer; 16]>::new();
@@ -104,7 +104,7 @@ impl DeviceLaunch<'_> {
         overlap.before_kernel(buffers, plan.work, stream)?;
         launcher.fill(parameters, self.scalars, buffers.iter().map(|buffer| buffer.array()), record);
         let describe = || Activity::Kernel(vec![(self.name, self.prepared.bytes_used())]);
-        let is_due_at_once = self.prepared.stage.is_some() && self.fusion == Fusion::Never;
+        let is_due_at_once = self.prepared.stage.is_ok() && self.fusion == Fusion::Never;
         let may_wait = !is_due_at_once && plan.work <= MAX_HELD_ACCESSES;
         let start = if may_wait { Module::start_or_hold } else { Module::start };
         stopwatch.time(stream, describe, || start(modules.of(kernel), parameters, stream))?;

@@ -1,9 +1,10 @@
-//! The kernels of single nests that a device has loaded.
+//! The kernels that a device has loaded, other than passes.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use accel_compiler::schedule::Kernel;
+use accel_compiler::pipeline::Compile;
+use accel_compiler::schedule::{Kernel, Rearrangement};
 
 use crate::driver::{Module, Stream};
 use crate::error::Error;
@@ -16,19 +17,22 @@ const MAX_ORPHANS: usize = 16;
 /// The PTX that the macro wrote for a nest, by the keys of its kernels.
 pub(crate) type Embedded = &'static [(u64, &'static str)];
 
-/// The modules, by the addresses of their kernels. One whose kernel its nest has forgotten is an orphan.
 #[derive(Default)]
-pub(super) struct Modules(BTreeMap<usize, (Weak<Kernel>, Module)>);
+pub(super) struct Modules {
+    /// Those of nests, by the addresses of their kernels. One whose kernel its nest has forgotten is an orphan.
+    of_nests: BTreeMap<usize, (Weak<Kernel>, Module)>,
+    rearrangement: Option<Module>,
+}
 
 impl Modules {
     #[inline]
     pub(super) fn of(&self, kernel: &Arc<Kernel>) -> &Module {
-        &self.0[&Arc::as_ptr(kernel).addr()].1
+        &self.of_nests[&Arc::as_ptr(kernel).addr()].1
     }
 
     #[inline]
     pub(super) fn has(&self, kernel: &Arc<Kernel>) -> bool {
-        self.0.contains_key(&Arc::as_ptr(kernel).addr())
+        self.of_nests.contains_key(&Arc::as_ptr(kernel).addr())
     }
 
     /// Loads a kernel. Its PTX is written now only if the macro did not foresee it.
@@ -49,15 +53,22 @@ impl Modules {
             });
         let module = pool.making_room(stream, || Module::load(&ptx, &kernel.entry()))?;
         // The weak pointer keeps any other kernel from getting that address.
-        self.0.insert(Arc::as_ptr(kernel).addr(), (Arc::downgrade(kernel), module));
+        self.of_nests.insert(Arc::as_ptr(kernel).addr(), (Arc::downgrade(kernel), module));
         Ok(())
+    }
+
+    /// The kernel that rearranges arrays, which is loaded at its first use.
+    pub(super) fn rearrangement(&mut self, pool: &mut Pool, stream: &Stream) -> Result<&Module, Error> {
+        let load = || Module::load(&Rearrangement.ptx(), &Rearrangement.entry());
+        let module = self.rearrangement.take().map_or_else(|| pool.making_room(stream, load), Ok)?;
+        Ok(self.rearrangement.insert(module))
     }
 
     /// Unloads the orphans, if there are enough for a batch.
     fn unload_orphans(&mut self, stream: &Stream) -> Result<(), Error> {
-        if self.0.values().filter(|(kernel, _)| kernel.strong_count() == 0).count() >= MAX_ORPHANS {
+        if self.of_nests.values().filter(|(kernel, _)| kernel.strong_count() == 0).count() >= MAX_ORPHANS {
             stream.finish_with_modules()?;
-            self.0
+            self.of_nests
                 .extract_if(.., |_, (kernel, _)| kernel.strong_count() == 0)
                 .for_each(|(_, (_, module))| module.unload());
         }
@@ -66,6 +77,6 @@ impl Modules {
 
     /// Unloads every module. No unfinished work may use one.
     pub(super) fn release(self) {
-        self.0.into_values().for_each(|(_, module)| module.unload());
+        self.of_nests.into_values().map(|(_, module)| module).chain(self.rearrangement).for_each(Module::unload);
     }
 }

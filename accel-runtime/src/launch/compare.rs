@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use accel_compiler::Words;
 use accel_compiler::analysis::Inexact;
 use accel_compiler::ir::Type;
+use accel_compiler::pipeline::Prepared;
 
 use super::snapshot::{Comparison, Snapshot};
 use super::{BorrowedArray, Launch};
@@ -14,7 +15,7 @@ use crate::device::{self, Device};
 use crate::error::Error;
 use crate::gpu::Answer;
 use crate::insight;
-use crate::plans::{Course, Prepared};
+use crate::plans::Course;
 use crate::settings::{self, Target};
 
 /// The host's run of a `serial` block that is compared. That is the original code, which only the caller can

@@ -9,6 +9,7 @@ mod snapshot;
 
 use std::sync::Arc;
 
+use accel_compiler::pipeline::Prepared;
 use accel_compiler::refusal::Refusal;
 use accel_compiler::source::Signature;
 pub(crate) use array::BorrowedArray;
@@ -22,7 +23,7 @@ use crate::error::{Error, ErrorKind};
 use crate::gpu::{Answer, DeviceLaunch};
 use crate::host::{self, HostBody};
 use crate::insight::{self, Activity};
-use crate::plans::{Course, Prepared};
+use crate::plans::Course;
 use crate::settings::{self, Fusion, Target};
 use crate::{device, stats};
 

@@ -3,13 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use accel_compiler::ir::Inst;
+use accel_compiler::pipeline::Prepared;
 use accel_compiler::refusal::Refusal;
 use accel_compiler::schedule::Failure;
 
 use super::BorrowedArray;
 use crate::gpu::Embedded;
 use crate::insight::{self, NestName};
-use crate::plans::{Cache, Prepared};
+use crate::plans::Cache;
 use crate::process::fork::PerProcess;
 
 /// One directive in the source. The macro makes a `static` of it.

@@ -2,7 +2,8 @@
 
 use std::hash::Hash;
 
-use accel_compiler::expand::{ConstantWord, constant_words, expand};
+use accel_compiler::expand::{ConstantWord, constant_words};
+use accel_compiler::pipeline;
 use accel_compiler::refusal::Refusal;
 use accel_compiler::source::{Signature, Source, Tree};
 
@@ -45,7 +46,7 @@ impl Cache {
         });
 
         let baked = || typed.constant_words.iter().map(|word| word.baked(words));
-        let instance = |source: Source| expand(&source, signature).map(|expansion| Plans::new(expansion.nest));
+        let instance = |source: Source| pipeline::analyse(&source, signature).map(Plans::new);
         let found = (typed.by_constants)
             .find(|hasher| baked().for_each(|bits| bits.hash(hasher)), |(known, _)| baked().eq(known.iter().copied()));
         let instance = match found {

@@ -9,12 +9,11 @@ use std::sync::Arc;
 
 use accel_compiler::analysis::Program;
 use accel_compiler::explain::explain;
-use accel_compiler::ir::{Fold, Nest};
-use accel_compiler::plan::{Estimator, Plan};
+use accel_compiler::ir::Fold;
+use accel_compiler::pipeline::{self, Compile, Prepared};
+use accel_compiler::plan::Estimator;
 use accel_compiler::refusal::Refusal;
-use accel_compiler::schedule::fused::Stage;
-use accel_compiler::schedule::{Axes, Kernel, Launcher, Variant};
-use accel_compiler::section::Section;
+use accel_compiler::schedule::{Axes, Kernel, Variant};
 pub(crate) use cache::Cache;
 
 use crate::host::MIN_PARALLEL_ACCESSES;
@@ -27,36 +26,6 @@ const MAX_PLANS: usize = 1024;
 const MAX_KERNELS: usize = 64;
 /// On the host, less work than this gains less from a plan than it takes to find one.
 const MIN_PLANNED_ACCESSES: u64 = 1000;
-
-/// All that a launch needs but its addresses and its other scalars.
-pub(crate) struct Prepared {
-    pub(crate) program: Arc<Program>,
-    pub(crate) plan: Plan,
-    /// What the host goes by. It is at most the estimate, so that a launch is split alike with a plan and without.
-    pub(crate) host_work: u64,
-    /// The nest's own kernel, unless the launch has no effect.
-    pub(crate) kernel: Option<Arc<Kernel>>,
-    /// The kernel's grid and arguments, unless there is no kernel or the grid would be too large.
-    pub(crate) launcher: Option<Launcher>,
-    pub(crate) stage: Option<Stage>,
-}
-
-impl Prepared {
-    /// The bytes of arrays that the launch reads and writes.
-    pub(crate) fn bytes_used(&self) -> u64 {
-        let arrays = self.program.nest.arrays.iter().zip(&self.plan.footprints);
-        let bytes = arrays.map(|(array, footprint)| {
-            let cells: usize = footprint.needed.iter().chain(&footprint.written).map(Section::len).sum();
-            (cells * array.parts * array.element.bytes()) as u64
-        });
-        bytes.sum()
-    }
-
-    fn explain(&self, name: NestName) -> String {
-        let Some(kernel) = &self.kernel else { return format!("{name} has nothing to do") };
-        format!("{name}\n  {}", explain(&self.program, &self.plan, kernel, self.stage.is_some()).join("\n  "))
-    }
-}
 
 /// How a launch is to run.
 pub(crate) enum Course {
@@ -85,10 +54,9 @@ pub(crate) struct Plans {
 }
 
 impl Plans {
-    fn new(nest: Nest) -> Plans {
-        let rounds =
-            nest.accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product));
-        let program = Program::new(nest);
+    fn new(program: Arc<Program>) -> Plans {
+        let accumulators = &program.nest.accumulators;
+        let rounds = accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product));
         let (estimator, planned_words) = (Estimator::new(&program), program.planned_words());
         Plans { program, estimator, rounds, planned_words, kernels: Table::default(), plans: Table::default() }
     }
@@ -135,7 +103,7 @@ impl Plans {
             Err(vacancy) => {
                 let key = Key { words: key_words().collect(), layouts: layouts().copied().collect() };
                 let prepared = prepare(program, estimator, kernels, words, &key.layouts);
-                prepared.iter().for_each(|prepared| insight::inform(|| prepared.explain(name)));
+                prepared.iter().for_each(|prepared| insight::inform(|| describe(name, prepared)));
                 vacancy.fill((key, prepared))
             }
         };
@@ -153,19 +121,21 @@ fn prepare(
 ) -> Result<Arc<Prepared>, Refusal> {
     let axes: Vec<Axes> = layouts.iter().map(Layout::axes).collect();
     let shapes: Vec<&[usize]> = layouts.iter().map(Layout::shape).collect();
-    let plan = Plan::new(program, &program.nest.gather_scalars(words, |array| shapes[array.0]), &shapes)?;
-    let host_work = estimator.estimate(words, |array| shapes[array.0]).map_or(plan.work, |it| it.work.min(plan.work));
-    let stage = Stage::new(program, &plan, &shapes, &axes);
-    let kernel = (!plan.levels.is_empty()).then(|| {
-        let variant = Variant::new(&plan, &axes);
-        let found = kernels.find(|hasher| variant.hash(hasher), |kernel| *kernel.variant() == variant);
+    let cached = |variant: &Variant, schedule: &dyn Fn() -> Kernel| {
+        let found = kernels.find(|hasher| variant.hash(hasher), |kernel| kernel.variant() == variant);
         let kernel = found.unwrap_or_else(|vacancy| {
-            let kernel = Kernel::new(program.clone(), variant);
-            insight::dump(|| (kernel.entry(), program.nest.to_string(), kernel.ptx()));
+            let kernel = schedule();
+            insight::dump(|| (kernel.entry(), kernel.ir(), kernel.ptx()));
             vacancy.fill(Arc::new(kernel))
         });
         kernel.clone()
-    });
-    let launcher = kernel.as_ref().and_then(|kernel| Launcher::new(kernel, &plan));
-    Ok(Arc::new(Prepared { program: program.clone(), plan, host_work, kernel, launcher, stage }))
+    };
+    pipeline::prepare(program, estimator, words, (&shapes, &axes), cached).map(Arc::new)
+}
+
+fn describe(name: NestName, prepared: &Prepared) -> String {
+    match prepared.plan.is_idle() {
+        true => format!("{name} has nothing to do"),
+        false => format!("{name}\n  {}", explain(prepared).join("\n  ")),
+    }
 }

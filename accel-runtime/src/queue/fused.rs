@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use accel_compiler::schedule::DeviceArray;
-use accel_compiler::schedule::fused::{Cut, MAX_STAGES, Run, Step};
+use accel_compiler::schedule::fused::{Cut, MAX_STAGES, QueuedStage, Run};
 use accel_compiler::section::Section;
 
 use super::passes::Contestant;
@@ -31,11 +31,11 @@ impl Queue {
     /// How the launches at the front of the queue are grouped.
     pub(super) fn cut(&mut self, gpu: &Gpu) -> Cut {
         if self.launches.len() == 1 {
-            return Cut { length: 1, groups: 1 };
+            return Cut::of_one();
         }
         let arrays = arrays(&self.launches, MAX_STAGES);
-        let steps = steps(&self.launches, MAX_STAGES, &arrays);
-        self.passes.cut(&steps[..Step::before_changed_table(&steps)], &gpu.context.machine)
+        let stages = stages(&self.launches, MAX_STAGES, &arrays);
+        self.passes.cut(&stages[..QueuedStage::before_changed_table(&stages)], &gpu.context.machine)
     }
 
     /// Starts the first `length` launches, if a pass is the quickest way.
@@ -48,8 +48,8 @@ impl Queue {
             Ok(Started::NOTHING)
         };
         let arrays = arrays(queue, length);
-        let steps = steps(queue, length, &arrays);
-        let run = Run::new(&steps);
+        let stages = stages(queue, length, &arrays);
+        let run = Run::new(&stages);
         let forced = queue.range(..length).any(|queued| queued.fusion == Fusion::Always);
         let buffer_at = |address: u64| {
             let mut buffers = queue.range(..length).flat_map(|queued| &queued.buffers);
@@ -60,8 +60,14 @@ impl Queue {
             .map(|(address, bytes)| (buffer_at(address), bytes))
             .filter(|(buffer, _)| !is_overwritten_unread(queue, length, buffer))
             .unzip();
-        let Some(choice) = passes.choose(&run, bytes.iter().sum(), forced, context, stream)? else {
-            return alone("a pass would be slower at this size, or cannot be built");
+        let choice = match passes.choose(&run, bytes.iter().sum(), forced, context, stream)? {
+            Ok(choice) => choice,
+            Err(decline) => {
+                insight::inform(|| {
+                    format!("{} ran alone: {}", names(), decline.describe(&queue[0].prepared.program.nest))
+                });
+                return Ok(Started::NOTHING);
+            }
         };
         let on_trial = choice.turn.is_timed.then(|| Contestant::of(&run));
         if !choice.turn.is_fused && on_trial.is_none() {
@@ -104,13 +110,13 @@ fn arrays(queue: &Launches, count: usize) -> Vec<DeviceArray> {
     queue.iter().take(count).flat_map(|queued| &queued.buffers).map(|buffer| buffer.array()).collect()
 }
 
-fn steps<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [DeviceArray]) -> Vec<Step<'a>> {
-    let step = |queued: &'a QueuedLaunch| Step {
+fn stages<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [DeviceArray]) -> Vec<QueuedStage<'a>> {
+    let stage = |queued: &'a QueuedLaunch| QueuedStage {
         stage: queued.prepared.stage.as_ref().expect("only stages are queued"),
         scalars: &queued.scalars,
         arrays: arrays.split_off(..queued.buffers.len()).expect("each buffer has its array"),
     };
-    queue.iter().take(count).map(step).collect()
+    queue.iter().take(count).map(stage).collect()
 }
 
 /// Whether the next launch to use `buffer`, after the first `length`, replaces all that those write to it.

@@ -12,6 +12,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use accel_compiler::Words;
+use accel_compiler::pipeline::Prepared;
 use accel_compiler::schedule::fused::{Cut, MAX_STAGES};
 use smallvec::SmallVec;
 
@@ -22,7 +23,6 @@ use crate::error::Error;
 use crate::gpu::{DeviceLaunch, Gpu};
 use crate::insight::{self, NestName};
 use crate::memory::Buffer;
-use crate::plans::Prepared;
 use crate::settings::Fusion;
 
 /// The longest pass, and a few launches more to show which of its results are overwritten unread.
@@ -61,8 +61,8 @@ impl Queue {
         gpu: &mut Gpu,
     ) -> Result<(), Error> {
         let DeviceLaunch { name, prepared, scalars, fusion } = *launch;
-        if prepared.stage.is_none() || fusion == Fusion::Never {
-            if prepared.stage.is_some() {
+        if prepared.stage.is_err() || fusion == Fusion::Never {
+            if prepared.stage.is_ok() {
                 insight::inform(|| format!("{name} ran alone: fusion is switched off"));
             }
             self.flush(gpu)?;
@@ -106,17 +106,20 @@ impl Queue {
     }
 
     fn start_front(&mut self, gpu: &mut Gpu) -> Result<(), Error> {
-        let Cut { length, groups } = self.cut(gpu);
-        (0..groups).try_for_each(|_| self.start_group(length, gpu))
+        let cut @ Cut { length, groups, .. } = &self.cut(gpu);
+        (0..*groups).try_for_each(|group| {
+            if *length == 1 {
+                let QueuedLaunch { name, prepared, .. } = &self.launches[0];
+                insight::inform(|| format!("{name} ran alone: {}", cut.reason(group).describe(&prepared.program.nest)));
+            }
+            self.start_group(*length, gpu)
+        })
     }
 
     /// Starts the first `length` launches, as one pass or one by one.
     fn start_group(&mut self, length: usize, gpu: &mut Gpu) -> Result<(), Error> {
         let first = &self.launches[0];
         gpu.overlap.before_kernel(&first.buffers, first.prepared.plan.work, &gpu.stream)?;
-        if length == 1 {
-            insight::inform(|| format!("{} ran alone: no stencil that it gains by fusing with came next", first.name));
-        }
         let Started { was_fused, on_trial } = if length > 1 { self.start_pass(length, gpu)? } else { Started::NOTHING };
         for _ in 0..length {
             let QueuedLaunch { name, prepared, scalars, buffers, fusion } =

@@ -1,10 +1,12 @@
-//! Caches fused passes by their shapes, and compiles each once it has shown that it pays.
+//! Caches fused passes by their skeletons, and compiles each once it has shown that it pays.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use accel_compiler::schedule::fused::{Cut, Machine, Pass, Placement, Run, Shape, Step};
+use accel_compiler::decline::Decline;
+use accel_compiler::pipeline::Compile;
+use accel_compiler::schedule::fused::{Cut, Machine, Pass, Placement, QueuedStage, Run, Skeleton};
 
 use super::trial::{Trial, Turn};
 use crate::driver::{Context, Module, Stream};
@@ -17,7 +19,7 @@ use crate::table::Table;
 /// milliseconds, and an exit waits for that.
 const SECONDS_TO_EARN: f64 = 0.004;
 const MAX_BACKGROUND_BUILDS: usize = 4;
-/// A program with more shapes than this starts afresh, so that memory stays bounded.
+/// A program with more skeletons than this starts afresh, so that memory stays bounded.
 const MAX_PASSES: usize = 256;
 const MAX_CUTS: usize = 4096;
 /// One pass remembers its tiling for this many sizes.
@@ -48,12 +50,12 @@ struct Cached {
     trials: BTreeMap<u32, Trial>,
 }
 
-/// Names a trial by the shape of its pass and its size class.
-pub(super) struct Contestant(Shape, u32);
+/// Names a trial by the skeleton of its pass and its size class.
+pub(super) struct Contestant(Skeleton, u32);
 
 impl Contestant {
     pub(super) fn of(run: &Run) -> Contestant {
-        Contestant(run.shape.clone(), run.size_class())
+        Contestant(run.skeleton.clone(), run.size_class())
     }
 }
 
@@ -68,20 +70,20 @@ pub(super) struct Choice<'a> {
 
 #[derive(Default)]
 pub(super) struct Passes {
-    /// How a run is cut into passes, by its shape and its size class.
-    cuts: HashMap<(Shape, u32), Cut>,
-    /// The pass for each shape, or `None` if the shape has no schedule.
-    cached: HashMap<Shape, Option<Cached>>,
+    /// How a run is cut into passes, by its skeleton and its size class.
+    cuts: HashMap<(Skeleton, u32), Cut>,
+    /// The pass for each skeleton, or why it has none.
+    cached: HashMap<Skeleton, Result<Cached, Decline>>,
 }
 
 impl Passes {
-    pub(super) fn cut(&mut self, steps: &[Step], machine: &Machine) -> Cut {
+    pub(super) fn cut(&mut self, stages: &[QueuedStage], machine: &Machine) -> Cut {
         if self.cuts.len() >= MAX_CUTS {
             self.cuts.clear();
         }
-        let run = Run::new(steps);
+        let run = Run::new(stages);
         let size_class = run.size_class();
-        *self.cuts.entry((run.shape, size_class)).or_insert_with(|| Cut::new(steps, machine))
+        self.cuts.entry((run.skeleton, size_class)).or_insert_with(|| Cut::new(stages, machine)).clone()
     }
 
     /// Finds the pass for a run, unless it would be slower or cannot be built. It stores `stored` bytes for each cell.
@@ -92,16 +94,19 @@ impl Passes {
         forced: bool,
         context: &Context,
         stream: &Stream,
-    ) -> Result<Option<Choice<'_>>, Error> {
-        if !self.cached.contains_key(&run.shape) {
+    ) -> Result<Result<Choice<'_>, Decline>, Error> {
+        if !self.cached.contains_key(&run.skeleton) {
             if self.cached.len() >= MAX_PASSES {
                 stream.finish()?;
                 std::mem::take(self).release();
             }
-            let pass = Pass::new(run.shape.clone(), &context.machine).map(|pass| pass.named_after(run));
-            self.cached.insert(run.shape.clone(), pass.map(Cached::new));
+            let pass = Pass::new(run.skeleton.clone(), &context.machine).map(|pass| pass.named_after(run));
+            self.cached.insert(run.skeleton.clone(), pass.map(Cached::new));
         }
-        let Some(Some(cached)) = self.cached.get_mut(&run.shape) else { return Ok(None) };
+        let cached = match self.cached.get_mut(&run.skeleton).expect("it has just been added") {
+            Ok(cached) => cached,
+            Err(decline) => return Ok(Err(decline.clone())),
+        };
         match &cached.build {
             Build::Earning { .. } if forced => cached.build = Build::Done(load(&cached.pass, Module::load)),
             Build::Running { thread, .. } if forced || thread.is_finished() => cached.build.finish(),
@@ -117,7 +122,7 @@ impl Passes {
         let placement = found.unwrap_or_else(|vacancy| vacancy.fill(Placement::new(pass, run, stored, resident)));
         placement.follow(pass, run);
         if !forced && placement.seconds_saved() <= 0.0 {
-            return Ok(None);
+            return Ok(Err(Decline::new("a pass would be slower at this size")));
         }
         if let Build::Earning { seconds } = build {
             *seconds += placement.seconds_saved();
@@ -126,7 +131,7 @@ impl Passes {
             }
         }
         let module = match build {
-            Build::Done(None) => return Ok(None),
+            Build::Done(None) => return Ok(Err(Decline::new("the pass could not be compiled or loaded"))),
             Build::Done(Some(loaded)) => Some(&loaded.module),
             _ => None,
         };
@@ -136,12 +141,12 @@ impl Passes {
             let estimate = placement.seconds_unfused();
             trials.entry(run.size_class()).or_insert_with(|| Trial::new(estimate)).next_turn(estimate)
         };
-        Ok(Some(Choice { pass, placement, module, turn }))
+        Ok(Ok(Choice { pass, placement, module, turn }))
     }
 
     /// The trial that the latest choice began or continued.
-    pub(super) fn trial(&mut self, Contestant(shape, size_class): &Contestant) -> &mut Trial {
-        let trial = self.cached.get_mut(shape).and_then(|cached| cached.as_mut()?.trials.get_mut(size_class));
+    pub(super) fn trial(&mut self, Contestant(skeleton, size_class): &Contestant) -> &mut Trial {
+        let trial = self.cached.get_mut(skeleton).and_then(|cached| cached.as_mut().ok()?.trials.get_mut(size_class));
         trial.expect("only a choice forgets passes")
     }
 
@@ -194,7 +199,7 @@ impl Build {
 
 fn load(pass: &Pass, compile: fn(&str, &str) -> Result<Module, Error>) -> Option<Loaded> {
     let ptx = pass.ptx();
-    crate::insight::dump(|| (pass.entry(), pass.outline(), ptx.clone()));
+    crate::insight::dump(|| (pass.entry(), pass.ir(), ptx.clone()));
     let module = compile(&ptx, &pass.entry()).ok()?;
     match module.resident_blocks(pass.block_threads()) {
         Ok(resident_blocks) => Some(Loaded { module, resident_blocks }),

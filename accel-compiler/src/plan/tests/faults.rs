@@ -92,7 +92,7 @@ fn one_place_that_may_be_any_of_many_others_rules_out_a_formula() {
     let has_formula = |last: Expr| {
         let columns = (0..20).map(size).chain([last]);
         let body = Expr::Block(columns.map(|column| set(vec![I, column])).collect());
-        program(2, up_to(0, scalar(0), body)).formula.is_some()
+        program(2, up_to(0, scalar(0), body)).formula.is_ok()
     };
     assert!(has_formula(size(30)));
     assert!(!has_formula(op(Op::Add, scalar(1), size(30))));

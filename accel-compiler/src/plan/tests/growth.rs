@@ -4,6 +4,7 @@
 
 use super::tree::*;
 use crate::ir::{Fold, Op};
+use crate::pipeline::Compile;
 use crate::plan::Plan;
 use crate::schedule::{Axes, Kernel, Variant};
 use crate::source::{Expr, Sequence};

@@ -5,7 +5,7 @@ use std::iter::repeat;
 
 use super::pairwise::{Groups, groups_are_judged_as_their_pairs};
 use super::run::{Launch, Touch, Trace, run};
-use crate::analysis::{Affine, Program, Ranges};
+use crate::analysis::{Program, Ranges, Subscript};
 use crate::ir::{ArrayId, Inst};
 use crate::plan::Plan;
 use crate::section::Section;
@@ -59,7 +59,7 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     levels_cover_their_loops(program, &plan, &trace)?;
     iterations_are_independent(program, &plan, &trace)?;
     let overwrites = footprints_cover_the_touches(program, &plan, &trace)?;
-    places_are_in_range_and_apart(program, &plan, &shapes)?;
+    maps_are_in_range_and_apart(program, &plan, &shapes)?;
     let (is_checked, fails) = (!plan.checks.is_empty(), !trace.failures.is_empty());
     Ok(Verdict { depth: Some(depth), stores, is_checked, fails, overwrites, groups })
 }
@@ -148,9 +148,9 @@ fn footprints_cover_the_touches(program: &Program, plan: &Plan, trace: &Trace) -
     Ok(overwrites)
 }
 
-/// A formula touches its places at every point of the levels' box, whatever the conditions.
-fn places_are_in_range_and_apart(program: &Program, plan: &Plan, shapes: &[&[usize]]) -> Result<(), String> {
-    let (Some(formula), Some(places)) = (&program.formula, &plan.places) else { return Ok(()) };
+/// A formula uses its maps at every point of the levels' box, whatever the conditions.
+fn maps_are_in_range_and_apart(program: &Program, plan: &Plan, shapes: &[&[usize]]) -> Result<(), String> {
+    let (Ok(formula), Ok(maps)) = (&program.formula, &plan.maps) else { return Ok(()) };
     let mut points = vec![Vec::new()];
     for level in &plan.levels {
         let offsets = (0..level.count).take(MAX_OFFSETS).chain([level.count - 1]);
@@ -158,18 +158,16 @@ fn places_are_in_range_and_apart(program: &Program, plan: &Plan, shapes: &[&[usi
         points = numbers.flat_map(|number| points.iter().map(move |outer| [&outer[..], &[number]].concat())).collect();
     }
     let mut users = HashMap::new();
-    for (point, (id, place)) in points.iter().flat_map(|point| repeat(point).zip(formula.places.iter().enumerate())) {
-        let index = |form: &Affine| {
-            let terms =
-                program.levels.iter().zip(point).map(|(level, number)| form.steps.get(level).unwrap_or(&0) * number);
-            form.offset + terms.sum::<i128>()
+    for (point, (id, map)) in points.iter().flat_map(|point| repeat(point).zip(maps.list.iter().enumerate())) {
+        let index = |Subscript { steps, offset }: &Subscript<i128>| {
+            offset + steps.iter().zip(point).map(|(step, number)| step * number).sum::<i128>()
         };
-        let cell: Vec<i128> = places[id].iter().map(index).collect();
+        let cell: Vec<i128> = map.subscripts.iter().map(index).collect();
         let is_inside =
-            cell.iter().zip(shapes[place.array.0]).all(|(index, extent)| (0..*extent as i128).contains(index));
+            cell.iter().zip(shapes[map.array.0]).all(|(index, extent)| (0..*extent as i128).contains(index));
         let is_stored = formula.stores.iter().any(|(written, _)| *written == id);
-        ensure!(is_inside || (plan.reads_beyond && !is_stored), "the formula reaches {cell:?}");
-        let (first, is_shared, is_written) = users.entry((place.array, cell)).or_insert((point, false, false));
+        ensure!(is_inside || (maps.stray_load.is_some() && !is_stored), "the formula reaches {cell:?}");
+        let (first, is_shared, is_written) = users.entry((map.array, cell)).or_insert((point, false, false));
         *is_shared |= *first != point;
         *is_written |= is_stored;
         ensure!(!(*is_shared && *is_written), "the formula's iteration {point:?} meets another");

@@ -124,7 +124,7 @@ impl Machine<'_> {
                 self.trace.touches.push(Touch { site, array: *array, cell, iteration: self.iteration.clone() });
                 Some(contents as i128)
             }
-            inst => unreachable!("`{inst}` is not drawn"),
+            inst => unreachable!("{inst:?} is not drawn"),
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use crate::analysis::Program;
-use crate::expand::expand;
 use crate::ir::{Op, Type};
 use crate::source::{
     Change, Expr, Hole, Input, InputType, Kind, Pattern, Range, Sequence, Shape, Signature, Site, Source,
@@ -84,5 +83,5 @@ pub(super) fn program_with_locals(rank: usize, locals: usize, body: Expr) -> Arc
         words: Default::default(),
         holes: TYPES.into_iter().map(|ty| Hole::Shape(Shape::Scalar(ty))).collect(),
     };
-    Program::new(expand(&source, &signature).expect("the source is valid").nest)
+    crate::pipeline::analyse(&source, &signature).expect("the source is valid")
 }

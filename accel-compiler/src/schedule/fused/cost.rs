@@ -8,9 +8,9 @@ use super::machine::SCHEDULERS;
 use super::pass::Route;
 use super::stencil::Tap;
 use super::tiling::{Tiling, Zone};
-use super::walk::Source;
+use super::walk::Supply;
 use super::{Machine, Pass, Run, divide_up};
-use crate::ptx::WARP;
+use crate::kernel_ir::WARP;
 
 /// The shares of the peak bandwidth that a nest's own kernel and a pass reach.
 const PLAIN_MEMORY_SHARE: f64 = 0.9;
@@ -25,7 +25,7 @@ const PLANNING_SECONDS: f64 = 3e-6;
 const PLAIN_GAP_SECONDS: f64 = 1.5e-6;
 const FUSED_GAP_SECONDS: f64 = 3e-6;
 const MEMORY_LATENCY_CYCLES: f64 = 600.0;
-/// For each instruction of a loop, the first time round.
+/// What it takes to fetch each instruction of a loop, the first time round.
 const FETCH_CYCLES: f64 = 4.0;
 /// A full scheduler still idles for this share of one warp's cycles.
 const IDLE_SHARE: f64 = 0.4;
@@ -34,27 +34,27 @@ const WARPS_TO_BE_BUSY: i64 = 3;
 
 impl Run<'_> {
     fn seconds_to_move(&self, bytes: usize, share: f64, machine: &Machine) -> f64 {
-        let sizes = self.grids.iter().zip(&self.shape.grids);
+        let sizes = self.grids.iter().zip(&self.skeleton.grids);
         let all: usize = sizes.map(|(grid, ty)| grid.extents.iter().product::<usize>() * ty.bytes()).sum();
         let speedup = if all <= machine.cache_bytes as usize { CACHE_SPEEDUP } else { 1.0 };
         bytes as f64 / (machine.bytes_per_second * share * speedup)
     }
 
-    /// Stage by stage.
+    /// How long the run takes with a kernel for each stage.
     pub(super) fn seconds_unfused(&self, machine: &Machine) -> f64 {
-        let seconds = self.shape.stages.iter().map(|stage| {
-            let (stencil, cells) = (&stage.stencil, self.regions[stage.region].len());
+        let seconds = self.skeleton.stages.iter().map(|stage| {
+            let (stencil, cells) = (&stage.stencil, self.sections[stage.section].len());
             let is_read =
                 |array: usize| stencil.reads().any(|tap| matches!(tap, Tap::Near(read, _) if read.0 == array));
             let read = stage.grids.iter().enumerate().filter_map(|(array, grid)| grid.filter(|_| is_read(array)));
-            let moved = read.filter(|grid| self.shape.is_full(*grid)).chain(stage.targets());
-            let bytes: usize = moved.map(|grid| self.shape.grids[grid].bytes()).sum();
+            let moved = read.filter(|grid| self.skeleton.is_full(*grid)).chain(stage.targets());
+            let bytes: usize = moved.map(|grid| self.skeleton.grids[grid].bytes()).sum();
             let cycles = cycles_of(stencil.per_cell(0..stencil.nodes.len()), machine.double_cost);
             let computing =
                 cycles * cells as f64 / (WARP as i64 * machine.schedulers()) as f64 / machine.cycles_per_second;
             self.seconds_to_move(cells * bytes, PLAIN_MEMORY_SHARE, machine).max(computing) + PLAIN_GAP_SECONDS
         });
-        seconds.sum::<f64>().max(self.steps.len() as f64 * (QUEUING_SECONDS + LAUNCH_SECONDS))
+        seconds.sum::<f64>().max(self.stages.len() as f64 * (QUEUING_SECONDS + LAUNCH_SECONDS))
     }
 }
 
@@ -62,17 +62,17 @@ impl Pass {
     /// `stored` is the bytes that it stores for each cell, and a multiprocessor holds `resident` blocks.
     pub(super) fn seconds(&self, run: &Run, tiling: &Tiling, stored: usize, resident: i64) -> f64 {
         let Route { walk, demand } = self.main_route();
-        let loaded = walk.live().filter(|(id, stream)| stream.source == Source::Memory && self.shape.is_full(*id));
+        let loaded = walk.live().filter(|(id, stream)| stream.supply == Supply::Memory && self.skeleton.is_full(*id));
         let bytes = stored + loaded.map(|(id, _)| self.fields.list[id].ty.bytes()).sum::<usize>();
         let moving = run.seconds_to_move(run.domain().len() * bytes, FUSED_MEMORY_SHARE, &self.machine);
         let fetching = FETCH_CYCLES * demand.instructions * walk.unroll as f64;
         let computing = (fetching + self.cycles(tiling, resident)) / self.machine.cycles_per_second;
         // The two overlap, but not perfectly.
         let on_device = (moving.powi(3) + computing.powi(3)).cbrt() + FUSED_GAP_SECONDS;
-        on_device.max(run.steps.len() as f64 * QUEUING_SECONDS + PLANNING_SECONDS + LAUNCH_SECONDS)
+        on_device.max(run.stages.len() as f64 * QUEUING_SECONDS + PLANNING_SECONDS + LAUNCH_SECONDS)
     }
 
-    /// Of the busiest scheduler: the tall tiles take turns, and the others spread evenly.
+    /// The cycles of the busiest scheduler: the tall tiles take turns, and the others spread evenly.
     fn cycles(&self, tiling: &Tiling, resident: i64) -> f64 {
         let ((tall, short), multiprocessors) = (tiling.tall_and_short(), i64::from(self.machine.multiprocessors));
         let blocks = divide_up(tall.iter().map(Zone::tiles).sum(), multiprocessors).min(resident);

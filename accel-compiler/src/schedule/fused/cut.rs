@@ -1,65 +1,97 @@
 //! Decides how many stages of a run go into its first pass.
 
-use super::{Machine, Pass, Placement, Run, Step};
+use std::sync::Arc;
+
+use super::{Machine, Pass, Placement, QueuedStage, Run};
+use crate::decline::Decline;
 
 /// The most stages in a pass, and so the most that a [`Cut`] needs to see.
 pub const MAX_STAGES: usize = 32;
 /// A longer pass takes longer to compile and leaves longer remainders, so it must gain at least this.
 const WORTHWHILE_GAIN: f64 = 1.01;
 
+const NOTHING_FOLLOWS: &str = "no stencil that could join it came next";
+
 /// How the first stages of a run are grouped. One cut covers as many as it can, since each costs the host time.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Cut {
     /// The stages in each group; 1 means that they cannot be fused.
     pub length: usize,
     /// How many groups follow each other.
     pub groups: usize,
+    /// One for each group, if the length is 1.
+    reasons: Option<Arc<[Decline]>>,
 }
 
 impl Cut {
-    /// There must be a step.
-    pub fn new(steps: &[Step], machine: &Machine) -> Cut {
-        let length = pass_length(steps, machine);
-        let later = if length == 1 {
-            (1..steps.len().saturating_sub(1)).take_while(|first| pass_length(&steps[*first..], machine) == 1).count()
-        } else {
-            steps.chunks_exact(length).skip(1).take_while(|group| are_alike(group, steps)).count()
-        };
-        Cut { length, groups: 1 + later }
+    /// The cut of a run that has one stage.
+    pub const fn of_one() -> Cut {
+        Cut { length: 1, groups: 1, reasons: None }
+    }
+
+    /// Why a group of one stage cannot share a pass with the stage after it.
+    pub fn reason(&self, group: usize) -> Decline {
+        self.reasons.as_ref().map_or(Decline::new(NOTHING_FOLLOWS), |reasons| reasons[group].clone())
+    }
+
+    /// There must be a stage.
+    pub fn new(stages: &[QueuedStage], machine: &Machine) -> Cut {
+        match pass_length(stages, machine) {
+            Ok(length) => {
+                let later = stages.chunks_exact(length).skip(1).take_while(|group| are_alike(group, stages)).count();
+                Cut { length, groups: 1 + later, reasons: None }
+            }
+            Err(decline) => {
+                let later = (1..stages.len() - 1).map_while(|first| pass_length(&stages[first..], machine).err());
+                let reasons: Arc<[Decline]> = [decline].into_iter().chain(later).collect();
+                Cut { length: 1, groups: reasons.len(), reasons: Some(reasons) }
+            }
+        }
     }
 }
 
-/// How many of the first steps it is quickest to fuse.
+/// How many of the first stages it is quickest to fuse.
 ///
 /// A time loop is cut at whole periods, so that one pass serves it over and over.
-fn pass_length(steps: &[Step], machine: &Machine) -> usize {
-    let rank = |step: &Step| step.stage.stencil.rank;
-    let most = steps.iter().take(MAX_STAGES).take_while(|step| rank(step) == rank(&steps[0])).count();
-    let period = (1..=most / 2).find(|period| are_alike(&steps[*period..most], steps)).unwrap_or(1);
-    let speedups = |lengths: &mut dyn Iterator<Item = usize>| {
-        lengths
-            .map_while(|length| Some((length, speedup(&steps[..length], machine)?)))
-            .reduce(|best, longer| if longer.1 > best.1 * WORTHWHILE_GAIN { longer } else { best })
+fn pass_length(stages: &[QueuedStage], machine: &Machine) -> Result<usize, Decline> {
+    let rank = |queued: &QueuedStage| queued.stage.stencil.rank;
+    let most = stages.iter().take(MAX_STAGES).take_while(|queued| rank(queued) == rank(&stages[0])).count();
+    if most == 1 {
+        let is_last = stages.len() == 1;
+        return Err(Decline::new(if is_last {
+            NOTHING_FOLLOWS
+        } else {
+            "the next stencil has another number of axes"
+        }));
+    }
+    let period = (1..=most / 2).find(|period| are_alike(&stages[*period..most], stages)).unwrap_or(1);
+    let quickest = |lengths: &mut dyn Iterator<Item = usize>| {
+        let mut speedups = lengths.map(|length| speedup(&stages[..length], machine).map(|speedup| (length, speedup)));
+        let shortest = speedups.next().expect("there is a length to try")?;
+        let better =
+            |best: (usize, f64), longer: (usize, f64)| if longer.1 > best.1 * WORTHWHILE_GAIN { longer } else { best };
+        Ok(speedups.map_while(Result::ok).fold(shortest, better).0)
     };
-    let whole_periods = speedups(&mut (period.max(2)..=most).step_by(period));
-    whole_periods.or_else(|| speedups(&mut (2..period))).map_or(1, |(length, _)| length)
+    let whole_periods = quickest(&mut (period.max(2)..=most).step_by(period));
+    if whole_periods.is_err() && period > 2 { quickest(&mut (2..period)) } else { whole_periods }
 }
 
-/// Nothing if the steps do not fit in a pass.
-fn speedup(steps: &[Step], machine: &Machine) -> Option<f64> {
-    let run = Run::new(steps);
-    let pass = Pass::new(run.shape.clone(), machine)?;
+/// How many times as fast the stages are as one pass.
+fn speedup(stages: &[QueuedStage], machine: &Machine) -> Result<f64, Decline> {
+    let run = Run::new(stages);
+    let pass = Pass::new(run.skeleton.clone(), machine)?;
     // What a time loop writes before it reads, it will usually overwrite unread.
     let outputs = pass.fields.outputs.iter().map(|output| &pass.fields.list[*output]);
     let lasting = outputs.clone().filter(|field| pass.fields.unread_until(field.grid).is_none());
-    let stored = lasting.map(|field| field.ty.bytes()).sum::<usize>().max(outputs.map(|field| field.ty.bytes()).min()?);
-    Some(Placement::new(&pass, &run, stored, pass.resident_blocks()).speedup())
+    let least = outputs.map(|field| field.ty.bytes()).min().unwrap_or(0);
+    let stored = lasting.map(|field| field.ty.bytes()).sum::<usize>().max(least);
+    Ok(Placement::new(&pass, &run, stored, pass.resident_blocks()).speedup())
 }
 
 /// Whether they do the same for as long as both last, wherever they do it.
-fn are_alike(steps: &[Step], others: &[Step]) -> bool {
-    steps
+fn are_alike(stages: &[QueuedStage], others: &[QueuedStage]) -> bool {
+    stages
         .iter()
         .zip(others)
-        .all(|(a, b)| a.stage.stencil == b.stage.stencil && a.stage.region.len() == b.stage.region.len())
+        .all(|(a, b)| a.stage.stencil == b.stage.stencil && a.stage.section.len() == b.stage.section.len())
 }

@@ -2,39 +2,40 @@
 
 use super::fields::Fields;
 use super::stencil::Varies;
-use super::walk::{Source, Walk};
-use super::{Machine, Shape};
+use super::walk::{Supply, Walk};
+use super::{Machine, Skeleton};
 use crate::analysis::Node;
 use crate::ir::Type;
-use crate::ptx::{WARP, float_divisor};
+use crate::kernel_ir::WARP;
+use crate::schedule::nodes::float_divisor;
 
-/// Counters and the like.
+/// Registers that every walk needs for its counters and the like.
 const SPARE_REGISTERS: i64 = 14;
 /// Partial results take a register for this many that hold layers and pointers.
 const HELD_PER_TEMPORARY: i64 = 4;
-/// For the subroutine that divides when an estimate fails. Its operands stay live until then too.
+/// Registers for the subroutine that divides when an estimate fails. Its operands stay live until then too.
 const DIVISION_REGISTERS: i64 = 16;
 /// How much longer a step takes for its barriers.
 const BARRIER_COST: f64 = 1.25;
-/// To step a pointer, test a layer and move a vector.
+/// Instructions to step a pointer, test a layer and move a vector.
 const INSTRUCTIONS_PER_ACCESS: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Demand {
-    /// Of 32 bits, for a thread.
+    /// The 32-bit registers that a thread needs.
     pub(super) registers: i64,
-    /// For a block.
+    /// The shared memory that a block needs.
     pub(super) shared_bytes: i64,
-    /// That a thread has asked for and not yet used.
+    /// The bytes that a thread has asked for and not yet used.
     pub(super) bytes_in_flight: i64,
-    /// In one step.
+    /// The instructions in one step.
     pub(super) instructions: f64,
     /// For how long one step of a warp occupies its scheduler.
     pub(super) cycles: f64,
 }
 
 impl Demand {
-    pub(super) fn new(shape: &Shape, fields: &Fields, walk: &Walk, machine: &Machine) -> Demand {
+    pub(super) fn new(skeleton: &Skeleton, fields: &Fields, walk: &Walk, machine: &Machine) -> Demand {
         let patch = walk.patch;
         let cells = patch.rows * patch.columns;
         let mut demand = Demand { registers: SPARE_REGISTERS, ..Demand::default() };
@@ -52,23 +53,23 @@ impl Demand {
             demand.shared_bytes += handed_over * patch.warps * WARP as i64 * patch.columns * field.ty.bytes() as i64;
             demand.instructions += (shuffled * words + 2 * handed_over) as f64;
 
-            if stream.source.is_memory() || fields.outputs.contains(&id) {
+            if stream.supply.is_memory() || fields.outputs.contains(&id) {
                 let vectors = cells / patch.vector_length(field.ty);
                 demand.registers += 2 + vectors;
                 demand.instructions += INSTRUCTIONS_PER_ACCESS * vectors as f64;
             }
-            if stream.source.is_memory() {
+            if stream.supply.is_memory() {
                 demand.registers += walk.unroll * cells * words;
                 demand.instructions += (cells * words) as f64;
             }
-            if stream.source == Source::Memory && shape.is_full(field.grid) {
+            if stream.supply == Supply::Memory && skeleton.is_full(field.grid) {
                 demand.bytes_in_flight += walk.unroll * cells * field.ty.bytes() as i64;
             }
-            let Some(update) = field.update.as_ref().filter(|_| stream.source != Source::Previous) else { continue };
-            let stencil = &shape.stages[update.stage].stencil;
+            let Some(update) = field.update.as_ref().filter(|_| stream.supply != Supply::Previous) else { continue };
+            let stencil = &skeleton.stages[update.stage].stencil;
             let is_hoisted = |node: &&usize| match stencil.nodes[**node].0 {
                 _ if stencil.varies[**node] != Varies::ByLaunch => false,
-                Node::Load(_) => shape.stages[update.stage].tables == update.stage,
+                Node::Load(_) => skeleton.stages[update.stage].tables == update.stage,
                 ref node => !matches!(node, Node::Scalar(_)),
             };
             demand.registers += update.nodes.iter().filter(is_hoisted).count() as i64 * words;
@@ -77,7 +78,7 @@ impl Demand {
                 divisors().filter(|node| stencil.varies[*node] == Varies::ByLaunch).count() as i64 * words;
             dividing = dividing.max(divisors().next().map_or(0, |_| DIVISION_REGISTERS + 3 * cells * words));
             let nodes = || stencil.per_cell(update.nodes.iter().copied());
-            let selection = if stream.source == Source::Computed { 0 } else { 1 + words };
+            let selection = if stream.supply == Supply::Computed { 0 } else { 1 + words };
             demand.instructions += cells as f64 * (selection as f64 + cycles_of(nodes(), 1.0));
             slow_cycles += cells as f64 * (cycles_of(nodes(), machine.double_cost) - cycles_of(nodes(), 1.0));
         }

@@ -1,7 +1,7 @@
-//! A shape as a graph of fields: each is one version of one grid.
+//! A skeleton as a graph of fields: each is one version of one grid.
 
 use super::stencil::Tap;
-use super::{Shape, Triple};
+use super::{Skeleton, Triple};
 use crate::analysis::{Node, NodeId, needed_by};
 use crate::ir::{ArrayId, Type};
 
@@ -21,7 +21,7 @@ pub(super) struct Update {
     pub(super) stage: usize,
     /// From the stage's cell to the stored one.
     pub(super) shift: Triple,
-    /// What the grid keeps outside the stage's region.
+    /// What the grid keeps outside the stage's section.
     pub(super) previous: FieldId,
     /// The nodes to compute, in order; the last is the value.
     pub(super) nodes: Vec<NodeId>,
@@ -38,18 +38,18 @@ pub(super) struct Fields {
 }
 
 impl Fields {
-    pub(super) fn new(shape: &Shape) -> Fields {
+    pub(super) fn new(skeleton: &Skeleton) -> Fields {
         let mut list: Vec<Field> =
-            shape.grids.iter().enumerate().map(|(grid, ty)| Field { grid, ty: *ty, update: None }).collect();
+            skeleton.grids.iter().enumerate().map(|(grid, ty)| Field { grid, ty: *ty, update: None }).collect();
         let mut latest: Vec<FieldId> = (0..list.len()).collect();
-        for (id, stage) in shape.stages.iter().enumerate() {
+        for (id, stage) in skeleton.stages.iter().enumerate() {
             let (stencil, before) = (&stage.stencil, latest.clone());
             let grid_of = |array: ArrayId| stage.grids[array.0].expect("a tap is in a grid");
             for (store, (_, value)) in stencil.stores.iter().enumerate() {
                 let (array, shift) = stencil.target(store);
                 let nodes = needed_by(&stencil.nodes, [*value]);
                 let read = |node: &NodeId| match stencil.nodes[*node].0 {
-                    Node::Load(place) => match stencil.taps[place] {
+                    Node::Load(map) => match stencil.taps[map] {
                         Tap::Near(array, at) => {
                             Some((*node, before[grid_of(array)], std::array::from_fn(|axis| at[axis] - shift[axis])))
                         }
@@ -60,7 +60,7 @@ impl Fields {
                 let (grid, reads) = (grid_of(array), nodes.iter().filter_map(read).collect());
                 list.push(Field {
                     grid,
-                    ty: shape.grids[grid],
+                    ty: skeleton.grids[grid],
                     update: Some(Update { stage: id, shift, previous: latest[grid], nodes, reads }),
                 });
                 latest[grid] = list.len() - 1;

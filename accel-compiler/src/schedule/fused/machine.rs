@@ -1,11 +1,11 @@
 //! The properties of a device that schedules depend on.
 
 use super::round_up;
-use crate::ptx::WARP;
+use crate::kernel_ir::WARP;
 
 /// A multiprocessor is this many parts, each of which holds its own warps and issues one instruction a cycle.
 pub(super) const SCHEDULERS: i64 = 4;
-/// The most that an instruction can name.
+/// The most registers that an instruction can name.
 const MAX_REGISTERS: i64 = 255;
 /// A thread's registers are allotted in groups of this many.
 const REGISTER_GROUP: i64 = 8;
@@ -15,15 +15,15 @@ const LOADED_LATENCY_SECONDS: f64 = 0.9e-6;
 /// What the device reports of itself.
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
-    /// How many it has.
+    /// How many multiprocessors it has.
     pub multiprocessors: u32,
-    /// Of 32 bits, in a multiprocessor.
+    /// The 32-bit registers in a multiprocessor.
     pub registers: u32,
     /// The shared memory that a block may have.
     pub shared_bytes: u32,
     /// The size of the cache in front of its memory.
     pub cache_bytes: u32,
-    /// Of a multiprocessor.
+    /// The clock rate of a multiprocessor.
     pub cycles_per_second: f64,
     /// The peak bandwidth of its memory.
     pub bytes_per_second: f64,

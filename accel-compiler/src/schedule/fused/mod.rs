@@ -4,8 +4,8 @@
 //! the layers of a tile, and keeps a few layers of every intermediate array in registers. Tiles overlap,
 //! so blocks never wait for each other, and a pass writes to fresh buffers.
 //!
-//! A [`Stage`] is one launch of a nest. A run of them has a [`Shape`], which leaves out sizes,
-//! addresses and scalars. A [`Pass`] is the schedule and the kernel for a shape, and a [`Placement`]
+//! A [`Stage`] is one launch of a nest. A run of them has a [`Skeleton`], which leaves out sizes,
+//! addresses and scalars. A [`Pass`] is the schedule for a skeleton, and a [`Placement`]
 //! is its tiles for the sizes of one run.
 
 mod arguments;
@@ -17,10 +17,10 @@ mod fields;
 mod machine;
 mod pass;
 mod placement;
-mod shape;
+mod queued;
+mod skeleton;
 mod stage;
 mod stencil;
-mod step;
 #[cfg(test)]
 mod tests;
 mod tiling;
@@ -31,9 +31,10 @@ pub use cut::{Cut, MAX_STAGES};
 pub use machine::Machine;
 pub use pass::Pass;
 pub use placement::Placement;
-pub use shape::{Run, Shape};
+pub use queued::QueuedStage;
+pub use skeleton::{Run, Skeleton};
 pub use stage::Stage;
-pub use step::Step;
+pub(super) use tiling::Part;
 
 /// A number for each axis.
 type Triple = [i64; 3];

@@ -1,19 +1,20 @@
-//! Chooses the schedule for a shape.
+//! Chooses the schedule for a skeleton.
 
-use super::arguments::Argument;
 use super::demand::Demand;
 use super::fields::Fields;
 use super::stage::Origin;
 use super::walk::{Mode, Patch, Walk, longest_vector};
-use super::{COLUMNS, Machine, Placement, ROWS, Run, Shape, emit};
-use crate::ptx::{self, Builder, MAX_ARGUMENTS, WARP};
-use crate::schedule::Launch;
+use super::{COLUMNS, Machine, Placement, ROWS, Run, Skeleton, arguments, emit};
+use crate::decline::Decline;
+use crate::kernel_ir::{Builder, Function, WARP};
+use crate::schedule::arguments::Arguments;
+use crate::schedule::{Launch, Schedule};
 
 /// Steps in a turn of a walk's loop. A stencil of radius 1 rotates its layers in this many, and needs no moves.
 const UNROLL: i64 = 3;
 /// A longer loop would overflow the instruction cache.
 const MAX_LOOP_INSTRUCTIONS: f64 = 1900.0;
-/// In a block of a 3D pass: as many as can each have the most registers.
+/// The warps in a block of a 3D pass: as many as can each have the most registers.
 const SOLID_WARPS: i64 = 8;
 /// The rows and columns that a thread of a 3D pass may take.
 const SOLID_PATCHES: [(i64, i64); 4] = [(4, 4), (4, 2), (4, 1), (2, 1)];
@@ -28,38 +29,49 @@ pub(super) struct Route {
 /// A kernel that does the work of several stages.
 #[derive(Debug)]
 pub struct Pass {
-    pub(super) shape: Shape,
+    pub(super) skeleton: Skeleton,
     pub(super) machine: Machine,
     pub(super) fields: Fields,
     /// Absent where the edge walk serves every tile.
     pub(super) interior: Option<Route>,
     pub(super) edge: Route,
-    pub(super) arguments: Vec<Argument>,
+    pub(super) arguments: Arguments,
     /// One for each stage, once it is [named](Self::named_after).
     pub(super) origins: Vec<Origin>,
 }
 
 impl Route {
-    /// Nothing if the machine cannot hold it, or more than half of what a block computes would be halo.
-    fn new(shape: &Shape, fields: &Fields, mode: Mode, patch: Patch, machine: &Machine) -> Option<Route> {
-        let mut walk = Walk::new(shape, fields, mode, patch);
+    fn new(
+        skeleton: &Skeleton,
+        fields: &Fields,
+        mode: Mode,
+        patch: Patch,
+        machine: &Machine,
+    ) -> Result<Route, Decline> {
+        let mut walk = Walk::new(skeleton, fields, mode, patch);
         if [ROWS, COLUMNS].into_iter().any(|axis| walk.owned(axis) * 2 < patch.span(axis)) {
-            return None;
+            return Err(Decline::new("more than half of what a block of a pass computes would be halo"));
         }
         // A 3D step is long enough to hide a load, and unrolled it runs slower.
-        let unrolls = if shape.is_solid() { &[1][..] } else { &[UNROLL, 1] };
-        let demand = unrolls.iter().find_map(|&unroll| {
+        let unrolls = if skeleton.is_solid() { &[1][..] } else { &[UNROLL, 1] };
+        let demand = first_accepted(unrolls.iter().map(|&unroll| {
             walk.unroll = unroll;
-            Some(Demand::new(shape, fields, &walk, machine)).filter(|demand| {
-                machine.resident_blocks(demand.registers, patch.warps) > 0
-                    && demand.shared_bytes <= machine.shared_bytes.into()
-                    && demand.instructions * unroll as f64 <= MAX_LOOP_INSTRUCTIONS
-            })
-        })?;
+            let demand = Demand::new(skeleton, fields, &walk, machine);
+            Err(Decline::new(match demand {
+                _ if machine.resident_blocks(demand.registers, patch.warps) == 0 => {
+                    "a pass would need too many registers"
+                }
+                _ if demand.shared_bytes > machine.shared_bytes.into() => "a pass would need too much shared memory",
+                _ if demand.instructions * unroll as f64 > MAX_LOOP_INSTRUCTIONS => {
+                    "the loop of a pass would overflow the instruction cache"
+                }
+                _ => return Ok(demand),
+            }))
+        }))?;
         let threads = machine.resident_blocks(demand.registers, patch.warps) * patch.warps * WARP as i64;
-        let is_thin = mode == Mode::Edge && !shape.is_solid();
+        let is_thin = mode == Mode::Edge && !skeleton.is_solid();
         walk.prefetches = !is_thin && threads * demand.bytes_in_flight < machine.bytes_in_flight();
-        Some(Route { walk, demand })
+        Ok(Route { walk, demand })
     }
 
     fn cycles_per_cell(&self) -> f64 {
@@ -67,30 +79,39 @@ impl Route {
     }
 }
 
+/// The first of some attempts that succeeds, or else why the last one did not.
+fn first_accepted<T>(attempts: impl Iterator<Item = Result<T, Decline>>) -> Result<T, Decline> {
+    let mut declined = None;
+    let accepted = attempts.filter_map(|attempt| attempt.map_err(|decline| declined = Some(decline)).ok()).next();
+    accepted.ok_or_else(|| declined.expect("there is an attempt"))
+}
+
 impl Pass {
-    /// Schedules a shape, unless it is too large for the machine.
-    pub fn new(shape: Shape, machine: &Machine) -> Option<Pass> {
-        let (fields, arguments) = (Fields::new(&shape), Argument::all(&shape));
-        if arguments.len() > MAX_ARGUMENTS {
-            return None;
+    /// Schedules a skeleton, unless it is too large for the machine.
+    pub fn new(skeleton: Skeleton, machine: &Machine) -> Result<Pass, Decline> {
+        let (fields, arguments) = (Fields::new(&skeleton), arguments::list(&skeleton));
+        if !arguments.have_room_for(0) {
+            return Err(Decline::new("a pass would need more arguments than a kernel can take"));
         }
         let route = |mode: Mode, (rows, columns): (i64, i64), warps: i64| {
-            Route::new(&shape, &fields, mode, Patch { rows, columns, warps }, machine)
+            Route::new(&skeleton, &fields, mode, Patch { rows, columns, warps }, machine)
         };
         // One vector of the narrowest grid: wider lanes would leave registers for fewer stages.
-        let vector = shape.grids.iter().map(|ty| longest_vector(*ty)).fold(1, i64::max);
-        let (interior, edge) = if shape.is_solid() {
+        let vector = skeleton.grids.iter().map(|ty| longest_vector(*ty)).fold(1, i64::max);
+        let (interior, edge) = if skeleton.is_solid() {
             let patches = SOLID_PATCHES.into_iter().filter(|(_, columns)| *columns <= vector);
-            let routes = patches.filter_map(|patch| route(Mode::Edge, patch, SOLID_WARPS));
-            let edge = routes.min_by(|a, b| a.cycles_per_cell().total_cmp(&b.cycles_per_cell()))?;
-            (route(Mode::Interior, (edge.walk.patch.rows, edge.walk.patch.columns), SOLID_WARPS), edge)
+            let mut routes: Vec<_> = patches.map(|patch| route(Mode::Edge, patch, SOLID_WARPS)).collect();
+            let cost = |route: &Result<Route, Decline>| route.as_ref().map_or(f64::INFINITY, Route::cycles_per_cell);
+            routes.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+            let edge = first_accepted(routes.into_iter())?;
+            (route(Mode::Interior, (edge.walk.patch.rows, edge.walk.patch.columns), SOLID_WARPS).ok(), edge)
         } else {
             let widths = || [1, 2, 4].into_iter().filter(|columns| *columns <= vector);
-            let interior = widths().rev().find_map(|columns| route(Mode::Interior, (1, columns), 1))?;
+            let interior = first_accepted(widths().rev().map(|columns| route(Mode::Interior, (1, columns), 1)))?;
             // Edges are thin, and a narrow walk leaves the registers and the instruction cache to the interior.
-            (Some(interior), widths().find_map(|columns| route(Mode::Edge, (1, columns), 1))?)
+            (Some(interior), first_accepted(widths().map(|columns| route(Mode::Edge, (1, columns), 1)))?)
         };
-        Some(Pass { shape, machine: *machine, fields, interior, edge, arguments, origins: Vec::new() })
+        Ok(Pass { skeleton, machine: *machine, fields, interior, edge, arguments, origins: Vec::new() })
     }
 
     /// The route that most of a large grid takes.
@@ -98,7 +119,7 @@ impl Pass {
         self.interior.as_ref().unwrap_or(&self.edge)
     }
 
-    /// In each of its blocks.
+    /// The warps in each of its blocks.
     pub(super) fn warps(&self) -> i64 {
         self.edge.walk.patch.warps
     }
@@ -114,36 +135,13 @@ impl Pass {
         self.machine.resident_blocks(registers, self.warps()) as u32
     }
 
-    /// Its name in the PTX.
-    pub fn entry(&self) -> String {
-        let first = self.origins.first().map_or("", |origin| &origin.name);
-        ptx::symbol(&format!("{first}_fused_{}", self.shape.stages.len()))
-    }
-
-    /// Takes its name and its lines from a run. Other nests of the same shape will share them.
+    /// Takes its name and its lines from a run. Other nests of the same skeleton will share them.
     pub fn named_after(self, run: &Run) -> Pass {
-        Pass { origins: run.steps.iter().map(|step| step.stage.origin.clone()).collect(), ..self }
+        Pass { origins: run.stages.iter().map(|queued| queued.stage.origin.clone()).collect(), ..self }
     }
 
-    /// Its stages, for people to read. Each nest has IR of its own.
-    pub fn outline(&self) -> String {
-        self.origins
-            .iter()
-            .enumerate()
-            .map(|(stage, origin)| format!("stage {stage}: nest {:?}\n", origin.name))
-            .collect()
-    }
-
-    pub(super) fn locate(&self, code: &mut Builder, stage: usize) {
+    pub(super) fn locate(&self, code: &Builder, stage: usize) {
         self.origins.get(stage).into_iter().for_each(|origin| code.locate(&origin.file, origin.line));
-    }
-
-    /// A module that holds it.
-    pub fn ptx(&self) -> String {
-        let mut code = Builder::default();
-        self.locate(&mut code, 0);
-        emit::emit(&mut code, self);
-        code.finish(&self.entry(), self.arguments.len(), self.block_threads() as usize)
     }
 
     /// `outputs` pairs the address of each written array that is to be stored with its new address.
@@ -151,7 +149,35 @@ impl Pass {
         Launch {
             blocks: placement.tiling.tiles() as u32,
             threads: [WARP as u32, self.warps() as u32],
-            arguments: self.arguments.iter().map(|argument| argument.value(run, &placement.tiling, outputs)).collect(),
+            arguments: self
+                .arguments
+                .0
+                .iter()
+                .map(|it| arguments::value(*it, run, &placement.tiling, outputs))
+                .collect(),
         }
+    }
+}
+
+impl Schedule for Pass {
+    fn name(&self) -> String {
+        let first = self.origins.first().map_or("", |origin| &origin.name);
+        format!("{first}_fused_{}", self.skeleton.stages.len())
+    }
+
+    /// Only its stages are named, since each nest has IR of its own.
+    fn input(&self) -> String {
+        self.origins
+            .iter()
+            .enumerate()
+            .map(|(stage, origin)| format!("stage {stage}: nest {:?}\n", origin.name))
+            .collect()
+    }
+
+    fn function(&self) -> Function {
+        let code = Builder::default();
+        self.locate(&code, 0);
+        emit::emit(&code, self);
+        code.finish(self.name(), self.arguments.0.len(), self.block_threads() as usize)
     }
 }

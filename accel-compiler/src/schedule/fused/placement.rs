@@ -16,7 +16,7 @@ const MARGIN: f64 = 1.1;
 /// How a pass covers the grids of a run, and what it gains there.
 pub struct Placement {
     extents: Vec<[usize; 3]>,
-    regions: Vec<Section>,
+    sections: Vec<Section>,
     stored: usize,
     resident: u32,
     /// The most tall tiles that the tiling may have.
@@ -29,17 +29,17 @@ pub struct Placement {
 impl Placement {
     /// The pass stores `stored` bytes for each cell, and a multiprocessor holds `resident` of its blocks.
     pub fn new(pass: &Pass, run: &Run, stored: usize, resident: u32) -> Placement {
-        let (boxes, wave) = (zones(pass, run), i64::from(resident.max(1)));
+        let (sections, wave) = (zones(pass, run), i64::from(resident.max(1)));
         let one_warp_each = divide_up(SCHEDULERS, pass.warps());
         let choices = (1..=MAX_WAVES).map(|waves| waves * wave).chain([one_warp_each]).map(|blocks| {
             let blocks = blocks * i64::from(pass.machine.multiprocessors);
-            let tiling = Tiling::new(&boxes, run, blocks);
+            let tiling = Tiling::new(&sections, run, blocks);
             (pass.seconds(run, &tiling, stored, wave), blocks, tiling)
         });
         let (fused_seconds, blocks, tiling) = choices.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are choices");
         Placement {
             extents: run.grids.iter().map(|grid| grid.extents).collect(),
-            regions: run.regions.clone(),
+            sections: run.sections.clone(),
             stored,
             resident,
             blocks,
@@ -53,20 +53,20 @@ impl Placement {
     pub fn serves(&self, run: &Run, stored: usize, resident: u32) -> bool {
         (self.stored, self.resident) == (stored, resident)
             && self.extents.iter().eq(run.grids.iter().map(|grid| &grid.extents))
-            && self.regions.iter().map(Section::len).eq(run.regions.iter().map(Section::len))
+            && self.sections.iter().map(Section::len).eq(run.sections.iter().map(Section::len))
     }
 
     /// Hashes all that [`serves`](Placement::serves) compares.
     pub fn hash_key(run: &Run, stored: usize, resident: u32, hasher: &mut impl Hasher) {
         (stored, resident).hash(hasher);
         run.grids.iter().for_each(|grid| grid.extents.hash(hasher));
-        run.regions.iter().for_each(|region| region.len().hash(hasher));
+        run.sections.iter().for_each(|section| section.len().hash(hasher));
     }
 
-    /// Moves its tiles with the regions, such as a source that travels. That is quicker than a new search.
+    /// Moves its tiles with the sections, such as a source that travels. That is quicker than a new search.
     pub fn follow(&mut self, pass: &Pass, run: &Run) {
-        if self.regions != run.regions {
-            self.regions.clone_from(&run.regions);
+        if self.sections != run.sections {
+            self.sections.clone_from(&run.sections);
             self.tiling = Tiling::new(&zones(pass, run), run, self.blocks);
         }
     }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::stencil::{Stencil, Tap, variation};
 use super::{COLUMNS, Triple};
-use crate::analysis::{Affine, Node, Program};
-use crate::ir::ArrayId;
+use crate::analysis::{AccessMap, Motion, Node, Program, Subscript};
+use crate::decline::Decline;
+use crate::ir::{ArrayId, Value};
 use crate::plan::Plan;
 use crate::schedule::Axes;
 use crate::section::Section;
@@ -33,71 +34,76 @@ pub struct Stage {
     pub(super) stencil: Arc<Stencil>,
     pub(super) origin: Origin,
     /// The cells that its first store writes.
-    pub(super) region: Section,
+    pub(super) section: Section,
     /// One for each array that is a grid.
     pub(super) orientations: Vec<Option<Orientation>>,
     /// For each level, its variable minus the cell's coordinate.
     pub(super) biases: Vec<i128>,
-    /// For each place, its array and its indices in the first iteration.
-    pub(super) first_indices: Vec<(ArrayId, Vec<u64>)>,
+    /// Those of its formula. A table's element is found by its map's offsets.
+    pub(super) maps: Vec<AccessMap<i128>>,
 }
 
-/// An index: the variable of a level, if any, plus a constant.
-#[derive(Clone, Copy, Default)]
-struct Index {
-    level: Option<usize>,
-    constant: i128,
+/// The cell that the first store writes.
+struct Centre<'a> {
+    /// By the axes of a pass.
+    cell: [Subscript<i128>; 3],
+    orientation: Orientation,
+    /// That of the written array.
+    name: &'a str,
 }
 
-/// The cell that the first store writes, by the axes of a pass.
-struct Centre([Index; 3]);
+/// An access of the formula, and the instruction that a decline points at.
+type Use<'a> = (&'a AccessMap<i128>, Value);
 
 impl Stage {
     /// `shapes` and `layouts` have one item for each array.
-    pub fn new(program: &Program, plan: &Plan, shapes: &[&[usize]], layouts: &[Axes]) -> Option<Stage> {
-        let (nest, formula, forms) = (&program.nest, program.formula.as_ref()?, plan.places.as_ref()?);
-        let first_store = formula.stores.first().filter(|_| nest.accumulators.is_empty())?.0;
-        let indices = forms.iter().map(|forms| forms.iter().map(|form| Index::of(program, form)).collect());
-        let indices: Vec<Vec<Index>> = indices.collect::<Option<_>>()?;
-        let rank = indices[first_store].len();
-        let centre = orient(rank, layouts[formula.places[first_store].array.0].inner?)?;
-        let centre = Centre(centre.map(|axis| axis.map_or_else(Index::default, |axis| indices[first_store][axis])));
-        let axes =
-            centre.axes_of_levels(plan, |level| formula.nodes.iter().any(|node| node.0 == Node::Level(level)))?;
+    pub(crate) fn new(program: &Program, plan: &Plan, shapes: &[&[usize]], layouts: &[Axes]) -> Result<Stage, Decline> {
+        let nest = &program.nest;
+        if !nest.accumulators.is_empty() {
+            return Err(Decline::new("the host waits for its results"));
+        }
+        let maps = &plan.maps.as_ref().map_err(Decline::clone)?.list;
+        let formula = program.formula.as_ref().map_err(Decline::clone)?;
+        let uses: Vec<Use> = maps.iter().zip(formula.sites.iter().copied()).collect();
+        let (store, store_site) = uses[formula.stores[0].0];
+        let rank = store.subscripts.len();
+        let orientation = orient(rank, layouts[store.array.0]);
+        let orientation = orientation.ok_or(Decline::at(store_site, "is written, and is neither 2D nor 3D"))?;
+        if let Some((_, site)) =
+            uses.iter().find(|(map, _)| map.subscripts.iter().any(|it| it.motion() == Motion::Strided))
+        {
+            return Err(Decline::at(*site, "has an index that is not one loop's variable plus a constant"));
+        }
+        let cell = orientation.map(|axis| axis.map_or_else(Subscript::default, |axis| store.subscripts[axis].clone()));
+        let centre = Centre { cell, orientation, name: &nest.arrays[store.array.0].name };
+        let axes = centre.axes_of_levels(plan, |level| formula.nodes.iter().any(|node| node.0 == Node::Level(level)));
+        let axes = axes.ok_or(Decline::at(store_site, "does not have one axis for each loop"))?;
 
-        let orientation = |array: usize| {
-            let places = formula.places.iter().zip(&indices).filter(|(place, _)| place.array.0 == array);
-            let orientation = match shapes[array].len() {
-                own if own == rank && layouts[array].repeated == 0 => orient(rank, layouts[array].inner?),
-                own if own <= rank => centre.orient_section(places.clone().next()?.1, layouts[array]),
-                _ => None,
-            }?;
-            let is_grid = places.clone().all(|(_, indices)| centre.offset_of(indices, orientation).is_some());
-            (is_grid && shapes[array].iter().all(|extent| *extent <= MAX_EXTENT)).then_some(orientation)
+        let as_grid = |array: usize| {
+            let own: Vec<Use> = uses.iter().copied().filter(|(map, _)| map.array.0 == array).collect();
+            centre.orient_grid(&own, shapes[array], layouts[array])
         };
-        let orientations: Vec<Option<Orientation>> = (0..shapes.len()).map(orientation).collect();
-        let tap = |(array, indices): (ArrayId, &Vec<Index>)| match orientations[array.0] {
-            Some(_) if indices.len() < rank && nest.writes(array) => None,
-            Some(orientation) => Some(Tap::Near(array, centre.offset_of(indices, orientation)?)),
-            None => (!nest.writes(array) && indices.iter().all(|index| index.level.is_none())).then_some(Tap::Fixed),
+        let grids: Vec<Result<Orientation, Decline>> = (0..shapes.len()).map(as_grid).collect();
+        let tap = |&(map, site): &Use| match &grids[map.array.0] {
+            Ok(_) if map.subscripts.len() < rank && nest.writes(map.array) => {
+                Err(Decline::at(site, format!("is written, and has fewer axes than `{}`", centre.name)))
+            }
+            Ok(orientation) => centre.offset_of((map, site), *orientation).map(|offset| Tap::Near(map.array, offset)),
+            Err(_) if !nest.writes(map.array) && (0..plan.levels.len()).all(|level| !map.uses(level)) => Ok(Tap::Fixed),
+            Err(decline) => Err(decline.clone()),
         };
-        let taps: Vec<Tap> =
-            formula.places.iter().map(|place| place.array).zip(&indices).map(tap).collect::<Option<_>>()?;
+        let taps: Vec<Tap> = uses.iter().map(tap).collect::<Result<_, _>>()?;
 
         let mut hasher = DefaultHasher::new();
         (&formula.nodes, &taps, &formula.stores).hash(&mut hasher);
-        let first_indices = formula
-            .places
-            .iter()
-            .zip(&indices)
-            .map(|(place, indices)| (place.array, indices.iter().map(|index| index.constant as u64).collect()));
+        let orientations: Vec<Option<Orientation>> = grids.into_iter().map(Result::ok).collect();
         let grids = (0..shapes.len()).map(|array| orientations[array].map(|_| nest.element(ArrayId(array)))).collect();
-        Some(Stage {
+        Ok(Stage {
             origin: Origin { name: nest.name.clone(), file: nest.notes.file.clone(), line: nest.main_line() },
-            region: centre.region(plan),
+            section: centre.section(plan),
             orientations,
-            biases: axes.iter().map(|axis| -centre.0[*axis].constant).collect(),
-            first_indices: first_indices.collect(),
+            biases: axes.iter().map(|axis| -centre.cell[*axis].offset).collect(),
+            maps: maps.clone(),
             stencil: Arc::new(Stencil {
                 fingerprint: hasher.finish(),
                 rank,
@@ -113,30 +119,21 @@ impl Stage {
 }
 
 /// Columns must be adjacent in memory. The other axes follow C's order or Fortran's.
-fn orient(rank: usize, inner: usize) -> Option<Orientation> {
-    match (rank, inner) {
-        (2, 0 | 1) => Some([Some(1 - inner), None, Some(inner)]),
+fn orient(rank: usize, layout: Axes) -> Option<Orientation> {
+    match (rank, layout.inner?) {
+        (2, inner @ (0 | 1)) => Some([Some(1 - inner), None, Some(inner)]),
         (3, 0) => Some([2, 1, 0].map(Some)),
-        (3, 1 | 2) => Some([0, 3 - inner, inner].map(Some)),
+        (3, inner @ (1 | 2)) => Some([0, 3 - inner, inner].map(Some)),
         _ => None,
     }
 }
 
-impl Index {
-    fn of(program: &Program, form: &Affine) -> Option<Index> {
-        let level = match form.steps.iter().collect::<Vec<_>>().as_slice() {
-            [] => None,
-            [(index, 1)] => Some(program.levels.iter().position(|level| level == *index)?),
-            _ => return None,
-        };
-        Some(Index { level, constant: form.offset })
-    }
-}
-
-impl Centre {
+impl Centre<'_> {
     /// The one axis that each level walks. An unused level of one iteration, as a `serial` block has, needs none.
     fn axes_of_levels(&self, plan: &Plan, is_used: impl Fn(usize) -> bool) -> Option<Vec<usize>> {
-        let axis = |level: usize| match (0..3).filter(|axis| self.0[*axis].level == Some(level)).collect::<Vec<_>>()[..]
+        let axis = |level: usize| match (0..3)
+            .filter(|axis| self.cell[*axis].motion() == Motion::Unit(level))
+            .collect::<Vec<_>>()[..]
         {
             [] if plan.levels[level].count == 1 && !is_used(level) => Some(COLUMNS),
             [axis] => Some(axis),
@@ -145,32 +142,70 @@ impl Centre {
         (0..plan.levels.len()).map(axis).collect()
     }
 
-    fn region(&self, plan: &Plan) -> Section {
-        let range = |Index { level, constant }: Index| {
-            let (start, count) = level.map_or((0, 1), |level| (plan.levels[level].start, plan.levels[level].count));
-            (start + constant) as usize..(start + constant) as usize + count as usize
+    fn section(&self, plan: &Plan) -> Section {
+        let range = |subscript: &Subscript<i128>| {
+            let (start, count) = match subscript.motion() {
+                Motion::Unit(level) => (plan.levels[level].start + subscript.offset, plan.levels[level].count),
+                _ => (subscript.offset, 1),
+            };
+            start as usize..start as usize + count as usize
         };
-        self.0.into_iter().map(range).collect()
+        self.cell.iter().map(range).collect()
     }
 
-    /// That of a broadcast, or of an array with only some of the axes such as `c[j]`, from one of its places.
-    fn orient_section(&self, indices: &[Index], layout: Axes) -> Option<Orientation> {
-        let axes = || (0..indices.len()).filter(|axis| layout.repeated >> axis & 1 == 0);
-        let own_axis =
-            |centre: Index| axes().find(|axis| centre.level.is_some() && indices[*axis].level == centre.level);
-        let orientation = self.0.map(own_axis);
+    /// How an array lies in a pass, if all its `uses` are near the centre.
+    fn orient_grid(&self, uses: &[Use], shape: &[usize], layout: Axes) -> Result<Orientation, Decline> {
+        let decline = |predicate: &str| match uses.first() {
+            Some((_, site)) => Decline::at(*site, format!("{predicate} `{}`, which is written", self.name)),
+            None => Decline::new("the formula does not use the array"),
+        };
+        let rank = self.orientation.iter().flatten().count();
+        let is_whole = shape.len() == rank && layout.repeated == 0;
+        let orientation = match uses.first() {
+            _ if is_whole => orient(rank, layout),
+            _ if shape.len() > rank => return Err(decline("has more axes than")),
+            first => first.and_then(|(map, _)| self.orient_partial(map, layout)),
+        };
+        let orientation = orientation.ok_or_else(|| decline("does not lie along the axes of"))?;
+        let are_near =
+            |orientation: Orientation| uses.iter().try_for_each(|it| self.offset_of(*it, orientation).map(drop));
+        match are_near(orientation) {
+            Err(_) if is_whole && are_near(self.orientation).is_ok() => {
+                Err(decline("is in another order in memory than"))
+            }
+            Err(decline) => Err(decline),
+            Ok(()) if shape.iter().any(|extent| *extent > MAX_EXTENT) => {
+                Err(Decline::new(format!("an array has more than {MAX_EXTENT} elements on one axis")))
+            }
+            Ok(()) => Ok(orientation),
+        }
+    }
+
+    /// Orients a broadcast, or an array with only some of the axes such as `c[j]`, by one of its maps.
+    fn orient_partial(&self, map: &AccessMap<i128>, layout: Axes) -> Option<Orientation> {
+        let axes = || (0..map.subscripts.len()).filter(|axis| layout.repeated >> axis & 1 == 0);
+        let own_axis = |centre: &Subscript<i128>| {
+            axes().find(|axis| centre.motion() != Motion::Fixed && map.subscripts[*axis].motion() == centre.motion())
+        };
+        let orientation = self.cell.each_ref().map(own_axis);
         let has_each = axes().all(|axis| orientation.contains(&Some(axis)));
         (has_each && (orientation[COLUMNS].is_none() || orientation[COLUMNS] == layout.inner)).then_some(orientation)
     }
 
-    /// How far a place is, if that is the same small distance in every iteration.
-    fn offset_of(&self, indices: &[Index], orientation: Orientation) -> Option<Triple> {
+    /// How far an access is, if that is the same small distance in every iteration.
+    fn offset_of(&self, (map, site): Use, orientation: Orientation) -> Result<Triple, Decline> {
         let mut offset = [0; 3];
-        for (axis, centre) in self.0.iter().enumerate() {
-            let index = orientation[axis].map_or(*centre, |axis| indices[axis]);
-            let distance = index.constant - centre.constant;
-            offset[axis] = (index.level == centre.level && distance.abs() <= MAX_RADIUS).then_some(distance as i64)?;
+        for (axis, own) in orientation.into_iter().enumerate().filter_map(|(axis, own)| Some((axis, own?))) {
+            let amount = match map.subscripts[own].distance_from(&self.cell[axis]) {
+                Some(distance) if distance.abs() <= MAX_RADIUS => {
+                    offset[axis] = distance as i64;
+                    continue;
+                }
+                Some(_) => &format!("more than {MAX_RADIUS} cells"),
+                None => "not at a constant distance",
+            };
+            return Err(Decline::at(site, format!("is {amount} from the cell of `{}` that is written", self.name)));
         }
-        Some(offset)
+        Ok(offset)
     }
 }

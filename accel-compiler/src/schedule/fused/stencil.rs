@@ -4,7 +4,7 @@ use super::Triple;
 use crate::analysis::{Node, NodeId};
 use crate::ir::{ArrayId, Type};
 
-/// Where a place of the formula is.
+/// Where a map of the formula leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Tap {
     /// In a grid, this far from the stage's cell.
@@ -25,7 +25,7 @@ pub(super) enum Varies {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Stencil {
     pub(super) fingerprint: u64,
-    /// Of the arrays that it writes: 2 or 3.
+    /// The rank of the arrays that it writes: 2 or 3.
     pub(super) rank: usize,
     pub(super) nodes: Vec<(Node, Type)>,
     /// One for each node.
@@ -43,7 +43,7 @@ pub(super) fn variation(nodes: &[(Node, Type)], taps: &[Tap]) -> Vec<Varies> {
     for (node, _) in nodes {
         varies.push(match node {
             Node::Scalar(_) => Varies::ByLaunch,
-            Node::Load(place) if taps[*place] == Tap::Fixed => Varies::ByLaunch,
+            Node::Load(map) if taps[*map] == Tap::Fixed => Varies::ByLaunch,
             Node::Load(_) | Node::Level(_) => Varies::ByCell,
             _ => node.operands().iter().map(|operand| varies[*operand]).max().unwrap_or(Varies::Never),
         });
@@ -52,11 +52,9 @@ pub(super) fn variation(nodes: &[(Node, Type)], taps: &[Tap]) -> Vec<Varies> {
 }
 
 impl Stencil {
-    /// The places that it loads from.
+    /// Where it loads from.
     pub(super) fn reads(&self) -> impl Iterator<Item = Tap> {
-        self.nodes
-            .iter()
-            .filter_map(|(node, _)| if let Node::Load(place) = node { Some(self.taps[*place]) } else { None })
+        self.nodes.iter().filter_map(|(node, _)| if let Node::Load(map) = node { Some(self.taps[*map]) } else { None })
     }
 
     /// Those of `nodes` that are computed for each cell.
@@ -64,11 +62,11 @@ impl Stencil {
         nodes.into_iter().filter(|node| self.varies[*node] == Varies::ByCell).map(|node| &self.nodes[node])
     }
 
-    /// The array and the offset of a place that is stored to.
+    /// The array and the offset of a store.
     pub(super) fn target(&self, store: usize) -> (ArrayId, Triple) {
         match self.taps[self.stores[store].0] {
             Tap::Near(array, offset) => (array, offset),
-            Tap::Fixed => unreachable!("a fixed place is never written"),
+            Tap::Fixed => unreachable!("a table is never written"),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::stencil::{Stencil, Tap, variation};
-use super::{Cut, MAX_STAGES, Machine, Pass, Placement, Run, Stage, Step};
+use super::{Cut, MAX_STAGES, Machine, Pass, Placement, QueuedStage, Run, Stage};
 use crate::analysis::Node;
 use crate::ir::{ArrayId, Op, Type};
 use crate::schedule::DeviceArray;
@@ -40,10 +40,10 @@ fn sweep(axes: &[usize], size: usize) -> Stage {
     Stage {
         origin: Default::default(),
         stencil: Arc::new(stencil),
-        region: orientation.iter().map(|axis| if axis.is_some() { 1..size - 1 } else { 0..1 }).collect(),
+        section: orientation.iter().map(|axis| if axis.is_some() { 1..size - 1 } else { 0..1 }).collect(),
         orientations: vec![Some(orientation); 2],
         biases: vec![0; axes.len()],
-        first_indices: Vec::new(),
+        maps: Vec::new(),
     }
 }
 
@@ -54,17 +54,18 @@ struct Outcome {
     pays: bool,
 }
 
-/// Of a long time loop of sweeps there and back. Nothing if they cannot be fused.
+/// Schedules a long time loop of sweeps there and back. Nothing if they cannot be fused.
 fn schedule(axes: &[usize], size: usize, machine: &Machine) -> Option<Outcome> {
     let stage = sweep(axes, size);
     let array = |address: u64| DeviceArray { address, strides: [8; _], shape: [size; _] };
     let pairs = [[array(1), array(2)], [array(2), array(1)]];
-    let steps = pairs.iter().cycle().take(MAX_STAGES).map(|arrays| Step { stage: &stage, scalars: &[], arrays });
-    let steps: Vec<Step> = steps.collect();
-    let Cut { length, groups } = Cut::new(&steps, machine);
+    let stages =
+        pairs.iter().cycle().take(MAX_STAGES).map(|arrays| QueuedStage { stage: &stage, scalars: &[], arrays });
+    let stages: Vec<QueuedStage> = stages.collect();
+    let Cut { length, groups, .. } = Cut::new(&stages, machine);
     assert!(length * groups + length >= MAX_STAGES, "{groups} groups of {length}");
-    let run = Run::new(&steps[..length]);
-    let pass = Pass::new(run.shape.clone(), machine).filter(|_| length > 1)?;
+    let run = Run::new(&stages[..length]);
+    let pass = Pass::new(run.skeleton.clone(), machine).ok().filter(|_| length > 1)?;
     let placement = Placement::new(&pass, &run, size_of::<f64>(), pass.resident_blocks());
     Some(Outcome { length, blocks: pass.launch(&run, &placement, &[]).blocks, pays: placement.seconds_saved() > 0.0 })
 }

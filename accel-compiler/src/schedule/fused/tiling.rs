@@ -5,7 +5,7 @@
 
 use super::pass::Route;
 use super::walk::Mode;
-use super::{COLUMNS, LAYERS, ROWS, Run, Shape, Triple, divide_up, round_up};
+use super::{COLUMNS, LAYERS, ROWS, Run, Skeleton, Triple, divide_up, round_up};
 use crate::section::Section;
 
 /// The most layers in a tile that fills a gap: enough to outweigh its warm-up.
@@ -13,7 +13,7 @@ const SHORT_TILE_LAYERS: i64 = 32;
 
 /// The numbers by which a kernel finds its tile within a zone.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Part {
+pub(in crate::schedule) enum Part {
     FirstTile,
     IsEdge,
     TileLayers,
@@ -24,29 +24,29 @@ pub(super) enum Part {
 }
 
 impl Part {
-    pub(super) fn all(shape: &Shape) -> impl Iterator<Item = Part> {
-        let bounds = shape.axes().iter().flat_map(|axis| [Part::Start(*axis), Part::End(*axis)]);
-        let counts = shape.axes()[1..].iter().map(|axis| Part::Tiles(*axis));
+    pub(super) fn all(skeleton: &Skeleton) -> impl Iterator<Item = Part> {
+        let bounds = skeleton.axes().iter().flat_map(|axis| [Part::Start(*axis), Part::End(*axis)]);
+        let counts = skeleton.axes()[1..].iter().map(|axis| Part::Tiles(*axis));
         [Part::FirstTile, Part::IsEdge, Part::TileLayers].into_iter().chain(bounds).chain(counts)
     }
 }
 
-/// A box that one walk covers with tiles of one size.
+/// A section that one walk covers with tiles of one size.
 #[derive(Clone, Copy)]
 pub(super) struct Zone {
     cells: Section,
     mode: Mode,
-    /// How many on each axis.
+    /// How many tiles it has on each axis.
     counts: Triple,
     tile_layers: i64,
-    /// Of the walk's loop, for a tile.
+    /// The turns of the walk's loop that a tile takes.
     pub(super) turns: i64,
     /// For how long a warp of a tile occupies its scheduler.
     pub(super) cycles: f64,
 }
 
 impl Zone {
-    /// With tiles of equal height, and at most `layers`.
+    /// Cuts a section into tiles of equal height, which have at most `layers`.
     fn new(&(cells, route): &(Section, &Route), run: &Run, layers: i64) -> Zone {
         let walk = &route.walk;
         // Where the grids end, nothing is read beyond, so a tile stores its halo too.
@@ -78,11 +78,11 @@ impl Zone {
 pub(super) struct Tiling(pub(super) Vec<Zone>);
 
 impl Tiling {
-    /// With the shortest tiles of which at most `blocks` are tall.
-    pub(super) fn new(boxes: &[(Section, &Route)], run: &Run, blocks: i64) -> Tiling {
+    /// Finds the shortest tiles of which at most `blocks` are tall.
+    pub(super) fn new(sections: &[(Section, &Route)], run: &Run, blocks: i64) -> Tiling {
         let with_height = |layers: i64| {
-            let zones = boxes.iter().map(|cells| {
-                let fills_gaps = cells.1.walk.mode != boxes[0].1.walk.mode && !run.shape.is_solid();
+            let zones = sections.iter().map(|cells| {
+                let fills_gaps = cells.1.walk.mode != sections[0].1.walk.mode && !run.skeleton.is_solid();
                 Zone::new(cells, run, if fills_gaps { layers.min(SHORT_TILE_LAYERS) } else { layers })
             });
             let mut tiling = Tiling(zones.collect());
@@ -90,7 +90,7 @@ impl Tiling {
             tiling
         };
         let (mut low, mut high) =
-            (1, boxes.iter().map(|(cells, _)| cells.range(LAYERS).len() as i64).fold(1, i64::max));
+            (1, sections.iter().map(|(cells, _)| cells.range(LAYERS).len() as i64).fold(1, i64::max));
         while low < high {
             let middle = (low + high) / 2;
             let tall: i64 = with_height(middle).tall_and_short().0.iter().map(Zone::tiles).sum();

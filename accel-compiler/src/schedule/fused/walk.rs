@@ -4,26 +4,27 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::fields::{FieldId, Fields};
-use super::{COLUMNS, LAYERS, ROWS, Shape, Triple, round_up};
+use super::{COLUMNS, LAYERS, ROWS, Skeleton, Triple, round_up};
 use crate::ir::Type;
-use crate::ptx::{VECTOR_BYTES, WARP};
+use crate::kernel_ir::{VECTOR_BYTES, WARP};
 
 /// Which tiles a walk is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Mode {
-    /// Wholly inside or outside each region, as the shape expects.
+    /// Wholly inside or outside each section, as the skeleton expects.
     Interior,
-    /// Any tile: each cell tests whether it is in its stage's region.
+    /// Any tile: each cell tests whether it is in its stage's section.
     Edge,
 }
 
 /// How a block shares out one layer of a tile. Its lanes lie side by side, and its warps one below another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Patch {
-    /// Of a thread.
+    /// Rows that one thread computes.
     pub(super) rows: i64,
-    /// Of a thread.
+    /// Columns that one thread computes.
     pub(super) columns: i64,
+    /// Warps in a block.
     pub(super) warps: i64,
 }
 
@@ -32,7 +33,7 @@ pub(super) type Cell = (i64, i64);
 
 /// How a field gets its values in one mode.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Source {
+pub(super) enum Supply {
     Memory,
     /// As `Memory`, but it is wanted only where this update of it does not write.
     MemoryOutside(FieldId),
@@ -43,7 +44,7 @@ pub(super) enum Source {
 
 #[derive(Debug)]
 pub(super) struct Stream {
-    pub(super) source: Source,
+    pub(super) supply: Supply,
     /// In the step numbered `s`, it yields layer `s - lag`.
     pub(super) lag: i64,
     /// On each axis, how far before and after a tile its outputs depend on this field.
@@ -75,19 +76,20 @@ pub(super) struct Walk {
 type Need = (FieldId, Triple);
 
 impl Walk {
-    pub(super) fn new(shape: &Shape, fields: &Fields, mode: Mode, patch: Patch) -> Walk {
-        let sources: Vec<Source> = (0..fields.list.len()).map(|id| source(shape, fields, mode, id)).collect();
-        let needs: Vec<Vec<Need>> = sources.iter().enumerate().map(|(id, source)| needs(fields, id, *source)).collect();
+    pub(super) fn new(skeleton: &Skeleton, fields: &Fields, mode: Mode, patch: Patch) -> Walk {
+        let supplies: Vec<Supply> = (0..fields.list.len()).map(|id| supply(skeleton, fields, mode, id)).collect();
+        let needs: Vec<Vec<Need>> =
+            supplies.iter().enumerate().map(|(id, supply)| needs(fields, id, *supply)).collect();
         let mut earliest = Vec::<i64>::new();
         for needs in &needs {
             earliest.push(needs.iter().map(|(field, at)| earliest[*field] + delay(*at)).max().unwrap_or(0));
         }
 
         // Making each layer as late as its users allow keeps it in registers for the fewest steps.
-        let mut streams: Vec<Option<Stream>> = sources.iter().map(|_| None).collect();
+        let mut streams: Vec<Option<Stream>> = supplies.iter().map(|_| None).collect();
         let fresh = |id: FieldId, lag: i64, reach: Reach| {
             let ages = patch.cells().map(|cell| (cell, 0..=0)).collect();
-            Stream { source: sources[id], lag, reach, ages }
+            Stream { supply: supplies[id], lag, reach, ages }
         };
         for (id, needs) in needs.iter().enumerate().rev() {
             if fields.outputs.contains(&id) {
@@ -114,7 +116,7 @@ impl Walk {
         let first_step = live().map(|stream| stream.lag - stream.reach[LAYERS][0]).min().unwrap_or(0);
         let last_step = fields.outputs.iter().filter_map(|id| Some(streams[*id].as_ref()?.lag)).max().unwrap_or(0);
         let mut halo = live().map(|stream| stream.reach).fold(Reach::default(), widest);
-        let vector = shape.grids.iter().map(|ty| patch.vector_length(*ty)).fold(1, i64::max);
+        let vector = skeleton.grids.iter().map(|ty| patch.vector_length(*ty)).fold(1, i64::max);
         halo[COLUMNS] = halo[COLUMNS].map(|columns| round_up(columns, vector));
         Walk { mode, patch, steps: [first_step, last_step], halo, streams, unroll: 1, prefetches: false }
     }
@@ -138,20 +140,20 @@ impl Walk {
     }
 }
 
-fn source(shape: &Shape, fields: &Fields, mode: Mode, id: FieldId) -> Source {
+fn supply(skeleton: &Skeleton, fields: &Fields, mode: Mode, id: FieldId) -> Supply {
     match (&fields.list[id].update, mode) {
-        (None, Mode::Edge) => fields.unread_until(id).map_or(Source::Memory, Source::MemoryOutside),
-        (None, Mode::Interior) => Source::Memory,
-        (Some(_), Mode::Edge) => Source::ComputedOrPrevious,
-        (Some(update), Mode::Interior) if shape.covers[shape.stages[update.stage].region] => Source::Computed,
-        (Some(_), Mode::Interior) => Source::Previous,
+        (None, Mode::Edge) => fields.unread_until(id).map_or(Supply::Memory, Supply::MemoryOutside),
+        (None, Mode::Interior) => Supply::Memory,
+        (Some(_), Mode::Edge) => Supply::ComputedOrPrevious,
+        (Some(update), Mode::Interior) if skeleton.covers[skeleton.stages[update.stage].section] => Supply::Computed,
+        (Some(_), Mode::Interior) => Supply::Previous,
     }
 }
 
-fn needs(fields: &Fields, id: FieldId, source: Source) -> Vec<Need> {
+fn needs(fields: &Fields, id: FieldId, supply: Supply) -> Vec<Need> {
     let Some(update) = &fields.list[id].update else { return Vec::new() };
-    let reads = update.reads.iter().map(|(_, field, at)| (*field, *at)).filter(|_| source != Source::Previous);
-    reads.chain((source != Source::Computed).then_some((update.previous, [0; 3]))).collect()
+    let reads = update.reads.iter().map(|(_, field, at)| (*field, *at)).filter(|_| supply != Supply::Previous);
+    reads.chain((supply != Supply::Computed).then_some((update.previous, [0; 3]))).collect()
 }
 
 /// How many steps a user must lag behind a field that it reads. Another warp's row takes a step to arrive.
@@ -164,7 +166,7 @@ pub(super) fn widest(a: Reach, b: Reach) -> Reach {
 }
 
 impl Patch {
-    /// Row by row.
+    /// A thread's cells, row by row.
     pub(super) fn cells(self) -> impl Iterator<Item = Cell> {
         (0..self.rows).flat_map(move |row| (0..self.columns).map(move |column| (row, column)))
     }
@@ -192,9 +194,9 @@ pub(super) fn longest_vector(ty: Type) -> i64 {
     (VECTOR_BYTES / ty.bytes()).min(4) as i64
 }
 
-impl Source {
+impl Supply {
     pub(super) fn is_memory(self) -> bool {
-        matches!(self, Source::Memory | Source::MemoryOutside(_))
+        matches!(self, Supply::Memory | Supply::MemoryOutside(_))
     }
 }
 

@@ -2,36 +2,37 @@
 
 use super::pass::Route;
 use super::walk::{Reach, widest};
-use super::{COLUMNS, Pass, ROWS, Run, Shape, round_up};
+use super::{COLUMNS, Pass, ROWS, Run, Skeleton, round_up};
 use crate::section::Section;
 
-/// Beyond this many small regions, the edge walk may get one box around them all.
+/// Beyond this many small sections, the edge walk may get one section around them all.
 const MAX_HOLES: usize = 3;
 /// Zones meet at multiples of this many columns, so that no two share a vector or a sector of memory.
 const COLUMN_UNIT: i64 = 8;
 
 /// The interior and its sides, and as many sides again for each hole in it.
-pub(super) fn max_zones(shape: &Shape) -> usize {
-    let holes = shape.covers.iter().filter(|covers| !**covers).count();
-    1 + 2 * shape.axes().len() * (1 + holes.min(MAX_HOLES))
+pub(super) fn max_zones(skeleton: &Skeleton) -> usize {
+    let holes = skeleton.covers.iter().filter(|covers| !**covers).count();
+    1 + 2 * skeleton.axes().len() * (1 + holes.min(MAX_HOLES))
 }
 
-/// Disjoint boxes that make up the run's domain, the interior ones first.
+/// Disjoint sections that make up the run's domain, the interior ones first.
 pub(super) fn zones<'a>(pass: &'a Pass, run: &Run) -> Vec<(Section, &'a Route)> {
     let domain = run.domain();
     let all_edge = || vec![(domain, &pass.edge)];
     let Some(route) = &pass.interior else { return all_edge() };
     let reach = reach_of_stages(pass, route);
-    let regions = |covers: bool| {
-        run.regions.iter().zip(&run.shape.covers).filter(move |(_, it)| **it == covers).map(|(region, _)| region)
+    let sections = |covers: bool| {
+        run.sections.iter().zip(&run.skeleton.covers).filter(move |(_, it)| **it == covers).map(|(section, _)| section)
     };
     let shrunk = reach.map(|[before, after]| [before, -after]);
-    let interior = regions(true).try_fold(domain, |all, region| all.intersect(&moved(region, shrunk, false)));
-    let interior =
-        interior.and_then(|cells| if run.shape.is_solid() { whole_tiles(cells, &domain, pass) } else { Some(cells) });
+    let interior = sections(true).try_fold(domain, |all, section| all.intersect(&moved(section, shrunk, false)));
+    let interior = interior
+        .and_then(|cells| if run.skeleton.is_solid() { whole_tiles(cells, &domain, pass) } else { Some(cells) });
     let Some(interior) = interior else { return all_edge() };
     let grown = reach.map(|[before, after]| [-after, before]);
-    let holes: Vec<Section> = regions(false).filter_map(|hole| interior.intersect(&moved(hole, grown, true))).collect();
+    let holes: Vec<Section> =
+        sections(false).filter_map(|hole| interior.intersect(&moved(hole, grown, true))).collect();
 
     let around = |holes: &[Section]| {
         let (mut inner, mut outer) = (vec![interior], Vec::new());
@@ -46,7 +47,7 @@ pub(super) fn zones<'a>(pass: &'a Pass, run: &Run) -> Vec<(Section, &'a Route)> 
         inner.chain(outer.into_iter().map(|cells| (cells, &pass.edge))).collect::<Vec<_>>()
     };
     Some(around(&holes))
-        .filter(|zones| zones.len() <= max_zones(&run.shape))
+        .filter(|zones| zones.len() <= max_zones(&run.skeleton))
         .unwrap_or_else(|| around(holes.iter().copied().reduce(|all, hole| all.hull(&hole)).as_slice()))
 }
 

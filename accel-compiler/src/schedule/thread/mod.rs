@@ -1,241 +1,222 @@
 //! The schedule that serves any nest: each thread runs one iteration, statement by statement.
 
+mod escapes;
 mod loops;
-pub(super) mod unrolling;
+mod unrolling;
 
 use std::collections::{HashMap, HashSet};
 
+pub(super) use unrolling::{RowLoad, unrolled_loops};
+
+use super::arguments::Argument;
 use super::results::Work;
-use super::{Argument, Kernel, space};
-use crate::ir::{ArrayId, For, Inst, Nest, Op, Stmt, Type, Value, Var};
-use crate::ptx::{Builder, Comparison, Label, Opcode, Reg};
+use super::space;
+use crate::ir::Type::{I64, U64};
+use crate::ir::{ArrayId, For, Inst, Nest, Op, Stmt, Value, Var};
+use crate::kernel_ir::{Bits, Comparison, Condition, Exit, Space, Term, Variable};
 
 pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
     nest.arrays.iter().enumerate().flat_map(|(id, array)| {
-        let axes = (0..array.rank)
-            .flat_map(move |axis| [Argument::Stride(ArrayId(id), axis), Argument::Extent(ArrayId(id), axis)]);
-        axes.chain([Argument::Address(ArrayId(id))])
+        let axes = (0..array.rank).flat_map(move |axis| [Argument::Stride(id, axis), Argument::Extent(id, axis)]);
+        axes.chain([Argument::Address(id)])
     })
 }
 
-pub(super) fn emit(code: &mut Builder, kernel: &Kernel, work: &Work) {
-    let nest = &kernel.program.nest;
-    let offsets = space::offsets(code, kernel, work);
-    let selects = nest.values().map(|(_, inst)| inst).filter(|inst| matches!(inst, Inst::Select(_)));
-    let selected = selects.flat_map(Inst::operands).collect();
-    let (values, vars, blocks, addresses, preloaded) = Default::default();
-    Thread { code, kernel, work, nest, offsets, selected, values, vars, blocks, addresses, preloaded }.body(&nest.body);
+pub(super) fn emit(work: &Work) {
+    let nest = &work.kernel.program.nest;
+    let offsets = space::offsets(work);
+    let mut vars = HashMap::new();
+    for (value, inst) in nest.values() {
+        if let Inst::Assign(var, _) = inst {
+            vars.entry(*var).or_insert_with(|| work.code.declare(nest.ty(value)));
+        }
+    }
+    let (values, homes, exits, addresses, preloaded) = Default::default();
+    let escaping = escapes::escaping_values(nest);
+    Thread { work, nest, offsets, escaping, homes, values, vars, exits, addresses, preloaded }.body(&nest.body);
 }
 
 struct Thread<'a> {
-    code: &'a mut Builder,
-    kernel: &'a Kernel,
-    work: &'a Work,
+    work: &'a Work<'a>,
     nest: &'a Nest,
-    /// Of this thread's iteration, on each parallel level.
-    offsets: Vec<Reg>,
-    /// The operands of each `Select`.
-    selected: HashSet<Value>,
-    values: HashMap<Value, Reg>,
-    vars: HashMap<Var, Reg>,
-    /// The end of each block.
-    blocks: HashMap<Value, Label>,
+    /// How far this thread's iteration is from the start of each parallel level.
+    offsets: Vec<Term<'a>>,
+    /// The values that are used after their branch, and have no home yet.
+    escaping: HashSet<Value>,
+    /// The variables that carry such values out.
+    homes: HashMap<Value, Variable<'a>>,
+    /// Every other value, as it was last computed.
+    values: HashMap<Value, Term<'a>>,
+    vars: HashMap<Var, Variable<'a>>,
+    /// The way out of each block.
+    exits: HashMap<Value, Exit<'a>>,
     /// Where each load last read.
-    addresses: HashMap<Value, Reg>,
+    addresses: HashMap<Value, Term<'a>>,
     /// What a load gives the next time, if that is in a register already.
-    preloaded: HashMap<Value, Reg>,
+    preloaded: HashMap<Value, Term<'a>>,
 }
 
-impl Thread<'_> {
+impl<'a> Thread<'a> {
     fn body(&mut self, body: &[Stmt]) {
+        let Work { code, kernel, .. } = *self.work;
         for stmt in body {
             match stmt {
                 Stmt::Inst(value) => {
-                    self.code.locate(&self.nest.notes.file, self.nest.line(*value));
-                    let Some(result) = self.inst(*value) else { continue };
-                    let home = *self.values.entry(*value).or_insert(result);
-                    if home != result {
-                        self.code.set(home, self.nest.ty(*value), result);
+                    code.locate(&self.nest.notes.file, self.nest.line(*value));
+                    match (self.inst(*value), self.homes.get(value)) {
+                        (Some(result), Some(home)) => home.set(result),
+                        (result, _) => self.values.extend(result.map(|result| (*value, result))),
                     }
                 }
-                Stmt::If(condition, then, otherwise) => self.branch(*condition, then, otherwise),
-                Stmt::For(range) => match self.kernel.program.levels.iter().position(|level| *level == range.index) {
+                Stmt::If(condition, then, otherwise) => {
+                    [then, otherwise].into_iter().for_each(|branch| self.give_homes(branch));
+                    self.holds(*condition).branch(|truth| self.body(if truth { then } else { otherwise }));
+                }
+                Stmt::For(range) => match kernel.program.levels.iter().position(|level| *level == range.index) {
                     Some(level) if level < self.offsets.len() => self.level(level, range),
                     _ => self.counted_loop(range),
                 },
-                Stmt::Repeat(body) => {
-                    let top = self.code.label();
-                    self.code.place(top);
+                Stmt::Repeat(body) => code.forever(|| self.body(body)),
+                Stmt::Block(label, body) => code.block(|exit| {
+                    self.exits.insert(*label, exit);
                     self.body(body);
-                    self.code.jump(top);
-                }
-                Stmt::Block(name, body) => {
-                    let end = self.code.label();
-                    self.blocks.insert(*name, end);
-                    self.body(body);
-                    self.code.place(end);
-                }
-                Stmt::Break(target) => self.code.jump(self.blocks[target]),
+                }),
+                Stmt::Break(label) => self.exits[label].take(),
             }
         }
     }
 
-    fn branch(&mut self, condition: Value, then: &[Stmt], otherwise: &[Stmt]) {
-        // A `Select` after the branches reads a value from each, of which only one has run.
-        [then, otherwise].into_iter().for_each(|branch| self.give_homes(branch));
-        let (skip, done) = (self.code.label(), self.code.label());
-        let holds = self.code.holds(self.values[&condition]);
-        self.code.jump_unless(holds, skip);
-        self.body(then);
-        self.code.jump(done);
-        self.code.place(skip);
-        self.body(otherwise);
-        self.code.place(done);
-    }
-
-    /// A value from an inner branch gets out too, if the other one jumps away.
-    fn give_homes(&mut self, body: &[Stmt]) {
-        for stmt in body {
+    /// A home starts as zero, since a `Select` reads the values of both branches, and only one has run.
+    fn give_homes(&mut self, branch: &[Stmt]) {
+        for stmt in branch {
             match stmt {
-                Stmt::Inst(value) if self.selected.remove(value) => {
-                    self.values.insert(*value, self.code.copy(self.nest.ty(*value), 0));
+                Stmt::Inst(value) if self.escaping.remove(value) => {
+                    self.homes.insert(*value, self.work.code.variable(self.nest.ty(*value), 0));
                 }
-                Stmt::If(_, then, otherwise) => {
-                    [then, otherwise].into_iter().for_each(|branch| self.give_homes(branch))
-                }
+                Stmt::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|inner| self.give_homes(inner)),
                 _ => {}
             }
         }
     }
 
-    fn runs(&mut self, range: &For) -> Reg {
-        let comparison = if range.inclusive { Comparison::Le } else { Comparison::Lt };
-        self.code.compare(comparison, self.nest.ty(range.index), self.values[&range.start], self.values[&range.end])
+    fn term(&self, value: Value) -> Term<'a> {
+        self.homes.get(&value).map_or_else(|| self.values[&value], |home| home.get())
+    }
+
+    fn holds(&self, condition: Value) -> Condition<'a> {
+        self.term(condition).ne(0)
+    }
+
+    fn words(&self, values: &[Value]) -> Vec<Term<'a>> {
+        values.iter().map(|value| self.term(*value).cast(U64)).collect()
+    }
+
+    /// Whether a loop has any iteration.
+    fn runs(&self, range: &For) -> Condition<'a> {
+        self.term(range.start).compare(before_end(range), self.term(range.end))
     }
 
     /// Where the bounds vary, there are threads for the longest run.
     fn level(&mut self, level: usize, range: &For) {
-        let (ty, offset) = (self.nest.ty(range.index), self.offsets[level]);
-        if !self.kernel.program.summary.loops[&range.index].is_uniform {
-            let [start, end] = [range.start, range.end].map(|bound| self.code.cast(self.typed(bound), Type::U64));
-            let (runs, distance) = (self.runs(range), self.code.binary(Opcode::Sub, Type::U64, end, start));
-            let reaches = self.code.compare(
-                if range.inclusive { Comparison::Le } else { Comparison::Lt },
-                Type::U64,
-                offset,
-                distance,
-            );
-            let has_work = self.code.both(runs, reaches);
-            self.code.jump_unless(has_work, self.work.done);
+        let offset = self.offsets[level].reinterpret(U64);
+        if !self.work.kernel.program.summary.loops[&range.index].is_uniform {
+            let [start, end] = [range.start, range.end].map(|bound| self.term(bound).cast(U64));
+            self.work.done.take_unless(self.runs(range) & offset.compare(before_end(range), end - start));
         }
-        let offset = self.code.cast((offset, Type::U64), ty);
-        let index = self.code.operation(Op::Add, &[self.typed(range.start), (offset, ty)]);
+        let index = self.term(range.start).operation(Op::Add, &[offset.cast(self.nest.ty(range.index))]);
         self.values.insert(range.index, index);
         self.body(&range.body);
     }
 
-    fn typed(&self, value: Value) -> (Reg, Type) {
-        (self.values[&value], self.nest.ty(value))
-    }
-
-    fn words(&mut self, values: &[Value]) -> Vec<Reg> {
-        values.iter().map(|value| self.code.cast(self.typed(*value), Type::U64)).collect()
-    }
-
-    fn inst(&mut self, value: Value) -> Option<Reg> {
-        let ty = self.nest.ty(value);
-        Some(match self.nest.inst(value) {
-            Inst::Constant(bits) => self.code.copy(ty, *bits as i64),
-            Inst::Scalar(scalar) => self.kernel.read(self.code, ty, Argument::Scalar(*scalar)),
-            Inst::Op(op, operands) => self.operation(value, *op, operands),
-            Inst::Cast(from) => self.code.cast(self.typed(*from), ty),
+    /// Gives the instruction's value, if it has one.
+    fn inst(&mut self, site: Value) -> Option<Term<'a>> {
+        let ty = self.nest.ty(site);
+        Some(match self.nest.inst(site) {
+            Inst::Constant(bits) => self.work.code.constant(ty, Bits(*bits)),
+            Inst::Scalar(scalar) => self.work.read(ty, Argument::Scalar(0, *scalar)),
+            Inst::Op(op, operands) => self.operation(site, *op, operands),
+            Inst::Cast(from) => self.term(*from).cast(ty),
             Inst::Select([condition, then, otherwise]) => {
-                let holds = self.code.holds(self.values[condition]);
-                self.code.select(ty, holds, self.values[then], self.values[otherwise])
+                self.term(*then).only_if(self.holds(*condition), self.term(*otherwise))
             }
-            Inst::Read(var) => self.code.copy(ty, self.vars[var]),
-            Inst::Load(..) if self.preloaded.contains_key(&value) => self.preloaded.remove(&value)?,
+            Inst::Read(var) => self.vars[var].get(),
+            Inst::Load(..) if self.preloaded.contains_key(&site) => self.preloaded.remove(&site)?,
             Inst::Load(array, indices) => {
-                let address = self.address(value, *array, indices);
-                self.addresses.insert(value, address);
-                self.code.load(1, None, ty, !self.nest.writes(*array), (address, 0))[0]
+                let address = self.address(site, *array, indices);
+                self.addresses.insert(site, address);
+                address.pointer(if self.nest.writes(*array) { Space::Global } else { Space::ReadOnly }, ty).load()
             }
             _ => {
-                self.effect(value, ty);
+                self.effect(site);
                 return None;
             }
         })
     }
 
-    fn operation(&mut self, site: Value, op: Op, operands: &[Value]) -> Reg {
-        let typed: Vec<(Reg, Type)> = operands.iter().map(|operand| self.typed(*operand)).collect();
-        if self.kernel.variant.is_checked(site) {
-            self.check_division(site, op, typed[0].0, typed[1].0);
+    fn operation(&self, site: Value, op: Op, operands: &[Value]) -> Term<'a> {
+        let variant = &self.work.kernel.variant;
+        let terms: Vec<Term> = operands.iter().map(|operand| self.term(*operand)).collect();
+        if variant.is_checked(site) {
+            self.check_division(site, op, terms[0], terms[1]);
         }
-        match (op, typed[0].1) {
-            _ if self.kernel.variant.periodic.binary_search(&site).is_ok() => self.code.wrap_once(&typed),
+        match (op, terms[0].ty) {
+            _ if variant.periodic.binary_search(&site).is_ok() => terms[0].wrap_once(terms[1]),
             // The driver's compiler multiplies in place of dividing by a constant.
-            (Op::Div | Op::Rem | Op::RemEuclid, Type::I64 | Type::U64) if self.nest.constant(operands[1]).is_none() => {
-                self.code.divide_longs(op, &typed)
+            (Op::Div | Op::Rem | Op::RemEuclid, I64 | U64) if self.nest.constant(operands[1]).is_none() => {
+                terms[0].divide_long(op, terms[1])
             }
-            _ => self.code.operation(op, &typed),
+            _ => terms[0].operation(op, &terms[1..]),
         }
     }
 
-    fn effect(&mut self, site: Value, ty: Type) {
+    fn effect(&self, site: Value) {
         match self.nest.inst(site) {
-            Inst::Assign(var, new) => {
-                let home = *self.vars.entry(*var).or_insert_with(|| self.code.register(ty));
-                self.code.set(home, ty, self.values[new]);
-            }
+            Inst::Assign(var, new) => self.vars[var].set(self.term(*new)),
             Inst::Store(array, indices, new, atomic) => {
-                let (address, new) = (self.address(site, *array, indices), self.values[new]);
+                let (address, new) = (self.address(site, *array, indices), self.term(*new));
                 match atomic {
-                    Some(fold) => self.code.update(fold.op(), ty, address, new),
-                    None => self.code.store(&[new], None, ty, (address, 0)),
+                    Some(fold) => new.fold_into(address, *fold),
+                    None => address.pointer(Space::Global, new.ty).store(&[new], None),
                 }
             }
-            Inst::Reduce(accumulator, term) => self.work.reduce(self.code, *accumulator, self.values[term]),
-            Inst::Require(condition, details) if self.kernel.variant.is_checked(site) => {
-                let (holds, details) = (self.code.holds(self.values[condition]), self.words(details));
-                self.work.fail_unless(self.code, self.kernel, holds, site, &details);
+            Inst::Reduce(accumulator, term) => self.work.reduce(*accumulator, self.term(*term)),
+            Inst::Require(condition, details) if self.work.kernel.variant.is_checked(site) => {
+                self.work.fail_unless(self.holds(*condition), site, &self.words(details));
             }
             Inst::Require(..) | Inst::Assume(_) => {}
-            inst => unreachable!("`{inst}` is not a statement of a kernel"),
+            inst => unreachable!("{inst:?} is not a statement of a kernel"),
         }
     }
 
-    fn address(&mut self, site: Value, id: ArrayId, indices: &[Value]) -> Reg {
-        let (array, indices) = (&self.nest.arrays[id.0], self.words(indices));
-        let mut address = self.kernel.read(self.code, Type::U64, Argument::Address(id));
+    fn address(&self, site: Value, ArrayId(id): ArrayId, indices: &[Value]) -> Term<'a> {
+        let (work, array, indices) = (self.work, &self.nest.arrays[id], self.words(indices));
+        let mut address = work.read(U64, Argument::Address(id));
         for (axis, index) in indices.iter().enumerate() {
-            if self.kernel.variant.is_checked(site) && axis < array.rank {
-                let extent = self.kernel.read(self.code, Type::U64, Argument::Extent(id, axis));
-                let inside = self.code.compare(Comparison::Lt, Type::U64, *index, extent);
-                self.work.fail_unless(self.code, self.kernel, inside, site, &indices[..array.rank]);
+            if work.kernel.variant.is_checked(site) && axis < array.rank {
+                work.fail_unless(index.lt(work.read(U64, Argument::Extent(id, axis))), site, &indices[..array.rank]);
             }
             let stride = match axis {
-                _ if axis == array.rank => self.code.copy(Type::U64, array.element.bytes() as i64),
-                _ if Some(axis) == self.kernel.variant.inner_axes[id.0] => {
-                    self.code.copy(Type::U64, (array.element.bytes() * array.parts) as i64)
+                _ if axis == array.rank => index.constant(array.element.bytes() as i64),
+                _ if Some(axis) == work.kernel.variant.inner_axes[id] => {
+                    index.constant((array.element.bytes() * array.parts) as i64)
                 }
-                _ => self.kernel.read(self.code, Type::U64, Argument::Stride(id, axis)),
+                _ => work.read(U64, Argument::Stride(id, axis)),
             };
-            address = self.code.mul_add(Type::U64, *index, stride, address);
+            address = index.mul_add(stride, address);
         }
         address
     }
 
-    fn check_division(&mut self, site: Value, op: Op, dividend: Reg, divisor: Reg) {
-        let ty = self.nest.ty(site);
-        let mut defined = self.code.compare(Comparison::Ne, ty, divisor, 0);
-        if ty.is_signed() && op.quotient_must_fit() {
-            let above_least = self.code.compare(Comparison::Ne, ty, dividend, *ty.range().start() as i64);
-            let keeps_sign = self.code.compare(Comparison::Ne, ty, divisor, -1);
-            let fits = self.code.logic(Opcode::Or, above_least, keeps_sign);
-            defined = self.code.both(defined, fits);
+    fn check_division(&self, site: Value, op: Op, dividend: Term<'a>, divisor: Term<'a>) {
+        let mut is_defined = divisor.ne(0);
+        if divisor.ty.is_signed() && op.quotient_must_fit() {
+            is_defined = is_defined & (dividend.ne(dividend.limits().0) | divisor.ne(-1));
         }
-        let divisor = self.code.cast((divisor, ty), Type::U64);
-        self.work.fail_unless(self.code, self.kernel, defined, site, &[divisor]);
+        self.work.fail_unless(is_defined, site, &[divisor.cast(U64)]);
     }
+}
+
+/// How each value of a loop compares with its end.
+fn before_end(range: &For) -> Comparison {
+    if range.inclusive { Comparison::Le } else { Comparison::Lt }
 }

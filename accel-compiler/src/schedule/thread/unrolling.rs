@@ -16,16 +16,20 @@ const MIN_LANE_DISTANCE: i128 = 8;
 
 /// A load of an array that the nest does not write, which takes the next element of one row in each iteration.
 #[derive(Debug)]
-pub(crate) struct RowLoad {
-    pub(crate) site: Value,
+pub(in crate::schedule) struct RowLoad {
+    pub(super) site: Value,
     /// Its index along the row.
-    pub(crate) column: Value,
+    pub(super) column: Value,
     /// Whether each lane has a row to itself, so that a warp's loads of single elements do not combine.
-    pub(crate) is_private: bool,
+    pub(super) is_private: bool,
 }
 
 /// By its index, each short loop with loads and no branch, and its row loads in the column of the first private one.
-pub(crate) fn unrolled_loops(program: &Program, variant: &Variant, order: &[usize]) -> BTreeMap<Value, Vec<RowLoad>> {
+pub(in crate::schedule) fn unrolled_loops(
+    program: &Program,
+    variant: &Variant,
+    order: &[usize],
+) -> BTreeMap<Value, Vec<RowLoad>> {
     let nest = &program.nest;
     let is_plain = |stmt: &Stmt| matches!(stmt, Stmt::Inst(value) if !variant.is_checked(*value));
     let loads = |stmt: &Stmt| matches!(stmt, Stmt::Inst(value) if matches!(nest.inst(*value), Inst::Load(..)));

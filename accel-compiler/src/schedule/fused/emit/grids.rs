@@ -3,168 +3,157 @@
 use super::Tile;
 use super::bounds::Bounds;
 use crate::ir::Type::{self, I32, I64};
-use crate::ptx::{Builder, Comparison, Opcode, Reg};
-use crate::schedule::fused::arguments::Argument;
+use crate::kernel_ir::{Condition, Pointer, Space, Term, Variable};
+use crate::schedule::arguments::Argument;
 use crate::schedule::fused::fields::Field;
-use crate::schedule::fused::walk::{Cell, Source, Stream};
+use crate::schedule::fused::walk::{Cell, Stream, Supply};
 use crate::schedule::fused::{COLUMNS, LAYERS, ROWS};
 
-/// A thread's place in a grid, which moves on a layer at a time.
-struct Cursor {
+/// A thread's position in a grid, which moves on a layer at a time.
+struct Cursor<'a> {
+    tile: Tile<'a>,
     ty: Type,
     grid: usize,
-    /// 0 in a grid that has no columns.
+    space: Space,
+    /// The bytes between columns, which are 0 in a grid that has none.
     column_stride: i64,
-    pointer: Reg,
+    address: Variable<'a>,
 }
 
-impl Cursor {
-    fn new(code: &mut Builder, tile: &Tile, field: &Field, base: Reg, lag: i64) -> Cursor {
-        let column_stride = if tile.pass.shape.spans[field.grid][COLUMNS] { field.ty.bytes() as i64 } else { 0 };
-        let pointer = tile.pass.shape.axes().iter().fold(base, |pointer, &axis| {
-            let index = tile.index(code, axis, if axis == LAYERS { -lag } else { 0 });
-            let index = code.cast((index, I32), I64);
+impl<'a> Cursor<'a> {
+    fn new(tile: Tile<'a>, field: &Field, (base, space): (Term<'a>, Space), lag: i64) -> Cursor<'a> {
+        let column_stride = if tile.pass.skeleton.spans[field.grid][COLUMNS] { field.ty.bytes() as i64 } else { 0 };
+        let address = tile.pass.skeleton.axes().iter().fold(base, |address, &axis| {
+            let index = tile.index(axis, if axis == LAYERS { -lag } else { 0 }).cast(I64);
             let stride = match axis {
-                COLUMNS => code.copy(I64, column_stride),
-                _ => tile.read(code, I64, Argument::Stride(field.grid, axis)),
+                COLUMNS => index.constant(column_stride),
+                _ => tile.read(I64, Argument::Stride(field.grid, axis)),
             };
-            code.mul_add(I64, index, stride, pointer)
+            index.mul_add(stride, address)
         });
-        Cursor { ty: field.ty, grid: field.grid, column_stride, pointer }
+        Cursor { tile, ty: field.ty, grid: field.grid, space, column_stride, address: address.variable() }
     }
 
-    /// Of each of the thread's vectors.
-    fn addresses(&self, code: &mut Builder, tile: &Tile) -> Vec<(Reg, i64)> {
-        let mut pointer = self.pointer;
-        let address = |(row, column): Cell| {
+    fn stride(&self, axis: usize) -> Term<'a> {
+        self.tile.read(I64, Argument::Stride(self.grid, axis))
+    }
+
+    /// The row and the offset in it of each of the thread's vectors, if its first cell is at `address`.
+    fn vectors(&self, mut address: Term<'a>) -> Vec<(Pointer<'a>, i64)> {
+        let locate = |(row, column): Cell| {
             if row > 0 && column == 0 {
-                let stride = tile.read(code, I64, Argument::Stride(self.grid, ROWS));
-                pointer = code.binary(Opcode::Add, I64, pointer, stride);
+                address = address + self.stride(ROWS);
             }
-            (pointer, column * self.column_stride)
+            (address.pointer(self.space, self.ty), column * self.column_stride)
         };
-        tile.vectors(self.ty).map(address).collect()
+        self.tile.vectors(self.ty).map(locate).collect()
     }
 
-    /// Gives `access` each vector of `values` with its guard and its address, and then moves on.
-    fn visit(
-        &self,
-        code: &mut Builder,
-        tile: &Tile,
-        (values, guards): (&[Reg], Vec<Reg>),
-        mut access: impl FnMut(&mut Builder, &[Reg], Reg, (Reg, i64)),
-    ) {
-        let vectors = values.chunks(tile.walk.patch.vector_length(self.ty) as usize).zip(guards);
-        for ((vector, guard), address) in vectors.zip(self.addresses(code, tile)) {
-            access(code, vector, guard, address);
+    /// Gives `access` each vector of `cells` with its pointer and its guard, and then moves on.
+    fn visit<T>(&self, cells: &[T], guards: Vec<Condition<'a>>, access: impl Fn(Pointer<'a>, &[T], Condition<'a>)) {
+        let vectors = cells.chunks(self.tile.walk.patch.vector_length(self.ty) as usize).zip(guards);
+        for ((vector, guard), (row, offset)) in vectors.zip(self.vectors(self.address.get())) {
+            access(row.offset(offset), vector, guard);
         }
-        let stride = tile.read(code, I64, Argument::Stride(self.grid, LAYERS));
-        code.increase(self.pointer, I64, stride);
+        self.address.increase(self.stride(LAYERS));
     }
 }
 
 /// Loads layers some steps before they are needed.
-pub(super) struct Reader {
-    cursor: Cursor,
+pub(super) struct Reader<'a> {
+    cursor: Cursor<'a>,
     lag: i64,
     /// The layers that are on their way, one for each step of a turn.
-    ahead: Vec<Vec<Reg>>,
-    /// A vector that starts in the grid is all there, since rows are padded.
-    wanted: Bounds,
-    replaced: Option<Bounds>,
+    ahead: Vec<Vec<Variable<'a>>>,
+    /// The vectors to load. One that starts in the grid is all there, since rows are padded.
+    wanted: Bounds<'a>,
+    /// The vectors that an update overwrites unread.
+    replaced: Option<Bounds<'a>>,
 }
 
-impl Reader {
-    pub(super) fn new(code: &mut Builder, tile: &Tile, field: &Field, stream: &Stream) -> Reader {
-        let (base, patch) = (tile.read(code, I64, Argument::Input(field.grid)), tile.walk.patch);
-        let wanted = Bounds::new(code, tile, (tile.vectors(field.ty), 1), |code, axis| {
-            let extent = tile.read(code, I32, Argument::Extent(field.grid, axis));
-            let end = code.binary(Opcode::Add, I32, tile.end[axis], stream.reach[axis][1].max(0));
-            let has_axis = tile.pass.shape.spans[field.grid][axis];
-            [code.copy(I32, 0), if has_axis { code.binary(Opcode::Min, I32, end, extent) } else { end }]
+impl<'a> Reader<'a> {
+    pub(super) fn new(tile: Tile<'a>, field: &Field, stream: &Stream) -> Reader<'a> {
+        let (base, patch) = (tile.read(I64, Argument::Address(field.grid)), tile.walk.patch);
+        let wanted = Bounds::new(&tile, (tile.vectors(field.ty), 1), |axis| {
+            let extent = tile.read(I32, Argument::Extent(field.grid, axis));
+            let end = tile.end[axis] + stream.reach[axis][1].max(0);
+            [end.constant(0), if tile.pass.skeleton.spans[field.grid][axis] { end.min(extent) } else { end }]
         });
-        let replacement = match stream.source {
-            Source::MemoryOutside(id) => tile.pass.fields.list[id].update.as_ref(),
+        let replacement = match stream.supply {
+            Supply::MemoryOutside(id) => tile.pass.fields.list[id].update.as_ref(),
             _ => None,
         };
+        let layer = |_| patch.cells().map(|_| tile.code.variable(field.ty, 0)).collect();
         let reader = Reader {
-            cursor: Cursor::new(code, tile, field, base, stream.lag),
+            cursor: Cursor::new(tile, field, (base, Space::ReadOnly), stream.lag),
             lag: stream.lag,
-            ahead: (0..tile.walk.unroll).map(|_| patch.cells().map(|_| code.copy(field.ty, 0)).collect()).collect(),
+            ahead: (0..tile.walk.unroll).map(layer).collect(),
             wanted,
             replaced: replacement.map(|update| {
-                Bounds::of_update(code, tile, (tile.vectors(field.ty), patch.vector_length(field.ty)), update)
+                Bounds::of_update(&tile, (tile.vectors(field.ty), patch.vector_length(field.ty)), update)
             }),
         };
-        (0..).zip(&reader.ahead).for_each(|(steps, into)| reader.fetch(code, tile, steps, into));
+        (0..).zip(&reader.ahead).for_each(|(steps, into)| reader.fetch(steps, into));
         reader
     }
 
     /// Starts to load the layer for `steps` steps later.
-    fn fetch(&self, code: &mut Builder, tile: &Tile, steps: i64, into: &[Reg]) {
-        let layer = tile.index(code, LAYERS, steps - self.lag);
-        let mut guards = self.wanted.has(code, layer);
+    fn fetch(&self, steps: i64, into: &[Variable<'a>]) {
+        let Cursor { tile, grid, column_stride, .. } = self.cursor;
+        let layer = tile.index(LAYERS, steps - self.lag);
+        let mut guards = self.wanted.has(layer);
         if let Some(replaced) = &self.replaced {
-            let kept = replaced.lacks(code, layer);
-            guards = guards.into_iter().zip(kept).map(|(wanted, kept)| code.both(wanted, kept)).collect();
-        } else if tile.walk.prefetches && tile.pass.shape.is_full(self.cursor.grid) {
-            self.prefetch(code, tile, steps);
+            guards = guards.into_iter().zip(replaced.lacks(layer)).map(|(wanted, kept)| wanted & kept).collect();
+        } else if tile.walk.prefetches && tile.pass.skeleton.is_full(grid) {
+            self.prefetch(steps);
         }
-        self.cursor.visit(code, tile, (into, guards), |code, vector, guard, from| {
-            let distinct = if self.cursor.column_stride == 0 { &vector[..1] } else { vector };
-            code.load_into(distinct, Some(guard), self.cursor.ty, true, from);
+        self.cursor.visit(into, guards, |from, vector, guard| {
+            from.load_into(if column_stride == 0 { &vector[..1] } else { vector }, guard);
         });
     }
 
     /// Has the cache fetch a layer further on still, which hides more latency and takes no registers.
-    fn prefetch(&self, code: &mut Builder, tile: &Tile, steps: i64) {
-        let further = tile.walk.unroll + 1;
-        let layer = tile.index(code, LAYERS, steps + further - self.lag);
-        let stride = tile.read(code, I64, Argument::Stride(self.cursor.grid, LAYERS));
-        let later = Cursor { pointer: code.mul_add(I64, stride, further, self.cursor.pointer), ..self.cursor };
-        for (guard, (address, offset)) in self.wanted.has(code, layer).into_iter().zip(later.addresses(code, tile)) {
+    fn prefetch(&self, steps: i64) {
+        let further = self.cursor.tile.walk.unroll + 1;
+        let layer = self.cursor.tile.index(LAYERS, steps + further - self.lag);
+        let later = self.cursor.stride(LAYERS).mul_add(further, self.cursor.address.get());
+        for (guard, (row, offset)) in self.wanted.has(layer).into_iter().zip(self.cursor.vectors(later)) {
             if offset == 0 {
-                code.prefetch(Some(guard), address);
+                row.prefetch(guard);
             }
         }
     }
 
     /// `turn` counts the steps of one turn of the loop.
-    pub(super) fn next_layer(&self, code: &mut Builder, tile: &Tile, turn: usize) -> Vec<Reg> {
-        let arrived = &self.ahead[turn];
-        let alike = if self.cursor.column_stride == 0 { tile.walk.patch.columns as usize } else { 1 };
-        let layer = (0..arrived.len()).map(|cell| code.copy(self.cursor.ty, arrived[cell - cell % alike])).collect();
-        self.fetch(code, tile, tile.walk.unroll, arrived);
+    pub(super) fn next_layer(&self, turn: usize) -> Vec<Term<'a>> {
+        let (arrived, walk) = (&self.ahead[turn], self.cursor.tile.walk);
+        let alike = if self.cursor.column_stride == 0 { walk.patch.columns as usize } else { 1 };
+        let layer = (0..arrived.len()).map(|cell| arrived[cell - cell % alike].get()).collect();
+        self.fetch(walk.unroll, arrived);
         layer
     }
 }
 
 /// Stores the cells that belong to the tile.
-pub(super) struct Writer {
-    cursor: Cursor,
+pub(super) struct Writer<'a> {
+    cursor: Cursor<'a>,
     lag: i64,
-    owned: Bounds,
+    owned: Bounds<'a>,
 }
 
-impl Writer {
-    pub(super) fn new(code: &mut Builder, tile: &Tile, field: &Field, stream: &Stream) -> Writer {
-        let base = tile.read(code, I64, Argument::Output(field.grid));
-        let is_stored = code.compare(Comparison::Ne, I64, base, 0);
-        let owned = Bounds::new(code, tile, (tile.vectors(field.ty), 1), |code, axis| {
-            let extent = tile.read(code, I32, Argument::Extent(field.grid, axis));
-            let end = code.binary(Opcode::Min, I32, tile.end[axis], extent);
-            let length = code.binary(Opcode::Sub, I32, end, tile.start[axis]);
-            let length = code.binary(Opcode::Max, I32, length, 0);
-            [tile.start[axis], code.select(I32, is_stored, length, 0)]
+impl<'a> Writer<'a> {
+    pub(super) fn new(tile: Tile<'a>, field: &Field, stream: &Stream) -> Writer<'a> {
+        let base = tile.read(I64, Argument::Output(field.grid));
+        let is_stored = base.ne(0);
+        let owned = Bounds::new(&tile, (tile.vectors(field.ty), 1), |axis| {
+            let end = tile.end[axis].min(tile.read(I32, Argument::Extent(field.grid, axis)));
+            [tile.start[axis], (end - tile.start[axis]).max(0).only_if(is_stored, 0)]
         });
-        Writer { cursor: Cursor::new(code, tile, field, base, stream.lag), lag: stream.lag, owned }
+        Writer { cursor: Cursor::new(tile, field, (base, Space::Global), stream.lag), lag: stream.lag, owned }
     }
 
-    pub(super) fn put(&self, code: &mut Builder, tile: &Tile, values: &[Reg]) {
-        let layer = tile.index(code, LAYERS, -self.lag);
-        let guards = self.owned.has(code, layer);
-        self.cursor.visit(code, tile, (values, guards), |code, vector, guard, to| {
-            code.store(vector, Some(guard), self.cursor.ty, to);
-        });
+    pub(super) fn put(&self, values: &[Term<'a>]) {
+        let guards = self.owned.has(self.cursor.tile.index(LAYERS, -self.lag));
+        self.cursor.visit(values, guards, |to, vector, guard| to.store(vector, Some(guard)));
     }
 }

@@ -6,125 +6,121 @@ mod grids;
 mod steps;
 mod updates;
 
-use super::arguments::Argument;
 use super::tiling::Part;
 use super::walk::{Cell, Walk};
 use super::zones::max_zones;
-use super::{COLUMNS, LAYERS, Pass};
+use super::{COLUMNS, LAYERS, Pass, ROWS};
 use crate::ir::Type::{self, I32, U32};
-use crate::ptx::{Builder, Comparison, Opcode, Reg, Special};
+use crate::kernel_ir::{Builder, Builtin, Term, Variable};
+use crate::schedule::arguments::Argument;
 
-/// Where this block and this thread are. All registers are `i32`s.
+/// Where this block and this thread are. All its numbers are `i32`s.
 #[derive(Clone, Copy)]
 struct Tile<'a> {
+    code: &'a Builder,
     pass: &'a Pass,
     walk: &'a Walk,
-    /// The box that the block stores.
-    start: [Reg; 3],
-    end: [Reg; 3],
-    /// The number of the step, which advances; and the thread's first row and column.
-    position: [Reg; 3],
+    /// The first cell of the section that the block stores.
+    start: [Term<'a>; 3],
+    /// The cell after the last one of that section.
+    end: [Term<'a>; 3],
+    /// The number of the present step of the walk.
+    step: Variable<'a>,
+    /// The thread's first row.
+    row: Term<'a>,
+    /// The thread's first column.
+    column: Term<'a>,
 }
 
-/// The zone that a block is in.
-struct Zone {
-    parts: Vec<(Part, Reg)>,
-    block: Reg,
+/// The numbers of the zone that a block is in.
+struct OwnZone<'a> {
+    code: &'a Builder,
+    parts: Vec<(Part, Term<'a>)>,
+    block: Term<'a>,
 }
 
-pub(super) fn emit(code: &mut Builder, pass: &Pass) {
-    let zone = Zone::find(code, pass);
-    if let Some(interior) = &pass.interior {
-        let at_edge = code.label();
-        let is_edge = code.holds(zone.part(Part::IsEdge));
-        code.jump_if(is_edge, at_edge);
-        let tile = zone.tile(code, pass, &interior.walk);
-        steps::emit(code, tile);
-        code.end_thread();
+pub(super) fn emit(code: &Builder, pass: &Pass) {
+    let zone = OwnZone::find(code, pass);
+    let take = |walk| {
+        steps::emit(zone.tile(pass, walk));
         code.release_shared();
-        code.place(at_edge);
+    };
+    match &pass.interior {
+        Some(interior) => {
+            zone.part(Part::IsEdge)
+                .eq(0)
+                .branch(|is_inside| take(if is_inside { &interior.walk } else { &pass.edge.walk }));
+        }
+        None => take(&pass.edge.walk),
     }
-    let tile = zone.tile(code, pass, &pass.edge.walk);
-    steps::emit(code, tile);
 }
 
-fn read(code: &mut Builder, pass: &Pass, ty: Type, argument: Argument) -> Reg {
-    let slot = pass.arguments.iter().position(|known| *known == argument);
-    code.argument(ty, slot.expect("a pass lists the arguments that it reads"))
-}
-
-impl Zone {
-    fn find(code: &mut Builder, pass: &Pass) -> Zone {
-        let block = code.special(Special::Block);
-        let numbered = |code: &mut Builder, zone: usize| {
-            let parts = Part::all(&pass.shape).map(|part| (part, read(code, pass, I32, Argument::Zone(zone, part))));
-            Zone { parts: parts.collect(), block }
+impl<'a> OwnZone<'a> {
+    fn find(code: &'a Builder, pass: &Pass) -> OwnZone<'a> {
+        let block = code.builtin(Builtin::Block).reinterpret(I32);
+        let numbered = |zone: usize| {
+            let read = |part: Part| (part, pass.arguments.read(code, I32, Argument::Zone(zone, part)));
+            OwnZone { code, parts: Part::all(&pass.skeleton).map(read).collect(), block }
         };
-        let mut zone = numbered(code, 0);
-        for later in 1..max_zones(&pass.shape) {
-            let next = numbered(code, later);
-            let reached = code.compare(Comparison::Ge, I32, block, next.part(Part::FirstTile));
+        let mut zone = numbered(0);
+        for next in (1..max_zones(&pass.skeleton)).map(numbered) {
+            let is_reached = block.ge(next.part(Part::FirstTile));
             for ((_, known), (_, new)) in zone.parts.iter_mut().zip(next.parts) {
-                *known = code.select(I32, reached, new, *known);
+                *known = known.unless(is_reached, new);
             }
         }
         zone
     }
 
-    fn part(&self, wanted: Part) -> Reg {
-        self.parts.iter().find(|(part, _)| *part == wanted).expect("a zone has every part of its shape").1
+    fn part(&self, wanted: Part) -> Term<'a> {
+        self.parts.iter().find(|(part, _)| *part == wanted).expect("a zone has every part of its skeleton").1
     }
 
-    fn tile<'a>(&self, code: &mut Builder, pass: &'a Pass, walk: &'a Walk) -> Tile<'a> {
-        let zero = code.copy(I32, 0);
-        let mut tile = Tile { pass, walk, start: [zero; 3], end: [zero; 3], position: [zero; 3] };
-        let mut rest = code.binary(Opcode::Sub, I32, self.block, self.part(Part::FirstTile));
-        for &axis in pass.shape.axes()[1..].iter().rev() {
-            let number = code.binary(Opcode::Rem, U32, rest, self.part(Part::Tiles(axis)));
-            rest = code.binary(Opcode::Div, U32, rest, self.part(Part::Tiles(axis)));
-            [tile.start[axis], tile.end[axis], tile.position[axis]] = self.place_across(code, walk, axis, number);
+    fn tile(&self, pass: &'a Pass, walk: &'a Walk) -> Tile<'a> {
+        let [mut start, mut end, mut first] = [[self.code.constant(I32, 0); 3]; 3];
+        let mut rest = (self.block - self.part(Part::FirstTile)).reinterpret(U32);
+        for &axis in pass.skeleton.axes()[1..].iter().rev() {
+            let number = rest % self.part(Part::Tiles(axis));
+            rest = rest / self.part(Part::Tiles(axis));
+            [start[axis], end[axis], first[axis]] = self.place_across(walk, axis, number.reinterpret(I32));
         }
-        let start = code.mul_add(I32, rest, self.part(Part::TileLayers), self.part(Part::Start(LAYERS)));
-        let end = code.binary(Opcode::Add, I32, start, self.part(Part::TileLayers));
-        tile.start[LAYERS] = start;
-        tile.end[LAYERS] = code.binary(Opcode::Min, I32, end, self.part(Part::End(LAYERS)));
-        tile.position[LAYERS] = code.binary(Opcode::Add, I32, start, walk.steps[0]);
-        tile
+        start[LAYERS] = rest.reinterpret(I32).mul_add(self.part(Part::TileLayers), self.part(Part::Start(LAYERS)));
+        end[LAYERS] = (start[LAYERS] + self.part(Part::TileLayers)).min(self.part(Part::End(LAYERS)));
+        let step = (start[LAYERS] + walk.steps[0]).variable();
+        Tile { code: self.code, pass, walk, start, end, step, row: first[ROWS], column: first[COLUMNS] }
     }
 
     /// The start and the end of the tile with this number on an axis, and the thread's first index there.
-    fn place_across(&self, code: &mut Builder, walk: &Walk, axis: usize, number: Reg) -> [Reg; 3] {
-        let (halo, owned) = (walk.halo[axis][0], walk.owned(axis));
+    fn place_across(&self, walk: &Walk, axis: usize, number: Term<'a>) -> [Term<'a>; 3] {
+        let (halo, owned, zone_start) = (walk.halo[axis][0], walk.owned(axis), self.part(Part::Start(axis)));
         // A zone at the start of the grids needs no halo before it.
-        let before = code.binary(Opcode::Sub, I32, self.part(Part::Start(axis)), halo);
-        let is_inside = code.holds(self.part(Part::Start(axis)));
-        let origin = code.select(I32, is_inside, before, 0);
-        let first_held = code.mul_add(I32, number, owned, origin);
-
-        let [start, end] = [halo, halo + owned].map(|offset| code.binary(Opcode::Add, I32, first_held, offset));
-        let next = code.binary(Opcode::Add, I32, number, 1);
-        let is_first = code.compare(Comparison::Eq, I32, number, 0);
-        let is_last = code.compare(Comparison::Eq, I32, next, self.part(Part::Tiles(axis)));
+        let first_held = number.mul_add(owned, (zone_start - halo).only_if(zone_start.ne(0), 0));
+        let (start, end, next) = (first_held + halo, first_held + (halo + owned), number + 1);
+        let (is_first, is_last) = (number.eq(0), next.eq(self.part(Part::Tiles(axis))));
         let (thread, each) = match axis {
-            COLUMNS => (code.special(Special::ThreadX), walk.patch.columns),
-            _ => (code.special(Special::ThreadY), walk.patch.rows),
+            COLUMNS => (self.code.builtin(Builtin::ThreadX), walk.patch.columns),
+            _ => (self.code.builtin(Builtin::ThreadY), walk.patch.rows),
         };
         [
-            code.select(I32, is_first, self.part(Part::Start(axis)), start),
-            code.select(I32, is_last, self.part(Part::End(axis)), end),
-            code.mul_add(I32, thread, each, first_held),
+            start.unless(is_first, zone_start),
+            end.unless(is_last, self.part(Part::End(axis))),
+            thread.reinterpret(I32).mul_add(each, first_held),
         ]
     }
 }
 
-impl Tile<'_> {
-    fn read(&self, code: &mut Builder, ty: Type, argument: Argument) -> Reg {
-        read(code, self.pass, ty, argument)
+impl<'a> Tile<'a> {
+    fn read(&self, ty: Type, argument: Argument) -> Term<'a> {
+        self.pass.arguments.read(self.code, ty, argument)
     }
 
     /// The index that is `offset` further along an axis than the thread's position.
-    fn index(&self, code: &mut Builder, axis: usize, offset: i64) -> Reg {
-        code.binary(Opcode::Add, I32, self.position[axis], offset)
+    fn index(&self, axis: usize, offset: i64) -> Term<'a> {
+        match axis {
+            LAYERS => self.step.get() + offset,
+            ROWS => self.row + offset,
+            _ => self.column + offset,
+        }
     }
 
     /// The first cell of each vector in a thread's patch.

@@ -6,46 +6,47 @@ use super::Tile;
 use super::bounds::Bounds;
 use super::steps::Window;
 use crate::analysis::{Node, NodeId};
-use crate::ir::Type::{I32, I64};
-use crate::ptx::{Builder, Divider, Inverses, Opcode, Reg, float_divisor};
-use crate::schedule::fused::arguments::Argument;
+use crate::ir::Type::I64;
+use crate::kernel_ir::{Divider, Inverses, Space, Term};
+use crate::schedule::arguments::Argument;
 use crate::schedule::fused::fields::{FieldId, Update};
 use crate::schedule::fused::stencil::Varies;
-use crate::schedule::fused::walk::{Cell, Source};
+use crate::schedule::fused::walk::{Cell, Supply};
 use crate::schedule::fused::{LAYERS, Triple};
+use crate::schedule::nodes::{self, float_divisor};
 
 /// What the updates of a walk need, and never changes.
 pub(super) struct Updates<'a> {
     tile: Tile<'a>,
-    /// By stage and node.
-    invariants: HashMap<(usize, NodeId), Reg>,
-    /// Of the invariants that cells are divided by.
-    inverses: Inverses,
-    /// The cells that are written, by region and shift.
-    written: HashMap<(usize, Triple), Bounds>,
+    /// The values that are the same for all cells, by stage and node.
+    invariants: HashMap<(usize, NodeId), Term<'a>>,
+    /// The inverses of the invariants that cells are divided by.
+    inverses: Inverses<'a>,
+    /// The cells that are written, by section and shift.
+    written: HashMap<(usize, Triple), Bounds<'a>>,
 }
 
 impl<'a> Updates<'a> {
-    pub(super) fn new(code: &mut Builder, tile: Tile<'a>) -> Updates<'a> {
-        let mut updates =
-            Updates { tile, invariants: HashMap::new(), inverses: Inverses::default(), written: HashMap::new() };
-        for (id, stream) in tile.walk.live().filter(|(_, stream)| stream.source != Source::Previous) {
+    pub(super) fn new(tile: Tile<'a>) -> Updates<'a> {
+        let (invariants, inverses, written) = Default::default();
+        let mut updates = Updates { tile, invariants, inverses, written };
+        for (id, stream) in tile.walk.live().filter(|(_, stream)| stream.supply != Supply::Previous) {
             let Some(update) = &tile.pass.fields.list[id].update else { continue };
-            if stream.source == Source::ComputedOrPrevious {
-                let bounds = || Bounds::of_update(code, &tile, (tile.walk.patch.cells(), 1), update);
+            if stream.supply == Supply::ComputedOrPrevious {
+                let key = (tile.pass.skeleton.stages[update.stage].section, update.shift);
                 updates
                     .written
-                    .entry((tile.pass.shape.stages[update.stage].region, update.shift))
-                    .or_insert_with(bounds);
+                    .entry(key)
+                    .or_insert_with(|| Bounds::of_update(&tile, (tile.walk.patch.cells(), 1), update));
             }
-            update.nodes.iter().for_each(|node| updates.hoist(code, update.stage, *node));
+            update.nodes.iter().for_each(|node| updates.hoist(update.stage, *node));
         }
         updates
     }
 
     /// Computes a node ahead of the loop, if it is the same for all cells.
-    fn hoist(&mut self, code: &mut Builder, stage: usize, id: NodeId) {
-        let stages = &self.tile.pass.shape.stages;
+    fn hoist(&mut self, stage: usize, id: NodeId) {
+        let (tile, stages) = (self.tile, &self.tile.pass.skeleton.stages);
         let stencil = &stages[stage].stencil;
         let entry @ (node, ty) = &stencil.nodes[id];
         // Stages of one nest share its constants and its tables, and so the registers for them.
@@ -59,74 +60,63 @@ impl<'a> Updates<'a> {
             (Some(known), _) => *known,
             _ if stencil.varies[id] == Varies::ByCell => {
                 if let Some(divisor) = float_divisor(entry).and_then(|divisor| self.invariants.get(&(stage, divisor))) {
-                    self.inverses.of(code, (*divisor, *ty));
+                    self.inverses.of(*divisor);
                 }
                 return;
             }
-            (_, Node::Scalar(_)) => self.tile.read(code, *ty, Argument::Leaf(stage, id)),
-            (_, Node::Load(_)) => {
-                let address = self.tile.read(code, I64, Argument::Leaf(stage, id));
-                code.load(1, None, *ty, true, (address, 0))[0]
-            }
-            _ => code.combine(entry, |operand| (self.invariants[&(stage, operand)], stencil.nodes[operand].1)),
+            (_, Node::Scalar(scalar)) => tile.read(*ty, Argument::Scalar(stage, *scalar)),
+            (_, Node::Load(map)) => tile.read(I64, Argument::Element(stage, *map)).pointer(Space::ReadOnly, *ty).load(),
+            _ => nodes::compute(tile.code, None, entry, |operand| self.invariants[&(stage, operand)]),
         };
         self.invariants.insert((stage, id), value);
     }
 
     /// The thread's cells of the layer that a field yields in this step.
-    pub(super) fn next_layer(&self, code: &mut Builder, window: &Window, id: FieldId) -> Vec<Reg> {
+    pub(super) fn next_layer(&self, window: &Window<'a>, id: FieldId) -> Vec<Term<'a>> {
         let Tile { pass, walk, .. } = self.tile;
-        let (field, stream) = (&pass.fields.list[id], walk.stream(id));
-        let update = field.update.as_ref().expect("an input is loaded");
+        let (update, stream) = (pass.fields.list[id].update.as_ref().expect("an input is loaded"), walk.stream(id));
         let held = |field: FieldId, (row, column): Cell, [layers, rows, columns]: Triple| {
             window[&(field, (row + rows, column + columns), stream.lag - layers - walk.stream(field).lag)]
         };
         let previous = |cell: Cell| held(update.previous, cell, [0; 3]);
-        let cells = || walk.patch.cells();
-        if stream.source == Source::Previous {
-            return cells().map(previous).collect();
+        if stream.supply == Supply::Previous {
+            return walk.patch.cells().map(previous).collect();
         }
-        let is_anywhere = stream.source == Source::Computed;
-        let inside = (!is_anywhere).then(|| {
-            let layer = self.tile.index(code, LAYERS, -stream.lag);
-            self.written[&(pass.shape.stages[update.stage].region, update.shift)].has(code, layer)
+        let inside = (stream.supply != Supply::Computed).then(|| {
+            let written = &self.written[&(pass.skeleton.stages[update.stage].section, update.shift)];
+            written.has(self.tile.index(LAYERS, -stream.lag))
         });
-        Divider::emit(code, self.inverses.clone(), |code, divider| {
+        Divider::emit(self.inverses.clone(), |divider| {
             let value = |(number, cell): (usize, Cell)| {
                 let reads = update.reads.iter().map(|(node, field, at)| (*node, held(*field, cell, *at)));
-                let new = self.compute(code, divider, update, [-stream.lag, cell.0, cell.1], reads.collect());
-                let kept = inside.as_ref().map(|inside| code.select(field.ty, inside[number], new, previous(cell)));
-                (kept.unwrap_or(new), field.ty)
+                let new = self.compute(divider, update, [-stream.lag, cell.0, cell.1], reads.collect());
+                inside.as_ref().map_or(new, |inside| new.only_if(inside[number], previous(cell)))
             };
-            cells().enumerate().map(value).collect()
+            walk.patch.cells().enumerate().map(value).collect()
         })
     }
 
     /// The value of the cell that is `at` from the thread's position, given the `values` that it loads.
     fn compute(
         &self,
-        code: &mut Builder,
-        divider: &mut Divider,
+        divider: &mut Divider<'a>,
         update: &Update,
         at: Triple,
-        mut values: HashMap<NodeId, Reg>,
-    ) -> Reg {
-        let stencil = &self.tile.pass.shape.stages[update.stage].stencil;
-        self.tile.pass.locate(code, update.stage);
+        mut values: HashMap<NodeId, Term<'a>>,
+    ) -> Term<'a> {
+        let (tile, stencil) = (self.tile, &self.tile.pass.skeleton.stages[update.stage].stencil);
+        tile.pass.locate(tile.code, update.stage);
         for &id in &update.nodes {
             let entry @ (node, ty) = &stencil.nodes[id];
             let value = match (node, self.invariants.get(&(update.stage, id)).copied()) {
                 (Node::Level(level), _) => {
                     let axis = stencil.axes[*level];
-                    let index = self.tile.index(code, axis, at[axis] - update.shift[axis]);
-                    let index = code.cast((index, I32), I64);
-                    let bias = self.tile.read(code, I64, Argument::Leaf(update.stage, id));
-                    let variable = code.binary(Opcode::Add, I64, index, bias);
-                    code.cast((variable, I64), *ty)
+                    let index = tile.index(axis, at[axis] - update.shift[axis]).cast(I64);
+                    (index + tile.read(I64, Argument::Bias(update.stage, *level))).cast(*ty)
                 }
                 (_, Some(invariant)) => invariant,
                 (Node::Load(_), None) => continue,
-                (_, None) => divider.combine(code, entry, |operand| (values[&operand], stencil.nodes[operand].1)),
+                (_, None) => nodes::compute(tile.code, Some(divider), entry, |operand| values[&operand]),
             };
             values.insert(id, value);
         }

@@ -1,0 +1,81 @@
+//! Local arrays that a device could not hold in registers.
+//!
+//! The host can still run such a nest on all cores, and its plan needs every access to the nest's own arrays, but
+//! not what the local one holds. So one element's variables stand for all the elements: the analyses assume nothing
+//! of what a variable holds.
+
+use super::{Detail, Expander, Outcome, Val, unsupported};
+use crate::ir::{Inst, Type, Value};
+
+/// Each scalar of a local array is a register, and a computed index selects among all of them.
+const MAX_WORDS: usize = 1024;
+/// What a [coarse](Detail::Coarse) expansion still follows, such as small tables of offsets.
+const MAX_COARSE_WORDS: usize = 16;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Untracked {
+    /// Its scalars are all [`Val::Var`]s.
+    pub(super) element: Box<Val>,
+    pub(super) length: Length,
+}
+
+/// The length of a local array, or of a slice of one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Length {
+    Fixed(usize),
+    Computed(Value),
+}
+
+impl Expander {
+    /// Whether a value of this many scalars is followed one by one. If not, the nest is left to the host.
+    pub(super) fn tracks(&mut self, words: usize) -> Outcome<bool> {
+        if words > MAX_WORDS {
+            self.pass_limit(format!("a local array, or a table in a routine, can hold {MAX_WORDS} numbers"))?;
+        }
+        Ok(words <= if self.detail == Detail::Coarse { MAX_COARSE_WORDS } else { MAX_WORDS })
+    }
+
+    /// Notes that only the host can run the nest. A sketch stops instead, so that the launch guards decide.
+    pub(super) fn pass_limit(&mut self, limit: String) -> Outcome<()> {
+        if self.is_sketching() {
+            return unsupported(limit);
+        }
+        self.code.nest.passed_limit.get_or_insert(limit);
+        Ok(())
+    }
+
+    /// An array whose elements are like the `examples`.
+    pub(super) fn untracked(&mut self, examples: &[Val], length: Length) -> Outcome<Val> {
+        match examples.first().filter(|first| examples.iter().all(|other| first.has_form_of(other))) {
+            Some(first) => Ok(Val::Untracked(Untracked { element: self.house(first.clone()).into(), length })),
+            None => {
+                unsupported("it keeps references or slices in a local array that is large, or is sliced as it runs")
+            }
+        }
+    }
+
+    /// A value of which the analyses assume nothing.
+    pub(super) fn opaque(&mut self, ty: Type) -> Value {
+        let var = self.code.new_var();
+        self.code.effect(Inst::Read(var), ty)
+    }
+
+    pub(super) fn length(&mut self, length: Length) -> Value {
+        match length {
+            Length::Fixed(length) => self.code.size(length),
+            Length::Computed(length) => length,
+        }
+    }
+}
+
+impl Val {
+    /// Whether both are numbers in the same arrangement, so that one can stand for the other in an untracked array.
+    pub(super) fn has_form_of(&self, other: &Val) -> bool {
+        match (self, other) {
+            (Val::Scalar(_) | Val::Var(..), Val::Scalar(_) | Val::Var(..)) => true,
+            (Val::List(_, a), Val::List(_, b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.has_form_of(b)),
+            (Val::Untracked(a), Val::Untracked(b)) => a.length == b.length && a.element.has_form_of(&b.element),
+            _ => false,
+        }
+    }
+}

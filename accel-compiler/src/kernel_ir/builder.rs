@@ -1,0 +1,87 @@
+//! Collects the statements of a function. It is shared by reference, so that each [`Term`] can append to it.
+
+use std::cell::{Cell, RefCell};
+
+use super::{Builtin, Class, Function, Instruction, IntoOperand, Label, Opcode, Reg, Stmt, Term, register_type};
+use crate::ir::Type;
+
+#[derive(Default)]
+pub(crate) struct Builder {
+    /// The innermost body that is still being written.
+    body: RefCell<Vec<Stmt>>,
+    registers: Cell<usize>,
+    labels: Cell<usize>,
+    files: RefCell<Vec<String>>,
+    location: Cell<Option<(usize, usize)>>,
+    /// The shared memory that is set aside at this point.
+    pub(super) reserved_bytes: Cell<usize>,
+    /// The most shared memory that has been set aside at any point.
+    pub(super) shared_bytes: Cell<usize>,
+}
+
+impl Builder {
+    /// The function takes `arguments` words, and its blocks have at most `block_threads` threads.
+    pub(crate) fn finish(self, name: String, arguments: usize, block_threads: usize) -> Function {
+        Function {
+            name,
+            arguments,
+            block_threads,
+            shared_bytes: self.shared_bytes.get(),
+            registers: self.registers.get(),
+            files: self.files.take(),
+            body: self.body.take(),
+        }
+    }
+
+    pub(super) fn register(&self, class: Class) -> Reg {
+        Reg { class, number: self.registers.replace(self.registers.get() + 1) }
+    }
+
+    pub(super) fn label(&self) -> Label {
+        Label(self.labels.replace(self.labels.get() + 1))
+    }
+
+    pub(super) fn push(&self, stmt: Stmt) {
+        self.body.borrow_mut().push(stmt);
+    }
+
+    pub(super) fn append(&self, instruction: Instruction) {
+        self.push(Stmt::Inst(instruction));
+    }
+
+    /// Appends the instruction that `make` builds around a new register of this type.
+    pub(super) fn define(&self, ty: Type, make: impl FnOnce(Reg) -> Instruction) -> Term<'_> {
+        let reg = self.register(Class::of(ty));
+        self.append(make(reg));
+        Term { code: self, reg, ty }
+    }
+
+    /// The statements that `write` appends, kept apart from those so far.
+    pub(super) fn nested<T>(&self, write: impl FnOnce() -> T) -> (Vec<Stmt>, T) {
+        let outer = self.body.take();
+        let result = write();
+        (self.body.replace(outer), result)
+    }
+
+    pub(crate) fn constant(&self, ty: Type, value: impl IntoOperand) -> Term<'_> {
+        let operands = [value.operand(ty)][..].into();
+        self.define(ty, |result| Instruction::Compute { opcode: Opcode::Move, ty: register_type(ty), result, operands })
+    }
+
+    /// Reads an argument. The host extends a narrow one to 64 bits by its sign.
+    pub(crate) fn argument(&self, ty: Type, slot: usize) -> Term<'_> {
+        self.define(ty, |result| Instruction::Argument { ty: register_type(ty), result, slot })
+    }
+
+    pub(crate) fn builtin(&self, builtin: Builtin) -> Term<'_> {
+        self.define(Type::U32, |result| Instruction::Builtin { result, builtin })
+    }
+
+    /// Tells debuggers and profilers where the next instructions came from.
+    pub(crate) fn locate(&self, file: &str, line: usize) {
+        let file = crate::intern(&mut self.files.borrow_mut(), file.to_owned());
+        if self.location.replace(Some((file, line))) != Some((file, line)) {
+            self.push(Stmt::Line { file, line });
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The one list of the compiler's stages. The macro and the runtime both go through it.
+//!
+//! | Once | Function | Stages |
+//! |---|---|---|
+//! | The types are known or guessed | [`analyse`], [`sketch`] | Expand, prune, analyse |
+//! | The sizes are known | [`prepare`] | Plan, schedule |
+//! | A device wants the code | [`Compile`] | Write the kernel IR, print PTX |
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use crate::analysis::Program;
+use crate::decline::Decline;
+use crate::ir::{Nest, Stmt};
+use crate::kernel_ir::Function;
+use crate::plan::{Estimator, Plan};
+use crate::refusal::Refusal;
+use crate::schedule::fused::Stage;
+use crate::schedule::{Axes, Kernel, Launcher, Schedule, Variant, fits_device};
+use crate::section::Section;
+use crate::source::{Hints, Signature, Source, guess};
+use crate::{expand, ptx};
+
+/// Whether each stage's result is verified, and a panic in [`sketch`] is passed on. It is so in accel's own tests.
+pub const VERIFIES: bool = cfg!(any(test, feature = "verify"));
+
+/// A source at its true types.
+pub fn analyse(source: &Source, signature: &Signature) -> Result<Arc<Program>, Refusal> {
+    expand::expand(source, signature).and_then(analyse_nest)
+}
+
+fn analyse_nest(mut nest: Nest) -> Result<Arc<Program>, Refusal> {
+    if !matches!(nest.body.last(), Some(Stmt::For(_))) {
+        return Err(Refusal::Unsupported("its header is not understood".to_owned()));
+    }
+    verify("expansion", &nest, Nest::verify);
+    nest.prune();
+    verify("pruning", &nest, Nest::verify);
+    Ok(Program::new(nest))
+}
+
+/// A nest under one guess at its types.
+pub struct Sketch {
+    /// It may lack what the guess does not cover, such as routines.
+    pub program: Arc<Program>,
+    /// Whether it lacks nothing.
+    is_complete: bool,
+}
+
+/// A source at each of its likely types. There may be none.
+pub fn sketch(source: &Source, hints: &Hints) -> Vec<Sketch> {
+    let at_types = |signature: Signature| {
+        let (nest, is_complete) = expand::sketch(source, &signature).ok()?;
+        let program = analyse_nest(nest).ok().filter(|program| fits_device(&program.nest).is_ok())?;
+        Some(Sketch { program, is_complete })
+    };
+    let all = || guess(source, hints).into_iter().filter_map(at_types).collect();
+    // The stages may assume what rustc has not checked yet, and rustc has the better message for that.
+    if VERIFIES { all() } else { std::panic::catch_unwind(all).unwrap_or_default() }
+}
+
+impl Sketch {
+    /// The kernel that launches on arrays in standard layout will most likely need.
+    pub fn kernel(self) -> Option<Kernel> {
+        self.is_complete.then(|| Variant::likely(&self.program))?.map(|variant| Kernel::new(self.program, variant))
+    }
+}
+
+/// All that a launch needs but its addresses, and the scalars that its plan does not depend on.
+pub struct Prepared {
+    /// The nest that is launched.
+    pub program: Arc<Program>,
+    /// What the launch does.
+    pub plan: Plan,
+    /// What the host goes by. It is at most the estimate, so that a launch is split alike with a plan and without.
+    pub host_work: u64,
+    /// How the device runs it by itself. A launch that is [idle](Plan::is_idle) has no kernel either.
+    pub alone: Result<(Arc<Kernel>, Launcher), Decline>,
+    /// How the device runs it in a pass.
+    pub stage: Result<Stage, Decline>,
+}
+
+impl Prepared {
+    /// The bytes of arrays that the launch reads and writes.
+    pub fn bytes_used(&self) -> u64 {
+        let arrays = self.program.nest.arrays.iter().zip(&self.plan.footprints);
+        let bytes = arrays.map(|(array, footprint)| {
+            let cells: usize = footprint.needed.iter().chain(&footprint.written).map(Section::len).sum();
+            (cells * array.parts * array.element.bytes()) as u64
+        });
+        bytes.sum()
+    }
+}
+
+/// Plans a launch with the `words` of a signature, and schedules it.
+///
+/// `cached` gives the kernel of a variant. If it has none yet, it calls its second argument.
+pub fn prepare(
+    program: &Arc<Program>,
+    estimator: &Estimator,
+    words: &[u64],
+    (shapes, axes): (&[&[usize]], &[Axes]),
+    cached: impl FnOnce(&Variant, &dyn Fn() -> Kernel) -> Arc<Kernel>,
+) -> Result<Prepared, Refusal> {
+    let plan = Plan::new(program, &program.nest.gather_scalars(words, |array| shapes[array.0]), shapes)?;
+    let host_work = estimator.estimate(words, |array| shapes[array.0]).map_or(plan.work, |it| it.work.min(plan.work));
+    let fits = if plan.is_idle() { Err(Decline::new("it has nothing to do")) } else { fits_device(&program.nest) };
+    let stage = fits.clone().and_then(|()| Stage::new(program, &plan, shapes, axes));
+    let alone = fits.and_then(|()| {
+        let variant = Variant::new(&plan, axes);
+        let kernel = cached(&variant, &|| Kernel::new(program.clone(), variant.clone()));
+        Launcher::new(&kernel, &plan).map(|launcher| (kernel, launcher))
+    });
+    Ok(Prepared { program: program.clone(), plan, host_work, alone, stage })
+}
+
+/// The last stages, which every schedule goes through.
+pub trait Compile {
+    /// The name of its kernel in the PTX.
+    fn entry(&self) -> String;
+
+    /// What it was made from and its kernel IR, for people to read.
+    fn ir(&self) -> String;
+
+    /// A module that holds its kernel.
+    fn ptx(&self) -> String;
+}
+
+impl<S: Schedule> Compile for S {
+    fn entry(&self) -> String {
+        ptx::symbol(&self.name())
+    }
+
+    fn ir(&self) -> String {
+        format!("{}\n{}", self.input(), function_of(self))
+    }
+
+    fn ptx(&self) -> String {
+        ptx::module(&function_of(self))
+    }
+}
+
+fn function_of(schedule: &impl Schedule) -> Function {
+    let function = schedule.function();
+    verify("scheduling", &function, Function::verify);
+    function
+}
+
+fn verify<Ir: Display>(stage: &str, ir: &Ir, verifier: fn(&Ir) -> Result<(), String>) {
+    if VERIFIES && let Err(fault) = verifier(ir) {
+        panic!("after {stage}, {fault}:\n{ir}");
+    }
+}
