@@ -9,7 +9,7 @@ use syn::{Error, Expr, FnArg, GenericParam, ItemFn, Pat, Result, Signature, Stmt
 
 use crate::directive;
 use crate::nest::{Lowered, Outside};
-use crate::tokens::{hidden, runtime};
+use crate::tokens::{hidden, line_of, runtime};
 
 /// A free function has no locals around it.
 struct Nothing;
@@ -40,7 +40,7 @@ pub(crate) fn expand(function: &ItemFn) -> Result<TokenStream> {
         output => quote!(#output),
     };
     let description =
-        lowered.describe_routine(signature.ident.span().unwrap().line(), &quote!(|#(#patterns: #types),*| #output));
+        lowered.describe_routine(line_of(signature.ident.span()), &quote!(|#(#patterns: #types),*| #output));
     let companion = companion(function, &quote!(#(#items)* #description));
     Ok(quote!(#function #companion))
 }

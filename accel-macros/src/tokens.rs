@@ -20,6 +20,23 @@ pub(crate) fn first_span(tokens: &(impl ToTokens + ?Sized)) -> Span {
     tokens.to_token_stream().into_iter().next().map_or_else(Span::call_site, |token| token.span())
 }
 
+/// The line on which a span starts.
+pub(crate) fn line_of(span: Span) -> usize {
+    // Tests parse text outside rustc, and only they pay for the feature that locates such tokens.
+    cfg_select! {
+        test => span.start().line,
+        _ => span.unwrap().line(),
+    }
+}
+
+/// The path of a span's file, as rustc was given it.
+pub(crate) fn file_of(span: Span) -> String {
+    cfg_select! {
+        test => span.local_file().map_or("case.rs".to_owned(), |path| path.display().to_string()),
+        _ => span.unwrap().file(),
+    }
+}
+
 /// Source text for messages.
 pub(crate) fn spelling(tokens: &impl ToTokens) -> String {
     let text = tokens.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ");

@@ -13,6 +13,7 @@ mod linear;
 mod pairs;
 mod planned;
 mod poly;
+mod print;
 mod race;
 mod ranges;
 mod separation;

@@ -1,6 +1,7 @@
 //! Integer polynomials in values that stay the same throughout a launch.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use super::linear::nearest_zero;
 use crate::ir::Value;
@@ -78,5 +79,19 @@ impl Poly {
                     .try_fold(*factor, |term, atom| term.checked_mul(nearest_zero((*values.get(atom.0)?)?)))?,
             )
         })
+    }
+}
+
+impl fmt::Display for Poly {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let term = |(product, factor): (&Vec<Value>, &i128)| {
+            let factor = (*factor != 1 || product.is_empty()).then(|| factor.to_string());
+            factor.into_iter().chain(product.iter().map(Value::to_string)).collect::<Vec<_>>().join(" ")
+        };
+        if self.is_zero() {
+            f.write_str("0")
+        } else {
+            f.write_str(&self.0.iter().rev().map(term).collect::<Vec<_>>().join(" + "))
+        }
     }
 }

@@ -8,6 +8,8 @@ mod op;
 mod print;
 mod prune;
 mod scalar;
+#[cfg(test)]
+mod tests;
 mod types;
 mod verify;
 

@@ -56,7 +56,7 @@ impl Display for Reg {
             Class::Float32 => 'f',
             Class::Float64 => 'd',
         };
-        write!(f, "{letter}{}", self.number)
+        write!(f, "%{letter}{}", self.number)
     }
 }
 

@@ -130,7 +130,7 @@ impl Schedule for Kernel {
     }
 
     fn input(&self) -> String {
-        self.program.nest.to_string()
+        format!("{}\n{}", self.program.nest, self.program)
     }
 
     fn function(&self) -> Function {

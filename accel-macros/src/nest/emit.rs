@@ -13,7 +13,7 @@ use super::probes;
 use super::sequence::header_variable;
 use super::spans::{borrowed, ends, located};
 use crate::directive::Directive;
-use crate::tokens::{hidden, runtime};
+use crate::tokens::{hidden, line_of, runtime};
 
 /// A nest in its function.
 pub(crate) struct Site<'a> {
@@ -174,11 +174,8 @@ impl Lowered {
             site.directive.vouched.as_ref().map(|word| quote_spanned!(word.span()=> #word { #runtime::vouch() }));
 
         let is_serial = self.source.kind == Kind::Serial;
-        let start = self.start(
-            site.start.unwrap().line(),
-            self.checked(site.directive.collapse.as_ref())?,
-            is_serial.then_some(copy),
-        );
+        let start =
+            self.start(line_of(site.start), self.checked(site.directive.collapse.as_ref())?, is_serial.then_some(copy));
         // Panics and reports take their line from the span of the call.
         let (host_body, run) = match is_serial {
             true => (quote!(), quote_spanned!(site.start=> #list.run_serial(&mut #rehearsal, #may_offload))),

@@ -18,7 +18,7 @@ use super::spans::wrap;
 use super::{Lowered, constants};
 use crate::directive::{Directive, Strip};
 use crate::place::Place;
-use crate::tokens::{first_span, runtime};
+use crate::tokens::{file_of, first_span, line_of, runtime};
 
 /// Far beyond any loop that is written by hand, and well within the compiler's stack and patience.
 const MAX_DEPTH: usize = 400;
@@ -73,7 +73,7 @@ impl Lowered {
             code => SpellOut::in_serial(code),
         }
         let (mut copy, start) = (original.clone(), first_span(code));
-        lowerer.file = start.unwrap().file();
+        lowerer.file = file_of(start);
         Strip.visit_expr_mut(&mut original);
         let constants = constants::take(&mut copy)?;
         let (kind, body) = match (mode, &mut copy, &mut original) {
@@ -160,8 +160,8 @@ impl<'a> Lowerer<'a> {
 
     /// The mark for a statement's line, unless a macro brought it from another file.
     pub(super) fn line(&self, statement: &dyn ToTokens) -> Option<source::Expr> {
-        let start = first_span(statement).unwrap();
-        (start.file() == self.file).then(|| source::Expr::Line(start.line()))
+        let start = first_span(statement);
+        (file_of(start) == self.file).then(|| source::Expr::Line(line_of(start)))
     }
 
     /// Ends the locals that `lower` declares.

@@ -24,6 +24,8 @@ mod probes;
 mod sequence;
 mod sizes;
 mod spans;
+#[cfg(test)]
+mod stage_tests;
 mod standard;
 mod verdict;
 

@@ -7,7 +7,7 @@ use syn::{LitInt, Result};
 use super::Lowered;
 use super::lower::refuse;
 use super::spans::ends;
-use crate::tokens::spelling;
+use crate::tokens::{line_of, spelling};
 
 pub(super) fn collapsed_levels(clause: &LitInt) -> Result<usize> {
     match clause.base10_parse()? {
@@ -38,7 +38,7 @@ impl Lowered {
 
     fn report<T>(&self, race: &Race) -> Result<T> {
         let [write, other] = [race.write, race.other].map(|site| spelling(&self.sites[site]));
-        let [line, other_line] = [race.write, race.other].map(|site| ends(&self.sites[site]).0.unwrap().line());
+        let [line, other_line] = [race.write, race.other].map(|site| line_of(ends(&self.sites[site]).0));
         let (is_one_access, write) = (
             write == other,
             if line == other_line { format!("`{write}`") } else { format!("`{write}` (line {line})") },

@@ -8,7 +8,7 @@ use super::walk::Walker;
 use crate::directive::{self, DataClause, Directive};
 use crate::nest::{Lowered, Site};
 use crate::place::Place;
-use crate::tokens::{first_span, runtime};
+use crate::tokens::{first_span, line_of, runtime};
 
 /// The arrays that a `data` directive names, each with whether the region must write it and may write it.
 pub(super) struct Region(Vec<(DataClause, Place, Writes)>);
@@ -44,7 +44,7 @@ impl Region {
 
 /// Comes before the region's handles, so that its time includes bringing their arrays home.
 pub(super) fn timer(name: &str, start: proc_macro2::Span) -> Stmt {
-    let (runtime, timer, line) = (runtime(), crate::tokens::hidden("timer"), format!(":{}", start.unwrap().line()));
+    let (runtime, timer, line) = (runtime(), crate::tokens::hidden("timer"), format!(":{}", line_of(start)));
     parse_quote!(let #timer = #runtime::RegionTimer::start(#name, ::core::concat!(::core::file!(), #line));)
 }
 
@@ -111,7 +111,7 @@ impl Walker {
     fn nest(&mut self, source: &mut Expr, directive: &Directive) -> Result<Expr> {
         let attributes = std::mem::take(attributes(source));
         let start = first_span(source);
-        let line = start.unwrap().line();
+        let line = line_of(start);
         let lowered = Lowered::nest(source, directive, format!("{}_{line}", self.function), &self.bindings)?;
         // The header is host code. A loop with no directive in it is one whose uses all count.
         let parts = lowered.header.iter().chain(&directive.condition);
