@@ -69,6 +69,54 @@ fn info_explains_loops_checks_reductions_and_fusion_once() {
 }
 
 #[offload]
+fn far_and_back(a: &mut ndarray::Array3<f32>, b: &mut ndarray::Array3<f32>, flat: &mut Array2<f32>) {
+    let (l, n, m) = a.dim();
+    #[acc(parallel)] // there
+    for i in 0..l {
+        for j in 8..n - 8 {
+            for k in 0..m {
+                b[[i, j, k]] = a[[i, j - 8, k]] + a[[i, j + 8, k]];
+            }
+        }
+    }
+    #[acc(parallel)] // back
+    for i in 0..l {
+        for j in 8..n - 8 {
+            for k in 0..m {
+                a[[i, j, k]] = b[[i, j - 8, k]] + b[[i, j + 8, k]];
+            }
+        }
+    }
+    #[acc(parallel)] // flat
+    for j in 0..n {
+        for k in 0..m {
+            flat[[j, k]] += 1.0;
+        }
+    }
+}
+
+#[test]
+fn info_gives_the_reason_of_each_stencil_that_runs_alone() {
+    let work = || {
+        let [mut a, mut b] = [1, 2].map(|seed| random_array(seed, (2, 20, 4)));
+        on_gpu(Fusion::Always, || far_and_back(&mut a, &mut b, &mut random_array(3, (20, 4))));
+        let mut in_fortran_order = random_array(1, (64, 20)).reversed_axes();
+        on_gpu(Fusion::Always, || jacobi_2d(&mut in_fortran_order, &mut random_array(2, (20, 64)), 1));
+    };
+    let Some(stderr) = Child::new().env("ACC_INFO", "On").run(work) else { return };
+    let nest = |mark: &str| format!("insight.rs:{}) ran alone", line(mark) + 1);
+    assert_has(&stderr, &[&nest("there"), "would be halo"]);
+    assert_has(&stderr, &[&nest("back"), "the next stencil has another number of axes"]);
+    assert_has(&stderr, &[&nest("flat"), "no stencil that could join it came next"]);
+    assert_has(&stderr, &["cannot fuse: `a` in line", "is in another order in memory than `b`"]);
+}
+
+#[test]
+fn the_compiler_verifies_each_stage_in_these_tests() {
+    assert!(std::hint::black_box(accel_compiler::pipeline::VERIFIES));
+}
+
+#[offload]
 fn double(a: &mut [f32]) {
     #[acc(parallel)]
     for i in 0..a.len() {
@@ -253,6 +301,7 @@ fn dump_writes_kernels_with_their_names_and_lines() {
         assert_has(&text(&entry, ".ptx"), &[&part]);
     }
     assert_has(&text(&entry, ".ir"), &["\"table\""]);
+    assert_has(&text(&entry, ".ir"), &["kernel \"mixed_", "128 threads"]);
     assert_has(&text("acc_jacobi_2d_", "_fused_4"), &["jacobi_2d"]);
 }
 

@@ -14,6 +14,7 @@ mod forks;
 mod images;
 mod insight;
 mod interop;
+mod limits;
 mod memory;
 mod overlap;
 mod programs;
