@@ -8,7 +8,7 @@ use std::path::Path;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-const CRATES: &[&str] = &["accel-macros", "accel-runtime"];
+const CRATES: &[&str] = &["accel-compiler", "accel-macros", "accel-runtime"];
 /// Stands for the items that the root defines itself.
 const ROOT: &str = "lib.rs";
 
