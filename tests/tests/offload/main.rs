@@ -1,28 +1,14 @@
 //! Annotated programs give the results of the plain ones, on a real GPU or on the simulated driver.
 
-mod background;
-mod chains;
-mod coefficients;
-mod derefs;
-mod exits;
-mod guards;
-mod impostors;
-mod known_answers;
-mod layouts;
-mod macros;
+mod allocations;
+mod arrays;
+mod data_clauses;
+mod fusion;
+mod host_code;
+mod kernels;
 mod nests;
-mod operands;
-mod overwrites;
-mod passes;
 mod present;
-mod programs;
-mod random_chains;
-mod regions;
-mod residency;
-mod resources;
-mod sizes;
-mod smooth;
-mod solvers;
-mod swaps;
+mod support;
+mod targets;
 mod threads;
 mod transfers;

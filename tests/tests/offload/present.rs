@@ -2,13 +2,11 @@
 
 use std::mem;
 
-use accel_runtime::{Fusion, Present, Target, offload, shutdown, with_target};
-use accel_tests::{
-    assert_same, compare, counted, device, lock, on_gpu, panic_message, random_array, random_vec, serially,
-};
+use accel_runtime::{Present, offload, shutdown};
+use accel_tests::{assert_same, compare, panic_message, random_array, random_vec};
 use ndarray::{Array1, Array2, NewAxis, s};
 
-use crate::programs::advance;
+use crate::support::advance;
 
 #[offload]
 fn advance_vec(a: &mut Present<Vec<f32>>) {
@@ -105,17 +103,6 @@ fn a_clone_is_independent_of_its_original() {
 }
 
 #[test]
-fn a_present_can_move_between_targets() {
-    let Some(_device) = device() else { return };
-    let targets = [Target::Gpu, Target::Multicore, Target::Gpu, Target::Serial, Target::Auto];
-    let (mut a, mut expected) = (Present::new(random_array(1, (9, 37))), random_array(1, (9, 37)));
-    let ((), counts) = counted(|| targets.iter().for_each(|target| with_target(*target, || advance(&mut a, 1.0))));
-    serially(|| targets.iter().for_each(|_| advance(&mut expected, 1.0)));
-    assert_same("five targets", &*a, &expected);
-    assert_eq!((counts.device_nests, counts.host_nests), (3, 2));
-}
-
-#[test]
 fn a_present_outlives_a_shutdown_with_work_queued() {
     compare("a pinned array", || {
         let mut a = Present::new(random_array(1, (257, 259)));
@@ -125,32 +112,6 @@ fn a_present_outlives_a_shutdown_with_work_queued() {
         shutdown();
         a
     });
-}
-
-#[test]
-fn after_a_prefetch_a_nest_uploads_nothing() {
-    let Some(_device) = device() else { return };
-    let (mut a, mut expected) = (Present::new(random_array(1, (9, 37))), random_array(1, (9, 37)));
-    let (_, prefetch) = counted(|| on_gpu(Fusion::Never, || Present::prefetch(&a).unwrap()));
-    let ((), nest) = counted(|| on_gpu(Fusion::Never, || advance(&mut a, 1.0)));
-    assert_eq!((prefetch.bytes_to_device, nest.bytes_to_device), (4 * a.len() as u64, 0));
-
-    // The host's copy is stale now, and must not replace the device's.
-    on_gpu(Fusion::Never, || Present::prefetch(&a).unwrap());
-    serially(|| advance(&mut expected, 1.0));
-    assert_same("a second prefetch", &*a, &expected);
-}
-
-#[test]
-fn a_prefetch_moves_nothing_where_there_is_nothing_to_do() {
-    let _lock = lock();
-    let (a, empty) = (Present::new(vec![1.0_f32; 50]), Present::new(Array2::<f32>::zeros((0, 5))));
-    let ((), counts) = counted(|| {
-        with_target(Target::Multicore, || Present::prefetch(&a).unwrap());
-        serially(|| Present::prefetch(&a).unwrap());
-        with_target(Target::Auto, || Present::prefetch(&empty).unwrap());
-    });
-    assert_eq!(counts.bytes_to_device, 0);
 }
 
 struct Vectors {

@@ -5,11 +5,11 @@ use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 
 use accel_runtime::{Fusion, Present, Target, offload, stats, with_target};
-use accel_tests::{assert_same, counted, device, on_gpu, panic_message, random_array, random_vec, serially, sized};
+use accel_tests::{assert_same, counted, device, on_gpu, random_array, random_vec, serially, sized};
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use crate::programs::advance;
+use crate::support::{advance, advanced};
 
 /// Reads half of `input`, calls `pause` with all of it still mapped, and then reads the whole.
 #[offload]
@@ -59,12 +59,6 @@ fn overlapping_views_stay_valid_when_the_thread_that_pinned_first_finishes() {
         assert_same(format_args!("{ranges:?}"), &results, &expected);
         assert_eq!((counts.host_nests, stats().pinned_bytes), (0, 0), "{ranges:?}");
     }
-}
-
-fn advanced(seed: u64, steps: usize) -> Present<Array2<f32>> {
-    let mut a = Present::new(random_array(seed, sized((9, 37), (301, 517))));
-    (0..steps).for_each(|step| advance(&mut a, step as f32));
-    a
 }
 
 #[test]
@@ -164,19 +158,6 @@ fn rayon_tasks_can_interleave_their_nests() {
         assert_same(format_args!("{fusion:?}"), &results, &expected);
         assert_eq!((counts.device_nests, counts.host_nests), (16 * 5, 0));
     }
-}
-
-#[test]
-fn a_target_is_restored_when_its_scope_returns_or_panics() {
-    let Some(_device) = device() else { return };
-    let ((), counts) = counted(|| {
-        with_target(Target::Gpu, || {
-            serially(|| advanced(1, 1));
-            panic_message(|| serially(|| panic!("on purpose")));
-            advanced(1, 2);
-        })
-    });
-    assert_eq!((counts.host_nests, counts.device_nests), (1, 2));
 }
 
 #[offload]

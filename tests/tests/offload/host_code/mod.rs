@@ -1,0 +1,10 @@
+//! Host code in an `#[offload]` function behaves as it does in the plain program.
+
+mod derefs;
+mod early_exits;
+mod evaluation_order;
+mod macros;
+mod queued_inputs;
+mod reads_and_writes;
+mod swaps;
+mod user_methods;
