@@ -19,7 +19,7 @@ pub(crate) use kernel::fits_device;
 pub use kernel::{Kernel, Variant};
 pub use launcher::Launcher;
 pub use rearrange::Rearrangement;
-pub use results::{FAILURE_WORDS, Failure};
+pub use results::{CLAIM_WORD, FAILURE_WORDS, Failure};
 pub use self_test::SelfTest;
 
 use crate::ir::MAX_RANK;

@@ -1,6 +1,7 @@
 //! The record in which a kernel answers the host: a failed check, and then each block's accumulators.
 //!
-//! The host combines those in order, so a sum of floats is the same in each run on one device.
+//! The host combines those in order, so a sum of floats is the same in each run on one device. It may read them while
+//! the kernel runs, so a block stores each of its words once, and whole.
 
 use super::Kernel;
 use super::arguments::Argument;
@@ -9,8 +10,11 @@ use crate::ir::Type::{self, U32, U64};
 use crate::ir::{Fold, MAX_RANK, Value};
 use crate::kernel_ir::{Bits, Builder, Builtin, Condition, Exit, Space, Term, Variable, WARP};
 
-/// A failed check leaves its [`Value`] plus one, then its details, in this many words. They must start as zeros.
-pub const FAILURE_WORDS: usize = 1 + MAX_RANK;
+/// A failed check leaves its [`Value`] plus one in the first of this many words, which starts as 0, and then its details.
+pub const FAILURE_WORDS: usize = CLAIM_WORD + 1;
+/// The word in which the host says how many bytes past the record's start the *claim* is: a zero in device memory,
+/// which failing threads compete for. The record itself may be in host memory, where atomics are unreliable.
+pub const CLAIM_WORD: usize = 1 + MAX_RANK;
 const WARPS_PER_BLOCK: usize = BLOCK_THREADS as usize / WARP;
 
 /// A check that failed in a kernel.
@@ -44,8 +48,11 @@ impl<'a> Work<'a> {
     /// The first thread to fail records why. A trap would ruin the context.
     pub(super) fn fail_unless(&self, holds: Condition<'a>, site: Value, details: &[Term<'a>]) {
         holds.otherwise(|| {
-            let record = self.read(U64, Argument::Record).pointer(Space::Global, U64);
-            let is_first = record.compare_exchange(0, site.0 as i64 + 1).eq(0);
+            let (start, number) = (self.read(U64, Argument::Record), self.code.constant(U64, site.0 as i64 + 1));
+            let record = start.pointer(Space::Global, U64);
+            let claim = (start + record.offset(8 * CLAIM_WORD as i64).load()).pointer(Space::Global, U64);
+            let is_first = claim.compare_exchange(0, number).eq(0);
+            record.store(&[number], Some(is_first));
             (1..).zip(details).for_each(|(word, detail)| record.offset(8 * word).store(&[*detail], Some(is_first)));
             self.done.take();
         });
@@ -123,7 +130,7 @@ impl Kernel {
     pub fn read_record(&self, record: &[u64]) -> Result<Vec<u64>, Failure> {
         let (failure, partials) = record.split_at(FAILURE_WORDS);
         match failure[0].checked_sub(1) {
-            Some(site) => Err(Failure { site: Value(site as usize), details: failure[1..].to_vec() }),
+            Some(site) => Err(Failure { site: Value(site as usize), details: failure[1..CLAIM_WORD].to_vec() }),
             None => Ok(self.program.nest.totals(partials)),
         }
     }

@@ -17,6 +17,7 @@ pub(crate) struct Context {
     pub(crate) machine: Machine,
     /// The longest row distance that a 2D copy takes.
     pub(crate) max_pitch: usize,
+    pub(super) maps_host_memory: bool,
 }
 
 // SAFETY: a context may be made current on any thread.
@@ -27,7 +28,8 @@ pub(crate) struct Entered(());
 
 impl Context {
     pub(crate) fn open(number: usize) -> Result<Context, Error> {
-        let Properties { device, capability, machine, max_pitch, compute_mode, .. } = Properties::of(number)?;
+        let Properties { device, capability, machine, max_pitch, maps_host_memory, compute_mode, .. } =
+            Properties::of(number)?;
         if capability < OLDEST_CAPABILITY {
             let message = format!("GPU {number} is too old: it is {capability}, and {OLDEST_CAPABILITY} is needed");
             return Err(Error::new(ErrorKind::NoDevice, message));
@@ -35,7 +37,7 @@ impl Context {
         let mut raw = std::ptr::null_mut();
         // SAFETY: the device exists, and `raw` is a place for the answer.
         match unsafe { (library::entry_points().cuDevicePrimaryCtxRetain)(&mut raw, device) } {
-            status::SUCCESS => Ok(Context { device, raw, capability, machine, max_pitch }),
+            status::SUCCESS => Ok(Context { device, raw, capability, machine, max_pitch, maps_host_memory }),
             answer => Err(refusal(number, compute_mode, answer)),
         }
     }

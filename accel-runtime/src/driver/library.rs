@@ -56,6 +56,9 @@ entry_points! {
     cuMemGetInfo_v2(*mut usize, *mut usize);
     cuMemAlloc_v2(*mut u64, usize);
     cuMemFree_v2(u64);
+    cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
+    cuMemHostGetDevicePointer_v2(*mut u64, *mut c_void, c_uint);
+    cuMemFreeHost(*mut c_void);
     cuMemHostRegister_v2(*mut c_void, usize, c_uint);
     cuMemHostUnregister(*mut c_void);
     cuPointerGetAttributes(c_uint, *mut CUpointer_attribute, *mut *mut c_void, u64);
@@ -66,6 +69,7 @@ entry_points! {
     cuMemsetD8Async(u64, u8, usize, CUstream);
     cuMemsetD32Async(u64, c_uint, usize, CUstream);
     cuStreamCreate(*mut CUstream, c_uint);
+    cuStreamQuery(CUstream);
     cuStreamSynchronize(CUstream);
     cuStreamWaitEvent(CUstream, CUevent, c_uint);
     cuStreamDestroy_v2(CUstream);

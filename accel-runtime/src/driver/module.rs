@@ -110,7 +110,7 @@ impl KernelCall<'_> {
     pub(super) unsafe fn start(self, stream: sys::CUstream) -> Result<(), Error> {
         let [width, height] = self.threads;
         let geometry = Geometry { blocks: [self.blocks, 1, 1], threads: [width, height, 1], shared_bytes: 0 };
-        // SAFETY: the schedule gives its kernel its one parameter, and kernels touch device memory alone.
+        // SAFETY: the schedule gives its kernel its one parameter, and kernels touch only memory that the driver gave out.
         unsafe { start_function(self.function, geometry, &mut [self.arguments.as_ptr().cast_mut().cast()], stream) }
     }
 }

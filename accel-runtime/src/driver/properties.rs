@@ -34,6 +34,8 @@ pub(crate) struct Properties {
     pub(crate) capability: Capability,
     pub(super) machine: Machine,
     pub(super) max_pitch: usize,
+    /// Whether kernels can use memory of the host.
+    pub(super) maps_host_memory: bool,
     /// The figures that the driver refused or gave as 0. Typical ones stand in, which can cost only speed.
     pub(crate) assumed: Vec<&'static str>,
     /// Whether long kernels are killed, as they are on a GPU that drives a display.
@@ -53,6 +55,10 @@ impl Properties {
             machine: figures.machine(),
             max_pitch: figures.read("pitch limit", Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH).unwrap_or(u32::MAX / 2)
                 as usize,
+            maps_host_memory: matches!(
+                attribute_of(device, Attribute::CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY),
+                Ok(1..)
+            ),
             assumed: figures.assumed,
             has_time_limit: matches!(attribute_of(device, Attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT), Ok(1..)),
             compute_mode: match attribute_of(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) {

@@ -17,6 +17,7 @@ pub(super) const DEVICE_UNAVAILABLE: Status = 46;
 pub(super) const NO_DEVICE: Status = 100;
 pub(super) const INVALID_DEVICE: Status = 101;
 pub(super) const NOT_FOUND: Status = 500;
+pub(super) const NOT_READY: Status = 600;
 const LAUNCH_TIMEOUT: Status = 702;
 pub(super) const DRIVER_MISMATCH: Status = 803;
 

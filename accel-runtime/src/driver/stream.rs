@@ -10,6 +10,7 @@ use super::module::KernelCall;
 use super::replay::Replay;
 use super::staging::Staging;
 use crate::error::Error;
+use crate::stats;
 
 pub(crate) struct Stream {
     /// Only to be used through [`Stream::handle`].
@@ -44,6 +45,7 @@ impl Event {
 
     /// Waits until it is reached.
     pub(crate) fn finish(&self) -> Result<(), Error> {
+        stats::HOST_WAITS.add(1);
         // SAFETY: the event lives as long as `self`.
         unsafe { call!(cuEventSynchronize(self.0)) }
     }
@@ -88,6 +90,7 @@ impl Stream {
     /// Waits for all of its work, even if some fails to start.
     pub(crate) fn finish(&self) -> Result<(), Error> {
         let started = self.handle();
+        stats::HOST_WAITS.add(1);
         // SAFETY: the stream lives as long as `self`.
         started.and(unsafe { call!(cuStreamSynchronize(self.raw)) }).inspect(|()| self.staging.borrow_mut().rewind())
     }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use accel_compiler::pipeline::Prepared;
-use accel_compiler::schedule::{FAILURE_WORDS, Failure, Kernel};
+use accel_compiler::schedule::{Failure, Kernel};
 use smallvec::SmallVec;
 
 use super::Gpu;
+use super::record::RecordMemory;
 use crate::driver::Module;
 use crate::error::Error;
 use crate::insight::{Activity, NestName};
@@ -31,9 +32,9 @@ pub(crate) struct DeviceLaunch<'a> {
 /// The total of each accumulator, or the check that failed.
 pub(crate) type Answer = Result<Vec<u64>, Failure>;
 
-/// The device memory in which a kernel leaves its partial results, or the check that failed.
+/// Where a kernel leaves its partial results, or the check that failed.
 pub(crate) struct Record {
-    address: u64,
+    memory: RecordMemory,
     /// It has room for the partial results of this many blocks.
     max_blocks: u32,
 }
@@ -52,8 +53,8 @@ impl Record {
         } else {
             return Ok(None);
         };
-        let address = gpu.pool.take(kernel.record_words(max_blocks) * 8, &gpu.stream)?.address;
-        Ok(Some(Record { address, max_blocks }))
+        let memory = RecordMemory::reserve(kernel, blocks.min(max_blocks), gpu)?;
+        Ok(Some(Record { memory, max_blocks }))
     }
 }
 
@@ -65,23 +66,18 @@ impl DeviceLaunch<'_> {
         self.start_kernel(buffers, (0, 0), gpu).map(drop)
     }
 
-    /// Runs the launch to its end, and reads its answer from `record`.
+    /// Starts the launch, and waits for its answer in `record`.
     #[inline]
     pub(crate) fn run_for_answer<'b>(
         &self,
         buffers: impl Iterator<Item = &'b Arc<Buffer>>,
         kernel: &Kernel,
-        Record { address, max_blocks }: Record,
+        Record { memory, max_blocks }: Record,
         gpu: &mut Gpu,
     ) -> Result<Answer, Error> {
-        if kernel.has_checks() {
-            gpu.stream.zero(address, FAILURE_WORDS * 8)?;
-        }
-        let blocks = self.start_kernel(buffers, (address, max_blocks), gpu)?;
-        let mut words = vec![0; kernel.record_words(blocks)];
-        let unused = if kernel.has_checks() { 0 } else { FAILURE_WORDS };
-        gpu.stream.read(address + 8 * unused as u64, &mut words[unused..])?;
-        gpu.pool.give_back(address);
+        memory.clear(kernel, gpu)?;
+        let blocks = self.start_kernel(buffers, (memory.address, max_blocks), gpu)?;
+        let words = memory.read(kernel, blocks, gpu)?;
         Ok(kernel.read_record(&words))
     }
 

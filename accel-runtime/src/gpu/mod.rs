@@ -6,6 +6,7 @@ mod fill;
 mod launch;
 mod modules;
 mod rearrange;
+mod record;
 mod stopwatch;
 
 use std::collections::btree_map::{BTreeMap, Entry};
@@ -18,6 +19,7 @@ pub(crate) use modules::Embedded;
 pub(crate) use rearrange::Rearranger;
 
 use self::modules::Modules;
+use self::record::Mailbox;
 use self::stopwatch::Stopwatch;
 use crate::driver::{self, Context, Function, LoadedImage, Stream, check_image};
 use crate::error::Error;
@@ -35,6 +37,8 @@ pub(crate) struct Gpu {
     pub(crate) pins: Pins,
     pub(crate) stopwatch: Stopwatch,
     modules: Modules,
+    /// Absent where the device cannot map host memory.
+    mailbox: Option<Mailbox>,
     /// The loaded images, by the addresses and the lengths of their bytes.
     images: BTreeMap<(usize, usize), LoadedImage>,
     /// The grid and the arguments of the latest kernel, kept so that the next one needs no allocation.
@@ -44,8 +48,10 @@ pub(crate) struct Gpu {
 impl Gpu {
     pub(crate) fn open(number: usize) -> Result<Gpu, Error> {
         let context = Context::open(number)?;
-        let opened = context.enter().and_then(|_entered| Ok((driver::free_and_total_bytes()?, Stream::new()?)));
-        let ((free_bytes, total_bytes), stream) = opened.inspect_err(|_| context.release())?;
+        let opened = context
+            .enter()
+            .and_then(|_entered| Ok((driver::free_and_total_bytes()?, Stream::new()?, Mailbox::new(&context))));
+        let ((free_bytes, total_bytes), stream, mailbox) = opened.inspect_err(|_| context.release())?;
         Ok(Gpu {
             context,
             context_bytes: total_bytes - free_bytes,
@@ -55,6 +61,7 @@ impl Gpu {
             pins: Pins::default(),
             stopwatch: Stopwatch::new(number),
             modules: Modules::default(),
+            mailbox,
             images: BTreeMap::new(),
             parameters: Launch::default(),
         })
@@ -103,6 +110,7 @@ impl Gpu {
         unload_others();
         self.modules.release();
         self.images.into_values().for_each(LoadedImage::unload);
+        self.mailbox.into_iter().for_each(Mailbox::release);
         self.pins.release_all();
         self.pool.release_all();
         drop(entered);

@@ -38,6 +38,7 @@ pub(crate) fn attribute(attribute: u32) -> Option<u64> {
         13 => 1_980_000, // Clock rate in kHz.
         16 => 4,         // Multiprocessors.
         17 => 0,         // Whether kernels have a time limit.
+        19 => 1,         // Whether it can map host memory.
         20 => 0,         // Compute mode.
         36 => 2_619_000, // Memory clock rate in kHz.
         37 => 5120,      // Memory bus width in bits.

@@ -9,6 +9,7 @@
 //! Launches, fills and copies run only when something waits for them, so a missing wait gives
 //! wrong values. A copy from pageable memory reads it that late too, since NVIDIA promises no sooner.
 //! A copy to pageable memory finishes before it returns. Blocks and warps run last to first.
+//! A kernel's stores to mapped host memory arrive at a wait, or out of order over two calls of [`cuStreamQuery`].
 //!
 //! # Misuses and leaks
 //!
@@ -64,6 +65,7 @@
 //! - A registration is seen to outlive its memory only on Linux, and only if it covers a whole
 //!   page that gets unmapped. With glibc, `cuInit` arranges that for most blocks of 128 KiB or
 //!   more; a block that stays in the heap when freed goes unnoticed.
+//! - Atomics work in mapped host memory, though on a real device they may not.
 //! - A fault ruins one device, though `cuda.h` allows it to ruin all.
 //! - A handle works only while its own context is current, and one lock serialises all calls.
 

@@ -106,7 +106,7 @@ fn program(start: &Array2<f64>) -> (Array2<f64>, Array2<f64>) {
 }
 
 /// Runs `work` once for each driver call that it makes, with that call failing.
-fn fail_each_call<R: accel_tests::Same>(simulator: &Simulator, work: impl Fn() -> R) {
+pub(crate) fn fail_each_call<R: accel_tests::Same>(simulator: &Simulator, work: impl Fn() -> R) {
     let expected = serially(&work);
     let before = simulator.calls();
     work();

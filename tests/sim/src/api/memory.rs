@@ -1,4 +1,4 @@
-//! Device memory and registered host memory.
+//! Device memory, and registered and mapped host memory.
 
 use std::ffi::c_void;
 
@@ -10,6 +10,7 @@ use crate::status::{Error, Status};
 const REGISTER_PORTABLE: u32 = 1;
 const REGISTER_DEVICE_MAP: u32 = 2;
 const REGISTER_READ_ONLY: u32 = 8;
+const HOST_ALLOC_DEVICE_MAP: u32 = 2;
 const POINTER_MEMORY_TYPE: u32 = 2;
 
 /// Gives the free and the total memory of the current context's device. Either may be null.
@@ -69,6 +70,30 @@ pub extern "C" fn cuMemHostRegister_v2(start: *mut c_void, size: usize, flags: u
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemHostUnregister(start: *mut c_void) -> Status {
     release("cuMemHostUnregister", Resource::Registration, start as u64, |driver| driver.unregister(start as u64))
+}
+
+/// Allocates host memory that kernels can use, which counts as a registration. No other kind is simulated.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostAlloc(start: Out<'_, *mut c_void>, size: usize, flags: u32) -> Status {
+    answer("cuMemHostAlloc", start, |driver| match flags {
+        HOST_ALLOC_DEVICE_MAP => Ok(driver.context()?.allocate_mapped(size)? as *mut c_void),
+        _ => Err(Error::invalid_value(format!("the flags {flags:#x} are not simulated"))),
+    })
+}
+
+/// Gives the address at which kernels find mapped host memory. It is never the host's.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostGetDevicePointer_v2(address: Out<'_, u64>, start: *mut c_void, flags: u32) -> Status {
+    answer("cuMemHostGetDevicePointer_v2", address, |driver| {
+        check_flags(flags, 0)?;
+        driver.context()?.device_address_of(start as u64)
+    })
+}
+
+/// Frees mapped host memory, which no pending work may use.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemFreeHost(start: *mut c_void) -> Status {
+    release("cuMemFreeHost", Resource::Registration, start as u64, |driver| driver.context()?.free_mapped(start as u64))
 }
 
 /// Gives the memory type of an address: 1 if it is registered, 2 if it is on the device, and else 0.

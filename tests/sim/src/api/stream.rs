@@ -29,6 +29,12 @@ pub extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
     wait("cuStreamSynchronize", |driver| driver.context()?.finish_stream(stream))
 }
 
+/// Answers 600 while the stream has work or stores in flight, and advances them, so that polling ends.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamQuery(stream: Handle) -> Status {
+    call("cuStreamQuery", |driver| driver.context()?.query_stream(stream))
+}
+
 /// Orders the stream's later work after the event's latest record.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) -> Status {

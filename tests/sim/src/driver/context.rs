@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
+use super::mapped::MappedBlock;
 use super::modules::{Graph, Module};
 use super::queue::{Event, Queue, Ticket};
 use super::transfer::device_bytes;
@@ -22,6 +23,7 @@ pub(crate) struct Context {
     /// A sticky error. Every call in the context then fails with it, and so does making the context anew.
     pub(super) fault: Option<Status>,
     pub(super) memory: Arena,
+    pub(super) mapped: Vec<MappedBlock>,
     pub(super) queue: Queue<Work>,
     pub(super) modules: HashMap<Handle, Module>,
     pub(super) graphs: HashMap<Handle, Graph>,
@@ -43,6 +45,7 @@ impl Context {
             retains: 0,
             fault: None,
             memory: Arena::starting_at((device as u64 + 1) * ADDRESSES_PER_DEVICE),
+            mapped: Vec::new(),
             queue: Queue::new(),
             modules: HashMap::new(),
             graphs: HashMap::new(),
@@ -56,6 +59,7 @@ impl Context {
 
     pub(super) fn reset(&mut self) {
         self.memory.clear();
+        self.mapped.clear();
         self.queue = Queue::new();
         self.modules.clear();
         self.graphs.clear();
@@ -69,7 +73,8 @@ impl Context {
     }
 
     pub(crate) fn free_bytes(&self, capacity: u64) -> u64 {
-        capacity.saturating_sub(self.memory.used_bytes())
+        let mapped: u64 = self.mapped.iter().map(|block| block.device.end - block.device.start).sum();
+        capacity.saturating_sub(self.memory.used_bytes() - mapped)
     }
 
     pub(crate) fn allocate(&mut self, size: usize, capacity: u64) -> Result<u64> {
@@ -158,12 +163,24 @@ impl Context {
         while let Some(ticket) = self.queue.newest() {
             self.finish(ticket)?;
         }
+        self.mapped.iter_mut().for_each(|block| block.deliver(|_| true));
         Ok(())
     }
 
     pub(super) fn finish(&mut self, ticket: Ticket) -> Result {
+        self.run_through(ticket)?;
+        self.mapped.iter_mut().for_each(|block| block.deliver(|_| true));
+        Ok(())
+    }
+
+    /// Leaves the last stores to mapped host memory in flight.
+    pub(super) fn run_through(&mut self, ticket: Ticket) -> Result {
         for work in self.queue.take_through(ticket) {
-            match work.run(&mut self.memory, self.max_steps) {
+            let mut used: Vec<_> = self.mapped.iter_mut().filter(|block| work.uses_memory(&block.device)).collect();
+            used.iter_mut().for_each(|block| block.before_work(&mut self.memory));
+            let outcome = work.run(&mut self.memory, self.max_steps);
+            used.iter_mut().for_each(|block| block.after_work(&mut self.memory));
+            match outcome {
                 Ok(misuse) => self.misuses.extend(misuse),
                 Err(fault) => {
                     self.ruin(fault.status);

@@ -3,6 +3,7 @@
 mod config;
 mod context;
 mod current;
+mod mapped;
 mod modules;
 mod planted;
 mod queue;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::mapped::MappedBlock;
 use super::work::Work;
 use super::{Driver, Handle};
 
@@ -53,7 +54,7 @@ impl Driver {
     /// Stops counting a resource whose release was planted to fail.
     pub(super) fn abandon(&mut self, resource: Resource, id: u64) {
         match resource {
-            Resource::Registration => self.registry.abandon(id),
+            Resource::Registration if !self.is_mapped(id) => self.registry.abandon(id),
             Resource::ContextRetain => {
                 if let Some(context) = self.contexts.get_mut(id as usize) {
                     context.abandoned_retains = context.retains.min(context.abandoned_retains + 1);
@@ -61,6 +62,10 @@ impl Driver {
             }
             _ => self.contexts.iter_mut().for_each(|context| _ = context.abandoned.insert(id)),
         }
+    }
+
+    fn is_mapped(&self, host: u64) -> bool {
+        self.contexts.iter().any(|context| context.device_address_of(host).is_ok())
     }
 
     /// Describes each `resource` of `device` that the program could release, and has not.
@@ -74,8 +79,16 @@ impl Driver {
             }
             // After a fault every release fails.
             _ if context.fault.is_some() => Vec::new(),
-            Resource::Allocation => context.memory.blocks().map(memory).collect(),
-            Resource::Registration => self.registry.of_device(device).map(memory).collect(),
+            Resource::Allocation => {
+                let is_mapped = |range: &Range<u64>| context.mapped.iter().any(|block| block.device == *range);
+                context.memory.blocks().filter(|range| !is_mapped(range)).map(memory).collect()
+            }
+            Resource::Registration => self
+                .registry
+                .of_device(device)
+                .chain(context.mapped.iter().map(MappedBlock::host_range))
+                .map(memory)
+                .collect(),
             Resource::Module => context.modules.keys().chain(context.graphs.keys()).copied().map(handle).collect(),
             Resource::Stream => context.queue.streams().map(handle).collect(),
             Resource::Event => context.queue.events().map(handle).collect(),

@@ -135,3 +135,27 @@ fn a_copy_of_rows_moves_only_its_box() {
         });
     });
 }
+
+#[test]
+fn stores_to_mapped_memory_arrive_late_and_out_of_order() {
+    assert_clean(|| {
+        with_device(|stream, _| {
+            let start = get(|out| cuMemHostAlloc(out, 24, 2)).unwrap();
+            let address = get(|out| cuMemHostGetDevicePointer_v2(out, start, 0)).unwrap();
+            // SAFETY: the memory holds three words until it is freed below.
+            let (read, clear) = (|| unsafe { start.cast::<[u64; 3]>().read() }, || unsafe { start.write_bytes(0, 24) });
+            let module = load(&kernel("mad.wide.u32 %rd1, %r0, 8, %rd0; st.global.u32 [%rd1], 7;")).unwrap();
+            clear();
+            ok(launch(module, [1; 3], [3, 1, 1], address, stream));
+            assert_eq!(read(), [0; 3]);
+            assert_eq!((cuStreamQuery(stream), read()), (600, [7, 0, 7]));
+            assert_eq!((cuStreamQuery(stream), read()), (600, [7; 3]));
+            ok(cuStreamQuery(stream));
+            clear();
+            ok(launch(module, [1; 3], [2, 1, 1], address, stream));
+            assert_eq!((cuStreamSynchronize(stream), read()), (0, [7, 7, 0]));
+            ok(cuModuleUnload(module));
+            ok(cuMemFreeHost(start));
+        });
+    });
+}

@@ -1,0 +1,123 @@
+//! Brings a kernel's record to the host: through mapped host memory where it can, and otherwise by a copy.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, fence};
+
+use accel_compiler::schedule::{CLAIM_WORD, FAILURE_WORDS, Kernel};
+
+use super::Gpu;
+use crate::driver::{self, Context, MappedWords, Stream};
+use crate::error::Error;
+
+/// Each word crosses the bus by itself, so a longer record is left on the device and copied as one.
+const MAPPED_WORDS: usize = 4096;
+/// Marks a partial result that has not arrived. One that has these very bits only makes the wait last until the
+/// kernel's end.
+const AWAITED: u64 = 0xFFF5_A17E_D0F0_4B1D;
+
+/// The one mapped record of a GPU. Launches take turns at it, since the host waits for each answer.
+pub(super) struct Mailbox {
+    mapped: MappedWords,
+    /// The word of device memory that failing threads compete for, once a kernel has needed it. Between launches it is 0.
+    claim: Option<u64>,
+}
+
+impl Mailbox {
+    pub(super) fn new(context: &Context) -> Option<Mailbox> {
+        MappedWords::new(MAPPED_WORDS, context).map(|mapped| Mailbox { mapped, claim: None })
+    }
+
+    /// Whether there is a claim word, or room for one.
+    fn provide_claim(&mut self, stream: &Stream) -> Result<bool, Error> {
+        if self.claim.is_none() {
+            self.claim = driver::allocate(8)?;
+            self.clear_claim(stream)?;
+        }
+        Ok(self.claim.is_some())
+    }
+
+    fn clear_claim(&self, stream: &Stream) -> Result<(), Error> {
+        self.claim.map_or(Ok(()), |claim| stream.zero(claim, 8))
+    }
+
+    fn clear(&self, words: usize) {
+        let (failure, partials) = self.mapped.words()[..words].split_at(FAILURE_WORDS);
+        failure.iter().for_each(|word| word.store(0, Relaxed));
+        failure[CLAIM_WORD].store(self.claim.map_or(0, |claim| claim.wrapping_sub(self.mapped.address)), Relaxed);
+        partials.iter().for_each(|word| word.store(AWAITED, Relaxed));
+        // None of these stores may land after one of the kernel's.
+        fence(SeqCst);
+    }
+
+    fn receive(&self, kernel: &Kernel, words: usize, stream: &Stream) -> Result<Vec<u64>, Error> {
+        let (record, read) = (&self.mapped.words()[..words], |word: &AtomicU64| word.load(Acquire));
+        if kernel.has_checks() {
+            // Only the kernel's end shows that no check has failed.
+            stream.finish()?;
+        } else {
+            // Each word is stored once, so it vouches for itself. Later work follows the kernel's end in the stream.
+            let mut awaited = &record[FAILURE_WORDS..];
+            stream.finish_unless(|| {
+                awaited = &awaited[awaited.iter().take_while(|word| read(word) != AWAITED).count()..];
+                awaited.is_empty()
+            })?;
+        }
+        if read(&record[0]) != 0 {
+            self.clear_claim(stream)?;
+        }
+        Ok(record.iter().map(read).collect())
+    }
+
+    /// No unfinished kernel may use it.
+    pub(super) fn release(self) {
+        self.claim.into_iter().for_each(driver::free);
+        self.mapped.free();
+    }
+}
+
+/// The memory in which one launch leaves its partial results, or the check that failed.
+pub(super) struct RecordMemory {
+    pub(super) address: u64,
+    /// Whether it is the GPU's mailbox, and not an allocation from the pool.
+    is_mapped: bool,
+    words: usize,
+}
+
+impl RecordMemory {
+    pub(super) fn reserve(kernel: &Kernel, blocks: u32, gpu: &mut Gpu) -> Result<RecordMemory, Error> {
+        let words = kernel.record_words(blocks);
+        if let Some(mailbox) = gpu.mailbox.as_mut().filter(|_| words <= MAPPED_WORDS)
+            && (!kernel.has_checks() || mailbox.provide_claim(&gpu.stream)?)
+        {
+            return Ok(RecordMemory { address: mailbox.mapped.address, is_mapped: true, words });
+        }
+        Ok(RecordMemory { address: gpu.pool.take(words * 8, &gpu.stream)?.address, is_mapped: false, words })
+    }
+
+    fn mailbox<'a>(&self, gpu: &'a Gpu) -> Option<&'a Mailbox> {
+        gpu.mailbox.as_ref().filter(|_| self.is_mapped)
+    }
+
+    /// Makes it ready for the kernel, which must be the next to answer.
+    pub(super) fn clear(&self, kernel: &Kernel, gpu: &Gpu) -> Result<(), Error> {
+        match self.mailbox(gpu) {
+            Some(mailbox) => mailbox.clear(self.words),
+            None if kernel.has_checks() => gpu.stream.zero(self.address, FAILURE_WORDS * 8)?,
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Waits for the record of the kernel, which has started with this many blocks.
+    pub(super) fn read(self, kernel: &Kernel, blocks: u32, gpu: &mut Gpu) -> Result<Vec<u64>, Error> {
+        let length = kernel.record_words(blocks);
+        assert!(length <= self.words, "a kernel starts with no more blocks than its record has room for");
+        if let Some(mailbox) = self.mailbox(gpu) {
+            return mailbox.receive(kernel, length, &gpu.stream);
+        }
+        let (mut words, unused) = (vec![0; length], if kernel.has_checks() { 0 } else { FAILURE_WORDS });
+        gpu.stream.read(self.address + 8 * unused as u64, &mut words[unused..])?;
+        gpu.pool.give_back(self.address);
+        Ok(words)
+    }
+}
