@@ -1,8 +1,11 @@
 //! Collects the statements of a function. It is shared by reference, so that each [`Term`] can append to it.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 
-use super::{Builtin, Class, Function, Instruction, IntoOperand, Label, Opcode, Reg, Stmt, Term, register_type};
+use super::{
+    Builtin, Class, Function, Instruction, IntoOperand, Label, Opcode, Operand, Reg, Stmt, Term, register_type,
+};
 use crate::ir::Type;
 
 #[derive(Default)]
@@ -11,6 +14,8 @@ pub(crate) struct Builder {
     body: RefCell<Vec<Stmt>>,
     registers: Cell<usize>,
     labels: Cell<usize>,
+    /// The registers that hold integer constants, with their values.
+    constants: RefCell<HashMap<Reg, i64>>,
     files: RefCell<Vec<String>>,
     location: Cell<Option<(usize, usize)>>,
     /// The shared memory that is set aside at this point.
@@ -64,8 +69,21 @@ impl Builder {
     }
 
     pub(crate) fn constant(&self, ty: Type, value: impl IntoOperand) -> Term<'_> {
-        let operands = [value.operand(ty)][..].into();
-        self.define(ty, |result| Instruction::Compute { opcode: Opcode::Move, ty: register_type(ty), result, operands })
+        let operand = value.operand(ty);
+        let (opcode, operands) = (Opcode::Move, [operand][..].into());
+        let term = self.define(ty, |result| Instruction::Compute { opcode, ty: register_type(ty), result, operands });
+        if let Some(value) = self.value_of(operand).filter(|_| ty.is_integer()) {
+            self.constants.borrow_mut().insert(term.reg, value);
+        }
+        term
+    }
+
+    /// The value of an immediate, or of an integer that [`constant`](Self::constant) made.
+    pub(super) fn value_of(&self, operand: Operand) -> Option<i64> {
+        match operand {
+            Operand::Immediate(value) => Some(value),
+            Operand::Reg(reg) => self.constants.borrow().get(&reg).copied(),
+        }
     }
 
     /// Reads an argument. The host extends a narrow one to 64 bits by its sign.

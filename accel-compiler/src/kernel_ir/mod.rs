@@ -7,6 +7,7 @@
 
 mod atomic;
 mod builder;
+mod constant_division;
 mod control;
 mod exact;
 mod indices;

@@ -2,6 +2,7 @@
 
 mod compared;
 mod complex;
+mod constant_divisors;
 mod elementary;
 mod exact;
 mod floats;

@@ -64,7 +64,9 @@ impl Term<'_> {
     }
 
     pub(super) fn binary(self, opcode: Opcode, other: impl IntoOperand) -> Self {
-        self.compute(opcode, &[Operand::Reg(self.reg), other.operand(self.ty)], self.ty)
+        let other = other.operand(self.ty);
+        self.divide_by_constant(opcode, other)
+            .unwrap_or_else(|| self.compute(opcode, &[Operand::Reg(self.reg), other], self.ty))
     }
 
     /// `value` as a term of this one's type.

@@ -161,7 +161,7 @@ impl<'a> Thread<'a> {
         }
         match (op, terms[0].ty) {
             _ if variant.periodic.binary_search(&site).is_ok() => terms[0].wrap_once(terms[1]),
-            // The driver's compiler multiplies in place of dividing by a constant.
+            // A division by a constant becomes a multiplication, which is quicker still.
             (Op::Div | Op::Rem | Op::RemEuclid, I64 | U64) if self.nest.constant(operands[1]).is_none() => {
                 terms[0].divide_long(op, terms[1])
             }
