@@ -1,5 +1,6 @@
 //! Numeric routines written with the accel attributes, as a user would write them.
 
+pub mod breadth;
 mod conjugate_gradient;
 pub mod d2q9;
 pub mod diffusion;

@@ -1,6 +1,7 @@
 //! Runs the programs as a user would, and reads what they print.
 
 mod bench;
+mod breadth;
 mod cublas;
 mod smooth;
 mod support;

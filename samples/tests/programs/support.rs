@@ -8,6 +8,7 @@ use std::{env, thread};
 
 pub(crate) const SMOOTH: &str = env!("CARGO_BIN_EXE_smooth");
 pub(crate) const BENCH: &str = env!("CARGO_BIN_EXE_bench");
+pub(crate) const BREADTH: &str = env!("CARGO_BIN_EXE_breadth");
 
 #[derive(Clone)]
 pub(crate) struct Program {
