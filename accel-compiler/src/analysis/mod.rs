@@ -2,6 +2,7 @@
 
 mod access_map;
 mod causes;
+mod check_inputs;
 mod conflicts;
 mod formula;
 mod independence;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 
 pub(crate) use access_map::{AccessMap, Motion, Subscript};
 pub(crate) use causes::Causes;
+pub use check_inputs::CheckInputs;
 pub(crate) use conflicts::{Pairs, only};
 pub(crate) use formula::{Formula, Node, NodeId, needed_by};
 pub use inexact::Inexact;

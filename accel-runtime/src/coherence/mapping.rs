@@ -48,6 +48,8 @@ pub(super) struct Mapping {
     pub(super) pinning: Pinning,
     /// The lanes that may still be reading the pinned array.
     pub(super) uploading: Vec<Lane>,
+    /// Names the present contents of the buffer, once that has been asked for. Each write of the buffer clears it.
+    pub(super) version: Option<u64>,
     stale_on_device: Sections,
     stale_on_host: Sections,
     /// How many sections the host has used since the device last used the array.
@@ -64,6 +66,7 @@ impl Mapping {
             viewers: Viewers::Program,
             pinning: Pinning::NotTried,
             uploading: Vec::new(),
+            version: None,
             stale_on_device: Sections::of(layout.whole()),
             stale_on_host: Sections::default(),
             section_uses: 0,
@@ -96,6 +99,7 @@ impl Mapping {
     pub(super) fn upload(&mut self, section: &Section, gpu: &mut Gpu) -> Result<(), Error> {
         if self.stale_on_device.meets(section) {
             let section = &self.layout.with_repetitions(section);
+            self.version = None;
             self.copy_up(&self.stale_on_device.within(section), gpu)?;
             self.stale_on_device.remove(section);
         }
@@ -105,6 +109,7 @@ impl Mapping {
     /// Records that the device writes these sections.
     pub(super) fn mark_written(&mut self, sections: &[Section], gpu: &mut Gpu) -> Result<(), Error> {
         for section in sections {
+            self.version = None;
             self.stale_on_device.remove(section);
             self.stale_on_host.insert(section);
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use accel_compiler::plan::Footprint;
 use accel_compiler::section::Section;
@@ -55,6 +56,12 @@ impl Mappings {
         &self.0[&id].buffer
     }
 
+    /// A number that no other buffer ever has, and that changes whenever this one's contents may. The array must be mapped.
+    pub(crate) fn version_of(&mut self, id: u64) -> u64 {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        *self.mapped(id).version.get_or_insert_with(|| NEXT.fetch_add(1, Relaxed))
+    }
+
     pub(crate) fn layout_of(&self, id: u64) -> Option<Layout> {
         self.get(id).map(|mapping| mapping.layout)
     }
@@ -96,6 +103,9 @@ impl Mappings {
                 None => self.map_afresh(array.owner, array.layout, origin, queue, gpu)?,
             };
             mapping.viewers = array.viewers;
+            if !footprint.written.is_empty() {
+                mapping.version = None;
+            }
             are_ready &= mapping.is_ready_for(footprint);
         }
         Ok(are_ready)

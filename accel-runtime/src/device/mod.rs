@@ -5,6 +5,7 @@
 mod inherited;
 mod registry;
 mod set;
+mod verdicts;
 
 use std::ffi::c_void;
 
@@ -13,6 +14,7 @@ pub(crate) use inherited::are_inherited;
 pub(crate) use registry::{before_host_use, close, if_open, is_absent, note_absence, on_each, open_and};
 pub(crate) use set::DeviceSet;
 
+use self::verdicts::{Verdict, Verdicts};
 use crate::coherence::{HostUse, LentArray, MappingState, Mappings};
 use crate::driver::{Context, Function, Geometry};
 use crate::error::{Error, ErrorKind};
@@ -29,11 +31,17 @@ pub(crate) struct Device {
     gpu: Gpu,
     queue: Queue,
     mappings: Mappings,
+    verdicts: Verdicts,
 }
 
 impl Device {
     fn open(number: usize) -> Result<Device, Error> {
-        Ok(Device { gpu: Gpu::open(number)?, queue: Queue::default(), mappings: Mappings::default() })
+        Ok(Device {
+            gpu: Gpu::open(number)?,
+            queue: Queue::default(),
+            mappings: Mappings::default(),
+            verdicts: Verdicts::default(),
+        })
     }
 
     /// Reserves all that a launch needs, and then queues or starts it.
@@ -45,7 +53,7 @@ impl Device {
         arrays: &[LentArray],
         embedded: Embedded,
     ) -> Result<Answer, Error> {
-        let (Device { gpu, queue, mappings }, prepared) = (self, launch.prepared);
+        let (Device { gpu, queue, mappings, verdicts }, prepared) = (self, launch.prepared);
         let nest = &prepared.program.nest;
         let (kernel, launcher) = match &prepared.alone {
             Ok(alone) => alone,
@@ -59,12 +67,18 @@ impl Device {
         if !are_ready {
             mappings.move_for(arrays, &prepared.plan.footprints, gpu)?;
         }
+        let answers_only_checks = record.is_some() && kernel.has_checks() && !kernel.reduces();
+        let mut verdict = if answers_only_checks { verdicts.on(launch, arrays, mappings) } else { None };
         let buffers = arrays.iter().map(|array| mappings.buffer_of(array.owner));
-        match record {
-            // The next host statement depends on the answer, so the launch cannot wait in the queue.
-            Some(record) => queue.flush(gpu).and_then(|()| launch.run_for_answer(buffers, kernel, record, gpu)),
-            None => queue.push(launch, buffers, gpu).map(|()| Ok(Vec::new())),
+        let Some(record) = record else { return queue.push(launch, buffers, gpu).map(|()| Ok(Vec::new())) };
+        queue.flush(gpu)?;
+        if verdict.as_mut().is_some_and(Verdict::is_known) {
+            return launch.start_sure_to_pass(buffers, record, gpu).map(|()| Ok(Vec::new()));
         }
+        // The next host statement depends on the answer.
+        let answer = launch.run_for_answer(buffers, kernel, record, gpu)?;
+        verdict.filter(|_| answer.is_ok()).into_iter().for_each(Verdict::record_pass);
+        Ok(answer)
     }
 
     /// Waits for all work, whether it is queued or has started.
@@ -131,7 +145,7 @@ impl Device {
         origin: Origin,
         written: bool,
     ) -> Result<(u64, usize), Error> {
-        let Device { gpu, queue, mappings } = self;
+        let Device { gpu, queue, mappings, .. } = self;
         mappings.map(id, layout, origin, queue, gpu)?;
         queue.flush(gpu)?;
         // Asking for the handle starts the kernels that the stream holds back.

@@ -66,6 +66,18 @@ impl DeviceLaunch<'_> {
         self.start_kernel(buffers, (0, 0), gpu).map(drop)
     }
 
+    /// Starts a launch that does not reduce, and whose checks are known to pass, and does not wait for it.
+    pub(crate) fn start_sure_to_pass<'b>(
+        &self,
+        buffers: impl Iterator<Item = &'b Arc<Buffer>>,
+        Record { memory, max_blocks }: Record,
+        gpu: &mut Gpu,
+    ) -> Result<(), Error> {
+        memory.give_back(gpu);
+        // With no record, a check that failed all the same would be a fault, and could not go unnoticed.
+        self.start_kernel(buffers, (0, max_blocks), gpu).map(drop)
+    }
+
     /// Starts the launch, and waits for its answer in `record`.
     #[inline]
     pub(crate) fn run_for_answer<'b>(

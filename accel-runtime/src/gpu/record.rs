@@ -117,7 +117,13 @@ impl RecordMemory {
         }
         let (mut words, unused) = (vec![0; length], if kernel.has_checks() { 0 } else { FAILURE_WORDS });
         gpu.stream.read(self.address + 8 * unused as u64, &mut words[unused..])?;
-        gpu.pool.give_back(self.address);
+        self.give_back(gpu);
         Ok(words)
+    }
+
+    pub(super) fn give_back(self, gpu: &mut Gpu) {
+        if !self.is_mapped {
+            gpu.pool.give_back(self.address);
+        }
     }
 }

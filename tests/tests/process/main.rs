@@ -26,4 +26,5 @@ mod staging;
 mod sticky;
 mod trials;
 mod uniform;
+mod verdicts;
 mod warnings;

@@ -1,0 +1,67 @@
+//! Remembers the launches that passed their checks, so that the host need not wait for one that must pass again.
+
+use std::hash::Hash;
+use std::sync::{Arc, Weak};
+
+use accel_compiler::Words;
+use accel_compiler::analysis::CheckInputs;
+use accel_compiler::pipeline::Prepared;
+
+use crate::coherence::{LentArray, Mappings};
+use crate::gpu::DeviceLaunch;
+use crate::table::Table;
+
+const MAX_PLANS: usize = 256;
+const MAX_VERDICTS_PER_PLAN: usize = 64;
+
+/// The verdicts on one device, by their plans.
+#[derive(Default)]
+pub(super) struct Verdicts(Table<OfPlan, MAX_PLANS>);
+
+struct OfPlan {
+    /// It keeps the plan's address from being given to another.
+    prepared: Weak<Prepared>,
+    inputs: Option<CheckInputs>,
+    /// The scalars and the versions of the arrays in `inputs`, for each launch that passed.
+    passed: Table<Words, MAX_VERDICTS_PER_PLAN>,
+}
+
+/// All that decides the checks of one launch.
+pub(super) struct Verdict<'a> {
+    key: Words,
+    passed: &'a mut Table<Words, MAX_VERDICTS_PER_PLAN>,
+}
+
+impl Verdicts {
+    /// `None` if no launch of this plan says anything of the next. The arrays must be current on the device.
+    pub(super) fn on(
+        &mut self,
+        launch: &DeviceLaunch,
+        arrays: &[LentArray],
+        mappings: &mut Mappings,
+    ) -> Option<Verdict<'_>> {
+        let (prepared, address) = (launch.prepared, Arc::as_ptr(launch.prepared));
+        let found = self.0.find(|hasher| address.hash(hasher), |known| known.prepared.as_ptr() == address);
+        let OfPlan { inputs, passed, .. } = found.unwrap_or_else(|vacancy| {
+            let inputs = prepared.program.check_inputs(&prepared.plan.checks);
+            vacancy.fill(OfPlan { prepared: Arc::downgrade(prepared), inputs, passed: Table::default() })
+        });
+        let inputs = inputs.as_ref()?;
+        let scalars = inputs.scalars.iter().map(|scalar| launch.scalars[scalar.0]);
+        let versions = inputs.arrays.iter().map(|array| mappings.version_of(arrays[array.0].owner));
+        Some(Verdict { key: scalars.chain(versions).collect(), passed })
+    }
+}
+
+impl Verdict<'_> {
+    /// Whether such a launch has passed before.
+    pub(super) fn is_known(&mut self) -> bool {
+        self.passed.find(|hasher| self.key.hash(hasher), |known| *known == self.key).is_ok()
+    }
+
+    pub(super) fn record_pass(self) {
+        if let Err(vacancy) = self.passed.find(|hasher| self.key.hash(hasher), |known| *known == self.key) {
+            vacancy.fill(self.key);
+        }
+    }
+}
