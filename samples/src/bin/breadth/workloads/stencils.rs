@@ -57,7 +57,7 @@ pub(super) fn run_wave25(scale: Scale) -> Row {
 pub(super) fn run_life(scale: Scale) -> Row {
     let n = scale.size(8192, 256, 36);
     let fresh =
-        || Present::new(Array2::from_shape_vec((n, n), make(n * n, |i| (hash(i, 1).is_multiple_of(3)) as u8)).unwrap());
+        || Present::new(Array2::from_shape_vec((n, n), make(n * n, |i| hash(i, 1).is_multiple_of(3) as u8)).unwrap());
     run_steps(scale, fresh, 48, life, matrix_checksum)
 }
 
