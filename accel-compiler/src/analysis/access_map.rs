@@ -75,6 +75,26 @@ impl<C: Coefficient> Subscript<C> {
     }
 }
 
+impl Subscript<i128> {
+    /// `self + factor * other`.
+    pub(crate) fn plus(&self, factor: i128, other: &Subscript<i128>) -> Option<Subscript<i128>> {
+        let mut sum = self.clone();
+        for (own, other) in sum.steps.iter_mut().zip(other.steps).chain([(&mut sum.offset, other.offset)]) {
+            *own = own.checked_add(other.checked_mul(factor)?)?;
+        }
+        Some(sum)
+    }
+}
+
+/// A term of an index that is computed from the levels' variables but is not affine in them, such as `(i + 1) % n`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Bend {
+    pub(crate) axis: usize,
+    pub(crate) value: Value,
+    /// What the value is multiplied by.
+    pub(crate) step: Poly,
+}
+
 /// The element of an array that each iteration reads or writes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct AccessMap<C> {

@@ -4,11 +4,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{AccessMap, Causes, Linear, Linears, Poly, first_failing_pair};
+use super::{AccessMap, Bend, Causes, Linear, Linears, Poly, first_failing_pair};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, Inst, Nest, Op, ScalarId, Stmt, Type, Value};
 
 pub(crate) type NodeId = usize;
+
+pub(crate) const NOT_AFFINE: &str = "has an index that is not affine in the variables of the loops";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Node {
@@ -50,8 +52,12 @@ pub(crate) struct Formula {
     pub(crate) nodes: Vec<(Node, Type)>,
     /// The distinct elements that an iteration uses. There is at least one.
     pub(crate) maps: Vec<AccessMap<Poly>>,
+    /// For each map, what its indices have besides. Only an array that is not written may have any.
+    pub(crate) bends: Vec<Vec<Bend>>,
     /// The first access through each map.
     pub(crate) sites: Vec<Value>,
+    /// All the accesses through each map.
+    pub(crate) accesses: Vec<Vec<Value>>,
     /// Values that were widened on the way to an index. The maps hold only if none of them wraps.
     pub(crate) widened: BTreeSet<Value>,
     /// The value that each written element ends with, in the order of the maps.
@@ -88,6 +94,11 @@ impl Formula {
             Some(map) => Err(Decline::at(formula.sites[map], "may be an element that its iteration also writes")),
             None => Ok(formula.without_dead_nodes()),
         }
+    }
+
+    /// The first access that its affine map does not describe in full.
+    pub(crate) fn first_bent(&self) -> Option<Value> {
+        self.bends.iter().position(|bends| !bends.is_empty()).map(|map| self.sites[map])
     }
 
     /// A map that may give the same element as a different, written one does in the same iteration.
@@ -137,7 +148,7 @@ struct Flattener<'a> {
     levels: &'a [Value],
     formula: Formula,
     known: HashMap<(Node, Type), NodeId>,
-    map_ids: BTreeMap<AccessMap<Poly>, usize>,
+    map_ids: BTreeMap<(AccessMap<Poly>, Vec<Bend>), usize>,
     values: HashMap<Value, NodeId>,
     /// The branches around this point, each with whether it is the one for a true condition.
     conditions: Vec<(NodeId, bool)>,
@@ -157,19 +168,27 @@ impl Flattener<'_> {
         if self.nest.arrays[array.0].parts > 1 {
             return Err(Decline::at(site, "has elements of several numbers"));
         }
-        let forms: Vec<&Linear> = indices.iter().filter_map(|index| self.linears.of(*index)).collect();
-        let Some(map) = AccessMap::new(array, &forms, self.levels) else {
-            return Err(match indices.iter().all(|index| self.causes[index.0].is_computed()) {
-                true => Decline::at(site, "has an index that is not affine in the variables of the loops"),
-                false => Decline::at(site, "has an index that depends on data"),
-            });
-        };
+        let (mut forms, mut bends) = (Vec::<Linear>::new(), Vec::new());
+        for (axis, form) in indices.iter().filter_map(|index| self.linears.of(*index)).enumerate() {
+            let (terms, bent) = form.terms.clone().into_iter().partition(|(atom, _)| self.levels.contains(atom));
+            forms.push(Linear { terms, ..form.clone() });
+            bends.extend(bent.into_iter().map(|(value, step)| Bend { axis, value, step }));
+        }
+        if !bends.is_empty() && !indices.iter().all(|index| self.causes[index.0].is_computed()) {
+            return Err(Decline::at(site, "has an index that depends on data"));
+        }
+        let map = AccessMap::new(array, &forms.iter().collect::<Vec<_>>(), self.levels);
+        let map = map.filter(|_| bends.is_empty() || !self.nest.writes(array)).ok_or(Decline::at(site, NOT_AFFINE))?;
         self.formula.widened.extend(forms.iter().flat_map(|form| &form.widened));
-        Ok(*self.map_ids.entry(map).or_insert_with_key(|new| {
-            self.formula.maps.push(new.clone());
+        let id = *self.map_ids.entry((map, bends)).or_insert_with_key(|(map, bends)| {
+            self.formula.maps.push(map.clone());
+            self.formula.bends.push(bends.clone());
             self.formula.sites.push(site);
+            self.formula.accesses.push(Vec::new());
             self.formula.maps.len() - 1
-        }))
+        });
+        self.formula.accesses[id].push(site);
+        Ok(id)
     }
 
     fn contents(&mut self, map: usize) -> NodeId {

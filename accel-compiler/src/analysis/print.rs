@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{AccessMap, Formula, Node, Poly, Program, Subscript};
+use super::{AccessMap, Bend, Formula, Node, Poly, Program, Subscript};
 
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -17,11 +17,11 @@ impl Display for Program {
 
 impl Display for Formula {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Formula { nodes, maps, sites, widened, stores, reductions } = self;
-        maps.iter()
-            .zip(sites)
-            .enumerate()
-            .try_for_each(|(id, (map, site))| writeln!(f, "m{id} = {map}, from {site}"))?;
+        let Formula { nodes, maps, bends, sites, accesses: _, widened, stores, reductions } = self;
+        for (id, ((map, bends), site)) in maps.iter().zip(bends).zip(sites).enumerate() {
+            let bend = |Bend { axis, value, step }: &Bend| format!(" + ({step}) {value} on axis {axis}");
+            writeln!(f, "m{id} = {map}{}, from {site}", bends.iter().map(bend).collect::<String>())?;
+        }
         widened.iter().try_for_each(|value| writeln!(f, "{value} must not wrap"))?;
         for (id, (node, ty)) in nodes.iter().enumerate() {
             let head = match node {

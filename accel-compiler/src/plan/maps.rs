@@ -2,7 +2,8 @@
 //!
 //! A formula uses each of its maps in every iteration, whatever the conditions around the accesses.
 
-use crate::analysis::{AccessMap, Affine, Known, Ranges, Subscript};
+use super::Course;
+use crate::analysis::{AccessMap, Affine, Known, NOT_AFFINE, Ranges, Subscript};
 use crate::decline::Decline;
 use crate::ir::Value;
 
@@ -10,7 +11,12 @@ use crate::ir::Value;
 pub(crate) struct BoundMaps {
     /// One for each map of the formula.
     pub(crate) list: Vec<AccessMap<i128>>,
-    /// A load that leaves its array as the loops go on, where a condition then discards its value.
+    /// One for each map.
+    pub(crate) courses: Vec<Course>,
+    /// The first load whose index has bends.
+    pub(crate) bent_load: Option<Value>,
+    /// A load that its map does not describe in every iteration: it has bends, or the map leaves the array where a
+    /// condition discards the value. A schedule that does not heed the courses must then decline.
     pub(crate) stray_load: Option<Value>,
 }
 
@@ -28,11 +34,18 @@ impl BoundMaps {
         if let Some(value) = formula.widened.iter().find(|value| !ranges.never_wraps(**value, &anywhere)) {
             return Err(Decline::at(*value, "computes an index in a type that it may overflow"));
         }
-        let mut bound = BoundMaps { list: Vec::new(), stray_load: None };
+        let bent_load = formula.first_bent();
+        let mut bound = BoundMaps { list: Vec::new(), courses: Vec::new(), bent_load, stray_load: bent_load };
         for (id, (map, &site)) in formula.maps.iter().zip(&formula.sites).enumerate() {
             let unknown = || Decline::at(site, "has an index whose range cannot be computed");
-            let map = map.bind(|poly| ranges.value_of(poly)).ok_or_else(unknown)?;
+            let mut map = map.bind(|poly| ranges.value_of(poly)).ok_or_else(unknown)?;
             let is_stored = formula.stores.binary_search_by_key(&id, |(stored, _)| *stored).is_ok();
+            // A store that a condition skips keeps the element's value, so it matters in every iteration.
+            let mut course = Course::new(ranges, if is_stored { &[] } else { &formula.accesses[id] });
+            for bend in &formula.bends[id] {
+                course.follow(ranges, bend, &mut map).ok_or(Decline::at(site, NOT_AFFINE))?;
+            }
+            bound.courses.push(course);
             for (Subscript { steps, offset }, extent) in map.subscripts.iter().zip(shapes[map.array.0]) {
                 let steps = program.levels.iter().copied().zip(*steps).filter(|(_, step)| *step != 0).collect();
                 let form = Affine { steps, offset: *offset };

@@ -2,6 +2,7 @@
 //! too, so it knows nothing of any device.
 
 mod checks;
+mod course;
 mod estimate;
 mod footprint;
 mod maps;
@@ -11,6 +12,7 @@ mod tests;
 pub use estimate::{Estimate, Estimator};
 pub use footprint::Footprint;
 
+pub(crate) use course::{Course, Detour};
 pub(crate) use maps::BoundMaps;
 
 use crate::analysis::{Context, Program, Ranges};

@@ -112,7 +112,7 @@ impl DeviceLaunch<'_> {
         overlap.before_kernel(buffers, plan.work, stream)?;
         launcher.fill(parameters, self.scalars, buffers.iter().map(|buffer| buffer.array()), record);
         let describe = || Activity::Kernel(vec![(self.name, self.prepared.bytes_used())]);
-        let is_due_at_once = self.prepared.stage.is_ok() && self.fusion == Fusion::Never;
+        let is_due_at_once = self.fusion == Fusion::Never && self.prepared.stage.as_ref().is_ok_and(|it| !it.is_line());
         let may_wait = !is_due_at_once && plan.work <= MAX_HELD_ACCESSES;
         let start = if may_wait { Module::start_or_hold } else { Module::start };
         stopwatch.time(stream, describe, || start(modules.of(kernel), parameters, stream))?;

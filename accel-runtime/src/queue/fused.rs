@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use accel_compiler::schedule::DeviceArray;
 use accel_compiler::schedule::fused::{Cut, MAX_STAGES, QueuedStage, Run};
-use accel_compiler::section::Section;
 
 use super::passes::Contestant;
 use super::{Launches, Queue, QueuedLaunch};
@@ -98,6 +97,12 @@ impl Queue {
             stopwatch.begin_lap(stream)?;
         }
         stopwatch.time(stream, describe, || module.start(&launch, stream))?;
+        for &(old, new) in &outputs {
+            let tail = run.tail(old);
+            if !tail.is_empty() {
+                stream.copy_within(new + tail.start, old + tail.start, (tail.end - tail.start) as usize)?;
+            }
+        }
         insight::inform(|| format!("fused {length} launches of {}", names()));
         stats::FUSED_PASSES.add(1);
         stored.iter().zip(fresh).for_each(|(buffer, fresh)| buffer.move_to(fresh, pool));
@@ -112,7 +117,7 @@ fn arrays(queue: &Launches, count: usize) -> Vec<DeviceArray> {
 
 fn stages<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [DeviceArray]) -> Vec<QueuedStage<'a>> {
     let stage = |queued: &'a QueuedLaunch| QueuedStage {
-        stage: queued.prepared.stage.as_ref().expect("only stages are queued"),
+        stage: queued.stage(),
         scalars: &queued.scalars,
         arrays: arrays.split_off(..queued.buffers.len()).expect("each buffer has its array"),
     };
@@ -122,12 +127,10 @@ fn stages<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [DeviceArray]) 
 /// Whether the next launch to use `buffer`, after the first `length`, replaces all that those write to it.
 fn is_overwritten_unread(queue: &Launches, length: usize, buffer: &Arc<Buffer>) -> bool {
     let mut uses = queue.iter().enumerate().flat_map(|(position, queued)| {
-        let arrays = queued.buffers.iter().zip(&queued.prepared.plan.footprints);
-        arrays.filter(|(used, _)| Arc::ptr_eq(used, buffer)).map(move |(_, footprint)| (position, footprint))
+        let arrays = queued.buffers.iter().enumerate().filter(|(_, used)| Arc::ptr_eq(used, buffer));
+        arrays.map(move |(array, _)| (position, queued.stage(), array))
     });
-    let in_pass = uses.clone().take_while(|(position, _)| *position < length);
-    uses.find(|(position, _)| *position >= length).is_some_and(|(_, next)| {
-        let replaced = |written: &Section| next.written.iter().any(|later| later.contains(written));
-        next.needed.is_none() && in_pass.flat_map(|(_, footprint)| &footprint.written).all(replaced)
-    })
+    let mut in_pass = uses.clone().take_while(|(position, ..)| *position < length);
+    uses.find(|(position, ..)| *position >= length)
+        .is_some_and(|(_, next, own)| in_pass.all(|(_, earlier, theirs)| next.replaces(own, earlier, theirs)))
 }

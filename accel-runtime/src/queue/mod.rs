@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use accel_compiler::Words;
 use accel_compiler::pipeline::Prepared;
-use accel_compiler::schedule::fused::{Cut, MAX_STAGES};
+use accel_compiler::schedule::fused::{Cut, MAX_STAGES, Stage};
 use smallvec::SmallVec;
 
 use self::fused::Started;
@@ -35,6 +35,12 @@ struct QueuedLaunch {
     scalars: Words,
     buffers: SmallVec<[Arc<Buffer>; 4]>,
     fusion: Fusion,
+}
+
+impl QueuedLaunch {
+    fn stage(&self) -> &Stage {
+        self.prepared.stage.as_ref().expect("only stages are queued")
+    }
 }
 
 type Launches = VecDeque<QueuedLaunch>;
@@ -61,9 +67,18 @@ impl Queue {
         gpu: &mut Gpu,
     ) -> Result<(), Error> {
         let DeviceLaunch { name, prepared, scalars, fusion } = *launch;
-        if prepared.stage.is_err() || fusion == Fusion::Never {
+        // A brief launch waits only to keep a chain whole, as one that sets the ends of a line does.
+        let is_alone =
+            |stage: &Stage| stage.is_brief() && self.launches.back().is_none_or(|last| !last.stage().is_line());
+        let waits = prepared.stage.as_ref().is_ok_and(|stage| match fusion {
+            Fusion::Never => false,
+            Fusion::Auto => !is_alone(stage),
+            Fusion::Always => true,
+        });
+        if !waits {
             if prepared.stage.is_ok() {
-                insight::inform(|| format!("{name} ran alone: fusion is switched off"));
+                let why = if fusion == Fusion::Never { "fusion is switched off" } else { "it is too brief to wait" };
+                insight::inform(|| format!("{name} ran alone: {why}"));
             }
             self.flush(gpu)?;
             return launch.start(buffers, gpu);

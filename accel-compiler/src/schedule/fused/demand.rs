@@ -2,8 +2,8 @@
 
 use super::fields::Fields;
 use super::stencil::Varies;
-use super::walk::{Supply, Walk};
-use super::{Machine, Skeleton};
+use super::walk::{Supply, Walk, offsets};
+use super::{COLUMNS, LAYERS, Machine, ROWS, Skeleton};
 use crate::analysis::Node;
 use crate::ir::Type;
 use crate::kernel_ir::WARP;
@@ -19,6 +19,8 @@ const DIVISION_REGISTERS: i64 = 16;
 const BARRIER_COST: f64 = 1.25;
 /// Instructions to step a pointer, test a layer and move a vector.
 const INSTRUCTIONS_PER_ACCESS: f64 = 3.0;
+/// Instructions to count a field's layers round a periodic axis.
+const INSTRUCTIONS_PER_LAP: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Demand {
@@ -58,6 +60,13 @@ impl Demand {
                 demand.registers += 2 + vectors;
                 demand.instructions += INSTRUCTIONS_PER_ACCESS * vectors as f64;
             }
+            if walk.wraps[LAYERS] {
+                demand.registers += 1;
+                demand.instructions += INSTRUCTIONS_PER_LAP;
+            }
+            if stream.supply.is_memory() && (walk.wraps[ROWS] || walk.wraps[COLUMNS]) {
+                demand.registers += patch.rows;
+            }
             if stream.supply.is_memory() {
                 demand.registers += walk.unroll * cells * words;
                 demand.instructions += (cells * words) as f64;
@@ -77,6 +86,9 @@ impl Demand {
             demand.registers +=
                 divisors().filter(|node| stencil.varies[*node] == Varies::ByLaunch).count() as i64 * words;
             dividing = dividing.max(divisors().next().map_or(0, |_| DIVISION_REGISTERS + 3 * cells * words));
+            let choices =
+                |(node, _, at): &(usize, _, _)| offsets(*at, walk.mode.heeded(stencil.exceptions_of(*node))).len() - 1;
+            demand.instructions += (update.reads.iter().map(choices).sum::<usize>() as i64 * cells * words) as f64;
             let nodes = || stencil.per_cell(update.nodes.iter().copied());
             let selection = if stream.supply == Supply::Computed { 0 } else { 1 + words };
             demand.instructions += cells as f64 * (selection as f64 + cycles_of(nodes(), 1.0));

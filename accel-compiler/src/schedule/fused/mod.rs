@@ -1,8 +1,8 @@
-//! Fuses a run of 2D or 3D stencils into one pass over memory.
+//! Fuses a run of stencils into one pass over memory.
 //!
-//! A grid has layers, rows and columns; in a 2D one, each layer is a single row. A block walks through
-//! the layers of a tile, and keeps a few layers of every intermediate array in registers. Tiles overlap,
-//! so blocks never wait for each other, and a pass writes to fresh buffers.
+//! A grid has layers, rows and columns; in a 2D one, each layer is a single row, and a 1D one has a single layer. A
+//! block walks through the layers of a tile, and keeps a few layers of every intermediate array in registers. Tiles
+//! overlap, so blocks never wait for each other, and a pass writes to fresh buffers.
 //!
 //! A [`Stage`] is one launch of a nest. A run of them has a [`Skeleton`], which leaves out sizes,
 //! addresses and scalars. A [`Pass`] is the schedule for a skeleton, and a [`Placement`]
@@ -14,6 +14,7 @@ mod cut;
 mod demand;
 mod emit;
 mod fields;
+mod flat;
 mod machine;
 mod pass;
 mod placement;

@@ -16,6 +16,8 @@ const UNROLL: i64 = 3;
 const MAX_LOOP_INSTRUCTIONS: f64 = 1900.0;
 /// The warps in a block of a 3D pass: as many as can each have the most registers.
 const SOLID_WARPS: i64 = 8;
+/// The warps in a block of a 1D pass. A device could not start blocks of one as fast as they end.
+const LINE_WARPS: i64 = 4;
 /// The rows and columns that a thread of a 3D pass may take.
 const SOLID_PATCHES: [(i64, i64); 4] = [(4, 4), (4, 2), (4, 1), (2, 1)];
 
@@ -52,8 +54,8 @@ impl Route {
         if [ROWS, COLUMNS].into_iter().any(|axis| walk.owned(axis) * 2 < patch.span(axis)) {
             return Err(Decline::new("more than half of what a block of a pass computes would be halo"));
         }
-        // A 3D step is long enough to hide a load, and unrolled it runs slower.
-        let unrolls = if skeleton.is_solid() { &[1][..] } else { &[UNROLL, 1] };
+        // A 3D step is long enough to hide a load, and unrolled it runs slower. A 1D tile has one step.
+        let unrolls = if skeleton.is_solid() || skeleton.is_line() { &[1][..] } else { &[UNROLL, 1] };
         let demand = first_accepted(unrolls.iter().map(|&unroll| {
             walk.unroll = unroll;
             let demand = Demand::new(skeleton, fields, &walk, machine);
@@ -69,7 +71,7 @@ impl Route {
             }))
         }))?;
         let threads = machine.resident_blocks(demand.registers, patch.warps) * patch.warps * WARP as i64;
-        let is_thin = mode == Mode::Edge && !skeleton.is_solid();
+        let is_thin = mode == Mode::Edge && !skeleton.is_solid() || skeleton.is_line();
         walk.prefetches = !is_thin && threads * demand.bytes_in_flight < machine.bytes_in_flight();
         Ok(Route { walk, demand })
     }
@@ -89,12 +91,14 @@ fn first_accepted<T>(attempts: impl Iterator<Item = Result<T, Decline>>) -> Resu
 impl Pass {
     /// Schedules a skeleton, unless it is too large for the machine.
     pub fn new(skeleton: Skeleton, machine: &Machine) -> Result<Pass, Decline> {
+        skeleton.fits_together()?;
         let (fields, arguments) = (Fields::new(&skeleton), arguments::list(&skeleton));
         if !arguments.have_room_for(0) {
             return Err(Decline::new("a pass would need more arguments than a kernel can take"));
         }
         let route = |mode: Mode, (rows, columns): (i64, i64), warps: i64| {
-            Route::new(&skeleton, &fields, mode, Patch { rows, columns, warps }, machine)
+            let unit = if mode == Mode::Edge { skeleton.row_unit.min(skeleton.seam_unit) } else { skeleton.row_unit };
+            Route::new(&skeleton, &fields, mode, Patch { rows, columns, warps, unit }, machine)
         };
         // One vector of the narrowest grid: wider lanes would leave registers for fewer stages.
         let vector = skeleton.grids.iter().map(|ty| longest_vector(*ty)).fold(1, i64::max);
@@ -107,9 +111,10 @@ impl Pass {
             (route(Mode::Interior, (edge.walk.patch.rows, edge.walk.patch.columns), SOLID_WARPS).ok(), edge)
         } else {
             let widths = || [1, 2, 4].into_iter().filter(|columns| *columns <= vector);
-            let interior = first_accepted(widths().rev().map(|columns| route(Mode::Interior, (1, columns), 1)))?;
+            let warps = if skeleton.is_line() { LINE_WARPS } else { 1 };
+            let interior = first_accepted(widths().rev().map(|columns| route(Mode::Interior, (1, columns), warps)))?;
             // Edges are thin, and a narrow walk leaves the registers and the instruction cache to the interior.
-            (Some(interior), first_accepted(widths().map(|columns| route(Mode::Edge, (1, columns), 1)))?)
+            (Some(interior), first_accepted(widths().map(|columns| route(Mode::Edge, (1, columns), warps)))?)
         };
         Ok(Pass { skeleton, machine: *machine, fields, interior, edge, arguments, origins: Vec::new() })
     }

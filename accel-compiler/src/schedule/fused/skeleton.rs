@@ -1,6 +1,7 @@
 //! A run of stages, and the part of it that decides the code of its pass.
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -8,8 +9,10 @@ use smallvec::SmallVec;
 use super::stage::Orientation;
 use super::stencil::Stencil;
 use super::{COLUMNS, LAYERS, QueuedStage, ROWS};
+use crate::decline::Decline;
 use crate::intern;
 use crate::ir::Type;
+use crate::kernel_ir::VECTOR_BYTES;
 use crate::schedule::DeviceArray;
 use crate::section::Section;
 
@@ -21,6 +24,8 @@ pub(super) struct Grid {
     pub(super) address: u64,
     pub(super) strides: [u64; 3],
     pub(super) extents: [usize; 3],
+    /// The bytes that a flat array has after its last whole layer.
+    tail: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +49,14 @@ pub struct Skeleton {
     pub(super) spans: Vec<[bool; 3]>,
     /// For each section, whether most cells are expected inside it rather than outside.
     pub(super) covers: Vec<bool>,
+    /// The axes on which some stage is periodic.
+    pub(super) periodic: [bool; 3],
+    /// The most cells in a vector, so that each row of a flat array starts with one.
+    pub(super) row_unit: i64,
+    /// Likewise, so that none lies across the ends of periodic columns.
+    pub(super) seam_unit: i64,
+    /// Why the grids cannot be in one pass, if their shapes are at odds.
+    mismatch: Option<&'static str>,
 }
 
 /// Each pass that starts is looked up, so this folds the stages into a word more cheaply than a hasher would.
@@ -69,13 +82,17 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     /// Numbers the grids and the sections of `stages`.
     pub fn new(stages: &'a [QueuedStage<'a>]) -> Run<'a> {
-        let mut run = Run { skeleton: Skeleton::default(), stages, grids: Vec::new(), sections: Vec::new() };
+        let skeleton = Skeleton { row_unit: VECTOR_BYTES as i64, ..Skeleton::default() };
+        let mut run = Run { skeleton, stages, grids: Vec::new(), sections: Vec::new() };
         run.skeleton.stages.reserve(stages.len());
         for (id, queued @ QueuedStage { stage, arrays, .. }) in stages.iter().enumerate() {
             let stencil = stage.stencil.clone();
-            let grids = (0..arrays.len())
-                .map(|array| Some(run.grid(stencil.grids[array]?, stage.orientations[array]?, &arrays[array])))
-                .collect();
+            let grid = |array: usize| {
+                let flat_shape = stage.flat_shapes[array].as_deref();
+                Some(run.grid(stencil.grids[array]?, stage.orientations[array]?, &arrays[array], flat_shape))
+            };
+            let grids = (0..arrays.len()).map(grid).collect();
+            run.skeleton.periodic = std::array::from_fn(|axis| run.skeleton.periodic[axis] || stencil.periodic[axis]);
             let tables =
                 queued.tables().next().and_then(|_| stages.iter().position(|other| other.has_tables_of(queued)));
             let section = intern(&mut run.sections, stage.section);
@@ -83,11 +100,38 @@ impl<'a> Run<'a> {
         }
         let largest = run.sections.iter().map(Section::len).max().unwrap_or(0);
         run.skeleton.covers = run.sections.iter().map(|section| section.len() * 2 > largest).collect();
+        let columns = run.grids[run.skeleton.first_target()].extents[COLUMNS];
+        run.skeleton.seam_unit = unit_of(if run.skeleton.periodic[COLUMNS] { columns } else { 0 });
+        run.skeleton.mismatch = run.mismatch();
         run
     }
 
-    fn grid(&mut self, ty: Type, orientation: Orientation, array: &DeviceArray) -> usize {
+    fn mismatch(&self) -> Option<&'static str> {
+        let Run { skeleton, grids, .. } = self;
+        let has_twin = |grid: usize| grids.iter().filter(|other| other.address == grids[grid].address).count() > 1;
+        if skeleton.written().any(has_twin) {
+            return Some("the nests cut a flat array into different rows");
+        }
+        let periods = grids[skeleton.first_target()].extents;
+        let differs = |axis: usize| {
+            let mut all = grids.iter().zip(&skeleton.spans);
+            skeleton.periodic[axis] && all.any(|(grid, spans)| spans[axis] && grid.extents[axis] != periods[axis])
+        };
+        (0..3).any(differs).then_some("the arrays differ in length on a periodic axis")
+    }
+
+    fn grid(&mut self, ty: Type, orientation: Orientation, array: &DeviceArray, flat_shape: Option<&[usize]>) -> usize {
+        let (mut array, mut tail) = (*array, 0);
+        if let Some(shape) = flat_shape {
+            tail = (array.shape[0] - shape.iter().product::<usize>()) * ty.bytes();
+            for (axis, extent) in shape.iter().enumerate() {
+                array.shape[axis] = *extent;
+                array.strides[axis] = (shape[axis + 1..].iter().product::<usize>() * ty.bytes()) as u64;
+            }
+            self.skeleton.row_unit = self.skeleton.row_unit.min(unit_of(shape[shape.len() - 1]));
+        }
         let grid = Grid {
+            tail,
             address: array.address,
             strides: orientation.map(|axis| axis.map_or(0, |axis| array.strides[axis])),
             extents: orientation.map(|axis| axis.map_or(1, |axis| array.shape[axis])),
@@ -103,6 +147,13 @@ impl<'a> Run<'a> {
         self.skeleton.written().map(|grid| (self.grids[grid].address, self.skeleton.grids[grid].bytes()))
     }
 
+    /// The bytes of a written array that are in no layer of its grid, and that a pass therefore does not carry over.
+    pub fn tail(&self, address: u64) -> Range<u64> {
+        let grid = self.grids.iter().find(|grid| grid.address == address).expect("a written array is a grid");
+        let start = grid.extents[LAYERS] as u64 * grid.strides[LAYERS];
+        start..start + grid.tail as u64
+    }
+
     /// Equal for runs of about the same size, which are best cut at the same length.
     pub fn size_class(&self) -> u32 {
         let cells = self.sections.iter().map(Section::len).fold(1, usize::max);
@@ -116,6 +167,11 @@ impl<'a> Run<'a> {
     }
 }
 
+/// The longest vector that a row of this many cells is a whole number of.
+fn unit_of(cells: usize) -> i64 {
+    1 << (cells | VECTOR_BYTES).trailing_zeros()
+}
+
 impl NumberedStage {
     /// The grids that it stores to.
     pub(super) fn targets(&self) -> impl Iterator<Item = usize> {
@@ -124,7 +180,7 @@ impl NumberedStage {
 }
 
 impl Skeleton {
-    /// The axes on which its grids have more than one cell.
+    /// The axes that a walk has indices on.
     pub(super) fn axes(&self) -> &'static [usize] {
         if self.is_solid() { &[LAYERS, ROWS, COLUMNS] } else { &[LAYERS, COLUMNS] }
     }
@@ -133,9 +189,23 @@ impl Skeleton {
         self.stages[0].stencil.rank == 3
     }
 
+    pub(super) fn is_line(&self) -> bool {
+        self.stages[0].stencil.rank == 1
+    }
+
+    /// Whether its grids can be in one pass.
+    pub(super) fn fits_together(&self) -> Result<(), Decline> {
+        self.mismatch.map_or(Ok(()), |reason| Err(Decline::new(reason)))
+    }
+
+    /// A grid that has every axis. Its extents are the periods.
+    pub(super) fn first_target(&self) -> usize {
+        self.stages[0].targets().next().expect("a stage writes a grid")
+    }
+
     /// Whether a grid has all the axes. If not, it is small enough to stay in the cache.
     pub(super) fn is_full(&self, grid: usize) -> bool {
-        self.axes().iter().all(|axis| self.spans[grid][*axis])
+        self.spans[grid] == self.spans[self.first_target()]
     }
 
     fn written(&self) -> impl Iterator<Item = usize> {

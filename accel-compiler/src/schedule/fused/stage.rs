@@ -3,12 +3,12 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::stencil::{Stencil, Tap, variation};
-use super::{COLUMNS, Triple};
+use super::stencil::{Exception, Stencil, Tap, variation};
+use super::{COLUMNS, Triple, flat};
 use crate::analysis::{AccessMap, Motion, Node, Program, Subscript};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, Value};
-use crate::plan::Plan;
+use crate::plan::{Course, Level, Plan};
 use crate::schedule::Axes;
 use crate::section::Section;
 
@@ -16,6 +16,8 @@ use crate::section::Section;
 const MAX_RADIUS: i128 = 8;
 /// Indices are 32-bit in a pass, with room for halos and tiles past the edge.
 const MAX_EXTENT: usize = 1 << 30;
+/// A 1D nest with fewer cells is over about as soon as the host has launched it.
+const MIN_WAITING_CELLS: usize = 1 << 18;
 
 /// For each axis of a pass, which axis of an array it is. A grid is the same all along an axis that it lacks.
 pub(super) type Orientation = [Option<usize>; 3];
@@ -37,6 +39,8 @@ pub struct Stage {
     pub(super) section: Section,
     /// One for each array that is a grid.
     pub(super) orientations: Vec<Option<Orientation>>,
+    /// For each 1D array that it indexes as a 2D or 3D grid, the shape of that.
+    pub(super) flat_shapes: Vec<Option<Vec<usize>>>,
     /// For each level, its variable minus the cell's coordinate.
     pub(super) biases: Vec<i128>,
     /// Those of its formula. A table's element is found by its map's offsets.
@@ -50,10 +54,26 @@ struct Centre<'a> {
     orientation: Orientation,
     /// That of the written array.
     name: &'a str,
+    /// Of the written array, by the axes of a pass.
+    extents: [usize; 3],
+    levels: &'a [Level],
 }
 
-/// An access of the formula, and the instruction that a decline points at.
-type Use<'a> = (&'a AccessMap<i128>, Value);
+/// How an access lies to the centre.
+#[derive(Default)]
+struct Distance {
+    offset: Triple,
+    exceptions: Vec<Exception>,
+    periodic: [bool; 3],
+}
+
+/// An access of the formula.
+pub(super) struct Use {
+    pub(super) map: AccessMap<i128>,
+    pub(super) course: Course,
+    /// The instruction that a decline points at.
+    pub(super) site: Value,
+}
 
 impl Stage {
     /// `shapes` and `layouts` have one item for each array.
@@ -62,37 +82,63 @@ impl Stage {
         if !nest.accumulators.is_empty() {
             return Err(Decline::new("the host waits for its results"));
         }
-        let maps = &plan.maps.as_ref().map_err(Decline::clone)?.list;
+        let bound = plan.maps.as_ref().map_err(Decline::clone)?;
         let formula = program.formula.as_ref().map_err(Decline::clone)?;
-        let uses: Vec<Use> = maps.iter().zip(formula.sites.iter().copied()).collect();
-        let (store, store_site) = uses[formula.stores[0].0];
-        let rank = store.subscripts.len();
-        let orientation = orient(rank, layouts[store.array.0]);
-        let orientation = orientation.ok_or(Decline::at(store_site, "is written, and is neither 2D nor 3D"))?;
-        if let Some((_, site)) =
-            uses.iter().find(|(map, _)| map.subscripts.iter().any(|it| it.motion() == Motion::Strided))
-        {
-            return Err(Decline::at(*site, "has an index that is not one loop's variable plus a constant"));
+        let accesses = bound.list.iter().cloned().zip(bound.courses.iter().cloned()).zip(&formula.sites);
+        let mut uses: Vec<Use> = accesses.map(|((map, course), &site)| Use { map, course, site }).collect();
+        let flat_shape = |array: usize| match (shapes[array], layouts[array].inner) {
+            (&[length], Some(_)) => {
+                let mut own: Vec<&mut Use> = uses.iter_mut().filter(|it| it.map.array.0 == array).collect();
+                flat::delinearise(&mut own, length)
+            }
+            _ => Ok(None),
+        };
+        let flat_shapes: Vec<Option<Vec<usize>>> = (0..shapes.len()).map(flat_shape).collect::<Result<_, _>>()?;
+        let view = |array: usize| match &flat_shapes[array] {
+            Some(shape) => (shape.as_slice(), Axes { inner: Some(shape.len() - 1), repeated: 0 }),
+            None => (shapes[array], layouts[array]),
+        };
+
+        let Use { map: store, site: store_site, .. } = &uses[formula.stores[0].0];
+        let (rank, (shape, layout)) = (store.subscripts.len(), view(store.array.0));
+        let orientation =
+            orient(rank, layout).ok_or(Decline::at(*store_site, "is written, and has more than 3 axes"))?;
+        let is_strided = |it: &&Use| it.map.subscripts.iter().any(|index| index.motion() == Motion::Strided);
+        if let Some(strided) = uses.iter().find(is_strided) {
+            return Err(Decline::at(strided.site, "has an index that is not one loop's variable plus a constant"));
         }
-        let cell = orientation.map(|axis| axis.map_or_else(Subscript::default, |axis| store.subscripts[axis].clone()));
-        let centre = Centre { cell, orientation, name: &nest.arrays[store.array.0].name };
-        let axes = centre.axes_of_levels(plan, |level| formula.nodes.iter().any(|node| node.0 == Node::Level(level)));
-        let axes = axes.ok_or(Decline::at(store_site, "does not have one axis for each loop"))?;
+        let centre = Centre {
+            cell: orientation.map(|axis| axis.map_or_else(Subscript::default, |axis| store.subscripts[axis].clone())),
+            orientation,
+            name: &nest.arrays[store.array.0].name,
+            extents: orientation.map(|axis| axis.map_or(1, |axis| shape[axis])),
+            levels: &plan.levels,
+        };
+        let axes = centre.axes_of_levels(|level| formula.nodes.iter().any(|node| node.0 == Node::Level(level)));
+        let axes = axes.ok_or(Decline::at(*store_site, "does not have one axis for each loop"))?;
 
         let as_grid = |array: usize| {
-            let own: Vec<Use> = uses.iter().copied().filter(|(map, _)| map.array.0 == array).collect();
-            centre.orient_grid(&own, shapes[array], layouts[array])
+            let own: Vec<&Use> = uses.iter().filter(|it| it.map.array.0 == array).collect();
+            let (shape, layout) = view(array);
+            centre.orient_grid(&own, shape, layout)
         };
         let grids: Vec<Result<Orientation, Decline>> = (0..shapes.len()).map(as_grid).collect();
-        let tap = |&(map, site): &Use| match &grids[map.array.0] {
-            Ok(_) if map.subscripts.len() < rank && nest.writes(map.array) => {
-                Err(Decline::at(site, format!("is written, and has fewer axes than `{}`", centre.name)))
-            }
-            Ok(orientation) => centre.offset_of((map, site), *orientation).map(|offset| Tap::Near(map.array, offset)),
-            Err(_) if !nest.writes(map.array) && (0..plan.levels.len()).all(|level| !map.uses(level)) => Ok(Tap::Fixed),
-            Err(decline) => Err(decline.clone()),
-        };
-        let taps: Vec<Tap> = uses.iter().map(tap).collect::<Result<_, _>>()?;
+        let (mut taps, mut exceptions, mut periodic) = (Vec::new(), Vec::new(), [false; 3]);
+        for access @ Use { map, course, site } in &uses {
+            let is_fixed = course.detours.is_empty() && (0..plan.levels.len()).all(|level| !map.uses(level));
+            let distance = match &grids[map.array.0] {
+                Ok(_) if map.subscripts.len() < rank && nest.writes(map.array) => {
+                    return Err(Decline::at(*site, format!("is written, and has fewer axes than `{}`", centre.name)));
+                }
+                Ok(orientation) => Some(centre.distance_of(access, *orientation, view(map.array.0).0)?),
+                Err(_) if is_fixed && !nest.writes(map.array) => None,
+                Err(decline) => return Err(decline.clone()),
+            };
+            taps.push(distance.as_ref().map_or(Tap::Fixed, |distance| Tap::Near(map.array, distance.offset)));
+            let distance = distance.unwrap_or_default();
+            periodic = std::array::from_fn(|axis| periodic[axis] || distance.periodic[axis]);
+            exceptions.push(distance.exceptions);
+        }
 
         let mut hasher = DefaultHasher::new();
         (&formula.nodes, &taps, &formula.stores).hash(&mut hasher);
@@ -100,20 +146,52 @@ impl Stage {
         let grids = (0..shapes.len()).map(|array| orientations[array].map(|_| nest.element(ArrayId(array)))).collect();
         Ok(Stage {
             origin: Origin { name: nest.name.clone(), file: nest.notes.file.clone(), line: nest.main_line() },
-            section: centre.section(plan),
+            section: centre.section(),
             orientations,
             biases: axes.iter().map(|axis| -centre.cell[*axis].offset).collect(),
-            maps: maps.clone(),
+            flat_shapes,
+            maps: bound.list.clone(),
             stencil: Arc::new(Stencil {
                 fingerprint: hasher.finish(),
                 rank,
                 nodes: formula.nodes.clone(),
                 varies: variation(&formula.nodes, &taps),
                 taps,
+                exceptions,
+                periodic,
                 stores: formula.stores.clone(),
                 grids,
                 axes,
             }),
+        })
+    }
+
+    /// Whether it writes 1D arrays.
+    pub fn is_line(&self) -> bool {
+        self.stencil.rank == 1
+    }
+
+    /// Whether it is too short to be worth holding back for the launches that may follow.
+    pub fn is_brief(&self) -> bool {
+        self.is_line() && self.section.range(COLUMNS).len() < MIN_WAITING_CELLS
+    }
+
+    /// Whether it sets all that `earlier` writes to its array `theirs`, and reads none of it. Here that is array `own`.
+    pub fn replaces(&self, own: usize, earlier: &Stage, theirs: usize) -> bool {
+        let is_replaced = |cells: Section| {
+            self.flat_shapes[own] == earlier.flat_shapes[theirs] && self.written(own).any(|it| it.contains(&cells))
+        };
+        self.orientations[own].is_some()
+            && !self.stencil.reads().any(|tap| matches!(tap, Tap::Near(array, _) if array.0 == own))
+            && earlier.written(theirs).all(is_replaced)
+    }
+
+    /// The cells that each of its stores to an array sets.
+    fn written(&self, array: usize) -> impl Iterator<Item = Section> {
+        let targets = (0..self.stencil.stores.len()).map(|store| self.stencil.target(store));
+        targets.filter(move |(target, _)| target.0 == array).map(|(_, shift)| {
+            let moved = |end: usize, by: i64| (end as i64 + by) as usize;
+            self.section.ranges().zip(shift).map(|(range, by)| moved(range.start, by)..moved(range.end, by)).collect()
         })
     }
 }
@@ -121,6 +199,7 @@ impl Stage {
 /// Columns must be adjacent in memory. The other axes follow C's order or Fortran's.
 fn orient(rank: usize, layout: Axes) -> Option<Orientation> {
     match (rank, layout.inner?) {
+        (1, _) => Some([None, None, Some(0)]),
         (2, inner @ (0 | 1)) => Some([Some(1 - inner), None, Some(inner)]),
         (3, 0) => Some([2, 1, 0].map(Some)),
         (3, inner @ (1 | 2)) => Some([0, 3 - inner, inner].map(Some)),
@@ -130,22 +209,22 @@ fn orient(rank: usize, layout: Axes) -> Option<Orientation> {
 
 impl Centre<'_> {
     /// The one axis that each level walks. An unused level of one iteration, as a `serial` block has, needs none.
-    fn axes_of_levels(&self, plan: &Plan, is_used: impl Fn(usize) -> bool) -> Option<Vec<usize>> {
+    fn axes_of_levels(&self, is_used: impl Fn(usize) -> bool) -> Option<Vec<usize>> {
         let axis = |level: usize| match (0..3)
             .filter(|axis| self.cell[*axis].motion() == Motion::Unit(level))
             .collect::<Vec<_>>()[..]
         {
-            [] if plan.levels[level].count == 1 && !is_used(level) => Some(COLUMNS),
+            [] if self.levels[level].count == 1 && !is_used(level) => Some(COLUMNS),
             [axis] => Some(axis),
             _ => None,
         };
-        (0..plan.levels.len()).map(axis).collect()
+        (0..self.levels.len()).map(axis).collect()
     }
 
-    fn section(&self, plan: &Plan) -> Section {
+    fn section(&self) -> Section {
         let range = |subscript: &Subscript<i128>| {
             let (start, count) = match subscript.motion() {
-                Motion::Unit(level) => (plan.levels[level].start + subscript.offset, plan.levels[level].count),
+                Motion::Unit(level) => (self.levels[level].start + subscript.offset, self.levels[level].count),
                 _ => (subscript.offset, 1),
             };
             start as usize..start as usize + count as usize
@@ -154,9 +233,9 @@ impl Centre<'_> {
     }
 
     /// How an array lies in a pass, if all its `uses` are near the centre.
-    fn orient_grid(&self, uses: &[Use], shape: &[usize], layout: Axes) -> Result<Orientation, Decline> {
+    fn orient_grid(&self, uses: &[&Use], shape: &[usize], layout: Axes) -> Result<Orientation, Decline> {
         let decline = |predicate: &str| match uses.first() {
-            Some((_, site)) => Decline::at(*site, format!("{predicate} `{}`, which is written", self.name)),
+            Some(first) => Decline::at(first.site, format!("{predicate} `{}`, which is written", self.name)),
             None => Decline::new("the formula does not use the array"),
         };
         let rank = self.orientation.iter().flatten().count();
@@ -164,11 +243,12 @@ impl Centre<'_> {
         let orientation = match uses.first() {
             _ if is_whole => orient(rank, layout),
             _ if shape.len() > rank => return Err(decline("has more axes than")),
-            first => first.and_then(|(map, _)| self.orient_partial(map, layout)),
+            first => first.and_then(|first| self.orient_partial(&first.map, layout)),
         };
         let orientation = orientation.ok_or_else(|| decline("does not lie along the axes of"))?;
-        let are_near =
-            |orientation: Orientation| uses.iter().try_for_each(|it| self.offset_of(*it, orientation).map(drop));
+        let are_near = |orientation: Orientation| {
+            uses.iter().try_for_each(|it| self.distance_of(it, orientation, shape).map(drop))
+        };
         match are_near(orientation) {
             Err(_) if is_whole && are_near(self.orientation).is_ok() => {
                 Err(decline("is in another order in memory than"))
@@ -192,20 +272,54 @@ impl Centre<'_> {
         (has_each && (orientation[COLUMNS].is_none() || orientation[COLUMNS] == layout.inner)).then_some(orientation)
     }
 
-    /// How far an access is, if that is the same small distance in every iteration.
-    fn offset_of(&self, (map, site): Use, orientation: Orientation) -> Result<Triple, Decline> {
-        let mut offset = [0; 3];
+    /// How far an access is, if that is the same small distance in all iterations but a few at the ends of a loop.
+    fn distance_of(&self, access: &Use, orientation: Orientation, shape: &[usize]) -> Result<Distance, Decline> {
+        let mut distance = Distance::default();
+        let decline = |amount: &str| {
+            Decline::at(access.site, format!("is {amount} from the cell of `{}` that is written", self.name))
+        };
+        let small = |cells: i128| match cells.abs() <= MAX_RADIUS {
+            true => Ok(cells as i64),
+            false => Err(decline(&format!("more than {MAX_RADIUS} cells"))),
+        };
+        let varying = || decline("not at a constant distance");
         for (axis, own) in orientation.into_iter().enumerate().filter_map(|(axis, own)| Some((axis, own?))) {
-            let amount = match map.subscripts[own].distance_from(&self.cell[axis]) {
-                Some(distance) if distance.abs() <= MAX_RADIUS => {
-                    offset[axis] = distance as i64;
+            let (subscript, cell) = (&access.map.subscripts[own], &self.cell[axis]);
+            let period = (shape[own] == self.extents[axis]).then_some(shape[own] as i128);
+            let mut cells = match subscript.distance_from(cell) {
+                Some(cells) => cells,
+                None => self.distance_at_one_cell(subscript, cell, &access.course).ok_or_else(varying)?,
+            };
+            // A branch of its own may read the other end, as in `if i == 0 { a[n - 1] } else { a[i - 1] }`.
+            if let Some(period) = period.filter(|period| subscript.steps != cell.steps && 2 * cells.abs() > *period) {
+                cells -= cells.signum() * period;
+                distance.periodic[axis] = true;
+            }
+            distance.offset[axis] = small(cells)?;
+            for detour in access.course.detours.iter().filter(|detour| detour.axis == own) {
+                if cell.motion() != Motion::Unit(detour.level) {
+                    return Err(varying());
+                }
+                if period == Some(detour.by.abs()) {
+                    distance.periodic[axis] = true;
                     continue;
                 }
-                Some(_) => &format!("more than {MAX_RADIUS} cells"),
-                None => "not at a constant distance",
-            };
-            return Err(Decline::at(site, format!("is {amount} from the cell of `{}` that is written", self.name)));
+                let Level { start, count } = self.levels[detour.level];
+                let depths = [detour.at - start, start + i128::from(count) - 1 - detour.at];
+                let side = usize::from(depths[1] < depths[0]);
+                let depth = small(depths[side]).map_err(|_| varying())?;
+                let by = small(cells.saturating_add(detour.by))? - distance.offset[axis];
+                distance.exceptions.push(Exception { axis, side, depth, by });
+            }
         }
-        Ok(offset)
+        // On an axis that a broadcast repeats, every index gives the same element, so its detours do not matter.
+        Ok(distance)
+    }
+
+    /// The distance of a fixed index that conditions let only one value of the cell's loop use.
+    fn distance_at_one_cell(&self, index: &Subscript<i128>, cell: &Subscript<i128>, course: &Course) -> Option<i128> {
+        let (Motion::Fixed, Motion::Unit(level)) = (index.motion(), cell.motion()) else { return None };
+        let values = course.reached[level];
+        (values.low == values.high && self.levels[level].count > 1).then(|| index.offset - values.low - cell.offset)
     }
 }

@@ -13,6 +13,19 @@ pub(super) enum Tap {
     Fixed,
 }
 
+/// One layer, row or column near an end of a stage's section, in which a tap has another offset. A clamped or a
+/// mirrored index has some.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Exception {
+    pub(super) axis: usize,
+    /// 0 for the start of the section, and 1 for its end.
+    pub(super) side: usize,
+    /// How many cells lie between it and that end.
+    pub(super) depth: i64,
+    /// What the tap's offset on the axis has more there.
+    pub(super) by: i64,
+}
+
 /// How often the value of a node changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Varies {
@@ -25,12 +38,16 @@ pub(super) enum Varies {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Stencil {
     pub(super) fingerprint: u64,
-    /// The rank of the arrays that it writes: 2 or 3.
+    /// The rank of the arrays that it writes, after flat indices are taken apart: 1, 2 or 3.
     pub(super) rank: usize,
     pub(super) nodes: Vec<(Node, Type)>,
     /// One for each node.
     pub(super) varies: Vec<Varies>,
     pub(super) taps: Vec<Tap>,
+    /// Those of each tap, in the order of their axes.
+    pub(super) exceptions: Vec<Vec<Exception>>,
+    /// The axes on which a tap that passes one end of its grid comes in at the other.
+    pub(super) periodic: [bool; 3],
     pub(super) stores: Vec<(usize, NodeId)>,
     /// The element type of each array that is a grid, and not a table.
     pub(super) grids: Vec<Option<Type>>,
@@ -55,6 +72,11 @@ impl Stencil {
     /// Where it loads from.
     pub(super) fn reads(&self) -> impl Iterator<Item = Tap> {
         self.nodes.iter().filter_map(|(node, _)| if let Node::Load(map) = node { Some(self.taps[*map]) } else { None })
+    }
+
+    /// The exceptions of a node that loads.
+    pub(super) fn exceptions_of(&self, node: NodeId) -> &[Exception] {
+        if let Node::Load(map) = self.nodes[node].0 { &self.exceptions[map] } else { &[] }
     }
 
     /// Those of `nodes` that are computed for each cell.

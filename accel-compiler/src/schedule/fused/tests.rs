@@ -32,6 +32,8 @@ fn sweep(axes: &[usize], size: usize) -> Stage {
         varies: variation(&nodes, &taps),
         stores: vec![(loads, nodes.len() - 1)],
         nodes,
+        exceptions: vec![Vec::new(); taps.len()],
+        periodic: [false; 3],
         taps,
         grids: vec![Some(Type::F64); 2],
         axes: axes.to_vec(),
@@ -42,6 +44,7 @@ fn sweep(axes: &[usize], size: usize) -> Stage {
         stencil: Arc::new(stencil),
         section: orientation.iter().map(|axis| if axis.is_some() { 1..size - 1 } else { 0..1 }).collect(),
         orientations: vec![Some(orientation); 2],
+        flat_shapes: vec![None; 2],
         biases: vec![0; axes.len()],
         maps: Vec::new(),
     }

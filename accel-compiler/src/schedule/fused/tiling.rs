@@ -49,12 +49,15 @@ impl Zone {
     /// Cuts a section into tiles of equal height, which have at most `layers`.
     fn new(&(cells, route): &(Section, &Route), run: &Run, layers: i64) -> Zone {
         let walk = &route.walk;
-        // Where the grids end, nothing is read beyond, so a tile stores its halo too.
         let across = |axis: usize| {
             let (range, [before, after]) = (cells.range(axis), walk.halo[axis]);
+            if run.skeleton.is_line() {
+                return divide_up(range.len() as i64, walk.owned(axis) * walk.patch.warps);
+            }
+            // Where the grids end, nothing is read beyond unless they wrap, so a tile stores its halo too.
             let is_last = run.grids.iter().all(|grid| grid.extents[axis] <= range.end);
             let spare = if range.start == 0 { before } else { 0 } + if is_last { after } else { 0 };
-            divide_up(range.len() as i64 - spare, walk.owned(axis)).max(1)
+            divide_up(range.len() as i64 - if walk.wraps[axis] { 0 } else { spare }, walk.owned(axis)).max(1)
         };
         let all_layers = cells.range(LAYERS).len() as i64;
         let tile_layers = divide_up(all_layers, divide_up(all_layers, layers));

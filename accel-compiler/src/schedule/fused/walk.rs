@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::fields::{FieldId, Fields};
+use super::stencil::Exception;
 use super::{COLUMNS, LAYERS, ROWS, Skeleton, Triple, round_up};
 use crate::ir::Type;
 use crate::kernel_ir::{VECTOR_BYTES, WARP};
@@ -17,7 +18,15 @@ pub(super) enum Mode {
     Edge,
 }
 
+impl Mode {
+    /// Those of a tap's exceptions that its tiles can meet.
+    pub(super) fn heeded(self, exceptions: &[Exception]) -> &[Exception] {
+        if self == Mode::Edge { exceptions } else { &[] }
+    }
+}
+
 /// How a block shares out one layer of a tile. Its lanes lie side by side, and its warps one below another.
+/// In 1D, each warp has a tile of its own.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Patch {
     /// Rows that one thread computes.
@@ -26,6 +35,8 @@ pub(super) struct Patch {
     pub(super) columns: i64,
     /// Warps in a block.
     pub(super) warps: i64,
+    /// The most cells in one load or store, whatever their type.
+    pub(super) unit: i64,
 }
 
 /// A row and a column, counted from the first of a thread's own.
@@ -60,6 +71,8 @@ pub(super) type Reach = [[i64; 2]; 3];
 pub(super) struct Walk {
     pub(super) mode: Mode,
     pub(super) patch: Patch,
+    /// The axes on which its tiles go on past the ends of the grids, and come in at the other ends.
+    pub(super) wraps: [bool; 3],
     /// Absent for fields that no output depends on.
     pub(super) streams: Vec<Option<Stream>>,
     /// A tile's first step, and its step after the last, relative to its own first and last layers.
@@ -79,7 +92,7 @@ impl Walk {
     pub(super) fn new(skeleton: &Skeleton, fields: &Fields, mode: Mode, patch: Patch) -> Walk {
         let supplies: Vec<Supply> = (0..fields.list.len()).map(|id| supply(skeleton, fields, mode, id)).collect();
         let needs: Vec<Vec<Need>> =
-            supplies.iter().enumerate().map(|(id, supply)| needs(fields, id, *supply)).collect();
+            supplies.iter().enumerate().map(|(id, supply)| needs(skeleton, fields, mode, id, *supply)).collect();
         let mut earliest = Vec::<i64>::new();
         for needs in &needs {
             earliest.push(needs.iter().map(|(field, at)| earliest[*field] + delay(*at)).max().unwrap_or(0));
@@ -116,9 +129,10 @@ impl Walk {
         let first_step = live().map(|stream| stream.lag - stream.reach[LAYERS][0]).min().unwrap_or(0);
         let last_step = fields.outputs.iter().filter_map(|id| Some(streams[*id].as_ref()?.lag)).max().unwrap_or(0);
         let mut halo = live().map(|stream| stream.reach).fold(Reach::default(), widest);
-        let vector = skeleton.grids.iter().map(|ty| patch.vector_length(*ty)).fold(1, i64::max);
+        let vector = patch.longest_vector(skeleton);
         halo[COLUMNS] = halo[COLUMNS].map(|columns| round_up(columns, vector));
-        Walk { mode, patch, steps: [first_step, last_step], halo, streams, unroll: 1, prefetches: false }
+        let wraps = skeleton.periodic.map(|is_periodic| is_periodic && mode == Mode::Edge);
+        Walk { mode, patch, wraps, steps: [first_step, last_step], halo, streams, unroll: 1, prefetches: false }
     }
 
     pub(super) fn live(&self) -> impl Iterator<Item = (FieldId, &Stream)> {
@@ -150,10 +164,23 @@ fn supply(skeleton: &Skeleton, fields: &Fields, mode: Mode, id: FieldId) -> Supp
     }
 }
 
-fn needs(fields: &Fields, id: FieldId, supply: Supply) -> Vec<Need> {
+fn needs(skeleton: &Skeleton, fields: &Fields, mode: Mode, id: FieldId, supply: Supply) -> Vec<Need> {
     let Some(update) = &fields.list[id].update else { return Vec::new() };
-    let reads = update.reads.iter().map(|(_, field, at)| (*field, *at)).filter(|_| supply != Supply::Previous);
+    let stencil = &skeleton.stages[update.stage].stencil;
+    let reads = update.reads.iter().filter(|_| supply != Supply::Previous).flat_map(|(node, field, at)| {
+        offsets(*at, mode.heeded(stencil.exceptions_of(*node))).into_iter().map(|at| (*field, at))
+    });
     reads.chain((supply != Supply::Computed).then_some((update.previous, [0; 3]))).collect()
+}
+
+/// Each offset that a tap may have. Exceptions on different axes meet in the corners.
+pub(super) fn offsets(usual: Triple, exceptions: &[Exception]) -> Vec<Triple> {
+    let mut all = vec![usual];
+    for &Exception { axis, by, .. } in exceptions {
+        let moved = |at: &Triple| std::array::from_fn(|each| if each == axis { at[each] + by } else { at[each] });
+        all.extend(all.iter().filter(|at| at[axis] == usual[axis]).map(moved).collect::<Vec<_>>());
+    }
+    all
 }
 
 /// How many steps a user must lag behind a field that it reads. Another warp's row takes a step to arrive.
@@ -184,9 +211,14 @@ impl Patch {
         (0..self.columns).contains(&column)
     }
 
+    /// The most cells in a load or a store of any grid.
+    pub(super) fn longest_vector(self, skeleton: &Skeleton) -> i64 {
+        skeleton.grids.iter().map(|ty| self.vector_length(*ty)).fold(1, i64::max)
+    }
+
     /// Elements in one load or store.
     pub(super) fn vector_length(self, ty: Type) -> i64 {
-        longest_vector(ty).min(self.columns)
+        longest_vector(ty).min(self.columns).min(self.unit)
     }
 }
 

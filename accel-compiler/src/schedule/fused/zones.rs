@@ -25,8 +25,10 @@ pub(super) fn zones<'a>(pass: &'a Pass, run: &Run) -> Vec<(Section, &'a Route)> 
     let sections = |covers: bool| {
         run.sections.iter().zip(&run.skeleton.covers).filter(move |(_, it)| **it == covers).map(|(section, _)| section)
     };
-    let shrunk = reach.map(|[before, after]| [before, -after]);
-    let interior = sections(true).try_fold(domain, |all, section| all.intersect(&moved(section, shrunk, false)));
+    let rim = rim(&run.skeleton);
+    let shrunk = std::array::from_fn(|axis| [reach[axis][0] + rim[axis][0], -reach[axis][1] - rim[axis][1]]);
+    let interior = clear_of_seams(domain, pass, route)
+        .and_then(|cells| sections(true).try_fold(cells, |all, section| all.intersect(&moved(section, shrunk, false))));
     let interior = interior
         .and_then(|cells| if run.skeleton.is_solid() { whole_tiles(cells, &domain, pass) } else { Some(cells) });
     let Some(interior) = interior else { return all_edge() };
@@ -51,13 +53,36 @@ pub(super) fn zones<'a>(pass: &'a Pass, run: &Run) -> Vec<(Section, &'a Route)> 
         .unwrap_or_else(|| around(holes.iter().copied().reduce(|all, hole| all.hull(&hole)).as_slice()))
 }
 
+/// On each axis, how far into a section from each of its ends some tap has an exception.
+fn rim(skeleton: &Skeleton) -> Reach {
+    let mut rim = Reach::default();
+    for exception in skeleton.stages.iter().flat_map(|stage| &stage.stencil.exceptions).flatten() {
+        let depth = &mut rim[exception.axis][exception.side];
+        *depth = (*depth).max(exception.depth + 1);
+    }
+    rim
+}
+
+/// The cells that depend on none beyond the ends of a periodic axis.
+fn clear_of_seams(domain: Section, pass: &Pass, route: &Route) -> Option<Section> {
+    let inside = moved(&domain, route.walk.halo.map(|[before, after]| [before, -after]), false);
+    let mut axes = (0..3).filter(|axis| pass.skeleton.periodic[*axis]);
+    axes.try_fold(domain, |cells, axis| {
+        Some(inside.range(axis)).filter(|range| !range.is_empty()).map(|range| cells.with(axis, range))
+    })
+}
+
 /// The part of `cells` that leaves whole tiles to the edge walk, which in 3D is as wide as the interior one.
 fn whole_tiles(cells: Section, domain: &Section, pass: &Pass) -> Option<Section> {
     let walk = &pass.edge.walk;
     [ROWS, COLUMNS].into_iter().try_fold(cells, |cells, axis| {
         let ([before, after], owned, range) = (walk.halo[axis], walk.owned(axis), cells.range(axis));
+        let [before, after] = if walk.wraps[axis] { [0; 2] } else { [before, after] };
         let start = (range.start as i64).max(before + owned);
         let end = start + round_up(domain.range(axis).end as i64 - owned - after - start, owned);
+        // Vectors may be shorter on the edge walk, and those of the interior must stay aligned.
+        let unit = if axis == COLUMNS { pass.main_route().walk.patch.longest_vector(&pass.skeleton) } else { 1 };
+        let (start, end) = (round_up(start, unit), end - end.rem_euclid(unit));
         Some(cells.with(axis, start as usize..range.end.min(end.max(0) as usize))).filter(|cells| !cells.is_empty())
     })
 }

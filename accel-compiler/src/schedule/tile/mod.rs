@@ -12,7 +12,7 @@ use family::{LaneStride, Member};
 use super::arguments::Argument;
 use super::results::Work;
 use super::{nodes, space};
-use crate::analysis::{Formula, Node, NodeId};
+use crate::analysis::{Formula, NOT_AFFINE, Node, NodeId};
 use crate::decline::Decline;
 use crate::ir::Type::{I64, U64};
 use crate::kernel_ir::{Bits, Condition, Divider, Inverses, Pointer, Space, Term};
@@ -20,8 +20,9 @@ use crate::plan::Plan;
 
 /// Whether tiles can run the launches of a plan.
 pub(super) fn serves(plan: &Plan) -> Result<(), Decline> {
-    let stray_load = plan.maps.as_ref().map_err(Decline::clone)?.stray_load;
-    stray_load.map_or(Ok(()), |site| Err(Decline::at(site, "is kept in range only by a condition")))
+    let maps = plan.maps.as_ref().map_err(Decline::clone)?;
+    maps.bent_load.map_or(Ok(()), |site| Err(Decline::at(site, NOT_AFFINE)))?;
+    maps.stray_load.map_or(Ok(()), |site| Err(Decline::at(site, "is kept in range only by a condition")))
 }
 
 pub(super) fn emit(work: &Work, families: &Families) {

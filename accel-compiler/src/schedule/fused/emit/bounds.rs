@@ -29,7 +29,7 @@ impl<'a> Bounds<'a> {
             let mut layers = all_layers.reinterpret(U32);
             for &(axis, [start, size]) in &others {
                 for offset in if axis == ROWS { row..row + 1 } else { column..column + length } {
-                    layers = layers.only_if((tile.index(axis, offset) - start).reinterpret(U32).lt(size), 0);
+                    layers = layers.only_if((tile.place(axis, offset) - start).reinterpret(U32).lt(size), 0);
                 }
             }
             layers

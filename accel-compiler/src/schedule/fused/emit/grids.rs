@@ -2,6 +2,7 @@
 
 use super::Tile;
 use super::bounds::Bounds;
+use super::torus::Lap;
 use crate::ir::Type::{self, I32, I64};
 use crate::kernel_ir::{Condition, Pointer, Space, Term, Variable};
 use crate::schedule::arguments::Argument;
@@ -18,20 +19,27 @@ struct Cursor<'a> {
     /// The bytes between columns, which are 0 in a grid that has none.
     column_stride: i64,
     address: Variable<'a>,
+    /// The layer that it is at, if the layers wrap.
+    lap: Option<Lap<'a>>,
 }
 
 impl<'a> Cursor<'a> {
     fn new(tile: Tile<'a>, field: &Field, (base, space): (Term<'a>, Space), lag: i64) -> Cursor<'a> {
         let column_stride = if tile.pass.skeleton.spans[field.grid][COLUMNS] { field.ty.bytes() as i64 } else { 0 };
+        let lap = tile.lap(lag);
         let address = tile.pass.skeleton.axes().iter().fold(base, |address, &axis| {
-            let index = tile.index(axis, if axis == LAYERS { -lag } else { 0 }).cast(I64);
+            let index = match axis {
+                LAYERS => lap.map_or_else(|| tile.index(axis, -lag), Lap::layer),
+                _ => tile.place(axis, 0),
+            };
+            let index = index.cast(I64);
             let stride = match axis {
                 COLUMNS => index.constant(column_stride),
                 _ => tile.read(I64, Argument::Stride(field.grid, axis)),
             };
             index.mul_add(stride, address)
         });
-        Cursor { tile, ty: field.ty, grid: field.grid, space, column_stride, address: address.variable() }
+        Cursor { tile, ty: field.ty, grid: field.grid, space, column_stride, address: address.variable(), lap }
     }
 
     fn stride(&self, axis: usize) -> Term<'a> {
@@ -40,9 +48,17 @@ impl<'a> Cursor<'a> {
 
     /// The row and the offset in it of each of the thread's vectors, if its first cell is at `address`.
     fn vectors(&self, mut address: Term<'a>) -> Vec<(Pointer<'a>, i64)> {
+        let (tile, first) = (self.tile, address);
+        let further = |axis: usize, offset: i64| (tile.place(axis, offset) - tile.place(axis, 0)).cast(I64);
         let locate = |(row, column): Cell| {
             if row > 0 && column == 0 {
-                address = address + self.stride(ROWS);
+                address = match tile.rings[ROWS] {
+                    Some(_) => further(ROWS, row).mul_add(self.stride(ROWS), first),
+                    None => address + self.stride(ROWS),
+                };
+            }
+            if column > 0 && tile.rings[COLUMNS].is_some() {
+                return (further(COLUMNS, column).mul_add(self.column_stride, address).pointer(self.space, self.ty), 0);
             }
             (address.pointer(self.space, self.ty), column * self.column_stride)
         };
@@ -55,7 +71,11 @@ impl<'a> Cursor<'a> {
         for ((vector, guard), (row, offset)) in vectors.zip(self.vectors(self.address.get())) {
             access(row.offset(offset), vector, guard);
         }
-        self.address.increase(self.stride(LAYERS));
+        let stride = self.stride(LAYERS);
+        self.address.increase(match self.lap.zip(self.tile.rings[LAYERS]) {
+            Some((lap, ring)) => stride.unless(lap.advance(), stride * (1 - ring.period).cast(I64)),
+            None => stride,
+        });
     }
 }
 
@@ -65,7 +85,7 @@ pub(super) struct Reader<'a> {
     lag: i64,
     /// The layers that are on their way, one for each step of a turn.
     ahead: Vec<Vec<Variable<'a>>>,
-    /// The vectors to load. One that starts in the grid is all there, since rows are padded.
+    /// The vectors to load. One that starts in the grid is all there, since rows are padded or end with a vector.
     wanted: Bounds<'a>,
     /// The vectors that an update overwrites unread.
     replaced: Option<Bounds<'a>>,
@@ -75,6 +95,9 @@ impl<'a> Reader<'a> {
     pub(super) fn new(tile: Tile<'a>, field: &Field, stream: &Stream) -> Reader<'a> {
         let (base, patch) = (tile.read(I64, Argument::Address(field.grid)), tile.walk.patch);
         let wanted = Bounds::new(&tile, (tile.vectors(field.ty), 1), |axis| {
+            if let Some(ring) = tile.rings[axis] {
+                return [ring.period.constant(0), ring.period];
+            }
             let extent = tile.read(I32, Argument::Extent(field.grid, axis));
             let end = tile.end[axis] + stream.reach[axis][1].max(0);
             [end.constant(0), if tile.pass.skeleton.spans[field.grid][axis] { end.min(extent) } else { end }]
@@ -97,10 +120,16 @@ impl<'a> Reader<'a> {
         reader
     }
 
+    /// The layer that is `further` than the cursor's, when that is the one for `steps` steps later.
+    fn layer(&self, steps: i64, further: i64) -> Term<'a> {
+        let Cursor { tile, lap, .. } = self.cursor;
+        lap.map_or_else(|| tile.index(LAYERS, steps + further - self.lag), |lap| lap.layer() + further)
+    }
+
     /// Starts to load the layer for `steps` steps later.
     fn fetch(&self, steps: i64, into: &[Variable<'a>]) {
         let Cursor { tile, grid, column_stride, .. } = self.cursor;
-        let layer = tile.index(LAYERS, steps - self.lag);
+        let layer = self.layer(steps, 0);
         let mut guards = self.wanted.has(layer);
         if let Some(replaced) = &self.replaced {
             guards = guards.into_iter().zip(replaced.lacks(layer)).map(|(wanted, kept)| wanted & kept).collect();
@@ -115,7 +144,7 @@ impl<'a> Reader<'a> {
     /// Has the cache fetch a layer further on still, which hides more latency and takes no registers.
     fn prefetch(&self, steps: i64) {
         let further = self.cursor.tile.walk.unroll + 1;
-        let layer = self.cursor.tile.index(LAYERS, steps + further - self.lag);
+        let layer = self.layer(steps, further);
         let later = self.cursor.stride(LAYERS).mul_add(further, self.cursor.address.get());
         for (guard, (row, offset)) in self.wanted.has(layer).into_iter().zip(self.cursor.vectors(later)) {
             if offset == 0 {
@@ -129,7 +158,9 @@ impl<'a> Reader<'a> {
         let (arrived, walk) = (&self.ahead[turn], self.cursor.tile.walk);
         let alike = if self.cursor.column_stride == 0 { walk.patch.columns as usize } else { 1 };
         let layer = (0..arrived.len()).map(|cell| arrived[cell - cell % alike].get()).collect();
-        self.fetch(walk.unroll, arrived);
+        if !self.cursor.tile.pass.skeleton.is_line() {
+            self.fetch(walk.unroll, arrived);
+        }
         layer
     }
 }
@@ -143,6 +174,8 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub(super) fn new(tile: Tile<'a>, field: &Field, stream: &Stream) -> Writer<'a> {
+        // The cells beyond the ends of a periodic axis belong to other tiles.
+        let tile = Tile { rings: [None; 3], ..tile };
         let base = tile.read(I64, Argument::Output(field.grid));
         let is_stored = base.ne(0);
         let owned = Bounds::new(&tile, (tile.vectors(field.ty), 1), |axis| {

@@ -4,8 +4,10 @@ mod bounds;
 mod exchange;
 mod grids;
 mod steps;
+mod torus;
 mod updates;
 
+use self::torus::Ring;
 use super::tiling::Part;
 use super::walk::{Cell, Walk};
 use super::zones::max_zones;
@@ -30,6 +32,8 @@ struct Tile<'a> {
     row: Term<'a>,
     /// The thread's first column.
     column: Term<'a>,
+    /// One for each axis on which the walk wraps.
+    rings: [Option<Ring<'a>>; 3],
 }
 
 /// The numbers of the zone that a block is in.
@@ -42,7 +46,7 @@ struct OwnZone<'a> {
 pub(super) fn emit(code: &Builder, pass: &Pass) {
     let zone = OwnZone::find(code, pass);
     let take = |walk| {
-        steps::emit(zone.tile(pass, walk));
+        steps::emit(zone.tile(pass, walk).with_rings());
         code.release_shared();
     };
     match &pass.interior {
@@ -77,6 +81,9 @@ impl<'a> OwnZone<'a> {
     }
 
     fn tile(&self, pass: &'a Pass, walk: &'a Walk) -> Tile<'a> {
+        if pass.skeleton.is_line() {
+            return self.tile_of_line(pass, walk);
+        }
         let [mut start, mut end, mut first] = [[self.code.constant(I32, 0); 3]; 3];
         let mut rest = (self.block - self.part(Part::FirstTile)).reinterpret(U32);
         for &axis in pass.skeleton.axes()[1..].iter().rev() {
@@ -87,14 +94,38 @@ impl<'a> OwnZone<'a> {
         start[LAYERS] = rest.reinterpret(I32).mul_add(self.part(Part::TileLayers), self.part(Part::Start(LAYERS)));
         end[LAYERS] = (start[LAYERS] + self.part(Part::TileLayers)).min(self.part(Part::End(LAYERS)));
         let step = (start[LAYERS] + walk.steps[0]).variable();
-        Tile { code: self.code, pass, walk, start, end, step, row: first[ROWS], column: first[COLUMNS] }
+        Tile {
+            code: self.code,
+            pass,
+            walk,
+            start,
+            end,
+            step,
+            row: first[ROWS],
+            column: first[COLUMNS],
+            rings: [None; 3],
+        }
+    }
+
+    /// The tile of this warp in a 1D pass.
+    fn tile_of_line(&self, pass: &'a Pass, walk: &'a Walk) -> Tile<'a> {
+        let [lane, warp] = [Builtin::ThreadX, Builtin::ThreadY].map(|it| self.code.builtin(it).reinterpret(I32));
+        let number = (self.block - self.part(Part::FirstTile)).mul_add(walk.patch.warps, warp);
+        let start = number.mul_add(walk.owned(COLUMNS), self.part(Part::Start(COLUMNS)));
+        let end = (start + walk.owned(COLUMNS)).min(self.part(Part::End(COLUMNS)));
+        let [zero, one] = [0, 1].map(|layer| self.code.constant(I32, layer));
+        let column = lane.mul_add(walk.patch.columns, start - walk.halo[COLUMNS][0]);
+        let (start, end) = ([zero, zero, start], [one, one, end]);
+        Tile { code: self.code, pass, walk, start, end, step: zero.variable(), row: zero, column, rings: [None; 3] }
     }
 
     /// The start and the end of the tile with this number on an axis, and the thread's first index there.
     fn place_across(&self, walk: &Walk, axis: usize, number: Term<'a>) -> [Term<'a>; 3] {
         let (halo, owned, zone_start) = (walk.halo[axis][0], walk.owned(axis), self.part(Part::Start(axis)));
-        // A zone at the start of the grids needs no halo before it.
-        let first_held = number.mul_add(owned, (zone_start - halo).only_if(zone_start.ne(0), 0));
+        // A zone at the start of the grids needs no halo before it, unless they wrap.
+        let before = zone_start - halo;
+        let first_held =
+            number.mul_add(owned, if walk.wraps[axis] { before } else { before.only_if(zone_start.ne(0), 0) });
         let (start, end, next) = (first_held + halo, first_held + (halo + owned), number + 1);
         let (is_first, is_last) = (number.eq(0), next.eq(self.part(Part::Tiles(axis))));
         let (thread, each) = match axis {

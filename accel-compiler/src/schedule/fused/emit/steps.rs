@@ -27,6 +27,10 @@ struct Stepper<'a> {
 pub(super) fn emit(tile: Tile) {
     let end = tile.end[LAYERS] + tile.walk.steps[1];
     let stepper = Stepper::new(tile);
+    if tile.pass.skeleton.is_line() {
+        stepper.step(Window::new(), 0);
+        return;
+    }
     tile.code.repeat(|| {
         let first = stepper.carried.iter().map(|(key, variable)| (*key, variable.get())).collect();
         let last = (0..tile.walk.unroll as usize).fold(first, |window, turn| stepper.step(window, turn));

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use super::Tile;
 use super::bounds::Bounds;
 use super::steps::Window;
+use super::torus::Lap;
 use crate::analysis::{Node, NodeId};
-use crate::ir::Type::I64;
+use crate::ir::Type::{I32, I64};
 use crate::kernel_ir::{Divider, Inverses, Space, Term};
 use crate::schedule::arguments::Argument;
 use crate::schedule::fused::fields::{FieldId, Update};
-use crate::schedule::fused::stencil::Varies;
+use crate::schedule::fused::stencil::{Exception, Varies};
 use crate::schedule::fused::walk::{Cell, Supply};
 use crate::schedule::fused::{LAYERS, Triple};
 use crate::schedule::nodes::{self, float_divisor};
@@ -24,12 +25,14 @@ pub(super) struct Updates<'a> {
     inverses: Inverses<'a>,
     /// The cells that are written, by section and shift.
     written: HashMap<(usize, Triple), Bounds<'a>>,
+    /// The layer of each computed field, if the layers wrap.
+    laps: HashMap<FieldId, Lap<'a>>,
 }
 
 impl<'a> Updates<'a> {
     pub(super) fn new(tile: Tile<'a>) -> Updates<'a> {
-        let (invariants, inverses, written) = Default::default();
-        let mut updates = Updates { tile, invariants, inverses, written };
+        let (invariants, inverses, written, laps) = Default::default();
+        let mut updates = Updates { tile, invariants, inverses, written, laps };
         for (id, stream) in tile.walk.live().filter(|(_, stream)| stream.supply != Supply::Previous) {
             let Some(update) = &tile.pass.fields.list[id].update else { continue };
             if stream.supply == Supply::ComputedOrPrevious {
@@ -39,6 +42,7 @@ impl<'a> Updates<'a> {
                     .entry(key)
                     .or_insert_with(|| Bounds::of_update(&tile, (tile.walk.patch.cells(), 1), update));
             }
+            updates.laps.extend(tile.lap(stream.lag).map(|lap| (id, lap)));
             update.nodes.iter().for_each(|node| updates.hoist(update.stage, *node));
         }
         updates
@@ -82,26 +86,58 @@ impl<'a> Updates<'a> {
         if stream.supply == Supply::Previous {
             return walk.patch.cells().map(previous).collect();
         }
+        let wrapped_layer = self.laps.get(&id).map(|lap| (lap.layer(), lap.advance()).0);
+        let layer = || wrapped_layer.unwrap_or_else(|| self.tile.index(LAYERS, -stream.lag));
+        let stencil = &pass.skeleton.stages[update.stage].stencil;
         let inside = (stream.supply != Supply::Computed).then(|| {
             let written = &self.written[&(pass.skeleton.stages[update.stage].section, update.shift)];
-            written.has(self.tile.index(LAYERS, -stream.lag))
+            written.has(layer())
         });
         Divider::emit(self.inverses.clone(), |divider| {
             let value = |(number, cell): (usize, Cell)| {
-                let reads = update.reads.iter().map(|(node, field, at)| (*node, held(*field, cell, *at)));
-                let new = self.compute(divider, update, [-stream.lag, cell.0, cell.1], reads.collect());
+                let position = |axis: usize| {
+                    let place =
+                        if axis == LAYERS { layer() } else { self.tile.place(axis, [cell.0, cell.1][axis - 1]) };
+                    if update.shift[axis] == 0 { place } else { place - update.shift[axis] }
+                };
+                let reads = update.reads.iter().map(|(node, field, at)| {
+                    let exceptions = walk.mode.heeded(stencil.exceptions_of(*node));
+                    (*node, self.tap(update, exceptions, *at, &position, &|at| held(*field, cell, at)))
+                });
+                let new = self.compute(divider, update, position, reads.collect());
                 inside.as_ref().map_or(new, |inside| new.only_if(inside[number], previous(cell)))
             };
             walk.patch.cells().enumerate().map(value).collect()
         })
     }
 
-    /// The value of the cell that is `at` from the thread's position, given the `values` that it loads.
+    /// What a tap gives: the cell that is `held` at its usual offset, or where an exception has it.
+    fn tap(
+        &self,
+        update: &Update,
+        exceptions: &[Exception],
+        usual: Triple,
+        position: &dyn Fn(usize) -> Term<'a>,
+        held: &dyn Fn(Triple) -> Term<'a>,
+    ) -> Term<'a> {
+        let Some(&Exception { axis, .. }) = exceptions.first() else { return held(usual) };
+        let (own, later) = exceptions.split_at(exceptions.partition_point(|exception| exception.axis == axis));
+        let section = self.tile.pass.skeleton.stages[update.stage].section;
+        let [start, count] = [Argument::Start, Argument::Count].map(|part| self.tile.read(I32, part(section, axis)));
+        own.iter().fold(self.tap(update, later, usual, position, held), |value, &Exception { side, depth, by, .. }| {
+            let mut moved = usual;
+            moved[axis] += by;
+            let place = if side == 0 { start + depth } else { start + count - (depth + 1) };
+            value.unless(position(axis).eq(place), self.tap(update, later, moved, position, held))
+        })
+    }
+
+    /// The value of the stage's cell that has this `position` on each axis, given the `values` that it loads.
     fn compute(
         &self,
         divider: &mut Divider<'a>,
         update: &Update,
-        at: Triple,
+        position: impl Fn(usize) -> Term<'a>,
         mut values: HashMap<NodeId, Term<'a>>,
     ) -> Term<'a> {
         let (tile, stencil) = (self.tile, &self.tile.pass.skeleton.stages[update.stage].stencil);
@@ -110,8 +146,7 @@ impl<'a> Updates<'a> {
             let entry @ (node, ty) = &stencil.nodes[id];
             let value = match (node, self.invariants.get(&(update.stage, id)).copied()) {
                 (Node::Level(level), _) => {
-                    let axis = stencil.axes[*level];
-                    let index = tile.index(axis, at[axis] - update.shift[axis]).cast(I64);
+                    let index = position(stencil.axes[*level]).cast(I64);
                     (index + tile.read(I64, Argument::Bias(update.stage, *level))).cast(*ty)
                 }
                 (_, Some(invariant)) => invariant,
