@@ -36,7 +36,9 @@ fn analyse_nest(mut nest: Nest) -> Result<Arc<Program>, Refusal> {
     verify("expansion", &nest, Nest::verify);
     nest.prune();
     verify("pruning", &nest, Nest::verify);
-    Ok(Program::new(nest))
+    let program = Program::new(nest);
+    program.splits().skip(1).for_each(|split| verify("splitting", &split.nest, Nest::verify));
+    Ok(program)
 }
 
 /// A nest under one guess at its types.
@@ -62,7 +64,8 @@ pub fn sketch(source: &Source, hints: &Hints) -> Vec<Sketch> {
 impl Sketch {
     /// The kernel that launches on arrays in standard layout will most likely need.
     pub fn kernel(self) -> Option<Kernel> {
-        self.is_complete.then(|| Variant::likely(&self.program))?.map(|variant| Kernel::new(self.program, variant))
+        let program = self.program.splits().find(|split| split.is_affine()).unwrap_or(&self.program);
+        self.is_complete.then(|| Variant::likely(program))?.map(|variant| Kernel::new(program.clone(), variant))
     }
 }
 
@@ -74,6 +77,8 @@ pub struct Prepared {
     pub plan: Plan,
     /// What the host goes by. It is at most the estimate, so that a launch is split alike with a plan and without.
     pub host_work: u64,
+    /// The iterations of the outermost loop as it is written, which the host shares out.
+    pub host_iterations: u64,
     /// How the device runs it by itself. A launch that is [idle](Plan::is_idle) has no kernel either.
     pub alone: Result<(Arc<Kernel>, Launcher), Decline>,
     /// How the device runs it in a pass.
@@ -104,6 +109,8 @@ pub fn prepare(
 ) -> Result<Prepared, Refusal> {
     let plan = Plan::new(program, &program.nest.gather_scalars(words, |array| shapes[array.0]), shapes)?;
     let host_work = estimator.estimate(words, |array| shapes[array.0]).map_or(plan.work, |it| it.work.min(plan.work));
+    let host_iterations = plan.levels.first().map_or(0, |outermost| outermost.count);
+    let (program, plan) = plan.of_best_split(program, words, shapes);
     let fits = if plan.is_idle() { Err(Decline::new("it has nothing to do")) } else { fits_device(&program.nest) };
     let stage = fits.clone().and_then(|()| Stage::new(program, &plan, shapes, axes));
     let alone = fits.and_then(|()| {
@@ -111,7 +118,7 @@ pub fn prepare(
         let kernel = cached(&variant, &|| Kernel::new(program.clone(), variant.clone()));
         Launcher::new(&kernel, &plan).map(|launcher| (kernel, launcher))
     });
-    Ok(Prepared { program: program.clone(), plan, host_work, alone, stage })
+    Ok(Prepared { program: program.clone(), plan, host_work, host_iterations, alone, stage })
 }
 
 /// The last stages, which every schedule goes through.

@@ -66,6 +66,8 @@ pub struct Program {
     pub(crate) obstacles: BTreeMap<Value, &'static str>,
     /// The body without control flow, where it can be written so.
     pub(crate) formula: Result<Formula, Decline>,
+    /// The same work as a loop over rows and one over columns, if its outermost loop finds those by division.
+    pub(crate) by_rows: Option<Arc<Program>>,
 }
 
 impl Program {
@@ -78,6 +80,17 @@ impl Program {
         let planned = planned::find(&nest, &linears, &summary);
         let (levels, obstacles) = levels::find(&nest, &causes);
         let formula = Formula::new(&nest, &causes, &linears, &levels);
-        Arc::new(Program { nest, causes, twins, linears, summary, planned, levels, obstacles, formula })
+        let by_rows = (levels.len() < MAX_LEVELS).then(|| nest.split_into_rows()).flatten().map(Program::new);
+        Arc::new(Program { nest, causes, twins, linears, summary, planned, levels, obstacles, formula, by_rows })
+    }
+
+    /// This program, and each that splits the outermost loop of the one before.
+    pub(crate) fn splits(self: &Arc<Program>) -> impl Iterator<Item = &Arc<Program>> {
+        std::iter::successors(Some(self), |program| program.by_rows.as_ref())
+    }
+
+    /// Whether it has a formula whose indices are all affine.
+    pub(crate) fn is_affine(&self) -> bool {
+        self.formula.as_ref().is_ok_and(|formula| formula.first_bent().is_none())
     }
 }

@@ -42,6 +42,9 @@ impl Program {
             }
             _ => None,
         };
-        self.nest.values().filter_map(word).collect()
+        let mut words: Vec<usize> = self.nest.values().filter_map(word).collect();
+        let of_split = self.by_rows.iter().flat_map(|split| split.planned_words());
+        words.extend(of_split.filter(|word| !words.contains(word)).collect::<Vec<_>>());
+        words
     }
 }

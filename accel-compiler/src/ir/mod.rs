@@ -8,6 +8,7 @@ mod op;
 mod print;
 mod prune;
 mod scalar;
+mod split;
 #[cfg(test)]
 mod tests;
 mod types;

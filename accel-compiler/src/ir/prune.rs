@@ -52,11 +52,11 @@ impl Nest {
     }
 }
 
-fn renumber(value: &mut Value, numbers: &[Option<Value>]) {
+pub(super) fn renumber(value: &mut Value, numbers: &[Option<Value>]) {
     *value = numbers[value.0].expect("what a needed statement uses is needed");
 }
 
-fn retain(body: &mut Vec<Stmt>, numbers: &[Option<Value>]) {
+pub(super) fn retain(body: &mut Vec<Stmt>, numbers: &[Option<Value>]) {
     body.retain_mut(|stmt| {
         match stmt {
             Stmt::Inst(value) if numbers[value.0].is_none() => return false,

@@ -39,9 +39,10 @@ impl Course {
     /// Adds what a bend is in most iterations to `map`, and notes the others. `None` if they are many.
     pub(super) fn follow(&mut self, ranges: &Ranges, bend: &Bend, map: &mut AccessMap<i128>) -> Option<()> {
         let (pieces, step) = (ranges.pieces(bend.value, self.reached)?, ranges.value_of(&bend.step)?);
+        // On a short axis, a clamp may hold the index still for longer than it moves.
         let size = |piece: &&Piece| {
             let count = piece.over.iter().fold(1, |count, side| i128::saturating_mul(count, side.high - side.low + 1));
-            (count, piece.form.steps != [0; MAX_LEVELS])
+            (piece.form.steps != [0; MAX_LEVELS], count)
         };
         let main = &pieces.iter().max_by_key(size)?.form;
         for Piece { over, form } in &pieces {

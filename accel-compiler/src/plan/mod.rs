@@ -6,6 +6,7 @@ mod course;
 mod estimate;
 mod footprint;
 mod maps;
+mod split;
 #[cfg(test)]
 mod tests;
 

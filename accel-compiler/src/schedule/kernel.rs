@@ -43,8 +43,7 @@ impl Variant {
     /// The variant that most launches need, if the nest can run in parallel at all.
     pub(crate) fn likely(program: &Program) -> Option<Variant> {
         let (depth, checks) = (program.likely_depth(), program.likely_checks());
-        let is_affine = program.formula.as_ref().is_ok_and(|formula| formula.first_bent().is_none());
-        let allows_tiles = is_affine && checks.is_empty() && depth == program.levels.len();
+        let allows_tiles = program.is_affine() && checks.is_empty() && depth == program.levels.len();
         let inner_axes = program.nest.arrays.iter().map(|array| Some(array.rank - 1)).collect();
         (depth > 0).then_some(Variant { depth, checks, periodic: Vec::new(), inner_axes, allows_tiles })
     }

@@ -114,10 +114,14 @@ impl Launch<'_> {
     }
 
     /// Runs the launch on all cores, and returns the totals. The arrays must be current on the host.
-    fn on_host(&self, Prepared { program, plan, host_work, .. }: &Prepared, body: &dyn HostBody) -> Vec<u64> {
+    fn on_host(
+        &self,
+        Prepared { program, plan, host_work, host_iterations, .. }: &Prepared,
+        body: &dyn HostBody,
+    ) -> Vec<u64> {
         let unchecked = plan.checks.is_empty() && self.arrays.iter().all(BorrowedArray::has_adjacent_columns);
         let reduces = !program.nest.accumulators.is_empty();
         let split = |count: u64| host::split(count, *host_work, reduces, &|chunk| body.run(chunk, unchecked));
-        program.nest.totals(&plan.levels.first().map_or(Vec::new(), |outermost| split(outermost.count)))
+        program.nest.totals(&if plan.is_idle() { Vec::new() } else { split(*host_iterations) })
     }
 }

@@ -1,8 +1,12 @@
 //! Runs of stencils fuse into passes, and give what their nests give one by one.
 
 mod across_calls;
+mod boundaries;
 mod coefficients;
+mod flat;
 mod interruptions;
+mod iterators;
+mod lines;
 mod points_and_faces;
 mod policy;
 mod random_stencils;

@@ -1,0 +1,106 @@
+//! Turns a loop that finds its row and its column by division into a loop over rows and a loop over columns.
+//!
+//! An iterator over a 2D array expands to such a loop, as does `for k in 0..n * m` with `k / m` and `k % m`.
+
+use super::prune::{renumber, retain};
+use super::{For, Inst, Nest, Op, Scalar, Site, Stmt, Type, Value};
+
+impl Nest {
+    /// A nest that does the same with one more loop. It requires whole rows of one length before its loops start, so a
+    /// plan refuses it for other sizes.
+    pub(crate) fn split_into_rows(&self) -> Option<Nest> {
+        let For { index, start, end, inclusive: false, ref body } = *self.root() else { return None };
+        let divisions = self.divisions_of(index);
+        if self.serial || self.constant(start) != Some(0) || divisions.is_empty() {
+            return None;
+        }
+        let (ty, line) = (self.ty(index), self.line(index));
+        let mut nest = Nest { insts: self.insts[..index.0].to_vec(), ..self.clone() };
+        nest.body.pop();
+        nest.origins.retain(|value, _| *value < index);
+        nest.notes.lines.retain(|value, _| *value < index);
+
+        let lengths: Vec<Value> = (divisions.iter())
+            .map(|(_, divisor)| {
+                let early = if *divisor < index { *divisor } else { nest.append(self.insts[divisor.0].clone(), line) };
+                nest.append((Inst::Cast(early), ty), line)
+            })
+            .collect();
+        let columns = lengths[0];
+        nest.require(Op::Gt, [columns, start], line);
+        let [rows, rest] = [Op::Div, Op::Rem].map(|op| nest.append((Inst::Op(op, vec![end, columns]), ty), line));
+        nest.require(Op::Eq, [rest, start], line);
+        lengths[1..].iter().for_each(|length| nest.require(Op::Eq, [*length, columns], line));
+
+        let mut outer = std::mem::take(&mut nest.body);
+        let [row, column] = [(); 2].map(|()| nest.define((Inst::Index, ty), line));
+        let row_start = nest.append((Inst::Op(Op::Mul, vec![row, columns]), ty), line);
+        let position = nest.append((Inst::Op(Op::Add, vec![row_start, column]), ty), line);
+        let number = |old: usize| Some(Value(if old < index.0 { old } else { old - index.0 + position.0 }));
+        let numbers: Vec<Option<Value>> = (0..self.insts.len()).map(number).collect();
+        for (value, inst) in self.values().skip(index.0 + 1) {
+            let mut inst = inst.clone();
+            inst.operands_mut().into_iter().for_each(|operand| renumber(operand, &numbers));
+            if divisions.iter().any(|(division, _)| *division == value) {
+                inst = Inst::Cast(if matches!(inst, Inst::Op(Op::Div, _)) { row } else { column });
+            }
+            let new = nest.define((inst, self.ty(value)), self.line(value));
+            nest.origins.extend(self.origins.get(&value).map(|site| (new, site.clone())));
+        }
+        nest.speculative.iter_mut().for_each(|value| renumber(value, &numbers));
+
+        let mut old_body = body.clone();
+        retain(&mut old_body, &numbers);
+        let body = [std::mem::take(&mut nest.body), old_body].concat();
+        let along_row = Stmt::For(For { index: column, start, end: columns, inclusive: false, body });
+        outer.push(Stmt::For(For { index: row, start, end: rows, inclusive: false, body: vec![along_row] }));
+        nest.body = outer;
+        nest.prune();
+        Some(nest)
+    }
+
+    /// The quotients and remainders of a loop's variable by what is likely to be one length, each with its divisor.
+    fn divisions_of(&self, index: Value) -> Vec<(Value, Value)> {
+        let is_index = |mut value: Value| {
+            while let Inst::Cast(from) = *self.inst(value)
+                && (self.ty(value).is_integer() && self.ty(value).range() == self.ty(from).range())
+            {
+                value = from;
+            }
+            value == index
+        };
+        let is_early = |value: Value| value < index || matches!(self.inst(value), Inst::Scalar(_) | Inst::Constant(_));
+        let division = |(value, inst): (Value, &Inst)| match inst {
+            Inst::Op(op @ (Op::Div | Op::Rem), operands) if is_index(operands[0]) && is_early(operands[1]) => {
+                Some((*op, value, operands[1]))
+            }
+            _ => None,
+        };
+        let all: Vec<(Op, Value, Value)> = self.values().filter_map(division).collect();
+        let Some(&(_, _, length)) = all.iter().find(|(op, ..)| *op == Op::Rem) else { return Vec::new() };
+        // Arrays that are zipped usually have one shape.
+        let is_extent = |value: Value| matches!(self.inst(value), Inst::Scalar(id) if matches!(self.scalars[id.0], Scalar::Extent(..)));
+        let is_alike =
+            |divisor: Value| self.inst(divisor) == self.inst(length) || is_extent(divisor) && is_extent(length);
+        all.into_iter().map(|(_, value, divisor)| (value, divisor)).filter(|(_, divisor)| is_alike(*divisor)).collect()
+    }
+
+    fn define(&mut self, inst: (Inst, Type), line: usize) -> Value {
+        let value = Value(self.insts.len());
+        self.insts.push(inst);
+        self.notes.lines.insert(value, line);
+        value
+    }
+
+    fn append(&mut self, inst: (Inst, Type), line: usize) -> Value {
+        let value = self.define(inst, line);
+        self.body.push(Stmt::Inst(value));
+        value
+    }
+
+    fn require(&mut self, comparison: Op, operands: [Value; 2], line: usize) {
+        let condition = self.append((Inst::Op(comparison, operands.into()), Type::Bool), line);
+        let site = self.append((Inst::Require(condition, Vec::new()), Type::Bool), line);
+        self.origins.insert(site, Site { number: 0, name: "the rows differ in length".to_owned() });
+    }
+}

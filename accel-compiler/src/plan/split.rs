@@ -1,0 +1,28 @@
+//! Chooses between a nest as it is written and the same nest with a loop for each axis.
+
+use std::sync::Arc;
+
+use super::Plan;
+use crate::analysis::Program;
+
+impl Plan {
+    /// The split of `program` whose formula serves this launch best, with its plan. `self` is that of `program`.
+    pub(crate) fn of_best_split<'a>(
+        self,
+        program: &'a Arc<Program>,
+        words: &[u64],
+        shapes: &[&[usize]],
+    ) -> (&'a Arc<Program>, Plan) {
+        let mut best = (program, self);
+        for split in program.splits().skip(1) {
+            if best.1.is_idle() || best.1.maps.as_ref().is_ok_and(|maps| maps.stray_load.is_none()) {
+                break;
+            }
+            let plan = Plan::new(split, &split.nest.gather_scalars(words, |array| shapes[array.0]), shapes);
+            if let Some(plan) = plan.ok().filter(|plan| plan.maps.is_ok()) {
+                best = (split, plan);
+            }
+        }
+        best
+    }
+}
