@@ -20,6 +20,8 @@ pub(crate) struct Detour {
 pub(crate) struct Course {
     /// A box around the iterations in which the access matters. Conditions discard its value in the others.
     pub(crate) reached: Iterations,
+    /// Whether the index has bends, even if this launch's iterations all lie on one side of them.
+    pub(crate) is_bent: bool,
     /// No two have the same axis, level and iteration.
     pub(crate) detours: Vec<Detour>,
 }
@@ -33,7 +35,7 @@ impl Course {
             let hull = at_sites.filter(|values| !values.is_empty()).reduce(Interval::hull);
             hull.unwrap_or_else(|| ranges.interval(*index, &Known::default()))
         };
-        Course { reached: std::array::from_fn(values), detours: Vec::new() }
+        Course { reached: std::array::from_fn(values), is_bent: false, detours: Vec::new() }
     }
 
     /// Adds what a bend is in most iterations to `map`, and notes the others. `None` if they are many.
@@ -44,9 +46,15 @@ impl Course {
             let count = piece.over.iter().fold(1, |count, side| i128::saturating_mul(count, side.high - side.low + 1));
             (piece.form.steps != [0; MAX_LEVELS], count)
         };
-        let main = &pieces.iter().max_by_key(size)?.form;
+        let mut main = pieces.iter().max_by_key(size)?.form.clone();
+        // A mirrored index does not fall if its level has only one value.
+        for (step, values) in main.steps.iter_mut().zip(self.reached).filter(|(_, values)| values.low == values.high) {
+            main.offset = main.offset.checked_add((*step - step.abs()).checked_mul(values.low)?)?;
+            *step = step.abs();
+        }
+        self.is_bent = true;
         for Piece { over, form } in &pieces {
-            let excess = Piece { over: *over, form: form.plus(-1, main)? };
+            let excess = Piece { over: *over, form: form.plus(-1, &main)? };
             if excess.span()? == Interval::point(0) {
                 continue;
             }
@@ -60,7 +68,7 @@ impl Course {
                 self.add(Detour { axis: bend.axis, level, at, by })?;
             }
         }
-        map.subscripts[bend.axis] = map.subscripts[bend.axis].plus(step, main)?;
+        map.subscripts[bend.axis] = map.subscripts[bend.axis].plus(step, &main)?;
         Some(())
     }
 

@@ -21,7 +21,7 @@ fn main() {
         let rank = (seed % 6 == 5).then(|| writer.pick(&[1, 2, 2, 2, 2, 3]));
         let text = indented(&if let Some(rank) = rank { writer.chain(rank) } else { writer.program() });
         // A swap with an array that no nest uses brings the other one home.
-        let fuses = rank > Some(1) && ["a[[", "b[[", "c[["].iter().all(|access| text.contains(access));
+        let fuses = rank.is_some() && ["a[", "b[", "c["].iter().all(|access| text.contains(access));
         let expect = if fuses { "Fused" } else { "Device" };
         (format!("expect: Expect::{expect}, plain: None, text: {text:?}"), text)
     });

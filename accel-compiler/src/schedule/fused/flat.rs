@@ -11,15 +11,14 @@ const MIN_COLUMN_STEP: i128 = 8;
 /// Gives the `uses` of a 1D array an axis for each of its strides, and returns the shape that it then has. The
 /// elements after the last whole layer are outside that shape.
 ///
-/// `None` if the array is no more than a line.
-pub(super) fn delinearise(uses: &mut [&mut Use], length: usize) -> Result<Option<Vec<usize>>, Decline> {
-    let steps = || uses.iter().map(|it| it.map.subscripts[0].steps);
-    let mut strides: Vec<i128> = steps().flatten().chain([1]).filter(|step| *step != 0).collect();
+/// `None` if the array is no more than a line. The nest has `depth` levels.
+pub(super) fn delinearise(uses: &mut [&mut Use], length: usize, depth: usize) -> Result<Option<Vec<usize>>, Decline> {
+    let steps = uses.iter().flat_map(|it| it.map.subscripts[0].steps);
+    let mut strides: Vec<i128> = steps.chain([1]).filter(|step| *step != 0).collect();
     strides.sort_by(|a, b| b.cmp(a));
     strides.dedup();
-    let has_two_levels = steps().any(|steps| steps.iter().filter(|step| **step != 0).count() > 1);
     let are_nested = strides.windows(2).all(|pair| pair[1] > 0 && pair[0] % pair[1] == 0);
-    if !(2..=3).contains(&strides.len()) || !are_nested || !has_two_levels && strides[0] < MIN_COLUMN_STEP {
+    if !(2..=3).contains(&strides.len()) || !are_nested || depth == 1 && strides[0] < MIN_COLUMN_STEP {
         return Ok(None);
     }
     let outer = [length as i128].into_iter().chain(strides.iter().copied());

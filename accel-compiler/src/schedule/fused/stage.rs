@@ -71,6 +71,7 @@ struct Distance {
 pub(super) struct Use {
     pub(super) map: AccessMap<i128>,
     pub(super) course: Course,
+    is_stored: bool,
     /// The instruction that a decline points at.
     pub(super) site: Value,
 }
@@ -85,11 +86,13 @@ impl Stage {
         let bound = plan.maps.as_ref().map_err(Decline::clone)?;
         let formula = program.formula.as_ref().map_err(Decline::clone)?;
         let accesses = bound.list.iter().cloned().zip(bound.courses.iter().cloned()).zip(&formula.sites);
-        let mut uses: Vec<Use> = accesses.map(|((map, course), &site)| Use { map, course, site }).collect();
+        let mut uses: Vec<Use> =
+            accesses.map(|((map, course), &site)| Use { map, course, is_stored: false, site }).collect();
+        formula.stores.iter().for_each(|(map, _)| uses[*map].is_stored = true);
         let flat_shape = |array: usize| match (shapes[array], layouts[array].inner) {
             (&[length], Some(_)) => {
                 let mut own: Vec<&mut Use> = uses.iter_mut().filter(|it| it.map.array.0 == array).collect();
-                flat::delinearise(&mut own, length)
+                flat::delinearise(&mut own, length, plan.levels.len())
             }
             _ => Ok(None),
         };
@@ -124,7 +127,7 @@ impl Stage {
         };
         let grids: Vec<Result<Orientation, Decline>> = (0..shapes.len()).map(as_grid).collect();
         let (mut taps, mut exceptions, mut periodic) = (Vec::new(), Vec::new(), [false; 3]);
-        for access @ Use { map, course, site } in &uses {
+        for access @ Use { map, course, site, .. } in &uses {
             let is_fixed = course.detours.is_empty() && (0..plan.levels.len()).all(|level| !map.uses(level));
             let distance = match &grids[map.array.0] {
                 Ok(_) if map.subscripts.len() < rank && nest.writes(map.array) => {
@@ -291,7 +294,11 @@ impl Centre<'_> {
                 None => self.distance_at_one_cell(subscript, cell, &access.course).ok_or_else(varying)?,
             };
             // A branch of its own may read the other end, as in `if i == 0 { a[n - 1] } else { a[i - 1] }`.
-            if let Some(period) = period.filter(|period| subscript.steps != cell.steps && 2 * cells.abs() > *period) {
+            // So may a nest that sets one row or column.
+            let is_of_face = cell.motion() == Motion::Fixed && (0..self.levels.len()).any(|it| access.map.uses(it));
+            let is_far = is_of_face && cells.abs() > MAX_RADIUS && !access.is_stored;
+            let may_wrap = access.course.is_bent || subscript.steps != cell.steps || is_far;
+            if let Some(period) = period.filter(|period| may_wrap && 2 * cells.abs() > *period) {
                 cells -= cells.signum() * period;
                 distance.periodic[axis] = true;
             }
@@ -320,6 +327,8 @@ impl Centre<'_> {
     fn distance_at_one_cell(&self, index: &Subscript<i128>, cell: &Subscript<i128>, course: &Course) -> Option<i128> {
         let (Motion::Fixed, Motion::Unit(level)) = (index.motion(), cell.motion()) else { return None };
         let values = course.reached[level];
-        (values.low == values.high && self.levels[level].count > 1).then(|| index.offset - values.low - cell.offset)
+        // Any other fixed index under a loop of one iteration is that of a table.
+        (values.low == values.high && (self.levels[level].count > 1 || course.is_bent))
+            .then(|| index.offset - values.low - cell.offset)
     }
 }
