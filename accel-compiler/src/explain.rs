@@ -6,7 +6,10 @@ use crate::pipeline::Prepared;
 use crate::plan::{Obstacle, Plan};
 
 /// One sentence for each loop, reduction and check, then the schedule, and whether it can fuse.
-pub fn explain(Prepared { program, plan, alone, stage, .. }: &Prepared) -> Vec<String> {
+pub fn explain(
+    Prepared { program: written, plan, alone, stage, rewritten, passed_over, .. }: &Prepared,
+) -> Vec<String> {
+    let (program, plan) = rewritten.as_ref().map_or((written, plan), |(program, plan)| (program, plan));
     let nest = &program.nest;
     let loops = program.summary.loops.keys().skip(nest.serial.into());
     let mut lines: Vec<(usize, String)> =
@@ -20,16 +23,21 @@ pub fn explain(Prepared { program, plan, alone, stage, .. }: &Prepared) -> Vec<S
         false => format!("reduction({}: {name})", symbol(*fold)),
     }));
     sentences.dedup();
-    sentences.push(match alone.as_ref().map(|(kernel, _)| kernel.tile(plan)) {
+    sentences.extend(alone.as_ref().ok().and_then(|(kernel, _)| match kernel.variant().form {
+        0 => None,
+        1 => Some("its loops are interchanged".to_owned()),
+        _ => Some("an inner loop keeps what it stores in a variable".to_owned()),
+    }));
+    sentences.push(match alone {
         Err(decline) => format!("cannot run on the GPU: {}", decline.describe(nest)),
         Ok(_) if nest.serial => "one thread runs it all".to_owned(),
-        Ok(Ok([1, 1])) => "each thread runs one iteration".to_owned(),
-        Ok(Ok([width, height])) => format!("each thread runs {height} x {width} iterations"),
-        Ok(Err(decline)) => format!("each thread runs one iteration, not a tile: {}", decline.describe(nest)),
+        Ok((kernel, _)) => kernel.describe(),
     });
+    let passed_over = passed_over.iter().filter(|_| !nest.serial);
+    sentences.extend(passed_over.map(|(offer, decline)| format!("no {offer}: {}", decline.describe(nest))));
     sentences.extend(alone.is_ok().then(|| match stage {
         Ok(_) => "can fuse".to_owned(),
-        Err(decline) => format!("cannot fuse: {}", decline.describe(nest)),
+        Err(decline) => format!("cannot fuse: {}", decline.describe(&written.nest)),
     }));
     sentences
 }

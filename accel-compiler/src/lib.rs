@@ -19,6 +19,7 @@ pub mod pipeline;
 pub mod plan;
 mod ptx;
 pub mod refusal;
+mod rewrite;
 pub mod schedule;
 pub mod section;
 pub mod source;

@@ -3,7 +3,7 @@
 //! | Once | Function | Stages |
 //! |---|---|---|
 //! | The types are known or guessed | [`analyse`], [`sketch`] | Expand, prune, analyse |
-//! | The sizes are known | [`prepare`] | Plan, schedule |
+//! | The sizes are known | [`prepare`] | Plan, rewrite, schedule |
 //! | A device wants the code | [`Compile`] | Write the kernel IR, print PTX |
 
 use std::fmt::Display;
@@ -11,15 +11,18 @@ use std::sync::Arc;
 
 use crate::analysis::Program;
 use crate::decline::Decline;
-use crate::ir::{Nest, Stmt};
+use crate::ir::{Nest, Stmt, Value};
 use crate::kernel_ir::Function;
 use crate::plan::{Estimator, Plan};
 use crate::refusal::Refusal;
 use crate::schedule::fused::Stage;
-use crate::schedule::{Axes, Kernel, Launcher, Schedule, Variant, fits_device};
+use crate::schedule::{Axes, Kernel, Launcher, PassedOver, Schedule, Variant, fits_device};
 use crate::section::Section;
 use crate::source::{Hints, Signature, Source, guess};
-use crate::{expand, ptx};
+use crate::{expand, ptx, rewrite};
+
+/// A launch with fewer accesses than this does not repay a second plan.
+const MIN_REWRITTEN_WORK: u64 = 1 << 14;
 
 /// Whether each stage's result is verified, and a panic in [`sketch`] is passed on. It is so in accel's own tests.
 pub const VERIFIES: bool = cfg!(any(test, feature = "verify"));
@@ -83,6 +86,10 @@ pub struct Prepared {
     pub alone: Result<(Arc<Kernel>, Launcher), Decline>,
     /// How the device runs it in a pass.
     pub stage: Result<Stage, Decline>,
+    /// The form of the nest that its kernel runs, with its plan, if that is not the form that was written.
+    pub(crate) rewritten: Option<(Arc<Program>, Plan)>,
+    /// The schedules that declined it.
+    pub(crate) passed_over: Vec<PassedOver>,
 }
 
 impl Prepared {
@@ -113,12 +120,56 @@ pub fn prepare(
     let (program, plan) = plan.of_best_split(program, words, shapes);
     let fits = if plan.is_idle() { Err(Decline::new("it has nothing to do")) } else { fits_device(&program.nest) };
     let stage = fits.clone().and_then(|()| Stage::new(program, &plan, shapes, axes));
+    let (form, rewritten) = fits.is_ok().then(|| better_form(program, &plan, words, shapes)).flatten().unzip();
+    let mut passed_over = Vec::new();
     let alone = fits.and_then(|()| {
-        let variant = Variant::new(&plan, axes);
+        let (program, plan) = rewritten.as_ref().map_or((program, &plan), |(program, plan)| (program, plan));
+        let mut variant;
+        (variant, passed_over) = Variant::new(program, plan, shapes, axes);
+        variant.form = form.map_or(0, |form| form + 1);
         let kernel = cached(&variant, &|| Kernel::new(program.clone(), variant.clone()));
-        Launcher::new(&kernel, &plan).map(|launcher| (kernel, launcher))
+        Launcher::new(&kernel, plan).map(|launcher| (kernel, launcher))
     });
-    Ok(Prepared { program: program.clone(), plan, host_work, host_iterations, alone, stage })
+    Ok(Prepared { program: program.clone(), plan, host_work, host_iterations, alone, stage, rewritten, passed_over })
+}
+
+/// The other forms of a nest: with its loops interchanged and its stores forwarded, and with only the latter.
+fn rewrite(program: &Program) -> [Option<Arc<Program>>; 2] {
+    let analysed = |stage: &str, nest: Nest| {
+        verify(stage, &nest, Nest::verify);
+        Program::new(nest)
+    };
+    let forwarded = |program: &Program| rewrite::forward(program).map(|nest| analysed("forwarding", nest));
+    let interchanged = rewrite::interchange(program).map(|nest| analysed("interchange", nest));
+    [interchanged.map(|form| forwarded(&form).unwrap_or(form)), forwarded(program)]
+}
+
+/// The first other form of a nest that the guards accept for a launch, with its number and its plan.
+fn better_form(
+    program: &Program,
+    plan: &Plan,
+    words: &[u64],
+    shapes: &[&[usize]],
+) -> Option<(usize, (Arc<Program>, Plan))> {
+    let (nest, depth) = (&program.nest, plan.levels.len());
+    // What the author vouches for is the loop as it was written.
+    if plan.work < MIN_REWRITTEN_WORK || program.summary.loops.len() == depth || nest.vouched > 0 || nest.serial {
+        return None;
+    }
+    let scalars = &nest.gather_scalars(words, |array| shapes[array.0]);
+    program.forms.get_or_init(|| rewrite(program)).iter().enumerate().find_map(|(number, form)| {
+        let (form, own) = (form.as_ref()?, Plan::new(form.as_ref()?, scalars, shapes).ok()?);
+        // An access that has left its loop must not fail where the loop is empty.
+        let is_in_place = |site: &Value| {
+            let loops = |program: &Program, site: Value| program.summary.context(site).loops.len();
+            loops(form, *site) == loops(program, form.nest.original(*site))
+        };
+        let is_valid = match number {
+            0 => own.levels.len() > depth && own.checks.is_empty(),
+            _ => own.levels.len() >= depth && own.checks.iter().all(is_in_place),
+        };
+        is_valid.then(|| (number, (form.clone(), own)))
+    })
 }
 
 /// The last stages, which every schedule goes through.

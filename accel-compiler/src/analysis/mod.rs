@@ -21,9 +21,10 @@ mod ranges;
 mod separation;
 mod summary;
 mod twins;
+mod walks;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use access_map::{AccessMap, Bend, Motion, Subscript};
 pub(crate) use causes::Causes;
@@ -68,6 +69,8 @@ pub struct Program {
     pub(crate) formula: Result<Formula, Decline>,
     /// The same work as a loop over rows and one over columns, if its outermost loop finds those by division.
     pub(crate) by_rows: Option<Arc<Program>>,
+    /// Its other forms, once a launch has asked for them.
+    pub(crate) forms: OnceLock<[Option<Arc<Program>>; 2]>,
 }
 
 impl Program {
@@ -81,7 +84,19 @@ impl Program {
         let (levels, obstacles) = levels::find(&nest, &causes);
         let formula = Formula::new(&nest, &causes, &linears, &levels);
         let by_rows = (levels.len() < MAX_LEVELS).then(|| nest.split_into_rows()).flatten().map(Program::new);
-        Arc::new(Program { nest, causes, twins, linears, summary, planned, levels, obstacles, formula, by_rows })
+        Arc::new(Program {
+            nest,
+            causes,
+            twins,
+            linears,
+            summary,
+            planned,
+            levels,
+            obstacles,
+            formula,
+            by_rows,
+            forms: OnceLock::new(),
+        })
     }
 
     /// This program, and each that splits the outermost loop of the one before.

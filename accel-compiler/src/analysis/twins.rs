@@ -11,7 +11,7 @@ pub(super) fn find(nest: &Nest) -> Vec<Value> {
     for (value, inst) in nest.values() {
         let is_pure = match inst {
             Inst::Load(array, _) => !nest.writes(*array),
-            _ => matches!(inst, Inst::Constant(_) | Inst::Scalar(_) | Inst::Op(..) | Inst::Cast(_) | Inst::Select(_)),
+            _ => inst.is_pure(),
         };
         let mut formula = inst.clone();
         formula.operands_mut().into_iter().for_each(|operand| *operand = twins[operand.0]);

@@ -105,6 +105,8 @@ pub struct Notes {
     pub assigned: Vec<(usize, Type)>,
     /// Whether it has the clause `fast_math`.
     pub fast_math: bool,
+    /// If the nest is a rewritten form of another, the instruction of that one which each value stands for.
+    pub originals: Vec<Value>,
 }
 
 /// An array in device memory.
@@ -218,6 +220,11 @@ impl Nest {
         self.line(effect.map_or(self.root().index, |(value, _)| value))
     }
 
+    /// The instruction that stands for `value` in the nest as it was written.
+    pub(crate) fn original(&self, value: Value) -> Value {
+        self.notes.originals.get(value.0).copied().unwrap_or(value)
+    }
+
     /// The values of its scalars in one launch.
     pub fn gather_scalars<'a>(&self, words: &[u64], shape: impl Fn(ArrayId) -> &'a [usize]) -> crate::Words {
         self.scalars.iter().map(|scalar| scalar.value(words, &shape)).collect()
@@ -263,6 +270,33 @@ impl Nest {
         }
     }
 
+    /// The values that some statements read, and do not define.
+    pub(crate) fn free_values(&self, body: &[Stmt]) -> BTreeSet<Value> {
+        let (mut used, mut defined) = (BTreeSet::new(), BTreeSet::new());
+        walk(body, &mut |stmt| {
+            used.extend(self.operands_of(stmt));
+            if let Stmt::Inst(value) | Stmt::For(For { index: value, .. }) = stmt {
+                defined.insert(*value);
+            }
+        });
+        &used - &defined
+    }
+
+    /// Those of `wanted`, and of what they are computed from, that are `derived`. The search stops at any other.
+    pub(crate) fn closure(
+        &self,
+        wanted: impl IntoIterator<Item = Value>,
+        is_derived: impl Fn(Value) -> bool,
+    ) -> BTreeSet<Value> {
+        let (mut found, mut open) = (BTreeSet::new(), Vec::from_iter(wanted));
+        while let Some(value) = open.pop() {
+            if is_derived(value) && found.insert(value) {
+                open.extend(self.inst(value).operands());
+            }
+        }
+        found
+    }
+
     /// The outermost loop.
     pub(crate) fn root(&self) -> &For {
         match self.body.last() {
@@ -273,6 +307,19 @@ impl Nest {
 }
 
 impl Inst {
+    /// Whether its value follows from its operands and the launch's scalars alone.
+    pub(crate) fn is_pure(&self) -> bool {
+        matches!(self, Inst::Constant(_) | Inst::Scalar(_) | Inst::Op(..) | Inst::Cast(_) | Inst::Select(_))
+    }
+
+    /// The array and the indices of a load or a store.
+    pub(crate) fn access(&self) -> Option<(ArrayId, &[Value])> {
+        match self {
+            Inst::Load(array, indices) | Inst::Store(array, indices, ..) => Some((*array, indices)),
+            _ => None,
+        }
+    }
+
     /// The values that it reads.
     pub(crate) fn operands(&self) -> Vec<Value> {
         self.clone().operands_mut().into_iter().map(|operand| *operand).collect()
@@ -303,6 +350,40 @@ impl Stmt {
         };
         first.into_iter().chain(second).map(Vec::as_slice)
     }
+
+    pub(crate) fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Vec<Stmt>> {
+        let (first, second) = match self {
+            Stmt::If(_, then, otherwise) => (Some(then), Some(otherwise)),
+            Stmt::For(For { body, .. }) | Stmt::Repeat(body) | Stmt::Block(_, body) => (Some(body), None),
+            Stmt::Inst(_) | Stmt::Break(_) => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+}
+
+/// The instructions of some statements, in order.
+pub(crate) fn instructions(body: &[Stmt]) -> Vec<Value> {
+    let mut values = Vec::new();
+    walk(body, &mut |stmt| values.extend(if let Stmt::Inst(value) = stmt { Some(*value) } else { None }));
+    values
+}
+
+/// Whether some statements have branches at most: no loop and no jump.
+pub(crate) fn is_loop_free(body: &[Stmt]) -> bool {
+    body.iter().all(|stmt| matches!(stmt, Stmt::Inst(_) | Stmt::If(..)) && stmt.bodies().all(is_loop_free))
+}
+
+/// The instructions of a [loop-free](is_loop_free) body that are `kept`, in the branches that they need.
+pub(crate) fn filtered(body: &[Stmt], is_kept: &impl Fn(Value) -> bool) -> Vec<Stmt> {
+    let filter = |stmt: &Stmt| match stmt {
+        Stmt::Inst(value) => is_kept(*value).then(|| stmt.clone()),
+        Stmt::If(condition, then, otherwise) => {
+            let [then, otherwise] = [then, otherwise].map(|branch| filtered(branch, is_kept));
+            (!then.is_empty() || !otherwise.is_empty()).then_some(Stmt::If(*condition, then, otherwise))
+        }
+        _ => Some(stmt.clone()),
+    };
+    body.iter().filter_map(filter).collect()
 }
 
 /// Calls `visit` on each statement, outer ones first.

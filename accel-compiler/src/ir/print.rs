@@ -6,9 +6,9 @@ use super::{Array, ArrayId, Fold, For, Inst, Nest, Notes, Scalar, ScalarId, Site
 
 impl Display for Nest {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        // The instructions, with their origins, lines and speculation, are printed where they run.
+        // The instructions, with their origins, originals, lines and speculation, are printed where they run.
         let Nest { name, arrays, scalars, accumulators, body, notes, vouched, serial, passed_limit, .. } = self;
-        let Notes { file, lines: _, unrolled, results, assigned, fast_math } = notes;
+        let Notes { file, lines: _, unrolled, results, assigned, fast_math, originals: _ } = notes;
         let [serial, fast_math] = [flag(*serial, "serial"), flag(*fast_math, "fast_math")];
         let vouched = flag(*vouched > 0, &format!("{vouched} levels vouched for"));
         writeln!(f, "nest {name:?} in {file:?}{serial}{fast_math}{vouched}")?;
@@ -85,7 +85,8 @@ impl Nest {
         };
         let origin = self.origins.get(&value).map(|Site { number, name }| format!("  (site {number}: {name:?})"));
         let speculative = if self.speculative.binary_search(&value).is_ok() { "  (speculative)" } else { "" };
-        format!("{value}: {ty} = {text}{}{speculative}", origin.unwrap_or_default())
+        let original = self.notes.originals.get(value.0).map(|original| format!("  (was {original})"));
+        format!("{value}: {ty} = {text}{}{speculative}{}", origin.unwrap_or_default(), original.unwrap_or_default())
     }
 }
 

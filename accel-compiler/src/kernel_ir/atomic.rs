@@ -12,22 +12,26 @@ impl<'a> Pointer<'a> {
     }
 }
 
+/// The opcode of an atomic instruction that folds values of this type, if there is one.
+pub(crate) fn atomic_opcode(fold: Fold, ty: Type) -> Option<Opcode> {
+    match fold {
+        _ if ty.bytes() < 4 => None,
+        Fold::Sum => Some(Opcode::Add),
+        _ if ty.is_float() => None,
+        Fold::And => Some(Opcode::And),
+        Fold::Or => Some(Opcode::Or),
+        Fold::Xor => Some(Opcode::Xor),
+        Fold::Min => Some(Opcode::Min),
+        Fold::Max => Some(Opcode::Max),
+        Fold::Product => None,
+    }
+}
+
 impl<'a> Term<'a> {
-    /// Folds this term into the element at `address` of global memory, atomically.
-    pub(crate) fn fold_into(self, address: Term<'a>, fold: Fold) {
-        let opcode = match fold {
-            _ if self.ty.bytes() < 4 => None,
-            Fold::Sum => Some(Opcode::Add),
-            _ if self.ty.is_float() => None,
-            Fold::And => Some(Opcode::And),
-            Fold::Or => Some(Opcode::Or),
-            Fold::Xor => Some(Opcode::Xor),
-            Fold::Min => Some(Opcode::Min),
-            Fold::Max => Some(Opcode::Max),
-            Fold::Product => None,
-        };
-        let Some(opcode) = opcode else { return self.fold_by_exchange(address, fold) };
-        let address = address.pointer(Space::Global, self.ty).address();
+    /// Folds this term into the element at `address`, atomically. In shared memory the fold needs an [`atomic_opcode`].
+    pub(crate) fn fold_into(self, address: Term<'a>, space: Space, fold: Fold) {
+        let Some(opcode) = atomic_opcode(fold, self.ty) else { return self.fold_by_exchange(address, fold) };
+        let address = address.pointer(space, self.ty).address();
         self.code.append(Instruction::Atomic { opcode, ty: self.ty, address, value: self.reg });
     }
 

@@ -31,6 +31,7 @@ impl Builder {
             name,
             arguments,
             block_threads,
+            resident_blocks: 1,
             shared_bytes: self.shared_bytes.get(),
             registers: self.registers.get(),
             files: self.files.take(),

@@ -85,8 +85,10 @@ pub(crate) enum Opcode {
     /// Of integers, it gives some value where Rust would panic, and does not trap. So does `Rem`.
     Div,
     Reciprocal,
-    /// Right to about 20 bits, if the operand and the result are normal.
+    /// Right to 22 bits in `f32` and 19 in `f64`, if the operand and the result are normal. Subnormals count as 0.
     RoughReciprocal,
+    /// `1 / sqrt(x)`, as roughly as `RoughReciprocal`.
+    RoughInverseRoot,
     Rem,
     Neg,
     Abs,

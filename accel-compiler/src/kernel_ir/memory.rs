@@ -3,6 +3,9 @@
 use super::{Address, Builder, Builtin, Condition, Instruction, Space, Term, VECTOR_BYTES, Variable};
 use crate::ir::Type;
 
+/// More narrow elements than this are loaded as words, and then taken apart.
+const MAX_VECTOR_LENGTH: usize = 4;
+
 /// The address of elements of one type.
 #[derive(Clone, Copy)]
 pub(crate) struct Pointer<'a> {
@@ -38,6 +41,11 @@ impl<'a> Term<'a> {
         Pointer { base: self, offset: 0, space, element }
     }
 
+    /// Tells this term from every other.
+    pub(crate) fn id(self) -> usize {
+        self.reg.number
+    }
+
     /// This term as the lane `lanes` further on has it. Past the warp's ends, a lane gets its own.
     pub(crate) fn shuffle(self, lanes: i64) -> Self {
         self.code.define(self.ty, |result| Instruction::Shuffle { result, value: self.reg, lanes })
@@ -61,6 +69,14 @@ impl<'a> Pointer<'a> {
     /// Loads `count` elements, which are zero where `guard` is false.
     pub(crate) fn load_vector(self, count: usize, guard: Option<Condition<'a>>) -> Vec<Term<'a>> {
         let (code, ty) = (self.base.code, self.element);
+        if count > MAX_VECTOR_LENGTH {
+            let words = Pointer { element: Type::U32, ..self }.load_vector(count * ty.bytes() / 4, guard);
+            let (shifts, mask) = ((0..32).step_by(ty.bits() as usize), (1 << ty.bits()) - 1);
+            return words
+                .iter()
+                .flat_map(|word| shifts.clone().map(|shift| ((*word >> shift) & mask).cast(ty)))
+                .collect();
+        }
         let result = |_| match guard {
             Some(_) => code.variable(ty, 0).0,
             None => Term { code, reg: code.register(super::Class::of(ty)), ty },

@@ -9,6 +9,7 @@ mod atomic;
 mod builder;
 mod constant_division;
 mod control;
+mod estimates;
 mod exact;
 mod indices;
 mod instruction;
@@ -23,6 +24,7 @@ mod tests;
 mod uniformity;
 mod verify;
 
+pub(crate) use atomic::atomic_opcode;
 pub(crate) use builder::Builder;
 pub(crate) use control::{Exit, Variable};
 pub(crate) use instruction::{
@@ -48,6 +50,8 @@ pub(crate) struct Function {
     pub(crate) arguments: usize,
     /// The most threads that a block may have.
     pub(crate) block_threads: usize,
+    /// How many blocks a multiprocessor should have registers for.
+    pub(crate) resident_blocks: usize,
     /// The size of each block's shared memory.
     pub(crate) shared_bytes: usize,
     /// Registers are numbered below this.

@@ -7,8 +7,13 @@ use crate::ir::Type;
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Function { name, arguments, block_threads, shared_bytes, registers: _, files, body } = self;
-        writeln!(f, "kernel {name:?}: {arguments} arguments, {block_threads} threads, {shared_bytes} shared bytes")?;
+        let Function { name, arguments, block_threads, resident_blocks, shared_bytes, registers: _, files, body } =
+            self;
+        let blocks = if *resident_blocks > 1 { format!(", {resident_blocks} resident blocks") } else { String::new() };
+        writeln!(
+            f,
+            "kernel {name:?}: {arguments} arguments, {block_threads} threads, {shared_bytes} shared bytes{blocks}"
+        )?;
         print_body(f, files, body, 0)
     }
 }

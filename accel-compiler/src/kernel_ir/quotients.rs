@@ -65,7 +65,7 @@ impl<'a> Divider<'a> {
 ///
 /// A correction overshoots the true quotient, since the inverse is too large. Rounding is monotonic, so if the
 /// corrected value still rounds to the estimate, the true quotient does too. An infinity ends in NaN, and fails.
-fn estimate<'a>(dividend: Term<'a>, divisor: Term<'a>, inverse: Term<'a>) -> (Term<'a>, Condition<'a>) {
+pub(super) fn estimate<'a>(dividend: Term<'a>, divisor: Term<'a>, inverse: Term<'a>) -> (Term<'a>, Condition<'a>) {
     let corrected = |quotient: Term<'a>| (-divisor).mul_add(quotient, dividend).mul_add(inverse, quotient);
     let first = dividend * inverse;
     let quotient = corrected(first);

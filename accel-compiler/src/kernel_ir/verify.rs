@@ -176,11 +176,11 @@ fn signature(opcode: Opcode, ty: Type) -> Option<(Vec<Type>, Type)> {
     let is_allowed = match opcode {
         Move | Add | Sub | Mul | MulAdd | Div | Min | Max => true,
         Neg | Abs => ty.is_float() || ty.is_signed(),
-        Reciprocal | RoughReciprocal | Sqrt | CopySign => ty.is_float(),
+        Reciprocal | RoughReciprocal | RoughInverseRoot | Sqrt | CopySign => ty.is_float(),
         MulHigh | Rem | Not | And | Or | Xor | Shl | Shr | ReverseBits | CountOnes | LeadingZeros => !ty.is_float(),
     };
     is_allowed.then(|| match opcode {
-        Move | Neg | Abs | Reciprocal | RoughReciprocal | Sqrt | Not | ReverseBits => (vec![ty], ty),
+        Move | Neg | Abs | Reciprocal | RoughReciprocal | RoughInverseRoot | Sqrt | Not | ReverseBits => (vec![ty], ty),
         Add | Sub | Mul | MulHigh | Div | Rem | Min | Max | CopySign | And | Or | Xor => (vec![ty; 2], ty),
         MulAdd => (vec![ty; 3], ty),
         Shl | Shr => (vec![ty, Type::U32], ty),

@@ -10,13 +10,15 @@ mod split;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 pub use estimate::{Estimate, Estimator};
 pub use footprint::Footprint;
 
 pub(crate) use course::{Course, Detour};
 pub(crate) use maps::BoundMaps;
 
-use crate::analysis::{Context, Program, Ranges};
+use crate::analysis::{Context, Counted, Program, Ranges};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, Inst, Op, Value};
 use crate::refusal::Refusal;
@@ -45,8 +47,19 @@ pub struct Plan {
     pub footprints: Vec<Footprint>,
     /// About how long the launch takes, counted in accesses.
     pub work: u64,
+    /// What is known of each loop that is not the outermost, by its variable.
+    pub(crate) trips: BTreeMap<Value, Trips>,
     /// Those of the formula, if it can serve this launch.
     pub(crate) maps: Result<BoundMaps, Decline>,
+}
+
+/// The iterations of an inner loop in one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub(crate) struct Trips {
+    /// The most that one run of it has, unless that depends on data.
+    pub(crate) most: Option<u64>,
+    /// The first value of its variable, if every run has the same bounds.
+    pub(crate) start: Option<i128>,
 }
 
 /// What keeps a level from running in parallel in one launch.
@@ -78,6 +91,7 @@ impl Plan {
             footprints: shapes.iter().enumerate().map(footprint).collect(),
             periodic: ranges.periodic(),
             work: ranges.work(),
+            trips: if program.summary.loops.len() > 1 { ranges.inner_trips() } else { BTreeMap::new() },
             maps: BoundMaps::new(&ranges, shapes, levels.len(), &checks),
             levels,
             obstacle,
@@ -124,6 +138,23 @@ impl Ranges<'_> {
             count if count > most || header.is_uniform && start.low != start.high => Err(Obstacle::Unbounded),
             count => Ok(Level { start: start.low, count: count as u64 }),
         }
+    }
+
+    fn inner_trips(&self) -> BTreeMap<Value, Trips> {
+        let trips = |header: &Counted| {
+            let start = self.known_at(header.index).map(|known| self.bounds(header.start, known));
+            let is_known = |bound: Value| {
+                self.known_at(header.index).map(|known| self.bounds(bound, known)).is_some_and(|it| it.low == it.high)
+            };
+            let is_computed = self.program.causes[header.index.0].is_computed();
+            Trips {
+                most: is_computed.then(|| u64::try_from(self.trips(header)).unwrap_or(u64::MAX)),
+                start: start
+                    .filter(|_| header.is_uniform && is_known(header.start) && is_known(header.end))
+                    .map(|it| it.low),
+            }
+        };
+        self.program.summary.loops.iter().skip(1).map(|(index, header)| (*index, trips(header))).collect()
     }
 
     fn periodic(&self) -> Vec<Value> {

@@ -175,6 +175,7 @@ fn mnemonic(opcode: Opcode, ty: Type) -> String {
         Opcode::Sqrt => "sqrt.rn",
         Opcode::Reciprocal => "rcp.rn",
         Opcode::RoughReciprocal => "rcp.approx.ftz",
+        Opcode::RoughInverseRoot => "rsqrt.approx.ftz",
         Opcode::Add => "add",
         Opcode::Sub => "sub",
         Opcode::Mul => "mul.lo",

@@ -36,11 +36,12 @@ pub(crate) fn module(function: &Function) -> String {
     };
     format!(
         ".version 6.0\n.target sm_60\n.address_size 64\n{files}\n\
-         .visible .entry {}(.param .align 8 .b8 params[{}])\n.maxntid {}, 1, 1\n.minnctapersm 1\n{{\n\
+         .visible .entry {}(.param .align 8 .b8 params[{}])\n.maxntid {}, 1, 1\n.minnctapersm {}\n{{\n\
          .reg .pred %p<{predicates}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %d<{doubles}>;\n{shared}{}ret;\n}}\n",
         symbol(&function.name),
         function.arguments * 8,
         function.block_threads,
+        function.resident_blocks,
         printer.text,
     )
 }

@@ -1,53 +1,23 @@
-//! Chooses the schedule for one nest on its own.
+//! The kernel of one nest on its own, by the schedule that its variant names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::arguments::{Argument, Arguments};
+use super::private::{self, PrivateArray};
+use super::product::{self, Product};
 use super::space::{self, BLOCK_THREADS, Space};
-use super::thread::{self, RowLoad};
+use super::staged::{self, Staged};
+use super::thread::{self, Unrolling};
 use super::tile::{self, Families};
-use super::{Axes, Schedule, results};
+use super::variant::Choice;
+use super::{Schedule, Variant, results};
 use crate::analysis::{MAX_LEVELS, Program};
 use crate::decline::Decline;
 use crate::ir::{Nest, ScalarId, Value};
 use crate::kernel_ir::{Builder, Function, WARP};
 use crate::plan::Plan;
-
-/// What a kernel is specialised for, besides its types.
-#[derive(Clone, Debug, PartialEq, Hash)]
-pub struct Variant {
-    /// How many levels run in parallel.
-    pub(super) depth: usize,
-    pub(super) checks: Vec<Value>,
-    pub(super) periodic: Vec<Value>,
-    /// For each array, the axis along which its elements are adjacent.
-    pub(super) inner_axes: Vec<Option<usize>>,
-    allows_tiles: bool,
-}
-
-impl Variant {
-    /// The variant that serves a plan.
-    pub(crate) fn new(plan: &Plan, axes: &[Axes]) -> Variant {
-        let inner_axes = axes.iter().map(|axes| axes.inner).collect();
-        let allows_tiles = tile::serves(plan).is_ok();
-        let periodic = if allows_tiles { Vec::new() } else { plan.periodic.clone() };
-        Variant { depth: plan.levels.len(), checks: plan.checks.clone(), periodic, inner_axes, allows_tiles }
-    }
-
-    pub(super) fn is_checked(&self, site: Value) -> bool {
-        self.checks.binary_search(&site).is_ok()
-    }
-
-    /// The variant that most launches need, if the nest can run in parallel at all.
-    pub(crate) fn likely(program: &Program) -> Option<Variant> {
-        let (depth, checks) = (program.likely_depth(), program.likely_checks());
-        let allows_tiles = program.is_affine() && checks.is_empty() && depth == program.levels.len();
-        let inner_axes = program.nest.arrays.iter().map(|array| Some(array.rank - 1)).collect();
-        (depth > 0).then_some(Variant { depth, checks, periodic: Vec::new(), inner_axes, allows_tiles })
-    }
-}
 
 /// Whether some kernel can run the nest. The host can run it on all cores either way.
 pub(crate) fn fits_device(nest: &Nest) -> Result<(), Decline> {
@@ -59,12 +29,23 @@ pub(crate) fn fits_device(nest: &Nest) -> Result<(), Decline> {
     if fits { Ok(()) } else { Err(Decline::new(reason)) }
 }
 
-/// Those that both schedules read. The scalars come first.
+/// Those that every schedule reads. The scalars come first.
 fn common_arguments(nest: &Nest, depth: usize) -> Arguments {
     let scalars = (0..nest.scalars.len()).map(|id| Argument::Scalar(0, ScalarId(id)));
     let levels =
         (0..depth).flat_map(|level| [Argument::Start(0, level), Argument::Count(0, level), Argument::Blocks(level)]);
     Arguments(scalars.chain(levels).chain([Argument::Lead, Argument::Record, Argument::AllBlocks]).collect())
+}
+
+/// What a schedule has worked out for a kernel.
+#[derive(Debug)]
+pub(super) enum Scheme {
+    /// With the reason why there are no tiles, if the variant asked for them.
+    Thread(Option<Decline>),
+    Tiles(Families),
+    Product(Box<Product>),
+    Staged(Staged),
+    Private(Vec<PrivateArray>),
 }
 
 /// A schedule for one variant of a nest.
@@ -73,31 +54,46 @@ pub struct Kernel {
     pub(super) program: Arc<Program>,
     pub(super) variant: Variant,
     pub(super) space: Space,
-    /// Present where each thread computes a tile of cells, and absent where it runs one iteration.
-    pub(super) families: Option<Families>,
-    /// Why there are no tiles, although the variant allows them.
-    tiles_declined: Option<Decline>,
-    pub(super) unrolled_loops: BTreeMap<Value, Vec<RowLoad>>,
+    pub(super) scheme: Scheme,
+    pub(super) unrolled_loops: BTreeMap<Value, Unrolling>,
+    /// The loads of a constant column that have a neighbour in the same row.
+    pub(super) neighbouring_loads: BTreeSet<Value>,
     pub(super) arguments: Arguments,
 }
 
 impl Kernel {
     /// The nest must [fit the device](fits_device).
     pub(crate) fn new(program: Arc<Program>, variant: Variant) -> Kernel {
+        const ACCEPTED: &str = "the schedule has accepted this variant";
         let order = space::order(&program, &variant);
         let mut arguments = common_arguments(&program.nest, variant.depth);
-        let tiles = variant.allows_tiles.then(|| Families::new(&program, &variant, &order, &mut arguments)).transpose();
-        let (families, tiles_declined) =
-            tiles.map_or_else(|decline| (None, Some(decline)), |families| (families, None));
-        if families.is_none() {
+        let scheme = match &variant.choice {
+            Choice::Thread => Scheme::Thread(None),
+            Choice::Tiles => Families::new(&program, &variant, &order, &mut arguments)
+                .map_or_else(|decline| Scheme::Thread(Some(decline)), Scheme::Tiles),
+            Choice::Product(tile) => {
+                Scheme::Product(Product::new(&program, &variant, &order, *tile).expect(ACCEPTED).into())
+            }
+            Choice::Staged(staging) => Scheme::Staged(Staged::new(&program, &variant, staging).expect(ACCEPTED)),
+            Choice::Private(arrays) => Scheme::Private(arrays.clone()),
+        };
+        if !matches!(scheme, Scheme::Tiles(_)) {
             arguments.0.extend(thread::arguments(&program.nest));
         }
         let unrolled_loops = thread::unrolled_loops(&program, &variant, &order);
-        // Threads that each take a whole row are few, and small blocks spread them over more of the device.
-        let spreads = program.nest.accumulators.is_empty() && unrolled_loops.values().any(|rows| !rows.is_empty());
-        let threads = if spreads { WARP as u64 } else { BLOCK_THREADS };
-        let space = Space { order, cells: families.as_ref().map_or([1, 1], |families| families.cells), threads };
-        Kernel { program, variant, space, families, tiles_declined, unrolled_loops, arguments }
+        let walks_rows = unrolled_loops.values().any(|it| matches!(it, Unrolling::Turns(rows) if !rows.is_empty()));
+        let (cells, threads, block_cells) = match &scheme {
+            // Threads that each take a whole row are few, and small blocks spread them over more of the device.
+            Scheme::Thread(_) if walks_rows && program.nest.accumulators.is_empty() => ([1, 1], WARP as u64, None),
+            Scheme::Thread(_) => ([1, 1], BLOCK_THREADS, None),
+            Scheme::Tiles(families) => (families.cells, BLOCK_THREADS, None),
+            Scheme::Product(product) => ([1, 1], product::THREADS, Some([product.block_side() as u64; 2])),
+            Scheme::Staged(staged) => ([1, 1], staged.threads(), Some([staged.rows as u64, 1])),
+            Scheme::Private(_) => ([private::run_length(&program, &variant, order[0]), 1], private::THREADS, None),
+        };
+        let neighbouring_loads = thread::neighbouring_loads(&program, &variant);
+        let space = Space { order, cells, threads, block_cells };
+        Kernel { program, variant, space, scheme, unrolled_loops, neighbouring_loads, arguments }
     }
 
     /// What it was built for.
@@ -105,10 +101,39 @@ impl Kernel {
         &self.variant
     }
 
-    /// The columns and rows of a thread's tile in the launches of `plan`, or why there are no tiles.
-    pub(crate) fn tile(&self, plan: &Plan) -> Result<[usize; 2], Decline> {
-        tile::serves(plan)?;
-        self.tiles_declined.clone().map_or(Ok(self.space.cells), Err)
+    /// What its threads do, in words.
+    pub(crate) fn describe(&self) -> String {
+        let each_thread = match self.space.cells {
+            [1, 1] => "each thread runs one iteration".to_owned(),
+            [width, height] => format!("each thread runs {height} x {width} iterations"),
+        };
+        match &self.scheme {
+            Scheme::Thread(Some(decline)) => {
+                format!("{each_thread}, not a tile: {}", decline.describe(&self.program.nest))
+            }
+            Scheme::Thread(None) | Scheme::Tiles(_) => each_thread,
+            Scheme::Product(product) => product.describe(),
+            Scheme::Staged(staged) => staged.describe(&self.program),
+            Scheme::Private(_) => format!("{each_thread}, and each block updates copies of its own in shared memory"),
+        }
+    }
+
+    /// Whether a few blocks take turns at the work of all.
+    pub(super) fn strides_over_grid(&self) -> bool {
+        self.reduces() || matches!(self.scheme, Scheme::Private(_))
+    }
+
+    /// The most blocks that a launch of `plan` should start.
+    pub(super) fn max_blocks(&self, plan: &Plan) -> u32 {
+        if let Scheme::Private(arrays) = &self.scheme { private::max_blocks(arrays, plan) } else { u32::MAX }
+    }
+
+    /// How far before `start` the first thread's cells begin, so that every thread's are aligned.
+    pub(super) fn lead(&self, start: i128) -> u64 {
+        match &self.scheme {
+            Scheme::Tiles(families) => families.lead(start),
+            _ => start.rem_euclid(self.space.cells[0] as i128) as u64,
+        }
     }
 
     /// Tells this kernel from the nest's others, across processes.
@@ -136,10 +161,21 @@ impl Schedule for Kernel {
     fn function(&self) -> Function {
         let code = Builder::default();
         code.locate(&self.program.nest.notes.file, self.program.nest.main_line());
-        results::gather(&code, self, |work| match &self.families {
-            Some(families) => tile::emit(work, families),
-            None => thread::emit(work),
-        });
-        code.finish(self.name(), self.arguments.0.len(), self.space.threads as usize)
+        match &self.scheme {
+            Scheme::Thread(_) => results::gather(&code, self, |work| thread::emit(work, &[])),
+            Scheme::Tiles(families) => results::gather(&code, self, |work| tile::emit(work, families)),
+            Scheme::Product(product) => results::gather(&code, self, |work| product::emit(work, product)),
+            Scheme::Staged(staged) => {
+                let memory = staged::Memory::reserve(&code, staged);
+                results::gather(&code, self, |work| memory.emit(work, staged));
+            }
+            Scheme::Private(arrays) => private::with_copies(&code, self, arrays, |copies| {
+                results::gather(&code, self, |work| thread::emit(work, copies));
+            }),
+        }
+        // With a second block, a multiprocessor has work while the first waits at a barrier.
+        let has_barriers = matches!(self.scheme, Scheme::Product(_) | Scheme::Staged(_));
+        let resident_blocks = if has_barriers { 2 } else { 1 };
+        Function { resident_blocks, ..code.finish(self.name(), self.arguments.0.len(), self.space.threads as usize) }
     }
 }

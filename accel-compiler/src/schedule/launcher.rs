@@ -1,6 +1,7 @@
 //! Works out a plan's grid and arguments once, so that each launch only fills in addresses and scalars.
 
 use super::arguments::Argument;
+use super::kernel::Scheme;
 use super::{DeviceArray, Kernel, Launch};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, MAX_RANK};
@@ -11,8 +12,8 @@ use crate::plan::Plan;
 pub struct Launcher {
     blocks: u32,
     threads: [u32; 2],
-    /// Whether fewer blocks can share the work.
-    strides_over_grid: bool,
+    /// Whether the record limits the number of blocks.
+    reduces: bool,
     /// The kernel's arguments, with 0 for what the plan does not decide. The scalars come first.
     arguments: Vec<u64>,
     record_slot: usize,
@@ -31,15 +32,18 @@ enum Addend {
 impl Launcher {
     /// Declines if the plan needs a larger grid than a driver can start.
     pub(crate) fn new(kernel: &Kernel, plan: &Plan) -> Result<Launcher, Decline> {
-        let family = |family: usize| &kernel.families.as_ref().expect("only tiles have families").list[family];
-        let lead =
-            kernel.families.as_ref().map_or(0, |families| families.lead(plan.levels[kernel.space.order[0]].start));
-        let geometry = kernel.space.geometry(&plan.levels, lead).filter(|it| i32::try_from(it.blocks).is_ok());
+        let family = |family: usize| match &kernel.scheme {
+            Scheme::Tiles(families) => &families.list[family],
+            _ => unreachable!("only tiles have families"),
+        };
+        let (levels, lead) =
+            (&plan.levels[..kernel.variant.depth], kernel.lead(plan.levels[kernel.space.order[0]].start));
+        let geometry = kernel.space.geometry(levels, lead).filter(|it| i32::try_from(it.blocks).is_ok());
         let geometry = geometry.ok_or(Decline::new("it has more iterations than one grid can hold"))?;
         let mut launcher = Launcher {
-            blocks: geometry.blocks as u32,
+            blocks: kernel.max_blocks(plan).min(geometry.blocks as u32),
             threads: geometry.threads,
-            strides_over_grid: kernel.reduces(),
+            reduces: kernel.reduces(),
             arguments: vec![0; kernel.arguments.0.len()],
             record_slot: 0,
             addends: kernel.program.nest.arrays.iter().map(|_| Vec::new()).collect(),
@@ -72,7 +76,7 @@ impl Launcher {
         self.addends[array.0].extend(taken.map(|(axis, steps)| (slot, Addend::Steps(axis, steps))));
     }
 
-    /// How many blocks there would be if none did the work of several.
+    /// The most blocks that it has work for.
     pub fn blocks(&self) -> u32 {
         self.blocks
     }
@@ -87,7 +91,7 @@ impl Launcher {
         arrays: impl Iterator<Item = DeviceArray>,
         (record, max_blocks): (u64, u32),
     ) {
-        launch.blocks = if self.strides_over_grid { self.blocks.min(max_blocks) } else { self.blocks };
+        launch.blocks = if self.reduces { self.blocks.min(max_blocks) } else { self.blocks };
         launch.threads = self.threads;
         let arguments = &mut launch.arguments;
         arguments.clone_from(&self.arguments);

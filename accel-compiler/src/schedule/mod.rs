@@ -1,6 +1,6 @@
 //! The schedules, each of which decides which thread does what, and writes that in the kernel IR.
 //!
-//! A [`Kernel`] runs one nest, as tiles or with a thread for each iteration. A [`fused::Pass`] runs several. No
+//! A [`Kernel`] runs one nest, by the schedule that its [`Variant`] names. A [`fused::Pass`] runs several. No
 //! schedule knows a vendor's instructions, and one that cannot serve says why, with a [`Decline`](crate::decline::Decline).
 
 mod arguments;
@@ -8,19 +8,25 @@ pub mod fused;
 mod kernel;
 mod launcher;
 mod nodes;
+mod private;
+mod product;
 mod rearrange;
 mod results;
 mod self_test;
 mod space;
+mod staged;
 mod thread;
 mod tile;
+mod variant;
 
+pub use kernel::Kernel;
 pub(crate) use kernel::fits_device;
-pub use kernel::{Kernel, Variant};
 pub use launcher::Launcher;
 pub use rearrange::Rearrangement;
 pub use results::{CLAIM_WORD, FAILURE_WORDS, Failure};
 pub use self_test::SelfTest;
+pub(crate) use variant::PassedOver;
+pub use variant::Variant;
 
 use crate::ir::MAX_RANK;
 use crate::kernel_ir::Function;

@@ -5,7 +5,6 @@
 
 use super::Kernel;
 use super::arguments::Argument;
-use super::space::BLOCK_THREADS;
 use crate::ir::Type::{self, U32, U64};
 use crate::ir::{Fold, MAX_RANK, Value};
 use crate::kernel_ir::{Bits, Builder, Builtin, Condition, Exit, Space, Term, Variable, WARP};
@@ -15,7 +14,6 @@ pub const FAILURE_WORDS: usize = CLAIM_WORD + 1;
 /// The word in which the host says how many bytes past the record's start the *claim* is: a zero in device memory,
 /// which failing threads compete for. The record itself may be in host memory, where atomics are unreliable.
 pub const CLAIM_WORD: usize = 1 + MAX_RANK;
-const WARPS_PER_BLOCK: usize = BLOCK_THREADS as usize / WARP;
 
 /// A check that failed in a kernel.
 pub struct Failure {
@@ -26,6 +24,7 @@ pub struct Failure {
 }
 
 /// What one thread does in the name of one block.
+#[derive(Clone, Copy)]
 pub(super) struct Work<'a> {
     pub(super) code: &'a Builder,
     pub(super) kernel: &'a Kernel,
@@ -48,7 +47,10 @@ impl<'a> Work<'a> {
     /// The first thread to fail records why. A trap would ruin the context.
     pub(super) fn fail_unless(&self, holds: Condition<'a>, site: Value, details: &[Term<'a>]) {
         holds.otherwise(|| {
-            let (start, number) = (self.read(U64, Argument::Record), self.code.constant(U64, site.0 as i64 + 1));
+            let (start, number) = (
+                self.read(U64, Argument::Record),
+                self.code.constant(U64, self.kernel.program.nest.original(site).0 as i64 + 1),
+            );
             let record = start.pointer(Space::Global, U64);
             let claim = (start + record.offset(8 * CLAIM_WORD as i64).load()).pointer(Space::Global, U64);
             let is_first = claim.compare_exchange(0, number).eq(0);
@@ -59,12 +61,12 @@ impl<'a> Work<'a> {
     }
 }
 
-/// With reductions, a few blocks take turns at the work of all, so that there are few partial results.
-pub(super) fn gather(code: &Builder, kernel: &Kernel, emit: impl FnOnce(&Work)) {
+/// With reductions or private copies, a few blocks take turns at the work of all, so that there are few partial results.
+pub(super) fn gather<'a>(code: &'a Builder, kernel: &'a Kernel, emit: impl FnOnce(&Work)) {
     let start = |&(fold, ty): &(Fold, Type)| (code.variable(ty, Bits(fold.identity(ty))), fold);
     let accumulators: &Vec<_> = &kernel.program.nest.accumulators.iter().map(start).collect();
     let work_for = |block| code.block(|done| emit(&Work { code, kernel, block, done, accumulators }));
-    if !kernel.reduces() {
+    if !kernel.strides_over_grid() {
         return work_for(code.builtin(Builtin::Block));
     }
     let block = code.builtin(Builtin::Block).variable();
@@ -73,7 +75,9 @@ pub(super) fn gather(code: &Builder, kernel: &Kernel, emit: impl FnOnce(&Work)) 
         block.increase(code.builtin(Builtin::Blocks));
         block.get().lt(kernel.arguments.read(code, U32, Argument::AllBlocks))
     });
-    write_totals(code, kernel, accumulators);
+    if kernel.reduces() {
+        write_totals(code, kernel, accumulators);
+    }
 }
 
 /// Each warp folds its lanes by shuffles, and the first thread then folds the warps.
@@ -84,7 +88,8 @@ fn write_totals(code: &Builder, kernel: &Kernel, accumulators: &[(Variable, Fold
     let (warp, lane) = (thread / WARP as i64, thread % WARP as i64);
     let [leads_warp, leads_block] = [lane, thread].map(|number| number.eq(0));
     let slot = |warp: usize, accumulator: usize| 8 * (warp * accumulators.len() + accumulator) as i64;
-    let shared = code.reserve_shared(8 * WARPS_PER_BLOCK * accumulators.len());
+    let warps = kernel.space.threads as usize / WARP;
+    let shared = code.reserve_shared(8 * warps * accumulators.len());
     let own = warp.mul_add(slot(1, 0), shared);
     let of_warp = accumulators.iter().map(|(total, fold)| {
         let distances = (0..WARP.ilog2()).rev().map(|bit| 1 << bit);
@@ -103,7 +108,7 @@ fn write_totals(code: &Builder, kernel: &Kernel, accumulators: &[(Variable, Fold
         let record = block.cast(U64).mul_add(slot(1, 0), record).pointer(Space::Global, U64);
         for (accumulator, (first, (_, fold))) in of_warp.iter().zip(accumulators).enumerate() {
             let partial = |warp: usize| shared.pointer(Space::Shared, first.ty).offset(slot(warp, accumulator)).load();
-            let total = (1..WARPS_PER_BLOCK).fold(*first, |total, warp| total.operation(fold.op(), &[partial(warp)]));
+            let total = (1..warps).fold(*first, |total, warp| total.operation(fold.op(), &[partial(warp)]));
             let bits = if total.ty.is_float() { total.reinterpret(total.ty.unsigned()) } else { total };
             record.offset(slot(0, FAILURE_WORDS + accumulator)).store(&[bits.cast(U64)], None);
         }

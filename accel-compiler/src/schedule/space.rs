@@ -18,8 +18,10 @@ pub(super) struct Space {
     pub(super) order: Vec<usize>,
     /// Iterations that a thread takes of the first two of those.
     pub(super) cells: [usize; 2],
-    /// The threads in a block. Where there are reductions, that is [`BLOCK_THREADS`].
+    /// The threads in a block.
     pub(super) threads: u64,
+    /// The iterations that a block takes of the first two levels, where its threads share them in a way of their own.
+    pub(super) block_cells: Option<[u64; 2]>,
 }
 
 /// The blocks and the threads of one launch.
@@ -44,13 +46,15 @@ pub(super) fn order(program: &Program, variant: &Variant) -> Vec<usize> {
 impl Space {
     pub(super) fn geometry(&self, levels: &[Level], lead: u64) -> Option<Geometry> {
         let along_rows = (levels[self.order[0]].count + lead).div_ceil(self.cells[0] as u64);
-        let width = if levels.len() == 1 { self.threads } else { along_rows.next_power_of_two().min(self.threads) };
+        let is_one_row = levels.len() == 1 || self.block_cells.is_some();
+        let width = if is_one_row { self.threads } else { along_rows.next_power_of_two().min(self.threads) };
         let height = self.threads / width;
+        let [columns, rows] = self.block_cells.unwrap_or([width * self.cells[0] as u64, height * self.cells[1] as u64]);
         let mut per_level = [1; MAX_LEVELS];
         for (position, &level) in self.order.iter().enumerate() {
             per_level[level] = match position {
-                0 => along_rows.div_ceil(width),
-                1 => levels[level].count.div_ceil(height * self.cells[1] as u64),
+                0 => (levels[level].count + lead).div_ceil(columns),
+                1 => levels[level].count.div_ceil(rows),
                 _ => levels[level].count,
             };
         }
@@ -59,21 +63,27 @@ impl Space {
     }
 }
 
-/// For each level, how far this thread's first iteration is from the level's start. Threads that have none skip the work.
-///
-/// Along the lanes the first thread's offset is negative by the lead.
-pub(super) fn offsets<'a>(work: &Work<'a>) -> Vec<Term<'a>> {
-    let Space { order, cells, .. } = &work.kernel.space;
-    let mut rest = work.block;
-    let mut offsets = vec![rest; order.len()];
-    for (position, &level) in order.iter().enumerate() {
+/// The position of the block along each level, in the order of the [`Space`]. Each is computed as it is taken.
+pub(super) fn block_numbers<'a>(work: &Work<'a>) -> impl Iterator<Item = (usize, Term<'a>)> {
+    let (order, mut rest) = (&work.kernel.space.order, work.block);
+    order.iter().enumerate().map(move |(position, &level)| {
         let mut block = rest;
         if position + 1 < order.len() {
             let blocks = work.read(U32, Argument::Blocks(level));
             rest = block / blocks;
             block = block - rest * blocks;
         }
-        let mut offset = block.cast(I64);
+        (level, block.cast(I64))
+    })
+}
+
+/// For each level, how far this thread's first iteration is from the level's start. Threads that have none skip the work.
+///
+/// Along the lanes the first thread's offset is negative by the lead.
+pub(super) fn offsets<'a>(work: &Work<'a>) -> Vec<Term<'a>> {
+    let Space { order, cells, .. } = &work.kernel.space;
+    let mut offsets = vec![work.block; order.len()];
+    for (position, (level, mut offset)) in block_numbers(work).enumerate() {
         if let Some(sizes) =
             [[Builtin::BlockWidth, Builtin::ThreadX], [Builtin::BlockHeight, Builtin::ThreadY]].get(position)
         {

@@ -12,6 +12,7 @@ mod iterators;
 mod reductions;
 mod routines;
 mod rows;
+mod schedules;
 mod serial;
 mod solvers;
 mod values;

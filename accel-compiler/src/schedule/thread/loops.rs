@@ -1,9 +1,11 @@
 //! Counted loops that run in order. Where that pays, a turn of the loop takes several iterations.
 
-use super::{RowLoad, Thread};
+use super::unrolling::{RowLoad, Unrolling};
+use super::{AlignedIndex, Attempt, Thread};
 use crate::ir::For;
-use crate::ir::Type::U64;
+use crate::ir::Type::{I64, U64};
 use crate::kernel_ir::{Condition, Space, Term, VECTOR_BYTES, Variable};
+use crate::schedule::arguments::Argument;
 
 /// Iterations in a turn that loads single elements.
 const UNROLL: i64 = 8;
@@ -30,26 +32,115 @@ impl<'a> Counter<'a> {
 
 impl<'a> Thread<'a> {
     pub(super) fn counted_loop(&mut self, range: &For) {
+        let unrolling = self.work.kernel.unrolled_loops.get(&range.index);
+        if let Some(&Unrolling::Whole { start, count }) = unrolling {
+            return self.whole_loop(range, start, count);
+        }
         let index = self.term(range.start).variable();
         self.runs(range).then(|| {
             let counter = Counter { index, last: self.term(range.end) - i64::from(!range.inclusive) };
-            if let Some(rows) = self.work.kernel.unrolled_loops.get(&range.index) {
-                if !rows.is_empty() {
-                    self.turns_along_rows(range, counter, rows);
+            match unrolling {
+                Some(Unrolling::Attempts { length }) => return self.attempted_turns(range, counter, *length),
+                Some(Unrolling::Turns(rows)) => {
+                    if !rows.is_empty() {
+                        self.turns_along_rows(range, counter, rows);
+                    }
+                    self.unrolled_turns(range, counter);
                 }
-                self.unrolled_turns(range, counter);
+                _ => {}
             }
-            self.work.code.repeat(|| self.iteration(range, counter, |this| this.term(range.index).ne(counter.last)));
+            self.one_by_one(range, counter);
         });
+    }
+
+    /// Runs the iterations up to the counter's last, of which there is at least one.
+    fn one_by_one(&mut self, range: &For, counter: Counter<'a>) {
+        self.work.code.repeat(|| self.iteration(range, counter, |this| this.term(range.index).ne(counter.last)));
     }
 
     /// Runs the body once, and steps the counter. In between, `observe` sees the iteration's values.
     fn iteration<T>(&mut self, range: &For, counter: Counter<'a>, observe: impl FnOnce(&Self) -> T) -> T {
         self.values.insert(range.index, counter.index.get());
-        self.body(&range.body);
+        self.scoped(|this| this.body(&range.body));
         let observed = observe(self);
         counter.index.increase(1);
         observed
+    }
+
+    /// Calls `each` with the loop's variable at `count` values from `first`, which is where `aligned` says.
+    fn each_from(
+        &mut self,
+        range: &For,
+        (first, aligned): (Term<'a>, Option<AlignedIndex>),
+        count: i64,
+        mut each: impl FnMut(&mut Self, i64),
+    ) {
+        for step in 0..count {
+            self.values.insert(range.index, first + step);
+            self.vectors
+                .indices
+                .extend(aligned.map(|at| (range.index, AlignedIndex { offset: at.offset + step, ..at })));
+            each(self, step);
+        }
+        self.vectors.indices.remove(&range.index);
+    }
+
+    fn whole_loop(&mut self, range: &For, start: i64, count: i64) {
+        let first = self.work.code.constant(self.nest.ty(range.index), start);
+        let aligned = AlignedIndex { base: None, offset: start, alignment: ALIGNED_COLUMNS };
+        self.each_from(range, (first, Some(aligned)), count, |this, _| this.body(&range.body));
+    }
+
+    /// Each turn [attempts](super::attempt) `length` iterations. Where the bounds vary, the last turn does too.
+    fn attempted_turns(&mut self, range: &For, counter: Counter<'a>, length: i64) {
+        let (code, ty) = (self.work.code, counter.last.ty);
+        let is_masked = !self.work.kernel.program.summary.loops[&range.index].is_uniform;
+        let start = self.nest.constant(range.start).filter(|_| length % ALIGNED_COLUMNS == 0);
+        code.repeat(|| {
+            let first = counter.index.get();
+            let later = (counter.last - first).reinterpret(ty.unsigned());
+            let last = first + later.min(length - 1).reinterpret(ty);
+            let offset = |start: i128| start.rem_euclid(ALIGNED_COLUMNS.into()) as i64;
+            let aligned = start.map(|start| AlignedIndex {
+                base: Some(first.id()),
+                offset: offset(start),
+                alignment: ALIGNED_COLUMNS,
+            });
+            code.block(|done| {
+                code.block(|failed| {
+                    if !is_masked {
+                        failed.take_if(later.lt(length - 1));
+                    }
+                    let mut attempt = Attempt::default();
+                    self.scoped(|this| {
+                        this.each_from(range, (first, aligned), length, |this, step| {
+                            this.attempt(&mut attempt, (is_masked && step > 0).then(|| later.ge(step)), &range.body);
+                        });
+                    });
+                    attempt.proved.into_iter().for_each(|proved| failed.take_unless(proved));
+                    self.commit(&attempt);
+                    counter.index.increase(length);
+                    done.take();
+                });
+                self.one_by_one(range, Counter { last, ..counter });
+            });
+            last.ne(counter.last)
+        });
+    }
+
+    /// Runs `length` iterations of a level from this thread's offset, where its variable is a multiple of `length`.
+    pub(super) fn run_of_iterations(&mut self, level: usize, range: &For, length: i64) {
+        let (offset, count) = (self.offsets[level], self.work.read(I64, Argument::Count(0, level)));
+        (offset.ge(0) & (offset + length).le(count)).branch(|is_whole| {
+            if !is_whole {
+                let [first, last] =
+                    [offset.max(0), (offset + length).min(count) - 1].map(|at| self.index_at(range, at));
+                return self.one_by_one(range, Counter { index: first.variable(), last });
+            }
+            let first = self.index_at(range, offset);
+            let aligned = AlignedIndex { base: Some(first.id()), offset: 0, alignment: length };
+            self.scoped(|this| this.each_from(range, (first, Some(aligned)), length, |this, _| this.body(&range.body)));
+        });
     }
 
     fn unrolled_turns(&mut self, range: &For, counter: Counter<'a>) {

@@ -1,19 +1,28 @@
 //! The schedule that serves any nest: each thread runs one iteration, statement by statement.
+//!
+//! The schedules for inner loops use a [`Thread`] too, for each part of an iteration that they give a thread.
 
+mod accesses;
+mod attempt;
 mod escapes;
 mod loops;
 mod unrolling;
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
-pub(super) use unrolling::{RowLoad, unrolled_loops};
+pub(super) use accesses::neighbouring_loads;
+use accesses::{AlignedIndex, Vectors};
+pub(super) use attempt::Attempt;
+pub(super) use unrolling::{Unrolling, fixed_loops, unrolled_loops};
 
 use super::arguments::Argument;
+use super::private::Copies;
 use super::results::Work;
 use super::space;
 use crate::ir::Type::{I64, U64};
-use crate::ir::{ArrayId, For, Inst, Nest, Op, Stmt, Value, Var};
-use crate::kernel_ir::{Bits, Comparison, Condition, Exit, Space, Term, Variable};
+use crate::ir::{For, Inst, Nest, Op, Stmt, Value, Var};
+use crate::kernel_ir::{Bits, Comparison, Condition, Exit, Term, Variable};
 
 pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
     nest.arrays.iter().enumerate().flat_map(|(id, array)| {
@@ -22,29 +31,27 @@ pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
     })
 }
 
-pub(super) fn emit(work: &Work) {
-    let nest = &work.kernel.program.nest;
+/// Atomic updates go to the block's `copies` of the arrays that have some.
+pub(super) fn emit<'a>(work: &Work<'a>, copies: &[Copies<'a>]) {
     let offsets = space::offsets(work);
-    let mut vars = HashMap::new();
-    for (value, inst) in nest.values() {
-        if let Inst::Assign(var, _) = inst {
-            vars.entry(*var).or_insert_with(|| work.code.declare(nest.ty(value)));
-        }
-    }
-    let (values, homes, exits, addresses, preloaded) = Default::default();
-    let escaping = escapes::escaping_values(nest);
-    Thread { work, nest, offsets, escaping, homes, values, vars, exits, addresses, preloaded }.body(&nest.body);
+    let mut thread = Thread { offsets, copies: copies.to_vec(), ..Thread::new(*work) };
+    thread.declare_vars();
+    thread.body(&thread.nest.body);
 }
 
-struct Thread<'a> {
-    work: &'a Work<'a>,
+/// Writes the code of one iteration, or of a part of one.
+#[derive(Clone)]
+pub(super) struct Thread<'a> {
+    work: Work<'a>,
     nest: &'a Nest,
     /// How far this thread's iteration is from the start of each parallel level.
     offsets: Vec<Term<'a>>,
-    /// The values that are used after their branch, and have no home yet.
-    escaping: HashSet<Value>,
-    /// The variables that carry such values out.
+    copies: Vec<Copies<'a>>,
+    /// The values that are used after their branch.
+    escaping: Rc<HashSet<Value>>,
+    /// The variables that carry such values out, and those that are [kept](Thread::keep).
     homes: HashMap<Value, Variable<'a>>,
+    kept: HashSet<Value>,
     /// Every other value, as it was last computed.
     values: HashMap<Value, Term<'a>>,
     vars: HashMap<Var, Variable<'a>>,
@@ -54,35 +61,126 @@ struct Thread<'a> {
     addresses: HashMap<Value, Term<'a>>,
     /// What a load gives the next time, if that is in a register already.
     preloaded: HashMap<Value, Term<'a>>,
+    vectors: Vectors<'a>,
+    /// Present while the code has no branches.
+    attempt: Option<Attempt<'a>>,
 }
 
 impl<'a> Thread<'a> {
-    fn body(&mut self, body: &[Stmt]) {
-        let Work { code, kernel, .. } = *self.work;
-        for stmt in body {
-            match stmt {
-                Stmt::Inst(value) => {
-                    code.locate(&self.nest.notes.file, self.nest.line(*value));
-                    match (self.inst(*value), self.homes.get(value)) {
-                        (Some(result), Some(home)) => home.set(result),
-                        (result, _) => self.values.extend(result.map(|result| (*value, result))),
-                    }
-                }
-                Stmt::If(condition, then, otherwise) => {
-                    [then, otherwise].into_iter().for_each(|branch| self.give_homes(branch));
-                    self.holds(*condition).branch(|truth| self.body(if truth { then } else { otherwise }));
-                }
-                Stmt::For(range) => match kernel.program.levels.iter().position(|level| *level == range.index) {
-                    Some(level) if level < self.offsets.len() => self.level(level, range),
-                    _ => self.counted_loop(range),
-                },
-                Stmt::Repeat(body) => code.forever(|| self.body(body)),
-                Stmt::Block(label, body) => code.block(|exit| {
-                    self.exits.insert(*label, exit);
-                    self.body(body);
-                }),
-                Stmt::Break(label) => self.exits[label].take(),
+    pub(super) fn new(work: Work<'a>) -> Thread<'a> {
+        let nest = &work.kernel.program.nest;
+        let (offsets, copies, homes, kept, values, vars, exits, addresses, preloaded, vectors) = Default::default();
+        let (escaping, attempt) = (Rc::new(escapes::escaping_values(nest)), None);
+        Thread {
+            work,
+            nest,
+            offsets,
+            copies,
+            escaping,
+            homes,
+            kept,
+            values,
+            vars,
+            exits,
+            addresses,
+            preloaded,
+            vectors,
+            attempt,
+        }
+    }
+
+    /// Gives this iteration variables of its own, which are not set yet.
+    pub(super) fn declare_vars(&mut self) -> Vec<Variable<'a>> {
+        let mut declared = Vec::new();
+        self.vars.clear();
+        for (value, inst) in self.nest.values() {
+            if let Inst::Assign(var, _) = inst {
+                self.vars
+                    .entry(*var)
+                    .or_insert_with(|| *declared.push_mut(self.work.code.declare(self.nest.ty(value))));
             }
+        }
+        declared
+    }
+
+    /// Supplies a value that some other code has computed.
+    pub(super) fn define(&mut self, value: Value, term: Term<'a>) {
+        self.homes.remove(&value);
+        self.values.insert(value, term);
+    }
+
+    /// Lets a value outlive the code that will compute it. Until then it is 0.
+    pub(super) fn keep(&mut self, value: Value) {
+        self.kept.insert(value);
+        self.homes.insert(value, self.work.code.variable(self.nest.ty(value), 0));
+    }
+
+    pub(super) fn term(&self, value: Value) -> Term<'a> {
+        self.homes.get(&value).map_or_else(|| self.values[&value], |home| home.get())
+    }
+
+    /// Computes some values in order, whatever branches the nest has them in.
+    pub(super) fn compute<'v>(&mut self, values: impl IntoIterator<Item = &'v Value>) {
+        for &value in values {
+            let term = self.inst(value).expect("the instruction has a value");
+            self.define(value, term);
+        }
+    }
+
+    /// Runs `work`, which a failed check leaves.
+    pub(super) fn until_failure(&mut self, work: impl FnOnce(&mut Self)) {
+        let outer = self.work;
+        outer.code.block(|done| {
+            self.work.done = done;
+            self.scoped(work);
+        });
+        self.work = outer;
+    }
+
+    /// Runs `work` inside a branch or a loop, whose loads the code after it cannot use.
+    pub(super) fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.vectors.mark();
+        let result = work(self);
+        self.vectors.forget_since(outer);
+        result
+    }
+
+    pub(super) fn body(&mut self, body: &[Stmt]) {
+        for stmt in body {
+            if let (Stmt::If(_, then, otherwise), None) = (stmt, &self.attempt) {
+                [then, otherwise].into_iter().for_each(|branch| self.give_homes(branch));
+            }
+            self.stmt(stmt);
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        let Work { code, kernel, .. } = self.work;
+        match stmt {
+            Stmt::Inst(value) => {
+                code.locate(&self.nest.notes.file, self.nest.line(*value));
+                match (self.inst(*value), self.homes.get(value)) {
+                    (Some(result), Some(home)) if self.attempt.is_none() => home.set(result),
+                    (Some(result), _) => self.define(*value, result),
+                    (None, _) => {}
+                }
+            }
+            Stmt::If(condition, then, otherwise) if self.attempt.is_some() => {
+                self.both_branches(self.holds(*condition), then, otherwise);
+            }
+            Stmt::If(condition, then, otherwise) => self.holds(*condition).branch(|truth| {
+                self.scoped(|this| if truth { then } else { otherwise }.iter().for_each(|stmt| this.stmt(stmt)));
+            }),
+            Stmt::For(range) => match kernel.program.levels.iter().position(|level| *level == range.index) {
+                Some(level) if level < self.offsets.len() => self.level(level, range),
+                _ => self.counted_loop(range),
+            },
+            Stmt::Repeat(body) => code.forever(|| self.scoped(|this| this.body(body))),
+            Stmt::Block(label, body) => code.block(|exit| {
+                self.exits.insert(*label, exit);
+                self.scoped(|this| this.body(body));
+            }),
+            Stmt::Break(label) => self.exits[label].take(),
         }
     }
 
@@ -90,17 +188,13 @@ impl<'a> Thread<'a> {
     fn give_homes(&mut self, branch: &[Stmt]) {
         for stmt in branch {
             match stmt {
-                Stmt::Inst(value) if self.escaping.remove(value) => {
+                Stmt::Inst(value) if self.escaping.contains(value) && !self.kept.contains(value) => {
                     self.homes.insert(*value, self.work.code.variable(self.nest.ty(*value), 0));
                 }
                 Stmt::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|inner| self.give_homes(inner)),
                 _ => {}
             }
         }
-    }
-
-    fn term(&self, value: Value) -> Term<'a> {
-        self.homes.get(&value).map_or_else(|| self.values[&value], |home| home.get())
     }
 
     fn holds(&self, condition: Value) -> Condition<'a> {
@@ -116,16 +210,29 @@ impl<'a> Thread<'a> {
         self.term(range.start).compare(before_end(range), self.term(range.end))
     }
 
+    /// The first value of a loop's variable and the number of its iterations, as `u64`s.
+    pub(super) fn start_and_count(&self, range: &For) -> [Term<'a>; 2] {
+        let [start, end] = [range.start, range.end].map(|bound| self.term(bound).cast(U64));
+        [start, (end - start + i64::from(range.inclusive)).only_if(self.runs(range), 0)]
+    }
+
     /// Where the bounds vary, there are threads for the longest run.
     fn level(&mut self, level: usize, range: &For) {
-        let offset = self.offsets[level].reinterpret(U64);
+        let (offset, space) = (self.offsets[level].reinterpret(U64), &self.work.kernel.space);
         if !self.work.kernel.program.summary.loops[&range.index].is_uniform {
             let [start, end] = [range.start, range.end].map(|bound| self.term(bound).cast(U64));
             self.work.done.take_unless(self.runs(range) & offset.compare(before_end(range), end - start));
         }
-        let index = self.term(range.start).operation(Op::Add, &[offset.cast(self.nest.ty(range.index))]);
-        self.values.insert(range.index, index);
+        if level == space.order[0] && space.cells[0] > 1 {
+            return self.run_of_iterations(level, range, space.cells[0] as i64);
+        }
+        self.values.insert(range.index, self.index_at(range, offset));
         self.body(&range.body);
+    }
+
+    /// The value of a loop's variable, `offset` iterations from its start.
+    pub(super) fn index_at(&self, range: &For, offset: Term<'a>) -> Term<'a> {
+        self.term(range.start).operation(Op::Add, &[offset.cast(self.nest.ty(range.index))])
     }
 
     /// Gives the instruction's value, if it has one.
@@ -139,13 +246,9 @@ impl<'a> Thread<'a> {
             Inst::Select([condition, then, otherwise]) => {
                 self.term(*then).only_if(self.holds(*condition), self.term(*otherwise))
             }
-            Inst::Read(var) => self.vars[var].get(),
+            Inst::Read(var) => self.read(*var),
             Inst::Load(..) if self.preloaded.contains_key(&site) => self.preloaded.remove(&site)?,
-            Inst::Load(array, indices) => {
-                let address = self.address(site, *array, indices);
-                self.addresses.insert(site, address);
-                address.pointer(if self.nest.writes(*array) { Space::Global } else { Space::ReadOnly }, ty).load()
-            }
+            Inst::Load(array, indices) => self.load(site, *array, indices),
             _ => {
                 self.effect(site);
                 return None;
@@ -153,13 +256,14 @@ impl<'a> Thread<'a> {
         })
     }
 
-    fn operation(&self, site: Value, op: Op, operands: &[Value]) -> Term<'a> {
+    fn operation(&mut self, site: Value, op: Op, operands: &[Value]) -> Term<'a> {
         let variant = &self.work.kernel.variant;
         let terms: Vec<Term> = operands.iter().map(|operand| self.term(*operand)).collect();
         if variant.is_checked(site) {
             self.check_division(site, op, terms[0], terms[1]);
         }
         match (op, terms[0].ty) {
+            _ if let Some(estimate) = self.estimate(op, operands[0], &terms) => estimate,
             _ if variant.periodic.binary_search(&site).is_ok() => terms[0].wrap_once(terms[1]),
             // A division by a constant becomes a multiplication, which is quicker still.
             (Op::Div | Op::Rem | Op::RemEuclid, I64 | U64) if self.nest.constant(operands[1]).is_none() => {
@@ -169,50 +273,25 @@ impl<'a> Thread<'a> {
         }
     }
 
-    fn effect(&self, site: Value) {
+    fn effect(&mut self, site: Value) {
         match self.nest.inst(site) {
-            Inst::Assign(var, new) => self.vars[var].set(self.term(*new)),
-            Inst::Store(array, indices, new, atomic) => {
-                let (address, new) = (self.address(site, *array, indices), self.term(*new));
-                match atomic {
-                    Some(fold) => new.fold_into(address, *fold),
-                    None => address.pointer(Space::Global, new.ty).store(&[new], None),
-                }
-            }
+            Inst::Assign(var, new) => self.assign(*var, self.term(*new)),
+            Inst::Store(.., new, _) => self.store(site, self.term(*new), None),
             Inst::Reduce(accumulator, term) => self.work.reduce(*accumulator, self.term(*term)),
             Inst::Require(condition, details) if self.work.kernel.variant.is_checked(site) => {
-                self.work.fail_unless(self.holds(*condition), site, &self.words(details));
+                self.check(self.holds(*condition), site, &self.words(details));
             }
             Inst::Require(..) | Inst::Assume(_) => {}
             inst => unreachable!("{inst:?} is not a statement of a kernel"),
         }
     }
 
-    fn address(&self, site: Value, ArrayId(id): ArrayId, indices: &[Value]) -> Term<'a> {
-        let (work, array, indices) = (self.work, &self.nest.arrays[id], self.words(indices));
-        let mut address = work.read(U64, Argument::Address(id));
-        for (axis, index) in indices.iter().enumerate() {
-            if work.kernel.variant.is_checked(site) && axis < array.rank {
-                work.fail_unless(index.lt(work.read(U64, Argument::Extent(id, axis))), site, &indices[..array.rank]);
-            }
-            let stride = match axis {
-                _ if axis == array.rank => index.constant(array.element.bytes() as i64),
-                _ if Some(axis) == work.kernel.variant.inner_axes[id] => {
-                    index.constant((array.element.bytes() * array.parts) as i64)
-                }
-                _ => work.read(U64, Argument::Stride(id, axis)),
-            };
-            address = index.mul_add(stride, address);
-        }
-        address
-    }
-
-    fn check_division(&self, site: Value, op: Op, dividend: Term<'a>, divisor: Term<'a>) {
+    fn check_division(&mut self, site: Value, op: Op, dividend: Term<'a>, divisor: Term<'a>) {
         let mut is_defined = divisor.ne(0);
         if divisor.ty.is_signed() && op.quotient_must_fit() {
             is_defined = is_defined & (dividend.ne(dividend.limits().0) | divisor.ne(-1));
         }
-        self.work.fail_unless(is_defined, site, &[divisor.cast(U64)]);
+        self.check(is_defined, site, &[divisor.cast(U64)]);
     }
 }
 

@@ -3,10 +3,18 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::analysis::{Linear, Program};
-use crate::ir::{For, Inst, Stmt, Value, walk};
+use crate::ir::{For, Inst, Op, Stmt, Value, instructions, is_loop_free, walk};
+use crate::plan::{Plan, Trips};
 use crate::schedule::Variant;
 
 const MAX_STATEMENTS: usize = 24;
+/// An attempt has as many iterations as fit in about this many instructions, up to [`MAX_ATTEMPTED`].
+const MAX_ATTEMPT_SLOTS: u32 = 640;
+const MAX_ATTEMPTED: u32 = 8;
+/// A kernel is specialised for the bounds of a loop of at most this many iterations.
+const MAX_FIXED_TRIPS: u64 = 32;
+/// Only a launch of this many accesses can repay a kernel for its own sizes.
+const MIN_SPECIALISED_WORK: u64 = 1 << 20;
 /// More would not fit in a thread's registers.
 const MAX_ROW_LOADS: usize = 4;
 /// An operation of more instructions is slow to compile in as many copies as a turn along rows takes.
@@ -24,24 +32,75 @@ pub(in crate::schedule) struct RowLoad {
     pub(super) is_private: bool,
 }
 
-/// By its index, each short loop with loads and no branch, and its row loads in the column of the first private one.
+/// How a loop is unrolled.
+#[derive(Debug)]
+pub(in crate::schedule) enum Unrolling {
+    /// It has no branch, so a turn is just several iterations. These loads walk along rows, the private ones first.
+    Turns(Vec<RowLoad>),
+    /// It has no effect but on variables, so a turn can be an attempt at this many iterations.
+    Attempts { length: i64 },
+    /// The kernel is specialised for its bounds.
+    Whole { start: i64, count: i64 },
+}
+
+/// The short loops inside other loops that run in order, with their bounds in this launch.
+///
+/// Once such a loop is unrolled, what the outer one does not change stays in registers.
+pub(in crate::schedule) fn fixed_loops(program: &Program, plan: &Plan, depth: usize) -> Vec<(Value, Trips)> {
+    let mut fixed = Vec::new();
+    if plan.work >= MIN_SPECIALISED_WORK && program.summary.loops.len() >= depth + 2 {
+        walk(&program.nest.body, &mut |stmt| {
+            let Stmt::For(For { index, body, .. }) = stmt else { return };
+            let Some(trips @ Trips { most: Some(1..=MAX_FIXED_TRIPS), start: Some(_) }) = plan.trips.get(index) else {
+                return;
+            };
+            let is_light = is_loop_free(body) && slots(program, body) <= MAX_STATEMENTS as u32;
+            fixed.extend((is_light && program.summary.context(*index).loops.len() > depth).then_some((*index, *trips)));
+        });
+    }
+    fixed
+}
+
+/// About how many instructions some statements take.
+fn slots(program: &Program, body: &[Stmt]) -> u32 {
+    let slots = |value: Value| if let Inst::Op(op, _) = program.nest.inst(value) { op.slots() } else { 1 };
+    instructions(body).into_iter().map(slots).sum()
+}
+
+/// The loops that gain by unrolling, by their variables.
 pub(in crate::schedule) fn unrolled_loops(
     program: &Program,
     variant: &Variant,
     order: &[usize],
-) -> BTreeMap<Value, Vec<RowLoad>> {
-    let nest = &program.nest;
-    let is_plain = |stmt: &Stmt| matches!(stmt, Stmt::Inst(value) if !variant.is_checked(*value));
-    let loads = |stmt: &Stmt| matches!(stmt, Stmt::Inst(value) if matches!(nest.inst(*value), Inst::Load(..)));
+) -> BTreeMap<Value, Unrolling> {
     let mut loops = BTreeMap::new();
-    walk(&nest.body, &mut |stmt| {
-        let Stmt::For(range @ For { index, body, .. }) = stmt else { return };
-        let is_parallel = program.levels[..variant.depth].contains(index);
-        if !is_parallel && body.len() <= MAX_STATEMENTS && body.iter().all(is_plain) && body.iter().any(loads) {
-            loops.insert(*index, row_loads(program, variant, program.levels[order[0]], range));
+    walk(&program.nest.body, &mut |stmt| match stmt {
+        Stmt::For(range) if !program.levels[..variant.depth].contains(&range.index) && is_loop_free(&range.body) => {
+            loops.extend(unrolling(program, variant, program.levels[order[0]], range).map(|it| (range.index, it)));
         }
+        _ => {}
     });
     loops
+}
+
+fn unrolling(program: &Program, variant: &Variant, lane: Value, range: &For) -> Option<Unrolling> {
+    if let Some((_, Trips { most, start })) = variant.fixed_loops.iter().find(|(index, _)| *index == range.index) {
+        return Some(Unrolling::Whole { start: (*start)? as i64, count: (*most)? as i64 });
+    }
+    let (nest, values) = (&program.nest, instructions(&range.body));
+    let has = |test: &dyn Fn(Value, &Inst) -> bool| values.iter().any(|value| test(*value, nest.inst(*value)));
+    if !has(&|_, inst| matches!(inst, Inst::Load(..))) {
+        return None;
+    }
+    let is_plain = range.body.iter().all(|stmt| matches!(stmt, Stmt::Inst(value) if !variant.is_checked(*value)));
+    let estimates =
+        has(&|value, inst| nest.ty(value).is_float() && matches!(inst, Inst::Op(Op::Div | Op::Recip | Op::Sqrt, _)));
+    let has_effect = has(&|_, inst| matches!(inst, Inst::Store(..) | Inst::Reduce(..)));
+    let length = (MAX_ATTEMPT_SLOTS / slots(program, &range.body)).min(MAX_ATTEMPTED);
+    if (estimates || !is_plain) && !has_effect && length >= 2 && nest.ty(range.index).bytes() >= 4 {
+        return Some(Unrolling::Attempts { length: 1 << length.ilog2() });
+    }
+    (is_plain && range.body.len() <= MAX_STATEMENTS).then(|| Unrolling::Turns(row_loads(program, variant, lane, range)))
 }
 
 fn row_loads(program: &Program, variant: &Variant, lane: Value, range: &For) -> Vec<RowLoad> {

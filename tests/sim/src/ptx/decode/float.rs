@@ -57,6 +57,7 @@ pub(super) fn decode(statement: &mut Statement<'_, '_>, words: &[&str], ty: Type
         ["sqrt", "rn"] => statement.unary([ty; 2], |a: T| a.sqrt().canonical()),
         ["rcp", "rn"] => statement.unary([ty; 2], |a: T| a.recip().canonical()),
         ["rcp", "approx", "ftz"] => statement.unary([ty; 2], |a: T| a.flushed().recip().rough().flushed().canonical()),
+        ["rsqrt", "approx", "ftz"] => statement.unary([ty; 2], |a: T| a.flushed().sqrt().recip().rough().canonical()),
         ["abs"] => statement.unary([ty; 2], |a: T| a.abs().canonical()),
         ["neg"] => statement.unary([ty; 2], |a: T| (-a).canonical()),
         // The sign comes first, unlike in Rust.

@@ -1,0 +1,111 @@
+//! Keeps in a variable what an inner loop stores and then loads again, in the same step or in the next.
+//!
+//! `c[[i, j]] += ..` over `k` becomes a sum in a variable, which is stored once. In `x[j] = f(x[j - 1])`, each step takes
+//! the last one's value from a variable.
+
+use super::Draft;
+use crate::analysis::Program;
+use crate::ir::{For, Inst, Nest, Stmt, Value, Var, instructions, is_loop_free};
+
+/// `None` if no inner loop has such a store.
+pub(crate) fn forward(program: &Program) -> Option<Nest> {
+    let nest = &program.nest;
+    let vars =
+        nest.values().filter_map(|(_, inst)| if let Inst::Assign(var, _) = inst { Some(var.0 + 1) } else { None });
+    let mut forwarder = Forwarder { program, draft: Draft::new(nest), vars: vars.max().unwrap_or(0) };
+    let mut body = nest.body.clone();
+    let Some(Stmt::For(root)) = body.last_mut() else { return None };
+    forwarder.body(&mut root.body);
+    (!forwarder.draft.replaced.is_empty()).then(|| forwarder.draft.finish(body))
+}
+
+struct Forwarder<'a> {
+    program: &'a Program,
+    draft: Draft,
+    vars: usize,
+}
+
+/// The statements that go before a loop and after it.
+#[derive(Default)]
+struct Around {
+    before: Vec<Stmt>,
+    after: Vec<Stmt>,
+}
+
+impl Forwarder<'_> {
+    fn body(&mut self, body: &mut Vec<Stmt>) {
+        for mut stmt in std::mem::take(body) {
+            let mut around = Around::default();
+            match &mut stmt {
+                Stmt::For(range) if is_loop_free(&range.body) => {
+                    let written = range.clone();
+                    instructions(&written.body)
+                        .into_iter()
+                        .for_each(|site| _ = self.store(&written, site, &mut range.body, &mut around));
+                }
+                _ => stmt.bodies_mut().for_each(|inner| self.body(inner)),
+            }
+            body.extend(around.before.into_iter().chain([stmt]).chain(around.after));
+        }
+    }
+
+    /// Forwards the store at `site` of a loop, if it is the loop's only one to its array and every load is understood.
+    fn store(&mut self, range: &For, site: Value, body: &mut Vec<Stmt>, around: &mut Around) -> Option<()> {
+        let (program, nest) = (self.program, &self.program.nest);
+        let Inst::Store(array, indices, new, None) = nest.inst(site) else { return None };
+        let steps = program.steps_in(range, indices).filter(|_| range.body.contains(&Stmt::Inst(site)))?;
+        let moves = steps.iter().any(|step| *step != 0);
+        // The loads of what the step has stored, and those of what the step before has.
+        let (mut of_this_step, mut of_last_step) = (Vec::new(), Vec::new());
+        for other in instructions(&range.body).into_iter().filter(|other| *other != site) {
+            let Some((_, at)) = nest.inst(other).access().filter(|(own, _)| own == array) else { continue };
+            let is_load = matches!(nest.inst(other), Inst::Load(..)) && program.steps_in(range, at).is_some();
+            let distances = program.distances(indices, at).filter(|_| is_load)?;
+            match distances.iter().all(|distance| *distance == 0) {
+                true if other > site => of_this_step.push(other),
+                true if moves => {}
+                _ if distances == steps => of_last_step.push(other),
+                _ => return None,
+            }
+        }
+
+        let ty = nest.ty(site);
+        if let Some(&load) = of_last_step.first() {
+            let first = self.at_first_step(range, nest.inst(load).access()?.1, &mut around.before)?;
+            let var = Var(self.vars);
+            self.vars += 1;
+            let held = self.draft.add(Inst::Load(*array, first.clone()), ty, load);
+            around.before.extend([held, self.draft.add(Inst::Assign(var, held), ty, load)].map(Stmt::Inst));
+            let [read, assign] = [Inst::Read(var), Inst::Assign(var, *new)].map(|inst| self.draft.add(inst, ty, site));
+            body.insert(body.iter().position(|stmt| *stmt == Stmt::Inst(site))?, Stmt::Inst(assign));
+            body.insert(0, Stmt::Inst(read));
+            self.draft.replaced.extend(of_last_step.iter().map(|load| (*load, read)));
+            if !moves {
+                let last = self.draft.add(Inst::Read(var), ty, site);
+                around
+                    .after
+                    .extend([last, self.draft.add(Inst::Store(*array, first, last, None), ty, site)].map(Stmt::Inst));
+                body.retain(|stmt| *stmt != Stmt::Inst(site));
+            }
+        }
+        self.draft.replaced.extend(of_this_step.iter().map(|load| (*load, *new)));
+        *body = crate::ir::filtered(body, &|value| !self.draft.replaced.contains_key(&value));
+        Some(())
+    }
+
+    /// Computes before a loop what `indices` are in its first step, if that needs no load.
+    fn at_first_step(&mut self, range: &For, indices: &[Value], before: &mut Vec<Stmt>) -> Option<Vec<Value>> {
+        let nest = &self.program.nest;
+        let recipe = nest.closure(indices.iter().copied(), |value| value > range.index);
+        recipe.iter().all(|value| nest.inst(*value).is_pure()).then_some(())?;
+        let mut copies = std::collections::HashMap::from([(range.index, range.start)]);
+        for value in recipe {
+            let mut inst = nest.inst(value).clone();
+            inst.operands_mut().into_iter().for_each(|operand| *operand = *copies.get(operand).unwrap_or(operand));
+            let copy = self.draft.add(inst, nest.ty(value), value);
+            copies.insert(value, copy);
+            before.push(Stmt::Inst(copy));
+        }
+        Some(indices.iter().map(|index| *copies.get(index).unwrap_or(index)).collect())
+    }
+}

@@ -1,0 +1,81 @@
+//! Other forms of a nest, which compute the same and may suit a device better.
+//!
+//! A rewrite proves nothing about sizes. A launch uses its form only if the guards accept that form too.
+
+mod forward;
+mod interchange;
+
+use std::collections::HashMap;
+
+pub(crate) use forward::forward;
+pub(crate) use interchange::interchange;
+
+use crate::ir::{For, Inst, Nest, Stmt, Type, Value};
+
+/// A nest whose statements are being moved, so that its values are out of order.
+struct Draft {
+    nest: Nest,
+    /// Values whose uses go to others.
+    replaced: HashMap<Value, Value>,
+}
+
+impl Draft {
+    fn new(nest: &Nest) -> Draft {
+        let mut nest = nest.clone();
+        nest.notes.originals = nest.values().map(|(value, _)| nest.original(value)).collect();
+        Draft { nest, replaced: HashMap::new() }
+    }
+
+    /// A new instruction, which counts as the same part of the source as `like`.
+    fn add(&mut self, inst: Inst, ty: Type, like: Value) -> Value {
+        let (value, nest) = (Value(self.nest.insts.len()), &mut self.nest);
+        let origin = nest.origins.get(&like).cloned().filter(|_| inst.access().is_some());
+        nest.origins.extend(origin.map(|origin| (value, origin)));
+        nest.notes.lines.insert(value, nest.line(like));
+        nest.notes.originals.push(nest.original(like));
+        nest.insts.push((inst, ty));
+        value
+    }
+
+    /// The nest with this body, and its values numbered in order again. Its scalars stay as they are.
+    fn finish(self, mut body: Vec<Stmt>) -> Nest {
+        let mut nest = Nest { insts: Vec::new(), origins: Default::default(), ..self.nest.clone() };
+        (nest.notes.lines, nest.notes.originals) = Default::default();
+        let mut numbers = HashMap::new();
+        self.renumber(&mut body, &mut nest, &mut numbers);
+        nest.speculative = self.nest.speculative.iter().filter_map(|value| numbers.get(value).copied()).collect();
+        nest.speculative.sort();
+        Nest { body, ..nest }
+    }
+
+    fn renumber(&self, body: &mut [Stmt], nest: &mut Nest, numbers: &mut HashMap<Value, Value>) {
+        let find = |value: &mut Value, numbers: &HashMap<Value, Value>| {
+            while let Some(other) = self.replaced.get(value) {
+                *value = *other;
+            }
+            *value = numbers[value];
+        };
+        let define = |value: &mut Value, nest: &mut Nest, numbers: &mut HashMap<Value, Value>| {
+            let old = std::mem::replace(value, Value(nest.insts.len()));
+            let (mut inst, ty) = self.nest.insts[old.0].clone();
+            inst.operands_mut().into_iter().for_each(|operand| find(operand, numbers));
+            nest.insts.push((inst, ty));
+            nest.origins.extend(self.nest.origins.get(&old).map(|origin| (*value, origin.clone())));
+            nest.notes.lines.insert(*value, self.nest.line(old));
+            nest.notes.originals.push(self.nest.original(old));
+            numbers.insert(old, *value);
+        };
+        for stmt in body {
+            match stmt {
+                Stmt::Inst(value) | Stmt::Block(value, _) => define(value, nest, numbers),
+                Stmt::If(value, ..) | Stmt::Break(value) => find(value, numbers),
+                Stmt::For(For { index, start, end, .. }) => {
+                    [start, end].into_iter().for_each(|bound| find(bound, numbers));
+                    define(index, nest, numbers);
+                }
+                Stmt::Repeat(_) => {}
+            }
+            stmt.bodies_mut().for_each(|inner| self.renumber(inner, nest, numbers));
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Code with no branch and no effect, so that the loads and the arithmetic of several iterations overlap.
+//!
+//! Both sides of an `if` run, checks and estimates add to one proof, and variables are set only once that holds.
+//! Where it does not, the caller runs the same iterations again in the plain way, which reports any failure.
+
+use std::collections::BTreeMap;
+
+use super::Thread;
+use crate::ir::{Inst, Op, Stmt, Value, Var};
+use crate::kernel_ir::{Condition, Term};
+
+#[derive(Clone, Default)]
+pub(in crate::schedule) struct Attempt<'a> {
+    /// Whether roots and quotients are left to the device's own instructions.
+    is_plain: bool,
+    /// Where the present statement would run. `None` is everywhere.
+    path: Option<Condition<'a>>,
+    /// Whether the checks of this iteration have passed so far. Other accesses may be in range only if they have.
+    has_passed: Option<Condition<'a>>,
+    /// Whether all that was computed is right. `None` if nothing needs a proof.
+    pub(in crate::schedule) proved: Option<Condition<'a>>,
+    /// The new values of the variables that were assigned.
+    assigned: BTreeMap<Var, Term<'a>>,
+}
+
+fn both<'a>(a: Option<Condition<'a>>, b: Option<Condition<'a>>) -> Option<Condition<'a>> {
+    a.into_iter().chain(b).reduce(|a, b| a & b)
+}
+
+impl<'a> Attempt<'a> {
+    /// One that estimates nothing. If its statements have no checks, it needs no proof.
+    pub(in crate::schedule) fn plain() -> Self {
+        Attempt { is_plain: true, ..Attempt::default() }
+    }
+
+    /// Gives `holds` for the threads to which it matters.
+    fn demand(&mut self, holds: Condition<'a>) -> Condition<'a> {
+        let holds = self.path.map_or(holds, |path| holds | !path);
+        self.proved = both(self.proved, Some(holds));
+        holds
+    }
+}
+
+impl<'a> Thread<'a> {
+    /// Adds statements without loops or stores to an attempt, as an iteration that runs where `mask` holds.
+    pub(in crate::schedule) fn attempt(
+        &mut self,
+        attempt: &mut Attempt<'a>,
+        mask: Option<Condition<'a>>,
+        body: &[Stmt],
+    ) {
+        self.attempt = Some(Attempt { path: mask, has_passed: None, ..std::mem::take(attempt) });
+        self.body(body);
+        *attempt = self.attempt.take().expect("attempts do not nest");
+    }
+
+    /// Sets the variables that an attempt has assigned.
+    pub(in crate::schedule) fn commit(&self, attempt: &Attempt<'a>) {
+        attempt.assigned.iter().for_each(|(var, value)| self.vars[var].set(*value));
+    }
+
+    pub(super) fn both_branches(&mut self, holds: Condition<'a>, then: &[Stmt], otherwise: &[Stmt]) {
+        let outer = self.attempt.as_ref().and_then(|attempt| attempt.path);
+        for (branch, truth) in [(then, true), (otherwise, false)].into_iter().filter(|(branch, _)| !branch.is_empty()) {
+            self.set_path(both(outer, Some(if truth { holds } else { !holds })));
+            self.scoped(|this| this.body(branch));
+        }
+        self.set_path(outer);
+    }
+
+    fn set_path(&mut self, path: Option<Condition<'a>>) {
+        self.attempt.iter_mut().for_each(|attempt| attempt.path = path);
+    }
+
+    /// Where a load may happen.
+    pub(super) fn guard(&self) -> Option<Condition<'a>> {
+        self.attempt.as_ref().and_then(|attempt| both(attempt.path, attempt.has_passed))
+    }
+
+    pub(super) fn check(&mut self, holds: Condition<'a>, site: Value, details: &[Term<'a>]) {
+        match &mut self.attempt {
+            Some(attempt) => attempt.has_passed = both(attempt.has_passed, Some(attempt.demand(holds))),
+            None => self.work.fail_unless(holds, site, details),
+        }
+    }
+
+    /// `first` is the value behind the first of the `operands`.
+    pub(super) fn estimate(&mut self, op: Op, first: Value, operands: &[Term<'a>]) -> Option<Term<'a>> {
+        let (attempt, ty) = (self.attempt.as_mut().filter(|attempt| !attempt.is_plain)?, operands[0].ty);
+        let (estimate, is_right) = match op {
+            Op::Div if *self.nest.inst(first) == Inst::Constant(ty.float_bits(1.0)) => {
+                operands[1].estimate(Op::Recip, &[])
+            }
+            _ => operands[0].estimate(op, &operands[1..]),
+        }?;
+        attempt.demand(is_right);
+        Some(estimate)
+    }
+
+    pub(super) fn read(&self, var: Var) -> Term<'a> {
+        let assigned = self.attempt.as_ref().and_then(|attempt| attempt.assigned.get(&var).copied());
+        assigned.unwrap_or_else(|| self.vars[&var].get())
+    }
+
+    pub(super) fn assign(&mut self, var: Var, new: Term<'a>) {
+        let Some(Attempt { path, .. }) = self.attempt else { return self.vars[&var].set(new) };
+        let new = path.map_or(new, |path| new.only_if(path, self.read(var)));
+        self.attempt.iter_mut().for_each(|attempt| _ = attempt.assigned.insert(var, new));
+    }
+}

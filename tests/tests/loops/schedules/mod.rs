@@ -1,0 +1,16 @@
+//! The schedules for inner loops and atomics give the serial bits, at sizes on each side of their tiles' edges.
+
+mod attempts;
+mod histograms;
+mod products;
+mod recurrences;
+mod rows;
+
+use accel_tests::Child;
+
+/// Runs `work` in a process of its own, and asserts that `ACC_INFO` says each of these things of some nest.
+#[track_caller]
+fn reporting(sentences: &[&str], work: impl FnOnce()) {
+    let Some(stderr) = Child::new().env("ACC_INFO", 1).run(work) else { return };
+    sentences.iter().for_each(|sentence| assert!(stderr.contains(sentence), "{sentence:?} is not in:\n{stderr}"));
+}
