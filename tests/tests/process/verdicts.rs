@@ -151,6 +151,17 @@ switched! {
         }
         y[i] = x[indices[i]];
     }
+    a_break_after_the_last_assignment_decides_a_check |y, x, indices, i, on| {
+        let (mut index, mut next) = (0, 0);
+        for _ in 0..indices[i] {
+            index = next;
+            next = indices[i];
+            if on == 0 {
+                break;
+            }
+        }
+        y[i] = x[index];
+    }
     the_trips_of_an_earlier_loop_decide_a_check |y, x, indices, i, on| {
         let (mut index, mut trips) = (0, 0);
         while trips < on {
