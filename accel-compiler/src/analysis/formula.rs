@@ -36,6 +36,12 @@ impl Node {
         }
     }
 
+    /// Whether, on integers, the low bits of its result depend only on the low bits of its operands. Their types
+    /// may then differ from its own.
+    pub(crate) fn is_modular(&self) -> bool {
+        matches!(self, Node::Op(Op::Add | Op::Sub | Op::Mul, _))
+    }
+
     fn operands_mut(&mut self) -> &mut [NodeId] {
         match self {
             Node::Constant(_) | Node::Scalar(_) | Node::Level(_) | Node::Load(_) => &mut [],
@@ -92,7 +98,7 @@ impl Formula {
         }
         match formula.first_alias() {
             Some(map) => Err(Decline::at(formula.sites[map], "may be an element that its iteration also writes")),
-            None => Ok(formula.without_dead_nodes()),
+            None => Ok(formula.without_dead_nodes().with_late_wrapping()),
         }
     }
 
@@ -125,6 +131,18 @@ impl Formula {
         let mut occupants = HashMap::<_, Vec<usize>>::new();
         ids[1].iter().for_each(|id| occupants.entry(position(id)).or_default().push(*id));
         ids[0].iter().all(|id| occupants.get(&position(id)).is_none_or(|others| *others == [*id]))
+    }
+
+    /// Gives the type `u32` to each narrow sum or product that only others use. The last drops the spare bits for all.
+    fn with_late_wrapping(mut self) -> Formula {
+        let mut is_exact: Vec<bool> =
+            self.nodes.iter().map(|(node, ty)| !node.is_modular() || !ty.is_integer() || ty.bytes() >= 4).collect();
+        let users = self.nodes.iter().filter(|(node, _)| !node.is_modular()).flat_map(|(node, _)| node.operands());
+        users
+            .chain(self.stores.iter().chain(&self.reductions).map(|(_, node)| node))
+            .for_each(|id| is_exact[*id] = true);
+        self.nodes.iter_mut().zip(is_exact).filter(|(_, is_exact)| !is_exact).for_each(|((_, ty), _)| *ty = Type::U32);
+        self
     }
 
     fn without_dead_nodes(mut self) -> Formula {
@@ -252,7 +270,14 @@ impl Flattener<'_> {
 
     fn select(&mut self, condition: NodeId, then: NodeId, otherwise: NodeId) -> NodeId {
         let ty = self.formula.nodes[then].1;
-        if then == otherwise { then } else { self.node(Node::Select([condition, then, otherwise]), ty) }
+        let is = |node: NodeId, truth: bool| self.formula.nodes[node] == (Node::Constant(truth.into()), Type::Bool);
+        let node = match then == otherwise {
+            true => return then,
+            false if is(then, true) => Node::Op(Op::Or, vec![condition, otherwise]),
+            false if is(otherwise, false) => Node::Op(Op::And, vec![condition, then]),
+            false => Node::Select([condition, then, otherwise]),
+        };
+        self.node(node, ty)
     }
 
     fn inst(&mut self, value: Value) -> Result<(), Decline> {
@@ -262,7 +287,9 @@ impl Flattener<'_> {
             Inst::Scalar(scalar) => self.node(Node::Scalar(*scalar), ty),
             Inst::Op(op, operands) => self.node(Node::Op(*op, operands.iter().map(|v| self.values[v]).collect()), ty),
             Inst::Cast(from) => self.node(Node::Cast(self.values[from]), ty),
-            Inst::Select(operands) => self.node(Node::Select(operands.map(|operand| self.values[&operand])), ty),
+            Inst::Select([condition, then, otherwise]) => {
+                self.select(self.values[condition], self.values[then], self.values[otherwise])
+            }
             Inst::Load(array, indices) => self.map(value, *array, indices).map(|map| self.contents(map))?,
             Inst::Store(array, indices, new, None) => {
                 return self.map(value, *array, indices).map(|map| self.store(map, self.values[new]));

@@ -8,6 +8,7 @@ pub mod fused;
 mod kernel;
 mod launcher;
 mod nodes;
+mod packing;
 mod private;
 mod product;
 mod rearrange;

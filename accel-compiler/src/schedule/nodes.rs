@@ -22,7 +22,19 @@ pub(super) fn compute<'a>(
             divider.divide(operands[0], operands[1])
         }
         Node::Constant(bits) => code.constant(*ty, Bits(*bits)),
+        // A mask is one instruction, and the usual way to wrap takes two.
+        Node::Op(op, _) if node.is_modular() && matches!(ty, Type::U8 | Type::U16) => {
+            (operands[0].reinterpret(Type::U32).operation(*op, &operands[1..]) & ((1 << ty.bits()) - 1))
+                .reinterpret(*ty)
+        }
+        Node::Op(op, _) if node.is_modular() => operands[0].reinterpret(*ty).operation(*op, &operands[1..]),
+        // As predicates, these become part of the comparisons that they join.
+        Node::Op(Op::And, _) if *ty == Type::Bool => (operands[0].ne(0) & operands[1].ne(0)).truth(),
+        Node::Op(Op::Or, _) if *ty == Type::Bool => (operands[0].ne(0) | operands[1].ne(0)).truth(),
         Node::Op(op, _) => operands[0].operation(*op, &operands[1..]),
+        Node::Cast(_) if operands[0].ty == Type::Bool && ty.is_integer() && ty.bytes() <= 4 => {
+            operands[0].reinterpret(*ty)
+        }
         Node::Cast(_) => operands[0].cast(*ty),
         Node::Select(_) => operands[1].only_if(operands[0].ne(0), operands[2]),
         Node::Scalar(_) | Node::Level(_) | Node::Load(_) => unreachable!("the schedule supplies {node:?}"),

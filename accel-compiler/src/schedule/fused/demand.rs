@@ -5,9 +5,10 @@ use super::stencil::Varies;
 use super::walk::{Supply, Walk, offsets};
 use super::{COLUMNS, LAYERS, Machine, ROWS, Skeleton};
 use crate::analysis::Node;
-use crate::ir::Type;
+use crate::ir::{Op, Type};
 use crate::kernel_ir::WARP;
 use crate::schedule::nodes::float_divisor;
+use crate::schedule::packing::Packing;
 
 /// Registers that every walk needs for its counters and the like.
 const SPARE_REGISTERS: i64 = 14;
@@ -68,7 +69,8 @@ impl Demand {
                 demand.registers += patch.rows;
             }
             if stream.supply.is_memory() {
-                demand.registers += walk.unroll * cells * words;
+                let packing = Packing::new(field.ty, patch.vector_length(field.ty) as usize);
+                demand.registers += walk.unroll * cells * words / packing.cells as i64;
                 demand.instructions += (cells * words) as f64;
             }
             if stream.supply == Supply::Memory && skeleton.is_full(field.grid) {
@@ -105,6 +107,7 @@ pub(super) fn cycles_of<'a>(nodes: impl IntoIterator<Item = &'a (Node, Type)>, d
     let cycles = |(node, ty): &(Node, Type)| {
         let instructions = match node {
             Node::Constant(_) | Node::Scalar(_) | Node::Load(_) => 0.0,
+            Node::Op(Op::And | Op::Or, _) if *ty == Type::Bool => 0.0,
             Node::Op(op, _) => op.slots().into(),
             _ => 1.0,
         };

@@ -16,6 +16,8 @@ const UNROLL: i64 = 3;
 const MAX_LOOP_INSTRUCTIONS: f64 = 1900.0;
 /// The warps in a block of a 3D pass: as many as can each have the most registers.
 const SOLID_WARPS: i64 = 8;
+/// The most columns that a thread takes if that is several vectors of some grid.
+const MIXED_COLUMNS: i64 = 4;
 /// The warps in a block of a 1D pass. A device could not start blocks of one as fast as they end.
 const LINE_WARPS: i64 = 4;
 /// The rows and columns that a thread of a 3D pass may take.
@@ -101,7 +103,8 @@ impl Pass {
             Route::new(&skeleton, &fields, mode, Patch { rows, columns, warps, unit }, machine)
         };
         // One vector of the narrowest grid: wider lanes would leave registers for fewer stages.
-        let vector = skeleton.grids.iter().map(|ty| longest_vector(*ty)).fold(1, i64::max);
+        let vectors = || skeleton.grids.iter().map(|ty| longest_vector(*ty));
+        let vector = vectors().fold(1, i64::max).min(vectors().fold(i64::MAX, i64::min).max(MIXED_COLUMNS));
         let (interior, edge) = if skeleton.is_solid() {
             let patches = SOLID_PATCHES.into_iter().filter(|(_, columns)| *columns <= vector);
             let mut routes: Vec<_> = patches.map(|patch| route(Mode::Edge, patch, SOLID_WARPS)).collect();
@@ -110,7 +113,7 @@ impl Pass {
             let edge = first_accepted(routes.into_iter())?;
             (route(Mode::Interior, (edge.walk.patch.rows, edge.walk.patch.columns), SOLID_WARPS).ok(), edge)
         } else {
-            let widths = || [1, 2, 4].into_iter().filter(|columns| *columns <= vector);
+            let widths = || [1, 2, 4, 8].into_iter().filter(|columns| *columns <= vector);
             let warps = if skeleton.is_line() { LINE_WARPS } else { 1 };
             let interior = first_accepted(widths().rev().map(|columns| route(Mode::Interior, (1, columns), warps)))?;
             // Edges are thin, and a narrow walk leaves the registers and the instruction cache to the interior.

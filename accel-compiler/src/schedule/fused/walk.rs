@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::fields::{FieldId, Fields};
 use super::stencil::Exception;
+use super::zones::COLUMN_UNIT;
 use super::{COLUMNS, LAYERS, ROWS, Skeleton, Triple, round_up};
 use crate::ir::Type;
 use crate::kernel_ir::{VECTOR_BYTES, WARP};
@@ -223,7 +224,7 @@ impl Patch {
 }
 
 pub(super) fn longest_vector(ty: Type) -> i64 {
-    (VECTOR_BYTES / ty.bytes()).min(4) as i64
+    ((VECTOR_BYTES / ty.bytes()) as i64).min(COLUMN_UNIT)
 }
 
 impl Supply {

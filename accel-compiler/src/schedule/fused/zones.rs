@@ -8,7 +8,7 @@ use crate::section::Section;
 /// Beyond this many small sections, the edge walk may get one section around them all.
 const MAX_HOLES: usize = 3;
 /// Zones meet at multiples of this many columns, so that no two share a vector or a sector of memory.
-const COLUMN_UNIT: i64 = 8;
+pub(super) const COLUMN_UNIT: i64 = 8;
 
 /// The interior and its sides, and as many sides again for each hole in it.
 pub(super) fn max_zones(skeleton: &Skeleton) -> usize {

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::analysis::{AccessMap, Motion, Poly, Program, Subscript};
+use crate::analysis::{AccessMap, MAX_LEVELS, Motion, Poly, Program, Subscript};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, MAX_RANK, Type};
 use crate::kernel_ir::VECTOR_BYTES;
@@ -16,7 +16,12 @@ use crate::schedule::arguments::{Argument, Arguments};
 const TILE_ROWS: usize = 4;
 /// A longer formula has work enough for a thread in one row.
 const MAX_NODES_FOR_ROWS: usize = 128;
-const MAX_TILE_WIDTH: usize = 4;
+/// Unless the rows share most of their loads, as those of a convolution do.
+const MAX_NODES_FOR_SHARED_ROWS: usize = 256;
+/// The most elements in a vector that is not [packed](crate::schedule::packing).
+pub(super) const VECTOR_LENGTH: usize = 4;
+/// The most cells in a tile of narrow integers.
+const MAX_TILE_CELLS: usize = 32;
 /// Maps that are further apart share no load, so they gain nothing from one family.
 const MAX_SHIFT: i128 = 64;
 
@@ -26,6 +31,8 @@ pub(super) enum LaneStride {
     /// By one element, and the index is the lanes' variable plus a constant: vectors can be aligned.
     Packed,
     Zero,
+    /// Not at all, with any level: it is a row of a table, and its members are that row's columns.
+    Table,
     Other,
 }
 
@@ -35,6 +42,8 @@ pub(in crate::schedule) struct Family {
     pub(super) element: Type,
     pub(super) stride: LaneStride,
     pub(super) changes_with_row: bool,
+    /// Whether its address depends on each level.
+    pub(super) levels: [bool; MAX_LEVELS],
     /// The [`Member::columns`] of its members.
     pub(super) columns: HashSet<i64>,
     /// The map of one member, and its shifts along each axis of the array.
@@ -82,11 +91,18 @@ impl Families {
                 Some(shift as i64)
             };
             let (columns, row_shift) = (take_shift(Some(lanes)).unwrap_or(0), take_shift(rows).unwrap_or(0));
+            let inner_axis = variant.inner_axes[map.array.0];
+            let in_table = column_in_table(map, inner_axis).filter(|_| !program.nest.writes(map.array));
+            if let Some((axis, column)) = in_table {
+                (base.subscripts[axis], shifts[axis]) = (Subscript::default(), column);
+            }
+            let columns = in_table.map_or(columns, |(_, column)| column as i64);
             let family = *bases.entry(base).or_insert_with_key(|base| {
                 list.push(Family {
                     array: map.array,
                     element: program.nest.element(map.array),
-                    stride: LaneStride::of(base, lanes, variant.inner_axes[map.array.0]),
+                    stride: in_table.map_or_else(|| LaneStride::of(base, lanes, inner_axis), |_| LaneStride::Table),
+                    levels: std::array::from_fn(|level| map.uses(level)),
                     changes_with_row: rows.is_some_and(|rows| map.uses(rows)),
                     columns: HashSet::new(),
                     example: (id, shifts),
@@ -107,11 +123,16 @@ impl Families {
         let first_packed = members.iter().position(|member| list[member.family].stride == LaneStride::Packed);
         let leader = members[formula.stores.first().map(|(map, _)| *map).or(first_packed).unwrap_or(0)];
         let packed = list.iter().filter(|family| family.stride == LaneStride::Packed);
+        let is_short = formula.nodes.len() <= MAX_NODES_FOR_ROWS;
+        let is_dense = || formula.nodes.len() <= MAX_NODES_FOR_SHARED_ROWS && rows_share_loads(&list, &members);
+        let height = if rows.is_some() && (is_short || is_dense()) { TILE_ROWS } else { 1 };
+        // The lanes of a wider tile would be further apart in the arrays that they do not walk along.
+        let may_pack = is_short && list.iter().all(|family| family.stride != LaneStride::Other);
+        let most_columns = if may_pack { MAX_TILE_CELLS / height } else { VECTOR_LENGTH };
         let width = match (list[leader.family].stride, packed.map(|family| family.element.bytes()).max()) {
-            (LaneStride::Packed, Some(widest)) => (VECTOR_BYTES / widest).min(MAX_TILE_WIDTH),
+            (LaneStride::Packed, Some(widest)) => (VECTOR_BYTES / widest).min(most_columns),
             _ => 1,
         };
-        let height = if rows.is_some() && formula.nodes.len() <= MAX_NODES_FOR_ROWS { TILE_ROWS } else { 1 };
         Ok(Families { list, members, cells: [width, height], phase: leader.columns })
     }
 
@@ -119,6 +140,20 @@ impl Families {
     pub(in crate::schedule) fn lead(&self, start: i128) -> u64 {
         (start + i128::from(self.phase)).rem_euclid(self.cells[0] as i128) as u64
     }
+}
+
+/// The axis along which a table's elements are adjacent, and the constant index there, if no level moves the map.
+fn column_in_table(map: &AccessMap<Poly>, inner_axis: Option<usize>) -> Option<(usize, i128)> {
+    let axis = inner_axis.filter(|_| !(0..MAX_LEVELS).any(|level| map.uses(level)))?;
+    map.subscripts[axis].offset.as_constant().filter(|column| (0..=MAX_SHIFT).contains(column)).map(|it| (axis, it))
+}
+
+/// Whether at least half of the loads that move with the rows are also those of the row before.
+fn rows_share_loads(list: &[Family], members: &[Member]) -> bool {
+    let moving = members.iter().filter(|member| list[member.family].changes_with_row);
+    let places: HashSet<_> = moving.map(|member| (member.family, member.columns, member.rows)).collect();
+    let shared = places.iter().filter(|(family, columns, rows)| places.contains(&(*family, *columns, rows + 1)));
+    2 * shared.count() >= places.len()
 }
 
 impl LaneStride {

@@ -7,15 +7,16 @@ mod family;
 use std::collections::HashMap;
 
 pub(super) use family::Families;
-use family::{LaneStride, Member};
+use family::{LaneStride, Member, VECTOR_LENGTH};
 
 use super::arguments::Argument;
+use super::packing::Packing;
 use super::results::Work;
 use super::{nodes, space};
 use crate::analysis::{Formula, NOT_AFFINE, Node, NodeId};
 use crate::decline::Decline;
 use crate::ir::Type::{I64, U64};
-use crate::kernel_ir::{Bits, Condition, Divider, Inverses, Pointer, Space, Term};
+use crate::kernel_ir::{Bits, Condition, Divider, Inverses, Pointer, Space, Term, VECTOR_BYTES};
 use crate::plan::Plan;
 
 /// Whether tiles can run the launches of a plan.
@@ -116,6 +117,7 @@ impl<'a> Tiler<'a> {
         }
         let address = if row == 0 {
             let (origin, offsets) = (self.work.read(I64, Argument::Origin(family)), self.offsets.iter().enumerate());
+            let offsets = offsets.filter(|(level, _)| self.families.list[family].levels[*level]);
             offsets.fold(origin, |address, (level, offset)| offset.mul_add(self.step(family, level), address))
         } else {
             let first = self.row_address(family, 0);
@@ -125,13 +127,24 @@ impl<'a> Tiler<'a> {
         address
     }
 
-    fn pointer(&mut self, id: usize, row: i64, column: i64) -> Pointer<'a> {
+    /// The pointer to a vector of `length` cells, and how they travel.
+    fn pointer(&mut self, id: usize, row: i64, column: i64, length: usize) -> (Pointer<'a>, Packing) {
         let (family, address, kernel) = (&self.families.list[id], self.row_address(id, row), self.work.kernel);
         let space = if kernel.program.nest.writes(family.array) { Space::Global } else { Space::ReadOnly };
-        match family.stride {
-            LaneStride::Packed => address.pointer(space, family.element).offset(column * family.element.bytes() as i64),
-            _ => self.step(id, kernel.space.order[0]).mul_add(column, address).pointer(space, family.element),
-        }
+        let packing = Packing::new(family.element, length);
+        let pointer = match family.stride {
+            LaneStride::Packed | LaneStride::Table => {
+                address.pointer(space, packing.carrier).offset(column * family.element.bytes() as i64)
+            }
+            _ => self.step(id, kernel.space.order[0]).mul_add(column, address).pointer(space, packing.carrier),
+        };
+        (pointer, packing)
+    }
+
+    /// Stores adjacent cells, unless `guard` is false.
+    fn put(&mut self, family: usize, [row, column]: [i64; 2], values: &[Term<'a>], guard: Option<Condition<'a>>) {
+        let (pointer, packing) = self.pointer(family, row, column, values.len());
+        pointer.store(&packing.pack(values), guard);
     }
 
     fn is_inside(&self, row: i64, column: i64) -> Condition<'a> {
@@ -143,7 +156,11 @@ impl<'a> Tiler<'a> {
     fn load(&mut self, member: Member, row: i64, column: i64) -> Term<'a> {
         let family = &self.families.list[member.family];
         let at_row = if family.changes_with_row { row + member.rows } else { 0 };
-        let at_column = if family.stride == LaneStride::Zero { 0 } else { column + member.columns };
+        let at_column = match family.stride {
+            LaneStride::Zero => 0,
+            LaneStride::Table => member.columns,
+            _ => column + member.columns,
+        };
         if let Some(value) = self.loaded.get(&(member.family, at_row, at_column)) {
             return *value;
         }
@@ -154,10 +171,17 @@ impl<'a> Tiler<'a> {
             LaneStride::Packed if self.wanted(member.family, vector_start..vector_start + width) > 1 => {
                 (vector_start, width, self.rows[row as usize])
             }
+            LaneStride::Table => {
+                let length = (VECTOR_BYTES / family.element.bytes()).min(VECTOR_LENGTH) as i64;
+                let first = at_column - at_column % length;
+                let wanted = (first..first + length).filter(|column| family.columns.contains(column)).count();
+                if wanted > 1 { (first, length, None) } else { (at_column, 1, None) }
+            }
             LaneStride::Packed | LaneStride::Zero => (at_column, 1, self.rows[row as usize]),
             LaneStride::Other => (at_column, 1, Some(self.is_inside(row, column))),
         };
-        let values = self.pointer(member.family, at_row, first).load_vector(count as usize, guard);
+        let (pointer, packing) = self.pointer(member.family, at_row, first, count as usize);
+        let values = packing.unpack(pointer.load_vector(count as usize / packing.cells, guard));
         // Another column may be within the bounds where this one is not, so it cannot share a strided load.
         if family.stride != LaneStride::Other || width == 1 {
             self.loaded.extend((first..).zip(&values).map(|(column, value)| ((member.family, at_row, column), *value)));
@@ -181,12 +205,11 @@ impl<'a> Tiler<'a> {
                 let is_aligned = self.families.list[family].stride == LaneStride::Packed
                     && (columns - self.families.phase) % values.len() as i64 == 0;
                 if has_whole_rows && is_aligned {
-                    self.pointer(family, row + rows, columns).store(&values, self.rows[row as usize]);
+                    self.put(family, [row + rows, columns], &values, self.rows[row as usize]);
                     continue;
                 }
                 for (column, value) in (0..).zip(values) {
-                    self.pointer(family, row + rows, column + columns)
-                        .store(&[value], Some(self.is_inside(row, column)));
+                    self.put(family, [row + rows, column + columns], &[value], Some(self.is_inside(row, column)));
                 }
             }
         }

@@ -7,6 +7,7 @@ mod flat;
 mod interruptions;
 mod iterators;
 mod lines;
+mod narrow;
 mod points_and_faces;
 mod policy;
 mod random_stencils;

@@ -9,11 +9,13 @@ use crate::schedule::arguments::Argument;
 use crate::schedule::fused::fields::Field;
 use crate::schedule::fused::walk::{Cell, Stream, Supply};
 use crate::schedule::fused::{COLUMNS, LAYERS, ROWS};
+use crate::schedule::packing::Packing;
 
 /// A thread's position in a grid, which moves on a layer at a time.
 struct Cursor<'a> {
     tile: Tile<'a>,
     ty: Type,
+    packing: Packing,
     grid: usize,
     space: Space,
     /// The bytes between columns, which are 0 in a grid that has none.
@@ -39,7 +41,13 @@ impl<'a> Cursor<'a> {
             };
             index.mul_add(stride, address)
         });
-        Cursor { tile, ty: field.ty, grid: field.grid, space, column_stride, address: address.variable(), lap }
+        let packing = Cursor::packing(&tile, field);
+        Cursor { tile, ty: field.ty, packing, grid: field.grid, space, column_stride, address: address.variable(), lap }
+    }
+
+    fn packing(tile: &Tile, field: &Field) -> Packing {
+        let has_columns = tile.pass.skeleton.spans[field.grid][COLUMNS];
+        Packing::new(field.ty, if has_columns { tile.walk.patch.vector_length(field.ty) as usize } else { 1 })
     }
 
     fn stride(&self, axis: usize) -> Term<'a> {
@@ -58,16 +66,22 @@ impl<'a> Cursor<'a> {
                 };
             }
             if column > 0 && tile.rings[COLUMNS].is_some() {
-                return (further(COLUMNS, column).mul_add(self.column_stride, address).pointer(self.space, self.ty), 0);
+                return (
+                    further(COLUMNS, column)
+                        .mul_add(self.column_stride, address)
+                        .pointer(self.space, self.packing.carrier),
+                    0,
+                );
             }
-            (address.pointer(self.space, self.ty), column * self.column_stride)
+            (address.pointer(self.space, self.packing.carrier), column * self.column_stride)
         };
         self.tile.vectors(self.ty).map(locate).collect()
     }
 
-    /// Gives `access` each vector of `cells` with its pointer and its guard, and then moves on.
-    fn visit<T>(&self, cells: &[T], guards: Vec<Condition<'a>>, access: impl Fn(Pointer<'a>, &[T], Condition<'a>)) {
-        let vectors = cells.chunks(self.tile.walk.patch.vector_length(self.ty) as usize).zip(guards);
+    /// Gives `access` each vector of `carriers` with its pointer and its guard, and then moves on.
+    fn visit<T>(&self, carriers: &[T], guards: Vec<Condition<'a>>, access: impl Fn(Pointer<'a>, &[T], Condition<'a>)) {
+        let vectors =
+            carriers.chunks(self.tile.walk.patch.vector_length(self.ty) as usize / self.packing.cells).zip(guards);
         for ((vector, guard), (row, offset)) in vectors.zip(self.vectors(self.address.get())) {
             access(row.offset(offset), vector, guard);
         }
@@ -106,7 +120,8 @@ impl<'a> Reader<'a> {
             Supply::MemoryOutside(id) => tile.pass.fields.list[id].update.as_ref(),
             _ => None,
         };
-        let layer = |_| patch.cells().map(|_| tile.code.variable(field.ty, 0)).collect();
+        let Packing { carrier, cells, .. } = Cursor::packing(&tile, field);
+        let layer = |_| patch.cells().step_by(cells).map(|_| tile.code.variable(carrier, 0)).collect();
         let reader = Reader {
             cursor: Cursor::new(tile, field, (base, Space::ReadOnly), stream.lag),
             lag: stream.lag,
@@ -157,7 +172,8 @@ impl<'a> Reader<'a> {
     pub(super) fn next_layer(&self, turn: usize) -> Vec<Term<'a>> {
         let (arrived, walk) = (&self.ahead[turn], self.cursor.tile.walk);
         let alike = if self.cursor.column_stride == 0 { walk.patch.columns as usize } else { 1 };
-        let layer = (0..arrived.len()).map(|cell| arrived[cell - cell % alike].get()).collect();
+        let carriers = (0..arrived.len()).map(|cell| arrived[cell - cell % alike].get()).collect();
+        let layer = self.cursor.packing.unpack(carriers);
         if !self.cursor.tile.pass.skeleton.is_line() {
             self.fetch(walk.unroll, arrived);
         }
@@ -187,6 +203,6 @@ impl<'a> Writer<'a> {
 
     pub(super) fn put(&self, values: &[Term<'a>]) {
         let guards = self.owned.has(self.cursor.tile.index(LAYERS, -self.lag));
-        self.cursor.visit(values, guards, |to, vector, guard| to.store(vector, Some(guard)));
+        self.cursor.visit(&self.cursor.packing.pack(values), guards, |to, vector, guard| to.store(vector, Some(guard)));
     }
 }
