@@ -56,7 +56,8 @@ impl Node {
 pub(crate) struct Formula {
     /// Operands come before their users, and every node is used.
     pub(crate) nodes: Vec<(Node, Type)>,
-    /// The distinct elements that an iteration uses. There is at least one.
+    /// The distinct elements that an iteration uses. There is at least one. Where a cell has several numbers, a map
+    /// has one more subscript than its array has axes, and that is a constant.
     pub(crate) maps: Vec<AccessMap<Poly>>,
     /// For each map, what its indices have besides. Only an array that is not written may have any.
     pub(crate) bends: Vec<Vec<Bend>>,
@@ -102,9 +103,14 @@ impl Formula {
         }
     }
 
-    /// The first access that its affine map does not describe in full.
-    pub(crate) fn first_bent(&self) -> Option<Value> {
-        self.bends.iter().position(|bends| !bends.is_empty()).map(|map| self.sites[map])
+    /// The first access that is more than an affine map on its array's axes, and what it has besides.
+    pub(crate) fn first_irregular(&self, nest: &Nest) -> Option<(Value, &'static str)> {
+        let irregularity = |id: usize| match nest.arrays[self.maps[id].array.0].parts {
+            _ if !self.bends[id].is_empty() => Some((self.sites[id], NOT_AFFINE)),
+            1 => None,
+            _ => Some((self.sites[id], "has elements of several numbers")),
+        };
+        (0..self.maps.len()).find_map(irregularity)
     }
 
     /// A map that may give the same element as a different, written one does in the same iteration.
@@ -183,8 +189,8 @@ impl Flattener<'_> {
     }
 
     fn map(&mut self, site: Value, array: ArrayId, indices: &[Value]) -> Result<usize, Decline> {
-        if self.nest.arrays[array.0].parts > 1 {
-            return Err(Decline::at(site, "has elements of several numbers"));
+        if self.nest.arrays[array.0].parts > 1 && self.nest.constant(indices[indices.len() - 1]).is_none() {
+            return Err(Decline::at(site, "picks one of the numbers in an element by a variable"));
         }
         let (mut forms, mut bends) = (Vec::<Linear>::new(), Vec::new());
         for (axis, form) in indices.iter().filter_map(|index| self.linears.of(*index)).enumerate() {

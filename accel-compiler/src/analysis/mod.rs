@@ -104,8 +104,8 @@ impl Program {
         std::iter::successors(Some(self), |program| program.by_rows.as_ref())
     }
 
-    /// Whether it has a formula whose indices are all affine.
+    /// Whether it has a formula whose maps are all affine, and to whole cells.
     pub(crate) fn is_affine(&self) -> bool {
-        self.formula.as_ref().is_ok_and(|formula| formula.first_bent().is_none())
+        self.formula.as_ref().is_ok_and(|formula| formula.first_irregular(&self.nest).is_none())
     }
 }

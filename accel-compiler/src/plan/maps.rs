@@ -13,10 +13,10 @@ pub(crate) struct BoundMaps {
     pub(crate) list: Vec<AccessMap<i128>>,
     /// One for each map.
     pub(crate) courses: Vec<Course>,
-    /// The first load whose index has bends.
-    pub(crate) bent_load: Option<Value>,
-    /// A load that its map does not describe in every iteration: it has bends, or the map leaves the array where a
-    /// condition discards the value. A schedule that does not heed the courses must then decline.
+    /// The first access that has bends or is to a part of a cell, and which of those.
+    pub(crate) irregular: Option<(Value, &'static str)>,
+    /// An access that is irregular, or a load whose map leaves the array where a condition discards the value. A
+    /// schedule that takes the maps as they are must then decline.
     pub(crate) stray_load: Option<Value>,
 }
 
@@ -34,8 +34,9 @@ impl BoundMaps {
         if let Some(value) = formula.widened.iter().find(|value| !ranges.never_wraps(**value, &anywhere)) {
             return Err(Decline::at(*value, "computes an index in a type that it may overflow"));
         }
-        let bent_load = formula.first_bent();
-        let mut bound = BoundMaps { list: Vec::new(), courses: Vec::new(), bent_load, stray_load: bent_load };
+        let irregular = formula.first_irregular(&program.nest);
+        let mut bound =
+            BoundMaps { list: Vec::new(), courses: Vec::new(), irregular, stray_load: irregular.map(|(site, _)| site) };
         for (id, (map, &site)) in formula.maps.iter().zip(&formula.sites).enumerate() {
             let unknown = || Decline::at(site, "has an index whose range cannot be computed");
             let mut map = map.bind(|poly| ranges.value_of(poly)).ok_or_else(unknown)?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::arguments::{Argument, Arguments};
 use super::private::{self, PrivateArray};
 use super::product::{self, Product};
-use super::space::{self, BLOCK_THREADS, Space};
+use super::space::{self, BLOCK_THREADS, Layout, Space};
 use super::staged::{self, Staged};
 use super::thread::{self, Unrolling};
 use super::tile::{self, Families};
@@ -15,7 +15,7 @@ use super::variant::Choice;
 use super::{Schedule, Variant, results};
 use crate::analysis::{MAX_LEVELS, Program};
 use crate::decline::Decline;
-use crate::ir::{Nest, ScalarId, Value};
+use crate::ir::{Nest, ScalarId, Stmt, Value, walk};
 use crate::kernel_ir::{Builder, Function, WARP};
 use crate::plan::Plan;
 
@@ -82,17 +82,23 @@ impl Kernel {
         }
         let unrolled_loops = thread::unrolled_loops(&program, &variant, &order);
         let walks_rows = unrolled_loops.values().any(|it| matches!(it, Unrolling::Turns(rows) if !rows.is_empty()));
-        let (cells, threads, block_cells) = match &scheme {
+        let mut has_open_loop = false;
+        walk(&program.nest.body, &mut |stmt| has_open_loop |= matches!(stmt, Stmt::Repeat(_)));
+        // Neighbours along both levels tend to stay in a `while` equally long.
+        let is_patch = has_open_loop || space::crossing_level(&program, &variant, order[0]).is_some();
+        let flat = if is_patch { Layout::Patch } else { Layout::Rows };
+        let (cells, threads, layout) = match &scheme {
             // Threads that each take a whole row are few, and small blocks spread them over more of the device.
-            Scheme::Thread(_) if walks_rows && program.nest.accumulators.is_empty() => ([1, 1], WARP as u64, None),
-            Scheme::Thread(_) => ([1, 1], BLOCK_THREADS, None),
-            Scheme::Tiles(families) => (families.cells, BLOCK_THREADS, None),
-            Scheme::Product(product) => ([1, 1], product::THREADS, Some([product.block_side() as u64; 2])),
-            Scheme::Staged(staged) => ([1, 1], staged.threads(), Some([staged.rows as u64, 1])),
-            Scheme::Private(_) => ([private::run_length(&program, &variant, order[0]), 1], private::THREADS, None),
+            Scheme::Thread(_) if walks_rows && program.nest.accumulators.is_empty() => ([1, 1], WARP as u64, flat),
+            Scheme::Thread(_) => ([1, 1], BLOCK_THREADS, flat),
+            Scheme::Tiles(families) if families.is_deep => (families.cells, BLOCK_THREADS, Layout::Stacked),
+            Scheme::Tiles(families) => (families.cells, BLOCK_THREADS, flat),
+            Scheme::Product(product) => ([1, 1], product::THREADS, Layout::Shared([product.block_side() as u64; 2])),
+            Scheme::Staged(staged) => ([1, 1], staged.threads(), Layout::Shared([staged.rows as u64, 1])),
+            Scheme::Private(_) => ([private::run_length(&program, &variant, order[0]), 1], private::THREADS, flat),
         };
         let neighbouring_loads = thread::neighbouring_loads(&program, &variant);
-        let space = Space { order, cells, threads, block_cells };
+        let space = Space { order, cells, threads, layout };
         Kernel { program, variant, space, scheme, unrolled_loops, neighbouring_loads, arguments }
     }
 

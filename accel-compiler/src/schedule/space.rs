@@ -7,10 +7,13 @@ use super::arguments::Argument;
 use super::results::Work;
 use crate::analysis::{MAX_LEVELS, Program};
 use crate::ir::Type::{I64, U32};
-use crate::kernel_ir::{Builtin, Term};
+use crate::ir::Value;
+use crate::kernel_ir::{Builtin, Term, WARP};
 use crate::plan::Level;
 
 pub(super) const BLOCK_THREADS: u64 = 128;
+/// The lanes in a row of a [`Layout::Patch`].
+const PATCH_WIDTH: u64 = 8;
 
 #[derive(Debug)]
 pub(super) struct Space {
@@ -20,8 +23,20 @@ pub(super) struct Space {
     pub(super) cells: [usize; 2],
     /// The threads in a block.
     pub(super) threads: u64,
-    /// The iterations that a block takes of the first two levels, where its threads share them in a way of their own.
-    pub(super) block_cells: Option<[u64; 2]>,
+    pub(super) layout: Layout,
+}
+
+/// How the threads of a block lie in the levels.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Layout {
+    /// Along the first level as far as it goes, and then along the second.
+    Rows,
+    /// In a narrow patch of the first two, so that the lanes of a warp are close along both.
+    Patch,
+    /// With its warps along the third level, to share their loads in the cache.
+    Stacked,
+    /// In a way of the schedule's own, over this many iterations of the first two levels.
+    Shared([u64; 2]),
 }
 
 /// The blocks and the threads of one launch.
@@ -37,26 +52,51 @@ pub(super) fn order(program: &Program, variant: &Variant) -> Vec<usize> {
     let accesses = program.summary.accesses.iter();
     let store =
         accesses.min_by_key(|access| (!access.writes || access.atomic.is_some(), Reverse(access.indices.len())));
-    let form = store.and_then(|store| program.linears.of(store.indices[variant.inner_axes[store.array.0]?]));
-    let step = |level: usize| form.and_then(|form| form.terms.get(&program.levels[level])?.as_constant());
-    order.sort_by_key(|level| step(*level).map_or(i128::MAX, i128::abs));
+    let column = store.and_then(|store| Some(store.indices[variant.inner_axes[store.array.0]?]));
+    order.sort_by_key(|level| column.and_then(|column| step(program, column, *level)).unwrap_or(i128::MAX));
+    if let Some(crossing) = crossing_level(program, variant, order[0]) {
+        order[1..].sort_by_key(|level| *level != crossing);
+    }
     order
+}
+
+/// How far an index moves, up or down, with each step of a level, if it does so by a constant.
+fn step(program: &Program, index: Value, level: usize) -> Option<i128> {
+    program.linears.of(index)?.terms.get(&program.levels[level])?.as_constant().map(i128::abs)
+}
+
+/// In a nest with no inner loop, the level that walks along the rows of an array whose rows the `lanes` cross.
+pub(super) fn crossing_level(program: &Program, variant: &Variant, lanes: usize) -> Option<usize> {
+    let accesses = program.summary.accesses.iter().filter(|_| program.summary.loops.len() == variant.depth);
+    let follows_lanes = |index: &Value| program.causes[index.0].loops.contains(&program.levels[lanes]);
+    accesses.filter(|access| access.indices.iter().any(follows_lanes)).find_map(|access| {
+        let column = access.indices[variant.inner_axes[access.array.0]?];
+        let crosses = step(program, column, lanes).is_none_or(|step| step > PATCH_WIDTH.into());
+        (0..variant.depth).find(|level| crosses && step(program, column, *level) == Some(1))
+    })
 }
 
 impl Space {
     pub(super) fn geometry(&self, levels: &[Level], lead: u64) -> Option<Geometry> {
         let along_rows = (levels[self.order[0]].count + lead).div_ceil(self.cells[0] as u64);
-        let is_one_row = levels.len() == 1 || self.block_cells.is_some();
-        let width = if is_one_row { self.threads } else { along_rows.next_power_of_two().min(self.threads) };
-        let height = self.threads / width;
-        let [columns, rows] = self.block_cells.unwrap_or([width * self.cells[0] as u64, height * self.cells[1] as u64]);
+        let second = self.order.get(1).map_or(1, |level| levels[*level].count.div_ceil(self.cells[1] as u64));
+        let widest = match self.layout {
+            Layout::Patch => (self.threads / second.clamp(1, self.threads).next_power_of_two()).max(PATCH_WIDTH),
+            Layout::Stacked => WARP as u64,
+            Layout::Rows | Layout::Shared(_) => self.threads,
+        };
+        let is_one_row = levels.len() == 1 || matches!(self.layout, Layout::Shared(_));
+        let width = if is_one_row { widest } else { along_rows.next_power_of_two().min(widest) };
+        let (height, [columns, rows]) = (self.threads / width, self.cells.map(|cells| cells as u64));
+        let block_cells = match self.layout {
+            Layout::Rows | Layout::Patch => [width * columns, height * rows, 1],
+            Layout::Stacked => [width * columns, rows, height],
+            Layout::Shared([columns, rows]) => [columns, rows, 1],
+        };
         let mut per_level = [1; MAX_LEVELS];
         for (position, &level) in self.order.iter().enumerate() {
-            per_level[level] = match position {
-                0 => (levels[level].count + lead).div_ceil(columns),
-                1 => levels[level].count.div_ceil(rows),
-                _ => levels[level].count,
-            };
+            let count = levels[level].count + if position == 0 { lead } else { 0 };
+            per_level[level] = count.div_ceil(*block_cells.get(position).unwrap_or(&1));
         }
         let blocks = per_level.iter().try_fold(1, |product: u64, blocks| product.checked_mul(*blocks))?;
         Some(Geometry { blocks, threads: [width as u32, height as u32], per_level })
@@ -81,14 +121,21 @@ pub(super) fn block_numbers<'a>(work: &Work<'a>) -> impl Iterator<Item = (usize,
 ///
 /// Along the lanes the first thread's offset is negative by the lead.
 pub(super) fn offsets<'a>(work: &Work<'a>) -> Vec<Term<'a>> {
-    let Space { order, cells, .. } = &work.kernel.space;
+    let Space { order, cells, layout, .. } = &work.kernel.space;
     let mut offsets = vec![work.block; order.len()];
     for (position, (level, mut offset)) in block_numbers(work).enumerate() {
-        if let Some(sizes) =
-            [[Builtin::BlockWidth, Builtin::ThreadX], [Builtin::BlockHeight, Builtin::ThreadY]].get(position)
-        {
-            let [size, thread] = sizes.map(|builtin| work.code.builtin(builtin).cast(I64));
-            offset = offset.mul_add(size, thread) * cells[position] as i64;
+        let sizes = match (position, layout) {
+            (0, _) => Some([Builtin::BlockWidth, Builtin::ThreadX]),
+            (1, Layout::Rows | Layout::Patch) | (2, Layout::Stacked) => Some([Builtin::BlockHeight, Builtin::ThreadY]),
+            _ => None,
+        };
+        if let Some([size, thread]) = sizes.map(|sizes| sizes.map(|builtin| work.code.builtin(builtin).cast(I64))) {
+            offset = offset.mul_add(size, thread);
+        }
+        if let Some(cells) = cells.get(position) {
+            offset = offset * *cells as i64;
+        }
+        if sizes.is_some() {
             if position == 0 {
                 offset = offset - work.read(I64, Argument::Lead);
             }

@@ -1,9 +1,10 @@
 //! Lists the arguments of a pass's kernel, and fills them in.
 
+use super::skeleton::Grid;
 use super::stencil::Tap;
 use super::tiling::{Part, Tiling};
 use super::zones::max_zones;
-use super::{COLUMNS, Run, Skeleton};
+use super::{COLUMNS, QueuedStage, Run, Skeleton};
 use crate::analysis::Node;
 use crate::schedule::arguments::{Argument, Arguments};
 
@@ -35,9 +36,10 @@ pub(super) fn list(skeleton: &Skeleton) -> Arguments {
 pub(super) fn value(argument: Argument, run: &Run, tiling: &Tiling, outputs: &[(u64, u64)]) -> u64 {
     match argument {
         Argument::Zone(zone, part) => tiling.describe(zone, part) as u64,
-        Argument::Address(grid) => run.grids[grid].address,
+        Argument::Address(grid) => run.grids[grid].address + run.grids[grid].offset,
         Argument::Output(grid) => {
-            outputs.iter().find(|(old, _)| *old == run.grids[grid].address).map_or(0, |(_, new)| *new)
+            let Grid { address, offset, .. } = run.grids[grid];
+            outputs.iter().find(|(old, _)| *old == address).map_or(0, |(_, new)| new + offset)
         }
         Argument::Stride(grid, axis) => run.grids[grid].strides[axis],
         Argument::Extent(grid, axis) => run.grids[grid].extents[axis] as u64,
@@ -46,10 +48,13 @@ pub(super) fn value(argument: Argument, run: &Run, tiling: &Tiling, outputs: &[(
         Argument::Scalar(stage, scalar) => run.stages[stage].scalars[scalar.0],
         Argument::Bias(stage, level) => run.stages[stage].stage.biases[level] as u64,
         Argument::Element(stage, map) => {
-            let map = &run.stages[stage].stage.maps[map];
-            let array = &run.stages[stage].arrays[map.array.0];
+            let queued @ QueuedStage { stage, .. } = &run.stages[stage];
+            let bytes =
+                stage.stencil.nodes.iter().find(|(node, _)| *node == Node::Load(map)).map_or(0, |it| it.1.bytes());
+            let map = &stage.maps[map];
+            let (array, part) = (queued.array_of(map.array.0), stage.components[map.array.0].part);
             let moves = map.subscripts.iter().zip(array.strides).map(|(index, stride)| index.offset as u64 * stride);
-            array.address + moves.sum::<u64>()
+            array.address + moves.sum::<u64>() + (part * bytes) as u64
         }
         other => unreachable!("a pass does not list {other:?}"),
     }

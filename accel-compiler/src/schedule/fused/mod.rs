@@ -9,6 +9,7 @@
 //! is its tiles for the sizes of one run.
 
 mod arguments;
+mod component;
 mod cost;
 mod cut;
 mod demand;

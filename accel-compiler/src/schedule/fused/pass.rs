@@ -18,6 +18,8 @@ const MAX_LOOP_INSTRUCTIONS: f64 = 1900.0;
 const SOLID_WARPS: i64 = 8;
 /// The most columns that a thread takes if that is several vectors of some grid.
 const MIXED_COLUMNS: i64 = 4;
+/// The most where cells have several numbers. Those move one by one, and wider lanes would scatter them further.
+const INTERLEAVED_COLUMNS: i64 = 2;
 /// The warps in a block of a 1D pass. A device could not start blocks of one as fast as they end.
 const LINE_WARPS: i64 = 4;
 /// The rows and columns that a thread of a 3D pass may take.
@@ -105,6 +107,7 @@ impl Pass {
         // One vector of the narrowest grid: wider lanes would leave registers for fewer stages.
         let vectors = || skeleton.grids.iter().map(|ty| longest_vector(*ty));
         let vector = vectors().fold(1, i64::max).min(vectors().fold(i64::MAX, i64::min).max(MIXED_COLUMNS));
+        let vector = if skeleton.parts.iter().all(|parts| *parts == 1) { vector } else { INTERLEAVED_COLUMNS };
         let (interior, edge) = if skeleton.is_solid() {
             let patches = SOLID_PATCHES.into_iter().filter(|(_, columns)| *columns <= vector);
             let mut routes: Vec<_> = patches.map(|patch| route(Mode::Edge, patch, SOLID_WARPS)).collect();

@@ -24,7 +24,12 @@ impl QueuedStage<'_> {
     }
 
     pub(super) fn tables(&self) -> impl Iterator<Item = &DeviceArray> {
-        self.arrays.iter().zip(&self.stage.orientations).filter(|(_, grid)| grid.is_none()).map(|(table, _)| table)
+        let tables = self.stage.orientations.iter().enumerate().filter(|(_, grid)| grid.is_none());
+        tables.map(|(component, _)| self.array_of(component))
+    }
+
+    pub(super) fn array_of(&self, component: usize) -> &DeviceArray {
+        &self.arrays[self.stage.components[component].array.0]
     }
 
     pub(super) fn has_tables_of(&self, other: &QueuedStage) -> bool {
@@ -33,6 +38,6 @@ impl QueuedStage<'_> {
 
     fn writes(&self, array: &DeviceArray) -> bool {
         let stencil = &self.stage.stencil;
-        (0..stencil.stores.len()).any(|store| self.arrays[stencil.target(store).0.0].address == array.address)
+        (0..stencil.stores.len()).any(|store| self.array_of(stencil.target(store).0.0).address == array.address)
     }
 }

@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::stage::Orientation;
+use super::component::Component;
 use super::stencil::Stencil;
 use super::{COLUMNS, LAYERS, QueuedStage, ROWS};
 use crate::decline::Decline;
 use crate::intern;
 use crate::ir::Type;
 use crate::kernel_ir::VECTOR_BYTES;
-use crate::schedule::DeviceArray;
 use crate::section::Section;
 
 const CLASSES_PER_OCTAVE: f64 = 4.0;
@@ -22,6 +21,8 @@ const CLASSES_PER_OCTAVE: f64 = 4.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Grid {
     pub(super) address: u64,
+    /// The bytes before its number in each cell of the array.
+    pub(super) offset: u64,
     pub(super) strides: [u64; 3],
     pub(super) extents: [usize; 3],
     /// The bytes that a flat array has after its last whole layer.
@@ -45,13 +46,15 @@ pub struct Skeleton {
     pub(super) stages: Vec<NumberedStage>,
     /// The element type of each grid.
     pub(super) grids: Vec<Type>,
+    /// For each grid, how many numbers a cell of its array has.
+    pub(super) parts: Vec<usize>,
     /// For each grid, which axes it has.
     pub(super) spans: Vec<[bool; 3]>,
     /// For each section, whether most cells are expected inside it rather than outside.
     pub(super) covers: Vec<bool>,
     /// The axes on which some stage is periodic.
     pub(super) periodic: [bool; 3],
-    /// The most cells in a vector, so that each row of a flat array starts with one.
+    /// The most cells in a vector, so that its cells are adjacent and each row of a flat array starts with one.
     pub(super) row_unit: i64,
     /// Likewise, so that none lies across the ends of periodic columns.
     pub(super) seam_unit: i64,
@@ -85,13 +88,9 @@ impl<'a> Run<'a> {
         let skeleton = Skeleton { row_unit: VECTOR_BYTES as i64, ..Skeleton::default() };
         let mut run = Run { skeleton, stages, grids: Vec::new(), sections: Vec::new() };
         run.skeleton.stages.reserve(stages.len());
-        for (id, queued @ QueuedStage { stage, arrays, .. }) in stages.iter().enumerate() {
+        for (id, queued @ QueuedStage { stage, .. }) in stages.iter().enumerate() {
             let stencil = stage.stencil.clone();
-            let grid = |array: usize| {
-                let flat_shape = stage.flat_shapes[array].as_deref();
-                Some(run.grid(stencil.grids[array]?, stage.orientations[array]?, &arrays[array], flat_shape))
-            };
-            let grids = (0..arrays.len()).map(grid).collect();
+            let grids = (0..stage.components.len()).map(|component| run.grid(queued, component)).collect();
             run.skeleton.periodic = std::array::from_fn(|axis| run.skeleton.periodic[axis] || stencil.periodic[axis]);
             let tables =
                 queued.tables().next().and_then(|_| stages.iter().position(|other| other.has_tables_of(queued)));
@@ -108,9 +107,19 @@ impl<'a> Run<'a> {
 
     fn mismatch(&self) -> Option<&'static str> {
         let Run { skeleton, grids, .. } = self;
-        let has_twin = |grid: usize| grids.iter().filter(|other| other.address == grids[grid].address).count() > 1;
+        let has_twin = |grid: usize| {
+            let Grid { address, strides, .. } = grids[grid];
+            grids.iter().any(|other| other.address == address && other.strides != strides)
+        };
         if skeleton.written().any(has_twin) {
             return Some("the nests cut a flat array into different rows");
+        }
+        let is_partly_written = |grid: usize| {
+            let parts = skeleton.parts[grid];
+            parts > 1 && skeleton.written().filter(|other| grids[*other].address == grids[grid].address).count() < parts
+        };
+        if skeleton.written().any(is_partly_written) {
+            return Some("the nests write only some of the numbers in an array's elements");
         }
         let periods = grids[skeleton.first_target()].extents;
         let differs = |axis: usize| {
@@ -120,17 +129,24 @@ impl<'a> Run<'a> {
         (0..3).any(differs).then_some("the arrays differ in length on a periodic axis")
     }
 
-    fn grid(&mut self, ty: Type, orientation: Orientation, array: &DeviceArray, flat_shape: Option<&[usize]>) -> usize {
-        let (mut array, mut tail) = (*array, 0);
-        if let Some(shape) = flat_shape {
-            tail = (array.shape[0] - shape.iter().product::<usize>()) * ty.bytes();
+    /// The number of a component of a stage, unless it is a table.
+    fn grid(&mut self, queued: &QueuedStage, component: usize) -> Option<usize> {
+        let (stage, mut array, mut tail) = (queued.stage, *queued.array_of(component), 0);
+        let (ty, orientation) = (stage.stencil.grids[component]?, stage.orientations[component]?);
+        let Component { part, parts, .. } = stage.components[component];
+        if let Some(shape) = &stage.flat_shapes[component] {
+            let bytes = |shape: &[usize]| shape.iter().product::<usize>() * ty.bytes() * parts;
+            tail = bytes(&array.shape[..1]) - bytes(shape);
             for (axis, extent) in shape.iter().enumerate() {
-                array.shape[axis] = *extent;
-                array.strides[axis] = (shape[axis + 1..].iter().product::<usize>() * ty.bytes()) as u64;
+                (array.shape[axis], array.strides[axis]) = (*extent, bytes(&shape[axis + 1..]) as u64);
             }
             self.skeleton.row_unit = self.skeleton.row_unit.min(unit_of(shape[shape.len() - 1]));
         }
+        if parts > 1 {
+            self.skeleton.row_unit = 1;
+        }
         let grid = Grid {
+            offset: (part * ty.bytes()) as u64,
             tail,
             address: array.address,
             strides: orientation.map(|axis| axis.map_or(0, |axis| array.strides[axis])),
@@ -138,13 +154,15 @@ impl<'a> Run<'a> {
         };
         let id = intern(&mut self.grids, grid);
         self.skeleton.grids.resize(self.grids.len(), ty);
+        self.skeleton.parts.resize(self.grids.len(), parts);
         self.skeleton.spans.resize(self.grids.len(), orientation.map(|axis| axis.is_some()));
-        id
+        Some(id)
     }
 
     /// The address of each array that it writes, and the bytes in an element.
     pub fn written(&self) -> impl Iterator<Item = (u64, usize)> {
-        self.skeleton.written().map(|grid| (self.grids[grid].address, self.skeleton.grids[grid].bytes()))
+        let arrays = self.skeleton.written().filter(|grid| self.grids[*grid].offset == 0);
+        arrays.map(|grid| (self.grids[grid].address, self.skeleton.cell_bytes(grid)))
     }
 
     /// The bytes of a written array that are in no layer of its grid, and that a pass therefore does not carry over.
@@ -191,6 +209,11 @@ impl Skeleton {
 
     pub(super) fn is_line(&self) -> bool {
         self.stages[0].stencil.rank == 1
+    }
+
+    /// The bytes in a cell of a grid's array.
+    pub(super) fn cell_bytes(&self, grid: usize) -> usize {
+        self.grids[grid].bytes() * self.parts[grid]
     }
 
     /// Whether its grids can be in one pass.

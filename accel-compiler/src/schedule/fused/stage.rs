@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use super::component::{self, Component};
 use super::stencil::{Exception, Stencil, Tap, variation};
 use super::{COLUMNS, Triple, flat};
 use crate::analysis::{AccessMap, Motion, Node, Program, Subscript};
@@ -37,13 +38,15 @@ pub struct Stage {
     pub(super) origin: Origin,
     /// The cells that its first store writes.
     pub(super) section: Section,
-    /// One for each array that is a grid.
+    /// What its stencil takes for its arrays.
+    pub(super) components: Vec<Component>,
+    /// One for each of those that is a grid.
     pub(super) orientations: Vec<Option<Orientation>>,
     /// For each 1D array that it indexes as a 2D or 3D grid, the shape of that.
     pub(super) flat_shapes: Vec<Option<Vec<usize>>>,
     /// For each level, its variable minus the cell's coordinate.
     pub(super) biases: Vec<i128>,
-    /// Those of its formula. A table's element is found by its map's offsets.
+    /// Those of its formula, to components. A table's element is found by its map's offsets.
     pub(super) maps: Vec<AccessMap<i128>>,
 }
 
@@ -89,6 +92,10 @@ impl Stage {
         let mut uses: Vec<Use> =
             accesses.map(|((map, course), &site)| Use { map, course, is_stored: false, site }).collect();
         formula.stores.iter().for_each(|(map, _)| uses[*map].is_stored = true);
+        let components = component::separate(nest, &mut uses);
+        let of_components = components.iter().map(|it| (shapes[it.array.0], layouts[it.array.0]));
+        let (shapes, layouts): (Vec<&[usize]>, Vec<Axes>) = of_components.unzip();
+        let declared = |component: ArrayId| &nest.arrays[components[component.0].array.0];
         let flat_shape = |array: usize| match (shapes[array], layouts[array].inner) {
             (&[length], Some(_)) => {
                 let mut own: Vec<&mut Use> = uses.iter_mut().filter(|it| it.map.array.0 == array).collect();
@@ -113,7 +120,7 @@ impl Stage {
         let centre = Centre {
             cell: orientation.map(|axis| axis.map_or_else(Subscript::default, |axis| store.subscripts[axis].clone())),
             orientation,
-            name: &nest.arrays[store.array.0].name,
+            name: &declared(store.array).name,
             extents: orientation.map(|axis| axis.map_or(1, |axis| shape[axis])),
             levels: &plan.levels,
         };
@@ -130,11 +137,11 @@ impl Stage {
         for access @ Use { map, course, site, .. } in &uses {
             let is_fixed = course.detours.is_empty() && (0..plan.levels.len()).all(|level| !map.uses(level));
             let distance = match &grids[map.array.0] {
-                Ok(_) if map.subscripts.len() < rank && nest.writes(map.array) => {
+                Ok(_) if map.subscripts.len() < rank && declared(map.array).written => {
                     return Err(Decline::at(*site, format!("is written, and has fewer axes than `{}`", centre.name)));
                 }
                 Ok(orientation) => Some(centre.distance_of(access, *orientation, view(map.array.0).0)?),
-                Err(_) if is_fixed && !nest.writes(map.array) => None,
+                Err(_) if is_fixed && !declared(map.array).written => None,
                 Err(decline) => return Err(decline.clone()),
             };
             taps.push(distance.as_ref().map_or(Tap::Fixed, |distance| Tap::Near(map.array, distance.offset)));
@@ -146,14 +153,16 @@ impl Stage {
         let mut hasher = DefaultHasher::new();
         (&formula.nodes, &taps, &formula.stores).hash(&mut hasher);
         let orientations: Vec<Option<Orientation>> = grids.into_iter().map(Result::ok).collect();
-        let grids = (0..shapes.len()).map(|array| orientations[array].map(|_| nest.element(ArrayId(array)))).collect();
+        let grids =
+            (0..shapes.len()).map(|array| orientations[array].map(|_| declared(ArrayId(array)).element)).collect();
         Ok(Stage {
             origin: Origin { name: nest.name.clone(), file: nest.notes.file.clone(), line: nest.main_line() },
             section: centre.section(),
             orientations,
             biases: axes.iter().map(|axis| -centre.cell[*axis].offset).collect(),
             flat_shapes,
-            maps: bound.list.clone(),
+            components,
+            maps: uses.into_iter().map(|it| it.map).collect(),
             stencil: Arc::new(Stencil {
                 fingerprint: hasher.finish(),
                 rank,
@@ -181,15 +190,26 @@ impl Stage {
 
     /// Whether it sets all that `earlier` writes to its array `theirs`, and reads none of it. Here that is array `own`.
     pub fn replaces(&self, own: usize, earlier: &Stage, theirs: usize) -> bool {
-        let is_replaced = |cells: Section| {
-            self.flat_shapes[own] == earlier.flat_shapes[theirs] && self.written(own).any(|it| it.contains(&cells))
+        let is_unread = |id: usize| {
+            let is_loaded = self.stencil.reads().any(|tap| matches!(tap, Tap::Near(array, _) if array.0 == id));
+            self.orientations[id].is_some() && !is_loaded
         };
-        self.orientations[own].is_some()
-            && !self.stencil.reads().any(|tap| matches!(tap, Tap::Near(array, _) if array.0 == own))
-            && earlier.written(theirs).all(is_replaced)
+        let is_replaced = |old: usize| {
+            let is_same = |id: &usize| {
+                self.components[*id].part == earlier.components[old].part
+                    && self.flat_shapes[*id] == earlier.flat_shapes[old]
+            };
+            let later = || self.components_of(own).filter(is_same).flat_map(|id| self.written(id));
+            earlier.written(old).all(|cells| later().any(|it| it.contains(&cells)))
+        };
+        self.components_of(own).all(is_unread) && earlier.components_of(theirs).all(is_replaced)
     }
 
-    /// The cells that each of its stores to an array sets.
+    fn components_of(&self, array: usize) -> impl Iterator<Item = usize> {
+        (0..self.components.len()).filter(move |id| self.components[*id].array.0 == array)
+    }
+
+    /// The cells that each of its stores to a component sets.
     fn written(&self, array: usize) -> impl Iterator<Item = Section> {
         let targets = (0..self.stencil.stores.len()).map(|store| self.stencil.target(store));
         targets.filter(move |(target, _)| target.0 == array).map(|(_, shift)| {

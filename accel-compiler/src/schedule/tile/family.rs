@@ -22,6 +22,8 @@ const MAX_NODES_FOR_SHARED_ROWS: usize = 256;
 pub(super) const VECTOR_LENGTH: usize = 4;
 /// The most cells in a tile of narrow integers.
 const MAX_TILE_CELLS: usize = 32;
+/// With fewer layers than this, memory is slower than the cache that serves the neighbours.
+const MIN_DEEP_LAYERS: usize = 5;
 /// Maps that are further apart share no load, so they gain nothing from one family.
 const MAX_SHIFT: i128 = 64;
 
@@ -65,6 +67,8 @@ pub(in crate::schedule) struct Families {
     pub(super) members: Vec<Member>,
     /// The width and height of a tile.
     pub(in crate::schedule) cells: [usize; 2],
+    /// Whether it reads an array in so many layers that those are most of what a block would load.
+    pub(in crate::schedule) is_deep: bool,
     /// The shift of the first store, or else of a load. Tiles are placed so that it is aligned.
     pub(super) phase: i64,
 }
@@ -133,7 +137,8 @@ impl Families {
             (LaneStride::Packed, Some(widest)) => (VECTOR_BYTES / widest).min(most_columns),
             _ => 1,
         };
-        Ok(Families { list, members, cells: [width, height], phase: leader.columns })
+        let is_deep = order.get(2).is_some_and(|level| layers_read(&formula.maps, *level) >= MIN_DEEP_LAYERS);
+        Ok(Families { list, members, cells: [width, height], is_deep, phase: leader.columns })
     }
 
     /// How far before `start` the first aligned tile begins.
@@ -146,6 +151,15 @@ impl Families {
 fn column_in_table(map: &AccessMap<Poly>, inner_axis: Option<usize>) -> Option<(usize, i128)> {
     let axis = inner_axis.filter(|_| !(0..MAX_LEVELS).any(|level| map.uses(level)))?;
     map.subscripts[axis].offset.as_constant().filter(|column| (0..=MAX_SHIFT).contains(column)).map(|it| (axis, it))
+}
+
+/// The most different offsets that the accesses to one array have along a level.
+fn layers_read(maps: &[AccessMap<Poly>], level: usize) -> usize {
+    let mut offsets = BTreeMap::<ArrayId, HashSet<i128>>::new();
+    for (map, axis) in maps.iter().filter_map(|map| Some((map, map.unit_axis(level)?))) {
+        offsets.entry(map.array).or_default().insert(map.subscripts[axis].offset.constant_part());
+    }
+    offsets.values().map(HashSet::len).max().unwrap_or(0)
 }
 
 /// Whether at least half of the loads that move with the rows are also those of the row before.

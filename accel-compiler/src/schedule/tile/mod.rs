@@ -13,7 +13,7 @@ use super::arguments::Argument;
 use super::packing::Packing;
 use super::results::Work;
 use super::{nodes, space};
-use crate::analysis::{Formula, NOT_AFFINE, Node, NodeId};
+use crate::analysis::{Formula, Node, NodeId};
 use crate::decline::Decline;
 use crate::ir::Type::{I64, U64};
 use crate::kernel_ir::{Bits, Condition, Divider, Inverses, Pointer, Space, Term, VECTOR_BYTES};
@@ -22,7 +22,7 @@ use crate::plan::Plan;
 /// Whether tiles can run the launches of a plan.
 pub(super) fn serves(plan: &Plan) -> Result<(), Decline> {
     let maps = plan.maps.as_ref().map_err(Decline::clone)?;
-    maps.bent_load.map_or(Ok(()), |site| Err(Decline::at(site, NOT_AFFINE)))?;
+    maps.irregular.map_or(Ok(()), |(site, reason)| Err(Decline::at(site, reason)))?;
     maps.stray_load.map_or(Ok(()), |site| Err(Decline::at(site, "is kept in range only by a condition")))
 }
 

@@ -2,7 +2,9 @@
 
 mod across_calls;
 mod boundaries;
+mod cells;
 mod coefficients;
+mod deep;
 mod flat;
 mod interruptions;
 mod iterators;

@@ -27,7 +27,11 @@ struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     fn new(tile: Tile<'a>, field: &Field, (base, space): (Term<'a>, Space), lag: i64) -> Cursor<'a> {
-        let column_stride = if tile.pass.skeleton.spans[field.grid][COLUMNS] { field.ty.bytes() as i64 } else { 0 };
+        let column_stride = if tile.pass.skeleton.spans[field.grid][COLUMNS] {
+            tile.pass.skeleton.cell_bytes(field.grid) as i64
+        } else {
+            0
+        };
         let lap = tile.lap(lag);
         let address = tile.pass.skeleton.axes().iter().fold(base, |address, &axis| {
             let index = match axis {
