@@ -52,9 +52,9 @@ pub(super) fn value(argument: Argument, run: &Run, tiling: &Tiling, outputs: &[(
             let bytes =
                 stage.stencil.nodes.iter().find(|(node, _)| *node == Node::Load(map)).map_or(0, |it| it.1.bytes());
             let map = &stage.maps[map];
-            let (array, part) = (queued.array_of(map.array.0), stage.components[map.array.0].part);
+            let (array, offset) = stage.components[map.array.0].locate(*queued.array_of(map.array.0), bytes);
             let moves = map.subscripts.iter().zip(array.strides).map(|(index, stride)| index.offset as u64 * stride);
-            array.address + moves.sum::<u64>() + (part * bytes) as u64
+            array.address + moves.sum::<u64>() + offset
         }
         other => unreachable!("a pass does not list {other:?}"),
     }

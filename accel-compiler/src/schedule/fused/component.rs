@@ -1,13 +1,21 @@
-//! Takes an array whose cells have several numbers, such as `[f32; 2]` or `Complex`, for one array of each.
+//! Takes an array that has several numbers for each cell for one array of each.
+//!
+//! The numbers are those of an element such as `[f32; 2]`, or lie along an axis, as the `q` of `f[[q, i, j]]` do.
+
+use std::collections::BTreeSet;
 
 use super::stage::Use;
+use crate::analysis::{MAX_LEVELS, Motion};
 use crate::intern;
 use crate::ir::{ArrayId, Nest};
+use crate::schedule::{Axes, DeviceArray};
 
 /// One number of each cell of an array. Where a cell has only one, that is the array itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Component {
     pub(super) array: ArrayId,
+    /// The axis that the numbers lie along, unless they are those of an element.
+    pub(super) axis: Option<usize>,
     /// Which of a cell's numbers it is.
     pub(super) part: usize,
     /// How many numbers a cell has.
@@ -15,12 +23,69 @@ pub(super) struct Component {
 }
 
 /// Makes each of the `uses` one of a component, and lists those. The first ones are the first of each array.
-pub(super) fn separate(nest: &Nest, uses: &mut [Use]) -> Vec<Component> {
-    let component = |array: ArrayId, part: usize| Component { array, part, parts: nest.arrays[array.0].parts };
-    let mut components = (0..nest.arrays.len()).map(|array| component(ArrayId(array), 0)).collect();
-    for Use { map, .. } in uses.iter_mut().filter(|it| nest.arrays[it.map.array.0].parts > 1) {
-        let part = map.subscripts.pop().expect("the last subscript picks the number").offset;
-        map.array = ArrayId(intern(&mut components, component(map.array, part as usize)));
+pub(super) fn separate(nest: &Nest, uses: &mut [Use], shapes: &[&[usize]], layouts: &[Axes]) -> Vec<Component> {
+    let axis_of = |array: usize| {
+        let own: Vec<&Use> = uses.iter().filter(|it| it.map.array.0 == array).collect();
+        (nest.arrays[array].parts == 1).then(|| axis_of_numbers(&own, shapes[array], layouts[array]))?
+    };
+    let mut axes: Vec<Option<usize>> = (0..shapes.len()).map(axis_of).collect();
+    // An array that is only read keeps an axis that the written ones have, as it does where a nest sets a face.
+    let written = (0..shapes.len()).filter(|array| nest.arrays[*array].written);
+    let rank = written.map(|array| shapes[array].len() - usize::from(axes[array].is_some())).max().unwrap_or(0);
+    let kept = (0..shapes.len()).filter(|array| !nest.arrays[*array].written && shapes[*array].len() <= rank);
+    kept.for_each(|array| axes[array] = None);
+
+    let first = |(array, axis): (usize, Option<usize>)| {
+        let parts = axis.map_or(nest.arrays[array].parts, |axis| shapes[array][axis]);
+        Component { array: ArrayId(array), axis, part: 0, parts }
+    };
+    let mut components: Vec<Component> = axes.into_iter().enumerate().map(first).collect();
+    for Use { map, course, .. } in uses {
+        let first = components[map.array.0];
+        if let Some(axis) = first.axis.or((first.parts > 1).then(|| map.subscripts.len() - 1)) {
+            let part = map.subscripts.remove(axis).offset as usize;
+            course.detours.iter_mut().filter(|detour| detour.axis > axis).for_each(|detour| detour.axis -= 1);
+            map.array = ArrayId(intern(&mut components, Component { part, ..first }));
+        }
     }
     components
+}
+
+/// An axis that no loop walks, and that the nest writes all along or not at all. A table has none.
+fn axis_of_numbers(uses: &[&Use], shape: &[usize], layout: Axes) -> Option<usize> {
+    let is_fixed = |axis: usize| {
+        let is_still = |it: &&Use| it.course.detours.iter().all(|detour| detour.axis != axis);
+        uses.iter().all(|it| it.map.subscripts[axis].motion() == Motion::Fixed && is_still(it))
+    };
+    let is_whole = |axis: usize| {
+        let stored: BTreeSet<i128> =
+            uses.iter().filter(|it| it.is_stored).map(|it| it.map.subscripts[axis].offset).collect();
+        stored.is_empty() || stored.len() == shape[axis] && shape[axis] > 1
+    };
+    let moves = uses.iter().any(|it| (0..MAX_LEVELS).any(|level| it.map.uses(level)));
+    let mut outer = (0..shape.len()).filter(|axis| moves && layout.repeated == 0 && layout.inner != Some(*axis));
+    outer.find(|axis| is_fixed(*axis) && is_whole(*axis))
+}
+
+impl Component {
+    /// How many numbers apart its cells are in a row.
+    pub(super) fn spacing(self) -> usize {
+        if self.axis.is_some() { 1 } else { self.parts }
+    }
+
+    /// Its own shape and layout, given those of its array.
+    pub(super) fn outline(self, shape: &[usize], layout: Axes) -> (Vec<usize>, Axes) {
+        let extents = (0..shape.len()).filter(|axis| Some(*axis) != self.axis).map(|axis| shape[axis]);
+        let inner = layout.inner.map(|inner| inner - usize::from(self.axis.is_some_and(|axis| axis < inner)));
+        (extents.collect(), Axes { inner, ..layout })
+    }
+
+    /// Its array without the axis of the numbers, and the bytes from there to its own. A number has `bytes`.
+    pub(super) fn locate(self, mut array: DeviceArray, bytes: usize) -> (DeviceArray, u64) {
+        let Some(axis) = self.axis else { return (array, (self.part * bytes) as u64) };
+        let offset = self.part as u64 * array.strides[axis];
+        array.shape[axis..].rotate_left(1);
+        array.strides[axis..].rotate_left(1);
+        (array, offset)
+    }
 }

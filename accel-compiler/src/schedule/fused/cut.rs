@@ -42,8 +42,13 @@ impl Cut {
                 Cut { length, groups: 1 + later, reasons: None }
             }
             Err(decline) => {
-                let later = (1..stages.len() - 1).map_while(|first| pass_length(&stages[first..], machine).err());
-                let reasons: Arc<[Decline]> = [decline].into_iter().chain(later).collect();
+                // Scheduling a large stencil is slow, and one launch that repeats would only be declined again.
+                let repeats = stages.iter().all(|queued| std::ptr::eq(queued.stage, stages[0].stage));
+                let reason = |first: usize| {
+                    if repeats { Some(decline.clone()) } else { pass_length(&stages[first..], machine).err() }
+                };
+                let later = (1..stages.len() - 1).map_while(reason);
+                let reasons: Arc<[Decline]> = [decline.clone()].into_iter().chain(later).collect();
                 Cut { length: 1, groups: reasons.len(), reasons: Some(reasons) }
             }
         }

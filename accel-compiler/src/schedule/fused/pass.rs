@@ -107,7 +107,7 @@ impl Pass {
         // One vector of the narrowest grid: wider lanes would leave registers for fewer stages.
         let vectors = || skeleton.grids.iter().map(|ty| longest_vector(*ty));
         let vector = vectors().fold(1, i64::max).min(vectors().fold(i64::MAX, i64::min).max(MIXED_COLUMNS));
-        let vector = if skeleton.parts.iter().all(|parts| *parts == 1) { vector } else { INTERLEAVED_COLUMNS };
+        let vector = if skeleton.spacings.iter().all(|spacing| *spacing == 1) { vector } else { INTERLEAVED_COLUMNS };
         let (interior, edge) = if skeleton.is_solid() {
             let patches = SOLID_PATCHES.into_iter().filter(|(_, columns)| *columns <= vector);
             let mut routes: Vec<_> = patches.map(|patch| route(Mode::Edge, patch, SOLID_WARPS)).collect();

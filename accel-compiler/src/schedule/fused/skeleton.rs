@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::component::Component;
 use super::stencil::Stencil;
 use super::{COLUMNS, LAYERS, QueuedStage, ROWS};
 use crate::decline::Decline;
@@ -21,8 +20,10 @@ const CLASSES_PER_OCTAVE: f64 = 4.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Grid {
     pub(super) address: u64,
-    /// The bytes before its number in each cell of the array.
+    /// The bytes from its array's first number to its own.
     pub(super) offset: u64,
+    /// How many grids its array is made of.
+    parts: usize,
     pub(super) strides: [u64; 3],
     pub(super) extents: [usize; 3],
     /// The bytes that a flat array has after its last whole layer.
@@ -46,8 +47,8 @@ pub struct Skeleton {
     pub(super) stages: Vec<NumberedStage>,
     /// The element type of each grid.
     pub(super) grids: Vec<Type>,
-    /// For each grid, how many numbers a cell of its array has.
-    pub(super) parts: Vec<usize>,
+    /// For each grid, how many numbers apart its cells are in a row.
+    pub(super) spacings: Vec<usize>,
     /// For each grid, which axes it has.
     pub(super) spans: Vec<[bool; 3]>,
     /// For each section, whether most cells are expected inside it rather than outside.
@@ -108,14 +109,14 @@ impl<'a> Run<'a> {
     fn mismatch(&self) -> Option<&'static str> {
         let Run { skeleton, grids, .. } = self;
         let has_twin = |grid: usize| {
-            let Grid { address, strides, .. } = grids[grid];
-            grids.iter().any(|other| other.address == address && other.strides != strides)
+            let Grid { address, strides, parts, .. } = grids[grid];
+            grids.iter().any(|other| other.address == address && (other.strides, other.parts) != (strides, parts))
         };
         if skeleton.written().any(has_twin) {
-            return Some("the nests cut a flat array into different rows");
+            return Some("the nests cut one array into different rows");
         }
         let is_partly_written = |grid: usize| {
-            let parts = skeleton.parts[grid];
+            let parts = grids[grid].parts;
             parts > 1 && skeleton.written().filter(|other| grids[*other].address == grids[grid].address).count() < parts
         };
         if skeleton.written().any(is_partly_written) {
@@ -131,22 +132,24 @@ impl<'a> Run<'a> {
 
     /// The number of a component of a stage, unless it is a table.
     fn grid(&mut self, queued: &QueuedStage, component: usize) -> Option<usize> {
-        let (stage, mut array, mut tail) = (queued.stage, *queued.array_of(component), 0);
+        let (stage, mut tail) = (queued.stage, 0);
         let (ty, orientation) = (stage.stencil.grids[component]?, stage.orientations[component]?);
-        let Component { part, parts, .. } = stage.components[component];
+        let own = stage.components[component];
+        let ((mut array, offset), spacing) = (own.locate(*queued.array_of(component), ty.bytes()), own.spacing());
         if let Some(shape) = &stage.flat_shapes[component] {
-            let bytes = |shape: &[usize]| shape.iter().product::<usize>() * ty.bytes() * parts;
+            let bytes = |shape: &[usize]| shape.iter().product::<usize>() * ty.bytes() * spacing;
             tail = bytes(&array.shape[..1]) - bytes(shape);
             for (axis, extent) in shape.iter().enumerate() {
                 (array.shape[axis], array.strides[axis]) = (*extent, bytes(&shape[axis + 1..]) as u64);
             }
             self.skeleton.row_unit = self.skeleton.row_unit.min(unit_of(shape[shape.len() - 1]));
         }
-        if parts > 1 {
+        if spacing > 1 {
             self.skeleton.row_unit = 1;
         }
         let grid = Grid {
-            offset: (part * ty.bytes()) as u64,
+            offset,
+            parts: own.parts,
             tail,
             address: array.address,
             strides: orientation.map(|axis| axis.map_or(0, |axis| array.strides[axis])),
@@ -154,15 +157,15 @@ impl<'a> Run<'a> {
         };
         let id = intern(&mut self.grids, grid);
         self.skeleton.grids.resize(self.grids.len(), ty);
-        self.skeleton.parts.resize(self.grids.len(), parts);
+        self.skeleton.spacings.resize(self.grids.len(), spacing);
         self.skeleton.spans.resize(self.grids.len(), orientation.map(|axis| axis.is_some()));
         Some(id)
     }
 
-    /// The address of each array that it writes, and the bytes in an element.
+    /// The address of each array that it writes, and the bytes that it has for each cell.
     pub fn written(&self) -> impl Iterator<Item = (u64, usize)> {
         let arrays = self.skeleton.written().filter(|grid| self.grids[*grid].offset == 0);
-        arrays.map(|grid| (self.grids[grid].address, self.skeleton.cell_bytes(grid)))
+        arrays.map(|grid| (self.grids[grid].address, self.skeleton.grids[grid].bytes() * self.grids[grid].parts))
     }
 
     /// The bytes of a written array that are in no layer of its grid, and that a pass therefore does not carry over.
@@ -211,9 +214,9 @@ impl Skeleton {
         self.stages[0].stencil.rank == 1
     }
 
-    /// The bytes in a cell of a grid's array.
+    /// The bytes from one column of a grid to the next.
     pub(super) fn cell_bytes(&self, grid: usize) -> usize {
-        self.grids[grid].bytes() * self.parts[grid]
+        self.grids[grid].bytes() * self.spacings[grid]
     }
 
     /// Whether its grids can be in one pass.

@@ -74,7 +74,7 @@ struct Distance {
 pub(super) struct Use {
     pub(super) map: AccessMap<i128>,
     pub(super) course: Course,
-    is_stored: bool,
+    pub(super) is_stored: bool,
     /// The instruction that a decline points at.
     pub(super) site: Value,
 }
@@ -92,12 +92,12 @@ impl Stage {
         let mut uses: Vec<Use> =
             accesses.map(|((map, course), &site)| Use { map, course, is_stored: false, site }).collect();
         formula.stores.iter().for_each(|(map, _)| uses[*map].is_stored = true);
-        let components = component::separate(nest, &mut uses);
-        let of_components = components.iter().map(|it| (shapes[it.array.0], layouts[it.array.0]));
-        let (shapes, layouts): (Vec<&[usize]>, Vec<Axes>) = of_components.unzip();
+        let components = component::separate(nest, &mut uses, shapes, layouts);
+        let of_components = components.iter().map(|it| it.outline(shapes[it.array.0], layouts[it.array.0]));
+        let (shapes, layouts): (Vec<Vec<usize>>, Vec<Axes>) = of_components.unzip();
         let declared = |component: ArrayId| &nest.arrays[components[component.0].array.0];
-        let flat_shape = |array: usize| match (shapes[array], layouts[array].inner) {
-            (&[length], Some(_)) => {
+        let flat_shape = |array: usize| match (&shapes[array][..], layouts[array].inner) {
+            (&[length], Some(_)) if components[array].axis.is_none() => {
                 let mut own: Vec<&mut Use> = uses.iter_mut().filter(|it| it.map.array.0 == array).collect();
                 flat::delinearise(&mut own, length, plan.levels.len())
             }
@@ -106,7 +106,7 @@ impl Stage {
         let flat_shapes: Vec<Option<Vec<usize>>> = (0..shapes.len()).map(flat_shape).collect::<Result<_, _>>()?;
         let view = |array: usize| match &flat_shapes[array] {
             Some(shape) => (shape.as_slice(), Axes { inner: Some(shape.len() - 1), repeated: 0 }),
-            None => (shapes[array], layouts[array]),
+            None => (&shapes[array][..], layouts[array]),
         };
 
         let Use { map: store, site: store_site, .. } = &uses[formula.stores[0].0];
@@ -196,7 +196,7 @@ impl Stage {
         };
         let is_replaced = |old: usize| {
             let is_same = |id: &usize| {
-                self.components[*id].part == earlier.components[old].part
+                Component { array: ArrayId(theirs), ..self.components[*id] } == earlier.components[old]
                     && self.flat_shapes[*id] == earlier.flat_shapes[old]
             };
             let later = || self.components_of(own).filter(is_same).flat_map(|id| self.written(id));

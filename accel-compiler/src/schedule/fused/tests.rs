@@ -45,7 +45,7 @@ fn sweep(axes: &[usize], size: usize) -> Stage {
         stencil: Arc::new(stencil),
         section: orientation.iter().map(|axis| if axis.is_some() { 1..size - 1 } else { 0..1 }).collect(),
         orientations: vec![Some(orientation); 2],
-        components: [0, 1].map(|array| Component { array: ArrayId(array), part: 0, parts: 1 }).into(),
+        components: [0, 1].map(|array| Component { array: ArrayId(array), axis: None, part: 0, parts: 1 }).into(),
         flat_shapes: vec![None; 2],
         biases: vec![0; axes.len()],
         maps: Vec::new(),

@@ -1,10 +1,10 @@
-//! Arrays whose elements are several numbers fuse as one grid for each.
+//! Arrays that have several numbers for each cell fuse as one grid for each.
 
 use std::mem::swap;
 
 use accel_runtime::offload;
 use accel_tests::{compare, compare_fused, random_array, random_vec, sized};
-use ndarray::{Array2, Array3, Zip};
+use ndarray::{Array2, Array3, ShapeBuilder, Zip};
 use num_complex::Complex;
 
 fn pairs(seed: u64, shape: (usize, usize)) -> Array2<[f32; 2]> {
@@ -109,6 +109,45 @@ fn complex_numbers_fuse_in_lines_and_flat_grids() {
             let [mut a, mut b]: [Vec<_>; 2] = [1, 2].map(numbers);
             flat_waves(&mut a, &mut b, n, m);
             [a, b].map(|list| list.iter().flat_map(|z| [z.re, z.im]).collect::<Vec<_>>())
+        });
+    }
+}
+
+/// The middle axis holds the numbers. The last nest sets a face of the same array.
+#[offload]
+fn middle_axis(v: &mut Array3<f64>, p: &mut Array2<f64>, factors: &Array3<f64>) {
+    let (n, m) = p.dim();
+    for _ in 0..2 {
+        #[acc(parallel)]
+        for i in 1..n {
+            for j in 1..m {
+                v[[i, 0, j]] += factors[[i, 2, j]] * (p[[i, j]] - p[[i - 1, j]]);
+                v[[i, 1, j]] += factors[[3, 1, 2]] * (p[[i, j]] - p[[i, j - 1]]);
+            }
+        }
+        #[acc(parallel)]
+        for i in 0..n - 1 {
+            for j in 0..m {
+                p[[i, j]] += v[[i + 1, 0, j]] - v[[i, 1, (j + 1) % m]];
+            }
+        }
+        #[acc(parallel)]
+        for i in 0..n {
+            for j in 0..m {
+                v[[i, 0, j]] = 0.5 * v[[i, 1, j]];
+            }
+        }
+    }
+}
+
+#[test]
+fn the_numbers_may_lie_along_any_outer_axis() {
+    for (n, m, is_fortran) in [(4, 4, false), (15, 140, false), (70, 9, true)] {
+        compare_fused(format_args!("{n} x {m}"), || {
+            let (mut v, mut p) =
+                (random_array(1, (n, 2, m).set_f(is_fortran)), random_array(2, (n, m).set_f(is_fortran)));
+            middle_axis(&mut v, &mut p, &random_array(3, (n, 3, m).set_f(is_fortran)));
+            (v, p)
         });
     }
 }
