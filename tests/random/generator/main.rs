@@ -4,6 +4,7 @@ mod chain;
 mod expression;
 mod host;
 mod index;
+mod long_loops;
 mod nest;
 mod statement;
 mod types;
@@ -24,6 +25,10 @@ fn main() {
         let fuses = rank.is_some() && ["a[", "b[", "c["].iter().all(|access| text.contains(access));
         let expect = if fuses { "Fused" } else { "Device" };
         (format!("expect: Expect::{expect}, plain: None, text: {text:?}"), text)
+    });
+    write("long_loops.rs", seeds("ACCEL_RANDOM_LONG_SEEDS", "0..16"), |seed| {
+        let text = indented(&Writer::new(seed).long_loops(seed));
+        (format!("expect: Expect::Device, plain: None, text: {text:?}"), text)
     });
     write("host_programs.rs", seeds("ACCEL_RANDOM_HOST_SEEDS", "0..60"), |seed| {
         let text = indented(&host::program(seed));

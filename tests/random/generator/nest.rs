@@ -178,7 +178,7 @@ case.record(a.all()).record(&y).record(&bins).record(&[total]);
         clause
     }
 
-    fn atomic(&mut self, ty: Type) {
+    pub(crate) fn atomic(&mut self, ty: Type) {
         let update = self.pick(match is_float(ty) {
             true => &["+= term as i8 as §", "-= term as u8 as §", "= bins[bin].max(term + 0.0)"],
             false => &["+= term", "-= term", "^= term", "|= term", "&= term", "= bins[bin].min(term)"],

@@ -9,6 +9,8 @@ use crate::Sample;
 pub struct Case {
     rng: Rng,
     shape: [usize; 2],
+    /// Whether the floats of grids and lines may be huge or not finite.
+    is_wild: bool,
     pub(crate) results: Vec<Vec<u64>>,
 }
 
@@ -34,7 +36,26 @@ impl Case {
     pub(crate) fn new(seed: u64) -> Case {
         let mut rng = Rng::with_seed(seed);
         let most = [[5, 5], [12, 40], [5, 150], [140, 5]][rng.usize(..4)];
-        Case { shape: most.map(|most| rng.usize(3..=most)), rng, results: Vec::new() }
+        Case { shape: most.map(|most| rng.usize(3..=most)), is_wild: true, rng, results: Vec::new() }
+    }
+
+    /// One of these extents, or one beside it.
+    pub fn near(&mut self, extents: &[usize]) -> usize {
+        extents[self.rng.usize(..extents.len())] + self.rng.usize(..3) - 1
+    }
+
+    /// Sets the shape of the next grids and lines. Few are wild, as a long sum of such floats is always NaN.
+    pub fn shaped(&mut self, rows: usize, columns: usize) -> &mut Case {
+        (self.shape, self.is_wild) = ([rows, columns], self.rng.u8(..16) == 0);
+        self
+    }
+
+    /// The ends of `rows` uneven rows within `length` elements, some of which are empty.
+    pub fn cuts(&mut self, rows: usize, length: usize) -> Vec<usize> {
+        let mut cuts: Vec<usize> = (0..=rows).map(|_| self.rng.usize(..=length)).collect();
+        cuts[0] = cuts[rows];
+        cuts.sort_unstable();
+        cuts
     }
 
     /// Any value.
@@ -59,7 +80,7 @@ impl Case {
 
     /// As many elements as a grid has.
     pub fn line<T: Sample>(&mut self) -> Vec<T> {
-        self.elements(self.shape[0] * self.shape[1], true)
+        self.elements(self.shape[0] * self.shape[1], self.is_wild)
     }
 
     /// In C or Fortran order, and perhaps sliced, stepped or reversed.
@@ -69,7 +90,8 @@ impl Case {
             (margin + extent * isize::unsigned_abs(step), Slice::new(margin as isize, None, step))
         });
         let (shape, is_fortran) = (axes.map(|(extent, _)| extent), self.rng.u8(..3) == 0);
-        let whole = Array2::from_shape_vec(shape.set_f(is_fortran), self.elements(shape[0] * shape[1], true)).unwrap();
+        let whole =
+            Array2::from_shape_vec(shape.set_f(is_fortran), self.elements(shape[0] * shape[1], self.is_wild)).unwrap();
         Grid { whole, slices: axes.map(|(_, slice)| slice) }
     }
 

@@ -3,6 +3,7 @@
 use std::env;
 
 use accel_random::Program;
+use accel_tests::Child;
 
 macro_rules! generated {
     ($($module:ident: $file:literal),*) => {$(
@@ -28,7 +29,7 @@ macro_rules! generated {
     )*};
 }
 
-generated!(nests: "/programs.rs", host: "/host_programs.rs");
+generated!(nests: "/programs.rs", long: "/long_loops.rs", host: "/host_programs.rs");
 
 const RUN: &str = "ACCEL_RANDOM_RUN";
 
@@ -47,6 +48,16 @@ fn assert_all_agree(programs: &[Program]) {
 #[test]
 fn random_nests_agree_everywhere() {
     assert_all_agree(nests::PROGRAMS);
+}
+
+#[test]
+fn random_long_loops_agree_everywhere_and_reach_each_schedule() {
+    let Some(report) = Child::new().env("ACC_INFO", 1).run(|| assert_all_agree(long::PROGRAMS)) else { return };
+    for schedule in ["a block shares the loads", "shares out the loop", "copies of its own", "in a variable"] {
+        let count = report.matches(schedule).count();
+        println!("{count} reports say {schedule:?}");
+        assert!(count > 0 || env::var_os(RUN).is_some());
+    }
 }
 
 #[test]

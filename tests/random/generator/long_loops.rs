@@ -1,0 +1,165 @@
+//! Programs that are large enough for the schedules of inner loops and of atomics, at sizes near their tiles' edges.
+//!
+//! `a` has `n` rows and `m` columns, `b` and `wide` have `n` and `steps`, and `c` has `steps` and `m`. `x` has
+//! `steps` elements, `y` has `n`, and `starts` cuts the elements of `z` into `n` rows.
+
+use crate::expression::converted;
+use crate::types::{Type, is_float};
+use crate::writer::Writer;
+
+/// The extents near which `n`, `m` and `steps` lie.
+type Sizes = [&'static [usize]; 3];
+
+const PRODUCT_SIZES: Sizes = [&[100, 128], &[104, 128], &[11, 16]];
+const ROW_SIZES: Sizes = [&[4, 8, 32, 33], &[4], &[512, 600, 1024]];
+const HISTOGRAM_SIZES: Sizes = [&[4, 64], &[4], &[256, 1100]];
+
+const RANGES: &[&str] = &["0..N", "0..N", "0..N", "1..N", "p..N - 1", "(0..N).rev()", "0..=N - 1"];
+/// A header, and what a step of it may load.
+const ROW_LOOPS: &[(&str, &[&str])] = &[
+    ("k in 0..steps", &["b[[i, k]]", "x[k]"]),
+    ("k in 0..steps", &["b[[i, k]]", "b[[n - 1 - i, k]]"]),
+    ("k in p..steps", &["b[[i, k]]", "x[k - p]"]),
+    ("k in (0..steps).rev()", &["b[[i, k]]", "x[k]"]),
+    ("k in (i..steps).step_by(2)", &["b[[i, k]]", "x[(k + i) % steps]"]),
+    ("k in 0..steps - 3 * i", &["b[[i, k]]", "x[k + i]"]),
+    ("(k, &item) in b.row(i).iter().enumerate()", &["item", "x[k]"]),
+    ("k in starts[i]..starts[i + 1]", &["z[k]", "x[picks[k % picks.len()] as usize]"]),
+];
+
+impl Writer {
+    pub(crate) fn long_loops(&mut self, kind: u64) -> String {
+        let (written, read) = (self.number_type(), self.number_type());
+        let written = if self.one_in(2) { read } else { written };
+        self.declare("s", written, false);
+        let (nest, sizes) = match kind % 4 {
+            0 => (self.product(written, read), PRODUCT_SIZES),
+            1 => (self.rows(written, read), ROW_SIZES),
+            2 => (self.recurrence(written, read), ROW_SIZES),
+            _ => (self.histogram(written, read), HISTOGRAM_SIZES),
+        };
+        let [n, m, steps] = sizes.map(|near| format!("case.near(&{near:?})"));
+        format!(
+            "#[offload]
+fn program(a: &mut ArrayRef2<{written}>, wide: &mut ArrayRef2<{written}>, y: &mut [{written}], \
+bins: &mut [{written}], b: &ArrayRef2<{read}>, c: &ArrayRef2<{read}>, x: &[{read}], z: &[{read}], \
+starts: &[usize], picks: &[u32], s: {written}, p: usize) {{
+let ((n, m), steps) = (a.dim(), x.len());
+#[acc(parallel)]
+{nest}
+}}
+pub(super) fn run(case: &mut Case) {{
+let (n, m, steps) = ({n}, {m}, {steps});
+let (mut a, mut wide) = (case.shaped(n, m).grid(), case.shaped(n, steps).grid());
+let (mut b, mut c) = (case.shaped(n, steps).grid(), case.shaped(steps, m).grid());
+let (x, z, mut y) = (case.shaped(1, steps).line(), case.shaped(n, steps).line(), case.shaped(1, n).line());
+let (mut bins, starts, picks) = (case.bins(), case.cuts(n, n * steps), case.picks());
+program(&mut a.view(), &mut wide.view(), &mut y, &mut bins, &b.view(), &c.view(), &x, &z, &starts, &picks, \
+case.scalar(), case.small());
+case.record(a.all()).record(wide.all()).record(&y).record(&bins);
+}}"
+        )
+    }
+
+    fn range(&mut self, index: &str, extent: &'static str) -> String {
+        self.scope.indices.push((index.to_owned(), extent));
+        format!("for {index} in {}", self.pick(RANGES).replace('N', extent))
+    }
+
+    /// Declares a variable for each load, and gives a term that depends on them all.
+    fn term(&mut self, loads: &[&str], read: Type, ty: Type) -> (String, String) {
+        let (mut text, mut names) = (String::new(), Vec::new());
+        for load in loads {
+            let name = self.name("e");
+            text += &format!("let {name} = {};\n", converted((*load).to_owned(), read, ty));
+            self.declare(&name, ty, false);
+            names.push(name);
+        }
+        let joined = names.join(self.pick(&[" * ", " * ", " + ", " - "]));
+        let shapes: &[&str] = match is_float(ty) {
+            true => &["J", "J", "(J).abs().sqrt()", "1.0 / (J)", "(J) / 3.0", "J + $", "if ? { J } else { $ }"],
+            false => &["J", "J", "(J) >> 1", "(J) % 7", "J + $", "if ? { J } else { $ }"],
+        };
+        let shape = self.pick(shapes).replace('J', &joined);
+        (text, format!("({})", self.fill(&shape, ty, 1)))
+    }
+
+    /// A statement that folds `term` into `place`, in a way that may depend on the order.
+    fn fold(&mut self, place: &str, term: &str, ty: Type) -> String {
+        let folds: &[&str] = match is_float(ty) {
+            true => &["P += T;", "P += T;", "P -= T;", "P = P * 0.5 + T;", "P = P.max(T + 0.0);", "if ? { P += T; }"],
+            false => &["P += T;", "P ^= T;", "P = P * 3 + T;", "P = P.min(T);", "if T > P { P = T; }"],
+        };
+        let fold = self.pick(folds).replace('P', place).replace('T', "#");
+        self.fill(&fold, ty, 0).replace('#', term)
+    }
+
+    fn product(&mut self, written: Type, read: Type) -> String {
+        let [rows, columns] = [("i", "n"), ("j", "m")].map(|(index, extent)| self.range(index, extent));
+        let (start, finish) = (self.value(written, 1), self.one_of(&["sum", "sum * $", "a[[i, j]] + sum"], written, 0));
+        let steps = self.range("k", "steps");
+        let loads = self.pick(&[&["b[[i, k]]", "c[[k, j]]"][..], &["z[i * steps + k]", "c[[k, j]]", "x[k]"]]);
+        let (loads, term) = self.term(loads, read, written);
+        let [in_place, in_sum] = ["a[[i, j]]", "sum"].map(|place| self.fold(place, &term, written));
+        match self.rng.usize(..4) {
+            0 => format!("{rows} {{\n{steps} {{\n{columns} {{\n{loads}{in_place}\n}}\n}}\n}}"),
+            1 => format!("{rows} {{\n{columns} {{\n{steps} {{\n{loads}{in_place}\n}}\n}}\n}}"),
+            _ => format!(
+                "{rows} {{\n{columns} {{\nlet mut sum = {start};\n{steps} {{\n{loads}{in_sum}\n}}\n\
+                 a[[i, j]] = {finish};\n}}\n}}"
+            ),
+        }
+    }
+
+    /// Each loop may use the sums of those before it, and may store.
+    fn rows(&mut self, written: Type, read: Type) -> String {
+        let (mut text, mut sums) = (self.range("i", "n") + " {\n", Vec::new());
+        for _ in 0..self.rng.usize(1..=3) {
+            let (sum, (header, loads)) = (self.name("sum"), self.pick(ROW_LOOPS));
+            text += &format!("let mut {sum} = {};\nfor {header} {{\n", self.value(written, 0));
+            text += &self.nested(|this| {
+                this.scope.indices.push(("k".to_owned(), "z.len()"));
+                let (loads, term) = this.term(loads, read, written);
+                let extra = if this.one_in(4) { this.statements(2, 1) } else { String::new() };
+                let stores = ["", "", "wide[[i, k]] = T;", "wide[[i, k]] = P;", "wide[[i, k]] += T;"];
+                let store = if header.contains("starts") { "" } else { this.pick(&stores) };
+                let store = store.replace('P', &sum).replace('T', &term);
+                format!("{loads}{extra}{}\n{store}\n}}\n", this.fold(&sum, &term, written))
+            });
+            self.declare(&sum, written, false);
+            sums.push(sum);
+        }
+        format!("{text}y[i] = {};\n}}", sums.join(" + "))
+    }
+
+    /// The layouts of the cases make it run along either axis of memory.
+    fn recurrence(&mut self, written: Type, read: Type) -> String {
+        let rows = self.range("i", "n");
+        let mut sweeps = vec![("1..steps", "k - 1"), ("(0..steps - 1).rev()", "k + 1"), ("2..steps", "k - 2")];
+        self.rng.shuffle(&mut sweeps);
+        let sweep = |this: &mut Writer, (range, earlier): (&str, &str)| {
+            this.nested(|this| {
+                let (loads, term) = this.term(&["b[[i, k]]", "x[k]"], read, written);
+                let (last, fold) = (format!("wide[[i, {earlier}]]"), this.fold("new", &term, written));
+                let store = this.pick(&["=", "=", "+="]);
+                format!("for k in {range} {{\n{loads}let mut new = {last};\n{fold}\nwide[[i, k]] {store} new;\n}}\n")
+            })
+        };
+        let count = self.rng.usize(1..=2);
+        let sweeps: String = sweeps.into_iter().take(count).map(|it| sweep(self, it)).collect();
+        format!("{rows} {{\n{sweeps}}}")
+    }
+
+    fn histogram(&mut self, written: Type, read: Type) -> String {
+        self.atomic(written);
+        let (fold, _) = self.scope.folds.pop().expect("it has just been added");
+        let (headers, load) = match self.rng.usize(..3) {
+            0 => (vec![self.range("i", "n"), self.range("k", "steps")], "b[[i, k]]"),
+            1 => (vec!["for &item in z".to_owned()], "item"),
+            _ => (vec![self.range("k", "z.len()")], "z[k]"),
+        };
+        self.declare("key", read, false);
+        let fold = self.fill(&fold, written, 1);
+        format!("{} {{\nlet key = {load};\n{fold}{}", headers.join(" {\n"), "\n}".repeat(headers.len()))
+    }
+}
