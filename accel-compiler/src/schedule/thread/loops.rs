@@ -1,6 +1,6 @@
 //! Counted loops that run in order. Where that pays, a turn of the loop takes several iterations.
 
-use super::unrolling::{RowLoad, Unrolling};
+use super::unrolling::{EarlyLoads, RowLoad, Unrolling};
 use super::{AlignedIndex, Attempt, Thread};
 use crate::ir::For;
 use crate::ir::Type::{I64, U64};
@@ -15,6 +15,9 @@ const ALIGNED_COLUMNS: i64 = 4;
 const PIECE_BYTES: i64 = 128;
 /// How many turns before its load a piece is prefetched.
 const TURNS_AHEAD: i64 = 2;
+
+/// The loop's variable at the start of a turn, and what is known of its alignment.
+type Start<'a> = (Term<'a>, Option<AlignedIndex>);
 
 #[derive(Clone, Copy)]
 struct Counter<'a> {
@@ -40,7 +43,9 @@ impl<'a> Thread<'a> {
         self.runs(range).then(|| {
             let counter = Counter { index, last: self.term(range.end) - i64::from(!range.inclusive) };
             match unrolling {
-                Some(Unrolling::Attempts { length }) => return self.attempted_turns(range, counter, *length),
+                Some(Unrolling::Attempts { length, early }) => {
+                    return self.attempted_turns(range, counter, *length, early);
+                }
                 Some(Unrolling::Turns(rows)) => {
                     if !rows.is_empty() {
                         self.turns_along_rows(range, counter, rows);
@@ -71,18 +76,20 @@ impl<'a> Thread<'a> {
     fn each_from(
         &mut self,
         range: &For,
-        (first, aligned): (Term<'a>, Option<AlignedIndex>),
+        (first, aligned): Start<'a>,
         count: i64,
         mut each: impl FnMut(&mut Self, i64),
     ) {
         for step in 0..count {
-            self.values.insert(range.index, first + step);
-            self.vectors
-                .indices
-                .extend(aligned.map(|at| (range.index, AlignedIndex { offset: at.offset + step, ..at })));
+            self.enter_step(range, (first, aligned), step);
             each(self, step);
         }
         self.vectors.indices.remove(&range.index);
+    }
+
+    fn enter_step(&mut self, range: &For, (first, aligned): Start<'a>, step: i64) {
+        self.values.insert(range.index, first + step);
+        self.vectors.indices.extend(aligned.map(|at| (range.index, AlignedIndex { offset: at.offset + step, ..at })));
     }
 
     fn whole_loop(&mut self, range: &For, start: i64, count: i64) {
@@ -92,20 +99,30 @@ impl<'a> Thread<'a> {
     }
 
     /// Each turn [attempts](super::attempt) `length` iterations. Where the bounds vary, the last turn does too.
-    fn attempted_turns(&mut self, range: &For, counter: Counter<'a>, length: i64) {
+    fn attempted_turns(&mut self, range: &For, counter: Counter<'a>, length: i64, early: &EarlyLoads) {
         let (code, ty) = (self.work.code, counter.last.ty);
         let is_masked = !self.work.kernel.program.summary.loops[&range.index].is_uniform;
         let start = self.nest.constant(range.start).filter(|_| length % ALIGNED_COLUMNS == 0);
+        let offset = start.map(|start| start.rem_euclid(ALIGNED_COLUMNS.into()) as i64);
+        let turn_at = |first: Term<'a>| -> Start<'a> {
+            (first, offset.map(|offset| AlignedIndex { base: Some(first.id()), offset, alignment: ALIGNED_COLUMNS }))
+        };
+        let declare = |_| early.sites.iter().map(|site| code.declare(self.nest.ty(*site))).collect();
+        let loaded: Vec<Vec<Variable>> = (0..length).map(declare).collect();
+        let load_early = |this: &mut Self, step: i64| {
+            this.compute(&early.recipe);
+            loaded[step as usize].iter().zip(&early.sites).for_each(|(variable, site)| variable.set(this.term(*site)));
+        };
+        if !early.sites.is_empty() {
+            let first = turn_at(counter.index.get());
+            counter.has_room(length - 1).then(|| self.scoped(|this| this.each_from(range, first, length, load_early)));
+        }
         code.repeat(|| {
             let first = counter.index.get();
             let later = (counter.last - first).reinterpret(ty.unsigned());
             let last = first + later.min(length - 1).reinterpret(ty);
-            let offset = |start: i128| start.rem_euclid(ALIGNED_COLUMNS.into()) as i64;
-            let aligned = start.map(|start| AlignedIndex {
-                base: Some(first.id()),
-                offset: offset(start),
-                alignment: ALIGNED_COLUMNS,
-            });
+            // The last whole turn loads its own elements again.
+            let next = turn_at((first + length).only_if(later.ge(2 * length - 1), first));
             code.block(|done| {
                 code.block(|failed| {
                     if !is_masked {
@@ -113,8 +130,12 @@ impl<'a> Thread<'a> {
                     }
                     let mut attempt = Attempt::default();
                     self.scoped(|this| {
-                        this.each_from(range, (first, aligned), length, |this, step| {
+                        this.each_from(range, turn_at(first), length, |this, step| {
+                            let ready = loaded[step as usize].iter().map(|variable| variable.get());
+                            this.preloaded.extend(early.sites.iter().copied().zip(ready));
                             this.attempt(&mut attempt, (is_masked && step > 0).then(|| later.ge(step)), &range.body);
+                            this.enter_step(range, next, step);
+                            load_early(this, step);
                         });
                     });
                     attempt.proved.into_iter().for_each(|proved| failed.take_unless(proved));

@@ -1,6 +1,6 @@
 //! Finds the loops that run in order inside a thread, and can have the loads of several iterations in flight.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::analysis::{Linear, Program};
 use crate::ir::{For, Inst, Op, Stmt, Value, instructions, is_loop_free, walk};
@@ -11,6 +11,8 @@ const MAX_STATEMENTS: usize = 24;
 /// An attempt has as many iterations as fit in about this many instructions, up to [`MAX_ATTEMPTED`].
 const MAX_ATTEMPT_SLOTS: u32 = 640;
 const MAX_ATTEMPTED: u32 = 8;
+/// The registers that a thread has for the loads of its next turn.
+const MAX_EARLY_WORDS: usize = 32;
 /// A kernel is specialised for the bounds of a loop of at most this many iterations.
 const MAX_FIXED_TRIPS: u64 = 32;
 /// Only a launch of this many accesses can repay a kernel for its own sizes.
@@ -32,13 +34,21 @@ pub(in crate::schedule) struct RowLoad {
     pub(super) is_private: bool,
 }
 
+/// The loads of a loop that depend on nothing that it changes but its variable, and so can start a turn early.
+#[derive(Debug, Default)]
+pub(in crate::schedule) struct EarlyLoads {
+    pub(super) sites: Vec<Value>,
+    /// Those, and what the loop computes their indices from.
+    pub(super) recipe: BTreeSet<Value>,
+}
+
 /// How a loop is unrolled.
 #[derive(Debug)]
 pub(in crate::schedule) enum Unrolling {
     /// It has no branch, so a turn is just several iterations. These loads walk along rows, the private ones first.
     Turns(Vec<RowLoad>),
     /// It has no effect but on variables, so a turn can be an attempt at this many iterations.
-    Attempts { length: i64 },
+    Attempts { length: i64, early: EarlyLoads },
     /// The kernel is specialised for its bounds.
     Whole { start: i64, count: i64 },
 }
@@ -98,9 +108,35 @@ fn unrolling(program: &Program, variant: &Variant, lane: Value, range: &For) -> 
     let has_effect = has(&|_, inst| matches!(inst, Inst::Store(..) | Inst::Reduce(..)));
     let length = (MAX_ATTEMPT_SLOTS / slots(program, &range.body)).min(MAX_ATTEMPTED);
     if (estimates || !is_plain) && !has_effect && length >= 2 && nest.ty(range.index).bytes() >= 4 {
-        return Some(Unrolling::Attempts { length: 1 << length.ilog2() });
+        let length = 1 << length.ilog2();
+        return Some(Unrolling::Attempts { length, early: early_loads(program, variant, range, length as usize) });
     }
     (is_plain && range.body.len() <= MAX_STATEMENTS).then(|| Unrolling::Turns(row_loads(program, variant, lane, range)))
+}
+
+fn early_loads(program: &Program, variant: &Variant, range: &For, length: usize) -> EarlyLoads {
+    let (nest, mut known, mut sites) = (&program.nest, BTreeSet::new(), Vec::new());
+    if !program.summary.loops[&range.index].is_uniform {
+        return EarlyLoads::default();
+    }
+    let has_check = |stmt: &Stmt| instructions(std::slice::from_ref(stmt)).iter().any(|site| variant.is_checked(*site));
+    let mut words = 0;
+    // What follows a check may be in range only if that has passed.
+    for stmt in range.body.iter().take_while(|stmt| !has_check(stmt)) {
+        let Stmt::Inst(value) = *stmt else { continue };
+        let inst = nest.inst(value);
+        if !inst.operands().iter().all(|used| *used <= range.index || known.contains(used)) {
+            continue;
+        }
+        if inst.is_pure() {
+            known.insert(value);
+        } else if matches!(inst, Inst::Load(array, _) if !nest.writes(*array)) {
+            words += length * nest.ty(value).bytes().div_ceil(4);
+            sites.extend((words <= MAX_EARLY_WORDS).then_some(value));
+        }
+    }
+    let recipe = nest.closure(sites.iter().copied(), |value| value > range.index);
+    EarlyLoads { sites, recipe }
 }
 
 fn row_loads(program: &Program, variant: &Variant, lane: Value, range: &For) -> Vec<RowLoad> {
