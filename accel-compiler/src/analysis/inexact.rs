@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::ir::{Fold, Inst, Nest, Op, Stmt, walk};
+use crate::ir::{Fold, Inst, Nest, Op, Stmt, Var, walk};
 
 /// The results whose last bits may differ.
 #[derive(Debug, PartialEq)]
@@ -28,13 +28,16 @@ impl Inexact {
                 .collect(),
             zeros: nest.accumulators.iter().any(|(fold, _)| matches!(fold, Fold::Min | Fold::Max)),
         };
-        let (mut values, mut vars) = (HashSet::new(), HashSet::new());
+        let (mut values, mut vars) = (HashSet::new(), HashSet::<Var>::new());
         loop {
             let before = values.len();
             let mut steers = false;
             walk(&nest.body, &mut |stmt| match stmt {
                 Stmt::If(condition, ..) => steers |= values.contains(condition),
-                Stmt::For(range) => steers |= values.contains(&range.start) || values.contains(&range.end),
+                Stmt::For(range) => {
+                    steers |= values.contains(&range.start) || values.contains(&range.end);
+                    vars.extend(&range.unordered_sums);
+                }
                 _ => {}
             });
             for (value, inst) in nest.values() {

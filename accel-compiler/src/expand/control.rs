@@ -75,12 +75,13 @@ impl Expander {
         }
     }
 
-    /// `each` expands `body` for a value of the loop's variable.
+    /// `each` expands `body` for a value of the loop's variable. `sums` are locals that it may add to in any order.
     pub(super) fn counted_loop(
         &mut self,
         [start, end]: [Value; 2],
         inclusive: bool,
         body: &Expr,
+        sums: &[usize],
         each: impl FnOnce(&mut Self, Value) -> Outcome<()>,
     ) -> Outcome<()> {
         self.housing(body, |this| {
@@ -88,7 +89,8 @@ impl Expander {
             this.loops += 1;
             let (body, _) = this.nested(|this| each(this, index))?;
             this.loops -= 1;
-            this.code.push(Stmt::For(For { index, start, end, inclusive, body }));
+            let unordered_sums = sums.iter().flat_map(|local| this.slots[this.frame.locals + local].vars()).collect();
+            this.code.push(Stmt::For(For { index, start, end, inclusive, unordered_sums, body }));
             Ok(())
         })
     }

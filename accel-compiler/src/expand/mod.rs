@@ -165,7 +165,7 @@ impl Expander {
         self.enter(source, signature)?;
         if source.kind == Kind::Serial {
             let [start, end] = [0, 1].map(|bound| self.code.size(bound));
-            self.counted_loop([start, end], false, &Expr::UNIT, |this, _| this.run_serially(source))?;
+            self.counted_loop([start, end], false, &Expr::UNIT, &[], |this, _| this.run_serially(source))?;
         } else {
             self.eval(&source.body)?;
         }
@@ -233,7 +233,9 @@ impl Expander {
                 self.branch(condition, &mut |this| this.eval(then), &mut |this| this.eval(otherwise))
             }),
             Expr::Match(value, arms) => self.eval(value).and_then(|value| self.arms(&value, arms)),
-            Expr::For(pattern, sequence, body) => self.for_each(expr, pattern, sequence, body).map(|()| Val::UNIT),
+            Expr::For(pattern, sequence, body, sums) => {
+                self.for_each(expr, pattern, sequence, body, sums).map(|()| Val::UNIT)
+            }
             Expr::Forever(body) => self.forever(body),
             Expr::Scope(label, body) => self.scope(*label, body),
             Expr::Exit(label, value) => self.exit(*label, value),

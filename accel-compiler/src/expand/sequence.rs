@@ -37,6 +37,7 @@ impl Expander {
         pattern: &Pattern,
         sequence: &Sequence,
         body: &Expr,
+        sums: &[usize],
     ) -> Outcome<()> {
         let iteration = |this: &mut Self, item: Val| {
             let outcome = this.bind(pattern, item).and_then(|_| this.eval(body));
@@ -58,14 +59,14 @@ impl Expander {
 
         match (sequence, &items) {
             (Sequence::Range(_), Items::Numbers(start, Some((comparison, end)))) => {
-                self.counted_loop([*start, *end], *comparison == Op::Le, body, |this, index| {
+                self.counted_loop([*start, *end], *comparison == Op::Le, body, sums, |this, index| {
                     iteration(this, index.into())
                 })
             }
             _ => {
                 let zero = self.code.integer(Type::U64, 0);
                 // What the header lends is changed in the body, through the items.
-                self.counted_loop([zero, count], false, whole, |this, position| {
+                self.counted_loop([zero, count], false, whole, sums, |this, position| {
                     this.item(&items, position).and_then(|item| iteration(this, item))
                 })
             }
@@ -76,7 +77,10 @@ impl Expander {
         let count = usize::try_from(self.code.known(count)?).ok()?;
         let held = |expr: &Expr| self.slot(expr.root()).map(|slot| &self.slots[slot]);
         let is_table = |expr: &Expr| !matches!(held(expr), Some(Val::Array(_)));
-        let has_tables = body.contains(|expr: &Expr| matches!(expr, Expr::Index(base, ..) if is_table(base)))
+        // Unrolling does nothing for a fixed index, such as that of an inner loop's bound in `0..SIZES[2]`.
+        let moves = |index: &Expr| index.contains(|part: &Expr| matches!(part, Expr::Local(_)));
+        let has_tables = body
+            .contains(|expr: &Expr| matches!(expr, Expr::Index(base, index, _) if is_table(base) && moves(index)))
             || sequence.contains(|part: &Sequence| matches!(part, Sequence::Elements(list, ..) if is_table(list)));
         // A loop inside this one that has a size of its own is better off running in parallel.
         let varies = |expr: &Expr| matches!(held(expr), Some(Val::Scalar(value)) if self.code.known(*value).is_none());

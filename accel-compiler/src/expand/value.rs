@@ -72,6 +72,15 @@ impl Val {
         }
     }
 
+    /// The variables that it is housed in.
+    pub(super) fn vars(&self) -> Vec<Var> {
+        match self {
+            Val::List(_, parts) => parts.iter().flat_map(Val::vars).collect(),
+            Val::Var(var, _) => vec![*var],
+            _ => Vec::new(),
+        }
+    }
+
     pub(super) fn misuse<T>(&self) -> Outcome<T> {
         unsupported(match self {
             Val::Unknown => "it chooses between arrays or mutable references as it runs",

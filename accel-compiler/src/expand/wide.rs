@@ -142,7 +142,7 @@ impl Expander {
             Val::List(Compound::Plain, [rest, quotient].concat().into_iter().map(Val::from).collect())
         };
         let mut state = self.house(pairs([zero; 2], dividend));
-        self.counted_loop([zero, steps], false, &Expr::UNIT, |this, _| {
+        self.counted_loop([zero, steps], false, &Expr::UNIT, &[], |this, _| {
             let held = this.current(state.clone())?.scalars()?;
             let overflows = this.code.op_by(Op::Ge, held[1], 1 << 63)?;
             let mut rest = this.wide_shift(Op::Shl, Type::U64, [held[0], held[1]], one)?;

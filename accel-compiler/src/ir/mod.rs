@@ -189,8 +189,17 @@ pub struct For {
     pub end: Value,
     /// Whether `end` itself is visited.
     pub inclusive: bool,
+    /// The variables whose sums of floats the author lets it reorder.
+    pub unordered_sums: Vec<Var>,
     /// Runs once for each value.
     pub body: Vec<Stmt>,
+}
+
+impl For {
+    /// The same header, around other statements.
+    pub(crate) fn with_body(&self, body: Vec<Stmt>) -> For {
+        For { unordered_sums: self.unordered_sums.clone(), body, ..*self }
+    }
 }
 
 impl Nest {

@@ -45,8 +45,10 @@ impl Nest {
                 Stmt::Inst(value) => self.instruction(*value),
                 Stmt::Break(target) => format!("break {target}"),
                 Stmt::If(condition, ..) => format!("if {condition}"),
-                Stmt::For(For { index, start, end, inclusive, body: _ }) => {
-                    format!("for {index}: {} in {start}..{}{end}", self.ty(*index), if *inclusive { "=" } else { "" })
+                Stmt::For(For { index, start, end, inclusive, unordered_sums, body: _ }) => {
+                    let (ty, dots) = (self.ty(*index), if *inclusive { "..=" } else { ".." });
+                    let sums: String = unordered_sums.iter().map(|var| format!(", unordered {var}")).collect();
+                    format!("for {index}: {ty} in {start}{dots}{end}{sums}")
                 }
                 Stmt::Repeat(_) => "repeat".to_owned(),
                 Stmt::Block(label, _) => format!("block {label}"),

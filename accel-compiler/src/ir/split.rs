@@ -9,7 +9,7 @@ impl Nest {
     /// A nest that does the same with one more loop. It requires whole rows of one length before its loops start, so a
     /// plan refuses it for other sizes.
     pub(crate) fn split_into_rows(&self) -> Option<Nest> {
-        let For { index, start, end, inclusive: false, ref body } = *self.root() else { return None };
+        let For { index, start, end, inclusive: false, ref body, .. } = *self.root() else { return None };
         let divisions = self.divisions_of(index);
         if self.serial || self.constant(start) != Some(0) || divisions.is_empty() {
             return None;
@@ -52,8 +52,10 @@ impl Nest {
         let mut old_body = body.clone();
         retain(&mut old_body, &numbers);
         let body = [std::mem::take(&mut nest.body), old_body].concat();
-        let along_row = Stmt::For(For { index: column, start, end: columns, inclusive: false, body });
-        outer.push(Stmt::For(For { index: row, start, end: rows, inclusive: false, body: vec![along_row] }));
+        let level = |index: Value, end: Value, body: Vec<Stmt>| {
+            Stmt::For(For { index, start, end, inclusive: false, unordered_sums: Vec::new(), body })
+        };
+        outer.push(level(row, rows, vec![level(column, columns, body)]));
         nest.body = outer;
         nest.prune();
         Some(nest)

@@ -16,7 +16,7 @@ fn valid() -> Nest {
     ];
     let branch = Stmt::If(less, vec![Stmt::Inst(sum)], Vec::new());
     let body = vec![Stmt::Inst(less), branch, Stmt::Inst(chosen), Stmt::Inst(store)];
-    let root = For { index: i, start: zero, end: nine, inclusive: false, body };
+    let root = For { index: i, start: zero, end: nine, inclusive: false, unordered_sums: Vec::new(), body };
     Nest {
         arrays: vec![Array {
             name: "a".into(),

@@ -54,9 +54,16 @@ pub(crate) fn interchange(program: &Program) -> Option<Nest> {
     let (index, header) = (chosen.index, nest.closure([chosen.start, chosen.end], |value| value > root.index));
     draft.replaced.extend(loops.iter().map(|range| (range.index, index)).filter(|(old, new)| old != new));
     let body = without_headers(&root.body, &merged, &header);
-    let inner = For { index, start: chosen.start, end: chosen.end, inclusive: chosen.inclusive, body };
+    let inner = For {
+        index,
+        start: chosen.start,
+        end: chosen.end,
+        inclusive: chosen.inclusive,
+        unordered_sums: Vec::new(),
+        body,
+    };
     let before = nest.body[..nest.body.len() - 1].iter().cloned().chain(header.iter().copied().map(Stmt::Inst));
-    Some(draft.finish(before.chain([Stmt::For(For { body: vec![Stmt::For(inner)], ..*root })]).collect()))
+    Some(draft.finish(before.chain([Stmt::For(root.with_body(vec![Stmt::For(inner)]))]).collect()))
 }
 
 /// Lists the innermost loops that are alike and have an effect. `None` if a jump could leave one, or skip some of it.

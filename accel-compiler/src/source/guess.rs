@@ -218,7 +218,7 @@ impl Guesser {
             Expr::Assign(target, Some(op), value) => _ = self.operation(*op, &[target, value]),
             Expr::Assign(target, None, value) | Expr::Atomic(target, _, value) => _ = self.common([&**target, value]),
             Expr::Reduce(input, value) => _ = self.expect(value, Inferred::SameAs(*input)),
-            Expr::For(pattern, sequence, body) => {
+            Expr::For(pattern, sequence, body, _) => {
                 let item = self.sequence(sequence);
                 self.pattern(pattern, item);
                 self.expr(body);

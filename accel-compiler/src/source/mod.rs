@@ -126,8 +126,8 @@ tree! {
         If(condition: Box<Expr>, then: Box<Expr>, otherwise: Box<Expr>),
         /// The arms cover every value.
         Match(value: Box<Expr>, arms: Vec<Arm>),
-        /// `for pattern in sequence { body }`.
-        For(pattern: Pattern, sequence: Box<Sequence>, body: Box<Expr>),
+        /// `for pattern in sequence { body }`, with the locals whose sums it may reorder.
+        For(pattern: Pattern, sequence: Box<Sequence>, body: Box<Expr>, sums: Vec<usize>),
         /// Repeats until an [`Expr::Exit`].
         Forever(body: Box<Expr>),
         /// What an [`Expr::Exit`] with this label leaves.

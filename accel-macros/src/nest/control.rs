@@ -35,6 +35,15 @@ pub(super) fn screen<'a>(visit: impl FnOnce(&mut dyn Visit<'a>)) -> Result<()> {
             }
         }
 
+        fn visit_expr_for_loop(&mut self, each: &ExprForLoop) {
+            let has_sums = super::inner_sums::are_allowed(&each.attrs);
+            let others = each.attrs.iter().filter(|attribute| !has_sums || !directive::is_directive(attribute));
+            others.for_each(|attribute| self.visit_attribute(attribute));
+            self.visit_pat(&each.pat);
+            self.visit_expr(&each.expr);
+            self.visit_block(&each.body);
+        }
+
         fn visit_attribute(&mut self, attribute: &Attribute) {
             let is_harmless =
                 ["allow", "expect", "warn", "deny", "doc"].iter().any(|name| attribute.path().is_ident(name));
@@ -194,7 +203,7 @@ impl Lowerer<'_> {
     ) -> Result<Tree> {
         let is_range = matches!(sequence, Sequence::Range(_));
         let (pattern, body) = self.iteration(each, !is_range, leave)?;
-        Ok(Tree::For(pattern, sequence.into(), body.into()))
+        Ok(Tree::For(pattern, sequence.into(), body.into(), Vec::new()))
     }
 
     fn iteration(

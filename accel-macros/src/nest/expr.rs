@@ -94,6 +94,9 @@ pub(super) fn unsupported<T>(expr: &Expr) -> Result<T> {
 impl Lowerer<'_> {
     pub(super) fn expr(&mut self, expr: &mut Expr) -> Result<Tree> {
         self.within_limits(peel_mut(expr), |this, expr| {
+            if let Some(tree) = this.loop_with_sums(expr)? {
+                return Ok(tree);
+            }
             if let Some(update) = this.atomic(expr)? {
                 return Ok(update);
             }

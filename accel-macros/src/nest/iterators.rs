@@ -38,7 +38,7 @@ impl Pipeline {
             Stage::Map(local, value) => Tree::Block(vec![Tree::Let(bind(local), Some(value.into())), rest]),
             Stage::Filter(condition) => Tree::branch(condition, rest, Tree::UNIT),
         });
-        Tree::For(bind(self.item), self.sequence.into(), body.into())
+        Tree::For(bind(self.item), self.sequence.into(), body.into(), Vec::new())
     }
 }
 

@@ -14,6 +14,7 @@ mod emit;
 mod expr;
 mod folds;
 mod indexed;
+mod inner_sums;
 mod inputs;
 mod iterators;
 mod lower;

@@ -90,7 +90,7 @@ impl Machine<'_> {
         if self.trace.results.len() < MAX_STEPS { Ok(()) } else { Err(Jump::Exhausted) }
     }
 
-    fn counted_loop(&mut self, For { index, start, end, inclusive, body }: &For) -> Result<(), Jump> {
+    fn counted_loop(&mut self, For { index, start, end, inclusive, body, .. }: &For) -> Result<(), Jump> {
         let (start, end) = (self.values[start.0], self.values[end.0] + i128::from(*inclusive));
         self.trace.loops.push((*index, start, (end - start).max(0)));
         let (is_level, outer) = (self.levels.contains(index), self.iteration.len());

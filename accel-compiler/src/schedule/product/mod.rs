@@ -139,7 +139,7 @@ impl Product {
             let staged = staged.iter().copied().filter(|value| ignores(*value, 0) == (side == 1)).collect();
             Side::new(program, variant, order[side], range, staged)
         };
-        let (sides, range) = ([side(0)?, side(1)?], For { body: own, ..*range });
+        let (sides, range) = ([side(0)?, side(1)?], range.with_body(own));
 
         let bytes: usize = staged.iter().map(|value| emit::slot_bytes(nest.ty(*value))).sum();
         let fits = |steps: &usize| steps * (tile * SIDE_THREADS + emit::PADDING) * bytes <= BUFFER_BYTES;
@@ -193,7 +193,7 @@ fn flatten_levels(program: &Program, depth: usize) -> Result<(Vec<For>, Vec<Stmt
         match body.split_last() {
             Some((Stmt::For(range), before)) if has_fixed_bounds(program, range) => {
                 statements.extend_from_slice(before);
-                levels.push(For { body: Vec::new(), ..*range });
+                levels.push(range.with_body(Vec::new()));
                 body = &range.body;
             }
             _ => return Err(Decline::at(*index, "has a loop that is under a condition, or whose bounds vary")),

@@ -30,6 +30,8 @@ pub(super) enum Table {
 pub(in crate::schedule) struct Memory<'a> {
     /// Nonzero once a check has failed in a shared loop. That ends the block's work.
     has_failed: Term<'a>,
+    /// Nonzero unless each row of the present loop starts where the one before it ends.
+    pub(super) has_gaps: Pointer<'a>,
     /// The position after the last step of the present loop.
     end: Pointer<'a>,
     tables: Term<'a>,
@@ -67,7 +69,8 @@ impl<'a> Memory<'a> {
         let chunk = code.reserve_shared(most(&|shared| shared.plane_offset(staged, shared.planes.len())));
         let is_first = code.builtin(Builtin::ThreadX).eq(0);
         has_failed.pointer(Space::Shared, U32).store(&[code.constant(U32, 0)], Some(is_first));
-        Memory { has_failed, end: has_failed.pointer(Space::Shared, U64).offset(8), tables, chunk }
+        let [has_gaps, end] = [(U32, 4), (U64, 8)].map(|(ty, at)| has_failed.pointer(Space::Shared, ty).offset(at));
+        Memory { has_failed, has_gaps, end, tables, chunk }
     }
 
     pub(in crate::schedule) fn emit(self, work: &'a Work<'a>, staged: &'a Staged) {
@@ -83,6 +86,9 @@ impl<'a> Memory<'a> {
         for segment in &staged.segments {
             match segment {
                 Segment::Owned(body) => block.as_owner(&mut owner, body, |owner| owner.body(body)),
+                Segment::Shared(shared) if let Some(joins) = &shared.joins => {
+                    block.unordered_loop(&mut owner, shared, joins)
+                }
                 Segment::Shared(shared) => block.shared_loop(&mut owner, shared),
             }
         }
@@ -144,7 +150,7 @@ impl<'a> Block<'a> {
     }
 
     /// Has each active owner do `work`, which runs the statements of `body`.
-    fn as_owner(&self, owner: &mut Thread<'a>, body: &[Stmt], work: impl FnOnce(&mut Thread<'a>)) {
+    pub(super) fn as_owner(&self, owner: &mut Thread<'a>, body: &[Stmt], work: impl FnOnce(&mut Thread<'a>)) {
         self.is_active.get().ne(0).then(|| {
             if !self.has_checks(body) {
                 return owner.scoped(work);
@@ -158,7 +164,7 @@ impl<'a> Block<'a> {
     }
 
     /// Has the owners tell the producers of their rows, and waits for that.
-    fn publish(&self, owner: &Thread<'a>, shared: &SharedLoop) -> Span<'a> {
+    pub(super) fn publish(&self, owner: &Thread<'a>, shared: &SharedLoop) -> Span<'a> {
         let (code, rows, [start, count]) =
             (self.work.code, self.staged.rows as i64, owner.start_and_count(&shared.range));
         let (row, is_owner) = (self.memory.row(self.number), self.number.lt(rows));
@@ -172,7 +178,7 @@ impl<'a> Block<'a> {
         // Every warp takes part in the shuffles, and the first one's results count.
         let count = count.min(MAX_STEPS).only_if(self.is_active.get().ne(0), 0);
         let distances = (0..rows.ilog2()).map(|bit| 1 << bit);
-        let so_far = distances.fold(count, |so_far, lanes| {
+        let so_far = distances.clone().fold(count, |so_far, lanes| {
             let earlier = so_far.shuffle(-lanes).only_if(self.number.ge(lanes), 0);
             if shared.deal == Deal::Packed { so_far + earlier } else { so_far.max(earlier) }
         });
@@ -181,6 +187,12 @@ impl<'a> Block<'a> {
         Table::Bias.entry(row, U64).store(&[bias], Some(is_owner));
         Table::Extent.entry(row, U64).store(&[extent], Some(is_owner));
         self.memory.end.store(&[so_far], Some(self.number.eq(rows - 1)));
+        if !shared.needs_row {
+            let has_gap = code.constant(U32, 1).only_if(bias.ne(bias.shuffle(-1)) & self.number.ge(1), 0);
+            let has_gaps =
+                distances.fold(has_gap, |any, lanes| any | any.shuffle(-lanes).only_if(self.number.ge(lanes), 0));
+            self.memory.has_gaps.store(&[has_gaps], Some(self.number.eq(rows - 1)));
+        }
         code.barrier();
         Span { own: [first, first + count], bias, end: self.memory.end.load() }
     }
@@ -260,7 +272,7 @@ impl<'a> Block<'a> {
         (terms, attempt.proved.map(|_| must_redo))
     }
 
-    fn deposit(&self, shared: &SharedLoop, terms: &[Vec<Variable<'a>>]) {
+    pub(super) fn deposit(&self, shared: &SharedLoop, terms: &[Vec<Variable<'a>>]) {
         for (turn, terms) in (0..).zip(terms) {
             let slot = self.slot_of(shared, self.number.constant(turn));
             for (plane, term) in terms.iter().map(|term| term.get()).enumerate() {
@@ -273,7 +285,7 @@ impl<'a> Block<'a> {
     fn produce_plainly(&self, shared: &SharedLoop, span: Span<'a>, first: Term<'a>) {
         let (code, split, turn) = (self.work.code, &shared.split, self.work.code.variable(U32, 0));
         code.repeat(|| {
-            let mut item = self.item(shared, span, first, turn.get());
+            let mut item = self.item(shared, span, first, turn.get(), None);
             item.is_inside.then(|| {
                 let has_failed = code.variable(Type::Bool, 1);
                 split.terms.iter().for_each(|term| item.thread.keep(*term));

@@ -3,7 +3,7 @@
 use super::emit::{Block, Span, Table};
 use super::{Deal, SharedLoop};
 use crate::ir::Type::U64;
-use crate::kernel_ir::{Condition, Term, WARP};
+use crate::kernel_ir::{Condition, Term, Variable, WARP};
 use crate::schedule::thread::Thread;
 
 /// One step of one row, as a producer has it.
@@ -19,7 +19,23 @@ pub(super) struct Item<'a> {
 impl<'a> Block<'a> {
     /// This producer's items of the chunk at the position `first`.
     pub(super) fn items(&self, shared: &SharedLoop, span: Span<'a>, first: Term<'a>) -> Vec<Item<'a>> {
-        (0..shared.turns as i64).map(|turn| self.item(shared, span, first, self.number.constant(turn))).collect()
+        let turns: Vec<Term> = (0..shared.turns as i64).map(|turn| self.number.constant(turn)).collect();
+        let biases = (!shared.needs_row).then(|| self.packed_biases(shared, first, &turns));
+        let bias = |turn: usize| biases.as_ref().map(|biases| biases[turn].get());
+        turns.iter().enumerate().map(|(number, turn)| self.item(shared, span, first, *turn, bias(number))).collect()
+    }
+
+    /// The bias of each turn. Rows that lie end to end, as those of a sparse matrix do, share one and need no search.
+    fn packed_biases(&self, shared: &SharedLoop, first: Term<'a>, turns: &[Term<'a>]) -> Vec<Variable<'a>> {
+        let bias_of = |row: Term<'a>| Table::Bias.entry(self.memory.row(row), U64).load();
+        let common = bias_of(self.number.constant(0));
+        let biases: Vec<Variable> = turns.iter().map(|_| common.variable()).collect();
+        self.memory.has_gaps.load().ne(0).then(|| {
+            for (bias, turn) in biases.iter().zip(turns) {
+                bias.set(bias_of(self.row_at(first + self.row_and_step(shared, *turn)[1].cast(U64))));
+            }
+        });
+        biases
     }
 
     /// The row of this producer's item in a turn, and its step within the chunk. A packed deal has one long row.
@@ -42,18 +58,24 @@ impl<'a> Block<'a> {
         row.mul_add(row_stride, step * step_stride)
     }
 
-    pub(super) fn item(&self, shared: &SharedLoop, span: Span<'a>, first: Term<'a>, turn: Term<'a>) -> Item<'a> {
+    /// One that is given its `bias` does not learn its row.
+    pub(super) fn item(
+        &self,
+        shared: &SharedLoop,
+        span: Span<'a>,
+        first: Term<'a>,
+        turn: Term<'a>,
+        bias: Option<Term<'a>>,
+    ) -> Item<'a> {
         let [row, step] = self.row_and_step(shared, turn);
         let position = first + step.cast(U64);
-        let row = if shared.deal == Deal::Packed { self.row_at(position) } else { row };
+        let row = if shared.deal == Deal::Packed && bias.is_none() { self.row_at(position) } else { row };
         let (entries, (mut thread, has_row)) = (self.memory.row(row), self.thread_for(row));
+        let bias = || bias.unwrap_or_else(|| Table::Bias.entry(entries, U64).load());
         let (index, is_inside) = match shared.deal {
             _ if shared.is_even => (span.bias + position.min(span.end - 1), has_row & position.lt(span.end)),
-            Deal::Packed => (Table::Bias.entry(entries, U64).load() + position, position.lt(span.end)),
-            _ => (
-                Table::Bias.entry(entries, U64).load() + position,
-                position.lt(Table::Extent.entry(entries, U64).load()),
-            ),
+            Deal::Packed => (bias() + position, position.lt(span.end)),
+            _ => (bias() + position, position.lt(Table::Extent.entry(entries, U64).load())),
         };
         let nest = &self.work.kernel.program.nest;
         thread.define(shared.range.index, index.cast(nest.ty(shared.range.index)));

@@ -9,6 +9,7 @@ mod chain;
 mod emit;
 mod items;
 mod split;
+mod unordered;
 
 use std::collections::BTreeSet;
 
@@ -18,7 +19,7 @@ use split::Split;
 use super::Variant;
 use crate::analysis::Program;
 use crate::decline::Decline;
-use crate::ir::{For, Inst, Stmt, Value, filtered, instructions, is_loop_free, walk};
+use crate::ir::{For, Inst, Op, Stmt, Value, filtered, instructions, is_loop_free, walk};
 use crate::kernel_ir::{WARP, register_type};
 use crate::plan::Plan;
 
@@ -72,11 +73,15 @@ pub(super) struct Staging {
 struct SharedLoop {
     range: For,
     split: Split,
+    /// If its folds need no order, the operation of each term.
+    joins: Option<Vec<Op>>,
     deal: Deal,
     /// The steps that a producer takes of each chunk.
     turns: usize,
     /// Whether every row has the same bounds, and none can fail. Spare lanes then repeat the last step, unguarded.
     is_even: bool,
+    /// Whether a step needs to know its row, and not only the loop's variable.
+    needs_row: bool,
     /// The values of a row that its owner hands to the producers.
     published: Vec<Value>,
     /// Those that the producers compute from the row's index.
@@ -152,8 +157,7 @@ pub(super) fn choose(program: &Program, plan: &Plan, variant: &Variant) -> Resul
         return Err(Decline::new(reason));
     }
     let least = if loops.iter().any(|(_, deal, _)| *deal == Deal::Across) { MIN_ROWS_ACROSS } else { 1 };
-    let staging =
-        Staging { rows: 1 << (rows / WANTED_BLOCKS).clamp(least, WARP as u64).ilog2(), loops };
+    let staging = Staging { rows: 1 << (rows / WANTED_BLOCKS).clamp(least, WARP as u64).ilog2(), loops };
     Staged::new(program, variant, &staging).map(|_| staging)
 }
 
@@ -228,7 +232,9 @@ impl Staged {
         let stores =
             split.free_stores.iter().chain(&split.chain_stores).flat_map(|(site, _)| nest.inst(*site).operands());
         let inputs = nest.free_values(&split.free).into_iter().chain(stores);
-        let inputs: BTreeSet<Value> = inputs.filter(|value| row < *value && *value < range.index).collect();
+        let mut inputs: BTreeSet<Value> = inputs.filter(|value| (row..range.index).contains(value)).collect();
+        let needs_row = deal != Deal::Packed || !inputs.is_empty();
+        inputs.remove(&row);
         let published: Vec<Value> = inputs.difference(&self.derived).copied().collect();
         let recipe = nest.closure(inputs, |value| self.derived.contains(&value));
 
@@ -260,12 +266,15 @@ impl Staged {
             .into_iter()
             .find(|turns| *turns <= max_turns && fits(*turns) && is_useful(*turns))
             .unwrap_or(1);
+        let has_checks = instructions(&range.body).into_iter().any(|site| variant.is_checked(site));
         Ok(SharedLoop {
-            range: For { body: Vec::new(), ..*range },
+            joins: unordered::joins(nest, range, &split).filter(|_| deal != Deal::Packed && !has_checks),
+            range: range.with_body(Vec::new()),
             split,
             deal,
             turns,
             is_even,
+            needs_row,
             published,
             recipe,
             planes,
@@ -287,11 +296,9 @@ impl Staged {
         let lines: Vec<String> =
             self.shared_loops().map(|shared| program.nest.line(shared.range.index).to_string()).collect();
         let loops = if lines.len() == 1 { "loop in line" } else { "loops in lines" };
-        format!(
-            "a block runs {} iterations, and shares out the {loops} {} but for what must run in order",
-            self.rows,
-            lines.join(", ")
-        )
+        let is_ordered = self.shared_loops().any(|shared| shared.joins.is_none() && !shared.split.chain.is_empty());
+        let rest = if is_ordered { "but for what must run in order" } else { "in any order" };
+        format!("a block runs {} iterations, and shares out the {loops} {} {rest}", self.rows, lines.join(", "))
     }
 }
 

@@ -2,9 +2,11 @@
 
 mod attempts;
 mod histograms;
+mod levels;
 mod products;
 mod recurrences;
 mod rows;
+mod unordered;
 
 use accel_tests::Child;
 

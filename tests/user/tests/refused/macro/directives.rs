@@ -382,4 +382,17 @@ fn caller_of_a_refused_routine(a: &mut [f64]) {
     }
 }
 
+#[offload]
+fn inner_clause_for_another_variable(a: &mut [f64], n: usize) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        let (mut sum, other) = (0.0, 1.0);
+        #[acc(parallel, reduction(+: other))]
+        for _ in 0..n {
+            sum += other;
+        }
+        a[i] = sum;
+    }
+}
+
 fn main() {}
