@@ -36,6 +36,7 @@ pub fn explain(
     let passed_over = passed_over.iter().filter(|_| !nest.serial);
     sentences.extend(passed_over.map(|(offer, decline)| format!("no {offer}: {}", decline.describe(nest))));
     sentences.extend(alone.is_ok().then(|| match stage {
+        Ok(stage) if stage.reduces() => "can fuse, by running ahead".to_owned(),
         Ok(_) => "can fuse".to_owned(),
         Err(decline) => format!("cannot fuse: {}", decline.describe(&written.nest)),
     }));

@@ -60,8 +60,13 @@ impl Device {
             Err(_) if prepared.plan.is_idle() => return Ok(Ok(nest.totals(&[]))),
             Err(decline) => return Err(Error::new(ErrorKind::KernelLoad, decline.describe(nest))),
         };
+        queue.interrupt_unless_expected(prepared, gpu);
         gpu.load(kernel, embedded)?;
         let are_ready = mappings.map_for(launch, arrays, queue, gpu)?;
+        let buffers = arrays.iter().map(|array| mappings.buffer_of(array.owner));
+        if let Some(totals) = queue.run_ahead(launch, buffers, are_ready, gpu)? {
+            return Ok(Ok(totals));
+        }
         let record = Record::reserve(kernel, launcher.blocks(), gpu)?;
 
         if !are_ready {
@@ -71,7 +76,7 @@ impl Device {
         let mut verdict = if answers_only_checks { verdicts.on(launch, arrays, mappings) } else { None };
         let buffers = arrays.iter().map(|array| mappings.buffer_of(array.owner));
         let Some(record) = record else { return queue.push(launch, buffers, gpu).map(|()| Ok(Vec::new())) };
-        queue.flush(gpu)?;
+        queue.start_all(gpu)?;
         if verdict.as_mut().is_some_and(Verdict::is_known) {
             return launch.start_sure_to_pass(buffers, record, gpu).map(|()| Ok(Vec::new()));
         }
@@ -100,6 +105,7 @@ impl Device {
             return Ok(());
         }
         self.mappings.map(id, layout, origin, &mut self.queue, &mut self.gpu)?;
+        self.queue.interrupt(&mut self.gpu);
         self.mappings.move_whole(id, false, &mut self.gpu)
     }
 

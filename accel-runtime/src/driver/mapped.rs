@@ -15,6 +15,8 @@ use crate::stats;
 const SPIN: Duration = Duration::from_micros(10);
 /// After this many spins the driver's own wait costs little more, and it sleeps if the context is set to.
 const MAX_SPINS: usize = 8;
+/// Beside a wait of this many spins, it matters little that the device then idles for the length of a launch.
+const MAX_SPINS_BEFORE_LATER_WORK: usize = 200;
 
 /// Words of pinned host memory that have an address on the device too.
 ///
@@ -64,7 +66,16 @@ impl MappedWords {
 
 impl Stream {
     /// Waits until `has_arrived` holds, or else until all of its work has ended or failed.
-    pub(crate) fn finish_unless(&self, mut has_arrived: impl FnMut() -> bool) -> Result<(), Error> {
+    pub(crate) fn finish_unless(&self, has_arrived: impl FnMut() -> bool) -> Result<(), Error> {
+        self.spin(MAX_SPINS, has_arrived)
+    }
+
+    /// Likewise where later work is on the stream. The driver's own wait would outlast that, and leave the device idle.
+    pub(crate) fn wait_until(&self, has_arrived: impl FnMut() -> bool) -> Result<(), Error> {
+        self.spin(MAX_SPINS_BEFORE_LATER_WORK, has_arrived)
+    }
+
+    fn spin(&self, spins: usize, mut has_arrived: impl FnMut() -> bool) -> Result<(), Error> {
         let raw = self.handle()?;
         let mut arrives_soon = || {
             let start = Instant::now();
@@ -76,7 +87,7 @@ impl Stream {
             }
             true
         };
-        for _ in 0..MAX_SPINS {
+        for _ in 0..spins {
             if arrives_soon() {
                 stats::HOST_WAITS.add(1);
                 return Ok(());

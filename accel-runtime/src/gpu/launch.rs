@@ -44,10 +44,7 @@ impl Record {
     #[inline]
     pub(crate) fn reserve(kernel: &Arc<Kernel>, blocks: u32, gpu: &mut Gpu) -> Result<Option<Record>, Error> {
         let max_blocks = if kernel.reduces() {
-            // The blocks that share the work come in whole waves, each of which fills the device.
-            let resident = gpu.modules.of(kernel).resident_blocks(kernel.block_threads())?;
-            let wave = resident.max(1) * gpu.context.machine.multiprocessors;
-            wave * (blocks / wave / TURNS_PER_BLOCK).clamp(1, MAX_WAVES)
+            sharing_blocks(kernel, blocks, gpu)?
         } else if kernel.has_checks() {
             0
         } else {
@@ -58,12 +55,26 @@ impl Record {
     }
 }
 
+/// How many blocks of a kernel that reduces share the work of `blocks`. They come in waves that each fill the device.
+fn sharing_blocks(kernel: &Arc<Kernel>, blocks: u32, gpu: &Gpu) -> Result<u32, Error> {
+    let resident = gpu.modules.of(kernel).resident_blocks(kernel.block_threads())?;
+    let wave = resident.max(1) * gpu.context.machine.multiprocessors;
+    Ok(wave * (blocks / wave / TURNS_PER_BLOCK).clamp(1, MAX_WAVES))
+}
+
 /// Each method needs the launch's kernel to be loaded, and its `buffers` to be current.
 impl DeviceLaunch<'_> {
-    /// Starts a launch that has no answer, and does not wait for it.
+    /// Starts a launch that has no answer, or that a pass has answered, and does not wait for it.
     #[inline]
     pub(crate) fn start<'b>(&self, buffers: impl Iterator<Item = &'b Arc<Buffer>>, gpu: &mut Gpu) -> Result<(), Error> {
-        self.start_kernel(buffers, (0, 0), gpu).map(drop)
+        let record = match &self.prepared.alone {
+            Ok((kernel, launcher)) if kernel.reduces() => {
+                let (sink, room) = gpu.tallies.as_ref().expect("a pass has answered the launch").sink(kernel);
+                (sink, room.min(sharing_blocks(kernel, launcher.blocks(), gpu)?))
+            }
+            _ => (0, 0),
+        };
+        self.start_kernel(buffers, record, gpu).map(drop)
     }
 
     /// Starts a launch that does not reduce, and whose checks are known to pass, and does not wait for it.

@@ -8,6 +8,7 @@ mod modules;
 mod rearrange;
 mod record;
 mod stopwatch;
+mod tallies;
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub(crate) use fill::fill;
 pub(crate) use launch::{Answer, DeviceLaunch, Record};
 pub(crate) use modules::Embedded;
 pub(crate) use rearrange::Rearranger;
+pub(crate) use tallies::{Receipt, Tallies};
 
 use self::modules::Modules;
 use self::record::Mailbox;
@@ -36,6 +38,8 @@ pub(crate) struct Gpu {
     pub(crate) pool: Pool,
     pub(crate) pins: Pins,
     pub(crate) stopwatch: Stopwatch,
+    /// Absent until a loop first runs ahead.
+    pub(crate) tallies: Option<Tallies>,
     modules: Modules,
     /// Absent where the device cannot map host memory.
     mailbox: Option<Mailbox>,
@@ -60,6 +64,7 @@ impl Gpu {
             pool: Pool::default(),
             pins: Pins::default(),
             stopwatch: Stopwatch::new(number),
+            tallies: None,
             modules: Modules::default(),
             mailbox,
             images: BTreeMap::new(),
@@ -111,6 +116,7 @@ impl Gpu {
         self.modules.release();
         self.images.into_values().for_each(LoadedImage::unload);
         self.mailbox.into_iter().for_each(Mailbox::release);
+        self.tallies.into_iter().for_each(Tallies::release);
         self.pins.release_all();
         self.pool.release_all();
         drop(entered);

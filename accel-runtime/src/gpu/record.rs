@@ -13,7 +13,7 @@ use crate::error::Error;
 const MAPPED_WORDS: usize = 4096;
 /// Marks a partial result that has not arrived. One that has these very bits only makes the wait last until the
 /// kernel's end.
-const AWAITED: u64 = 0xFFF5_A17E_D0F0_4B1D;
+pub(super) const AWAITED: u64 = 0xFFF5_A17E_D0F0_4B1D;
 
 /// The one mapped record of a GPU. Launches take turns at it, since the host waits for each answer.
 pub(super) struct Mailbox {

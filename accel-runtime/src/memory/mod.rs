@@ -12,6 +12,6 @@ mod transfer;
 pub(crate) use buffer::Buffer;
 pub(crate) use overlap::{Lane, Overlap};
 pub(crate) use pins::Pins;
-pub(crate) use pool::{Pool, set_pool_limit};
+pub(crate) use pool::{Allocation, Pool, set_pool_limit};
 pub use report::MemoryReport;
 pub(crate) use transfer::Transfer;

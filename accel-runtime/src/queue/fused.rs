@@ -39,7 +39,7 @@ impl Queue {
 
     /// Starts the first `length` launches, if a pass is the quickest way.
     pub(super) fn start_pass(&mut self, length: usize, gpu: &mut Gpu) -> Result<Started, Error> {
-        let Queue { launches: queue, head_start, passes } = self;
+        let Queue { launches: queue, head_start, passes, .. } = self;
         let Gpu { pool, stream, context, stopwatch, .. } = gpu;
         let names = || insight::listed(queue.range(..length).map(|queued| queued.name));
         let alone = |why: &str| {
@@ -90,7 +90,7 @@ impl Queue {
             .zip(&fresh)
             .map(|(buffer, fresh)| (buffer.array().address, Buffer::address_in(fresh.address)))
             .collect();
-        let launch = choice.pass.launch(&run, choice.placement, &outputs);
+        let launch = choice.pass.launch(&run, choice.placement, &outputs, 0);
         let share = |queued: &QueuedLaunch| (queued.name, queued.prepared.bytes_used());
         let describe = || Activity::Kernel(queue.range(..length).map(share).collect());
         if on_trial.is_some() {
@@ -111,11 +111,11 @@ impl Queue {
 }
 
 /// The arrays of the first `count` launches, one launch after another.
-fn arrays(queue: &Launches, count: usize) -> Vec<DeviceArray> {
+pub(super) fn arrays(queue: &Launches, count: usize) -> Vec<DeviceArray> {
     queue.iter().take(count).flat_map(|queued| &queued.buffers).map(|buffer| buffer.array()).collect()
 }
 
-fn stages<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [DeviceArray]) -> Vec<QueuedStage<'a>> {
+pub(super) fn stages<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [DeviceArray]) -> Vec<QueuedStage<'a>> {
     let stage = |queued: &'a QueuedLaunch| QueuedStage {
         stage: queued.stage(),
         scalars: &queued.scalars,
@@ -125,7 +125,7 @@ fn stages<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [DeviceArray]) 
 }
 
 /// Whether the next launch to use `buffer`, after the first `length`, replaces all that those write to it.
-fn is_overwritten_unread(queue: &Launches, length: usize, buffer: &Arc<Buffer>) -> bool {
+pub(super) fn is_overwritten_unread(queue: &Launches, length: usize, buffer: &Arc<Buffer>) -> bool {
     let mut uses = queue.iter().enumerate().flat_map(|(position, queued)| {
         let arrays = queued.buffers.iter().enumerate().filter(|(_, used)| Arc::ptr_eq(used, buffer));
         arrays.map(move |(array, _)| (position, queued.stage(), array))

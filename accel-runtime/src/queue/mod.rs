@@ -3,6 +3,7 @@
 //! A queued launch holds its buffers, which are current already. The queue knows nothing about mappings or the host's
 //! arrays, so whoever needs a buffer's values must flush it first.
 
+mod ahead;
 mod fused;
 mod head_start;
 mod passes;
@@ -16,6 +17,7 @@ use accel_compiler::pipeline::Prepared;
 use accel_compiler::schedule::fused::{Cut, MAX_STAGES, Stage};
 use smallvec::SmallVec;
 
+use self::ahead::Ahead;
 use self::fused::Started;
 use self::head_start::HeadStart;
 use self::passes::Passes;
@@ -29,6 +31,7 @@ use crate::settings::Fusion;
 const CAPACITY: usize = MAX_STAGES + 8;
 
 /// A launch of a stencil that waits to be fused. It shares its buffers, as it may outlive their mappings.
+#[derive(Clone)]
 struct QueuedLaunch {
     name: NestName,
     prepared: Arc<Prepared>,
@@ -51,11 +54,12 @@ pub(crate) struct Queue {
     launches: Launches,
     head_start: HeadStart,
     passes: Passes,
+    ahead: Ahead,
 }
 
 impl Queue {
     pub(crate) fn is_empty(&self) -> bool {
-        self.launches.is_empty()
+        self.launches.is_empty() && !self.ahead.is_running()
     }
 
     /// Starts or queues a launch that has no answer. Its kernel must be loaded, and its buffers current.
@@ -80,7 +84,7 @@ impl Queue {
                 let why = if fusion == Fusion::Never { "fusion is switched off" } else { "it is too brief to wait" };
                 insight::inform(|| format!("{name} ran alone: {why}"));
             }
-            self.flush(gpu)?;
+            self.start_all(gpu)?;
             return launch.start(buffers, gpu);
         }
         let gains_nothing = self.head_start.lets_through(Arc::as_ptr(prepared).addr());
@@ -98,10 +102,16 @@ impl Queue {
         if self.launches.len() < CAPACITY { Ok(()) } else { self.start_front(gpu) }
     }
 
-    /// Starts all queued launches. It does not wait for them.
-    #[inline]
+    /// Starts all that the buffers still lack, for a use that is no launch. It does not wait.
     pub(crate) fn flush(&mut self, gpu: &mut Gpu) -> Result<(), Error> {
-        while !self.is_empty() {
+        self.interrupt(gpu);
+        self.start_all(gpu)
+    }
+
+    /// Starts all queued launches, ahead of one that [`run_ahead`](Self::run_ahead) has left to its caller.
+    #[inline]
+    pub(crate) fn start_all(&mut self, gpu: &mut Gpu) -> Result<(), Error> {
+        while !self.launches.is_empty() {
             self.start_front(gpu)?;
         }
         self.head_start.end_burst();

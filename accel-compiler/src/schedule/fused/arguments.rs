@@ -29,11 +29,12 @@ pub(super) fn list(skeleton: &Skeleton) -> Arguments {
             _ => None,
         }));
     }
+    all.extend(skeleton.answers.then_some(Argument::Record));
     Arguments(all)
 }
 
 /// `outputs` pairs the address of each written array that is to be stored with its new address.
-pub(super) fn value(argument: Argument, run: &Run, tiling: &Tiling, outputs: &[(u64, u64)]) -> u64 {
+pub(super) fn value(argument: Argument, run: &Run, tiling: &Tiling, outputs: &[(u64, u64)], tally: u64) -> u64 {
     match argument {
         Argument::Zone(zone, part) => tiling.describe(zone, part) as u64,
         Argument::Address(grid) => run.grids[grid].address + run.grids[grid].offset,
@@ -56,6 +57,7 @@ pub(super) fn value(argument: Argument, run: &Run, tiling: &Tiling, outputs: &[(
             let moves = map.subscripts.iter().zip(array.strides).map(|(index, stride)| index.offset as u64 * stride);
             array.address + moves.sum::<u64>() + offset
         }
+        Argument::Record => tally,
         other => unreachable!("a pass does not list {other:?}"),
     }
 }

@@ -24,6 +24,8 @@ const PLANNING_SECONDS: f64 = 3e-6;
 /// The device's time to start and to end a nest's own kernel, and a pass.
 const PLAIN_GAP_SECONDS: f64 = 1.5e-6;
 const FUSED_GAP_SECONDS: f64 = 3e-6;
+/// For how long the device idles while the host waits for a nest's results, and launches the next.
+const WAIT_SECONDS: f64 = 8e-6;
 const MEMORY_LATENCY_CYCLES: f64 = 600.0;
 /// What it takes to fetch each instruction of a loop, the first time round.
 const FETCH_CYCLES: f64 = 4.0;
@@ -54,7 +56,9 @@ impl Run<'_> {
                 cycles * cells as f64 / (WARP as i64 * machine.schedulers()) as f64 / machine.cycles_per_second;
             self.seconds_to_move(cells * bytes, PLAIN_MEMORY_SHARE, machine).max(computing) + PLAIN_GAP_SECONDS
         });
+        let waits = self.stages.iter().filter(|queued| self.skeleton.answers && queued.stage.reduces()).count();
         seconds.sum::<f64>().max(self.stages.len() as f64 * (QUEUING_SECONDS + LAUNCH_SECONDS))
+            + waits as f64 * WAIT_SECONDS
     }
 }
 
@@ -69,7 +73,9 @@ impl Pass {
         let computing = (fetching + self.cycles(tiling, resident)) / self.machine.cycles_per_second;
         // The two overlap, but not perfectly.
         let on_device = (moving.powi(3) + computing.powi(3)).cbrt() + FUSED_GAP_SECONDS;
-        on_device.max(run.stages.len() as f64 * QUEUING_SECONDS + PLANNING_SECONDS + LAUNCH_SECONDS)
+        // A second kernel collects the tally.
+        let collecting = if self.skeleton.answers { LAUNCH_SECONDS } else { 0.0 };
+        on_device.max(run.stages.len() as f64 * QUEUING_SECONDS + PLANNING_SECONDS + LAUNCH_SECONDS) + collecting
     }
 
     /// The cycles of the busiest scheduler: the tall tiles take turns, and the others spread evenly.

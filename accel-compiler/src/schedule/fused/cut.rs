@@ -71,7 +71,7 @@ fn pass_length(stages: &[QueuedStage], machine: &Machine) -> Result<usize, Decli
     }
     let period = (1..=most / 2).find(|period| are_alike(&stages[*period..most], stages)).unwrap_or(1);
     let quickest = |lengths: &mut dyn Iterator<Item = usize>| {
-        let mut speedups = lengths.map(|length| speedup(&stages[..length], machine).map(|speedup| (length, speedup)));
+        let mut speedups = lengths.map(|length| speedup(&Run::new(&stages[..length]), machine).map(|it| (length, it)));
         let shortest = speedups.next().expect("there is a length to try")?;
         let better =
             |best: (usize, f64), longer: (usize, f64)| if longer.1 > best.1 * WORTHWHILE_GAIN { longer } else { best };
@@ -82,15 +82,14 @@ fn pass_length(stages: &[QueuedStage], machine: &Machine) -> Result<usize, Decli
 }
 
 /// How many times as fast the stages are as one pass.
-fn speedup(stages: &[QueuedStage], machine: &Machine) -> Result<f64, Decline> {
-    let run = Run::new(stages);
+pub(super) fn speedup(run: &Run, machine: &Machine) -> Result<f64, Decline> {
     let pass = Pass::new(run.skeleton.clone(), machine)?;
     // What a time loop writes before it reads, it will usually overwrite unread.
     let outputs = pass.fields.outputs.iter().map(|output| &pass.fields.list[*output]);
     let lasting = outputs.clone().filter(|field| pass.fields.unread_until(field.grid).is_none());
     let least = outputs.map(|field| field.ty.bytes()).min().unwrap_or(0);
     let stored = lasting.map(|field| field.ty.bytes()).sum::<usize>().max(least);
-    Ok(Placement::new(&pass, &run, stored, pass.resident_blocks()).speedup())
+    Ok(Placement::new(&pass, run, stored, pass.resident_blocks()).speedup())
 }
 
 /// Whether they do the same for as long as both last, wherever they do it.

@@ -92,6 +92,11 @@ impl Demand {
                 |(node, _, at): &(usize, _, _)| offsets(*at, walk.mode.heeded(stencil.exceptions_of(*node))).len() - 1;
             demand.instructions += (update.reads.iter().map(choices).sum::<usize>() as i64 * cells * words) as f64;
             let nodes = || stencil.per_cell(update.nodes.iter().copied());
+            if field.reduction.is_some() {
+                // A term has a total, a test of its layer, and a comparison and a choice for each cell.
+                demand.registers += words;
+                demand.instructions += (2 + cells * words) as f64;
+            }
             let selection = if stream.supply == Supply::Computed { 0 } else { 1 + words };
             demand.instructions += cells as f64 * (selection as f64 + cycles_of(nodes(), 1.0));
             slow_cycles += cells as f64 * (cycles_of(nodes(), machine.double_cost) - cycles_of(nodes(), 1.0));

@@ -1,5 +1,6 @@
 //! A skeleton as a graph of fields: each is one version of one grid.
 
+use super::reductions::{Reduction, add_terms};
 use super::stencil::Tap;
 use super::{Skeleton, Triple};
 use crate::analysis::{Node, NodeId, needed_by};
@@ -13,6 +14,8 @@ pub(super) struct Field {
     pub(super) ty: Type,
     /// Absent for what the grid held before the pass.
     pub(super) update: Option<Update>,
+    /// Present if the field is the term of a reduction. Its `grid` and its `previous` then mean nothing.
+    pub(super) reduction: Option<Reduction>,
 }
 
 /// One store of one stage.
@@ -39,8 +42,8 @@ pub(super) struct Fields {
 
 impl Fields {
     pub(super) fn new(skeleton: &Skeleton) -> Fields {
-        let mut list: Vec<Field> =
-            skeleton.grids.iter().enumerate().map(|(grid, ty)| Field { grid, ty: *ty, update: None }).collect();
+        let input = |(grid, ty): (usize, &Type)| Field { grid, ty: *ty, update: None, reduction: None };
+        let mut list: Vec<Field> = skeleton.grids.iter().enumerate().map(input).collect();
         let mut latest: Vec<FieldId> = (0..list.len()).collect();
         for (id, stage) in skeleton.stages.iter().enumerate() {
             let (stencil, before) = (&stage.stencil, latest.clone());
@@ -62,12 +65,21 @@ impl Fields {
                     grid,
                     ty: skeleton.grids[grid],
                     update: Some(Update { stage: id, shift, previous: latest[grid], nodes, reads }),
+                    reduction: None,
                 });
                 latest[grid] = list.len() - 1;
+            }
+            if skeleton.answers {
+                add_terms(&mut list, id, stage, &before);
             }
         }
         let outputs = latest.into_iter().filter(|field| list[*field].update.is_some()).collect();
         Fields { list, outputs }
+    }
+
+    /// Each field that is a term, with its stage and its reduction.
+    pub(super) fn terms(&self) -> impl Iterator<Item = (FieldId, usize, Reduction)> {
+        self.list.iter().enumerate().filter_map(|(id, it)| Some((id, it.update.as_ref()?.stage, it.reduction?)))
     }
 
     /// The update that replaces a field, if nothing reads the field.

@@ -20,9 +20,12 @@ mod machine;
 mod pass;
 mod placement;
 mod queued;
+mod reductions;
+mod rounds;
 mod skeleton;
 mod stage;
 mod stencil;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod tiling;
@@ -36,6 +39,7 @@ pub use placement::Placement;
 pub use queued::QueuedStage;
 pub use skeleton::{Run, Skeleton};
 pub use stage::Stage;
+pub use tally::Tally;
 pub(super) use tiling::Part;
 
 /// A number for each axis.

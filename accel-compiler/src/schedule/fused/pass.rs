@@ -3,6 +3,7 @@
 use super::demand::Demand;
 use super::fields::Fields;
 use super::stage::Origin;
+use super::tally::MAX_TERMS;
 use super::walk::{Mode, Patch, Walk, longest_vector};
 use super::{COLUMNS, Machine, Placement, ROWS, Run, Skeleton, arguments, emit};
 use crate::decline::Decline;
@@ -100,6 +101,9 @@ impl Pass {
         if !arguments.have_room_for(0) {
             return Err(Decline::new("a pass would need more arguments than a kernel can take"));
         }
+        if fields.terms().count() > MAX_TERMS {
+            return Err(Decline::new("a pass would have too many reductions"));
+        }
         let route = |mode: Mode, (rows, columns): (i64, i64), warps: i64| {
             let unit = if mode == Mode::Edge { skeleton.row_unit.min(skeleton.seam_unit) } else { skeleton.row_unit };
             Route::new(&skeleton, &fields, mode, Patch { rows, columns, warps, unit }, machine)
@@ -155,8 +159,9 @@ impl Pass {
         self.origins.get(stage).into_iter().for_each(|origin| code.locate(&origin.file, origin.line));
     }
 
-    /// `outputs` pairs the address of each written array that is to be stored with its new address.
-    pub fn launch(&self, run: &Run, placement: &Placement, outputs: &[(u64, u64)]) -> Launch {
+    /// `outputs` pairs the address of each written array that is to be stored with its new address. A pass that
+    /// answers for reductions folds them into the [`Tally`](super::Tally) at `tally`.
+    pub fn launch(&self, run: &Run, placement: &Placement, outputs: &[(u64, u64)], tally: u64) -> Launch {
         Launch {
             blocks: placement.tiling.tiles() as u32,
             threads: [WARP as u32, self.warps() as u32],
@@ -164,7 +169,7 @@ impl Pass {
                 .arguments
                 .0
                 .iter()
-                .map(|it| arguments::value(*it, run, &placement.tiling, outputs))
+                .map(|it| arguments::value(*it, run, &placement.tiling, outputs, tally))
                 .collect(),
         }
     }
@@ -173,7 +178,7 @@ impl Pass {
 impl Schedule for Pass {
     fn name(&self) -> String {
         let first = self.origins.first().map_or("", |origin| &origin.name);
-        format!("{first}_fused_{}", self.skeleton.stages.len())
+        format!("{first}_fused_{}{}", if self.skeleton.answers { "ahead_" } else { "" }, self.skeleton.stages.len())
     }
 
     /// Only its stages are named, since each nest has IR of its own.

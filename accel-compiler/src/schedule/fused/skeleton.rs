@@ -59,6 +59,8 @@ pub struct Skeleton {
     pub(super) row_unit: i64,
     /// Likewise, so that none lies across the ends of periodic columns.
     pub(super) seam_unit: i64,
+    /// Whether its pass gives the results of the stages' reductions. If not, the host has them already.
+    pub(super) answers: bool,
     /// Why the grids cannot be in one pass, if their shapes are at odds.
     mismatch: Option<&'static str>,
 }
@@ -181,10 +183,10 @@ impl<'a> Run<'a> {
         (CLASSES_PER_OCTAVE * (cells as f64).log2()) as u32
     }
 
-    /// A section around all the grids that it writes.
+    /// A section around all the grids that it writes, and all the cells that it reduces.
     pub(super) fn domain(&self) -> Section {
         let sections = self.skeleton.written().map(|grid| Section::whole(&self.grids[grid].extents));
-        sections.reduce(|all, one| all.hull(&one)).expect("a stage writes a grid")
+        sections.chain(self.sections.iter().copied()).reduce(|all, one| all.hull(&one)).expect("a stage writes a grid")
     }
 }
 
@@ -226,7 +228,7 @@ impl Skeleton {
 
     /// A grid that has every axis. Its extents are the periods.
     pub(super) fn first_target(&self) -> usize {
-        self.stages[0].targets().next().expect("a stage writes a grid")
+        self.stages.iter().flat_map(NumberedStage::targets).next().expect("a stage writes a grid")
     }
 
     /// Whether a grid has all the axes. If not, it is small enough to stay in the cache.

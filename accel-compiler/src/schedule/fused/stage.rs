@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::component::{self, Component};
 use super::stencil::{Exception, Stencil, Tap, variation};
-use super::{COLUMNS, Triple, flat};
+use super::{COLUMNS, Triple, flat, reductions};
 use crate::analysis::{AccessMap, Motion, Node, Program, Subscript};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, Value};
@@ -50,7 +50,7 @@ pub struct Stage {
     pub(super) maps: Vec<AccessMap<i128>>,
 }
 
-/// The cell that the first store writes.
+/// The cell that the first store writes, or that a nest with no store reads.
 struct Centre<'a> {
     /// By the axes of a pass.
     cell: [Subscript<i128>; 3],
@@ -83,9 +83,7 @@ impl Stage {
     /// `shapes` and `layouts` have one item for each array.
     pub(crate) fn new(program: &Program, plan: &Plan, shapes: &[&[usize]], layouts: &[Axes]) -> Result<Stage, Decline> {
         let nest = &program.nest;
-        if !nest.accumulators.is_empty() {
-            return Err(Decline::new("the host waits for its results"));
-        }
+        reductions::are_exact(nest)?;
         let bound = plan.maps.as_ref().map_err(Decline::clone)?;
         let formula = program.formula.as_ref().map_err(Decline::clone)?;
         let accesses = bound.list.iter().cloned().zip(bound.courses.iter().cloned()).zip(&formula.sites);
@@ -109,7 +107,9 @@ impl Stage {
             None => (&shapes[array][..], layouts[array]),
         };
 
-        let Use { map: store, site: store_site, .. } = &uses[formula.stores[0].0];
+        let first_store = formula.stores.first().map(|(map, _)| Ok(*map));
+        let central = first_store.unwrap_or_else(|| reductions::central_load(&uses, &plan.levels, view))?;
+        let Use { map: store, site: store_site, .. } = &uses[central];
         let (rank, (shape, layout)) = (store.subscripts.len(), view(store.array.0));
         let orientation =
             orient(rank, layout).ok_or(Decline::at(*store_site, "is written, and has more than 3 axes"))?;
@@ -151,7 +151,7 @@ impl Stage {
         }
 
         let mut hasher = DefaultHasher::new();
-        (&formula.nodes, &taps, &formula.stores).hash(&mut hasher);
+        (&formula.nodes, &taps, &formula.stores, &formula.reductions).hash(&mut hasher);
         let orientations: Vec<Option<Orientation>> = grids.into_iter().map(Result::ok).collect();
         let grids =
             (0..shapes.len()).map(|array| orientations[array].map(|_| declared(ArrayId(array)).element)).collect();
@@ -172,10 +172,21 @@ impl Stage {
                 exceptions,
                 periodic,
                 stores: formula.stores.clone(),
+                reductions: reductions::of(nest, formula),
                 grids,
                 axes,
             }),
         })
+    }
+
+    /// Whether it writes an array. If not, it only reduces.
+    pub fn stores(&self) -> bool {
+        !self.stencil.stores.is_empty()
+    }
+
+    /// Whether it has terms to fold.
+    pub fn reduces(&self) -> bool {
+        !self.stencil.reductions.is_empty()
     }
 
     /// Whether it writes 1D arrays.

@@ -1,6 +1,7 @@
 //! What a stage computes, and where it reads.
 
 use super::Triple;
+use super::reductions::Reduction;
 use crate::analysis::{Node, NodeId};
 use crate::ir::{ArrayId, Type};
 
@@ -49,6 +50,7 @@ pub(super) struct Stencil {
     /// The axes on which a tap that passes one end of its grid comes in at the other.
     pub(super) periodic: [bool; 3],
     pub(super) stores: Vec<(usize, NodeId)>,
+    pub(super) reductions: Vec<Reduction>,
     /// The element type of each array that is a grid, and not a table.
     pub(super) grids: Vec<Option<Type>>,
     /// The axis that each level walks.

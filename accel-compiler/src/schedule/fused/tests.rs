@@ -32,6 +32,7 @@ fn sweep(axes: &[usize], size: usize) -> Stage {
         rank: axes.len(),
         varies: variation(&nodes, &taps),
         stores: vec![(loads, nodes.len() - 1)],
+        reductions: Vec::new(),
         nodes,
         exceptions: vec![Vec::new(); taps.len()],
         periodic: [false; 3],

@@ -105,8 +105,11 @@ impl Walk {
             let ages = patch.cells().map(|cell| (cell, 0..=0)).collect();
             Stream { supply: supplies[id], lag, reach, ages }
         };
+        let is_met = |stage: usize| mode == Mode::Edge || skeleton.covers[skeleton.stages[stage].section];
+        let terms = fields.terms().filter(|(_, stage, _)| is_met(*stage)).map(|(id, ..)| id);
+        let results: Vec<FieldId> = fields.outputs.iter().copied().chain(terms).collect();
         for (id, needs) in needs.iter().enumerate().rev() {
-            if fields.outputs.contains(&id) {
+            if results.contains(&id) {
                 let stream = streams[id].get_or_insert_with(|| fresh(id, earliest[id], Reach::default()));
                 stream.reach = widest(stream.reach, Reach::default());
             }
@@ -128,7 +131,7 @@ impl Walk {
 
         let live = || streams.iter().flatten();
         let first_step = live().map(|stream| stream.lag - stream.reach[LAYERS][0]).min().unwrap_or(0);
-        let last_step = fields.outputs.iter().filter_map(|id| Some(streams[*id].as_ref()?.lag)).max().unwrap_or(0);
+        let last_step = results.iter().filter_map(|id| Some(streams[*id].as_ref()?.lag)).max().unwrap_or(0);
         let mut halo = live().map(|stream| stream.reach).fold(Reach::default(), widest);
         let vector = patch.longest_vector(skeleton);
         halo[COLUMNS] = halo[COLUMNS].map(|columns| round_up(columns, vector));
@@ -157,6 +160,7 @@ impl Walk {
 
 fn supply(skeleton: &Skeleton, fields: &Fields, mode: Mode, id: FieldId) -> Supply {
     match (&fields.list[id].update, mode) {
+        _ if fields.list[id].reduction.is_some() => Supply::Computed,
         (None, Mode::Edge) => fields.unread_until(id).map_or(Supply::Memory, Supply::MemoryOutside),
         (None, Mode::Interior) => Supply::Memory,
         (Some(_), Mode::Edge) => Supply::ComputedOrPrevious,

@@ -13,6 +13,7 @@ mod narrow;
 mod points_and_faces;
 mod policy;
 mod random_stencils;
+mod running_ahead;
 mod stencils;
 mod step_counts;
 mod tiles;

@@ -3,6 +3,7 @@
 mod bounds;
 mod exchange;
 mod grids;
+mod reductions;
 mod steps;
 mod torus;
 mod updates;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::Tile;
 use super::exchange::Exchange;
 use super::grids::{Reader, Writer};
+use super::reductions::Reductions;
 use super::updates::Updates;
 use crate::kernel_ir::{Term, Variable};
 use crate::schedule::fused::LAYERS;
@@ -21,6 +22,7 @@ struct Stepper<'a> {
     readers: HashMap<FieldId, Reader<'a>>,
     writers: HashMap<FieldId, Writer<'a>>,
     updates: Updates<'a>,
+    reductions: Reductions<'a>,
     exchange: Option<Exchange<'a>>,
 }
 
@@ -29,7 +31,7 @@ pub(super) fn emit(tile: Tile) {
     let stepper = Stepper::new(tile);
     if tile.pass.skeleton.is_line() {
         stepper.step(Window::new(), 0);
-        return;
+        return stepper.reductions.finish();
     }
     tile.code.repeat(|| {
         let first = stepper.carried.iter().map(|(key, variable)| (*key, variable.get())).collect();
@@ -37,6 +39,7 @@ pub(super) fn emit(tile: Tile) {
         stepper.carried.iter().for_each(|(key, variable)| variable.set(last[key]));
         tile.step.get().lt(end)
     });
+    stepper.reductions.finish();
 }
 
 impl<'a> Stepper<'a> {
@@ -55,7 +58,8 @@ impl<'a> Stepper<'a> {
                 carried.extend(older.map(|age| ((id, *cell, age), tile.code.variable(field.ty, 0))));
             }
         }
-        Stepper { tile, carried, readers, writers, updates: Updates::new(tile), exchange: Exchange::new(tile) }
+        let (updates, reductions) = (Updates::new(tile), Reductions::new(tile));
+        Stepper { tile, carried, readers, writers, updates, reductions, exchange: Exchange::new(tile) }
     }
 
     /// Gives the window that the next step starts with.
@@ -72,6 +76,7 @@ impl<'a> Stepper<'a> {
             if let Some(writer) = self.writers.get(&id) {
                 writer.put(&values);
             }
+            self.reductions.fold(id, &values);
             window.extend(patch.cells().map(|cell| (id, cell, 0)).zip(values));
             if let Some(exchange) = &self.exchange {
                 exchange.fetch(&mut window, id);

@@ -145,12 +145,12 @@ impl<'a> Updates<'a> {
         for &id in &update.nodes {
             let entry @ (node, ty) = &stencil.nodes[id];
             let value = match (node, self.invariants.get(&(update.stage, id)).copied()) {
+                _ if values.contains_key(&id) => continue,
                 (Node::Level(level), _) => {
                     let index = position(stencil.axes[*level]).cast(I64);
                     (index + tile.read(I64, Argument::Bias(update.stage, *level))).cast(*ty)
                 }
                 (_, Some(invariant)) => invariant,
-                (Node::Load(_), None) => continue,
                 (_, None) => nodes::compute(tile.code, Some(divider), entry, |operand| values[&operand]),
             };
             values.insert(id, value);

@@ -1,0 +1,38 @@
+//! Decides how many rounds of a loop with reductions go into a pass that runs ahead of the host.
+
+use super::cut::speedup;
+use super::{Machine, QueuedStage, Run};
+use crate::decline::Decline;
+
+/// More answers for each wait gain little, and more is thrown away when the loop ends.
+const MAX_ANSWERS: usize = 12;
+/// For that waste, a longer pass must gain at least this.
+const WORTHWHILE_GAIN: f64 = 1.03;
+
+impl<'a> Run<'a> {
+    /// A run whose pass also gives the results of each stage's reductions. Some stage must store.
+    pub fn answering(stages: &'a [QueuedStage<'a>]) -> Result<Run<'a>, Decline> {
+        if stages.iter().any(|queued| queued.stage.stencil.rank != stages[0].stage.stencil.rank) {
+            return Err(Decline::new("the nests of its loop have different numbers of axes"));
+        }
+        if QueuedStage::before_changed_table(stages) < stages.len() {
+            return Err(Decline::new("a nest of its loop writes the table of another"));
+        }
+        let mut run = Run::new(stages);
+        run.skeleton.answers = true;
+        Ok(run)
+    }
+
+    /// How many of `stages`, which repeat after `period`, it is quickest to answer for at once. It is whole periods.
+    pub fn answering_length(stages: &[QueuedStage], period: usize, machine: &Machine) -> Result<usize, Decline> {
+        let answers = stages[..period].iter().filter(|queued| queued.stage.reduces()).count();
+        let most = stages.len().min(period * (MAX_ANSWERS / answers).max(1));
+        let mut speedups = (period.max(2)..=most)
+            .step_by(period)
+            .map(|length| Ok((length, speedup(&Run::answering(&stages[..length])?, machine)?)));
+        let shortest: Result<_, Decline> = speedups.next().expect("there is a length to try");
+        let better =
+            |best: (usize, f64), longer: (usize, f64)| if longer.1 > best.1 * WORTHWHILE_GAIN { longer } else { best };
+        Ok(speedups.map_while(Result::ok).fold(shortest?, better).0)
+    }
+}
