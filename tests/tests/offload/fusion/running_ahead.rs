@@ -312,18 +312,18 @@ fn census(a: &mut Array2<i32>, b: &mut Array2<i32>, steps: usize) -> Vec<[i64; 8
     results
 }
 
-/// Compares a program, and asserts that passes answered some of its `reductions`.
+/// Compares a program, and asserts that passes spared it some waits.
 #[track_caller]
-fn compare_ahead<R: Same>(case: impl std::fmt::Display, reductions: u64, work: impl Fn() -> R) {
+fn compare_ahead<R: Same>(case: impl std::fmt::Display, work: impl Fn() -> R) {
     let Some(_device) = device() else { return };
-    let counts = forced(&case, work);
-    assert!(counts.fused_passes > 0 && counts.host_waits < reductions, "{case}: {counts:?}");
+    let (counts, unfused) = (forced(&case, &work), counted(|| on_gpu(Fusion::Never, &work)).1);
+    assert!(counts.host_waits < unfused.host_waits, "{case}: {counts:?}, and unfused {unfused:?}");
 }
 
 #[test]
 fn each_cell_counts_once_although_tiles_overlap() {
     for [a, b] in grids::<i32>() {
-        compare_ahead(format_args!("{:?}", a.dim()), 3 * 9, || {
+        compare_ahead(format_args!("{:?}", a.dim()), || {
             let (mut a, mut b) = (a.clone(), b.clone());
             (census(&mut a, &mut b, 9), a, b)
         });
@@ -388,15 +388,15 @@ fn on_a_line(a: &mut Vec<u32>, b: &mut Vec<u32>, steps: usize) -> Vec<u64> {
 #[test]
 fn tori_solids_and_lines_run_ahead_too() {
     let (plane, solid) = (sized((37, 270), (1031, 1543)), sized((7, 37, 133), (101, 203, 405)));
-    compare_ahead("a torus", 18, || {
+    compare_ahead("a torus", || {
         let [mut a, mut b] = [1, 2].map(|seed| random_vec(seed, plane.0 * plane.1 + 3));
         (on_a_torus(&mut a, &mut b, plane, 18), a, b)
     });
-    compare_ahead("a solid", 14, || {
+    compare_ahead("a solid", || {
         let [mut a, mut b] = [1, 2].map(|seed| random_array(seed, solid));
         (in_a_solid(&mut a, &mut b, 14), a, b)
     });
-    compare_ahead("a line", 18, || {
+    compare_ahead("a line", || {
         let [mut a, mut b] = [1, 2].map(|seed| random_vec(seed, sized(1501, 1_000_003)));
         (on_a_line(&mut a, &mut b, 18), a, b)
     });
@@ -406,7 +406,7 @@ fn tori_solids_and_lines_run_ahead_too() {
 fn infinities_and_nans_are_folded_as_the_plain_loop_does() {
     for ((name, step), value) in PROGRAMS.into_iter().flat_map(|it| [f64::NAN, f64::INFINITY].map(|value| (it, value)))
     {
-        compare_ahead(format_args!("{value} with {name}"), STEPS as u64, || {
+        compare_ahead(format_args!("{value} with {name}"), || {
             let mut state = State::new((6, 17));
             state.u.slice_mut(s![.., ..2]).fill(value);
             state.run(step, STEPS);
@@ -463,7 +463,7 @@ fn memory_that_cannot_be_had_only_keeps_a_loop_from_running_ahead() {
     const SHAPE: (usize, usize) = (10, 32);
     Child::new().on_simulator(|simulator| {
         for (name, step) in PROGRAMS {
-            let waits = [12, 201, 204, 207, 210, 230].map(|kibibytes| {
+            let passes = [12, 201, 204, 207, 210, 230].map(|kibibytes| {
                 accel_runtime::set_pool_limit(0).unwrap();
                 simulator.set_memory(kibibytes << 10);
                 let counts = forced(format_args!("{name} in {kibibytes} KiB"), || {
@@ -474,7 +474,7 @@ fn memory_that_cannot_be_had_only_keeps_a_loop_from_running_ahead() {
                 assert_eq!(stats().device_bytes, 0);
                 counts.fused_passes
             });
-            assert!(waits[5] > 0, "{name}: {waits:?}");
+            assert!(passes[0] == 0 && passes[5] > 0, "{name}: {passes:?}");
             shutdown();
         }
     });
