@@ -133,7 +133,7 @@ impl Queue {
     fn start_front(&mut self, gpu: &mut Gpu) -> Result<(), Error> {
         let cut @ Cut { length, groups, .. } = &self.cut(gpu);
         (0..*groups).try_for_each(|group| {
-            if *length == 1 {
+            if !self.wants_pass(*length) {
                 let QueuedLaunch { name, prepared, .. } = &self.launches[0];
                 insight::inform(|| format!("{name} ran alone: {}", cut.reason(group).describe(&prepared.program.nest)));
             }
@@ -141,11 +141,17 @@ impl Queue {
         })
     }
 
+    /// Whether a pass may be the quickest way to run the first `length` launches.
+    fn wants_pass(&self, length: usize) -> bool {
+        length > 1 || self.launches[0].stage().may_gain_alone()
+    }
+
     /// Starts the first `length` launches, as one pass or one by one.
     fn start_group(&mut self, length: usize, gpu: &mut Gpu) -> Result<(), Error> {
         let first = &self.launches[0];
         gpu.overlap.before_kernel(&first.buffers, first.prepared.plan.work, &gpu.stream)?;
-        let Started { was_fused, on_trial } = if length > 1 { self.start_pass(length, gpu)? } else { Started::NOTHING };
+        let Started { was_fused, on_trial } =
+            if self.wants_pass(length) { self.start_pass(length, gpu)? } else { Started::NOTHING };
         for _ in 0..length {
             let QueuedLaunch { name, prepared, scalars, buffers, fusion } =
                 self.launches.pop_front().expect("a pass is no longer than the queue");

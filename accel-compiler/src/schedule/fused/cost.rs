@@ -26,6 +26,9 @@ const PLAIN_GAP_SECONDS: f64 = 1.5e-6;
 const FUSED_GAP_SECONDS: f64 = 3e-6;
 /// For how long the device idles while the host waits for a nest's results, and launches the next.
 const WAIT_SECONDS: f64 = 8e-6;
+/// What a kernel with a thread for each cell spends on finding that cell, and each element that it uses.
+const CYCLES_PER_THREAD: f64 = 70.0;
+const CYCLES_PER_INDEX: f64 = 10.0;
 const MEMORY_LATENCY_CYCLES: f64 = 600.0;
 /// What it takes to fetch each instruction of a loop, the first time round.
 const FETCH_CYCLES: f64 = 4.0;
@@ -51,7 +54,9 @@ impl Run<'_> {
             let read = stage.grids.iter().enumerate().filter_map(|(array, grid)| grid.filter(|_| is_read(array)));
             let moved = read.filter(|grid| self.skeleton.is_full(*grid)).chain(stage.targets());
             let bytes: usize = moved.map(|grid| self.skeleton.grids[grid].bytes()).sum();
-            let cycles = cycles_of(stencil.per_cell(0..stencil.nodes.len()), machine.double_cost);
+            let indexing =
+                if stencil.is_bent { CYCLES_PER_THREAD + CYCLES_PER_INDEX * stencil.taps.len() as f64 } else { 0.0 };
+            let cycles = indexing + cycles_of(stencil.per_cell(0..stencil.nodes.len()), machine.double_cost);
             let computing =
                 cycles * cells as f64 / (WARP as i64 * machine.schedulers()) as f64 / machine.cycles_per_second;
             self.seconds_to_move(cells * bytes, PLAIN_MEMORY_SHARE, machine).max(computing) + PLAIN_GAP_SECONDS

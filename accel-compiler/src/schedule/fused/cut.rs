@@ -15,7 +15,7 @@ const NOTHING_FOLLOWS: &str = "no stencil that could join it came next";
 /// How the first stages of a run are grouped. One cut covers as many as it can, since each costs the host time.
 #[derive(Clone, Debug)]
 pub struct Cut {
-    /// The stages in each group; 1 means that they cannot be fused.
+    /// The stages in each group; 1 means that they are not fused with each other.
     pub length: usize,
     /// How many groups follow each other.
     pub groups: usize,
@@ -77,7 +77,8 @@ fn pass_length(stages: &[QueuedStage], machine: &Machine) -> Result<usize, Decli
             |best: (usize, f64), longer: (usize, f64)| if longer.1 > best.1 * WORTHWHILE_GAIN { longer } else { best };
         Ok(speedups.map_while(Result::ok).fold(shortest, better).0)
     };
-    let whole_periods = quickest(&mut (period.max(2)..=most).step_by(period));
+    let least = if stages[0].stage.may_gain_alone() { period } else { period.max(2) };
+    let whole_periods = quickest(&mut (least..=most).step_by(period));
     if whole_periods.is_err() && period > 2 { quickest(&mut (2..period)) } else { whole_periods }
 }
 

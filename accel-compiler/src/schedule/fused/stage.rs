@@ -171,6 +171,7 @@ impl Stage {
                 taps,
                 exceptions,
                 periodic,
+                is_bent: bound.courses.iter().any(|course| course.is_bent),
                 stores: formula.stores.clone(),
                 reductions: reductions::of(nest, formula),
                 grids,
@@ -192,6 +193,11 @@ impl Stage {
     /// Whether it writes 1D arrays.
     pub fn is_line(&self) -> bool {
         self.stencil.rank == 1
+    }
+
+    /// Whether a pass of nothing else may beat its own kernel, as only the pass would load vectors and share them.
+    pub fn may_gain_alone(&self) -> bool {
+        self.stencil.is_bent
     }
 
     /// Whether it is too short to be worth holding back for the launches that may follow.

@@ -49,6 +49,8 @@ pub(super) struct Stencil {
     pub(super) exceptions: Vec<Vec<Exception>>,
     /// The axes on which a tap that passes one end of its grid comes in at the other.
     pub(super) periodic: [bool; 3],
+    /// Whether an index has bends, so that the nest's own kernel has a thread for each cell.
+    pub(super) is_bent: bool,
     pub(super) stores: Vec<(usize, NodeId)>,
     pub(super) reductions: Vec<Reduction>,
     /// The element type of each array that is a grid, and not a table.

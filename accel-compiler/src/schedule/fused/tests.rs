@@ -36,6 +36,7 @@ fn sweep(axes: &[usize], size: usize) -> Stage {
         nodes,
         exceptions: vec![Vec::new(); taps.len()],
         periodic: [false; 3],
+        is_bent: false,
         taps,
         grids: vec![Some(Type::F64); 2],
         axes: axes.to_vec(),

@@ -104,6 +104,35 @@ fn a_line_may_be_longer_than_the_period() {
 }
 
 #[offload]
+fn blur(b: &mut Array2<f32>, a: &Array2<f32>, filter: &Array2<f32>) {
+    let (n, m) = a.dim();
+    #[acc(parallel)]
+    for i in 0..n {
+        for j in 0..m {
+            let mut sum = 0.0;
+            for di in 0..5 {
+                for dj in 0..5 {
+                    let (row, column) = ((i + di).saturating_sub(2).min(n - 1), (j + dj).clamp(2, m + 1) - 2);
+                    sum += filter[[di, dj]] * a[[row, column]];
+                }
+            }
+            b[[i, j]] = sum;
+        }
+    }
+}
+
+#[test]
+fn one_launch_of_a_clamped_filter_gets_a_pass() {
+    for shape in [(5, 5), (6, 29), sized((40, 270), (1031, 1543))] {
+        compare_fused(format_args!("{shape:?}"), || {
+            let mut b = random_array(1, shape);
+            blur(&mut b, &random_array(2, shape), &random_array(3, (5, 5)));
+            b
+        });
+    }
+}
+
+#[offload]
 fn torus(a: &mut Array3<f32>, b: &mut Array3<f32>) {
     let (n, m, l) = a.dim();
     for _ in 0..2 {
