@@ -115,7 +115,7 @@ impl Kernel {
         };
         match &self.scheme {
             Scheme::Thread(Some(decline)) => {
-                format!("{each_thread}, not a tile: {}", decline.describe(&self.program.nest))
+                format!("{each_thread}; no tiles: {}", decline.describe(&self.program.nest))
             }
             Scheme::Thread(None) | Scheme::Tiles(_) => each_thread,
             Scheme::Product(product) => product.describe(),
