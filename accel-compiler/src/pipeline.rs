@@ -156,9 +156,11 @@ fn better_form(
     if plan.work < MIN_REWRITTEN_WORK || program.summary.loops.len() == depth || nest.vouched > 0 || nest.serial {
         return None;
     }
-    let scalars = &nest.gather_scalars(words, |array| shapes[array.0]);
+    let (scalars, planned) = (&nest.gather_scalars(words, |array| shapes[array.0]), program.planned_words());
     program.forms.get_or_init(|| rewrite(program)).iter().enumerate().find_map(|(number, form)| {
-        let (form, own) = (form.as_ref()?, Plan::new(form.as_ref()?, scalars, shapes).ok()?);
+        // A stored value may have become an index, and a plan is reused for any values of the scalars in that.
+        let form = form.as_ref().filter(|form| form.planned_words().iter().all(|word| planned.contains(word)))?;
+        let own = Plan::new(form, scalars, shapes).ok()?;
         // An access that has left its loop must not fail where the loop is empty.
         let is_in_place = |site: &Value| {
             let loops = |program: &Program, site: Value| program.summary.context(site).loops.len();

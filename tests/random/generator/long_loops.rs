@@ -23,7 +23,7 @@ const ROW_LOOPS: &[(&str, &[&str])] = &[
     ("k in (0..steps).rev()", &["b[[i, k]]", "x[k]"]),
     ("k in (i..steps).step_by(2)", &["b[[i, k]]", "x[(k + i) % steps]"]),
     ("k in 0..steps - 3 * i", &["b[[i, k]]", "x[k + i]"]),
-    ("(k, &item) in b.row(i).iter().enumerate()", &["item", "x[k]"]),
+    ("(k, &item) in z[i * steps..(i + 1) * steps].iter().enumerate()", &["item", "x[k]"]),
     ("k in starts[i]..starts[i + 1]", &["z[k]", "x[picks[k % picks.len()] as usize]"]),
 ];
 

@@ -252,7 +252,7 @@ impl Staged {
         let is_own = |site: &&Value| !is_even || deal != Deal::Along || program.causes[site.0].loops.contains(&row);
         let loads = accesses.iter().filter(|site| matches!(nest.inst(**site), Inst::Load(..)));
         let words: usize = loads.filter(is_own).map(|site| nest.ty(*site).bytes().div_ceil(4)).sum();
-        let fits = |turns: usize| turns * self.producers * planes.iter().sum::<usize>() <= SHARED_BYTES;
+        let fits = |turns: usize| (turns * self.producers + WARP) * planes.iter().sum::<usize>() <= SHARED_BYTES;
         let (max_turns, max_words) = if deal == Deal::Packed { MAX_PACKED_LOAD } else { MAX_EVEN_LOAD };
         let is_useful = |turns: usize| {
             turns * words <= max_words

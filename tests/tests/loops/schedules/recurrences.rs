@@ -96,3 +96,28 @@ fn loads_from_any_distance_see_the_stores_in_order() {
         }
     });
 }
+
+#[offload]
+fn through_a_stored_index(out: &mut [f64], table: &mut Array2<usize>, source: &[f64], offset: usize) {
+    let (n, m) = table.dim();
+    #[acc(parallel)]
+    for i in 0..n {
+        let mut sum = 0.0;
+        for k in 0..m {
+            table[[i, k]] = k + offset;
+            sum += source[table[[i, k]] % m];
+        }
+        out[i] = sum;
+    }
+}
+
+#[test]
+fn a_proof_about_a_stored_index_is_not_reused_for_other_scalars() {
+    for offset in [0, 1001] {
+        compare(format!("{offset}"), || {
+            let (mut out, mut table) = (vec![0.0; 64], Array2::zeros((64, 200)));
+            through_a_stored_index(&mut out, &mut table, &accel_tests::random_vec(1, 200), offset);
+            (out, table)
+        });
+    }
+}
