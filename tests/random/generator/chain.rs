@@ -9,6 +9,8 @@ const AXES: [(&str, &str); 3] = [("i", "n"), ("j", "m"), ("k", "l")];
 const FLOAT_FORMS: &[&str] =
     &["T + U", "0.5 * (T - U)", "T * s + U", "T.max(U) + 0.0", "if T < s { U } else { -s }", "T.abs() - U * 0.25"];
 const INTEGER_FORMS: &[&str] = &["T + U", "T ^ U", "T * s - U", "T.min(U) + 1", "if T < s { U } else { !s }"];
+const FLOAT_FOLDS: &[&str] = &["folded = folded.max((T - U).abs());", "folded = folded.min(T - U + 0.0);"];
+const INTEGER_FOLDS: &[&str] = &["folded += T;", "folded ^= T - U;", "folded = folded.max(T);", "folded |= T & U;"];
 
 /// Indices that are `D` before and after `X` on an axis of `N` cells, and never leave it.
 const BOUNDED_INDICES: &[[&str; 2]] = &[
@@ -28,6 +30,8 @@ struct Indexing {
     is_flat: bool,
     /// Whether some may be periodic, clamped or mirrored.
     is_bounded: bool,
+    /// Whether some reduce, and the loop may end on their results.
+    converges: bool,
 }
 
 /// Where a stencil reads on one axis.
@@ -39,7 +43,8 @@ struct Reach {
 
 impl Writer {
     pub(crate) fn chain(&mut self, rank: usize) -> String {
-        let indexing = Indexing { rank, is_flat: rank > 1 && self.one_in(3), is_bounded: self.one_in(2) };
+        let (is_flat, is_bounded) = (rank > 1 && self.one_in(3), self.one_in(2));
+        let indexing = Indexing { rank, is_flat, is_bounded, converges: self.one_in(3) };
         let ty = if self.one_in(4) { self.pick(&["i32", "u32", "i64", "u64"]) } else { self.pick(FLOATS) };
         let mut body = String::new();
         for position in 0..self.rng.usize(1..=3) {
@@ -62,21 +67,48 @@ let [mut a, mut b, mut c] = [a, b, c].map(|it| it.iter().chain(&line[..spare]).c
             false => "",
         };
         let body = body.replace("swap", "std::mem::swap");
+        let (body, factor) = match indexing.converges {
+            true => (self.converging(&body, ty, indexing), 4),
+            false => (format!("{body}s += 1 as {ty};\n"), 1),
+        };
         format!(
             "#[offload]
-fn program(a: {array}, b: {array}, c: {array}, shape: &[usize], line: &[{ty}], mut s: {ty}, p: usize, steps: usize) {{
-{extents}for _ in 0..steps {{
-{body}s += 1 as {ty};
-}}
+fn program(a: {array}, b: {array}, c: {array}, shape: &[usize], line: &[{ty}], mut s: {ty}, p: usize, steps: usize) -> Vec<{ty}> {{
+let mut seen = Vec::new();
+{extents}for _ in 0..{factor} * steps {{
+{body}}}
+seen
 }}
 pub(super) fn run(case: &mut Case) {{
 let [mut a, mut b, mut c]: [Array{rank}<{ty}>; 3] = case.fields();
 let shape = a.shape().to_vec();
 let line: Vec<{ty}> = a.iter().copied().cycle().take(shape.iter().max().unwrap() + 2).collect();
-{flatten}program(&mut a, &mut b, &mut c, &shape, &line, case.scalar(), case.small(), 2 + 2 * case.small() + case.small());
-case.record(&a).record(&b).record(&c);
+{flatten}let seen = program(&mut a, &mut b, &mut c, &shape, &line, case.scalar(), case.small(), 2 + 2 * case.small() + case.small());
+case.record(&a).record(&b).record(&c).record(&seen);
 }}"
         )
+    }
+
+    /// A step whose results are kept, and that now and then changes the scalar, reads an array or ends the loop.
+    fn converging(&mut self, body: &str, ty: Type, indexing: Indexing) -> String {
+        let mut text = format!("let (mut count, mut folded) = (0_u64, 0 as {ty});\n{body}");
+        if self.one_in(3) {
+            let (axes, indices) = (&AXES[..indexing.rank], AXES.map(|(index, _)| index.to_owned()));
+            let loops: String = axes.iter().map(|(index, extent)| format!("for {index} in 1..{extent} {{\n")).collect();
+            let [one, other] = [(); 2].map(|()| indexing.element(self.rng.usize(..3), &indices));
+            text += &format!("#[acc(parallel)]\n{loops}{}\n{}", self.terms(ty, &one, &other), "}\n".repeat(axes.len()));
+        }
+        let event = self.pick(&["break;", "s += 1 as T;", "seen.extend(a.first());", "b.fill(s);"]).replace('T', ty);
+        format!(
+            "{text}seen.extend([count as {ty}, folded]);\nif seen.len() == 2 * {} {{ {event} }}\n",
+            self.rng.usize(6..24)
+        )
+    }
+
+    /// Statements that fold two elements into the results of a step.
+    fn terms(&mut self, ty: Type, one: &str, other: &str) -> String {
+        let fold = self.pick(if is_float(ty) { FLOAT_FOLDS } else { INTEGER_FOLDS });
+        format!("count += 1 + u64::from({one} > {other}); {}", fold.replace('T', one).replace('U', other))
     }
 
     /// A nest that works element by element, through iterators.
@@ -133,6 +165,13 @@ case.record(&a).record(&b).record(&c);
             0 => format!("if {} > s {{ {own} = {value}; }}", neighbour(self)),
             1 => format!("{own} += {value};"),
             _ => format!("{own} = {value};"),
+        };
+        let store = match indexing.converges && (!may_be_idle || self.one_in(3)) {
+            true => {
+                let other = neighbour(self);
+                format!("{store}\n{}", self.terms(ty, &own, &other))
+            }
+            false => store,
         };
         let store = if is_guarded { format!("if {} {{ {store} }}", guards.join(" && ")) } else { store };
         format!("{text}{store}\n{}", "}\n".repeat(rank))

@@ -23,7 +23,8 @@ fn main() {
         let text = indented(&if let Some(rank) = rank { writer.chain(rank) } else { writer.program() });
         // A swap with an array that no nest uses brings the other one home.
         let fuses = rank.is_some() && ["a[", "b[", "c["].iter().all(|access| text.contains(access));
-        let expect = if fuses { "Fused" } else { "Device" };
+        // A loop with reductions runs ahead only if its round is short.
+        let expect = if fuses && !text.contains("folded") { "Fused" } else { "Device" };
         (format!("expect: Expect::{expect}, plain: None, text: {text:?}"), text)
     });
     write("long_loops.rs", seeds("ACCEL_RANDOM_LONG_SEEDS", "0..16"), |seed| {
