@@ -54,6 +54,13 @@ impl Trial {
         }
     }
 
+    /// The launches were seen to take no longer than this, so a clear win must beat it.
+    pub(super) fn lower_estimate(&mut self, seconds: f64) {
+        if let Trial::Running { estimate, .. } = self {
+            *estimate = estimate.min(seconds);
+        }
+    }
+
     /// Takes the time of a timed turn.
     pub(super) fn record(&mut self, seconds: f64) {
         let Trial::Running { timed, best, estimate } = self else { return };

@@ -62,7 +62,7 @@ fn info_explains_loops_checks_reductions_and_fusion_once() {
     assert_has(&stderr, &[&at("gather", 1), "in order: so does a loop around it"]);
     assert_has(&stderr, &[&at("gather", 0), "checks the index of `table`"]);
     assert_has(&stderr, &[&at("halved", 1), "unrolled"]);
-    assert_has(&stderr, &["cannot fuse: the host waits"]);
+    assert_has(&stderr, &["cannot fuse: line ", "has a loop that runs in order"]);
     assert_has(&stderr, &["fused 4 launches of jacobi_2d (kernels/src/jacobi_2d.rs:"]);
     assert_has(&stderr, &["jacobi_2d (", "ran alone: fusion is switched off"]);
     assert_eq!(stderr.matches("reduction(max: most)").count(), 1, "{stderr}");

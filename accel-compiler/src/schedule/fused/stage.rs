@@ -55,6 +55,8 @@ struct Centre<'a> {
     /// By the axes of a pass.
     cell: [Subscript<i128>; 3],
     orientation: Orientation,
+    /// What the nest does to that cell, as a decline words it.
+    role: &'static str,
     /// That of the written array.
     name: &'a str,
     /// Of the written array, by the axes of a pass.
@@ -109,16 +111,18 @@ impl Stage {
 
         let first_store = formula.stores.first().map(|(map, _)| Ok(*map));
         let central = first_store.unwrap_or_else(|| reductions::central_load(&uses, &plan.levels, view))?;
+        let role = if formula.stores.is_empty() { "read" } else { "written" };
         let Use { map: store, site: store_site, .. } = &uses[central];
         let (rank, (shape, layout)) = (store.subscripts.len(), view(store.array.0));
         let orientation =
-            orient(rank, layout).ok_or(Decline::at(*store_site, "is written, and has more than 3 axes"))?;
+            orient(rank, layout).ok_or(Decline::at(*store_site, format!("is {role}, and has more than 3 axes")))?;
         let is_strided = |it: &&Use| it.map.subscripts.iter().any(|index| index.motion() == Motion::Strided);
         if let Some(strided) = uses.iter().find(is_strided) {
             return Err(Decline::at(strided.site, "has an index that is not one loop's variable plus a constant"));
         }
         let centre = Centre {
             cell: orientation.map(|axis| axis.map_or_else(Subscript::default, |axis| store.subscripts[axis].clone())),
+            role,
             orientation,
             name: &declared(store.array).name,
             extents: orientation.map(|axis| axis.map_or(1, |axis| shape[axis])),
@@ -275,7 +279,7 @@ impl Centre<'_> {
     /// How an array lies in a pass, if all its `uses` are near the centre.
     fn orient_grid(&self, uses: &[&Use], shape: &[usize], layout: Axes) -> Result<Orientation, Decline> {
         let decline = |predicate: &str| match uses.first() {
-            Some(first) => Decline::at(first.site, format!("{predicate} `{}`, which is written", self.name)),
+            Some(first) => Decline::at(first.site, format!("{predicate} `{}`, which is {}", self.name, self.role)),
             None => Decline::new("the formula does not use the array"),
         };
         let rank = self.orientation.iter().flatten().count();
@@ -316,7 +320,7 @@ impl Centre<'_> {
     fn distance_of(&self, access: &Use, orientation: Orientation, shape: &[usize]) -> Result<Distance, Decline> {
         let mut distance = Distance::default();
         let decline = |amount: &str| {
-            Decline::at(access.site, format!("is {amount} from the cell of `{}` that is written", self.name))
+            Decline::at(access.site, format!("is {amount} from the cell of `{}` that is {}", self.name, self.role))
         };
         let small = |cells: i128| match cells.abs() <= MAX_RADIUS {
             true => Ok(cells as i64),

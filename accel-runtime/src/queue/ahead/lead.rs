@@ -191,7 +191,9 @@ impl Lead {
             }
         }
         if is_timed {
-            passes.trial(&Contestant::of(&run)).record(stopwatch.end_lap(stream)?.as_secs_f64());
+            let trial = passes.trial(&Contestant::of(&run));
+            self.seconds_unfused.into_iter().for_each(|seconds| trial.lower_estimate(seconds));
+            trial.record(stopwatch.end_lap(stream)?.as_secs_f64());
         }
         buffers().for_each(|buffer| overlap.note_use(buffer));
         insight::inform(|| format!("fused {length} launches of {}, ahead of the program", self.names()));

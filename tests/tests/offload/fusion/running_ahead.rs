@@ -491,3 +491,14 @@ fn a_new_array_gets_the_memory_of_the_passes_that_ran_ahead() {
         });
     });
 }
+
+#[test]
+fn the_report_says_what_ran_ahead_and_what_was_given_up() {
+    let stderr = Child::new().env("ACC_INFO", 1).run(|| {
+        counted(|| on_gpu(Fusion::Always, || State::new((6, 7)).run(with_swap, 7)));
+    });
+    let Some(stderr) = stderr else { return };
+    for text in ["can fuse, by running ahead", ", ahead of the program", "launches that ran ahead, and "] {
+        assert!(stderr.contains(text), "no {text:?} in {stderr}");
+    }
+}
