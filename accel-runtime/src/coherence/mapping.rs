@@ -87,7 +87,7 @@ impl Mapping {
     #[inline]
     pub(super) fn is_ready_for(&self, footprint: &Footprint) -> bool {
         !footprint.needed.iter().any(|needed| self.stale_on_device.meets(needed))
-            && footprint.written.iter().all(|written| self.stale_on_host.has_one_around(written))
+            && footprint.written.iter().all(|written| self.stale_on_host.covers(written))
             && !self.stale_on_device.is_fragmented()
             && !self.stale_on_host.is_fragmented()
     }

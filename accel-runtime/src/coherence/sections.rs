@@ -33,8 +33,14 @@ impl Sections {
         self.0.iter().any(|known| known.intersect(section).is_some())
     }
 
-    pub(super) fn has_one_around(&self, section: &Section) -> bool {
+    fn has_one_around(&self, section: &Section) -> bool {
         self.0.iter().any(|known| known.contains(section))
+    }
+
+    /// Whether it has each element of `section`. Rows and columns that share a corner leave them in several pieces.
+    pub(super) fn covers(&self, section: &Section) -> bool {
+        let shared = || self.0.iter().filter_map(|known| known.intersect(section)).map(|piece| piece.len());
+        self.has_one_around(section) || shared().sum::<usize>() == section.len()
     }
 
     pub(super) fn insert(&mut self, section: &Section) {

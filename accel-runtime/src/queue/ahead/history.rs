@@ -14,7 +14,7 @@ use crate::queue::{Launches, QueuedLaunch};
 use crate::settings::Fusion;
 
 /// The most launches in a round. Between rarer reductions the stencils fuse well enough by waiting in the queue.
-pub(super) const MAX_PERIOD: usize = 10;
+pub(super) const MAX_PERIOD: usize = 12;
 
 /// A period, and a digest of the plans in a round.
 pub(super) type Key = (usize, usize);

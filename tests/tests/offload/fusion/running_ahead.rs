@@ -331,6 +331,31 @@ fn each_cell_counts_once_although_tiles_overlap() {
 }
 
 #[offload]
+fn with_walls(u: &mut Grid, next: &mut Grid, weight: f64) -> f64 {
+    let (n, m) = u.dim();
+    #[acc(parallel)]
+    for j in 0..m {
+        u[[0, j]] = u[[1, j]];
+    }
+    #[acc(parallel)]
+    for i in 0..n {
+        u[[i, m - 1]] = u[[i, m - 2]];
+    }
+    with_swap(u, next, weight)
+}
+
+#[test]
+fn nests_that_set_the_walls_run_ahead_with_the_rest() {
+    for shape in shapes() {
+        compare_ahead(format_args!("{shape:?}"), || {
+            let mut state = State::new(shape);
+            state.run(with_walls, STEPS);
+            state.outcome()
+        });
+    }
+}
+
+#[offload]
 fn on_a_torus(a: &mut Vec<u32>, b: &mut Vec<u32>, (n, m): (usize, usize), steps: usize) -> Vec<u64> {
     let mut sums = Vec::new();
     for _ in 0..steps {
