@@ -201,15 +201,29 @@ fn total(u: &Grid) -> u64 {
     total
 }
 
+#[offload]
+fn in_the_first_rows(u: &mut Grid, next: &mut Grid, weight: f64) -> f64 {
+    let mut peak = 0.0_f64;
+    #[acc(parallel)]
+    for i in 1..u.nrows() / 2 {
+        for j in 1..u.ncols() {
+            next[[i, j]] = weight * u[[i - 1, j]] + u[[i, j - 1]];
+            peak = peak.max(next[[i, j]]);
+        }
+    }
+    swap(u, next);
+    peak
+}
+
 #[test]
 fn an_upload_of_cells_that_the_loop_never_used_is_kept() {
     let Some(_device) = device() else { return };
     for before in 0..=STEPS {
         forced(format_args!("a prefetch after {before} steps"), || {
             let mut state = State::new((6, 7));
-            state.run(with_swap, before);
+            state.run(in_the_first_rows, before);
             [&state.u, &state.next].into_iter().for_each(|grid| Present::prefetch(grid).unwrap());
-            state.run(with_swap, STEPS);
+            state.run(in_the_first_rows, STEPS);
             (total(&state.u), total(&state.next))
         });
     }
@@ -512,7 +526,9 @@ fn a_new_array_gets_the_memory_of_the_passes_that_ran_ahead() {
         forced("a large array", || {
             let mut state = State::new((40, 100));
             state.run(with_swap, 8);
-            (total(&Present::new(random_array(3, (100, 100)))), state.outcome())
+            let large = Present::new(random_array(3, (100, 100)));
+            Present::prefetch(&large).unwrap();
+            (total(&large), state.outcome())
         });
     });
 }
