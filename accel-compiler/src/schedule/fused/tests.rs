@@ -74,7 +74,11 @@ fn schedule(axes: &[usize], size: usize, machine: &Machine) -> Option<Outcome> {
     let run = Run::new(&stages[..length]);
     let pass = Pass::new(run.skeleton.clone(), machine).ok().filter(|_| length > 1)?;
     let placement = Placement::new(&pass, &run, size_of::<f64>(), pass.resident_blocks());
-    Some(Outcome { length, blocks: pass.launch(&run, &placement, &[]).blocks, pays: placement.seconds_saved() > 0.0 })
+    Some(Outcome {
+        length,
+        blocks: pass.launch(&run, &placement, &[], 0).blocks,
+        pays: placement.seconds_saved() > 0.0,
+    })
 }
 
 fn flat(machine: Machine) -> Outcome {
