@@ -49,8 +49,9 @@ impl Course {
         let mut main = pieces.iter().max_by_key(size)?.form.clone();
         // A mirrored index does not fall if its level has only one value.
         for (step, values) in main.steps.iter_mut().zip(self.reached).filter(|(_, values)| values.low == values.high) {
-            main.offset = main.offset.checked_add((*step - step.abs()).checked_mul(values.low)?)?;
-            *step = step.abs();
+            let rising = step.checked_abs()?;
+            main.offset = main.offset.checked_add(step.checked_sub(rising)?.checked_mul(values.low)?)?;
+            *step = rising;
         }
         self.is_bent = true;
         for Piece { over, form } in &pieces {

@@ -22,6 +22,8 @@ pub(super) struct Verdict {
     pub(super) is_checked: bool,
     pub(super) fails: bool,
     pub(super) overwrites: bool,
+    /// How many accesses took a detour.
+    pub(super) detours: usize,
     pub(super) groups: Groups,
 }
 
@@ -60,8 +62,9 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     iterations_are_independent(program, &plan, &trace)?;
     let overwrites = footprints_cover_the_touches(program, &plan, &trace)?;
     maps_are_in_range_and_apart(program, &plan, &shapes)?;
+    let detours = courses_lead_to_the_touches(program, &plan, &trace)?;
     let (is_checked, fails) = (!plan.checks.is_empty(), !trace.failures.is_empty());
-    Ok(Verdict { depth: Some(depth), stores, is_checked, fails, overwrites, groups })
+    Ok(Verdict { depth: Some(depth), stores, is_checked, fails, overwrites, detours, groups })
 }
 
 fn is_store(program: &Program, touch: &Touch) -> bool {
@@ -146,6 +149,28 @@ fn footprints_cover_the_touches(program: &Program, plan: &Plan, trace: &Trace) -
         overwrites = true;
     }
     Ok(overwrites)
+}
+
+/// Counts the touches that a detour led to.
+fn courses_lead_to_the_touches(program: &Program, plan: &Plan, trace: &Trace) -> Result<usize, String> {
+    let (Ok(formula), Ok(maps)) = (&program.formula, &plan.maps) else { return Ok(0) };
+    let mut detours = 0;
+    for Touch { site, cell, iteration, .. } in trace.touches.iter().filter(|it| it.iteration.len() == plan.levels.len())
+    {
+        let id = formula.accesses.iter().position(|sites| sites.contains(site)).ok_or(format!("{site} has no map"))?;
+        let course = &maps.courses[id];
+        let is_reached = course.reached.iter().zip(iteration).all(|(values, at)| values.contains(*at));
+        ensure!(is_reached, "{site} runs in {iteration:?}, outside {course:?}");
+        for (axis, (Subscript { steps, offset }, index)) in maps.list[id].subscripts.iter().zip(cell).enumerate() {
+            let straight = offset + steps.iter().zip(iteration).map(|(step, at)| step * at).sum::<i128>();
+            let detour: i128 = iteration.iter().enumerate().map(|(level, at)| course.detour(axis, level, *at)).sum();
+            // A map is true modulo the size of an index.
+            let expected = (straight + detour) as usize;
+            ensure!(expected == *index, "{site} reaches {cell:?} in {iteration:?}, off {course:?}");
+            detours += usize::from(detour != 0);
+        }
+    }
+    Ok(detours)
 }
 
 /// A formula uses its maps at every point of the levels' box, whatever the conditions.

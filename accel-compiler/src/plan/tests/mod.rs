@@ -38,6 +38,7 @@ fn what_a_plan_says_is_true_of_random_nests() {
     expect("have several levels", 3, |verdict| verdict.depth > Some(1) && verdict.stores > 1);
     expect("need no check", 10, |verdict| verdict.stores > 1 && !verdict.is_checked);
     expect("fail a check", 2, |verdict| verdict.fails);
+    assert!(verdicts.iter().any(|verdict| verdict.detours > 0), "no launch takes a detour");
     expect("overwrite a box", 1, |verdict| verdict.overwrites);
     expect("prove several stores at once", 5, |verdict| verdict.groups.are_proved.get());
     expect("split a group of stores and still run in parallel", 1, |verdict| {

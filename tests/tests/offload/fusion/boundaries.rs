@@ -2,8 +2,8 @@
 
 use std::mem::swap;
 
-use accel_runtime::offload;
-use accel_tests::{compare, compare_fused, random_array, random_vec, sized};
+use accel_runtime::{Fusion, offload};
+use accel_tests::{compare, compare_fused, counted, device, on_gpu, random_array, random_vec, sized};
 use ndarray::{Array2, Array3, ShapeBuilder};
 
 /// Defines a time loop whose stencil has these neighbours of `$x` on an axis of `$n` cells, and tests it.
@@ -27,11 +27,15 @@ macro_rules! spellings {
                 }
             }
             for shape in [(8, 8).set_f(false), (16, 256).set_f(false), (32, 16).set_f(true)] {
-                compare_fused(format_args!("{shape:?}"), || {
+                let work = || {
                     let [mut a, mut b] = [1, 2].map(|seed| random_array(seed, shape));
                     steps(&mut a, &mut b);
                     (a, b)
-                });
+                };
+                compare_fused(format_args!("{shape:?}"), work);
+                let Some(_device) = device() else { continue };
+                let (_, counts) = counted(|| on_gpu(Fusion::Always, work));
+                assert!(counts.kernel_launches < counts.device_nests, "no pass took two steps: {counts:?}");
             }
         }
     )*};
