@@ -1,6 +1,6 @@
 //! Computes the nodes of a formula that are the same in every schedule.
 
-use crate::analysis::Node;
+use crate::analysis::{Node, NodeId, needed_by};
 use crate::ir::{Op, Type};
 use crate::kernel_ir::{Bits, Builder, Divider, Term};
 
@@ -13,9 +13,11 @@ pub(super) fn float_divisor((node, ty): &(Node, Type)) -> Option<usize> {
 pub(super) fn compute<'a>(
     code: &'a Builder,
     divider: Option<&mut Divider<'a>>,
-    entry @ (node, ty): &(Node, Type),
+    (nodes, id): (&[(Node, Type)], NodeId),
     operand: impl Fn(usize) -> Term<'a>,
 ) -> Term<'a> {
+    let entry @ (node, ty) = &nodes[id];
+    let tests_data = || needed_by(nodes, [id]).into_iter().any(|id| matches!(nodes[id].0, Node::Load(_)));
     let operands: Vec<Term> = node.operands().iter().map(|id| operand(*id)).collect();
     match node {
         _ if let Some(divider) = divider.filter(|_| float_divisor(entry).is_some()) => {
@@ -28,9 +30,10 @@ pub(super) fn compute<'a>(
                 .reinterpret(*ty)
         }
         Node::Op(op, _) if node.is_modular() => operands[0].reinterpret(*ty).operation(*op, &operands[1..]),
-        // As predicates, these become part of the comparisons that they join.
-        Node::Op(Op::And, _) if *ty == Type::Bool => (operands[0].ne(0) & operands[1].ne(0)).truth(),
-        Node::Op(Op::Or, _) if *ty == Type::Bool => (operands[0].ne(0) | operands[1].ne(0)).truth(),
+        // As predicates, these become part of the comparisons that they join. Tests of indices alone are shared by
+        // many cells, and a thread has too few predicates to hold them.
+        Node::Op(Op::And, _) if *ty == Type::Bool && tests_data() => (operands[0].ne(0) & operands[1].ne(0)).truth(),
+        Node::Op(Op::Or, _) if *ty == Type::Bool && tests_data() => (operands[0].ne(0) | operands[1].ne(0)).truth(),
         Node::Op(op, _) => operands[0].operation(*op, &operands[1..]),
         Node::Cast(_) if operands[0].ty == Type::Bool && ty.is_integer() && ty.bytes() <= 4 => {
             operands[0].reinterpret(*ty)

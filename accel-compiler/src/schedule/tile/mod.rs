@@ -74,7 +74,7 @@ impl<'a> Tiler<'a> {
     /// The value of each store, and then the term of each reduction.
     fn cell(&mut self, divider: &mut Divider<'a>, row: i64, column: i64) -> Vec<Term<'a>> {
         let (work, mut values) = (self.work, Vec::<Term>::new());
-        for (id, entry @ (node, ty)) in self.formula.nodes.iter().enumerate() {
+        for (id, (node, ty)) in self.formula.nodes.iter().enumerate() {
             let value = match node {
                 _ if self.invariants.contains_key(&id) => self.invariants[&id],
                 Node::Scalar(scalar) => work.read(*ty, Argument::Scalar(0, *scalar)),
@@ -85,7 +85,7 @@ impl<'a> Tiler<'a> {
                     (work.read(I64, Argument::Start(0, *level)) + offset).cast(*ty)
                 }
                 Node::Load(map) => self.load(self.families.members[*map], row, column),
-                _ => nodes::compute(work.code, Some(divider), entry, |id| values[id]),
+                _ => nodes::compute(work.code, Some(divider), (&self.formula.nodes, id), |id| values[id]),
             };
             if matches!(node, Node::Constant(_) | Node::Scalar(_)) {
                 self.invariants.insert(id, value);

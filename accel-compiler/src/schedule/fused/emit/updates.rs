@@ -70,7 +70,7 @@ impl<'a> Updates<'a> {
             }
             (_, Node::Scalar(scalar)) => tile.read(*ty, Argument::Scalar(stage, *scalar)),
             (_, Node::Load(map)) => tile.read(I64, Argument::Element(stage, *map)).pointer(Space::ReadOnly, *ty).load(),
-            _ => nodes::compute(tile.code, None, entry, |operand| self.invariants[&(stage, operand)]),
+            _ => nodes::compute(tile.code, None, (&stencil.nodes, id), |operand| self.invariants[&(stage, operand)]),
         };
         self.invariants.insert((stage, id), value);
     }
@@ -143,7 +143,7 @@ impl<'a> Updates<'a> {
         let (tile, stencil) = (self.tile, &self.tile.pass.skeleton.stages[update.stage].stencil);
         tile.pass.locate(tile.code, update.stage);
         for &id in &update.nodes {
-            let entry @ (node, ty) = &stencil.nodes[id];
+            let (node, ty) = &stencil.nodes[id];
             let value = match (node, self.invariants.get(&(update.stage, id)).copied()) {
                 _ if values.contains_key(&id) => continue,
                 (Node::Level(level), _) => {
@@ -151,7 +151,7 @@ impl<'a> Updates<'a> {
                     (index + tile.read(I64, Argument::Bias(update.stage, *level))).cast(*ty)
                 }
                 (_, Some(invariant)) => invariant,
-                (_, None) => nodes::compute(tile.code, Some(divider), entry, |operand| values[&operand]),
+                (_, None) => nodes::compute(tile.code, Some(divider), (&stencil.nodes, id), |operand| values[&operand]),
             };
             values.insert(id, value);
         }
