@@ -31,7 +31,8 @@ pub(super) fn separate(nest: &Nest, uses: &mut [Use], shapes: &[&[usize]], layou
     let mut axes: Vec<Option<usize>> = (0..shapes.len()).map(axis_of).collect();
     // An array that is only read keeps an axis that the written ones have, as it does where a nest sets a face.
     let written = (0..shapes.len()).filter(|array| nest.arrays[*array].written);
-    let rank = written.map(|array| shapes[array].len() - usize::from(axes[array].is_some())).max().unwrap_or(0);
+    let rank =
+        written.map(|array| shapes[array].len() - usize::from(axes[array].is_some())).max().unwrap_or(usize::MAX);
     let kept = (0..shapes.len()).filter(|array| !nest.arrays[*array].written && shapes[*array].len() <= rank);
     kept.for_each(|array| axes[array] = None);
 
