@@ -187,7 +187,7 @@ impl Random {
             7 => Expr::branch(self.condition(1), self.store(), self.load()),
             8 => {
                 let slice = Expr::Slice(DATA.into(), range(self.value(1), self.value(1), false), site());
-                Expr::For(Pattern::Any, Sequence::Elements(slice, false, site()).into(), Expr::UNIT.into())
+                Expr::For(Pattern::Any, Sequence::Elements(slice, false, site()).into(), Expr::UNIT.into(), Vec::new())
             }
             9 => self.store(),
             _ => self.load(),

@@ -62,7 +62,7 @@ pub(super) fn range(start: Expr, end: Expr, inclusive: bool) -> Range {
 }
 
 pub(super) fn for_each(local: usize, sequence: Sequence, body: Expr) -> Expr {
-    Expr::For(name(local), sequence.into(), body.into())
+    Expr::For(name(local), sequence.into(), body.into(), Vec::new())
 }
 
 /// `rank` is that of the written array.

@@ -89,7 +89,7 @@ fn the_comparison_with_the_host_allows_for_the_other_order() {
     }) else {
         return;
     };
-    assert!(stderr.contains(ANY_ORDER) && !stderr.contains("differ"), "{stderr}");
+    assert!(stderr.contains(ANY_ORDER) && !stderr.contains("ACC_COMPARE"), "{stderr}");
 }
 
 #[offload]
