@@ -23,10 +23,17 @@ impl Printer {
                 format!("selp.{} {results}, {}, {}", suffix(*ty), self.operands(operands, *ty), self.name(*predicate))
             }
             Instruction::Convert { rounding, to, from, operand, .. } => {
+                // The source alone decides how an integer is extended, but ptxas 13.0 goes by the result's sign if a
+                // shift follows. So the two always agree.
+                let to = match to.is_integer() && from.is_integer() && to.bytes() == 8 {
+                    true if from.is_signed() => to.signed(),
+                    true => to.unsigned(),
+                    false => *to,
+                };
                 format!(
                     "cvt{}.{}.{} {results}, {}",
                     modifier(*rounding),
-                    suffix(*to),
+                    suffix(to),
                     suffix(*from),
                     self.name(*operand)
                 )

@@ -80,3 +80,25 @@ fn a_quotient_that_overflows_wraps_or_saturates() {
     }
     check!(i8, i64);
 }
+
+#[accel_runtime::offload]
+fn widen_and_shift(wide: &mut [i64], narrow: &[u32]) {
+    #[acc(parallel)]
+    for i in 0..wide.len() {
+        wide[i] = (i64::from(narrow[i]) << 1) ^ ((narrow[i] as i32 as u64) << 3) as i64;
+    }
+}
+
+/// The driver's assembler mistranslates a shift of a conversion that both widens and changes the sign.
+#[test]
+fn a_widening_keeps_the_sign_of_its_source() {
+    let run = || {
+        let (mut wide, narrow) = ([0; 4], [1, 1 << 31, u32::MAX, 0x9e37_79b9]);
+        widen_and_shift(&mut wide, &narrow);
+        wide.to_vec()
+    };
+    let Some(modules) = accel_tests::dumped_ptx(|| _ = accel_tests::compare("shifts", run)) else { return };
+    let ptx = modules.concat();
+    assert!(ptx.contains("cvt.u64.u32") && ptx.contains("cvt.s64.s32"), "{ptx}");
+    assert!(!ptx.contains("cvt.s64.u32") && !ptx.contains("cvt.u64.s32"), "{ptx}");
+}
