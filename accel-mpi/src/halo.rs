@@ -1,6 +1,6 @@
 //! Refreshes the halo of a block, without bringing the block to the host.
 
-use accel_runtime::{Element, Present, offload};
+use accel_runtime::{Element, Fusion, Present, offload, with_fusion};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Equivalence, Source};
 use mpi::{Rank, request};
@@ -59,12 +59,13 @@ impl<T: Element + Equivalence + Default> Halo<T> {
     #[track_caller]
     pub fn exchange(&mut self, array: &mut Present<Array2<T>>) {
         assert_stores(&self.block, array);
+        // A thin strip gains nothing from a pass.
         for Message { patch, cells, .. } in &mut self.outgoing {
-            pack(cells, array, patch);
+            with_fusion(Fusion::Never, || pack(cells, array, patch));
         }
         self.send_and_receive();
         for Message { patch, cells, .. } in &self.incoming {
-            unpack(array, patch, cells);
+            with_fusion(Fusion::Never, || unpack(array, patch, cells));
         }
     }
 
