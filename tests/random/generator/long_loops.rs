@@ -87,7 +87,7 @@ case.record(a.all()).record(wide.all()).record(&y).record(&bins);
     /// A statement that folds `term` into `place`, in a way that may depend on the order.
     fn fold(&mut self, place: &str, term: &str, ty: Type) -> String {
         let folds: &[&str] = match is_float(ty) {
-            true => &["P += T;", "P += T;", "P -= T;", "P = P * 0.5 + T;", "P = P.max(T + 0.0);", "if ? { P += T; }"],
+            true => &["P += T;", "P += T;", "P -= T;", "P = P * 0.5 + T;", "P = P.max(T) + 0.0;", "if ? { P += T; }"],
             false => &["P += T;", "P ^= T;", "P = P * 3 + T;", "P = P.min(T);", "if T > P { P = T; }"],
         };
         let fold = self.pick(folds).replace('P', place).replace('T', "#");
