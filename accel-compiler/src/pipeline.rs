@@ -117,7 +117,10 @@ pub fn prepare(
     let plan = Plan::new(program, &program.nest.gather_scalars(words, |array| shapes[array.0]), shapes)?;
     let host_work = estimator.estimate(words, |array| shapes[array.0]).map_or(plan.work, |it| it.work.min(plan.work));
     let host_iterations = plan.levels.first().map_or(0, |outermost| outermost.count);
-    let (program, plan) = plan.of_best_split(program, words, shapes);
+    let fuses = |program: &Arc<Program>, plan: &Plan| {
+        fits_device(&program.nest).is_ok() && Stage::new(program, plan, shapes, axes).is_ok()
+    };
+    let (program, plan) = plan.of_best_split(program, words, shapes, fuses);
     let fits = if plan.is_idle() { Err(Decline::new("it has nothing to do")) } else { fits_device(&program.nest) };
     let stage = fits.clone().and_then(|()| Stage::new(program, &plan, shapes, axes));
     let (form, rewritten) = fits.is_ok().then(|| better_form(program, &plan, words, shapes)).flatten().unzip();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Plan;
+use super::{BoundMaps, Plan};
 use crate::analysis::Program;
 
 impl Plan {
@@ -12,10 +12,14 @@ impl Plan {
         program: &'a Arc<Program>,
         words: &[u64],
         shapes: &[&[usize]],
+        fuses: impl Fn(&Arc<Program>, &Plan) -> bool,
     ) -> (&'a Arc<Program>, Plan) {
         let mut best = (program, self);
         for split in program.splits().skip(1) {
-            if best.1.is_idle() || best.1.maps.as_ref().is_ok_and(|maps| maps.stray_load.is_none()) {
+            // A stencil that tests `i % 2` needs no split, even if it has no tiles.
+            let serves =
+                |maps: &BoundMaps| maps.stray_load.is_none() || maps.irregular.is_none() && fuses(best.0, &best.1);
+            if best.1.is_idle() || best.1.maps.as_ref().is_ok_and(serves) {
                 break;
             }
             let plan = Plan::new(split, &split.nest.gather_scalars(words, |array| shapes[array.0]), shapes);
