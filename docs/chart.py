@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the README's chart: chart.py performance.json peers.json > performance.svg."""
+"""Draws the README's chart: chart.py performance.json peers.json breadth.txt > performance.svg."""
 
 import json
 import sys
@@ -27,7 +27,13 @@ def panel(title: str, bars: list[Bar], digits: int) -> list[str]:
     return [*rows, ""]
 
 
-def chart(bench: Path, peers: Path) -> str:
+def everyday_loops(table: Path) -> list[Bar]:
+    """The CUDA baseline's time over accel's, from each row that compare.py prints for a workload."""
+    rows = [line.split() for line in table.read_text().splitlines()[1:-2]]
+    return [(row[0], float(row[3]), True) for row in rows] + [("Hand-written CUDA", 1.0, False)]
+
+
+def chart(bench: Path, peers: Path, breadth: Path) -> str:
     measured = {(row["workload"], row["form"]): row for row in json.loads(bench.read_text())["rows"]}
     rows: list[str] = []
     for workload, rates in json.loads(peers.read_text()).items():
@@ -35,8 +41,11 @@ def chart(bench: Path, peers: Path) -> str:
         for name, form in [("accel", "auto"), ("accel, unfused", "unfused")]:
             bars.append((name, measured[workload, form]["cells_per_second"] / 1e9, True))
         rows += panel(f"{workload}, 8192 x 8192: billions of cell updates a second", bars, 0)
-    others = [(name, measured[name, "auto"]["times_limit"], True) for name in sorted(OTHERS)]
+    # BabelStream repeats one launch, and fusing those would say nothing about bandwidth.
+    forms = {name: "unfused" if name.startswith("stream") else "auto" for name in sorted(OTHERS)}
+    others = [(name, measured[name, form]["times_limit"], True) for name, form in forms.items()]
     rows += panel("Other loops: times the speed of one unfused step at the device-copy rate", others, 2)
+    rows += panel("Everyday loops: times the speed of hand-written CUDA", everyday_loops(breadth), 2)
     width, height = LABEL_WIDTH + BAR_WIDTH + 60, ROW_HEIGHT * len(rows)
     body = "\n".join(f'<g transform="translate(0 {8 + ROW_HEIGHT * n})">{row}</g>' for n, row in enumerate(rows) if row)
     return (
@@ -47,6 +56,6 @@ def chart(bench: Path, peers: Path) -> str:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) != 4:
         sys.exit(__doc__)
-    print(chart(Path(sys.argv[1]), Path(sys.argv[2])))
+    print(chart(*map(Path, sys.argv[1:])))
