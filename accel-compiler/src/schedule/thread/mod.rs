@@ -24,9 +24,6 @@ use crate::ir::Type::{I64, U64};
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value, Var};
 use crate::kernel_ir::{Bits, Comparison, Condition, Exit, Term, Variable};
 
-/// The instructions of an `if` that may run whatever its condition is.
-const MAX_SPECULATED: usize = 16;
-
 pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
     nest.arrays.iter().enumerate().flat_map(|(id, array)| {
         let axes = (0..array.rank).flat_map(move |axis| [Argument::Stride(id, axis), Argument::Extent(id, axis)]);
@@ -151,28 +148,10 @@ impl<'a> Thread<'a> {
     pub(super) fn body(&mut self, body: &[Stmt]) {
         for stmt in body {
             if let (Stmt::If(_, then, otherwise), None) = (stmt, &self.attempt) {
-                if let Some(values) = self.light_arithmetic(then.iter().chain(otherwise)) {
-                    self.compute(&values);
-                    continue;
-                }
                 [then, otherwise].into_iter().for_each(|branch| self.give_homes(branch));
             }
             self.stmt(stmt);
         }
-    }
-
-    /// The values of some statements, if they are few and cannot fail. Computed outside their branch, they can be
-    /// shared with the code after it, as the squares in `while n < most && x * x < 4.0 { x = x * x + c }` are.
-    fn light_arithmetic<'s>(&self, body: impl Iterator<Item = &'s Stmt>) -> Option<Vec<Value>> {
-        let light = |stmt: &Stmt| {
-            let Stmt::Inst(value) = *stmt else { return None };
-            let is_light = match self.nest.inst(value) {
-                Inst::Op(op, _) => op.slots() == 1 && !self.work.kernel.variant.is_checked(value),
-                inst => inst.is_pure() || matches!(inst, Inst::Read(_)),
-            };
-            (is_light && !self.kept.contains(&value)).then_some(value)
-        };
-        body.map(light).collect::<Option<Vec<Value>>>().filter(|values| values.len() <= MAX_SPECULATED)
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
