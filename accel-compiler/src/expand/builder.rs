@@ -104,6 +104,13 @@ impl NestBuilder {
         if let Some(factor) = self.exact_inverse(op, operands, ty) {
             return self.op(Op::Mul, &[operands[0], factor]);
         }
+        // `enumerate` counts from 0, and the analysis should see the loop's own variable.
+        if let (Op::Add, &[zero, other]) = (op, operands)
+            && ty.is_integer()
+            && self.known(zero) == Some(0)
+        {
+            return Ok(other);
+        }
         let known =
             || evaluator(op)?(types[0], self.known(operands[0])?, operands.get(1).map_or(Some(0), |b| self.known(*b))?);
         Ok(match known() {
