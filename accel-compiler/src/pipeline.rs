@@ -120,7 +120,12 @@ pub fn prepare(
     let fuses = |program: &Arc<Program>, plan: &Plan| {
         fits_device(&program.nest).is_ok() && Stage::new(program, plan, shapes, axes).is_ok()
     };
-    let (program, plan) = plan.of_best_split(program, words, shapes, fuses);
+    let is_product = |program: &Program, plan: &Plan| {
+        fits_device(&program.nest).is_ok()
+            && !plan.is_idle()
+            && Variant::new(program, plan, shapes, axes).0.is_product()
+    };
+    let (program, plan) = plan.of_best_split(program, words, shapes, fuses, is_product);
     let fits = if plan.is_idle() { Err(Decline::new("it has nothing to do")) } else { fits_device(&program.nest) };
     let stage = fits.clone().and_then(|()| Stage::new(program, &plan, shapes, axes));
     let (form, rewritten) = fits.is_ok().then(|| better_form(program, &plan, words, shapes)).flatten().unzip();
@@ -156,7 +161,11 @@ fn better_form(
 ) -> Option<(usize, (Arc<Program>, Plan))> {
     let (nest, depth) = (&program.nest, plan.levels.len());
     // What the author vouches for is the loop as it was written.
-    if plan.work < MIN_REWRITTEN_WORK || program.summary.loops.len() == depth || nest.vouched > 0 || nest.serial {
+    if plan.possible_work < MIN_REWRITTEN_WORK
+        || program.summary.loops.len() == depth
+        || nest.vouched > 0
+        || nest.serial
+    {
         return None;
     }
     let (scalars, planned) = (&nest.gather_scalars(words, |array| shapes[array.0]), program.planned_words());
@@ -167,13 +176,10 @@ fn better_form(
         // An access that has left its loop must not fail where the loop is empty.
         let is_in_place = |site: &Value| {
             let loops = |program: &Program, site: Value| program.summary.context(site).loops.len();
-            loops(form, *site) == loops(program, form.nest.original(*site))
+            loops(form, *site) >= loops(program, form.nest.original(*site))
         };
-        let is_valid = match number {
-            0 => own.levels.len() > depth && own.checks.is_empty(),
-            _ => own.levels.len() >= depth && own.checks.iter().all(is_in_place),
-        };
-        is_valid.then(|| (number, (form.clone(), own)))
+        let gains = if number == 0 { own.levels.len() > depth } else { own.levels.len() >= depth };
+        (gains && own.checks.iter().all(is_in_place)).then(|| (number, (form.clone(), own)))
     })
 }
 

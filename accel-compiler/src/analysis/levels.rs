@@ -2,12 +2,21 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Causes, MAX_LEVELS};
-use crate::ir::{For, Inst, Nest, Stmt, Value, Var, walk};
+use super::{Causes, Linears, MAX_LEVELS};
+use crate::ir::{ArrayId, For, Inst, Nest, Stmt, Value, Var, walk};
 
-/// Also returns why each other loop in the body of a level cannot join.
-pub(super) fn find(nest: &Nest, causes: &[Causes]) -> (Vec<Value>, BTreeMap<Value, &'static str>) {
-    let mut obstacles = BTreeMap::new();
+/// An array, and one of its axes.
+pub(super) type Axis = (ArrayId, usize);
+
+/// The fields of these names in a [`Program`](super::Program).
+pub(super) struct Levels {
+    pub(super) levels: Vec<Value>,
+    pub(super) ragged: BTreeMap<Value, Axis>,
+    pub(super) obstacles: BTreeMap<Value, &'static str>,
+}
+
+pub(super) fn find(nest: &Nest, causes: &[Causes], linears: &Linears) -> Levels {
+    let (mut ragged, mut obstacles) = (BTreeMap::new(), BTreeMap::new());
     let mut outer = nest.root();
     let mut levels = vec![outer.index];
     // Every thread repeats what precedes an inner level, so that must have no effect.
@@ -18,10 +27,15 @@ pub(super) fn find(nest: &Nest, causes: &[Causes]) -> (Vec<Value>, BTreeMap<Valu
         let Some(inner) = last else { break };
         let mut body = Effects::default();
         body.add(nest, &inner.body);
-        let is_computed = |bound: &Value| causes[bound.0].is_computed() || causes[bound.0].unknown;
+        let is_computed = |bound: Value| causes[bound.0].is_computed() || causes[bound.0].unknown;
+        let axis = (!is_computed(inner.end)).then(|| axis_along(nest, (causes, linears), &levels, inner)).flatten();
+        // A thread may take several iterations of a ragged level, but must know in the first whether it has any work.
+        let can_count = is_computed(inner.start)
+            && (is_computed(inner.end) || axis.is_some())
+            && bounds_ignore(causes, inner, |index| ragged.contains_key(&index));
         let faults = [
             (levels.len() == MAX_LEVELS, "four loops around it are parallel already"),
-            (![inner.start, inner.end].iter().all(is_computed), "its bounds depend on data"),
+            (!can_count, "its bounds depend on data"),
             (prefix.writes, "a statement before it writes or reduces"),
             (!body.assigned.is_disjoint(&prefix.assigned), "it changes a variable from outside it"),
         ];
@@ -30,10 +44,44 @@ pub(super) fn find(nest: &Nest, causes: &[Causes]) -> (Vec<Value>, BTreeMap<Valu
             break;
         }
         obstacles.remove(&inner.index);
+        ragged.extend(axis.map(|axis| (inner.index, axis)));
         levels.push(inner.index);
         outer = inner;
     }
-    (levels, obstacles)
+    Levels { levels, ragged, obstacles }
+}
+
+/// An axis that `range` walks along, in an array that also has an axis for each of the `outer` levels.
+///
+/// Each iteration makes the access, so every thread stops at the end of that axis, however wrong the loop's end is.
+fn axis_along(nest: &Nest, (causes, linears): (&[Causes], &Linears), outer: &[Value], range: &For) -> Option<Axis> {
+    let mut bodies = vec![&range.body];
+    while let Some(body) = bodies.pop() {
+        for stmt in body {
+            match stmt {
+                Stmt::Inst(site) if let Some((array, indices)) = nest.inst(*site).access() => {
+                    let axis_of = |level: &Value| {
+                        let follows_only = |at: &Value| linears.of(*at).is_some_and(|it| it.terms.keys().eq([level]));
+                        indices[..nest.arrays[array.0].rank].iter().position(follows_only)
+                    };
+                    if let Some(axis) = axis_of(&range.index).filter(|_| outer.iter().all(|it| axis_of(it).is_some())) {
+                        return Some((array, axis));
+                    }
+                }
+                Stmt::For(inner) if bounds_ignore(causes, inner, |index| index >= range.index) => {
+                    bodies.push(&inner.body)
+                }
+                _ => {}
+            }
+        }
+    }
+    None
+}
+
+/// Whether a loop's bounds stay the same when the loop variables that `changes` picks take other values.
+fn bounds_ignore(causes: &[Causes], range: &For, changes: impl Fn(Value) -> bool) -> bool {
+    let bounds = [range.start, range.end].map(|bound| &causes[bound.0]);
+    bounds.iter().all(|bound| (!bound.volatile || bound.unknown) && !bound.loops.iter().any(|index| changes(*index)))
 }
 
 /// Notes what would keep each outermost loop of `body` from being its last. `around` is what applies to them all.

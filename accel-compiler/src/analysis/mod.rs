@@ -34,6 +34,7 @@ pub(crate) use formula::{Formula, NOT_AFFINE, Node, NodeId, needed_by};
 pub use inexact::Inexact;
 pub(crate) use interval::Interval;
 pub(crate) use known::Known;
+use levels::Levels;
 pub(crate) use linear::{Linear, Linears};
 pub(crate) use pairs::{Group, first_failing_pair};
 pub(crate) use pieces::{Iterations, Piece};
@@ -43,7 +44,7 @@ pub(crate) use ranges::{Affine, Ranges};
 pub(crate) use summary::{Access, Context, Counted, Fact, Summary, facts_of};
 
 use crate::decline::Decline;
-use crate::ir::{Nest, Value};
+use crate::ir::{ArrayId, Nest, Value};
 
 /// The most loops of one nest that run in parallel. Deeper ones run in order inside each thread.
 pub const MAX_LEVELS: usize = 4;
@@ -63,6 +64,8 @@ pub struct Program {
     pub(crate) planned: Vec<bool>,
     /// The loops that could run in parallel if their accesses allow it, outermost first.
     pub(crate) levels: Vec<Value>,
+    /// Those whose end is read from an array, each with an axis whose extent suggests its length.
+    pub(crate) ragged: BTreeMap<Value, (ArrayId, usize)>,
     /// Why each other loop cannot, unless it is inside one that cannot.
     pub(crate) obstacles: BTreeMap<Value, &'static str>,
     /// The body without control flow, where it can be written so.
@@ -81,7 +84,7 @@ impl Program {
         let linears = Linears::new(&nest);
         let summary = Summary::new(&nest, &linears);
         let planned = planned::find(&nest, &linears, &summary);
-        let (levels, obstacles) = levels::find(&nest, &causes);
+        let Levels { levels, ragged, obstacles } = levels::find(&nest, &causes, &linears);
         let formula = Formula::new(&nest, &causes, &linears, &levels);
         let by_rows = (levels.len() < MAX_LEVELS).then(|| nest.split_into_rows()).flatten().map(Program::new);
         Arc::new(Program {
@@ -92,6 +95,7 @@ impl Program {
             summary,
             planned,
             levels,
+            ragged,
             obstacles,
             formula,
             by_rows,

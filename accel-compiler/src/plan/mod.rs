@@ -18,7 +18,7 @@ pub use footprint::Footprint;
 pub(crate) use course::{Course, Detour};
 pub(crate) use maps::BoundMaps;
 
-use crate::analysis::{Context, Counted, Program, Ranges};
+use crate::analysis::{Access, Context, Counted, Pairs, Program, Ranges, only};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, Inst, Op, Value};
 use crate::refusal::Refusal;
@@ -28,7 +28,7 @@ use crate::refusal::Refusal;
 pub struct Level {
     /// The first value of its variable, if that is the same throughout the launch.
     pub start: i128,
-    /// The most that one run of it has; never 0.
+    /// The most that one run of it has, or for a [ragged](Program::ragged) level, a guess; never 0.
     pub count: u64,
 }
 
@@ -47,8 +47,12 @@ pub struct Plan {
     pub footprints: Vec<Footprint>,
     /// About how long the launch takes, counted in accesses.
     pub work: u64,
+    /// Likewise, if loops whose bounds depend on data cover the largest array, as even a few sparse rows may.
+    pub(crate) possible_work: u64,
     /// What is known of each loop that is not the outermost, by its variable.
     pub(crate) trips: BTreeMap<Value, Trips>,
+    /// The inner loops that load what they store at other indices, and whose steps are independent all the same.
+    pub(crate) independent_loops: Vec<Value>,
     /// Those of the formula, if it can serve this launch.
     pub(crate) maps: Result<BoundMaps, Decline>,
 }
@@ -74,6 +78,9 @@ pub(crate) enum Obstacle {
 
 /// Stands in for the trip count of a loop that depends on data.
 const ASSUMED_TRIPS: u64 = 16;
+/// An array may be mostly padding, so a ragged level is guessed to be shorter once the levels have this many iterations.
+const MAX_GUESSED_ITERATIONS: u64 = 1 << 19;
+const MIN_GUESSED_COUNT: u64 = 32;
 
 impl Plan {
     /// Runs the launch guards. Only the [planned](Program::planned_words) scalars matter.
@@ -87,16 +94,25 @@ impl Plan {
         let (levels, obstacle) = if idle { (Vec::new(), None) } else { ranges.parallel_levels(shapes)? };
         let footprint =
             |(array, shape): (usize, &&[usize])| Footprint::new(&ranges, ArrayId(array), shape, !checks.is_empty());
+        let work = ranges.work();
+        let follows_data = program.summary.loops.keys().any(|index| !program.causes[index.0].is_computed());
         Ok(Plan {
             footprints: shapes.iter().enumerate().map(footprint).collect(),
             periodic: ranges.periodic(),
-            work: ranges.work(),
+            work,
+            possible_work: if follows_data { work.max(largest_array(shapes)) } else { work },
             trips: if program.summary.loops.len() > 1 { ranges.inner_trips() } else { BTreeMap::new() },
+            independent_loops: ranges.independent_loops(levels.len()),
             maps: BoundMaps::new(&ranges, shapes, levels.len(), &checks),
             levels,
             obstacle,
             checks,
         })
+    }
+
+    /// The iterations of the outermost `depth` levels together.
+    pub(crate) fn iterations(&self, depth: usize) -> u64 {
+        iterations(&self.levels[..depth])
     }
 
     /// Whether the launch has no effect.
@@ -105,14 +121,25 @@ impl Plan {
     }
 }
 
+fn iterations(levels: &[Level]) -> u64 {
+    levels.iter().fold(1, |all, level| all.saturating_mul(level.count))
+}
+
+/// The number of its elements.
+fn largest_array(shapes: &[&[usize]]) -> u64 {
+    shapes.iter().map(|shape| shape.iter().product::<usize>() as u64).max().unwrap_or(0)
+}
+
 impl Ranges<'_> {
     /// As many levels as are independent, and what stops the next.
     fn parallel_levels(&self, shapes: &[&[usize]]) -> Result<(Vec<Level>, Option<Obstacle>), Refusal> {
-        let largest = shapes.iter().map(|shape| shape.iter().product::<usize>()).max().unwrap_or(0);
-        let mut obstacle = None;
-        let counted = self.program.levels.iter().map(|index| self.level(*index, largest));
-        let mut levels: Vec<Level> =
-            counted.map_while(|level| level.map_err(|why| obstacle = Some(why)).ok()).collect();
+        let (mut levels, mut obstacle) = (Vec::new(), None);
+        while obstacle.is_none() && levels.len() < self.program.levels.len() {
+            match self.next_level(&levels, shapes) {
+                Ok(level) => levels.push(level),
+                Err(why) => obstacle = Some(why),
+            }
+        }
         while !levels.is_empty() {
             match self.first_conflict(|pairs| self.independent(&self.program.levels[..levels.len()], pairs)) {
                 Some([store, _]) => obstacle = Some(Obstacle::Dependent(store.array)),
@@ -127,14 +154,20 @@ impl Ranges<'_> {
         })
     }
 
-    /// `largest` is the number of elements in the largest array.
-    fn level(&self, index: Value, largest: usize) -> Result<Level, Obstacle> {
-        let header = &self.program.summary.loops[&index];
+    fn next_level(&self, outer: &[Level], shapes: &[&[usize]]) -> Result<Level, Obstacle> {
+        let (program, index) = (self.program, self.program.levels[outer.len()]);
+        let header = &program.summary.loops[&index];
         let start = self.bounds(header.start, self.known_at(index).ok_or(Obstacle::Empty)?);
         // Where the bounds vary, a larger count only shows that little is known of them.
-        let most = if header.is_uniform { i64::MAX.into() } else { largest as i128 };
+        let most = if header.is_uniform { i64::MAX.into() } else { largest_array(shapes).into() };
         match self.trips(header) {
             0 => Err(Obstacle::Empty),
+            _ if !header.is_uniform
+                && let Some(&(array, axis)) = program.ragged.get(&index) =>
+            {
+                let room = (MAX_GUESSED_ITERATIONS / iterations(outer)).max(MIN_GUESSED_COUNT).next_power_of_two();
+                Ok(Level { start: start.low, count: (shapes[array.0][axis] as u64).clamp(1, room) })
+            }
             count if count > most || header.is_uniform && start.low != start.high => Err(Obstacle::Unbounded),
             count => Ok(Level { start: start.low, count: count as u64 }),
         }
@@ -155,6 +188,30 @@ impl Ranges<'_> {
             }
         };
         self.program.summary.loops.iter().skip(1).map(|(index, header)| (*index, trips(header))).collect()
+    }
+
+    /// Of those right inside the last of `depth` levels.
+    fn independent_loops(&self, depth: usize) -> Vec<Value> {
+        let (summary, levels) = (&self.program.summary, &self.program.levels[..depth]);
+        let is_independent = |index: &Value| {
+            let is_inside = |access: &Access| summary.context(access.site).loops.contains(index);
+            let inside = || summary.accesses.iter().filter(|access| is_inside(access));
+            let loads_elsewhere =
+                |store: &Access| inside().any(|it| it.array == store.array && it.indices != store.indices);
+            let loops = [levels, &[*index]].concat();
+            let are_safe =
+                |pairs: Pairs| only(pairs, is_inside).is_none_or(|[a, b]| self.independent(&loops, [&a, &b]));
+            inside().any(|access| access.writes && loads_elsewhere(access)) && self.first_conflict(are_safe).is_none()
+        };
+        // The author's word would be taken for the loop too.
+        let is_candidate =
+            |index: &Value| summary.context(*index).loops == levels && self.program.nest.vouched <= depth;
+        summary
+            .loops
+            .keys()
+            .copied()
+            .filter(|index| depth > 0 && is_candidate(index) && is_independent(index))
+            .collect()
     }
 
     fn periodic(&self) -> Vec<Value> {

@@ -6,13 +6,14 @@ use super::{BoundMaps, Plan};
 use crate::analysis::Program;
 
 impl Plan {
-    /// The split of `program` whose formula serves this launch best, with its plan. `self` is that of `program`.
+    /// The split of `program` whose formula or tiles serve this launch best, with its plan. `self` is that of `program`.
     pub(crate) fn of_best_split<'a>(
         self,
         program: &'a Arc<Program>,
         words: &[u64],
         shapes: &[&[usize]],
         fuses: impl Fn(&Arc<Program>, &Plan) -> bool,
+        is_product: impl Fn(&Program, &Plan) -> bool,
     ) -> (&'a Arc<Program>, Plan) {
         let mut best = (program, self);
         for split in program.splits().skip(1) {
@@ -23,7 +24,7 @@ impl Plan {
                 break;
             }
             let plan = Plan::new(split, &split.nest.gather_scalars(words, |array| shapes[array.0]), shapes);
-            if let Some(plan) = plan.ok().filter(|plan| plan.maps.is_ok()) {
+            if let Some(plan) = plan.ok().filter(|plan| plan.maps.is_ok() || is_product(split, plan)) {
                 best = (split, plan);
             }
         }

@@ -35,6 +35,9 @@ use crate::kernel_ir::Function;
 /// Kernels may read, and discard, up to this many bytes before and after an array.
 pub const MARGIN_BYTES: usize = 256;
 
+/// This many threads keep memory busy, so long as their lanes load side by side.
+const ENOUGH_THREADS: u64 = 1 << 15;
+
 /// Where an array is on the device. Its address and its rows are aligned to 16 bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DeviceArray {

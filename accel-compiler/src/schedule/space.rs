@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::Variant;
 use super::arguments::Argument;
 use super::results::Work;
+use super::variant::Choice;
 use crate::analysis::{MAX_LEVELS, Program};
 use crate::ir::Type::{I64, U32};
 use crate::ir::Value;
@@ -47,8 +48,13 @@ pub(super) struct Geometry {
 }
 
 /// Innermost first, except that lanes take the level which walks along the rows of what is written, or else read.
+///
+/// A staged nest deals out its lanes by itself.
 pub(super) fn order(program: &Program, variant: &Variant) -> Vec<usize> {
     let mut order: Vec<usize> = (0..variant.depth).rev().collect();
+    if let Choice::Staged(_) = variant.choice {
+        return order;
+    }
     let accesses = program.summary.accesses.iter();
     let store =
         accesses.min_by_key(|access| (!access.writes || access.atomic.is_some(), Reverse(access.indices.len())));

@@ -2,7 +2,7 @@
 
 use super::private::{self, PrivateArray};
 use super::staged::{self, Staging};
-use super::{Axes, product, space, thread, tile};
+use super::{Axes, ENOUGH_THREADS, product, space, thread, tile};
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{ArrayId, Nest, Value};
@@ -38,6 +38,27 @@ pub struct Variant {
     pub(super) choice: Choice,
 }
 
+/// A long loop before a level, which each thread of that level would run for itself.
+#[derive(Clone, Copy)]
+struct RepeatedLoop {
+    index: Value,
+    /// The number of levels around it.
+    depth: usize,
+    steps: u64,
+}
+
+impl RepeatedLoop {
+    fn first(program: &Program, plan: &Plan) -> Option<RepeatedLoop> {
+        let levels = &program.levels[..plan.levels.len()];
+        let before_last = program.summary.loops.range(..levels.last()?).map(|(index, _)| *index);
+        before_last.filter(|index| !levels.contains(index)).find_map(|index| {
+            let steps = plan.trips[&index].most.unwrap_or(MAX_REPEATED_STEPS + 1);
+            let depth = levels.partition_point(|level| *level < index);
+            (steps > MAX_REPEATED_STEPS).then_some(RepeatedLoop { index, depth, steps })
+        })
+    }
+}
+
 /// A schedule that could serve a nest of this kind and does not serve the launch: what it offers, and why not.
 pub(crate) type PassedOver = (&'static str, Decline);
 
@@ -59,43 +80,50 @@ impl Variant {
             choice: Choice::Thread,
         };
         let mut passed_over = Vec::new();
-        match variant.choose(program, plan, shapes, &mut passed_over) {
-            Some(Choice::Tiles) => (variant.choice, variant.periodic) = (Choice::Tiles, Vec::new()),
-            Some(choice @ Choice::Staged(_)) => (variant.choice, variant.depth) = (choice, 1),
-            Some(choice) => variant.choice = choice,
-            None => variant.fixed_loops = thread::fixed_loops(program, plan, variant.depth),
+        variant.choose(program, plan, shapes, &mut passed_over);
+        match variant.choice {
+            Choice::Tiles => variant.periodic.clear(),
+            Choice::Thread => variant.fixed_loops = thread::fixed_loops(program, plan, variant.depth),
+            _ => {}
         }
         (variant, passed_over)
     }
 
-    fn choose(
-        &self,
-        program: &Program,
-        plan: &Plan,
-        shapes: &[&[usize]],
-        passed_over: &mut Vec<PassedOver>,
-    ) -> Option<Choice> {
+    fn choose(&mut self, program: &Program, plan: &Plan, shapes: &[&[usize]], passed_over: &mut Vec<PassedOver>) {
         let mut accept = |offer: &'static str, outcome: Result<Choice, Decline>| {
             outcome.map_err(|decline| passed_over.push((offer, decline))).ok()
         };
-        let (loops, levels) = (&program.summary.loops, &program.levels[..self.depth]);
         let has_atomics = program.summary.accesses.iter().any(|access| access.atomic.is_some());
         if has_atomics
             && let Some(choice) = accept("private copies", private::choose(program, plan, shapes).map(Choice::Private))
         {
-            return Some(choice);
+            self.choice = choice;
+            return;
         }
-        if loops.len() == self.depth {
-            return accept("tiles", tile::serves(plan).map(|()| Choice::Tiles));
+        if program.summary.loops.len() == self.depth {
+            self.choice = accept("tiles", tile::serves(plan).map(|()| Choice::Tiles)).unwrap_or(Choice::Thread);
+            return;
         }
-        let is_long = |index: &Value| plan.trips[index].most.is_none_or(|most| most > MAX_REPEATED_STEPS);
-        let repeats_a_loop =
-            loops.keys().any(|index| *index < levels[self.depth - 1] && !levels.contains(index) && is_long(index));
-        if self.depth == 1 || repeats_a_loop {
-            let staging = staged::choose(program, plan, &Variant { depth: 1, ..self.clone() });
-            return accept("sharing of inner loops", staging.map(Choice::Staged));
+        let repeated = RepeatedLoop::first(program, plan);
+        if self.depth > 1
+            && repeated.is_none()
+            && let Some(choice) =
+                accept("tiles", product::choose(program, plan, self, &space::order(program, self)).map(Choice::Product))
+        {
+            self.choice = choice;
+            return;
         }
-        accept("tiles", product::choose(program, plan, self, &space::order(program, self)).map(Choice::Product))
+        let outer = Variant { depth: repeated.map_or(self.depth, |repeated| repeated.depth), ..self.clone() };
+        if let Some(choice) =
+            accept("sharing of inner loops", staged::choose(program, plan, &outer).map(Choice::Staged))
+        {
+            *self = Variant { choice, ..outer };
+        } else if let Some(RepeatedLoop { index, depth, steps }) = repeated
+            && plan.iterations(depth).saturating_mul(steps) >= ENOUGH_THREADS
+        {
+            passed_over.push(("threads for its last loop", Decline::at(index, "has a loop that each would repeat")));
+            self.depth = depth;
+        }
     }
 
     /// The variant that most launches need, if the nest can run in parallel at all.
@@ -106,6 +134,10 @@ impl Variant {
         let inner_axes = program.nest.arrays.iter().map(|array| Some(array.rank - 1)).collect();
         let (periodic, fixed_loops) = Default::default();
         (depth > 0).then_some(Variant { form: 0, depth, checks, periodic, inner_axes, fixed_loops, choice })
+    }
+
+    pub(crate) fn is_product(&self) -> bool {
+        matches!(self.choice, Choice::Product(_))
     }
 
     pub(super) fn is_checked(&self, site: Value) -> bool {

@@ -12,6 +12,7 @@ type Sizes = [&'static [usize]; 3];
 
 const PRODUCT_SIZES: Sizes = [&[100, 128], &[104, 128], &[11, 16]];
 const ROW_SIZES: Sizes = [&[4, 8, 32, 33], &[4], &[512, 600, 1024]];
+const BATCH_SIZES: Sizes = [&[3, 9], &[2, 8, 16], &[600, 1024]];
 const HISTOGRAM_SIZES: Sizes = [&[4, 64], &[4], &[256, 1100]];
 
 const RANGES: &[&str] = &["0..N", "0..N", "0..N", "1..N", "p..N - 1", "(0..N).rev()", "0..=N - 1"];
@@ -32,10 +33,12 @@ impl Writer {
         let (written, read) = (self.number_type(), self.number_type());
         let written = if self.one_in(2) { read } else { written };
         self.declare("s", written, false);
-        let (nest, sizes) = match kind % 4 {
+        let (nest, sizes) = match kind % 6 {
             0 => (self.product(written, read), PRODUCT_SIZES),
             1 => (self.rows(written, read), ROW_SIZES),
             2 => (self.recurrence(written, read), ROW_SIZES),
+            3 => (self.batches(written, read), BATCH_SIZES),
+            4 => (self.elimination(written, read), ROW_SIZES),
             _ => (self.histogram(written, read), HISTOGRAM_SIZES),
         };
         let [n, m, steps] = sizes.map(|near| format!("case.near(&{near:?})"));
@@ -114,6 +117,7 @@ case.record(a.all()).record(wide.all()).record(&y).record(&bins);
     /// Each loop may use the sums of those before it, and may store.
     fn rows(&mut self, written: Type, read: Type) -> String {
         let (mut text, mut sums) = (self.range("i", "n") + " {\n", Vec::new());
+        text += &self.skip("y[i]", written);
         for _ in 0..self.rng.usize(1..=3) {
             let (sum, (header, loads)) = (self.name("sum"), self.pick(ROW_LOOPS));
             text += &format!("let mut {sum} = {};\nfor {header} {{\n", self.value(written, 0));
@@ -130,6 +134,47 @@ case.record(a.all()).record(wide.all()).record(&y).record(&bins);
             sums.push(sum);
         }
         format!("{text}y[i] = {};\n}}", sums.join(" + "))
+    }
+
+    /// Now and then, a statement that skips the rest of some iterations.
+    fn skip(&mut self, place: &str, ty: Type) -> String {
+        let skips = ["", "", "", "if i % 3 == p { continue; }\n", "if picks[i % 11] == 0 { P = $; continue; }\n"];
+        let skip = self.pick(&skips).replace('P', place);
+        self.fill(&skip, ty, 0)
+    }
+
+    /// Two levels that are too short for the tiles of a product, around a loop that may be sparse or come first.
+    fn batches(&mut self, written: Type, read: Type) -> String {
+        let rows = self.range("i", "n");
+        let between = self.value(written, 1);
+        self.declare("between", written, false);
+        let (columns, skip) = (self.range("j", "m"), self.skip("a[[i, j]]", written));
+        let (header, loads): (&str, &[&str]) = self.pick(&[
+            ("k in 0..steps", &["b[[i, k]]", "c[[k, j]]"][..]),
+            ("k in 0..steps / m", &["z[(i * m + j) * (steps / m) + k]", "x[k]"]),
+            ("k in 0..steps - i", &["z[i * steps + k]", "c[[k + i, j]]"]),
+            ("k in starts[i]..starts[i + 1]", &["z[k]", "c[[k % steps, j]]"]),
+        ]);
+        let (loads, term) = self.term(loads, read, written);
+        let [in_place, in_sum] = ["a[[i, j]]", "sum"].map(|place| self.fold(place, &term, written));
+        let body = match self.one_in(4) && !loads.contains("steps / m") {
+            true => format!("for {header} {{\n{columns} {{\n{loads}{in_place}\n}}\n}}"),
+            false => format!(
+                "{columns} {{\n{skip}let mut sum = between;\nfor {header} {{\n{loads}{in_sum}\n}}\na[[i, j]] = sum;\n}}"
+            ),
+        };
+        format!("{rows} {{\nlet between: {written} = {between};\n{body}\n}}")
+    }
+
+    /// A loop that updates its row from others' elements or its own, some of which it also changes, or ends by data.
+    fn elimination(&mut self, written: Type, read: Type) -> String {
+        self.scope.indices.push(("i".to_owned(), "n"));
+        let before = self.one_of(&["", "wide[[i, 0]] += $;", "y[i] = $;"], written, 0);
+        let range = self.pick(&["1..steps", "p + 1..steps", "(1..steps).rev()", "1..starts[i + 1].min(steps)"]);
+        let other = self.pick(&["wide[[0, k]]", "wide[[i, 0]]", "wide[[0, 0]]", "wide[[i, 2]]", "wide[[i, k / 2]]"]);
+        let (loads, term) = self.term(&["b[[i, k]]"], read, written);
+        let fold = self.fold("wide[[i, k]]", &format!("({term} + {other})"), written);
+        format!("for i in 1..n {{\n{before}\nfor k in {range} {{\n{loads}{fold}\n}}\n}}")
     }
 
     /// The layouts of the cases make it run along either axis of memory.

@@ -7,7 +7,7 @@ use super::pairwise::{Groups, groups_are_judged_as_their_pairs};
 use super::run::{Launch, Touch, Trace, run};
 use crate::analysis::{Program, Ranges, Subscript};
 use crate::ir::{ArrayId, Inst};
-use crate::plan::Plan;
+use crate::plan::{Level, Plan};
 use crate::section::Section;
 
 /// Of each level of a formula, these many iterations and the last are tried.
@@ -18,6 +18,7 @@ const MAX_OFFSETS: usize = 12;
 pub(super) struct Verdict {
     /// Absent if it was refused.
     pub(super) depth: Option<usize>,
+    pub(super) has_independent_loop: bool,
     pub(super) stores: usize,
     pub(super) is_checked: bool,
     pub(super) fails: bool,
@@ -59,12 +60,18 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     let stores = trace.touches.iter().filter(|touch| is_store(program, touch)).count();
     ensure!(depth > 0 || stores == 0, "it stores, and is planned as idle");
     levels_cover_their_loops(program, &plan, &trace)?;
-    iterations_are_independent(program, &plan, &trace)?;
+    iterations_are_independent(program, &plan.levels, &trace)?;
+    for index in &plan.independent_loops {
+        let mut steps = run(&program.nest, launch, &scalars, &[&program.levels[..depth], &[*index]].concat());
+        steps.touches.retain(|touch| touch.iteration.len() > depth);
+        iterations_are_independent(program, &[], &steps)?;
+    }
     let overwrites = footprints_cover_the_touches(program, &plan, &trace)?;
     maps_are_in_range_and_apart(program, &plan, &shapes)?;
     let detours = courses_lead_to_the_touches(program, &plan, &trace)?;
     let (is_checked, fails) = (!plan.checks.is_empty(), !trace.failures.is_empty());
-    Ok(Verdict { depth: Some(depth), stores, is_checked, fails, overwrites, detours, groups })
+    let has_independent_loop = !plan.independent_loops.is_empty();
+    Ok(Verdict { depth: Some(depth), has_independent_loop, stores, is_checked, fails, overwrites, detours, groups })
 }
 
 fn is_store(program: &Program, touch: &Touch) -> bool {
@@ -85,13 +92,13 @@ fn values_are_in_their_ranges(ranges: &Ranges, trace: &Trace) -> Result<(), Stri
     Ok(())
 }
 
-/// A kernel tests the bounds of a level only if they vary.
+/// A kernel tests the bounds of a level only if they vary, and goes past its count only if it is ragged.
 fn levels_cover_their_loops(program: &Program, plan: &Plan, trace: &Trace) -> Result<(), String> {
     for (index, level) in program.levels.iter().zip(&plan.levels) {
         for &(_, start, count) in trace.loops.iter().filter(|(own, ..)| own == index) {
             let is_covered = match program.summary.loops[index].is_uniform {
                 true => (start, count) == (level.start, level.count.into()),
-                false => count <= level.count.into(),
+                false => count <= level.count.into() || program.ragged.contains_key(index),
             };
             ensure!(is_covered, "{index} takes {count} values from {start}, but is planned as {level:?}");
         }
@@ -99,7 +106,7 @@ fn levels_cover_their_loops(program: &Program, plan: &Plan, trace: &Trace) -> Re
     Ok(())
 }
 
-fn iterations_are_independent(program: &Program, plan: &Plan, trace: &Trace) -> Result<(), String> {
+fn iterations_are_independent(program: &Program, levels: &[Level], trace: &Trace) -> Result<(), String> {
     let mut by_cell: HashMap<_, Vec<&Touch>> = HashMap::new();
     trace.touches.iter().for_each(|touch| by_cell.entry((touch.array, &touch.cell)).or_default().push(touch));
     for touches in by_cell.values() {
@@ -108,7 +115,7 @@ fn iterations_are_independent(program: &Program, plan: &Plan, trace: &Trace) -> 
         let Some(write) = write.filter(|_| !touches.iter().all(|touch| is_atomic(program, touch))) else { continue };
         for other in touches {
             // Every thread of an inner level repeats what comes before that level.
-            let is_repeated = plan.levels[other.iteration.len()..].iter().any(|level| level.count > 1);
+            let is_repeated = levels.iter().skip(other.iteration.len()).any(|level| level.count > 1);
             ensure!(
                 write.iteration.starts_with(&other.iteration) && !is_repeated,
                 "{} in {:?} and {} in {:?} meet at {:?}",

@@ -42,6 +42,8 @@ fn what_a_plan_says_is_true_of_random_nests() {
     expect("fail a check", 2, |verdict| verdict.fails);
     let takes_detours = verdicts.iter().any(|verdict| verdict.detours > 0);
     assert!(takes_detours || nests < NESTS_FOR_A_DETOUR, "no launch takes a detour");
+    let has_independent_loop = |verdict: &Verdict| verdict.has_independent_loop && verdict.stores > 1;
+    assert!(verdicts.iter().any(has_independent_loop), "no launch has an independent loop that runs in order");
     expect("overwrite a box", 1, |verdict| verdict.overwrites);
     expect("prove several stores at once", 5, |verdict| verdict.groups.are_proved.get());
     expect("split a group of stores and still run in parallel", 1, |verdict| {

@@ -83,8 +83,14 @@ impl<'a> Block<'a> {
     fn new(work: &'a Work<'a>, product: &'a Product) -> (Block<'a>, i64) {
         let (nest, side) = (&work.kernel.program.nest, product.block_side());
         let mut common = Thread::new(*work);
-        let bounds = product.levels.iter().chain([&product.range]).flat_map(|range| [range.start, range.end]);
-        common.compute(&nest.closure(bounds, |value| *nest.inst(value) != Inst::Index));
+        let bounds = product.levels.iter().flat_map(|range| [range.start, range.end]);
+        let is_computed = |value: Value| *nest.inst(value) != Inst::Index;
+        common.compute(&nest.closure(bounds, is_computed));
+        // The loop's bounds may be spelt with the levels, as a slice's length is, but any iteration gives the same.
+        let mut first = common.clone();
+        product.levels.iter().for_each(|level| first.define(level.index, first.term(level.start)));
+        first.compute(&nest.closure([product.range.start, product.range.end], is_computed));
+        [product.range.start, product.range.end].into_iter().for_each(|bound| common.define(bound, first.term(bound)));
         let numbers: Vec<(usize, Term)> = space::block_numbers(work).collect();
         for &(level, number) in &numbers[2..] {
             common.define(product.levels[level].index, common.index_at(&product.levels[level], number));

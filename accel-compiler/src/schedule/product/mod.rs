@@ -77,9 +77,7 @@ pub(super) fn choose(program: &Program, plan: &Plan, variant: &Variant, order: &
     if order.len() < 2 {
         return Err(Decline::new("only one of its loops is parallel"));
     }
-    if columns.min(rows) < MIN_SIDE
-        || plan.levels.iter().fold(1, |all: u64, it| all.saturating_mul(it.count)) < MIN_ITERATIONS
-    {
+    if columns.min(rows) < MIN_SIDE || plan.iterations(order.len()) < MIN_ITERATIONS {
         return Err(Decline::new("its parallel loops are too short"));
     }
     let [large, small] = TILES;
@@ -109,7 +107,7 @@ impl Product {
         if ![prefix, &range.body, suffix].into_iter().all(is_loop_free) {
             return Err(Decline::new("it has several inner loops, or a jump"));
         }
-        if !has_fixed_bounds(program, range) {
+        if !program.summary.loops[&range.index].is_uniform || !program.causes[range.index.0].is_computed() {
             return Err(Decline::at(range.index, "has a loop whose bounds differ between iterations"));
         }
         if let Some(site) = inside.iter().find(|site| matches!(nest.inst(**site), Inst::Store(..) | Inst::Reduce(..))) {

@@ -9,6 +9,7 @@ use crate::ir::{Fold, Stmt, instructions};
 use crate::kernel_ir::{Builder, Builtin, Condition, Pointer, Space, Term, Variable, WARP, register_type};
 use crate::schedule::arguments::Argument;
 use crate::schedule::results::Work;
+use crate::schedule::space;
 use crate::schedule::thread::{Attempt, Thread};
 
 /// No launch could finish a longer loop, and the lengths of a block's rows must add up without overflow.
@@ -43,8 +44,10 @@ pub(super) struct Block<'a> {
     pub(super) work: &'a Work<'a>,
     pub(super) staged: &'a Staged,
     pub(super) memory: Memory<'a>,
-    /// Has what is computed before the outermost loop.
+    /// Has what is computed outside the level of the rows.
     pub(super) common: Thread<'a>,
+    /// The block's position along that level.
+    position: Term<'a>,
     pub(super) number: Term<'a>,
     /// Whether this thread owns a row, and none of its checks has failed.
     is_active: Variable<'a>,
@@ -74,11 +77,14 @@ impl<'a> Memory<'a> {
     }
 
     pub(in crate::schedule) fn emit(self, work: &'a Work<'a>, staged: &'a Staged) {
-        let (nest, number) = (&work.kernel.program.nest, work.code.builtin(Builtin::ThreadX));
-        let mut common = Thread::new(*work);
-        common.declare_vars();
-        common.body(&nest.body[..nest.body.len() - 1]);
-        let block = Block { work, staged, memory: self, common, number, is_active: work.code.declare(Type::Bool) };
+        let number = work.code.builtin(Builtin::ThreadX);
+        let mut offsets: Vec<Term> = space::block_numbers(work).map(|(_, offset)| offset).collect();
+        let position = offsets.remove(0).reinterpret(U64);
+        offsets.reverse();
+        let mut common = Thread::at(*work, offsets);
+        common.body(&staged.common);
+        let is_active = work.code.declare(Type::Bool);
+        let block = Block { work, staged, memory: self, common, position, number, is_active };
         let (mut owner, is_inside) = block.thread_for(number % staged.rows as i64);
         block.is_active.set((is_inside & number.lt(staged.rows as i64)).truth());
         owner.compute(&staged.derived);
@@ -90,6 +96,10 @@ impl<'a> Memory<'a> {
                     block.unordered_loop(&mut owner, shared, joins)
                 }
                 Segment::Shared(shared) => block.shared_loop(&mut owner, shared),
+                Segment::Guard(condition, truth) => {
+                    let holds = owner.term(*condition).ne(0);
+                    is_active.set(is_active.get().only_if(if *truth { holds } else { !holds }, 0));
+                }
             }
         }
     }
@@ -137,11 +147,11 @@ impl<'a> Block<'a> {
     ///
     /// The last block moves back until it is full, so every row exists, but some may be those of the block before.
     pub(super) fn thread_for(&self, row: Term<'a>) -> (Thread<'a>, Condition<'a>) {
-        let (root, rows) = (self.work.kernel.program.nest.root(), self.staged.rows as i64);
-        let own = self.work.block.cast(U64) * rows;
-        let first = own.min(self.work.read(U64, Argument::Count(0, 0)) - rows);
+        let (header, rows) = (&self.staged.header, self.staged.rows as i64);
+        let own = self.position * rows;
+        let first = own.min(self.work.read(U64, Argument::Count(0, self.work.kernel.variant.depth - 1)) - rows);
         let mut thread = self.common.clone();
-        thread.define(root.index, thread.index_at(root, first + row.cast(U64)));
+        thread.define(header.index, thread.index_at(header, first + row.cast(U64)));
         (thread, row.ge((own - first).cast(U32)))
     }
 

@@ -1,38 +1,32 @@
 //! The schedule for long inner loops: parallel terms, and ordered sums.
 //!
-//! A block takes a few iterations of the outermost loop, its *rows*. Each row has an *owner*, a thread of the first
+//! A block takes a few iterations of one level, its *rows*. Each row has an *owner*, a thread of the first
 //! warp. The other warps are *producers*: chunk by chunk, they compute all of an inner loop that depends on no earlier
 //! step, with their lanes side by side in memory. The owners take those terms from shared memory, and run the rest in
 //! order: the chain of a sum, a search or a recurrence.
 
 mod chain;
+mod choice;
 mod emit;
 mod items;
+mod rows;
 mod split;
 mod unordered;
 
 use std::collections::BTreeSet;
 
+use choice::Sharing;
+pub(super) use choice::{Staging, choose};
 pub(super) use emit::Memory;
+use rows::{Rows, Stretch};
 use split::Split;
 
 use super::Variant;
 use crate::analysis::Program;
 use crate::decline::Decline;
-use crate::ir::{For, Inst, Op, Stmt, Value, filtered, instructions, is_loop_free, walk};
+use crate::ir::{For, Inst, Op, Stmt, Value, filtered, instructions};
 use crate::kernel_ir::{WARP, register_type};
-use crate::plan::Plan;
 
-/// A launch with fewer accesses than this ends soon anyway.
-const MIN_WORK: u64 = 1 << 14;
-/// A loop with fewer steps is left to the thread of its row.
-const MIN_STEPS: u64 = 32;
-/// With this many rows, a thread for each keeps memory busy, so long as their lanes load side by side.
-const ENOUGH_ROWS: u64 = 1 << 15;
-/// Blocks get fewer rows until there are this many, which fill a large device twice.
-const WANTED_BLOCKS: u64 = 256;
-/// The lanes of a load should cover at least this many elements.
-const MIN_ROWS_ACROSS: u64 = 8;
 /// What the terms of a chunk may take.
 const SHARED_BYTES: usize = 36 << 10;
 const PRODUCERS: usize = 256;
@@ -46,7 +40,6 @@ const MAX_PACKED_LOAD: (usize, usize) = (8, 32);
 const MAX_CHUNK_SLOTS: usize = 640;
 /// The most values that a row hands to the producers.
 const MAX_PUBLISHED: usize = 24;
-const MAX_INSTRUCTIONS: usize = 2000;
 
 /// How the steps of a block's rows are dealt out to the producers.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
@@ -57,15 +50,6 @@ enum Deal {
     Across,
     /// The rows' steps are laid end to end, as their lengths depend on data.
     Packed,
-}
-
-/// What a launch's sizes decide.
-#[derive(Clone, Debug, PartialEq, Hash)]
-pub(super) struct Staging {
-    /// The rows of a block: a power of two, up to a warp.
-    rows: usize,
-    /// For each loop that is shared out: its variable, its deal, and a power of two that no chunk need exceed in steps.
-    loops: Vec<(Value, Deal, u64)>,
 }
 
 /// An inner loop that the whole block works on.
@@ -95,10 +79,16 @@ enum Segment {
     /// Statements that an owner runs by itself.
     Owned(Vec<Stmt>),
     Shared(Box<SharedLoop>),
+    /// A row takes part in the rest only if this condition has this value.
+    Guard(Value, bool),
 }
 
 #[derive(Debug)]
 pub(super) struct Staged {
+    /// What every thread runs first: all that is outside the level of the rows.
+    common: Vec<Stmt>,
+    /// That level, without its body.
+    header: For,
     pub(super) rows: usize,
     producers: usize,
     /// The values of a row that follow from its index by a few instructions, which any thread can repeat.
@@ -108,111 +98,42 @@ pub(super) struct Staged {
     segments: Vec<Segment>,
 }
 
-/// How to stage a launch, if that pays. `variant` has one level.
-pub(super) fn choose(program: &Program, plan: &Plan, variant: &Variant) -> Result<Staging, Decline> {
-    let (nest, root, rows) = (&program.nest, program.nest.root(), plan.levels[0].count);
-    match () {
-        _ if nest.serial => return Err(Decline::new("it is a `serial` block")),
-        _ if plan.work < MIN_WORK => return Err(Decline::new("the launch is too small")),
-        _ if nest.insts.len() > MAX_INSTRUCTIONS => return Err(Decline::new("the nest is too long")),
-        _ => {}
-    }
-    let (mut loops, mut pays) = (Vec::new(), false);
-    let is_short = |range: &For| plan.trips[&range.index].most.is_some_and(|most| most < MIN_STEPS);
-    for stmt in &root.body {
-        match stmt {
-            Stmt::For(range) if is_loop_free(&range.body) && !is_short(range) => {
-                let most = plan.trips[&range.index].most;
-                let [along, across] = votes(program, variant, range, &Split::new(program, variant, range));
-                let starts_alike = program.linears.is_uniform(range.start);
-                pays |= rows < ENOUGH_ROWS || along > across && (most.is_some() || !starts_alike);
-                let deal = match most {
-                    None => Deal::Packed,
-                    Some(_) if across > along && rows >= MIN_ROWS_ACROSS => Deal::Across,
-                    Some(_) => Deal::Along,
-                };
-                loops.push((range.index, deal, most.map_or(u64::MAX, |most| most.min(1 << 12).next_power_of_two())));
-            }
-            _ => {
-                let mut long = None;
-                walk(std::slice::from_ref(stmt), &mut |inner| match inner {
-                    Stmt::For(range) if !is_short(range) => long = long.or(Some(range.index)),
-                    Stmt::Block(label, body) if matches!(body.last(), Some(Stmt::Repeat(_))) => {
-                        long = long.or(Some(*label))
-                    }
-                    _ => {}
-                });
-                if let Some(site) = long {
-                    return Err(Decline::at(site, "has a loop that is nested, conditional or left early"));
-                }
-            }
-        }
-    }
-    if !pays {
-        let reason = if loops.is_empty() {
-            "its inner loops are short"
-        } else {
-            "a thread for each iteration keeps memory busy"
-        };
-        return Err(Decline::new(reason));
-    }
-    let least = if loops.iter().any(|(_, deal, _)| *deal == Deal::Across) { MIN_ROWS_ACROSS } else { 1 };
-    let staging = Staging { rows: 1 << (rows / WANTED_BLOCKS).clamp(least, WARP as u64).ilog2(), loops };
-    Staged::new(program, variant, &staging).map(|_| staging)
-}
-
-/// How many of a loop's shared accesses want lanes to take neighbouring steps, and how many neighbouring rows.
-fn votes(program: &Program, variant: &Variant, range: &For, split: &Split) -> [usize; 2] {
-    let (row, mut votes) = (program.levels[0], [0; 2]);
-    for site in split.shared_accesses(program) {
-        let Some((array, indices)) = program.nest.inst(site).access() else { continue };
-        let Some(column) = variant.inner_axes[array.0].map(|axis| program.form(indices[axis])) else { continue };
-        let is_near = |index: Value| {
-            column.terms.get(&index).and_then(|step| step.as_constant()).is_some_and(|step| step.abs() < 8)
-        };
-        let follows = |index: Value| indices.iter().any(|it| program.causes[it.0].loops.contains(&index));
-        let differs_by_row = follows(row)
-            || !program.linears.is_uniform(range.start)
-            || indices.iter().any(|it| program.causes[it.0].volatile);
-        votes[0] += usize::from(is_near(range.index) && !is_near(row) && differs_by_row);
-        votes[1] += usize::from(is_near(row) && !is_near(range.index) && follows(range.index));
-    }
-    votes
-}
-
 impl Staged {
     pub(super) fn new(program: &Program, variant: &Variant, staging: &Staging) -> Result<Staged, Decline> {
-        let (nest, root) = (&program.nest, program.nest.root());
-        let mut derived = BTreeSet::new();
-        for value in root.body.iter().filter_map(|stmt| if let Stmt::Inst(value) = stmt { Some(*value) } else { None })
+        let (nest, rows) = (&program.nest, Rows::new(program, variant.depth)?);
+        let (row, mut derived) = (rows.header.index, BTreeSet::new());
+        for value in rows.statements().filter_map(|stmt| if let Stmt::Inst(value) = stmt { Some(*value) } else { None })
         {
             let inst = nest.inst(value);
             let is_light = !matches!(inst, Inst::Op(op, _) if op.slots() > 4) && !variant.is_checked(value);
-            if inst.is_pure() && is_light && inst.operands().iter().all(|it| *it <= root.index || derived.contains(it))
-            {
+            if inst.is_pure() && is_light && inst.operands().iter().all(|it| *it <= row || derived.contains(it)) {
                 derived.insert(value);
             }
         }
-        let is_packed = staging.loops.iter().any(|(_, deal, _)| *deal == Deal::Packed);
+        let is_packed = staging.loops.iter().any(|sharing| sharing.deal == Deal::Packed);
         let producers = if is_packed { PACKED_PRODUCERS } else { PRODUCERS };
-        let mut staged = Staged { rows: staging.rows, producers, derived, kept: Vec::new(), segments: Vec::new() };
+        let (Rows { common, header, stretches }, kept, segments) = (rows, Vec::new(), Vec::new());
+        let mut staged = Staged { common, header, rows: staging.rows, producers, derived, kept, segments };
 
-        let shared = |stmt: &Stmt| {
-            staging.loops.iter().find(|(index, ..)| matches!(stmt, Stmt::For(range) if range.index == *index))
+        let sharing = |stmt: &Stmt| {
+            staging.loops.iter().find(|sharing| matches!(stmt, Stmt::For(range) if range.index == sharing.index))
         };
-        let mut kept = BTreeSet::new();
-        for part in root.body.chunk_by(|a, b| shared(a).is_none() && shared(b).is_none()) {
-            kept.extend(
-                nest.free_values(part).into_iter().filter(|it| *it > root.index && !staged.derived.contains(it)),
-            );
-            staged.segments.push(match (&part[0], shared(&part[0])) {
-                (Stmt::For(range), Some(&(_, deal, most))) => {
-                    Segment::Shared(staged.share(program, variant, range, (deal, most))?.into())
-                }
-                _ => Segment::Owned(filtered(part, &|value| !staged.derived.contains(&value))),
-            });
+        let mut used = BTreeSet::new();
+        for Stretch { guard, body } in stretches {
+            staged.segments.extend(guard.map(|(condition, truth)| Segment::Guard(condition, truth)));
+            used.extend(guard.map(|(condition, _)| condition));
+            for part in body.chunk_by(|a, b| sharing(a).is_none() && sharing(b).is_none()) {
+                used.extend(nest.free_values(part));
+                staged.segments.push(match (&part[0], sharing(&part[0])) {
+                    (Stmt::For(range), Some(sharing)) => {
+                        Segment::Shared(staged.share(program, variant, range, *sharing)?.into())
+                    }
+                    _ => Segment::Owned(filtered(part, &|value| !staged.derived.contains(&value))),
+                });
+            }
         }
-        Ok(Staged { kept: kept.into_iter().collect(), ..staged })
+        staged.kept = used.into_iter().filter(|value| *value > row && !staged.derived.contains(value)).collect();
+        Ok(staged)
     }
 
     fn share(
@@ -220,9 +141,10 @@ impl Staged {
         program: &Program,
         variant: &Variant,
         range: &For,
-        (deal, most): (Deal, u64),
+        Sharing { deal, most, is_independent, .. }: Sharing,
     ) -> Result<SharedLoop, Decline> {
-        let (nest, row, split) = (&program.nest, program.levels[0], Split::new(program, variant, range));
+        let (nest, row, split) =
+            (&program.nest, self.header.index, Split::new(program, variant, range, is_independent));
         let (free, accesses) = (instructions(&split.free), split.shared_accesses(program));
         let slots: usize =
             free.iter().map(|it| if let Inst::Op(op, _) = nest.inst(*it) { op.slots() as usize } else { 1 }).sum();
@@ -242,10 +164,13 @@ impl Staged {
         let plane =
             |plane: usize| bytes(split.terms.get(plane)).max(bytes(split.chain_stores.get(plane).map(|(_, new)| new)));
         let planes: Vec<usize> = (0..split.terms.len().max(split.chain_stores.len())).map(plane).collect();
-        let is_fixed =
-            |bound: &Value| program.causes[bound.0].loops.is_empty() && (*bound < row || self.derived.contains(bound));
-        let is_even =
-            deal != Deal::Packed && variant.checks.is_empty() && [range.start, range.end].iter().all(is_fixed);
+        let is_fixed = |bound: &Value| {
+            let ignores_row = !program.causes[bound.0].loops.contains(&row) || program.linears.is_uniform(*bound);
+            *bound < row || self.derived.contains(bound) && ignores_row
+        };
+        let is_guarded = self.segments.iter().any(|segment| matches!(segment, Segment::Guard(..)));
+        let all_rows_run = variant.checks.is_empty() && !is_guarded;
+        let is_even = deal != Deal::Packed && all_rows_run && [range.start, range.end].iter().all(is_fixed);
         // The rows that a block does not run publish nothing, so no index may depend on that.
         let is_even = is_even && published.iter().all(|value| nest.ty(*value).is_float());
         // The lanes of an even deal along the rows keep their step, so they load once what all rows share.
@@ -298,7 +223,8 @@ impl Staged {
         let loops = if lines.len() == 1 { "loop in line" } else { "loops in lines" };
         let is_ordered = self.shared_loops().any(|shared| shared.joins.is_none() && !shared.split.chain.is_empty());
         let rest = if is_ordered { "but for what must run in order" } else { "in any order" };
-        format!("a block runs {} iterations, and shares out the {loops} {} {rest}", self.rows, lines.join(", "))
+        let rows = if self.rows == 1 { "one iteration".to_owned() } else { format!("{} iterations", self.rows) };
+        format!("a block runs {rows}, and shares out the {loops} {} {rest}", lines.join(", "))
     }
 }
 

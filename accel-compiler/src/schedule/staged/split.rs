@@ -28,11 +28,11 @@ pub(super) struct Split {
 }
 
 impl Split {
-    /// The loop's body must be free of loops and jumps.
-    pub(super) fn new(program: &Program, variant: &Variant, range: &For) -> Split {
+    /// The loop's body must be free of loops and jumps. If it `is_independent`, no step touches what another writes.
+    pub(super) fn new(program: &Program, variant: &Variant, range: &For, is_independent: bool) -> Split {
         let (nest, inside) = (&program.nest, instructions(&range.body));
         let costs = costs(program, variant, range, &inside);
-        let mut stores = movable_stores(program, variant, range, &inside, &costs);
+        let mut stores = movable_stores(program, variant, (range, is_independent), &inside, &costs);
         let chained = loop {
             let chained = Chained::find(program, variant, range, &stores);
             let known = stores.len();
@@ -89,7 +89,7 @@ fn costs(program: &Program, variant: &Variant, range: &For, inside: &[Value]) ->
 fn movable_stores(
     program: &Program,
     variant: &Variant,
-    range: &For,
+    (range, is_independent): (&For, bool),
     inside: &[Value],
     costs: &BTreeMap<Value, u32>,
 ) -> BTreeMap<ArrayId, Value> {
@@ -102,7 +102,7 @@ fn movable_stores(
         let is_own = |other: &Value| match nest.inst(*other) {
             Inst::Load(own, at) if own == array => {
                 let is_same = program.distances(at, indices).is_some_and(|all| all.iter().all(|it| *it == 0));
-                *other < site && is_same && program.steps_in(range, at).is_some()
+                *other < site && (is_independent || is_same && program.steps_in(range, at).is_some())
             }
             Inst::Store(own, ..) => own != array || *other == site,
             _ => true,

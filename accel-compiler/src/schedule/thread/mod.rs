@@ -19,7 +19,7 @@ pub(super) use unrolling::{Unrolling, fixed_loops, unrolled_loops};
 use super::arguments::Argument;
 use super::private::Copies;
 use super::results::Work;
-use super::space;
+use super::{Kernel, space};
 use crate::ir::Type::{I64, U64};
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value, Var};
 use crate::kernel_ir::{Bits, Comparison, Condition, Exit, Term, Variable};
@@ -33,9 +33,7 @@ pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
 
 /// Atomic updates go to the block's `copies` of the arrays that have some.
 pub(super) fn emit<'a>(work: &Work<'a>, copies: &[Copies<'a>]) {
-    let offsets = space::offsets(work);
-    let mut thread = Thread { offsets, copies: copies.to_vec(), ..Thread::new(*work) };
-    thread.declare_vars();
+    let mut thread = Thread { copies: copies.to_vec(), ..Thread::at(*work, space::offsets(work)) };
     thread.body(&thread.nest.body);
 }
 
@@ -87,6 +85,13 @@ impl<'a> Thread<'a> {
             vectors,
             attempt,
         }
+    }
+
+    /// One with variables of its own, which takes the iterations at these `offsets` of the outermost levels.
+    pub(super) fn at(work: Work<'a>, offsets: Vec<Term<'a>>) -> Thread<'a> {
+        let mut thread = Thread { offsets, ..Thread::new(work) };
+        thread.declare_vars();
+        thread
     }
 
     /// Gives this iteration variables of its own, which are not set yet.
@@ -218,16 +223,32 @@ impl<'a> Thread<'a> {
 
     /// Where the bounds vary, there are threads for the longest run.
     fn level(&mut self, level: usize, range: &For) {
-        let (offset, space) = (self.offsets[level].reinterpret(U64), &self.work.kernel.space);
-        if !self.work.kernel.program.summary.loops[&range.index].is_uniform {
+        let (offset, Kernel { program, space, .. }) = (self.offsets[level].reinterpret(U64), self.work.kernel);
+        if !program.summary.loops[&range.index].is_uniform {
             let [start, end] = [range.start, range.end].map(|bound| self.term(bound).cast(U64));
             self.work.done.take_unless(self.runs(range) & offset.compare(before_end(range), end - start));
+            if program.ragged.contains_key(&range.index) {
+                return self.strides(level, range, end - start);
+            }
         }
         if level == space.order[0] && space.cells[0] > 1 {
             return self.run_of_iterations(level, range, space.cells[0] as i64);
         }
         self.values.insert(range.index, self.index_at(range, offset));
         self.body(&range.body);
+    }
+
+    /// Runs this thread's iteration of a level whose count is a guess, and each that is a multiple of that count later.
+    fn strides(&mut self, level: usize, range: &For, distance_to_end: Term<'a>) {
+        let (offset, stride) =
+            (self.offsets[level].reinterpret(U64).variable(), self.work.read(U64, Argument::Count(0, level)));
+        self.work.code.repeat(|| {
+            let present = offset.get();
+            self.values.insert(range.index, self.index_at(range, present));
+            self.scoped(|this| this.body(&range.body));
+            offset.increase(stride);
+            stride.compare(before_end(range), distance_to_end - present)
+        });
     }
 
     /// The value of a loop's variable, `offset` iterations from its start.

@@ -1,9 +1,12 @@
 //! The schedules for inner loops and atomics give the serial bits, at sizes on each side of their tiles' edges.
 
 mod attempts;
+mod batches;
+mod eliminations;
 mod histograms;
 mod levels;
 mod products;
+mod ragged;
 mod recurrences;
 mod rows;
 mod unordered;

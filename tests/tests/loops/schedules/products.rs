@@ -190,3 +190,46 @@ fn a_sum_in_an_array_moves_to_a_variable() {
         }
     });
 }
+
+#[offload]
+fn by_one_index(c: &mut [f32], a: &[f32], b: &[f32], m: usize, steps: usize) {
+    #[acc(parallel)]
+    for (at, c) in c.iter_mut().enumerate() {
+        *c = (0..steps).map(|k| a[at / m * steps + k] * b[k * m + at % m]).sum();
+    }
+}
+
+#[test]
+fn one_loop_that_divides_to_find_its_row_and_column() {
+    reporting(&[TILES], || {
+        for cells in [97 * 129, 97 * 129 - 5] {
+            compare(format!("{cells} cells"), || {
+                let mut c = vec![0.0; cells];
+                by_one_index(&mut c, &random_vec(1, 97 * 17), &random_vec(2, 17 * 129), 129, 17);
+                c
+            });
+        }
+    });
+}
+
+#[offload]
+fn by_slices(c: &mut Array2<f64>, a: &[f64], b: &[f64], steps: usize) {
+    #[acc(parallel)]
+    for i in 1..c.nrows() {
+        let row = &a[i * steps..(i + 1) * steps];
+        for j in 0..c.ncols() {
+            c[[i, j]] = row.iter().zip(&b[j * steps..(j + 1) * steps]).map(|(a, b)| a * b).sum();
+        }
+    }
+}
+
+#[test]
+fn rows_that_are_slices() {
+    reporting(&[TILES], || {
+        compare("slices", || {
+            let mut c = Array2::zeros((97, 129));
+            by_slices(&mut c, &random_vec(1, 97 * 17), &random_vec(2, 129 * 17), 17);
+            c
+        });
+    });
+}

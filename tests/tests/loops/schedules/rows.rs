@@ -23,7 +23,7 @@ fn products(y: &mut [f64], a: &Array2<f64>, x: &[f64]) -> usize {
 
 #[test]
 fn dense_rows_along_memory_and_across_it() {
-    reporting(&["a block runs 1 iterations", "a block runs 32 iterations", SHARED], || {
+    reporting(&["a block runs one iteration", "a block runs 32 iterations", SHARED], || {
         for (shape, is_across) in SIZES.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
             compare(format!("{shape:?}, {is_across}"), || {
                 let mut y = vec![0.0; shape.0];
