@@ -162,7 +162,10 @@ impl Device {
     }
 
     /// Makes later copies wait for the main stream, as the foreign work on it may use any buffer.
+    ///
+    /// It also ends running ahead: a pass that began meanwhile may have read an array before that work wrote it.
     pub(crate) fn after_foreign_work(&mut self) -> Result<(), Error> {
+        self.queue.interrupt(&mut self.gpu);
         self.gpu.overlap.note_foreign_use();
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! `host_data` lends mapped arrays to other CUDA code, in order with the nests around it.
 
-use accel_runtime::{Error, ErrorKind, Fusion, Mappable, Present, host_data};
+use accel_runtime::{Error, ErrorKind, Fusion, Mappable, Present, host_data, offload, stats, wait};
 use accel_tests::{Child, assert_same, counted, on_gpu, panic_message, random_array, serially};
 use cudarc::driver::sys;
 use ndarray::{Array2, Ix2, ShapeBuilder, arr0};
@@ -59,6 +59,58 @@ fn a_section_that_could_overlap_still_waits_for_foreign_work() {
         advance(&mut b);
         copy_rows(&mut a, &b, 4).unwrap();
         assert_same("a copied row", &a.row(1), &expected(SMALL, 3).row(1));
+    });
+}
+
+#[offload]
+fn greatest_gap(a: &Present<Array2<f32>>, b: &Present<Array2<f32>>) -> f32 {
+    let mut gap = 0.0_f32;
+    #[acc(parallel)]
+    for i in 0..a.nrows() {
+        for j in 0..a.ncols() {
+            gap = gap.max((a[[i, j]] - b[[i, j]]).abs());
+        }
+    }
+    gap
+}
+
+#[offload]
+fn halve(a: &mut Present<Array2<f32>>) {
+    #[acc(parallel)]
+    for i in 0..a.nrows() {
+        for j in 0..a.ncols() {
+            a[[i, j]] *= 0.5;
+        }
+    }
+}
+
+#[test]
+fn a_loop_that_runs_ahead_from_within_the_closure_sees_the_foreign_work() {
+    Child::new().on_simulator(|_| {
+        let [mut a, mut goal] = [(); 2].map(|()| Present::new(Array2::zeros((6, 7))));
+        // Once the loop has been long and its pass is compiled, the nest in the closure starts a pass.
+        let ran_ahead = (1..200).any(|byte| {
+            on_gpu(Fusion::Auto, || {
+                (0..60).for_each(|_| _ = (halve(&mut a), greatest_gap(&a, &goal)));
+                let passes = stats().fused_passes;
+                // SAFETY: the fill goes to the stream, and stays within the array.
+                unsafe {
+                    host_data(|gpu| {
+                        let goal = gpu.write(&mut goal)?;
+                        halve(&mut a);
+                        let (start, bytes) = (goal.as_ptr().addr() as u64, 6 * goal.pitch());
+                        sys::cuMemsetD8Async(start, byte, bytes, gpu.stream().cast()).result().unwrap();
+                        Ok(())
+                    })
+                }
+                .unwrap();
+                let ran_ahead = stats().fused_passes > passes;
+                assert_eq!(greatest_gap(&a, &goal), f32::from_ne_bytes([byte; 4]).abs());
+                wait().unwrap();
+                ran_ahead
+            })
+        });
+        assert!(ran_ahead, "no pass started in the closure");
     });
 }
 
