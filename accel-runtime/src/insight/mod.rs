@@ -10,6 +10,7 @@ mod trace;
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -95,5 +96,20 @@ pub(crate) fn dump(describe: impl FnOnce() -> (String, String, String)) {
 
 /// One write, so that the lines of threads and of MPI ranks stay whole. A closed stderr is no reason to panic.
 pub(crate) fn say(message: fmt::Arguments) {
-    drop(std::io::Write::write_all(&mut std::io::stderr(), format!("accel: {message}\n").as_bytes()));
+    drop(write_to_stderr(format!("accel: {message}\n").as_bytes()));
+}
+
+/// Takes no lock. The caller may hold a device's, which `eprintln!` waits for under its own if it prints a `Present`.
+#[cfg(unix)]
+fn write_to_stderr(bytes: &[u8]) -> io::Result<()> {
+    use std::os::fd::{AsRawFd, FromRawFd};
+
+    // SAFETY: the descriptor is the one that `io::stderr` itself writes to, and the file never closes it.
+    std::mem::ManuallyDrop::new(unsafe { std::fs::File::from_raw_fd(io::stderr().as_raw_fd()) }).write_all(bytes)
+}
+
+/// A console needs the text converted, which the standard library does only under its lock.
+#[cfg(not(unix))]
+fn write_to_stderr(bytes: &[u8]) -> io::Result<()> {
+    io::stderr().write_all(bytes)
 }

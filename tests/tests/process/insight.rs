@@ -319,3 +319,23 @@ fn a_wrong_switch_or_a_path_that_cannot_be_written_is_an_error() {
         });
     }
 }
+
+/// `eprintln!("{a:?}")` holds that lock while it waits for the device, to bring a `Present` home.
+#[cfg(unix)]
+#[test]
+fn a_report_does_not_keep_the_device_while_another_thread_has_locked_stderr() {
+    use std::sync::mpsc;
+    use std::time::Duration;
+    use std::{io, thread};
+
+    let work = || {
+        let (_printing, (ended, has_ended)) = (io::stderr().lock(), mpsc::channel());
+        thread::spawn(move || {
+            run_jacobi(Fusion::Always);
+            ended.send(())
+        });
+        has_ended.recv_timeout(Duration::from_secs(60)).expect("the nests end");
+    };
+    let Some(stderr) = Child::new().env("ACC_INFO", 1).env("ACC_NOTIFY", 1).run(work) else { return };
+    assert_has(&stderr, &["launch 4 nests fused"]);
+}
