@@ -1,7 +1,8 @@
 //! A launch that has passed its checks is not waited for again, until something changes that decides them.
 
-use accel_runtime::{Fusion, Present, offload, stats};
+use accel_runtime::{Fusion, Present, host_data, offload, stats, with_device};
 use accel_tests::{Child, on_gpu, panic_message, serially};
+use cudarc::driver::sys;
 
 use crate::programs::assert_mentions;
 
@@ -92,6 +93,33 @@ fn every_way_to_change_the_indices_brings_the_wait_back() {
             if is_written_on_device {
                 on_gpu(Fusion::Auto, || set(&mut indices, 1));
             }
+            assert_remembered(|| gather(&mut y, &x, &indices, 0));
+            on_gpu(Fusion::Auto, || change(&mut indices));
+            assert_caught(|| gather(&mut y, &x, &indices, 0));
+        }
+    });
+}
+
+#[test]
+fn so_does_a_change_by_another_device_or_another_library() {
+    let changes: [fn(&mut Numbers); 2] = [
+        |indices| with_device(1, || set(indices, WRONG)),
+        |indices| {
+            let wrong = wrong_at_end();
+            // SAFETY: the copy goes to the stream, and the arrays have one length.
+            unsafe {
+                host_data(|gpu| {
+                    let [to, from] = [gpu.write(indices)?, gpu.read(&wrong)?].map(|it| it.as_ptr().addr() as u64);
+                    sys::cuMemcpyDtoDAsync_v2(to, from, 8 * LENGTH, gpu.stream().cast()).result().unwrap();
+                    Ok(())
+                })
+            }
+            .unwrap()
+        },
+    ];
+    Child::new().env("ACCEL_SIM_DEVICES", 2).on_simulator(|_| {
+        for change in changes {
+            let (mut y, x, mut indices) = (all(0), counting(), counting());
             assert_remembered(|| gather(&mut y, &x, &indices, 0));
             on_gpu(Fusion::Auto, || change(&mut indices));
             assert_caught(|| gather(&mut y, &x, &indices, 0));
