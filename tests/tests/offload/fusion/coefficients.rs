@@ -4,7 +4,7 @@ use std::mem::swap;
 
 use accel_runtime::{Element, Present, offload};
 use accel_tests::{Expect, Random, Same, compare_fused, compare_with, random_array, random_vec, sized};
-use ndarray::{Array1, Array2, Array3, ShapeBuilder};
+use ndarray::{Array1, Array2, Array3, ArrayView1, ShapeBuilder};
 use num_traits::Float;
 
 use super::grids;
@@ -149,4 +149,52 @@ fn stages_of_one_nest_may_read_other_tables_or_other_elements() {
             (a, b)
         });
     }
+}
+
+#[offload]
+fn upwind(a: &mut Vec<u32>, b: &mut Vec<u32>, of_row: &[u32], m: usize, distance: usize, steps: usize) {
+    for _ in 0..steps {
+        #[acc(parallel)]
+        for i in 0..of_row.len() {
+            for j in 0..m {
+                b[i * m + j] = of_row[i] ^ if j >= distance { a[i * m + j - distance].rotate_left(3) } else { 0 };
+            }
+        }
+        swap(a, b);
+    }
+}
+
+/// Where vectors are short, a halo need not be a whole number of threads wide.
+#[test]
+fn a_thread_that_starts_before_its_row_gets_the_coefficient_of_that_row() {
+    for m in [141, 142] {
+        for (distance, steps) in [(1, 9), (2, 5), (3, 3), (7, 2)] {
+            compare_fused(format_args!("{m} columns, {steps} steps of {distance}"), || {
+                let [mut a, mut b] = [1, 2].map(|seed| random_vec(seed, 4 * m));
+                upwind(&mut a, &mut b, &random_vec(3, 4), m, distance, steps);
+                (a, b)
+            });
+        }
+    }
+}
+
+#[offload]
+fn shift_pairs(a: &[[u32; 2]], b: &mut [[u32; 2]], everywhere: ArrayView1<u32>) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        b[i] = [a[i][1] ^ everywhere[i], if i > 0 { a[i - 1][0] } else { 0 }];
+    }
+    #[acc(parallel)]
+    for pair in b.iter_mut() {
+        pair[1] ^= pair[0];
+    }
+}
+
+#[test]
+fn a_thread_that_starts_before_a_line_gets_a_broadcast_element() {
+    compare_fused("90 pairs", || {
+        let [a, mut b] = [1, 2].map(|seed| random_vec(seed, 180).as_chunks().0.to_vec());
+        shift_pairs(&a, &mut b, Array1::from_elem(1, 0x5555).broadcast(90).unwrap());
+        b
+    });
 }

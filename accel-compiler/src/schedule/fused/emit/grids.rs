@@ -118,7 +118,12 @@ impl<'a> Reader<'a> {
             }
             let extent = tile.read(I32, Argument::Extent(field.grid, axis));
             let end = tile.end[axis] + stream.reach[axis][1].max(0);
-            [end.constant(0), if tile.pass.skeleton.spans[field.grid][axis] { end.min(extent) } else { end }]
+            match tile.pass.skeleton.spans[field.grid][axis] {
+                true => [end.constant(0), end.min(extent)],
+                // A thread loads one value for all its columns, and the first of those may lie before column 0.
+                false if axis == COLUMNS => [end.constant(-patch.columns), end + patch.columns],
+                false => [end.constant(0), end],
+            }
         });
         let replacement = match stream.supply {
             Supply::MemoryOutside(id) => tile.pass.fields.list[id].update.as_ref(),
