@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use super::stage::Use;
 use crate::analysis::{MAX_LEVELS, Motion};
+use crate::decline::Decline;
 use crate::intern;
 use crate::ir::{ArrayId, Nest};
 use crate::schedule::{Axes, DeviceArray};
@@ -23,7 +24,12 @@ pub(super) struct Component {
 }
 
 /// Makes each of the `uses` one of a component, and lists those. The first ones are the first of each array.
-pub(super) fn separate(nest: &Nest, uses: &mut [Use], shapes: &[&[usize]], layouts: &[Axes]) -> Vec<Component> {
+pub(super) fn separate(
+    nest: &Nest,
+    uses: &mut [Use],
+    shapes: &[&[usize]],
+    layouts: &[Axes],
+) -> Result<Vec<Component>, Decline> {
     let axis_of = |array: usize| {
         let own: Vec<&Use> = uses.iter().filter(|it| it.map.array.0 == array).collect();
         (nest.arrays[array].parts == 1).then(|| axis_of_numbers(&own, shapes[array], layouts[array]))?
@@ -41,15 +47,17 @@ pub(super) fn separate(nest: &Nest, uses: &mut [Use], shapes: &[&[usize]], layou
         Component { array: ArrayId(array), axis, part: 0, parts }
     };
     let mut components: Vec<Component> = axes.into_iter().enumerate().map(first).collect();
-    for Use { map, course, .. } in uses {
+    for Use { map, course, site, .. } in uses {
         let first = components[map.array.0];
         if let Some(axis) = first.axis.or((first.parts > 1).then(|| map.subscripts.len() - 1)) {
-            let part = map.subscripts.remove(axis).offset as usize;
+            // A pass makes every access whatever its conditions, and this one would be to another cell.
+            let part = usize::try_from(map.subscripts.remove(axis).offset).ok().filter(|part| *part < first.parts);
+            let part = part.ok_or(Decline::at(*site, "is kept in range only by a condition"))?;
             course.detours.iter_mut().filter(|detour| detour.axis > axis).for_each(|detour| detour.axis -= 1);
             map.array = ArrayId(intern(&mut components, Component { part, ..first }));
         }
     }
-    components
+    Ok(components)
 }
 
 /// An axis that no loop walks, and that the nest writes all along or not at all. A table has none.

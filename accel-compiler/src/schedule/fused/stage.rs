@@ -92,7 +92,7 @@ impl Stage {
         let mut uses: Vec<Use> =
             accesses.map(|((map, course), &site)| Use { map, course, is_stored: false, site }).collect();
         formula.stores.iter().for_each(|(map, _)| uses[*map].is_stored = true);
-        let components = component::separate(nest, &mut uses, shapes, layouts);
+        let components = component::separate(nest, &mut uses, shapes, layouts)?;
         let of_components = components.iter().map(|it| it.outline(shapes[it.array.0], layouts[it.array.0]));
         let (shapes, layouts): (Vec<Vec<usize>>, Vec<Axes>) = of_components.unzip();
         let declared = |component: ArrayId| &nest.arrays[components[component.0].array.0];

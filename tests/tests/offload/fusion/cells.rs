@@ -181,3 +181,30 @@ fn triples_of_bytes_fuse_in_3d() {
         });
     }
 }
+
+/// The first `translucent` pixels have a fourth channel.
+#[offload]
+fn fade<const N: usize>(a: &mut Vec<[u8; N]>, b: &mut Vec<[u8; N]>, translucent: usize) {
+    for _ in 0..4 {
+        #[acc(parallel)]
+        for i in 1..a.len() {
+            for c in 0..4 {
+                if c < 3 || i < translucent {
+                    b[i][c] = a[i - 1][c] / 2 + a[i][c] / 4;
+                }
+            }
+        }
+        swap(a, b);
+    }
+}
+
+#[test]
+fn a_condition_may_keep_a_nest_from_a_number_that_cells_lack() {
+    fn work<const N: usize>(translucent: usize) -> [Vec<[u8; N]>; 2] {
+        let [mut a, mut b] = [1, 2].map(|seed| random_vec(seed, 100 * N).as_chunks().0.to_vec());
+        fade(&mut a, &mut b, translucent);
+        [a, b]
+    }
+    compare_fused("four channels", || work::<4>(50));
+    compare("three channels", || work::<3>(0));
+}
