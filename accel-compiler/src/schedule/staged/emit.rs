@@ -175,16 +175,21 @@ impl<'a> Block<'a> {
 
     /// Has the owners tell the producers of their rows, and waits for that.
     pub(super) fn publish(&self, owner: &Thread<'a>, shared: &SharedLoop) -> Span<'a> {
-        let (code, rows, [start, count]) =
-            (self.work.code, self.staged.rows as i64, owner.start_and_count(&shared.range));
+        let (code, rows, range) = (self.work.code, self.staged.rows as i64, &shared.range);
         let (row, is_owner) = (self.memory.row(self.number), self.number.lt(rows));
         for (position, value) in shared.published.iter().map(|value| owner.term(*value)).enumerate() {
             Table::Published(position).entry(row, value.ty).store(&[value], Some(is_owner));
         }
         if shared.is_even {
+            // The bounds may be spelt with the row, as a slice's length is, but all threads must plainly agree on them.
+            let (mut first, _) = self.thread_for(self.number.constant(0));
+            let is_derived = |value| self.staged.derived.contains(&value);
+            first.compute(&self.work.kernel.program.nest.closure([range.start, range.end], is_derived));
+            let [start, count] = first.start_and_count(range);
             code.barrier();
             return Span { own: [count.constant(0), count], bias: start, end: count };
         }
+        let [start, count] = owner.start_and_count(range);
         // Every warp takes part in the shuffles, and the first one's results count.
         let count = count.min(MAX_STEPS).only_if(self.is_active.get().ne(0), 0);
         let distances = (0..rows.ilog2()).map(|bit| 1 << bit);

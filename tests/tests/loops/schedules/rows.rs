@@ -35,6 +35,25 @@ fn dense_rows_along_memory_and_across_it() {
 }
 
 #[offload]
+fn products_of_slices(y: &mut [f32], a: &[f32], m: usize) {
+    #[acc(parallel)]
+    for (i, y) in y.iter_mut().enumerate() {
+        *y = a[i * m..(i + 1) * m].iter().map(|a| a * a).sum();
+    }
+}
+
+#[test]
+fn rows_that_are_slices() {
+    reporting(&[SHARED], || {
+        compare("slices", || {
+            let mut y = vec![0.0; 1030];
+            products_of_slices(&mut y, &random_vec(1, 1030 * 33), 33);
+            y
+        });
+    });
+}
+
+#[offload]
 fn standardise(y: &mut Array2<f32>, peaks: &mut [i32], x: &Array2<f32>) {
     let (n, m) = x.dim();
     #[acc(parallel)]
