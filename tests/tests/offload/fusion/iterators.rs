@@ -109,3 +109,27 @@ fn a_stencil_may_divide_its_one_variable() {
         });
     }
 }
+
+#[offload]
+fn enumerated(a: &mut Vec<f32>, b: &mut Vec<f32>, m: usize) {
+    for _ in 0..4 {
+        #[acc(parallel)]
+        for (k, new) in b.iter_mut().enumerate() {
+            if k / m > 0 && k % m + 1 < m {
+                *new = 0.5 * (a[k - m] + a[k + 1]);
+            }
+        }
+        swap(a, b);
+    }
+}
+
+#[test]
+fn a_stencil_may_divide_the_count_of_its_items() {
+    for shape in shapes() {
+        compare_fused(format_args!("{shape:?}"), || {
+            let [mut a, mut b] = [1, 2].map(|seed| random_vec(seed, shape.0 * shape.1));
+            enumerated(&mut a, &mut b, shape.1);
+            (a, b)
+        });
+    }
+}
