@@ -224,18 +224,38 @@ impl<'a> Thread<'a> {
     /// Where the bounds vary, there are threads for the longest run.
     fn level(&mut self, level: usize, range: &For) {
         let (offset, Kernel { program, space, .. }) = (self.offsets[level].reinterpret(U64), self.work.kernel);
-        if !program.summary.loops[&range.index].is_uniform {
-            let [start, end] = [range.start, range.end].map(|bound| self.term(bound).cast(U64));
-            self.work.done.take_unless(self.runs(range) & offset.compare(before_end(range), end - start));
-            if program.ragged.contains_key(&range.index) {
-                return self.strides(level, range, end - start);
-            }
+        let one_iteration = |this: &mut Self| {
+            this.values.insert(range.index, this.index_at(range, offset));
+            this.body(&range.body);
+        };
+        if program.summary.loops[&range.index].is_uniform {
+            return match space.cells[0] {
+                length @ 2.. if level == space.order[0] => self.run_of_iterations(level, range, length as i64),
+                _ => one_iteration(self),
+            };
         }
-        if level == space.order[0] && space.cells[0] > 1 {
-            return self.run_of_iterations(level, range, space.cells[0] as i64);
+        let [start, end] = [range.start, range.end].map(|bound| self.term(bound).cast(U64));
+        let has_work = self.runs(range) & offset.compare(before_end(range), end - start);
+        let own_iterations = |this: &mut Self| match program.ragged.contains_key(&range.index) {
+            true => this.strides(level, range, end - start),
+            false => one_iteration(this),
+        };
+        if self.has_strided_checks_outside(range) {
+            // Even if this level is empty, one thread must go on to the later iterations around it.
+            self.work.done.take_unless(has_work | offset.eq(0));
+            has_work.then(|| self.scoped(own_iterations));
+        } else {
+            self.work.done.take_unless(has_work);
+            own_iterations(self);
         }
-        self.values.insert(range.index, self.index_at(range, offset));
-        self.body(&range.body);
+    }
+
+    /// Whether a ragged level around the level `range` has a check that is not inside `range`.
+    fn has_strided_checks_outside(&self, range: &For) -> bool {
+        let Kernel { program, variant, .. } = self.work.kernel;
+        let is_ragged = |index: &Value| *index < range.index && program.ragged.contains_key(index);
+        let mut loops = variant.checks.iter().map(|site| &program.summary.context(*site).loops);
+        loops.any(|around| around.iter().any(is_ragged) && !around.contains(&range.index))
     }
 
     /// Runs this thread's iteration of a level whose count is a guess, and each that is a multiple of that count later.

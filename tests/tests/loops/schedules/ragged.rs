@@ -91,6 +91,36 @@ fn iterations_that_skip_the_access_do_not_outlast_its_failure() {
 }
 
 #[offload]
+fn spread(wide: &mut Array3<f32>, narrow: &Array2<f32>, rows: &[usize], columns: &[usize]) {
+    #[acc(parallel)]
+    for block in 0..rows.len() {
+        for i in 0..rows[block] {
+            let value = narrow[[block, i]];
+            for j in 0..columns[block] {
+                wide[[block, i, j]] = value;
+            }
+        }
+    }
+}
+
+#[test]
+fn an_empty_level_hides_no_failure_of_the_one_around_it() {
+    let run = |rows: usize| {
+        let mut wide = Array3::zeros((3, 5, 8));
+        spread(&mut wide, &random_array(1, (3, 5)), &[5, rows, 4], &[8, 0, 3]);
+        wide
+    };
+    let count = parallel_loops(|| {
+        compare("in range", || run(5));
+        for rows in [6, usize::MAX] {
+            let message = panic_message(|| _ = on_gpu(Fusion::Auto, || run(rows)));
+            assert!(message.contains("`narrow` has the shape [3, 5], but the index is [1, "), "{message}");
+        }
+    });
+    assert!(count.is_none_or(|count| count == 3), "{count:?}");
+}
+
+#[offload]
 fn sparse_times_dense(y: &mut Array2<f32>, starts: &[usize], columns: &[u32], values: &[f32], x: &Array2<f32>) {
     #[acc(parallel)]
     for row in 0..y.nrows() {
