@@ -215,10 +215,11 @@ impl<'a> Thread<'a> {
         self.term(range.start).compare(before_end(range), self.term(range.end))
     }
 
-    /// The first value of a loop's variable and the number of its iterations, as `u64`s.
+    /// The first value of a loop's variable and the number of its iterations, as `u64`s. That number saturates.
     pub(super) fn start_and_count(&self, range: &For) -> [Term<'a>; 2] {
         let [start, end] = [range.start, range.end].map(|bound| self.term(bound).cast(U64));
-        [start, (end - start + i64::from(range.inclusive)).only_if(self.runs(range), 0)]
+        let distance = if range.inclusive { (end - start).min(Bits(u64::MAX - 1)) } else { end - start };
+        [start, (distance + i64::from(range.inclusive)).only_if(self.runs(range), 0)]
     }
 
     /// Where the bounds vary, there are threads for the longest run.

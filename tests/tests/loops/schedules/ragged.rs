@@ -168,3 +168,25 @@ fn a_few_long_segments_are_shared_out() {
         });
     });
 }
+
+#[offload]
+fn sums_up_to(sums: &mut [f64], lasts: &[usize], values: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..sums.len() {
+        sums[i] = (0..=lasts[i]).map(|k| values[k]).sum();
+    }
+}
+
+#[test]
+fn a_shared_loop_over_every_integer_is_not_empty() {
+    reporting(&["and shares out the loop"], || {
+        let run = |last: usize| {
+            let mut sums = vec![0.0; 3];
+            sums_up_to(&mut sums, &[0, last, 9], &random_vec(1, 17_000));
+            sums
+        };
+        compare("in range", || run(16_999));
+        let message = panic_message(|| _ = on_gpu(Fusion::Auto, || run(usize::MAX)));
+        assert!(message.contains("`values` has the shape [17000]"), "{message}");
+    });
+}
