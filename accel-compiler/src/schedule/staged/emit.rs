@@ -83,6 +83,12 @@ impl<'a> Memory<'a> {
         offsets.reverse();
         let mut common = Thread::at(*work, offsets);
         common.body(&staged.common);
+        // Where the levels inside a load have one iteration each, their row may store to the element that it reads.
+        let nest = &work.kernel.program.nest;
+        let may_change = |site| nest.inst(site).access().is_some_and(|(array, _)| nest.writes(array));
+        if instructions(&staged.common).into_iter().any(may_change) {
+            work.code.barrier();
+        }
         let is_active = work.code.declare(Type::Bool);
         let block = Block { work, staged, memory: self, common, position, number, is_active };
         let (mut owner, is_inside) = block.thread_for(number % staged.rows as i64);

@@ -1,7 +1,7 @@
 //! Long inner loops inside several parallel loops, or under a condition.
 
 use accel_runtime::{Fusion, offload};
-use accel_tests::{compare, device, on_gpu, panic_message, random_array, random_vec};
+use accel_tests::{compare, device, dumped_ptx, on_gpu, panic_message, random_array, random_vec};
 use ndarray::{Array2, Array3, Array4, ShapeBuilder};
 
 use super::reporting;
@@ -94,6 +94,38 @@ fn a_check_between_the_levels_ends_a_whole_block() {
         let message = panic_message(|| _ = on_gpu(Fusion::Auto, || run([1, 7, 0])));
         assert!(message.contains("`table` has the shape [2], but the index is [7]"), "{message}");
     });
+}
+
+#[offload]
+fn apply_gains(y: &mut Array3<f32>, gains: &mut Array2<f32>) {
+    let (count, n, m) = y.dim();
+    #[acc(parallel)]
+    for batch in 0..count {
+        let gain = gains[[batch, 0]];
+        for i in 0..n {
+            gains[[batch, i]] = 1.0;
+            for j in 0..m {
+                y[[batch, i, j]] *= gain;
+            }
+        }
+    }
+}
+
+/// The simulator runs the owners' warp last, so only the code shows this race.
+#[test]
+fn an_only_row_stores_after_all_threads_have_loaded_what_precedes_it() {
+    let Some(modules) = dumped_ptx(|| {
+        compare("one row", || {
+            let (mut y, mut gains) = (random_array(1, (4, 1, 2500)), random_array(2, (4, 1)));
+            apply_gains(&mut y, &mut gains);
+            (y, gains)
+        });
+    }) else {
+        return;
+    };
+    let staged = modules.iter().find(|ptx| ptx.contains("bar.sync")).expect("the loop is shared out");
+    let firsts = ["ld.global", "bar.sync", "st.global"].map(|opcode| staged.find(opcode));
+    assert!(firsts.is_sorted(), "{staged}");
 }
 
 #[offload]
