@@ -162,11 +162,14 @@ impl Ranges<'_> {
         let most = if header.is_uniform { i64::MAX.into() } else { largest_array(shapes).into() };
         match self.trips(header) {
             0 => Err(Obstacle::Empty),
-            _ if !header.is_uniform
-                && let Some(&(array, axis)) = program.ragged.get(&index) =>
+            count
+                if !header.is_uniform
+                    && let Some(&(array, axis)) = program.ragged.get(&index) =>
             {
                 let room = (MAX_GUESSED_ITERATIONS / iterations(outer)).max(MIN_GUESSED_COUNT).next_power_of_two();
-                Ok(Level { start: start.low, count: (shapes[array.0][axis] as u64).clamp(1, room) })
+                // A level of one iteration may store what is loaded before it, so it must have no spare thread.
+                let count = count.min(room.into()) as u64;
+                Ok(Level { start: start.low, count: (shapes[array.0][axis] as u64).clamp(1, count) })
             }
             count if count > most || header.is_uniform && start.low != start.high => Err(Obstacle::Unbounded),
             count => Ok(Level { start: start.low, count: count as u64 }),
