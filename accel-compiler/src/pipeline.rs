@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use crate::analysis::Program;
 use crate::decline::Decline;
-use crate::ir::{Nest, Stmt, Value};
+use crate::ir::{Nest, Stmt, Value, walk};
 use crate::kernel_ir::Function;
 use crate::plan::{Estimator, Plan};
 use crate::refusal::Refusal;
@@ -23,6 +23,8 @@ use crate::{expand, ptx, rewrite};
 
 /// A launch with fewer accesses than this does not repay a second plan.
 const MIN_REWRITTEN_WORK: u64 = 1 << 14;
+/// A thread takes this many steps of a loop within seconds.
+const MAX_AWAITED_STEPS: u64 = 1 << 24;
 
 /// Whether each stage's result is verified, and a panic in [`sketch`] is passed on. It is so in accel's own tests.
 pub const VERIFIES: bool = cfg!(any(test, feature = "verify"));
@@ -179,8 +181,27 @@ fn better_form(
             loops(form, *site) >= loops(program, form.nest.original(*site))
         };
         let gains = if number == 0 { own.levels.len() > depth } else { own.levels.len() >= depth };
-        (gains && own.checks.iter().all(is_in_place)).then(|| (number, (form.clone(), own)))
+        let is_safe = own.checks.iter().all(is_in_place) && (number > 0 || !may_outlast_failure(form, &own));
+        (gains && is_safe).then(|| (number, (form.clone(), own)))
     })
+}
+
+/// Whether a thread could stay in an inner loop long after another has failed a check.
+///
+/// A loop that was around a level ended at the first failure. Inside that level, it ends only in the threads that fail.
+fn may_outlast_failure(program: &Program, plan: &Plan) -> bool {
+    if plan.checks.is_empty() {
+        return false;
+    }
+    let mut has_open_loop = false;
+    walk(&program.nest.body, &mut |stmt| match stmt {
+        Stmt::For(range) if !program.levels[..plan.levels.len()].contains(&range.index) => {
+            let is_short = plan.trips[&range.index].most.is_some_and(|most| most <= MAX_AWAITED_STEPS);
+            has_open_loop |= !is_short && !program.walks_an_array(range);
+        }
+        _ => {}
+    });
+    has_open_loop
 }
 
 /// The last stages, which every schedule goes through.

@@ -1,7 +1,7 @@
 //! How the indices of an access move with one loop that runs in order.
 
 use super::Program;
-use crate::ir::{For, Inst, Value};
+use crate::ir::{For, Inst, Stmt, Value};
 
 /// A larger step could wrap around between two iterations.
 const MAX_STEP: i128 = 1 << 32;
@@ -18,6 +18,19 @@ impl Program {
             (is_exact && step.abs() <= MAX_STEP && form.terms.keys().all(|atom| *atom <= range.index)).then_some(step)
         };
         indices.iter().map(step).collect()
+    }
+
+    /// Whether every iteration of `range` moves on in some array, so that it fails soon if its end is too far.
+    pub(crate) fn walks_an_array(&self, range: &For) -> bool {
+        let moves = |index: &Value| {
+            let form = self.form(*index);
+            form.terms.keys().next_back() == Some(&range.index)
+                && form.widened.iter().all(|value| *value <= range.index)
+        };
+        range.body.iter().any(|stmt| match stmt {
+            Stmt::Inst(site) => self.nest.inst(*site).access().is_some_and(|(_, indices)| indices.iter().any(moves)),
+            _ => false,
+        })
     }
 
     /// How far each of `indices` is past its counterpart in `others`, if each is so by a constant.

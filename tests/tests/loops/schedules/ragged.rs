@@ -150,6 +150,48 @@ fn a_sparse_loop_moves_inside_a_dense_one() {
     });
 }
 
+#[test]
+fn a_sparse_loop_around_an_empty_one_keeps_its_checks() {
+    let run = |entries: usize| {
+        let (mut y, x) = (Array2::zeros((2, 0)), Array2::zeros((1, 0)));
+        sparse_times_dense(&mut y, &[0, 5, entries], &vec![0; 17_000], &random_vec(1, 17_000), &x);
+        y
+    };
+    compare("in range", || run(17_000));
+    let Some(_device) = device() else { return };
+    let message = panic_message(|| _ = on_gpu(Fusion::Auto, || run(17_001)));
+    assert!(message.contains("the index is [17000]"), "{message}");
+}
+
+#[offload]
+fn add_chosen_columns(y: &mut Array2<f32>, x: &Array2<f32>, is_chosen: &[bool], lengths: &[usize]) {
+    #[acc(parallel)]
+    for i in 0..y.nrows() {
+        for k in 0..lengths[i] {
+            for j in 0..y.ncols() {
+                if is_chosen[j] {
+                    y[[i, j]] += x[[k, j]];
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn columns_that_skip_the_access_do_not_outlast_its_failure() {
+    let is_chosen: Vec<bool> = (0..40).map(|j| j % 2 == 0).collect();
+    let run = |length: usize| {
+        let lengths: Vec<usize> = (0..30).map(|i| if i == 4 { length } else { 3 }).collect();
+        let mut y = Array2::zeros((30, 40));
+        add_chosen_columns(&mut y, &random_array(1, (9, 40)), &is_chosen, &lengths);
+        y
+    };
+    compare("in range", || run(9));
+    let Some(_device) = device() else { return };
+    let message = panic_message(|| _ = on_gpu(Fusion::Auto, || run(usize::MAX)));
+    assert!(message.contains("the index is [9, 0]"), "{message}");
+}
+
 #[offload]
 fn segment_sums(sums: &mut [f64], starts: &[usize], values: &[f64]) {
     #[acc(parallel)]
