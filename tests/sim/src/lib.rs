@@ -8,7 +8,8 @@
 //!
 //! Launches, fills and copies run only when something waits for them, so a missing wait gives
 //! wrong values. A copy from pageable memory reads it that late too, since NVIDIA promises no sooner.
-//! A copy to pageable memory finishes before it returns. Blocks and warps run last to first.
+//! A copy to pageable memory finishes before it returns.
+//! Blocks run last to first, and so do the warps of even ones.
 //! A kernel's stores to mapped host memory arrive at a wait, or out of order over two calls of [`cuStreamQuery`].
 //!
 //! # Misuses and leaks

@@ -1,6 +1,6 @@
 //! Runs a launch: blocks one after another, and the warps of a block from barrier to barrier.
 //!
-//! Both go last to first, the opposite of a serial loop, so that a dependence on order shows.
+//! Blocks go last to first, the opposite of a serial loop, so that a dependence on order shows.
 
 mod memory;
 mod paths;
@@ -69,7 +69,12 @@ impl Execution<'_> {
         self.memory.writers.start_block(threads);
 
         let mut waiting = Vec::new();
-        for first in (0..threads).step_by(WARP_SIZE).rev() {
+        let mut firsts: Vec<u32> = (0..threads).step_by(WARP_SIZE).collect();
+        // Blocks take their warps in either order by turns, as one order could hide a missing barrier.
+        if block[0].is_multiple_of(2) {
+            firsts.reverse();
+        }
+        for first in firsts {
             let mut warp = self.spare.pop().unwrap_or_else(|| Warp::new(&launch.kernel));
             warp.start(launch, block, first..threads.min(first + WARP_SIZE as u32));
             self.advance(warp, &mut waiting)?;
