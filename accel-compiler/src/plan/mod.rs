@@ -28,7 +28,7 @@ use crate::refusal::Refusal;
 pub struct Level {
     /// The first value of its variable, if that is the same throughout the launch.
     pub start: i128,
-    /// The most that one run of it has, or for a [ragged](Program::ragged) level, a guess; never 0.
+    /// The most that one run of it has, or a guess if an array holds its end; never 0.
     pub count: u64,
 }
 
