@@ -34,7 +34,7 @@ pub(crate) use formula::{Formula, NOT_AFFINE, Node, NodeId, needed_by};
 pub use inexact::Inexact;
 pub(crate) use interval::Interval;
 pub(crate) use known::Known;
-use levels::Levels;
+use levels::{Axis, Levels};
 pub(crate) use linear::{Linear, Linears};
 pub(crate) use pairs::{Group, first_failing_pair};
 pub(crate) use pieces::{Iterations, Piece};
@@ -44,7 +44,7 @@ pub(crate) use ranges::{Affine, Ranges};
 pub(crate) use summary::{Access, Context, Counted, Fact, Summary, facts_of};
 
 use crate::decline::Decline;
-use crate::ir::{ArrayId, Nest, Value};
+use crate::ir::{Nest, Value};
 
 /// The most loops of one nest that run in parallel. Deeper ones run in order inside each thread.
 pub const MAX_LEVELS: usize = 4;
@@ -65,7 +65,7 @@ pub struct Program {
     /// The loops that could run in parallel if their accesses allow it, outermost first.
     pub(crate) levels: Vec<Value>,
     /// Those whose end is read from an array, each with an axis whose extent suggests its length.
-    pub(crate) ragged: BTreeMap<Value, (ArrayId, usize)>,
+    pub(crate) ragged: BTreeMap<Value, Axis>,
     /// Why each other loop cannot, unless it is inside one that cannot.
     pub(crate) obstacles: BTreeMap<Value, &'static str>,
     /// The body without control flow, where it can be written so.

@@ -195,6 +195,10 @@ impl Ranges<'_> {
 
     /// Of those right inside the last of `depth` levels.
     fn independent_loops(&self, depth: usize) -> Vec<Value> {
+        // If the author vouches for more levels than run in parallel, that word would be taken for the loop too.
+        if depth == 0 || self.program.nest.vouched > depth {
+            return Vec::new();
+        }
         let (summary, levels) = (&self.program.summary, &self.program.levels[..depth]);
         let is_independent = |index: &Value| {
             let is_inside = |access: &Access| summary.context(access.site).loops.contains(index);
@@ -206,15 +210,8 @@ impl Ranges<'_> {
                 |pairs: Pairs| only(pairs, is_inside).is_none_or(|[a, b]| self.independent(&loops, [&a, &b]));
             inside().any(|access| access.writes && loads_elsewhere(access)) && self.first_conflict(are_safe).is_none()
         };
-        // The author's word would be taken for the loop too.
-        let is_candidate =
-            |index: &Value| summary.context(*index).loops == levels && self.program.nest.vouched <= depth;
-        summary
-            .loops
-            .keys()
-            .copied()
-            .filter(|index| depth > 0 && is_candidate(index) && is_independent(index))
-            .collect()
+        let is_candidate = |index: &Value| summary.context(*index).loops == levels;
+        summary.loops.keys().copied().filter(is_candidate).filter(is_independent).collect()
     }
 
     fn periodic(&self) -> Vec<Value> {

@@ -103,7 +103,7 @@ impl<'a> Memory<'a> {
                 }
                 Segment::Shared(shared) => block.shared_loop(&mut owner, shared),
                 Segment::Guard(condition, truth) => {
-                    let holds = owner.term(*condition).ne(0);
+                    let holds = owner.holds(*condition);
                     is_active.set(is_active.get().only_if(if *truth { holds } else { !holds }, 0));
                 }
             }

@@ -202,7 +202,7 @@ impl<'a> Thread<'a> {
         }
     }
 
-    fn holds(&self, condition: Value) -> Condition<'a> {
+    pub(super) fn holds(&self, condition: Value) -> Condition<'a> {
         self.term(condition).ne(0)
     }
 
