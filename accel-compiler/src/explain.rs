@@ -1,46 +1,66 @@
 //! Says what a launch does, in the user's names and lines. Each reason comes from the stage that decided.
 
+use std::collections::BTreeSet;
+
 use crate::analysis::Program;
 use crate::ir::{Fold, Inst, Value};
 use crate::pipeline::Prepared;
 use crate::plan::{Obstacle, Plan};
+use crate::schedule::{Form, PassedOver};
 
 /// One sentence for each loop, reduction and check, then the schedule, and whether it can fuse.
-pub fn explain(
-    Prepared { program: written, plan, alone, stage, rewritten, passed_over, .. }: &Prepared,
-) -> Vec<String> {
-    let (program, plan) = rewritten.as_ref().map_or((written, plan), |(program, plan)| (program, plan));
-    let nest = &program.nest;
-    let loops = program.summary.loops.keys().skip(nest.serial.into());
-    let mut lines: Vec<(usize, String)> =
-        loops.map(|index| (nest.line(*index), verdict(program, plan, *index))).collect();
-    lines.extend(nest.notes.unrolled.iter().map(|line| (*line, "loop is unrolled".to_owned())));
-    lines.extend(plan.checks.iter().map(|site| (nest.line(*site), format!("checks {}", check(program, *site)))));
-    lines.sort();
+pub fn explain(Prepared { program: written, plan, alone, earlier, stage, choices, .. }: &Prepared) -> Vec<String> {
+    let rewritten = choices.iter().filter_map(|chosen| chosen.rewritten.as_ref());
+    let mut forms: Vec<(&Program, &Plan)> = rewritten.map(|(program, plan)| (&**program, plan)).collect();
+    forms.extend(forms.is_empty().then_some((&**written, plan)));
+    let lines: BTreeSet<(usize, String)> = forms.iter().flat_map(|(program, plan)| remarks(program, plan)).collect();
     let mut sentences: Vec<String> = lines.into_iter().map(|(line, text)| format!("line {line}: {text}")).collect();
+    let nest = &written.nest;
     sentences.extend(nest.accumulators.iter().zip(&nest.notes.results).map(|((fold, _), name)| match nest.serial {
         true => format!("hands back `{name}`"),
         false => format!("reduction({}: {name})", symbol(*fold)),
     }));
     sentences.dedup();
-    sentences.extend(alone.as_ref().ok().and_then(|(kernel, _)| match kernel.variant().form {
-        0 => None,
-        1 => Some("its loops are interchanged".to_owned()),
-        _ => Some("an inner loop keeps what it stores in a variable".to_owned()),
-    }));
-    sentences.push(match alone {
-        Err(decline) => format!("cannot run on the GPU: {}", decline.describe(nest)),
-        Ok(_) if nest.serial => "one thread runs it all".to_owned(),
-        Ok((kernel, _)) => kernel.describe(),
-    });
-    let passed_over = passed_over.iter().filter(|_| !nest.serial);
-    sentences.extend(passed_over.map(|(offer, decline)| format!("no {offer}: {}", decline.describe(nest))));
+    sentences
+        .extend((!earlier.is_empty()).then(|| format!("it runs as {} kernels, one after the other", choices.len())));
+    match alone {
+        Err(decline) => sentences.push(format!("cannot run on the GPU: {}", decline.describe(&forms[0].0.nest))),
+        Ok(_) if nest.serial => sentences.push("one thread runs it all".to_owned()),
+        Ok(last) => {
+            for (((kernel, _), chosen), (program, _)) in earlier.iter().chain([last]).zip(choices).zip(forms) {
+                sentences
+                    .extend(change(&chosen.variant.form).map(str::to_owned).into_iter().chain([kernel.describe()]));
+                let reason = |(offer, decline): &PassedOver| format!("no {offer}: {}", decline.describe(&program.nest));
+                sentences.extend(chosen.passed_over.iter().map(reason));
+            }
+        }
+    }
     sentences.extend(alone.is_ok().then(|| match stage {
         Ok(stage) if stage.reduces() => "can fuse, by running ahead".to_owned(),
         Ok(_) => "can fuse".to_owned(),
-        Err(decline) => format!("cannot fuse: {}", decline.describe(&written.nest)),
+        Err(decline) => format!("cannot fuse: {}", decline.describe(nest)),
     }));
     sentences
+}
+
+/// What there is to say of each loop and each check, by its line.
+fn remarks(program: &Program, plan: &Plan) -> Vec<(usize, String)> {
+    let nest = &program.nest;
+    let loops = program.summary.loops.keys().skip(nest.serial.into());
+    let loops = loops.map(|index| (nest.line(*index), verdict(program, plan, *index)));
+    let unrolled = nest.notes.unrolled.iter().map(|line| (*line, "loop is unrolled".to_owned()));
+    let checks = plan.checks.iter().map(|site| (nest.line(*site), format!("checks {}", check(program, *site))));
+    loops.chain(unrolled).chain(checks).collect()
+}
+
+fn change(form: &Form) -> Option<&'static str> {
+    match form {
+        Form::Written => None,
+        Form::Interchanged => Some("its loops are interchanged"),
+        Form::Widened => Some("its triangle runs as a part of a rectangle"),
+        Form::Forwarded => Some("an inner loop keeps an element in a variable"),
+        Form::Unrolled(_) => Some("its inner loops are unrolled for these sizes"),
+    }
 }
 
 fn symbol(fold: Fold) -> &'static str {

@@ -13,6 +13,7 @@ pub mod analysis;
 pub mod decline;
 pub mod expand;
 pub mod explain;
+mod forms;
 pub mod ir;
 mod kernel_ir;
 pub mod pipeline;

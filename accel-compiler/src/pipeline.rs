@@ -2,7 +2,7 @@
 //!
 //! | Once | Function | Stages |
 //! |---|---|---|
-//! | The types are known or guessed | [`analyse`], [`sketch`] | Expand, prune, analyse |
+//! | The types are known or guessed | [`analyse`], [`sketch`] | Expand, count `while`s, prune, analyse |
 //! | The sizes are known | [`prepare`] | Plan, rewrite, schedule |
 //! | A device wants the code | [`Compile`] | Write the kernel IR, print PTX |
 
@@ -11,20 +11,16 @@ use std::sync::Arc;
 
 use crate::analysis::Program;
 use crate::decline::Decline;
-use crate::ir::{Nest, Stmt, Value, walk};
+use crate::forms::{Chosen, Written};
+use crate::ir::{Nest, Stmt};
 use crate::kernel_ir::Function;
 use crate::plan::{Estimator, Plan};
 use crate::refusal::Refusal;
 use crate::schedule::fused::Stage;
-use crate::schedule::{Axes, Kernel, Launcher, PassedOver, Schedule, Variant, fits_device};
+use crate::schedule::{Axes, Kernel, Launcher, Schedule, Variant, fits_device};
 use crate::section::Section;
 use crate::source::{Hints, Signature, Source, guess};
 use crate::{expand, ptx, rewrite};
-
-/// A launch with fewer accesses than this does not repay a second plan.
-const MIN_REWRITTEN_WORK: u64 = 1 << 14;
-/// A thread takes this many steps of a loop within seconds.
-const MAX_AWAITED_STEPS: u64 = 1 << 24;
 
 /// Whether each stage's result is verified, and a panic in [`sketch`] is passed on. It is so in accel's own tests.
 pub const VERIFIES: bool = cfg!(any(test, feature = "verify"));
@@ -39,6 +35,10 @@ fn analyse_nest(mut nest: Nest) -> Result<Arc<Program>, Refusal> {
         return Err(Refusal::Unsupported("its header is not understood".to_owned()));
     }
     verify("expansion", &nest, Nest::verify);
+    if let Some(counted) = rewrite::count_whiles(&nest) {
+        verify("counting", &counted, Nest::verify);
+        nest = counted;
+    }
     nest.prune();
     verify("pruning", &nest, Nest::verify);
     let program = Program::new(nest);
@@ -86,12 +86,12 @@ pub struct Prepared {
     pub host_iterations: u64,
     /// How the device runs it by itself. A launch that is [idle](Plan::is_idle) has no kernel either.
     pub alone: Result<(Arc<Kernel>, Launcher), Decline>,
+    /// If it runs in parts, the kernels of all but the last. None of those reduces or has a check.
+    pub earlier: Vec<(Arc<Kernel>, Launcher)>,
     /// How the device runs it in a pass.
     pub stage: Result<Stage, Decline>,
-    /// The form of the nest that its kernel runs, with its plan, if that is not the form that was written.
-    pub(crate) rewritten: Option<(Arc<Program>, Plan)>,
-    /// The schedules that declined it.
-    pub(crate) passed_over: Vec<PassedOver>,
+    /// What was chosen for each of its kernels.
+    pub(crate) choices: Vec<Chosen>,
 }
 
 impl Prepared {
@@ -114,7 +114,7 @@ pub fn prepare(
     estimator: &Estimator,
     words: &[u64],
     (shapes, axes): (&[&[usize]], &[Axes]),
-    cached: impl FnOnce(&Variant, &dyn Fn() -> Kernel) -> Arc<Kernel>,
+    mut cached: impl FnMut(&Variant, &dyn Fn() -> Kernel) -> Arc<Kernel>,
 ) -> Result<Prepared, Refusal> {
     let plan = Plan::new(program, &program.nest.gather_scalars(words, |array| shapes[array.0]), shapes)?;
     let host_work = estimator.estimate(words, |array| shapes[array.0]).map_or(plan.work, |it| it.work.min(plan.work));
@@ -130,78 +130,27 @@ pub fn prepare(
     let (program, plan) = plan.of_best_split(program, words, shapes, fuses, is_product);
     let fits = if plan.is_idle() { Err(Decline::new("it has nothing to do")) } else { fits_device(&program.nest) };
     let stage = fits.clone().and_then(|()| Stage::new(program, &plan, shapes, axes));
-    let (form, rewritten) = fits.is_ok().then(|| better_form(program, &plan, words, shapes)).flatten().unzip();
-    let mut passed_over = Vec::new();
-    let alone = fits.and_then(|()| {
+    let written = Written { program, plan: &plan, words, shapes, axes, analyse: analyse_form };
+    let mut choices = Vec::from_iter(fits.is_ok().then(|| written.choose()));
+    if let Some(parts) = choices.first().and_then(|whole| written.parts(&whole.variant)) {
+        choices = parts;
+    }
+    let mut schedule = |Chosen { rewritten, variant, .. }: &Chosen| {
         let (program, plan) = rewritten.as_ref().map_or((program, &plan), |(program, plan)| (program, plan));
-        let mut variant;
-        (variant, passed_over) = Variant::new(program, plan, shapes, axes);
-        variant.form = form.map_or(0, |form| form + 1);
-        let kernel = cached(&variant, &|| Kernel::new(program.clone(), variant.clone()));
+        let kernel = cached(variant, &|| Kernel::new(program.clone(), variant.clone()));
         Launcher::new(&kernel, plan).map(|launcher| (kernel, launcher))
-    });
-    Ok(Prepared { program: program.clone(), plan, host_work, host_iterations, alone, stage, rewritten, passed_over })
-}
-
-/// The other forms of a nest: with its loops interchanged and its stores forwarded, and with only the latter.
-fn rewrite(program: &Program) -> [Option<Arc<Program>>; 2] {
-    let analysed = |stage: &str, nest: Nest| {
-        verify(stage, &nest, Nest::verify);
-        Program::new(nest)
     };
-    let forwarded = |program: &Program| rewrite::forward(program).map(|nest| analysed("forwarding", nest));
-    let interchanged = rewrite::interchange(program).map(|nest| analysed("interchange", nest));
-    [interchanged.map(|form| forwarded(&form).unwrap_or(form)), forwarded(program)]
-}
-
-/// The first other form of a nest that the guards accept for a launch, with its number and its plan.
-fn better_form(
-    program: &Program,
-    plan: &Plan,
-    words: &[u64],
-    shapes: &[&[usize]],
-) -> Option<(usize, (Arc<Program>, Plan))> {
-    let (nest, depth) = (&program.nest, plan.levels.len());
-    // What the author vouches for is the loop as it was written.
-    if plan.possible_work < MIN_REWRITTEN_WORK
-        || program.summary.loops.len() == depth
-        || nest.vouched > 0
-        || nest.serial
-    {
-        return None;
-    }
-    let (scalars, planned) = (&nest.gather_scalars(words, |array| shapes[array.0]), program.planned_words());
-    program.forms.get_or_init(|| rewrite(program)).iter().enumerate().find_map(|(number, form)| {
-        // A stored value may have become an index, and a plan is reused for any values of the scalars in that.
-        let form = form.as_ref().filter(|form| form.planned_words().iter().all(|word| planned.contains(word)))?;
-        let own = Plan::new(form, scalars, shapes).ok()?;
-        // An access that has left its loop must not fail where the loop is empty.
-        let is_in_place = |site: &Value| {
-            let loops = |program: &Program, site: Value| program.summary.context(site).loops.len();
-            loops(form, *site) >= loops(program, form.nest.original(*site))
-        };
-        let gains = if number == 0 { own.levels.len() > depth } else { own.levels.len() >= depth };
-        let is_safe = own.checks.iter().all(is_in_place) && (number > 0 || !may_outlast_failure(form, &own));
-        (gains && is_safe).then(|| (number, (form.clone(), own)))
-    })
-}
-
-/// Whether a thread could stay in an inner loop long after another has failed a check.
-///
-/// A loop that was around a level ended at the first failure. Inside that level, it ends only in the threads that fail.
-fn may_outlast_failure(program: &Program, plan: &Plan) -> bool {
-    if plan.checks.is_empty() {
-        return false;
-    }
-    let mut has_open_loop = false;
-    walk(&program.nest.body, &mut |stmt| match stmt {
-        Stmt::For(range) if !program.levels[..plan.levels.len()].contains(&range.index) => {
-            let is_short = plan.trips[&range.index].most.is_some_and(|most| most <= MAX_AWAITED_STEPS);
-            has_open_loop |= !is_short && !program.walks_an_array(range);
-        }
-        _ => {}
+    let mut earlier = Vec::new();
+    let alone = fits.and_then(|()| {
+        earlier = choices.iter().map(&mut schedule).collect::<Result<_, _>>()?;
+        Ok(earlier.pop().expect("a launch that fits has a kernel"))
     });
-    has_open_loop
+    Ok(Prepared { program: program.clone(), plan, host_work, host_iterations, alone, earlier, stage, choices })
+}
+
+fn analyse_form(stage: &str, nest: Nest) -> Arc<Program> {
+    verify(stage, &nest, Nest::verify);
+    Program::new(nest)
 }
 
 /// The last stages, which every schedule goes through.

@@ -1,10 +1,14 @@
 //! Appends instructions to a nest. It computes what is constant, and reuses what is already computed.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use super::{Outcome, unsupported};
-use crate::ir::{ArrayId, Inst, Nest, Op, Scalar, ScalarId, Stmt, Type, Value, Var, evaluator};
+use crate::ir::{ArrayId, Inst, Nest, Op, Scalar, ScalarId, Stmt, Type, Value, Var, evaluator, instructions};
 use crate::source::Site;
+
+/// A branch costs about as much as this many instructions.
+const MAX_SLIGHT_SLOTS: u32 = 6;
 
 #[derive(Default)]
 pub(super) struct NestBuilder {
@@ -39,9 +43,48 @@ impl NestBuilder {
     }
 
     pub(super) fn effect(&mut self, inst: Inst, ty: Type) -> Value {
+        if let Inst::Assign(var, _) = inst {
+            self.available.remove(&(Inst::Read(var), ty));
+        }
         let value = self.define(inst, ty);
         self.push(Stmt::Inst(value));
         value
+    }
+
+    /// Reads of a float are shared until it is set, and so is what is computed from them.
+    pub(super) fn read(&mut self, var: Var, ty: Type) -> Value {
+        if ty.is_float() { self.pure(Inst::Read(var), ty) } else { self.effect(Inst::Read(var), ty) }
+    }
+
+    /// Starts the body of a loop, which may have set any variable since it was read.
+    pub(super) fn forget_reads(&mut self) {
+        for var in 0..self.vars {
+            [Type::F32, Type::F64].into_iter().for_each(|ty| _ = self.available.remove(&(Inst::Read(Var(var)), ty)));
+        }
+    }
+
+    /// Appends an `if`. One that only tests a few floats, as in `while n < limit && x * x < 4.0`, runs both its sides,
+    /// so that what follows can share their work.
+    pub(super) fn branch(&mut self, condition: Value, then: Vec<Stmt>, otherwise: Vec<Stmt>) {
+        let slots = |stmt: &Stmt| match *stmt {
+            Stmt::Inst(value) => match self.nest.inst(value) {
+                Inst::Op(op, operands) => self.ty(operands[0]).is_float().then(|| op.slots()),
+                inst => matches!(inst, Inst::Constant(_) | Inst::Scalar(_) | Inst::Read(_)).then_some(0),
+            },
+            _ => None,
+        };
+        let is_slight =
+            then.iter().chain(&otherwise).map(slots).sum::<Option<u32>>().is_some_and(|sum| sum <= MAX_SLIGHT_SLOTS);
+        let values = if is_slight { [&then, &otherwise].map(|body| instructions(body)).concat() } else { Vec::new() };
+        if !values.iter().any(|value| matches!(self.nest.inst(*value), Inst::Read(_)) && self.ty(*value).is_float()) {
+            return self.push(Stmt::If(condition, then, otherwise));
+        }
+        for value in values {
+            self.push(Stmt::Inst(value));
+            if let Entry::Vacant(entry) = self.available.entry(self.nest.insts[value.0].clone()) {
+                self.order.push(*entry.insert(value));
+            }
+        }
     }
 
     /// For an instruction whose repetition would yield the same and change nothing.

@@ -56,7 +56,7 @@ impl Expander {
             outcome.map(|(body, value)| (body, value.map(|value| (value, changes))))
         };
         let ((then, then_end), (otherwise, otherwise_end)) = (expand(then)?, expand(otherwise)?);
-        self.code.push(Stmt::If(condition, then, otherwise));
+        self.code.branch(condition, then, otherwise);
         match (then_end, otherwise_end) {
             (Some((then_value, then)), Some((otherwise_value, otherwise))) => {
                 for slot in then.keys().chain(otherwise.keys()).collect::<BTreeSet<_>>() {
@@ -87,6 +87,7 @@ impl Expander {
         self.housing(body, |this| {
             let index = this.code.define(Inst::Index, this.code.ty(start));
             this.loops += 1;
+            this.code.forget_reads();
             let (body, _) = this.nested(|this| each(this, index))?;
             this.loops -= 1;
             let unordered_sums = sums.iter().flat_map(|local| this.slots[this.frame.locals + local].vars()).collect();
@@ -97,6 +98,7 @@ impl Expander {
 
     pub(super) fn forever(&mut self, body: &Expr) -> Outcome<Val> {
         self.housing(body, |this| {
+            this.code.forget_reads();
             let (body, _) = this.nested(|this| this.eval(body))?;
             this.code.push(Stmt::Repeat(body));
             Err(Stop::Diverged)

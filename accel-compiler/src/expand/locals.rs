@@ -61,7 +61,7 @@ impl Expander {
     pub(super) fn part(&mut self, held: &Val, path: &[Value]) -> Outcome<Val> {
         match (held, path) {
             (Val::Pending(id), _) => self.part(&self.pending[*id].clone(), path),
-            (Val::Var(var, ty), []) => Ok(self.code.effect(Inst::Read(*var), *ty).into()),
+            (Val::Var(var, ty), []) => Ok(self.code.read(*var, *ty).into()),
             (Val::List(compound, parts), []) => {
                 Ok(Val::List(*compound, parts.iter().map(|part| self.part(part, &[])).collect::<Outcome<_>>()?))
             }

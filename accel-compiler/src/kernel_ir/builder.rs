@@ -1,8 +1,10 @@
 //! Collects the statements of a function. It is shared by reference, so that each [`Term`] can append to it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 
+use super::reuse::Reuse;
+use super::sums::Making;
 use super::{
     Builtin, Class, Function, Instruction, IntoOperand, Label, Opcode, Operand, Reg, Stmt, Term, register_type,
 };
@@ -16,6 +18,11 @@ pub(crate) struct Builder {
     labels: Cell<usize>,
     /// The registers that hold integer constants, with their values.
     constants: RefCell<HashMap<Reg, i64>>,
+    pub(super) makings: RefCell<HashMap<Reg, Making>>,
+    /// Absent if each instruction is appended as it comes.
+    reuse: RefCell<Option<Reuse>>,
+    /// The register that the function starts by giving [`Builtin::One`].
+    one: OnceCell<Reg>,
     files: RefCell<Vec<String>>,
     location: Cell<Option<(usize, usize)>>,
     /// The shared memory that is set aside at this point.
@@ -25,8 +32,14 @@ pub(crate) struct Builder {
 }
 
 impl Builder {
+    /// One that leaves out an instruction whose result is in a register already.
+    pub(crate) fn reusing() -> Builder {
+        Builder { reuse: Some(Reuse::default()).into(), ..Builder::default() }
+    }
+
     /// The function takes `arguments` words, and its blocks have at most `block_threads` threads.
     pub(crate) fn finish(self, name: String, arguments: usize, block_threads: usize) -> Function {
+        let one = self.one.get().map(|one| Stmt::Inst(Instruction::Builtin { result: *one, builtin: Builtin::One }));
         Function {
             name,
             arguments,
@@ -35,7 +48,7 @@ impl Builder {
             shared_bytes: self.shared_bytes.get(),
             registers: self.registers.get(),
             files: self.files.take(),
-            body: self.body.take(),
+            body: one.into_iter().chain(self.body.take()).collect(),
         }
     }
 
@@ -48,6 +61,9 @@ impl Builder {
     }
 
     pub(super) fn push(&self, stmt: Stmt) {
+        if let (Stmt::Declare(reg), Some(reuse)) = (&stmt, &mut *self.reuse.borrow_mut()) {
+            reuse.variables.insert(*reg);
+        }
         self.body.borrow_mut().push(stmt);
     }
 
@@ -56,23 +72,36 @@ impl Builder {
     }
 
     /// Appends the instruction that `make` builds around a new register of this type.
-    pub(super) fn define(&self, ty: Type, make: impl FnOnce(Reg) -> Instruction) -> Term<'_> {
-        let reg = self.register(Class::of(ty));
-        self.append(make(reg));
-        Term { code: self, reg, ty }
+    pub(super) fn define(&self, ty: Type, make: impl Fn(Reg) -> Instruction) -> Term<'_> {
+        Term { code: self, reg: self.result(Class::of(ty), make), ty }
+    }
+
+    pub(super) fn result(&self, class: Class, make: impl Fn(Reg) -> Instruction) -> Reg {
+        let (fresh, placeholder) = (self.register(class), Reg { class, number: usize::MAX });
+        let reg = self.reuse.borrow_mut().as_mut().map_or(fresh, |reuse| reuse.result(make(placeholder), fresh));
+        if reg == fresh {
+            self.append(make(reg));
+        }
+        reg
     }
 
     /// The statements that `write` appends, kept apart from those so far.
     pub(super) fn nested<T>(&self, write: impl FnOnce() -> T) -> (Vec<Stmt>, T) {
-        let outer = self.body.take();
+        let (outer, mark) = (self.body.take(), self.reuse.borrow().as_ref().map_or(0, Reuse::mark));
         let result = write();
+        self.reuse.borrow_mut().iter_mut().for_each(|reuse| reuse.forget_since(mark));
         (self.body.replace(outer), result)
     }
 
     pub(crate) fn constant(&self, ty: Type, value: impl IntoOperand) -> Term<'_> {
         let operand = value.operand(ty);
-        let (opcode, operands) = (Opcode::Move, [operand][..].into());
-        let term = self.define(ty, |result| Instruction::Compute { opcode, ty: register_type(ty), result, operands });
+        let (opcode, operands) = (Opcode::Move, || [operand][..].into());
+        let term = self.define(ty, |result| Instruction::Compute {
+            opcode,
+            ty: register_type(ty),
+            result,
+            operands: operands(),
+        });
         if let Some(value) = self.value_of(operand).filter(|_| ty.is_integer()) {
             self.constants.borrow_mut().insert(term.reg, value);
         }
@@ -94,6 +123,11 @@ impl Builder {
 
     pub(crate) fn builtin(&self, builtin: Builtin) -> Term<'_> {
         self.define(Type::U32, |result| Instruction::Builtin { result, builtin })
+    }
+
+    /// A 1 that the assembler takes for any number. It is read once, or the assembler would read it for each use.
+    pub(crate) fn opaque_one(&self) -> Term<'_> {
+        Term { code: self, reg: *self.one.get_or_init(|| self.register(Class::Int32)), ty: Type::U32 }
     }
 
     /// Tells debuggers and profilers where the next instructions came from.

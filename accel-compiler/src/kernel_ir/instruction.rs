@@ -48,7 +48,7 @@ pub(crate) struct Reg {
     pub(crate) number: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operand {
     Reg(Reg),
     /// An integer, or the bits of a float.
@@ -56,16 +56,20 @@ pub(crate) enum Operand {
 }
 
 /// A `u32` that the device gives each thread.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Builtin {
     ThreadX,
     ThreadY,
+    /// The number of the thread's warp, in a block of one row.
+    Warp,
     BlockWidth,
     BlockHeight,
     /// The number of the thread's block.
     Block,
     /// How many blocks were launched.
     Blocks,
+    /// A 1 that the assembler takes for any number.
+    One,
     /// The address of the block's shared memory, which suits any vector.
     SharedMemory,
 }
@@ -73,7 +77,7 @@ pub(crate) enum Builtin {
 /// An operation whose operands and result have one type, but for counts of bits, which are `u32`s.
 ///
 /// On floats each is rounded to nearest by itself: a back end must never fuse two. On integers each wraps.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Opcode {
     Move,
     Add,
@@ -82,6 +86,8 @@ pub(crate) enum Opcode {
     /// The upper half of a product of integers.
     MulHigh,
     MulAdd,
+    /// The whole product of two 32-bit integers, plus one of 64 bits. Its result has 64 too.
+    WideMulAdd,
     /// Of integers, it gives some value where Rust would panic, and does not trap. So does `Rem`.
     Div,
     Reciprocal,
@@ -111,7 +117,7 @@ pub(crate) enum Opcode {
 }
 
 /// As in Rust: on floats, only `Ne` holds for a NaN.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Comparison {
     Eq,
     Ne,
@@ -122,7 +128,7 @@ pub(crate) enum Comparison {
 }
 
 /// How a conversion rounds. One from a float to an integer also saturates, and gives some value for a NaN.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Rounding {
     Exact,
     Nearest,
@@ -132,7 +138,7 @@ pub(crate) enum Rounding {
     IntegerTowardZero,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Space {
     Global,
     /// Global memory that no thread of the launch writes.
@@ -141,7 +147,7 @@ pub(crate) enum Space {
     Shared,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Address {
     pub(crate) space: Space,
     pub(crate) base: Reg,
@@ -151,7 +157,7 @@ pub(crate) struct Address {
 
 /// A `ty` is a [`register_type`], except that of a load or a store. An access with a `guard` happens only where
 /// that predicate holds.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Instruction {
     Compute {
         opcode: Opcode,

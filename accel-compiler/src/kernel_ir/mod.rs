@@ -17,7 +17,9 @@ mod math;
 mod memory;
 mod print;
 mod quotients;
+mod reuse;
 mod rust_ops;
+mod sums;
 mod term;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 //! Rust's operators and casts, bit for bit, where the opcodes differ at the edges.
 
+use super::sums::Making;
 use super::{Comparison, IntoOperand, Opcode, Operand, Rounding, Term, exact, math, register_type};
 use crate::ir::{Op, Type};
 
@@ -57,6 +58,9 @@ impl Term<'_> {
                     integer = integer.min(greatest).max(least);
                 }
                 integer.only_if(self.eq(self), 0)
+            }
+            (false, false) if register_type(self.ty) == Type::U32 && to.bytes() == 8 => {
+                self.convert(Rounding::Exact, to).made_by(Making::Widened(self.reg, None))
             }
             (false, false) if (self.ty.bytes() == 8) != (to.bytes() == 8) => {
                 self.convert(Rounding::Exact, to).wrapped()

@@ -108,6 +108,8 @@ fn a_barrier_needs_every_thread_of_its_block() {
         assert_eq!(verdict(|code| place(code, Builtin::Block)), Ok(()));
         assert_fault("only some threads", |code| place(code, Builtin::ThreadX));
     }
+    assert_fault("only some threads of a block", |code| places[0](code, Builtin::Warp));
+    assert_eq!(verdict(|code| places[1](code, Builtin::Warp)), Ok(()));
     let rejoined = verdict(|code| {
         code.block(|exit| exit.take_if(is_first(code, Builtin::ThreadX)));
         code.barrier();

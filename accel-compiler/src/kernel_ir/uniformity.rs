@@ -1,9 +1,17 @@
-//! Finds the code that only some threads of a block may run. A barrier or a shuffle there could hang the device.
+//! Finds the code that only some threads of a block or of a warp may run. A barrier or a shuffle there could hang.
 
 use super::{Builtin, Function, Instruction, Label, Stmt};
 
+/// The threads that must act together.
+#[derive(Clone, Copy, PartialEq)]
+enum Group {
+    Block,
+    Warp,
+}
+
 struct Divergence {
-    /// For each register, whether it may differ between the threads of a block.
+    group: Group,
+    /// For each register, whether it may differ between the threads of a group.
     varies: Vec<bool>,
     /// The blocks around this point that some threads may have left while others have not.
     left: Vec<Label>,
@@ -12,9 +20,12 @@ struct Divergence {
 }
 
 pub(super) fn verify(function: &Function) -> Result<(), String> {
-    let mut divergence = Divergence { varies: vec![false; function.registers], left: Vec::new(), has_changed: true };
-    while std::mem::take(&mut divergence.has_changed) {
-        divergence.body(&function.body, false)?;
+    for group in [Group::Block, Group::Warp] {
+        let varies = vec![false; function.registers];
+        let mut divergence = Divergence { group, varies, left: Vec::new(), has_changed: true };
+        while std::mem::take(&mut divergence.has_changed) {
+            divergence.body(&function.body, false)?;
+        }
     }
     Ok(())
 }
@@ -49,9 +60,13 @@ impl Divergence {
 
     fn instruction(&mut self, instruction: &Instruction, is_partial: bool) -> Result<(), String> {
         let is_own = match instruction {
-            Instruction::Barrier | Instruction::Shuffle { .. } if is_partial => {
+            Instruction::Barrier if is_partial => {
                 return Err(format!("only some threads of a block may reach `{instruction}`"));
             }
+            Instruction::Shuffle { .. } if is_partial && self.group == Group::Warp => {
+                return Err(format!("only some threads of a warp may reach `{instruction}`"));
+            }
+            Instruction::Builtin { builtin: Builtin::Warp, .. } => self.group == Group::Block,
             Instruction::Builtin { builtin, .. } => matches!(builtin, Builtin::ThreadX | Builtin::ThreadY),
             Instruction::CompareExchange { .. } => true,
             _ => false,

@@ -4,7 +4,7 @@
 //! - Operands and results are of the classes that their instruction takes, and its opcode suits its type.
 //! - A vector has 1, 2 or 4 elements in at most [`VECTOR_BYTES`], and nothing is stored to read-only memory.
 //! - A `Break` is inside its block, an argument is one that the function takes, and a line is in one of its files.
-//! - All the threads of a block reach each barrier and each shuffle together.
+//! - All the threads of a block reach each barrier together, and all those of a warp each shuffle.
 
 use super::{
     Address, Class, Function, Instruction, Label, MAX_ARGUMENTS, Opcode, Operand, Reg, Space, Stmt, VECTOR_BYTES,
@@ -175,6 +175,7 @@ fn signature(opcode: Opcode, ty: Type) -> Option<(Vec<Type>, Type)> {
     use Opcode::*;
     let is_allowed = match opcode {
         Move | Add | Sub | Mul | MulAdd | Div | Min | Max => true,
+        WideMulAdd => matches!(ty, Type::I32 | Type::U32),
         Neg | Abs => ty.is_float() || ty.is_signed(),
         Reciprocal | RoughReciprocal | RoughInverseRoot | Sqrt | CopySign => ty.is_float(),
         MulHigh | Rem | Not | And | Or | Xor | Shl | Shr | ReverseBits | CountOnes | LeadingZeros => !ty.is_float(),
@@ -183,6 +184,7 @@ fn signature(opcode: Opcode, ty: Type) -> Option<(Vec<Type>, Type)> {
         Move | Neg | Abs | Reciprocal | RoughReciprocal | RoughInverseRoot | Sqrt | Not | ReverseBits => (vec![ty], ty),
         Add | Sub | Mul | MulHigh | Div | Rem | Min | Max | CopySign | And | Or | Xor => (vec![ty; 2], ty),
         MulAdd => (vec![ty; 3], ty),
+        WideMulAdd => (vec![ty, ty, Type::I64], Type::I64),
         Shl | Shr => (vec![ty, Type::U32], ty),
         CountOnes | LeadingZeros => (vec![ty], Type::U32),
     })

@@ -1,29 +1,37 @@
 //! Finds what may fail in a launch, and so needs a check in its kernel.
 
+use std::collections::BTreeSet;
+
 use crate::analysis::{Access, Known, Program, Ranges, facts_of};
 use crate::ir::{Inst, Value};
 use crate::refusal::Refusal;
 
+/// An access, and an axis on which its index may be out of range.
+pub(crate) type Doubt = (Value, usize);
+
+/// The `tests` and the sites of the `doubts`, in order.
+fn all_checks(tests: Vec<Value>, doubts: &[Doubt]) -> Vec<Value> {
+    BTreeSet::from_iter(tests.into_iter().chain(doubts.iter().map(|(site, _)| *site))).into_iter().collect()
+}
+
 impl Ranges<'_> {
-    /// In order.
-    pub(super) fn checks(&self, shapes: &[&[usize]]) -> Result<Vec<Value>, Refusal> {
-        let Program { nest, summary, .. } = self.program;
-        let mut checks = self.risky_tests();
+    /// The instructions that may fail, and the indices that may. Both are in order.
+    pub(super) fn checks(&self, shapes: &[&[usize]]) -> Result<(Vec<Value>, Vec<Doubt>), Refusal> {
+        let (Program { nest, summary, .. }, mut doubts) = (self.program, Vec::new());
         for access in &summary.accesses {
-            if let Some(known) = self.known_at(access.site)
-                && !self.in_range(access, known, shapes[access.array.0])?
-            {
-                checks.push(access.site);
+            if let Some(known) = self.known_at(access.site) {
+                doubts.extend(self.doubts(access, known, shapes[access.array.0])?);
             }
         }
-        checks.sort();
+        doubts.sort();
+        let checks = all_checks(self.risky_tests(), &doubts);
         if checks.iter().any(|site| summary.context(*site).loops.is_empty()) {
             return Err(Refusal::Fails);
         }
         if nest.speculative.iter().any(|site| checks.binary_search(site).is_ok()) {
             return Err(Refusal::Speculative);
         }
-        Ok(checks)
+        Ok((checks, doubts))
     }
 
     fn risky_tests(&self) -> Vec<Value> {
@@ -40,10 +48,10 @@ impl Ranges<'_> {
         self.program.summary.tests.iter().copied().filter(may_fail).collect()
     }
 
-    /// `Ok(false)` if the access needs a check, and an error if it is certain to fail.
-    fn in_range(&self, access: &Access, known: &Known, shape: &[usize]) -> Result<bool, Refusal> {
-        let mut proved = true;
-        for (index, extent) in access.indices.iter().zip(shape) {
+    /// The indices of an access that need a check, or an error if one is certain to fail.
+    fn doubts(&self, access: &Access, known: &Known, shape: &[usize]) -> Result<Vec<Doubt>, Refusal> {
+        let mut doubts = Vec::new();
+        for (axis, (index, extent)) in access.indices.iter().zip(shape).enumerate() {
             let bounds = self.bounds(*index, known);
             if bounds.high >= *extent as i128 {
                 let is_certain =
@@ -51,10 +59,10 @@ impl Ranges<'_> {
                 if is_certain && self.affine(*index, known).is_some() {
                     return Err(Refusal::Fails);
                 }
-                proved = false;
+                doubts.push((access.site, axis));
             }
         }
-        Ok(proved)
+        Ok(doubts)
     }
 }
 
@@ -65,13 +73,16 @@ impl Program {
     }
 
     /// The checks that remain in a launch if all is in range that does not depend on data.
-    pub(crate) fn likely_checks(&self) -> Vec<Value> {
+    pub(crate) fn likely_checks(&self) -> (Vec<Value>, Vec<Doubt>) {
         let follows_data = |value: &Value| !self.causes[value.0].is_computed();
-        let accesses = self.summary.accesses.iter().filter(|access| access.indices.iter().any(follows_data));
-        let mut checks = Ranges::new(self, None).risky_tests();
-        checks.retain(|site| self.nest.inst(*site).operands().last().is_some_and(follows_data));
-        checks.extend(accesses.map(|access| access.site));
-        checks.sort();
-        checks
+        let mut doubts = Vec::new();
+        for Access { site, array, indices, .. } in &self.summary.accesses {
+            let axes = (0..self.nest.arrays[array.0].rank).filter(|axis| follows_data(&indices[*axis]));
+            doubts.extend(axes.map(|axis| (*site, axis)));
+        }
+        doubts.sort();
+        let mut tests = Ranges::new(self, None).risky_tests();
+        tests.retain(|site| self.nest.inst(*site).operands().last().is_some_and(follows_data));
+        (all_checks(tests, &doubts), doubts)
     }
 }

@@ -12,6 +12,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+pub(crate) use checks::Doubt;
 pub use estimate::{Estimate, Estimator};
 pub use footprint::Footprint;
 
@@ -41,6 +42,8 @@ pub struct Plan {
     pub(crate) obstacle: Option<Obstacle>,
     /// The instructions that may fail, in order.
     pub checks: Vec<Value>,
+    /// The indices by which accesses among those may fail, in order.
+    pub(crate) doubts: Vec<Doubt>,
     /// The remainders of numbers that are at most one period out of range, as in a periodic index. In order.
     pub(crate) periodic: Vec<Value>,
     /// One for each array.
@@ -86,7 +89,7 @@ impl Plan {
     /// Runs the launch guards. Only the [planned](Program::planned_words) scalars matter.
     pub(crate) fn new(program: &Program, scalars: &[u64], shapes: &[&[usize]]) -> Result<Plan, Refusal> {
         let ranges = Ranges::new(program, Some(scalars));
-        let checks = ranges.checks(shapes)?;
+        let (checks, doubts) = ranges.checks(shapes)?;
         let has_effect = |(value, inst): (Value, &Inst)| {
             matches!(inst, Inst::Store(..) | Inst::Reduce(..)) && ranges.known_at(value).is_some()
         };
@@ -107,6 +110,7 @@ impl Plan {
             levels,
             obstacle,
             checks,
+            doubts,
         })
     }
 

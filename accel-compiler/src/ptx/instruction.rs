@@ -2,7 +2,7 @@
 
 use super::Printer;
 use crate::ir::Type;
-use crate::kernel_ir::{Address, Builtin, Comparison, Instruction, Opcode, Operand, Reg, Rounding, Space};
+use crate::kernel_ir::{Address, Builtin, Comparison, Instruction, Opcode, Operand, Reg, Rounding, Space, WARP};
 
 impl Printer {
     pub(super) fn instruction(&mut self, instruction: &Instruction) {
@@ -43,6 +43,9 @@ impl Printer {
             }
             Instruction::Argument { ty, slot, .. } => {
                 format!("ld.param.{} {results}, [params+{}]", suffix(*ty), slot * 8)
+            }
+            Instruction::Builtin { builtin: Builtin::Warp, .. } => {
+                format!("mov.u32 {results}, %tid.x;\nshr.u32 {results}, {results}, {}", WARP.ilog2())
             }
             Instruction::Builtin { builtin, .. } => format!("mov.u32 {results}, {}", special_register(*builtin)),
             Instruction::Load { ty, results: regs, address, guard } => {
@@ -149,12 +152,13 @@ fn access_kind(address: &Address, count: usize, ty: Type) -> String {
 
 fn special_register(builtin: Builtin) -> &'static str {
     match builtin {
-        Builtin::ThreadX => "%tid.x",
+        Builtin::ThreadX | Builtin::Warp => "%tid.x",
         Builtin::ThreadY => "%tid.y",
         Builtin::BlockWidth => "%ntid.x",
         Builtin::BlockHeight => "%ntid.y",
         Builtin::Block => "%ctaid.x",
         Builtin::Blocks => "%nctaid.x",
+        Builtin::One => "%nctaid.y",
         Builtin::SharedMemory => "block_memory",
     }
 }
@@ -188,6 +192,7 @@ fn mnemonic(opcode: Opcode, ty: Type) -> String {
         Opcode::Mul => "mul.lo",
         Opcode::MulHigh => "mul.hi",
         Opcode::MulAdd => "mad.lo",
+        Opcode::WideMulAdd => "mad.wide",
         Opcode::Div => "div",
         Opcode::Rem => "rem",
         Opcode::Neg => "neg",

@@ -1,13 +1,13 @@
 //! Keeps in a variable what an inner loop stores and then loads again, in the same step or in the next.
 //!
 //! `c[[i, j]] += ..` over `k` becomes a sum in a variable, which is stored once. In `x[j] = f(x[j - 1])`, each step takes
-//! the last one's value from a variable.
+//! the last one's value from a variable. What every step loads alike is loaded once.
 
 use super::Draft;
 use crate::analysis::Program;
 use crate::ir::{For, Inst, Nest, Stmt, Value, Var, instructions, is_loop_free};
 
-/// `None` if no inner loop has such a store.
+/// `None` if no inner loop has such a store or load.
 pub(crate) fn forward(program: &Program) -> Option<Nest> {
     let nest = &program.nest;
     let vars =
@@ -39,9 +39,10 @@ impl Forwarder<'_> {
             match &mut stmt {
                 Stmt::For(range) if is_loop_free(&range.body) => {
                     let written = range.clone();
-                    instructions(&written.body)
-                        .into_iter()
-                        .for_each(|site| _ = self.store(&written, site, &mut range.body, &mut around));
+                    for site in instructions(&written.body) {
+                        self.store(&written, site, &mut range.body, &mut around);
+                        self.hoist(&written, site, &mut range.body, &mut around);
+                    }
                 }
                 _ => stmt.bodies_mut().for_each(|inner| self.body(inner)),
             }
@@ -97,15 +98,26 @@ impl Forwarder<'_> {
     fn at_first_step(&mut self, range: &For, indices: &[Value], before: &mut Vec<Stmt>) -> Option<Vec<Value>> {
         let nest = &self.program.nest;
         let recipe = nest.closure(indices.iter().copied(), |value| value > range.index);
-        recipe.iter().all(|value| nest.inst(*value).is_pure()).then_some(())?;
-        let mut copies = std::collections::HashMap::from([(range.index, range.start)]);
-        for value in recipe {
-            let mut inst = nest.inst(value).clone();
-            inst.operands_mut().into_iter().for_each(|operand| *operand = *copies.get(operand).unwrap_or(operand));
-            let copy = self.draft.add(inst, nest.ty(value), value);
-            copies.insert(value, copy);
-            before.push(Stmt::Inst(copy));
+        let is_pure = recipe.iter().all(|value| nest.inst(*value).is_pure());
+        is_pure.then(|| self.draft.recompute(&recipe, (range.index, range.start), indices, before))
+    }
+
+    /// Moves the load at `site` before a loop, if it is under a condition and gives the same in every step.
+    ///
+    /// The assembler does so for the others.
+    fn hoist(&mut self, range: &For, site: Value, body: &mut Vec<Stmt>, around: &mut Around) -> Option<()> {
+        let (nest, causes) = (&self.program.nest, &self.program.causes);
+        let Inst::Load(array, indices) = nest.inst(site) else { return None };
+        let is_fixed = |index: &Value| causes[index.0].is_computed() && !causes[index.0].loops.contains(&range.index);
+        let is_level = self.program.levels.contains(&range.index);
+        if is_level || nest.writes(*array) || range.body.contains(&Stmt::Inst(site)) || !indices.iter().all(is_fixed) {
+            return None;
         }
-        Some(indices.iter().map(|index| *copies.get(index).unwrap_or(index)).collect())
+        let indices = self.at_first_step(range, indices, &mut around.before)?;
+        let early = self.draft.add(Inst::Load(*array, indices), nest.ty(site), site);
+        around.before.push(Stmt::Inst(early));
+        self.draft.replaced.insert(site, early);
+        *body = crate::ir::filtered(body, &|value| value != site);
+        Some(())
     }
 }

@@ -2,13 +2,21 @@
 //!
 //! A rewrite proves nothing about sizes. A launch uses its form only if the guards accept that form too.
 
+mod counted;
+mod distribute;
 mod forward;
 mod interchange;
+mod rectangle;
+mod unroll;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+pub(crate) use counted::count_whiles;
+pub(crate) use distribute::distribute;
 pub(crate) use forward::forward;
 pub(crate) use interchange::interchange;
+pub(crate) use rectangle::rectangle;
+pub(crate) use unroll::{has_window, unroll};
 
 use crate::ir::{For, Inst, Nest, Stmt, Type, Value};
 
@@ -29,12 +37,35 @@ impl Draft {
     /// A new instruction, which counts as the same part of the source as `like`.
     fn add(&mut self, inst: Inst, ty: Type, like: Value) -> Value {
         let (value, nest) = (Value(self.nest.insts.len()), &mut self.nest);
-        let origin = nest.origins.get(&like).cloned().filter(|_| inst.access().is_some());
+        let origin = nest
+            .origins
+            .get(&like)
+            .cloned()
+            .filter(|_| matches!(inst, Inst::Load(..) | Inst::Store(..) | Inst::Require(..)));
         nest.origins.extend(origin.map(|origin| (value, origin)));
         nest.notes.lines.insert(value, nest.line(like));
         nest.notes.originals.push(nest.original(like));
         nest.insts.push((inst, ty));
         value
+    }
+
+    /// Appends to `body` a copy of the `recipe` in which one value takes the place of another. Gives the `wanted` copies.
+    fn recompute(
+        &mut self,
+        recipe: &BTreeSet<Value>,
+        (old, new): (Value, Value),
+        wanted: &[Value],
+        body: &mut Vec<Stmt>,
+    ) -> Vec<Value> {
+        let mut copies = HashMap::from([(old, new)]);
+        for &value in recipe {
+            let (mut inst, ty) = self.nest.insts[value.0].clone();
+            inst.operands_mut().into_iter().for_each(|operand| *operand = *copies.get(operand).unwrap_or(operand));
+            let copy = self.add(inst, ty, value);
+            copies.insert(value, copy);
+            body.push(Stmt::Inst(copy));
+        }
+        wanted.iter().map(|value| *copies.get(value).unwrap_or(value)).collect()
     }
 
     /// The nest with this body, and its values numbered in order again. Its scalars stay as they are.
@@ -78,4 +109,10 @@ impl Draft {
             stmt.bodies_mut().for_each(|inner| self.renumber(inner, nest, numbers));
         }
     }
+}
+
+/// The level with this many around it, if each is the last statement of the one before.
+fn level_at(body: &mut [Stmt], depth: usize) -> Option<&mut For> {
+    let Stmt::For(range) = body.last_mut()? else { return None };
+    if depth == 0 { Some(range) } else { level_at(&mut range.body, depth - 1) }
 }

@@ -79,6 +79,9 @@ impl Kernel {
         };
         if !matches!(scheme, Scheme::Tiles(_)) {
             arguments.0.extend(thread::arguments(&program.nest));
+        } else if program.nest.accumulators.is_empty() && arguments.have_room_for(1) {
+            // A sum of floats must be folded in the same order each time.
+            arguments.0.push(Argument::IsReversed);
         }
         let unrolled_loops = thread::unrolled_loops(&program, &variant, &order);
         let walks_rows = unrolled_loops.values().any(|it| matches!(it, Unrolling::Turns(rows) if !rows.is_empty()));
@@ -165,7 +168,9 @@ impl Schedule for Kernel {
     }
 
     fn function(&self) -> Function {
-        let code = Builder::default();
+        // The other schedules share what they compute by themselves.
+        let is_repetitive = matches!(self.scheme, Scheme::Thread(_) | Scheme::Staged(_));
+        let code = if is_repetitive { Builder::reusing() } else { Builder::default() };
         code.locate(&self.program.nest.notes.file, self.program.nest.main_line());
         match &self.scheme {
             Scheme::Thread(_) => results::gather(&code, self, |work| thread::emit(work, &[])),
@@ -179,9 +184,13 @@ impl Schedule for Kernel {
                 results::gather(&code, self, |work| thread::emit(work, copies));
             }),
         }
-        // With a second block, a multiprocessor has work while the first waits at a barrier.
-        let has_barriers = matches!(self.scheme, Scheme::Product(_) | Scheme::Staged(_));
-        let resident_blocks = if has_barriers { 2 } else { 1 };
+        let resident_blocks = match &self.scheme {
+            // With a second block, a multiprocessor has work while the first waits at a barrier.
+            Scheme::Product(_) => 2,
+            Scheme::Staged(staged) => staged.resident_blocks(),
+            Scheme::Tiles(families) => families.resident_blocks(),
+            _ => 1,
+        };
         Function { resident_blocks, ..code.finish(self.name(), self.arguments.0.len(), self.space.threads as usize) }
     }
 }

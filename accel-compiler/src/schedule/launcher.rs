@@ -17,6 +17,7 @@ pub struct Launcher {
     /// The kernel's arguments, with 0 for what the plan does not decide. The scalars come first.
     arguments: Vec<u64>,
     record_slot: usize,
+    reversal_slot: Option<usize>,
     /// For each array, what it adds to which arguments.
     addends: Vec<Vec<(usize, Addend)>>,
 }
@@ -46,6 +47,7 @@ impl Launcher {
             reduces: kernel.reduces(),
             arguments: vec![0; kernel.arguments.0.len()],
             record_slot: 0,
+            reversal_slot: None,
             addends: kernel.program.nest.arrays.iter().map(|_| Vec::new()).collect(),
         };
         for (slot, argument) in kernel.arguments.0.iter().enumerate() {
@@ -57,6 +59,7 @@ impl Launcher {
                 Argument::Lead => launcher.arguments[slot] = lead,
                 Argument::AllBlocks => launcher.arguments[slot] = geometry.blocks,
                 Argument::Record => launcher.record_slot = slot,
+                Argument::IsReversed => launcher.reversal_slot = Some(slot),
                 Argument::Extent(array, axis) => launcher.addends[array].push((slot, Addend::Extent(axis))),
                 Argument::Address(array) => launcher.addends[array].push((slot, Addend::Address)),
                 Argument::Stride(array, axis) => launcher.addends[array].push((slot, Addend::Steps(axis, 1))),
@@ -79,6 +82,11 @@ impl Launcher {
     /// The most blocks that it has work for.
     pub fn blocks(&self) -> u32 {
         self.blocks
+    }
+
+    /// Makes a launch that it has filled go through its arrays from their ends, and says whether its kernel can.
+    pub fn reverse(&self, launch: &mut Launch) -> bool {
+        self.reversal_slot.map(|slot| launch.arguments[slot] = 1).is_some()
     }
 
     /// Replaces `launch`, whose memory is reused.

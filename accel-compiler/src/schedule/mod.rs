@@ -26,14 +26,17 @@ pub use launcher::Launcher;
 pub use rearrange::Rearrangement;
 pub use results::{CLAIM_WORD, FAILURE_WORDS, Failure};
 pub use self_test::SelfTest;
-pub(crate) use variant::PassedOver;
 pub use variant::Variant;
+pub(crate) use variant::{Form, PassedOver};
 
 use crate::ir::MAX_RANK;
 use crate::kernel_ir::Function;
 
 /// Kernels may read, and discard, up to this many bytes before and after an array.
 pub const MARGIN_BYTES: usize = 256;
+
+/// A row of at most this many bytes is padded only until the next is aligned.
+const MAX_SHORT_PITCH: usize = 64;
 
 /// This many threads keep memory busy, so long as their lanes load side by side.
 const ENOUGH_THREADS: u64 = 1 << 15;

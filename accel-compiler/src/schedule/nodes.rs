@@ -36,10 +36,25 @@ pub(super) fn compute<'a>(
         Node::Op(Op::Or, _) if *ty == Type::Bool && tests_data() => (operands[0].ne(0) | operands[1].ne(0)).truth(),
         Node::Op(op, _) => operands[0].operation(*op, &operands[1..]),
         Node::Cast(_) if operands[0].ty == Type::Bool && ty.is_integer() && ty.bytes() <= 4 => {
-            operands[0].reinterpret(*ty)
+            if tests_data() { flag(code, operands[0]) } else { operands[0] }.reinterpret(*ty)
+        }
+        Node::Select([_, then, otherwise])
+            if ty.is_integer()
+                && ty.bytes() <= 4
+                && [*then, *otherwise].map(|id| &nodes[id].0) == [&Node::Constant(1), &Node::Constant(0)]
+                && tests_data() =>
+        {
+            flag(code, operands[0]).reinterpret(*ty)
         }
         Node::Cast(_) => operands[0].cast(*ty),
         Node::Select(_) => operands[1].only_if(operands[0].ne(0), operands[2]),
         Node::Scalar(_) | Node::Level(_) | Node::Load(_) => unreachable!("the schedule supplies {node:?}"),
     }
+}
+
+/// A `bool` as a number that the assembler cannot trace to its predicate.
+///
+/// It would keep that predicate for each later test of the cell, and a thread has too few of them.
+fn flag<'a>(code: &'a Builder, truth: Term<'a>) -> Term<'a> {
+    code.opaque_one().only_if(truth.ne(0), 0)
 }

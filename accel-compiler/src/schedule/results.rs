@@ -67,7 +67,11 @@ pub(super) fn gather<'a>(code: &'a Builder, kernel: &'a Kernel, emit: impl FnOnc
     let accumulators: &Vec<_> = &kernel.program.nest.accumulators.iter().map(start).collect();
     let work_for = |block| code.block(|done| emit(&Work { code, kernel, block, done, accumulators }));
     if !kernel.strides_over_grid() {
-        return work_for(code.builtin(Builtin::Block));
+        let (block, read) = (code.builtin(Builtin::Block), |argument| kernel.arguments.read(code, U32, argument));
+        return work_for(match kernel.arguments.0.contains(&Argument::IsReversed) {
+            true => block.unless(read(Argument::IsReversed).ne(0), read(Argument::AllBlocks) - 1 - block),
+            false => block,
+        });
     }
     let block = code.builtin(Builtin::Block).variable();
     code.repeat(|| {

@@ -2,14 +2,22 @@
 
 use super::private::{self, PrivateArray};
 use super::staged::{self, Staging};
-use super::{Axes, ENOUGH_THREADS, product, space, thread, tile};
+use super::{Axes, ENOUGH_THREADS, MAX_SHORT_PITCH, product, space, thread, tile};
 use crate::analysis::Program;
 use crate::decline::Decline;
-use crate::ir::{ArrayId, Nest, Value};
-use crate::plan::{Plan, Trips};
+use crate::ir::{Array, ArrayId, Nest, Value};
+use crate::kernel_ir::VECTOR_BYTES;
+use crate::plan::{Doubt, Plan, Trips};
 
 /// A loop before a level is cheap to repeat in each of its threads if it has at most this many steps.
 const MAX_REPEATED_STEPS: u64 = 16;
+
+/// Only a launch of this many accesses can repay a kernel for its own sizes.
+const MIN_SPECIALISED_WORK: u64 = 1 << 20;
+/// The greatest extent, and the greatest stride in bytes, of a compact array.
+const MAX_COMPACT: usize = 1 << 30;
+/// The device pads no row by more.
+const MAX_PADDING_BYTES: usize = 256;
 
 /// The schedule of a kernel, with what the sizes decide of it.
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -22,19 +30,38 @@ pub(super) enum Choice {
     Private(Vec<PrivateArray>),
 }
 
+/// Which form of its nest a kernel runs.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub(crate) enum Form {
+    Written,
+    Interchanged,
+    Widened,
+    Forwarded,
+    /// With the first value and the number of steps of each inner loop.
+    Unrolled(Vec<(i128, u64)>),
+}
+
 /// What a kernel is specialised for, besides its types.
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Variant {
-    /// Which form of the nest it runs: 0 is that which was written.
-    pub(crate) form: usize,
+    pub(crate) form: Form,
+    /// If it runs a part of its nest: how many levels the parts have in common, and its own number.
+    pub(crate) part: Option<[usize; 2]>,
     /// How many levels are spread over the grid.
     pub(super) depth: usize,
     pub(super) checks: Vec<Value>,
+    doubts: Vec<Doubt>,
     pub(super) periodic: Vec<Value>,
     /// For each array, the axis along which its elements are adjacent.
     pub(super) inner_axes: Vec<Option<usize>>,
+    /// Whether every extent and every stride is far below 2^31.
+    pub(super) is_compact: bool,
+    /// For each array of two axes, the bytes from row to row if those are few, and built in.
+    pub(super) short_pitches: Vec<Option<i64>>,
     /// The loops whose bounds are built in.
     pub(super) fixed_loops: Vec<(Value, Trips)>,
+    /// Whether its inner loops are all long, and worth more code.
+    pub(super) has_long_loops: bool,
     pub(super) choice: Choice,
 }
 
@@ -59,6 +86,22 @@ impl RepeatedLoop {
     }
 }
 
+/// No stride spans the outermost axis, which is no shorter than the shortest of those that are not the inner one.
+fn is_compact(array: &Array, shape: &[usize], axes: &Axes) -> bool {
+    let mut outer = shape.to_vec();
+    let row = axes.inner.map_or(1, |axis| outer.remove(axis));
+    outer.sort_unstable();
+    let pitch = row.saturating_mul(array.element.bytes() * array.parts).saturating_add(MAX_PADDING_BYTES);
+    let stride = outer.iter().skip(1).fold(pitch, |bytes, extent| bytes.saturating_mul(*extent));
+    shape.iter().all(|extent| *extent <= MAX_COMPACT) && (outer.is_empty() || stride <= MAX_COMPACT)
+}
+
+fn short_pitch(array: &Array, shape: &[usize], axes: &Axes) -> Option<i64> {
+    let columns = shape[axes.inner.filter(|_| array.rank == 2 && axes.repeated == 0)?];
+    let bytes = columns.checked_mul(array.element.bytes() * array.parts)?;
+    (1..=MAX_SHORT_PITCH).contains(&bytes).then(|| bytes.next_multiple_of(VECTOR_BYTES) as i64)
+}
+
 /// A schedule that could serve a nest of this kind and does not serve the launch: what it offers, and why not.
 pub(crate) type PassedOver = (&'static str, Decline);
 
@@ -70,20 +113,31 @@ impl Variant {
         shapes: &[&[usize]],
         axes: &[Axes],
     ) -> (Variant, Vec<PassedOver>) {
+        let arrays = || program.nest.arrays.iter().zip(shapes).zip(axes);
         let mut variant = Variant {
-            form: 0,
+            form: Form::Written,
+            part: None,
             depth: plan.levels.len(),
             checks: plan.checks.clone(),
+            doubts: plan.doubts.clone(),
             periodic: plan.periodic.clone(),
             inner_axes: axes.iter().map(|axes| axes.inner).collect(),
+            is_compact: arrays().all(|((array, shape), axes)| is_compact(array, shape, axes)),
+            short_pitches: vec![None; shapes.len()],
             fixed_loops: Vec::new(),
+            has_long_loops: false,
             choice: Choice::Thread,
         };
         let mut passed_over = Vec::new();
         variant.choose(program, plan, shapes, &mut passed_over);
         match variant.choice {
             Choice::Tiles => variant.periodic.clear(),
-            Choice::Thread => variant.fixed_loops = thread::fixed_loops(program, plan, variant.depth),
+            Choice::Thread if plan.work >= MIN_SPECIALISED_WORK && program.summary.loops.len() > variant.depth => {
+                variant.fixed_loops = thread::fixed_loops(program, plan, variant.depth);
+                variant.has_long_loops = thread::has_long_loops(program, plan, variant.depth);
+                variant.short_pitches =
+                    arrays().map(|((array, shape), axes)| short_pitch(array, shape, axes)).collect();
+            }
             _ => {}
         }
         (variant, passed_over)
@@ -128,20 +182,47 @@ impl Variant {
 
     /// The variant that most launches need, if the nest can run in parallel at all.
     pub(crate) fn likely(program: &Program) -> Option<Variant> {
-        let (depth, checks) = (program.likely_depth(), program.likely_checks());
+        let (depth, (checks, doubts)) = (program.likely_depth(), program.likely_checks());
         let allows_tiles = program.is_affine() && checks.is_empty() && depth == program.levels.len();
         let choice = if allows_tiles { Choice::Tiles } else { Choice::Thread };
         let inner_axes = program.nest.arrays.iter().map(|array| Some(array.rank - 1)).collect();
-        let (periodic, fixed_loops) = Default::default();
-        (depth > 0).then_some(Variant { form: 0, depth, checks, periodic, inner_axes, fixed_loops, choice })
+        let ((periodic, fixed_loops), short_pitches) = (Default::default(), vec![None; program.nest.arrays.len()]);
+        let variant = Variant {
+            form: Form::Written,
+            part: None,
+            depth,
+            checks,
+            doubts,
+            periodic,
+            inner_axes,
+            is_compact: true,
+            short_pitches,
+            fixed_loops,
+            has_long_loops: false,
+            choice,
+        };
+        (depth > 0).then_some(variant)
     }
 
     pub(crate) fn is_product(&self) -> bool {
         matches!(self.choice, Choice::Product(_))
     }
 
+    /// Whether a thread runs each iteration of at most `depth` levels.
+    pub(crate) fn is_by_threads(&self, depth: usize) -> bool {
+        self.choice == Choice::Thread && self.depth <= depth
+    }
+
+    pub(crate) fn has_tiles(&self) -> bool {
+        self.choice == Choice::Tiles
+    }
+
     pub(super) fn is_checked(&self, site: Value) -> bool {
         self.checks.binary_search(&site).is_ok()
+    }
+
+    pub(super) fn is_in_doubt(&self, site: Value, axis: usize) -> bool {
+        self.doubts.binary_search(&(site, axis)).is_ok()
     }
 
     /// Which of an access's indices picks among adjacent scalars: that of the inner axis, or of a cell's parts.

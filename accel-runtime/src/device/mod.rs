@@ -61,6 +61,7 @@ impl Device {
             Err(decline) => return Err(Error::new(ErrorKind::KernelLoad, decline.describe(nest))),
         };
         queue.interrupt_unless_expected(prepared, gpu);
+        prepared.earlier.iter().try_for_each(|(part, _)| gpu.load(part, embedded))?;
         gpu.load(kernel, embedded)?;
         let are_ready = mappings.map_for(launch, arrays, queue, gpu)?;
         let buffers = arrays.iter().map(|array| mappings.buffer_of(array.owner));

@@ -111,8 +111,8 @@ impl DeviceLaunch<'_> {
         record: (u64, u32),
         gpu: &mut Gpu,
     ) -> Result<u32, Error> {
-        let Gpu { modules, overlap, parameters, stopwatch, stream, .. } = gpu;
-        let Prepared { alone: Ok((kernel, launcher)), plan, .. } = &**self.prepared else {
+        let Gpu { modules, overlap, parameters, stopwatch, stream, ran_backwards, .. } = gpu;
+        let Prepared { alone: Ok(last), earlier, plan, .. } = &**self.prepared else {
             unreachable!("a device takes only a launch that has a kernel and a grid")
         };
         let mut list = SmallVec::<[&Buffer; 16]>::new();
@@ -121,12 +121,18 @@ impl DeviceLaunch<'_> {
         }
         let buffers = list.as_slice();
         overlap.before_kernel(buffers, plan.work, stream)?;
-        launcher.fill(parameters, self.scalars, buffers.iter().map(|buffer| buffer.array()), record);
-        let describe = || Activity::Kernel(vec![(self.name, self.prepared.bytes_used())]);
         let is_due_at_once = self.fusion == Fusion::Never && self.prepared.stage.as_ref().is_ok_and(|it| !it.is_line());
-        let may_wait = !is_due_at_once && plan.work <= MAX_HELD_ACCESSES;
-        let start = if may_wait { Module::start_or_hold } else { Module::start };
-        stopwatch.time(stream, describe, || start(modules.of(kernel), parameters, stream))?;
+        let is_long = plan.work > MAX_HELD_ACCESSES;
+        let start = if is_due_at_once || is_long { Module::start } else { Module::start_or_hold };
+        let describe = || Activity::Kernel(vec![(self.name, self.prepared.bytes_used())]);
+        stopwatch.time(stream, describe, || {
+            earlier.iter().chain([last]).try_for_each(|(kernel, launcher)| {
+                launcher.fill(parameters, self.scalars, buffers.iter().map(|buffer| buffer.array()), record);
+                // The cache holds the part of the arrays that the last kernel ended with, so a long one starts there.
+                *ran_backwards = !*ran_backwards && is_long && launcher.reverse(parameters);
+                start(modules.of(kernel), parameters, stream)
+            })
+        })?;
         buffers.iter().for_each(|buffer| overlap.note_use(buffer));
         Ok(parameters.blocks)
     }

@@ -47,6 +47,8 @@ pub(crate) struct Gpu {
     images: BTreeMap<(usize, usize), LoadedImage>,
     /// The grid and the arguments of the latest kernel, kept so that the next one needs no allocation.
     parameters: Launch,
+    /// Whether the latest kernel of a nest went through its arrays from their ends.
+    ran_backwards: bool,
 }
 
 impl Gpu {
@@ -69,6 +71,7 @@ impl Gpu {
             mailbox,
             images: BTreeMap::new(),
             parameters: Launch::default(),
+            ran_backwards: false,
         })
     }
 

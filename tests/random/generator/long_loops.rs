@@ -13,6 +13,9 @@ type Sizes = [&'static [usize]; 3];
 const PRODUCT_SIZES: Sizes = [&[100, 128], &[104, 128], &[11, 16]];
 const ROW_SIZES: Sizes = [&[4, 8, 32, 33], &[4], &[512, 600, 1024]];
 const BATCH_SIZES: Sizes = [&[3, 9], &[2, 8, 16], &[600, 1024]];
+const SWEEP_SIZES: Sizes = [&[3, 33, 520], &[4], &[40, 256, 1024]];
+const PART_SIZES: Sizes = [&[33, 64], &[4, 40], &[600, 1024]];
+const WINDOW_SIZES: Sizes = [&[100], &[8], &[512, 600]];
 const HISTOGRAM_SIZES: Sizes = [&[4, 64], &[4], &[256, 1100]];
 
 const RANGES: &[&str] = &["0..N", "0..N", "0..N", "1..N", "p..N - 1", "(0..N).rev()", "0..=N - 1"];
@@ -26,6 +29,7 @@ const ROW_LOOPS: &[(&str, &[&str])] = &[
     ("k in 0..steps - 3 * i", &["b[[i, k]]", "x[k + i]"]),
     ("(k, &item) in z[i * steps..(i + 1) * steps].iter().enumerate()", &["item", "x[k]"]),
     ("k in starts[i]..starts[i + 1]", &["z[k]", "x[picks[k % picks.len()] as usize]"]),
+    ("(k, &item) in z[starts[i].min(starts[i + 1])..starts[i + 1]].iter().enumerate()", &["item"]),
 ];
 
 impl Writer {
@@ -33,12 +37,15 @@ impl Writer {
         let (written, read) = (self.number_type(), self.number_type());
         let written = if self.one_in(2) { read } else { written };
         self.declare("s", written, false);
-        let (nest, sizes) = match kind % 6 {
+        let (nest, sizes) = match kind % 9 {
             0 => (self.product(written, read), PRODUCT_SIZES),
             1 => (self.rows(written, read), ROW_SIZES),
             2 => (self.recurrence(written, read), ROW_SIZES),
             3 => (self.batches(written, read), BATCH_SIZES),
             4 => (self.elimination(written, read), ROW_SIZES),
+            5 => (self.sweeps(written, read), SWEEP_SIZES),
+            6 => (self.parts(written, read), PART_SIZES),
+            7 => (self.window(written, read), WINDOW_SIZES),
             _ => (self.histogram(written, read), HISTOGRAM_SIZES),
         };
         let [n, m, steps] = sizes.map(|near| format!("case.near(&{near:?})"));
@@ -99,6 +106,11 @@ case.record(a.all()).record(wide.all()).record(&y).record(&bins);
 
     fn product(&mut self, written: Type, read: Type) -> String {
         let [rows, columns] = [("i", "n"), ("j", "m")].map(|(index, extent)| self.range(index, extent));
+        let triangle = self.pick(&["", "", "", "0..=i", "p..i", "i + 1..m - 1", "i + p - 1..m"]);
+        let (rows, columns) = match triangle {
+            "" => (rows, columns),
+            _ => ("for i in 0..n.min(m - 1)".to_owned(), format!("for j in {triangle}")),
+        };
         let (start, finish) = (self.value(written, 1), self.one_of(&["sum", "sum * $", "a[[i, j]] + sum"], written, 0));
         let steps = self.range("k", "steps");
         let loads = self.pick(&[&["b[[i, k]]", "c[[k, j]]"][..], &["z[i * steps + k]", "c[[k, j]]", "x[k]"]]);
@@ -120,20 +132,80 @@ case.record(a.all()).record(wide.all()).record(&y).record(&bins);
         text += &self.skip("y[i]", written);
         for _ in 0..self.rng.usize(1..=3) {
             let (sum, (header, loads)) = (self.name("sum"), self.pick(ROW_LOOPS));
-            text += &format!("let mut {sum} = {};\nfor {header} {{\n", self.value(written, 0));
+            let (head, tail) = self.spelling(header);
+            text += &format!("let mut {sum} = {};\n{head} {{\n", self.value(written, 0));
             text += &self.nested(|this| {
                 this.scope.indices.push(("k".to_owned(), "z.len()"));
                 let (loads, term) = this.term(loads, read, written);
-                let extra = if this.one_in(4) { this.statements(2, 1) } else { String::new() };
+                let extra = if this.one_in(4) && tail.is_empty() { this.statements(2, 1) } else { String::new() };
                 let stores = ["", "", "wide[[i, k]] = T;", "wide[[i, k]] = P;", "wide[[i, k]] += T;"];
                 let store = if header.contains("starts") { "" } else { this.pick(&stores) };
                 let store = store.replace('P', &sum).replace('T', &term);
-                format!("{loads}{extra}{}\n{store}\n}}\n", this.fold(&sum, &term, written))
+                format!("{loads}{extra}{}\n{store}\n{tail}}}\n", this.fold(&sum, &term, written))
             });
             self.declare(&sum, written, false);
             sums.push(sum);
         }
         format!("{text}y[i] = {};\n}}", sums.join(" + "))
+    }
+
+    /// The head of a loop, and what its body must end in. Now and then a plain range is spelt with `while`.
+    fn spelling(&mut self, header: &str) -> (String, &'static str) {
+        match header.strip_prefix("k in ").filter(|range| !range.starts_with('(')).and_then(|it| it.split_once("..")) {
+            Some((start, end)) if self.one_in(4) => (format!("let mut k = {start};\nwhile k < {end}"), "k += 1;\n"),
+            _ => (format!("for {header}"), ""),
+        }
+    }
+
+    /// Several loops over one row, each of which may load what an earlier one has loaded or stored.
+    fn sweeps(&mut self, written: Type, read: Type) -> String {
+        let (mut text, range) = (self.range("i", "n") + " {\n", self.pick(RANGES).replace('N', "steps"));
+        for _ in 0..self.rng.usize(2..=4) {
+            let (sum, range) = (self.name("sum"), if self.one_in(8) { "1..steps" } else { &range });
+            text += &format!("let mut {sum} = {};\nfor k in {range} {{\n", self.value(written, 0));
+            text += &self.nested(|this| {
+                let loads = this.pick(&[&["b[[i, k]]"][..], &["b[[i, k]]", "x[k]"], &["z[i * steps + k]"], &["x[k]"]]);
+                let (loads, term) = this.term(loads, read, written);
+                let term = this.pick(&["T", "T", "(T + wide[[i, k]])", "wide[[i, k]]"]).replace('T', &term);
+                let stores = ["", "", "wide[[i, k]] = T;", "wide[[i, k]] += T;", "wide[[i, k]] *= T;"];
+                let fold = if this.one_in(3) { String::new() } else { this.fold(&sum, &term, written) };
+                format!("{loads}{fold}\n{}\n}}\n", this.pick(&stores).replace('T', &term))
+            });
+            text += &format!("y[i] += {sum};\n");
+            self.declare(&sum, written, false);
+        }
+        text + "}"
+    }
+
+    /// Nests of loops and single statements in one parallel loop, each of which may use what an earlier one has stored.
+    fn parts(&mut self, written: Type, read: Type) -> String {
+        let rows = self.range("i", "n");
+        let shared = self.one_of(&["$", "$", "$ + y[i]"], written, 1);
+        self.declare("shared", written, false);
+        let part = |this: &mut Writer| {
+            let after = this.one_of(&["", "", "y[i] += wide[[i, 5]];", "a[[i, 0]] = $;"], written, 0);
+            let (loads, term) = this.term(&["b[[i, k]]"], read, written);
+            let other = this.pick(&["shared", "y[i]", "a[[i, 0]]"]);
+            let fold = this.fold("wide[[i, k]]", &format!("({term} + {other})"), written);
+            format!(
+                "for u in p..20 {{\nfor w in 0..steps / 20 {{\nlet k = u * (steps / 20) + w;\n{loads}{fold}\n}}\n}}\n{after}\n"
+            )
+        };
+        let parts: String = (0..self.rng.usize(2..=3)).map(|_| self.nested(part)).collect();
+        format!("{rows} {{\nlet shared: {written} = {shared};\n{parts}}}")
+    }
+
+    /// A window whose size only the launch knows.
+    fn window(&mut self, written: Type, read: Type) -> String {
+        let sample = self.pick(&["b[[i + u, k + w]]", "z[(i + u) * steps + k + w]", "b[[i + 6 - u, k + w - p]]"]);
+        let weight = self.pick(&["c[[u, w]]", "x[w]", "x[u * m + w]"]);
+        let start = self.value(written, 0);
+        let (loads, term) = self.term(&[sample, weight], read, written);
+        let fold = self.fold("sum", &term, written);
+        format!(
+            "for i in p..n - 6 {{\nfor k in 0..steps - 7 {{\nlet mut sum = {start};\nfor u in 0..=p + 2 {{\n\
+             for w in p..m - 1 {{\n{loads}{fold}\n}}\n}}\nwide[[i, k]] = sum;\n}}\n}}"
+        )
     }
 
     /// Now and then, a statement that skips the rest of some iterations.

@@ -41,10 +41,8 @@ impl<'a> Term<'a> {
 }
 
 impl<'a> Condition<'a> {
-    fn define(code: &'a Builder, make: impl FnOnce(Reg) -> Instruction) -> Self {
-        let predicate = code.register(Class::Predicate);
-        code.append(make(predicate));
-        Condition { code, predicate }
+    fn define(code: &'a Builder, make: impl Fn(Reg) -> Instruction) -> Self {
+        Condition { code, predicate: code.result(Class::Predicate, make) }
     }
 
     fn logic(self, opcode: Opcode, operands: &[Reg]) -> Self {
@@ -54,6 +52,11 @@ impl<'a> Condition<'a> {
     fn select(self, ty: Type, then: impl IntoOperand, otherwise: impl IntoOperand) -> Term<'a> {
         let (predicate, operands) = (self.predicate, [then.operand(ty), otherwise.operand(ty)]);
         self.code.define(ty, |result| Instruction::Select { ty: register_type(ty), result, predicate, operands })
+    }
+
+    /// Where two conditions hold. `None` holds everywhere.
+    pub(crate) fn both(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        first.into_iter().chain(second).reduce(|first, second| first & second)
     }
 
     /// As a `bool`.

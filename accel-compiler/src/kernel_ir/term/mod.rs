@@ -55,8 +55,13 @@ impl IntoOperand for Bits {
 impl Term<'_> {
     /// Computes in this term's type, and gives a result of the type `ty`.
     pub(super) fn compute(self, opcode: Opcode, operands: &[Operand], ty: Type) -> Self {
-        let (computed_in, operands) = (register_type(self.ty), operands.into());
-        self.code.define(ty, |result| Instruction::Compute { opcode, ty: computed_in, result, operands })
+        let computed_in = register_type(self.ty);
+        self.code.define(ty, |result| Instruction::Compute {
+            opcode,
+            ty: computed_in,
+            result,
+            operands: operands.into(),
+        })
     }
 
     pub(super) fn unary(self, opcode: Opcode) -> Self {
@@ -108,6 +113,12 @@ impl Term<'_> {
     pub(crate) fn mul_add(self, factor: impl IntoOperand, addend: impl IntoOperand) -> Self {
         let operands = [Operand::Reg(self.reg), factor.operand(self.ty), addend.operand(self.ty)];
         self.compute(Opcode::MulAdd, &operands, self.ty)
+    }
+
+    /// Adds the whole product of two 32-bit integers to an integer of 64 bits.
+    pub(crate) fn wide_mul_add(self, factor: impl IntoOperand, addend: Self) -> Self {
+        let operands = [Operand::Reg(self.reg), factor.operand(self.ty), Operand::Reg(addend.reg)];
+        self.compute(Opcode::WideMulAdd, &operands, addend.ty)
     }
 
     pub(super) fn mul_high(self, other: impl IntoOperand) -> Self {

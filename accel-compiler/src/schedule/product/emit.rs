@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::{Product, SIDE_THREADS, Side, THREADS};
 use crate::ir::Type::{self, I64, U32, U64};
-use crate::ir::{Inst, Nest, Stmt, Value, filtered, instructions};
+use crate::ir::{Fold, Inst, Nest, Stmt, Value, filtered, instructions};
 use crate::kernel_ir::{Builtin, Condition, Pointer, Space, Term, VECTOR_BYTES, register_type};
 use crate::schedule::arguments::Argument;
 use crate::schedule::results::Work;
@@ -49,6 +49,10 @@ pub(in crate::schedule) fn emit<'a>(work: &'a Work<'a>, product: &'a Product) {
     let (block, buffer_bytes) = Block::new(work, product);
     let buffers = code.reserve_shared(2 * buffer_bytes as usize);
     let mut cells = block.cells(nest);
+    if let Some(condition) = product.condition_of_effects(nest) {
+        let has_effect = cells.iter().map(|cell| cell.is_inside & cell.thread.holds(condition)).reduce(|a, b| a | b);
+        work.done.take_unless(block.any_thread(has_effect.expect("a tile has cells")));
+    }
 
     let (count, first, buffer) = (block.steps[1], code.variable(U64, 0), code.variable(U32, 0));
     let ahead: Vec<_> = block.fetch(first.get()).into_iter().map(Term::variable).collect();
@@ -110,6 +114,18 @@ impl<'a> Block<'a> {
         });
         let (number, steps) = (work.code.builtin(Builtin::ThreadX), common.start_and_count(&product.range));
         (Block { work, product, common, number, ends, steps, planes }, bytes)
+    }
+
+    /// Whether a condition holds in any thread of the block.
+    fn any_thread(&self, holds: Condition<'a>) -> Condition<'a> {
+        let (code, flag) = (self.work.code, self.work.code.reserve_shared(4));
+        // The first barrier is for a block that takes several turns.
+        code.barrier();
+        flag.pointer(Space::Shared, U32).store(&[flag.constant(0)], Some(self.number.eq(0)));
+        code.barrier();
+        holds.then(|| flag.constant(1).fold_into(flag, Space::Shared, Fold::Or));
+        code.barrier();
+        flag.pointer(Space::Shared, U32).load().ne(0)
     }
 
     /// The thread's first column in the block, or with `side` 1, its first row.

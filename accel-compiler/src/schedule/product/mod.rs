@@ -13,7 +13,7 @@ pub(super) use emit::emit;
 use super::Variant;
 use crate::analysis::Program;
 use crate::decline::Decline;
-use crate::ir::{For, Inst, Stmt, Value, filtered, instructions, is_loop_free};
+use crate::ir::{For, Inst, Nest, Stmt, Value, filtered, instructions, is_loop_free};
 use crate::plan::Plan;
 
 /// The threads along each side of a block.
@@ -167,6 +167,14 @@ impl Product {
             }
             _ => Ok(()),
         }
+    }
+
+    /// A condition from before the loop, without which an iteration has no effect.
+    fn condition_of_effects(&self, nest: &Nest) -> Option<Value> {
+        let is_effect = |value: Value| matches!(nest.inst(value), Inst::Store(..) | Inst::Reduce(..));
+        let (Stmt::If(condition, _, otherwise), before) = self.suffix.split_last()? else { return None };
+        let has_others = [&self.prefix, before, otherwise].into_iter().flat_map(instructions).any(is_effect);
+        (!has_others && *condition < self.range.index).then_some(*condition)
     }
 
     /// The iterations along each side of a block.

@@ -1,8 +1,9 @@
 //! Decides from a launch's sizes whether staging pays, and how each loop is dealt out.
 
+use super::held::Holding;
 use super::rows::Rows;
-use super::split::Split;
-use super::{Deal, Staged};
+use super::split::{Shift, Split};
+use super::{Deal, HELD_BYTES, Staged};
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{For, Stmt, Value, is_loop_free, walk};
@@ -14,10 +15,12 @@ use crate::schedule::{ENOUGH_THREADS, Variant};
 const MIN_WORK: u64 = 1 << 14;
 /// A loop with fewer steps is left to the thread of its row.
 const MIN_STEPS: u64 = 32;
-/// Blocks get fewer rows until there are this many, which fill a large device twice.
+/// Blocks get as few rows as makes at most this many, all of which a large device holds at once.
 const WANTED_BLOCKS: u64 = 256;
 /// The lanes of a load should cover at least this many elements.
 const MIN_ROWS_ACROSS: u64 = 8;
+/// Where all rows load the same, this many threads compute faster than blocks that hand their terms over.
+const ENOUGH_THREADS_TO_COMPUTE: u64 = 1 << 13;
 const MAX_INSTRUCTIONS: usize = 2000;
 
 /// What a launch's sizes decide.
@@ -25,6 +28,10 @@ const MAX_INSTRUCTIONS: usize = 2000;
 pub(in crate::schedule) struct Staging {
     /// The rows of a block: a power of two, up to a warp.
     pub(super) rows: usize,
+    /// The steps of each row that it keeps in shared memory between loops, or 0.
+    pub(super) held_steps: usize,
+    /// Whether a few blocks would be left to run by themselves, unless each takes fewer registers.
+    pub(super) is_crowded: bool,
     pub(super) loops: Vec<Sharing>,
 }
 
@@ -46,6 +53,8 @@ struct Votes {
     across: usize,
     /// Whether one that wants to go along has memory of its own in each iteration of all the levels.
     streams: bool,
+    /// Whether any differs from row to row, and from step to step.
+    has_own: bool,
 }
 
 /// How to stage a launch, if that pays. The rows are the iterations of the last level of `variant`.
@@ -64,7 +73,7 @@ pub(in crate::schedule) fn choose(program: &Program, plan: &Plan, variant: &Vari
             Stmt::For(range) if is_loop_free(&range.body) && !is_short(range) => {
                 let (index, most) = (range.index, plan.trips[&range.index].most);
                 let is_independent = plan.independent_loops.contains(&index);
-                let Votes { along, across, streams } = votes(program, variant, range, is_independent);
+                let Votes { along, across, streams, has_own } = votes(program, variant, range, is_independent);
                 let deal = match most {
                     None => Deal::Packed,
                     Some(_) if across > along && adjacent_rows >= MIN_ROWS_ACROSS => Deal::Across,
@@ -72,9 +81,11 @@ pub(in crate::schedule) fn choose(program: &Program, plan: &Plan, variant: &Vari
                 };
                 // With several levels, the thread schedule can choose the one whose lanes load side by side.
                 let suits_memory = variant.depth == 1 || along > across || deal == Deal::Across;
-                let starts_alike = program.linears.is_uniform(range.start);
-                pays |= all_rows < ENOUGH_THREADS && suits_memory
-                    || along > across && streams && (most.is_some() || !starts_alike);
+                let start = Shift::find(program, variant, range).map_or(range.start, |shift| shift.base);
+                let starts_alike = [start, range.start].iter().all(|start| program.linears.is_uniform(*start));
+                let enough = if has_own { ENOUGH_THREADS } else { ENOUGH_THREADS_TO_COMPUTE };
+                pays |=
+                    all_rows < enough && suits_memory || along > across && streams && (most.is_some() || !starts_alike);
                 let most = most.map_or(u64::MAX, |most| most.min(1 << 12).next_power_of_two());
                 loops.push(Sharing { index, deal, most, is_independent });
             }
@@ -102,9 +113,24 @@ pub(in crate::schedule) fn choose(program: &Program, plan: &Plan, variant: &Vari
         return Err(Decline::new(reason));
     }
     let least = if loops.iter().any(|sharing| sharing.deal == Deal::Across) { MIN_ROWS_ACROSS } else { 1 };
-    let rows = (all_rows / WANTED_BLOCKS).clamp(least, WARP as u64).min(adjacent_rows);
-    let staging = Staging { rows: 1 << rows.ilog2(), loops };
-    Staged::new(program, variant, &staging).map(|_| staging)
+    let rows = all_rows.div_ceil(WANTED_BLOCKS).clamp(least, WARP as u64).next_power_of_two().min(adjacent_rows);
+    let is_crowded = (WANTED_BLOCKS + 1..=WANTED_BLOCKS * 3 / 2).contains(&all_rows.div_ceil(WARP as u64));
+    let is_light = loops.iter().all(|sharing| plan.trips[&sharing.index].start.is_some()) && loops.len() == 1;
+    let staging = Staging { rows: 1 << rows.ilog2(), held_steps: 0, is_crowded: is_crowded && is_light, loops };
+    let staged = Staged::new(program, variant, &staging)?;
+    let holding = with_held_rows(program, plan, &staged, &staging);
+    Ok(holding.filter(|holding| Staged::new(program, variant, holding).is_ok()).unwrap_or(staging))
+}
+
+/// A staging whose blocks hold their rows from loop to loop, if those fit and that pays.
+fn with_held_rows(program: &Program, plan: &Plan, staged: &Staged, staging: &Staging) -> Option<Staging> {
+    let holding = Holding::new(program, staged);
+    let room = HELD_BYTES.checked_div(holding.planes.iter().sum())?;
+    let steps = usize::try_from(plan.trips[holding.handovers.keys().next()?].most?).ok()?;
+    let rows = staging.rows.min(1 << room.checked_div(steps)?.checked_ilog2()?);
+    let held_steps = steps.next_power_of_two().min(room / rows);
+    let goes_along = staging.loops.iter().all(|sharing| sharing.deal == Deal::Along);
+    (goes_along && holding.pays(program, staged, rows)).then(|| Staging { rows, held_steps, ..staging.clone() })
 }
 
 fn votes(program: &Program, variant: &Variant, range: &For, is_independent: bool) -> Votes {
@@ -112,6 +138,8 @@ fn votes(program: &Program, variant: &Variant, range: &For, is_independent: bool
     let row = levels[variant.depth - 1];
     for site in Split::new(program, variant, range, is_independent).shared_accesses(program) {
         let Some((array, indices)) = program.nest.inst(site).access() else { continue };
+        let follows = |index: &Value| program.causes[site.0].volatile || program.causes[site.0].loops.contains(index);
+        votes.has_own |= follows(&row) && follows(&range.index);
         let Some(column) = variant.inner_axes[array.0].map(|axis| program.form(indices[axis])) else { continue };
         let is_near = |index: Value| {
             column.terms.get(&index).and_then(|step| step.as_constant()).is_some_and(|step| step.abs() < 8)

@@ -3,14 +3,15 @@
 //! A shared loop runs in rounds. In each, the producers compute a chunk into registers while the owners run the chain
 //! of the chunk before. Then, between two barriers, the producers take the chain's results and leave the new terms.
 
+use super::items::{Item, Shortcut, Turn};
 use super::{Deal, Segment, SharedLoop, Staged};
 use crate::ir::Type::{self, U32, U64};
 use crate::ir::{Fold, Stmt, instructions};
-use crate::kernel_ir::{Builder, Builtin, Condition, Pointer, Space, Term, Variable, WARP, register_type};
+use crate::kernel_ir::{Builder, Builtin, Condition, Exit, Pointer, Space, Term, Variable, WARP, register_type};
 use crate::schedule::arguments::Argument;
 use crate::schedule::results::Work;
 use crate::schedule::space;
-use crate::schedule::thread::{Attempt, Thread};
+use crate::schedule::thread::Thread;
 
 /// No launch could finish a longer loop, and the lengths of a block's rows must add up without overflow.
 const MAX_STEPS: i64 = 1 << 58;
@@ -37,6 +38,8 @@ pub(in crate::schedule) struct Memory<'a> {
     end: Pointer<'a>,
     tables: Term<'a>,
     chunk: Term<'a>,
+    /// The rows that stay here from one loop to the next.
+    pub(super) held: Term<'a>,
 }
 
 /// What all the threads of a block know, and what an owner knows of its row.
@@ -70,10 +73,11 @@ impl<'a> Memory<'a> {
         let has_failed = code.reserve_shared(16);
         let tables = code.reserve_shared(8 * WARP * (2 + most(&|shared| shared.published.len())));
         let chunk = code.reserve_shared(most(&|shared| shared.plane_offset(staged, shared.planes.len())));
+        let held = code.reserve_shared(staged.rows * staged.held_steps * staged.held_planes.iter().sum::<usize>());
         let is_first = code.builtin(Builtin::ThreadX).eq(0);
         has_failed.pointer(Space::Shared, U32).store(&[code.constant(U32, 0)], Some(is_first));
         let [has_gaps, end] = [(U32, 4), (U64, 8)].map(|(ty, at)| has_failed.pointer(Space::Shared, ty).offset(at));
-        Memory { has_failed, has_gaps, end, tables, chunk }
+        Memory { has_failed, has_gaps, end, tables, chunk, held }
     }
 
     pub(in crate::schedule) fn emit(self, work: &'a Work<'a>, staged: &'a Staged) {
@@ -98,9 +102,7 @@ impl<'a> Memory<'a> {
         for segment in &staged.segments {
             match segment {
                 Segment::Owned(body) => block.as_owner(&mut owner, body, |owner| owner.body(body)),
-                Segment::Shared(shared) if let Some(joins) = &shared.joins => {
-                    block.unordered_loop(&mut owner, shared, joins)
-                }
+                Segment::Shared(shared) if shared.joins.is_some() => block.unordered_loop(&mut owner, shared),
                 Segment::Shared(shared) => block.shared_loop(&mut owner, shared),
                 Segment::Guard(condition, truth) => {
                     let holds = owner.holds(*condition);
@@ -161,7 +163,7 @@ impl<'a> Block<'a> {
         (thread, row.ge((own - first).cast(U32)))
     }
 
-    fn has_checks(&self, body: &[Stmt]) -> bool {
+    pub(super) fn has_checks(&self, body: &[Stmt]) -> bool {
         instructions(body).into_iter().any(|site| self.work.kernel.variant.is_checked(site))
     }
 
@@ -195,8 +197,21 @@ impl<'a> Block<'a> {
             code.barrier();
             return Span { own: [count.constant(0), count], bias: start, end: count };
         }
-        let [start, count] = owner.start_and_count(range);
-        // Every warp takes part in the shuffles, and the first one's results count.
+        let [first, last, bias] = [(); 3].map(|()| code.variable(U64, 0));
+        code.builtin(Builtin::Warp).eq(0).then(|| {
+            let found = self.publish_bounds(owner, shared);
+            [first, last, bias].into_iter().zip(found).for_each(|(variable, term)| variable.set(term));
+        });
+        code.barrier();
+        Span { own: [first.get(), last.get()], bias: bias.get(), end: self.memory.end.load() }
+    }
+
+    /// Has the owners' warp fill in the tables. Gives the positions at which an owner's row starts and ends, and its bias.
+    fn publish_bounds(&self, owner: &Thread<'a>, shared: &SharedLoop) -> [Term<'a>; 3] {
+        let (code, rows) = (self.work.code, self.staged.rows as i64);
+        let (row, is_owner) = (self.memory.row(self.number), self.number.lt(rows));
+        let [start, count] = owner.start_and_count(&shared.range);
+        let start = shared.shift.map_or(start, |shift| start + owner.term(shift.base).cast(U64));
         let count = count.min(MAX_STEPS).only_if(self.is_active.get().ne(0), 0);
         let distances = (0..rows.ilog2()).map(|bit| 1 << bit);
         let so_far = distances.clone().fold(count, |so_far, lanes| {
@@ -214,8 +229,7 @@ impl<'a> Block<'a> {
                 distances.fold(has_gap, |any, lanes| any | any.shuffle(-lanes).only_if(self.number.ge(lanes), 0));
             self.memory.has_gaps.store(&[has_gaps], Some(self.number.eq(rows - 1)));
         }
-        code.barrier();
-        Span { own: [first, first + count], bias, end: self.memory.end.load() }
+        [first, first + count, bias]
     }
 
     fn shared_loop(&self, owner: &mut Thread<'a>, shared: &'a SharedLoop) {
@@ -225,7 +239,7 @@ impl<'a> Block<'a> {
         let (has_chain, is_producer) = (!split.chain.is_empty(), self.number.ge(WARP as i64));
         let synchronise = || _ = (has_chain || can_fail).then(|| code.barrier());
         let next = code.variable(U64, 0);
-        code.repeat(|| {
+        let round = |done: Exit<'a>| {
             let (first, was_active) = (next.get(), self.is_active.get());
             let (has_chunk, has_previous) = (is_producer & first.lt(span.end), first.ne(0));
             let (terms, must_redo) = self.produce(shared, span, first, has_chunk);
@@ -233,6 +247,10 @@ impl<'a> Block<'a> {
                 has_previous.then(|| {
                     self.as_owner(owner, &split.chain, |owner| self.chain(owner, shared, span, first - steps))
                 });
+            }
+            if has_chain && split.chain_stores.is_empty() && !self.has_checks(&split.chain) {
+                // The last round leaves the producers nothing to wait for.
+                done.take_unless(first.lt(span.end));
             }
             synchronise();
             if !split.chain_stores.is_empty() {
@@ -252,6 +270,10 @@ impl<'a> Block<'a> {
             next.increase(steps);
             let has_more = if has_chain { first } else { next.get() }.lt(span.end);
             if can_fail { has_more & self.memory.is_sound() } else { has_more }
+        };
+        code.block(|done| {
+            let mut round = round;
+            code.repeat(|| round(done));
         });
         match (has_chain || can_fail, can_fail) {
             (false, _) => code.barrier(),
@@ -274,28 +296,26 @@ impl<'a> Block<'a> {
         let declare = |_| split.terms.iter().map(|term| code.declare(nest.ty(*term))).collect();
         let (terms, must_redo): (Vec<Vec<Variable>>, _) =
             ((0..shared.turns).map(declare).collect(), code.declare(Type::Bool));
-        let mut attempt = Attempt::default();
-        has_chunk.then(|| {
-            let mut items = self.items(shared, span, first);
+        let mut can_fail = false;
+        let attempt_all = |shortcut: Option<Shortcut<'a>>| {
+            let mut items = self.items(shared, span, first, shortcut);
+            items.iter_mut().for_each(|item| self.take_held(shared, item));
+            let mut iterations: Vec<_> = items.iter_mut().map(|item| (&mut item.thread, item.mask)).collect();
+            let proved = Thread::attempt_together(&mut iterations, &split.free);
+            proved.into_iter().for_each(|proved| must_redo.set((!proved).truth()));
             for (item, terms) in items.iter_mut().zip(&terms) {
-                item.thread.attempt(&mut attempt, (!shared.is_even).then_some(item.is_inside), &split.free);
                 terms.iter().zip(&split.terms).for_each(|(variable, term)| variable.set(item.thread.term(*term)));
+                self.store_free(shared, item, proved);
             }
-            attempt.proved.into_iter().for_each(|proved| must_redo.set((!proved).truth()));
-            for item in &mut items {
-                let guard = attempt.proved.map_or(item.is_inside, |proved| proved & item.is_inside);
-                split
-                    .free_stores
-                    .iter()
-                    .for_each(|(site, new)| item.thread.store(*site, item.thread.term(*new), Some(guard)));
-            }
-        });
-        (terms, attempt.proved.map(|_| must_redo))
+            can_fail = proved.is_some();
+        };
+        has_chunk.then(|| self.with_shortcut(shared, span, first, attempt_all));
+        (terms, can_fail.then_some(must_redo))
     }
 
     pub(super) fn deposit(&self, shared: &SharedLoop, terms: &[Vec<Variable<'a>>]) {
-        for (turn, terms) in (0..).zip(terms) {
-            let slot = self.slot_of(shared, self.number.constant(turn));
+        for (turn, terms) in terms.iter().enumerate() {
+            let slot = self.slot_of(shared, Turn::Known { chunk: 0, turn });
             for (plane, term) in terms.iter().map(|term| term.get()).enumerate() {
                 self.memory.slot((self.staged, shared), plane, slot, term.ty).store(&[term], None);
             }
@@ -306,13 +326,14 @@ impl<'a> Block<'a> {
     fn produce_plainly(&self, shared: &SharedLoop, span: Span<'a>, first: Term<'a>) {
         let (code, split, turn) = (self.work.code, &shared.split, self.work.code.variable(U32, 0));
         code.repeat(|| {
-            let mut item = self.item(shared, span, first, turn.get(), None);
-            item.is_inside.then(|| {
+            let mut item = self.item(shared, span, first, Turn::Running(turn.get()), None);
+            item.mask.unwrap_or(item.is_inside).then(|| {
                 let has_failed = code.variable(Type::Bool, 1);
                 split.terms.iter().for_each(|term| item.thread.keep(*term));
+                self.take_held(shared, &mut item);
                 item.thread.until_failure(|thread| {
                     thread.body(&split.free);
-                    split.free_stores.iter().for_each(|(site, new)| thread.store(*site, thread.term(*new), None));
+                    self.store_free(shared, &mut Item { thread: thread.clone(), ..item }, None);
                     for (plane, term) in split.terms.iter().map(|term| thread.term(*term)).enumerate() {
                         self.memory.slot((self.staged, shared), plane, item.slot, term.ty).store(&[term], None);
                     }
@@ -327,7 +348,7 @@ impl<'a> Block<'a> {
 
     /// Stores what the chain has left in the chunk at `first`.
     fn store_results(&self, shared: &SharedLoop, span: Span<'a>, first: Term<'a>) {
-        for mut item in self.items(shared, span, first) {
+        for mut item in self.items(shared, span, first, None) {
             item.thread.compute(&shared.split.indices);
             for (plane, (site, new)) in shared.split.chain_stores.iter().enumerate() {
                 let ty = self.work.kernel.program.nest.ty(*new);

@@ -2,8 +2,8 @@
 
 use super::emit::{Block, Span, Table};
 use super::{Deal, SharedLoop};
-use crate::ir::Type::U64;
-use crate::kernel_ir::{Condition, Term, Variable, WARP};
+use crate::ir::Type::{U32, U64};
+use crate::kernel_ir::{Condition, Term, WARP};
 use crate::schedule::thread::Thread;
 
 /// One step of one row, as a producer has it.
@@ -12,79 +12,132 @@ pub(super) struct Item<'a> {
     pub(super) thread: Thread<'a>,
     /// Whether there is such a step.
     pub(super) is_inside: Condition<'a>,
+    /// Where it may load, unless it may everywhere.
+    pub(super) mask: Option<Condition<'a>>,
+    /// Its row and its position.
+    pub(super) place: [Term<'a>; 2],
     /// The number of its slot in each plane.
     pub(super) slot: Term<'a>,
 }
 
+/// Which of a producer's items of a chunk is meant.
+#[derive(Clone, Copy)]
+pub(super) enum Turn<'a> {
+    /// Only a loop that needs no order takes more than one chunk in a round.
+    Known {
+        chunk: usize,
+        turn: usize,
+    },
+    Running(Term<'a>),
+}
+
+/// What holds for most rounds of a loop, and makes their items cheaper.
+#[derive(Clone, Copy)]
+pub(super) enum Shortcut<'a> {
+    /// Every step exists.
+    Whole,
+    /// The rows lie end to end, as those of a sparse matrix do. They share this bias, and an item need not find its row.
+    CommonBias(Term<'a>),
+}
+
 impl<'a> Block<'a> {
     /// This producer's items of the chunk at the position `first`.
-    pub(super) fn items(&self, shared: &SharedLoop, span: Span<'a>, first: Term<'a>) -> Vec<Item<'a>> {
-        let turns: Vec<Term> = (0..shared.turns as i64).map(|turn| self.number.constant(turn)).collect();
-        let biases = (!shared.needs_row).then(|| self.packed_biases(shared, first, &turns));
-        let bias = |turn: usize| biases.as_ref().map(|biases| biases[turn].get());
-        turns.iter().enumerate().map(|(number, turn)| self.item(shared, span, first, *turn, bias(number))).collect()
+    pub(super) fn items(
+        &self,
+        shared: &SharedLoop,
+        span: Span<'a>,
+        first: Term<'a>,
+        shortcut: Option<Shortcut<'a>>,
+    ) -> Vec<Item<'a>> {
+        (0..shared.turns).map(|turn| self.item(shared, span, first, Turn::Known { chunk: 0, turn }, shortcut)).collect()
     }
 
-    /// The bias of each turn. Rows that lie end to end, as those of a sparse matrix do, share one and need no search.
-    fn packed_biases(&self, shared: &SharedLoop, first: Term<'a>, turns: &[Term<'a>]) -> Vec<Variable<'a>> {
-        let bias_of = |row: Term<'a>| Table::Bias.entry(self.memory.row(row), U64).load();
-        let common = bias_of(self.number.constant(0));
-        let biases: Vec<Variable> = turns.iter().map(|_| common.variable()).collect();
-        self.memory.has_gaps.load().ne(0).then(|| {
-            for (bias, turn) in biases.iter().zip(turns) {
-                bias.set(bias_of(self.row_at(first + self.row_and_step(shared, *turn)[1].cast(U64))));
+    /// Has `work` write the round at the position `first`, and write it again for where a shortcut holds.
+    pub(super) fn with_shortcut(
+        &self,
+        shared: &SharedLoop,
+        span: Span<'a>,
+        first: Term<'a>,
+        mut work: impl FnMut(Option<Shortcut<'a>>),
+    ) {
+        let (holds, shortcut) = match () {
+            _ if !shared.needs_row => {
+                let bias = Table::Bias.entry(self.memory.row(self.number.constant(0)), U64).load();
+                (self.memory.has_gaps.load().eq(0), Shortcut::CommonBias(bias))
             }
-        });
-        biases
+            _ if shared.is_even && !shared.has_one_step(self.staged) => {
+                ((span.end - first).ge(shared.round_steps(self.staged)), Shortcut::Whole)
+            }
+            _ => return work(None),
+        };
+        holds.branch(|holds| work(holds.then_some(shortcut)));
     }
 
     /// The row of this producer's item in a turn, and its step within the chunk. A packed deal has one long row.
-    fn row_and_step(&self, shared: &SharedLoop, turn: Term<'a>) -> [Term<'a>; 2] {
+    ///
+    /// The step is the sum of a `u32` that is the producer's own, and a `u64` that is the turn's.
+    fn row_and_step(&self, shared: &SharedLoop, turn: Turn<'a>) -> (Term<'a>, [Term<'a>; 2]) {
         let (producers, producer) = (self.staged.producers as i64, self.number - WARP as i64);
-        // Each number is split so that the assembler sees what stays the same from turn to turn.
-        let split = |length: i64| match length <= producers {
-            true => [turn.mul_add(producers / length, producer / length), producer % length],
-            false => [turn / (length / producers), (turn % (length / producers)).mul_add(producers, producer)],
+        let is_across = shared.deal == Deal::Across;
+        let (row, step) = if is_across { (1, 0) } else { (0, 1) };
+        let length = if is_across { self.staged.rows as i64 } else { shared.chunk_steps(self.staged) };
+        let own =
+            if length < producers { [producer / length, producer % length] } else { [producer.constant(0), producer] };
+        let of_turn = match turn {
+            Turn::Known { chunk, turn } => {
+                let mut parts = [turn as i64 * producers / length, turn as i64 * producers % length];
+                parts[step] += chunk as i64 * shared.chunk_steps(self.staged);
+                parts.map(|part| self.work.code.constant(U64, part))
+            }
+            Turn::Running(turn) => [turn * producers / length, turn * producers % length].map(|part| part.cast(U64)),
         };
-        if shared.deal != Deal::Across {
-            return split(shared.chunk_steps(self.staged));
-        }
-        let [step, row] = split(self.staged.rows as i64);
-        [row, step]
+        (own[row] + of_turn[row].cast(U32), [own[step], of_turn[step]])
     }
 
-    pub(super) fn slot_of(&self, shared: &SharedLoop, turn: Term<'a>) -> Term<'a> {
-        let ([row, step], [row_stride, step_stride]) = (self.row_and_step(shared, turn), shared.strides(self.staged));
-        row.mul_add(row_stride, step * step_stride)
+    pub(super) fn slot_of(&self, shared: &SharedLoop, turn: Turn<'a>) -> Term<'a> {
+        let ((row, [own, of_turn]), strides) = (self.row_and_step(shared, turn), shared.strides(self.staged));
+        row.mul_add(strides[0], (own + of_turn.cast(U32)) * strides[1])
     }
 
-    /// One that is given its `bias` does not learn its row.
     pub(super) fn item(
         &self,
         shared: &SharedLoop,
         span: Span<'a>,
         first: Term<'a>,
-        turn: Term<'a>,
-        bias: Option<Term<'a>>,
+        turn: Turn<'a>,
+        shortcut: Option<Shortcut<'a>>,
     ) -> Item<'a> {
-        let [row, step] = self.row_and_step(shared, turn);
-        let position = first + step.cast(U64);
-        let row = if shared.deal == Deal::Packed && bias.is_none() { self.row_at(position) } else { row };
+        let (row, [own, of_turn]) = self.row_and_step(shared, turn);
+        let position = (first + own.cast(U64)).plus(of_turn);
+        // Within a round, 32 bits can tell the steps apart.
+        let (step, left) = (own + of_turn.cast(U32), (span.end - first).min(shared.round_steps(self.staged)).cast(U32));
+        let (exists, nearest) = (step.lt(left), step.min(left - 1));
+        let bias = if let Some(Shortcut::CommonBias(bias)) = shortcut { Some(bias) } else { None };
+        let row =
+            if shared.deal == Deal::Packed && bias.is_none() { self.row_at(first.plus_narrow(nearest)) } else { row };
         let (entries, (mut thread, has_row)) = (self.memory.row(row), self.thread_for(row));
         let bias = || bias.unwrap_or_else(|| Table::Bias.entry(entries, U64).load());
-        let (index, is_inside) = match shared.deal {
-            _ if shared.is_even => (span.bias + position.min(span.end - 1), has_row & position.lt(span.end)),
-            Deal::Packed => (bias() + position, position.lt(span.end)),
-            _ => (bias() + position, position.lt(Table::Extent.entry(entries, U64).load())),
+        // Where that is cheap, spare lanes repeat the last step, and need no mask.
+        let (index, is_inside, mask) = match (shared.deal, shortcut) {
+            (_, Some(Shortcut::Whole)) => (span.bias.plus(position), has_row, None),
+            (Deal::Packed, _) => ((bias() + first).plus_narrow(nearest), exists, None),
+            _ if shared.is_even && self.staged.held_steps == 0 => {
+                ((span.bias + first).plus_narrow(nearest), has_row & exists, None)
+            }
+            _ if shared.is_even => (span.bias.plus(position), has_row & exists, Some(exists)),
+            _ => {
+                let exists = position.lt(Table::Extent.entry(entries, U64).load());
+                (bias().plus(position), exists, Some(exists))
+            }
         };
         let nest = &self.work.kernel.program.nest;
-        thread.define(shared.range.index, index.cast(nest.ty(shared.range.index)));
+        thread.define(shared.counter(), index.cast(nest.ty(shared.range.index)));
         thread.compute(&shared.recipe);
         for (position, value) in shared.published.iter().enumerate() {
             let ty = nest.ty(*value);
             thread.define(*value, Table::Published(position).entry(entries, ty).load().reinterpret(ty));
         }
-        Item { thread, is_inside, slot: self.slot_of(shared, turn) }
+        Item { thread, is_inside, mask, place: [row, position], slot: self.slot_of(shared, turn) }
     }
 
     /// The last row that starts no later than `position`, by bisection. Any empty row before it starts there too.

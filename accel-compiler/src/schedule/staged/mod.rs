@@ -8,6 +8,7 @@
 mod chain;
 mod choice;
 mod emit;
+mod held;
 mod items;
 mod rows;
 mod split;
@@ -18,26 +19,38 @@ use std::collections::BTreeSet;
 use choice::Sharing;
 pub(super) use choice::{Staging, choose};
 pub(super) use emit::Memory;
+use held::{Handover, Holding};
 use rows::{Rows, Stretch};
-use split::Split;
+use split::{Shift, Split};
 
 use super::Variant;
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{For, Inst, Op, Stmt, Value, filtered, instructions};
-use crate::kernel_ir::{WARP, register_type};
+use crate::kernel_ir::{VECTOR_BYTES, WARP, register_type};
 
 /// What the terms of a chunk may take.
 const SHARED_BYTES: usize = 36 << 10;
 const PRODUCERS: usize = 256;
 /// Rows whose lengths depend on data are mostly short, and leave more producers idle.
-const PACKED_PRODUCERS: usize = 128;
+const PACKED_PRODUCERS: usize = 64;
+/// What the rows that a block holds may take, and what is then left for a chunk. A large device has room for six such.
+const HELD_BYTES: usize = 32 << 10;
+const HELD_CHUNK_BYTES: usize = 4352;
+const HELD_PRODUCERS: usize = 128;
 /// The steps that a producer may take of one chunk, and the words that it may be loading at once.
 const MAX_EVEN_LOAD: (usize, usize) = (16, 64);
 /// A packed deal also holds each step's row in registers.
-const MAX_PACKED_LOAD: (usize, usize) = (8, 32);
+const MAX_PACKED_LOAD: (usize, usize) = (8, 40);
+const MAX_HELD_LOAD: (usize, usize) = (32, 32);
+/// How many blocks a multiprocessor should hold. With a second, it has work while the first waits at a barrier.
+const RESIDENT_BLOCKS: usize = 2;
+const PACKED_RESIDENT_BLOCKS: usize = 10;
+const HELD_RESIDENT_BLOCKS: usize = 6;
 /// The instructions that a producer may have for one chunk.
 const MAX_CHUNK_SLOTS: usize = 640;
+/// A vector of the narrowest terms.
+const MAX_SPARE_SLOTS: usize = 4;
 /// The most values that a row hands to the producers.
 const MAX_PUBLISHED: usize = 24;
 
@@ -62,7 +75,11 @@ struct SharedLoop {
     deal: Deal,
     /// The steps that a producer takes of each chunk.
     turns: usize,
-    /// Whether every row has the same bounds, and none can fail. Spare lanes then repeat the last step, unguarded.
+    /// How many chunks it takes at once. That is 1 unless its folds need no order.
+    chunks_a_round: usize,
+    shift: Option<Shift>,
+    handover: Handover,
+    /// Whether every row has the same bounds, and none can fail.
     is_even: bool,
     /// Whether a step needs to know its row, and not only the loop's variable.
     needs_row: bool,
@@ -91,6 +108,10 @@ pub(super) struct Staged {
     header: For,
     pub(super) rows: usize,
     producers: usize,
+    /// The steps of each row that shared memory has room for, and the bytes of a step in each plane there.
+    held_steps: usize,
+    held_planes: Vec<usize>,
+    is_crowded: bool,
     /// The values of a row that follow from its index by a few instructions, which any thread can repeat.
     derived: BTreeSet<Value>,
     /// The other values that outlive their segment.
@@ -111,9 +132,25 @@ impl Staged {
             }
         }
         let is_packed = staging.loops.iter().any(|sharing| sharing.deal == Deal::Packed);
-        let producers = if is_packed { PACKED_PRODUCERS } else { PRODUCERS };
+        let producers = match () {
+            _ if is_packed => PACKED_PRODUCERS,
+            _ if staging.held_steps > 0 => HELD_PRODUCERS,
+            _ => PRODUCERS,
+        };
         let (Rows { common, header, stretches }, kept, segments) = (rows, Vec::new(), Vec::new());
-        let mut staged = Staged { common, header, rows: staging.rows, producers, derived, kept, segments };
+        let (rows, held_steps, held_planes) = (staging.rows, staging.held_steps, Vec::new());
+        let mut staged = Staged {
+            common,
+            header,
+            rows,
+            producers,
+            held_steps,
+            held_planes,
+            is_crowded: staging.is_crowded,
+            derived,
+            kept,
+            segments,
+        };
 
         let sharing = |stmt: &Stmt| {
             staging.loops.iter().find(|sharing| matches!(stmt, Stmt::For(range) if range.index == sharing.index))
@@ -133,7 +170,19 @@ impl Staged {
             }
         }
         staged.kept = used.into_iter().filter(|value| *value > row && !staged.derived.contains(value)).collect();
+        if held_steps > 0 {
+            staged.hold(Holding::new(program, &staged));
+        }
         Ok(staged)
+    }
+
+    fn hold(&mut self, Holding { planes, mut handovers }: Holding) {
+        self.held_planes = planes;
+        for segment in &mut self.segments {
+            if let Segment::Shared(shared) = segment {
+                shared.handover = handovers.remove(&shared.range.index).unwrap_or_default();
+            }
+        }
     }
 
     fn share(
@@ -143,8 +192,10 @@ impl Staged {
         range: &For,
         Sharing { deal, most, is_independent, .. }: Sharing,
     ) -> Result<SharedLoop, Decline> {
-        let (nest, row, split) =
+        let (nest, row, mut split) =
             (&program.nest, self.header.index, Split::new(program, variant, range, is_independent));
+        let shift = Shift::find(program, variant, range).filter(|_| deal == Deal::Packed);
+        shift.into_iter().for_each(|shift| split.leave_out(shift.sum));
         let (free, accesses) = (instructions(&split.free), split.shared_accesses(program));
         let slots: usize =
             free.iter().map(|it| if let Inst::Op(op, _) = nest.inst(*it) { op.slots() as usize } else { 1 }).sum();
@@ -172,13 +223,29 @@ impl Staged {
         let all_rows_run = variant.checks.is_empty() && !is_guarded;
         let is_even = deal != Deal::Packed && all_rows_run && [range.start, range.end].iter().all(is_fixed);
         // The rows that a block does not run publish nothing, so no index may depend on that.
-        let is_even = is_even && published.iter().all(|value| nest.ty(*value).is_float());
+        let is_even = is_even && {
+            let steering = split.steering(nest);
+            published.iter().all(|value| nest.ty(*value).is_float() || !steering.contains(value))
+        };
         // The lanes of an even deal along the rows keep their step, so they load once what all rows share.
         let is_own = |site: &&Value| !is_even || deal != Deal::Along || program.causes[site.0].loops.contains(&row);
         let loads = accesses.iter().filter(|site| matches!(nest.inst(**site), Inst::Load(..)));
         let words: usize = loads.filter(is_own).map(|site| nest.ty(*site).bytes().div_ceil(4)).sum();
-        let fits = |turns: usize| (turns * self.producers + WARP) * planes.iter().sum::<usize>() <= SHARED_BYTES;
-        let (max_turns, max_words) = if deal == Deal::Packed { MAX_PACKED_LOAD } else { MAX_EVEN_LOAD };
+        let has_checks = instructions(&range.body).into_iter().any(|site| variant.is_checked(site));
+        let joins = unordered::joins(nest, range, &split).filter(|_| deal != Deal::Packed && !has_checks);
+        // In any order, a producer folds all its steps of one row into one slot.
+        let most_slots = match deal {
+            _ if joins.is_none() => usize::MAX,
+            Deal::Across => 1,
+            _ => self.rows,
+        };
+        let room = if self.held_steps > 0 { HELD_CHUNK_BYTES } else { SHARED_BYTES };
+        let fits = |turns: usize| self.plane_slots(turns.min(most_slots)) * planes.iter().sum::<usize>() <= room;
+        let (max_turns, max_words) = match deal {
+            Deal::Packed => MAX_PACKED_LOAD,
+            _ if self.held_steps > 0 => MAX_HELD_LOAD,
+            _ => MAX_EVEN_LOAD,
+        };
         let is_useful = |turns: usize| {
             turns * words <= max_words
                 && turns * slots <= MAX_CHUNK_SLOTS
@@ -187,17 +254,19 @@ impl Staged {
         if !fits(1) || published.len() > MAX_PUBLISHED {
             return Err(Decline::at(range.index, "has a loop that hands on too many values for shared memory"));
         }
-        let turns = [16, 8, 4, 2]
+        let turns = [32, 16, 8, 4, 2]
             .into_iter()
             .find(|turns| *turns <= max_turns && fits(*turns) && is_useful(*turns))
             .unwrap_or(1);
-        let has_checks = instructions(&range.body).into_iter().any(|site| variant.is_checked(site));
         Ok(SharedLoop {
-            joins: unordered::joins(nest, range, &split).filter(|_| deal != Deal::Packed && !has_checks),
+            joins,
             range: range.with_body(Vec::new()),
             split,
             deal,
-            turns,
+            turns: turns.min(most_slots),
+            chunks_a_round: turns.div_ceil(most_slots),
+            shift,
+            handover: Handover::default(),
             is_even,
             needs_row,
             published,
@@ -209,6 +278,20 @@ impl Staged {
     /// The threads in a block: the owners' warp, and then the producers.
     pub(super) fn threads(&self) -> u64 {
         (WARP + self.producers) as u64
+    }
+
+    /// How many of its blocks a multiprocessor should have registers for.
+    pub(super) fn resident_blocks(&self) -> usize {
+        match () {
+            _ if self.held_steps > 0 => HELD_RESIDENT_BLOCKS,
+            _ if self.shared_loops().any(|shared| shared.deal == Deal::Packed) => PACKED_RESIDENT_BLOCKS,
+            _ => RESIDENT_BLOCKS + usize::from(self.is_crowded),
+        }
+    }
+
+    /// The slots in a plane of a chunk, with the spare ones after each row.
+    fn plane_slots(&self, turns: usize) -> usize {
+        turns * self.producers + MAX_SPARE_SLOTS * self.rows
     }
 
     fn shared_loops(&self) -> impl Iterator<Item = &SharedLoop> {
@@ -224,7 +307,8 @@ impl Staged {
         let is_ordered = self.shared_loops().any(|shared| shared.joins.is_none() && !shared.split.chain.is_empty());
         let rest = if is_ordered { "but for what must run in order" } else { "in any order" };
         let rows = if self.rows == 1 { "one iteration".to_owned() } else { format!("{} iterations", self.rows) };
-        format!("a block runs {rows}, and shares out the {loops} {} {rest}", lines.join(", "))
+        let held = if self.held_planes.is_empty() { "" } else { "; its rows stay in shared memory between those" };
+        format!("a block runs {rows}, and shares out the {loops} {} {rest}{held}", lines.join(", "))
     }
 }
 
@@ -234,11 +318,34 @@ impl SharedLoop {
         (self.turns * staged.producers / if self.deal == Deal::Packed { 1 } else { staged.rows }) as i64
     }
 
+    fn round_steps(&self, staged: &Staged) -> i64 {
+        self.chunk_steps(staged) * self.chunks_a_round as i64
+    }
+
+    /// The value that counts its steps: its variable, or the only sum that uses that.
+    fn counter(&self) -> Value {
+        self.shift.map_or(self.range.index, |shift| shift.sum)
+    }
+
+    /// Whether all that a producer takes in a round is one step of several rows, none of which is held.
+    fn has_one_step(&self, staged: &Staged) -> bool {
+        self.deal == Deal::Along && self.round_steps(staged) <= staged.producers as i64 && staged.held_steps == 0
+    }
+
+    /// Whether an owner loads its terms as vectors.
+    fn has_vectors(&self) -> bool {
+        self.deal == Deal::Along && self.split.chain_stores.is_empty()
+    }
+
     /// The slots from one row to the next in a plane, and from one step to the next.
     ///
-    /// Along the rows, a spare slot after each puts the owners in different banks.
+    /// Along the rows, a spare slot or vector after each puts the owners in different banks.
     fn strides(&self, staged: &Staged) -> [i64; 2] {
         match self.deal {
+            Deal::Along if self.has_vectors() => {
+                let narrowest = self.planes.iter().copied().fold(VECTOR_BYTES, usize::min);
+                [self.chunk_steps(staged) + (VECTOR_BYTES / narrowest) as i64, 1]
+            }
             Deal::Along => [self.chunk_steps(staged) + 1, 1],
             Deal::Across => [1, staged.rows as i64],
             Deal::Packed => [0, 1],
@@ -247,6 +354,6 @@ impl SharedLoop {
 
     /// Where a plane starts in the memory of a chunk. That after the last is the size of them all.
     fn plane_offset(&self, staged: &Staged, plane: usize) -> usize {
-        (self.turns * staged.producers + WARP) * self.planes[..plane].iter().sum::<usize>()
+        staged.plane_slots(self.turns) * self.planes[..plane].iter().sum::<usize>()
     }
 }

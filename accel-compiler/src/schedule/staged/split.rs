@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::Program;
-use crate::ir::{ArrayId, For, Inst, Stmt, Value, filtered, instructions};
+use crate::ir::{ArrayId, For, Inst, Nest, Op, Stmt, Value, filtered, instructions, walk};
 use crate::schedule::Variant;
 
 /// The chain computes a value again if that takes at most this many instructions, which is quicker than loading it.
@@ -25,6 +25,27 @@ pub(super) struct Split {
     pub(super) chain_stores: Vec<(Value, Value)>,
     /// What the indices of those are computed from, within the loop.
     pub(super) indices: BTreeSet<Value>,
+}
+
+/// The only use of a loop's variable, if that adds it to a value from outside the loop, as a walk over a slice does.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shift {
+    pub(super) base: Value,
+    pub(super) sum: Value,
+}
+
+impl Shift {
+    pub(super) fn find(program: &Program, variant: &Variant, range: &For) -> Option<Shift> {
+        let (nest, inside) = (&program.nest, instructions(&range.body));
+        let [sum] =
+            inside.into_iter().filter(|it| nest.inst(*it).operands().contains(&range.index)).collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let Inst::Op(Op::Add, operands) = nest.inst(sum) else { return None };
+        let is_plain = nest.ty(sum).bytes() == 8 && !variant.is_checked(sum);
+        operands.iter().find(|base| is_plain && **base < range.index).map(|base| Shift { base: *base, sum })
+    }
 }
 
 impl Split {
@@ -60,6 +81,23 @@ impl Split {
             chain_stores.iter().filter_map(|(site, _)| nest.inst(*site).access()).flat_map(|(_, indices)| indices);
         let indices = nest.closure(indices.copied(), is_inside);
         Split { free, chain, terms, recomputed: nest.closure(cheap, is_inside), free_stores, chain_stores, indices }
+    }
+
+    /// Has no part compute a value that each will be given.
+    pub(super) fn leave_out(&mut self, value: Value) {
+        self.free = filtered(&self.free, &|other| other != value);
+        self.chain = filtered(&self.chain, &|other| other != value);
+        [&mut self.recomputed, &mut self.indices].into_iter().for_each(|values| _ = values.remove(&value));
+    }
+
+    /// All that decides which elements its free statements load.
+    pub(super) fn steering(&self, nest: &Nest) -> BTreeSet<Value> {
+        let mut deciding = Vec::new();
+        walk(&self.free, &mut |stmt| match stmt {
+            Stmt::Inst(site) => deciding.extend(nest.inst(*site).access().into_iter().flat_map(|(_, at)| at.to_vec())),
+            _ => deciding.extend(nest.operands_of(stmt)),
+        });
+        nest.closure(deciding, |_| true)
     }
 
     /// The loads and the stores that are shared out among the threads.

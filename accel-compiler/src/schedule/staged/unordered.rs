@@ -1,10 +1,11 @@
 //! A shared loop whose folds need no order. Each producer folds its own steps, and the owners only their results.
 
-use super::emit::Block;
+use super::emit::{Block, Span};
+use super::items::{Shortcut, Turn};
 use super::{SharedLoop, Split};
 use crate::ir::Type::U64;
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value};
-use crate::kernel_ir::{Variable, WARP};
+use crate::kernel_ir::{Term, Variable, WARP};
 use crate::schedule::thread::{Attempt, Thread};
 
 /// For each term, the operation that joins two of its values, if the chain does nothing but fold the terms so.
@@ -38,29 +39,18 @@ pub(super) fn joins(nest: &Nest, range: &For, split: &Split) -> Option<Vec<Op>> 
 
 impl<'a> Block<'a> {
     /// The loop must have no checks, and each of a producer's turns must stay with one row.
-    pub(super) fn unordered_loop(&self, owner: &mut Thread<'a>, shared: &'a SharedLoop, joins: &[Op]) {
+    pub(super) fn unordered_loop(&self, owner: &mut Thread<'a>, shared: &'a SharedLoop) {
         let (code, nest, split) = (self.work.code, &self.work.kernel.program.nest, &shared.split);
         let (span, next) = (self.publish(owner, shared), code.variable(U64, 0));
         (self.number.ge(WARP as i64) & span.end.ne(0)).then(|| {
             let declare = |_| split.terms.iter().map(|term| code.variable(nest.ty(*term), 0)).collect();
             let partials: Vec<Vec<Variable>> = (0..shared.turns).map(declare).collect();
             code.repeat(|| {
-                let (first, mut attempt) = (next.get(), Attempt::plain());
-                let mut items = self.items(shared, span, first);
-                for (item, partials) in items.iter_mut().zip(&partials) {
-                    item.thread.attempt(&mut attempt, (!shared.is_even).then_some(item.is_inside), &split.free);
-                    for ((partial, term), join) in partials.iter().zip(&split.terms).zip(joins) {
-                        let (old, term) = (partial.get(), item.thread.term(*term));
-                        let joined = old.operation(*join, &[term]).only_if(item.is_inside, old);
-                        partial.set(term.only_if(first.eq(0), joined));
-                    }
-                }
-                for item in &mut items {
-                    for (site, new) in &split.free_stores {
-                        item.thread.store(*site, item.thread.term(*new), Some(item.is_inside));
-                    }
-                }
-                next.increase(shared.chunk_steps(self.staged));
+                let first = next.get();
+                self.with_shortcut(shared, span, first, |shortcut| {
+                    self.fold_round(shared, span, first, shortcut, &partials)
+                });
+                next.increase(shared.round_steps(self.staged));
                 next.get().lt(span.end)
             });
             self.deposit(shared, &partials);
@@ -68,5 +58,30 @@ impl<'a> Block<'a> {
         code.barrier();
         self.as_owner(owner, &split.chain, |owner| self.chain(owner, shared, span, span.end.constant(0)));
         code.barrier();
+    }
+
+    /// Folds a producer's terms of the round at the position `first` into the `partials` of each turn.
+    fn fold_round(
+        &self,
+        shared: &SharedLoop,
+        span: Span<'a>,
+        first: Term<'a>,
+        shortcut: Option<Shortcut<'a>>,
+        partials: &[Vec<Variable<'a>>],
+    ) {
+        let (split, mut attempt, mut items) = (&shared.split, Attempt::plain(), Vec::new());
+        for chunk in 0..shared.chunks_a_round {
+            for (turn, partials) in partials.iter().enumerate() {
+                let item = items.push_mut(self.item(shared, span, first, Turn::Known { chunk, turn }, shortcut));
+                self.take_held(shared, item);
+                item.thread.attempt(&mut attempt, item.mask, &split.free);
+                for ((partial, term), join) in partials.iter().zip(&split.terms).zip(shared.joins.iter().flatten()) {
+                    let (old, term) = (partial.get(), item.thread.term(*term));
+                    let joined = old.operation(*join, &[term]).only_if(item.is_inside, old);
+                    partial.set(if chunk == 0 { term.only_if(first.eq(0), joined) } else { joined });
+                }
+            }
+        }
+        items.iter_mut().for_each(|item| self.store_free(shared, item, None));
     }
 }

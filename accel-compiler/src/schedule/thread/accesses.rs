@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Thread;
 use crate::analysis::Program;
-use crate::ir::Type::U64;
+use crate::ir::Type::{I32, U32, U64};
 use crate::ir::{ArrayId, Inst, Value};
 use crate::kernel_ir::{Condition, Space, Term, VECTOR_BYTES};
 use crate::schedule::Variant;
@@ -94,23 +94,54 @@ impl<'a> Thread<'a> {
         }
     }
 
-    fn address(&mut self, site: Value, ArrayId(id): ArrayId, indices: &[Value]) -> Term<'a> {
-        let (work, array, indices) = (self.work, &self.nest.arrays[id], self.words(indices));
-        let mut address = work.read(U64, Argument::Address(id));
+    fn address(&mut self, site: Value, ArrayId(id): ArrayId, values: &[Value]) -> Term<'a> {
+        let (work, array, indices) = (self.work, &self.nest.arrays[id], self.words(values));
+        let variant = &work.kernel.variant;
+        let (mut address, mut offset) = (work.read(U64, Argument::Address(id)), 0);
+        // The constants come last, so that the steps of an unrolled loop share all else.
+        let mut steps = Vec::new();
         for (axis, index) in indices.iter().enumerate() {
-            if work.kernel.variant.is_checked(site) && axis < array.rank {
-                self.check(index.lt(work.read(U64, Argument::Extent(id, axis))), site, &indices[..array.rank]);
+            if variant.is_in_doubt(site, axis) && self.is_first_check(values[axis], ArrayId(id), axis) {
+                self.check(self.is_below(*index, Argument::Extent(id, axis)), site, &indices[..array.rank]);
             }
-            let stride = match axis {
-                _ if axis == array.rank => index.constant(array.element.bytes() as i64),
-                _ if Some(axis) == work.kernel.variant.inner_axes[id] => {
-                    index.constant((array.element.bytes() * array.parts) as i64)
-                }
-                _ => work.read(U64, Argument::Stride(id, axis)),
-            };
-            address = index.mul_add(stride, address);
+            let (base, addend) = index.base_and_addend();
+            if axis == array.rank || Some(axis) == variant.inner_axes[id] {
+                let bytes = (array.element.bytes() * if axis == array.rank { 1 } else { array.parts }) as i64;
+                (address, offset) = (scaled(base, bytes, address), offset + addend * bytes);
+            } else if let Some(bytes) = variant.short_pitches[id] {
+                (address, offset) = (scaled(base, bytes, address), offset + addend * bytes);
+            } else if variant.is_compact {
+                // A base may be a little below 0, and an index that is out of range is never used.
+                let stride = work.read(I32, Argument::Stride(id, axis));
+                address = base.cast(I32).wide_mul_add(stride, address);
+                steps.extend((addend != 0).then_some((stride, addend)));
+            } else {
+                address = index.mul_add(work.read(U64, Argument::Stride(id, axis)), address);
+            }
         }
-        address
+        let stepped = |address, (stride, count): (Term<'a>, i64)| stride.wide_mul_add(count, address);
+        steps.into_iter().fold(address, stepped).plus_constant(offset)
+    }
+
+    /// Whether an index is in range. In an attempt, a few that are may be taken for ones that are not.
+    fn is_below(&self, index: Term<'a>, extent: Argument) -> Condition<'a> {
+        let (is_compact, read) = (self.work.kernel.variant.is_compact, |ty| self.work.read(ty, extent));
+        let room_after = |base: Term<'a>| (read(U32) - base.cast(U32)).only_if(base.lt(read(U64)), 0);
+        match (index.narrow_part(), index.base_and_addend()) {
+            (Some((narrow, None)), _) if is_compact => narrow.lt(read(U32)),
+            _ if !is_compact || self.attempt.is_none() => index.lt(read(U64)),
+            (Some((narrow, Some(base))), _) => room_after(base).gt(narrow),
+            (_, (base, addend @ 1..)) => room_after(base).gt(addend),
+            _ => index.lt(read(U64)),
+        }
+    }
+}
+
+/// `address + index * bytes`. What several indices have in common is added first.
+fn scaled<'a>(index: Term<'a>, bytes: i64, address: Term<'a>) -> Term<'a> {
+    match index.narrow_part() {
+        Some((narrow, base)) => narrow.wide_mul_add(bytes, base.map_or(address, |base| base.mul_add(bytes, address))),
+        None => index.mul_add(bytes, address),
     }
 }
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::Thread;
-use crate::ir::{Inst, Op, Stmt, Value, Var};
+use crate::ir::{ArrayId, Inst, Op, Stmt, Value, Var};
 use crate::kernel_ir::{Condition, Term};
 
 #[derive(Clone, Default)]
@@ -17,14 +17,14 @@ pub(in crate::schedule) struct Attempt<'a> {
     path: Option<Condition<'a>>,
     /// Whether the checks of this iteration have passed so far. Other accesses may be in range only if they have.
     has_passed: Option<Condition<'a>>,
+    /// The indices that those have compared with an axis of an array, on the way here.
+    checked: Vec<(Value, ArrayId, usize)>,
     /// Whether all that was computed is right. `None` if nothing needs a proof.
     pub(in crate::schedule) proved: Option<Condition<'a>>,
     /// The new values of the variables that were assigned.
     assigned: BTreeMap<Var, Term<'a>>,
-}
-
-fn both<'a>(a: Option<Condition<'a>>, b: Option<Condition<'a>>) -> Option<Condition<'a>> {
-    a.into_iter().chain(b).reduce(|a, b| a & b)
+    /// By the term of each root that was estimated, what it is the root of.
+    squares: BTreeMap<usize, Term<'a>>,
 }
 
 impl<'a> Attempt<'a> {
@@ -36,7 +36,7 @@ impl<'a> Attempt<'a> {
     /// Gives `holds` for the threads to which it matters.
     fn demand(&mut self, holds: Condition<'a>) -> Condition<'a> {
         let holds = self.path.map_or(holds, |path| holds | !path);
-        self.proved = both(self.proved, Some(holds));
+        self.proved = Condition::both(self.proved, Some(holds));
         holds
     }
 }
@@ -49,9 +49,29 @@ impl<'a> Thread<'a> {
         mask: Option<Condition<'a>>,
         body: &[Stmt],
     ) {
-        self.attempt = Some(Attempt { path: mask, has_passed: None, ..std::mem::take(attempt) });
+        self.attempt = Some(Attempt { path: mask, has_passed: None, checked: Vec::new(), ..std::mem::take(attempt) });
         self.body(body);
         *attempt = self.attempt.take().expect("attempts do not nest");
+    }
+
+    /// Attempts statements that set no variable as several iterations, each with its mask, and gives their proof.
+    ///
+    /// They take each statement in turn and share one verdict on their checks, so few predicates are alive at once.
+    pub(in crate::schedule) fn attempt_together(
+        iterations: &mut [(&mut Self, Option<Condition<'a>>)],
+        body: &[Stmt],
+    ) -> Option<Condition<'a>> {
+        let mut attempts: Vec<_> =
+            iterations.iter().map(|(_, path)| Some(Attempt { path: *path, ..Attempt::default() })).collect();
+        let (mut has_passed, mut proved) = (None, None);
+        for stmt in body.chunks(1) {
+            for ((thread, _), attempt) in iterations.iter_mut().zip(&mut attempts) {
+                thread.attempt = attempt.take().map(|own| Attempt { has_passed, proved, ..own });
+                thread.body(stmt);
+                *attempt = thread.attempt.take().inspect(|own| (has_passed, proved) = (own.has_passed, own.proved));
+            }
+        }
+        proved
     }
 
     /// Sets the variables that an attempt has assigned.
@@ -60,10 +80,11 @@ impl<'a> Thread<'a> {
     }
 
     pub(super) fn both_branches(&mut self, holds: Condition<'a>, then: &[Stmt], otherwise: &[Stmt]) {
-        let outer = self.attempt.as_ref().and_then(|attempt| attempt.path);
+        let (outer, checked) = self.attempt.as_ref().map_or((None, 0), |attempt| (attempt.path, attempt.checked.len()));
         for (branch, truth) in [(then, true), (otherwise, false)].into_iter().filter(|(branch, _)| !branch.is_empty()) {
-            self.set_path(both(outer, Some(if truth { holds } else { !holds })));
+            self.set_path(Condition::both(outer, Some(if truth { holds } else { !holds })));
             self.scoped(|this| this.body(branch));
+            self.attempt.iter_mut().for_each(|attempt| attempt.checked.truncate(checked));
         }
         self.set_path(outer);
     }
@@ -74,12 +95,19 @@ impl<'a> Thread<'a> {
 
     /// Where a load may happen.
     pub(super) fn guard(&self) -> Option<Condition<'a>> {
-        self.attempt.as_ref().and_then(|attempt| both(attempt.path, attempt.has_passed))
+        self.attempt.as_ref().and_then(|attempt| Condition::both(attempt.path, attempt.has_passed))
+    }
+
+    /// Notes that an index is about to be checked. An attempt does that once, as the assembler would not see the repeats.
+    pub(super) fn is_first_check(&mut self, index: Value, array: ArrayId, axis: usize) -> bool {
+        let Some(Attempt { checked, .. }) = &mut self.attempt else { return true };
+        let known = checked.len();
+        crate::intern(checked, (index, array, axis)) == known
     }
 
     pub(super) fn check(&mut self, holds: Condition<'a>, site: Value, details: &[Term<'a>]) {
         match &mut self.attempt {
-            Some(attempt) => attempt.has_passed = both(attempt.has_passed, Some(attempt.demand(holds))),
+            Some(attempt) => attempt.has_passed = Condition::both(attempt.has_passed, Some(attempt.demand(holds))),
             None => self.work.fail_unless(holds, site, details),
         }
     }
@@ -87,12 +115,13 @@ impl<'a> Thread<'a> {
     /// `first` is the value behind the first of the `operands`.
     pub(super) fn estimate(&mut self, op: Op, first: Value, operands: &[Term<'a>]) -> Option<Term<'a>> {
         let (attempt, ty) = (self.attempt.as_mut().filter(|attempt| !attempt.is_plain)?, operands[0].ty);
-        let (estimate, is_right) = match op {
-            Op::Div if *self.nest.inst(first) == Inst::Constant(ty.float_bits(1.0)) => {
-                operands[1].estimate(Op::Recip, &[])
-            }
-            _ => operands[0].estimate(op, &operands[1..]),
-        }?;
+        let inverts = op == Op::Div && ty.is_float() && *self.nest.inst(first) == Inst::Constant(ty.float_bits(1.0));
+        let (op, operands) = if inverts { (Op::Recip, &operands[1..]) } else { (op, operands) };
+        let (estimate, is_right) = match attempt.squares.get(&operands[0].id()) {
+            Some(square) if op == Op::Recip => square.estimate_inverse_root(operands[0]),
+            _ => operands[0].estimate(op, &operands[1..])?,
+        };
+        attempt.squares.extend((op == Op::Sqrt).then_some((estimate.id(), operands[0])));
         attempt.demand(is_right);
         Some(estimate)
     }

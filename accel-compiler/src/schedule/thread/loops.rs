@@ -3,7 +3,7 @@
 use super::unrolling::{EarlyLoads, RowLoad, Unrolling};
 use super::{AlignedIndex, Attempt, Thread};
 use crate::ir::For;
-use crate::ir::Type::{I64, U64};
+use crate::ir::Type::{I64, U32, U64};
 use crate::kernel_ir::{Condition, Space, Term, VECTOR_BYTES, Variable};
 use crate::schedule::arguments::Argument;
 
@@ -88,7 +88,7 @@ impl<'a> Thread<'a> {
     }
 
     fn enter_step(&mut self, range: &For, (first, aligned): Start<'a>, step: i64) {
-        self.values.insert(range.index, first + step);
+        self.values.insert(range.index, first.plus_constant(step));
         self.vectors.indices.extend(aligned.map(|at| (range.index, AlignedIndex { offset: at.offset + step, ..at })));
     }
 
@@ -113,40 +113,50 @@ impl<'a> Thread<'a> {
             this.compute(&early.recipe);
             loaded[step as usize].iter().zip(&early.sites).for_each(|(variable, site)| variable.set(this.term(*site)));
         };
-        if !early.sites.is_empty() {
-            let first = turn_at(counter.index.get());
-            counter.has_room(length - 1).then(|| self.scoped(|this| this.each_from(range, first, length, load_early)));
-        }
-        code.repeat(|| {
-            let first = counter.index.get();
-            let later = (counter.last - first).reinterpret(ty.unsigned());
-            let last = first + later.min(length - 1).reinterpret(ty);
-            // The last whole turn loads its own elements again.
-            let next = turn_at((first + length).only_if(later.ge(2 * length - 1), first));
+        // A turn starts at `first`, and loads early for that at `next`. One that may be short has `last` more steps.
+        let turn = |this: &mut Self, [first, next]: [Term<'a>; 2], last: Option<Term<'a>>| {
             code.block(|done| {
                 code.block(|failed| {
-                    if !is_masked {
-                        failed.take_if(later.lt(length - 1));
-                    }
-                    let mut attempt = Attempt::default();
-                    self.scoped(|this| {
+                    let (mut attempt, next) = (Attempt::default(), turn_at(next));
+                    this.scoped(|this| {
                         this.each_from(range, turn_at(first), length, |this, step| {
                             let ready = loaded[step as usize].iter().map(|variable| variable.get());
                             this.preloaded.extend(early.sites.iter().copied().zip(ready));
-                            this.attempt(&mut attempt, (is_masked && step > 0).then(|| later.ge(step)), &range.body);
+                            let mask = last.filter(|_| step > 0).map(|last| last.cast(U32).ge(step));
+                            this.attempt(&mut attempt, mask, &range.body);
                             this.enter_step(range, next, step);
                             load_early(this, step);
                         });
                     });
                     attempt.proved.into_iter().for_each(|proved| failed.take_unless(proved));
-                    self.commit(&attempt);
+                    this.commit(&attempt);
                     counter.index.increase(length);
                     done.take();
                 });
-                self.one_by_one(range, Counter { last, ..counter });
+                let last = last.map_or_else(|| first + (length - 1), |last| first + last);
+                this.one_by_one(range, Counter { last, ..counter });
             });
-            last.ne(counter.last)
+        };
+        let later = (counter.last - counter.index.get()).reinterpret(ty.unsigned());
+        if is_masked {
+            return code.repeat(|| {
+                let first = counter.index.get();
+                let later = (counter.last - first).reinterpret(ty.unsigned());
+                turn(self, [first; 2], Some(later.min(length - 1).reinterpret(ty)));
+                later.ge(length)
+            });
+        }
+        later.ge(length - 1).then(|| {
+            let first = turn_at(counter.index.get());
+            self.scoped(|this| this.each_from(range, first, length, load_early));
+            code.repeat(|| {
+                let (first, goes_on) = (counter.index.get(), counter.has_room(2 * length - 1));
+                // The last whole turn loads its own elements again.
+                turn(self, [first, (first + length).only_if(goes_on, first)], None);
+                goes_on
+            });
         });
+        (later & (length - 1)).ne(length - 1).then(|| self.one_by_one(range, counter));
     }
 
     /// Runs `length` iterations of a level from this thread's offset, where its variable is a multiple of `length`.

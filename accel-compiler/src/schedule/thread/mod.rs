@@ -14,13 +14,13 @@ use std::rc::Rc;
 pub(super) use accesses::neighbouring_loads;
 use accesses::{AlignedIndex, Vectors};
 pub(super) use attempt::Attempt;
-pub(super) use unrolling::{Unrolling, fixed_loops, unrolled_loops};
+pub(super) use unrolling::{Unrolling, fixed_loops, has_long_loops, unrolled_loops};
 
 use super::arguments::Argument;
 use super::private::Copies;
 use super::results::Work;
 use super::{Kernel, space};
-use crate::ir::Type::{I64, U64};
+use crate::ir::Type::{self, I64, U64};
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value, Var};
 use crate::kernel_ir::{Bits, Comparison, Condition, Exit, Term, Variable};
 
@@ -112,6 +112,11 @@ impl<'a> Thread<'a> {
     pub(super) fn define(&mut self, value: Value, term: Term<'a>) {
         self.homes.remove(&value);
         self.values.insert(value, term);
+    }
+
+    /// Supplies what the load at `site` gives the next time that it runs.
+    pub(super) fn preload(&mut self, site: Value, term: Term<'a>) {
+        self.preloaded.insert(site, term);
     }
 
     /// Lets a value outlive the code that will compute it. Until then it is 0.
@@ -285,6 +290,12 @@ impl<'a> Thread<'a> {
             Inst::Scalar(scalar) => self.work.read(ty, Argument::Scalar(0, *scalar)),
             Inst::Op(op, operands) => self.operation(site, *op, operands),
             Inst::Cast(from) => self.term(*from).cast(ty),
+            // As `&&` gives, which the assembler can then keep in a predicate.
+            Inst::Select([condition, then, otherwise])
+                if ty == Type::Bool && self.nest.constant(*otherwise) == Some(0) =>
+            {
+                (self.holds(*condition) & self.holds(*then)).truth()
+            }
             Inst::Select([condition, then, otherwise]) => {
                 self.term(*then).only_if(self.holds(*condition), self.term(*otherwise))
             }
@@ -311,6 +322,7 @@ impl<'a> Thread<'a> {
             (Op::Div | Op::Rem | Op::RemEuclid, I64 | U64) if self.nest.constant(operands[1]).is_none() => {
                 terms[0].divide_long(op, terms[1])
             }
+            (Op::Add, I64 | U64) => terms[0].plus(terms[1]),
             _ => terms[0].operation(op, &terms[1..]),
         }
     }

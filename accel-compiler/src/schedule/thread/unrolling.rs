@@ -13,10 +13,10 @@ const MAX_ATTEMPT_SLOTS: u32 = 640;
 const MAX_ATTEMPTED: u32 = 8;
 /// The registers that a thread has for the loads of its next turn.
 const MAX_EARLY_WORDS: usize = 32;
+/// In loops of this many iterations, each of those three limits is doubled.
+const MIN_LONG_TRIPS: u64 = 256;
 /// A kernel is specialised for the bounds of a loop of at most this many iterations.
 const MAX_FIXED_TRIPS: u64 = 32;
-/// Only a launch of this many accesses can repay a kernel for its own sizes.
-const MIN_SPECIALISED_WORK: u64 = 1 << 20;
 /// More would not fit in a thread's registers.
 const MAX_ROW_LOADS: usize = 4;
 /// An operation of more instructions is slow to compile in as many copies as a turn along rows takes.
@@ -58,7 +58,7 @@ pub(in crate::schedule) enum Unrolling {
 /// Once such a loop is unrolled, what the outer one does not change stays in registers.
 pub(in crate::schedule) fn fixed_loops(program: &Program, plan: &Plan, depth: usize) -> Vec<(Value, Trips)> {
     let mut fixed = Vec::new();
-    if plan.work >= MIN_SPECIALISED_WORK && program.summary.loops.len() >= depth + 2 {
+    if program.summary.loops.len() >= depth + 2 {
         walk(&program.nest.body, &mut |stmt| {
             let Stmt::For(For { index, body, .. }) = stmt else { return };
             let Some(trips @ Trips { most: Some(1..=MAX_FIXED_TRIPS), start: Some(_) }) = plan.trips.get(index) else {
@@ -69,6 +69,12 @@ pub(in crate::schedule) fn fixed_loops(program: &Program, plan: &Plan, depth: us
         });
     }
     fixed
+}
+
+/// Whether each loop inside the outer `depth` is known to be long.
+pub(in crate::schedule) fn has_long_loops(program: &Program, plan: &Plan, depth: usize) -> bool {
+    let mut inner = plan.trips.iter().filter(|(index, _)| !program.levels[..depth].contains(index));
+    inner.all(|(_, trips)| trips.start.is_some() && trips.most.is_some_and(|most| most >= MIN_LONG_TRIPS))
 }
 
 /// About how many instructions some statements take.
@@ -106,7 +112,8 @@ fn unrolling(program: &Program, variant: &Variant, lane: Value, range: &For) -> 
     let estimates =
         has(&|value, inst| nest.ty(value).is_float() && matches!(inst, Inst::Op(Op::Div | Op::Recip | Op::Sqrt, _)));
     let has_effect = has(&|_, inst| matches!(inst, Inst::Store(..) | Inst::Reduce(..)));
-    let length = (MAX_ATTEMPT_SLOTS / slots(program, &range.body)).min(MAX_ATTEMPTED);
+    let length =
+        (MAX_ATTEMPT_SLOTS / slots(program, &range.body)).min(MAX_ATTEMPTED) << u32::from(variant.has_long_loops);
     if (estimates || !is_plain) && !has_effect && length >= 2 && nest.ty(range.index).bytes() >= 4 {
         let length = 1 << length.ilog2();
         return Some(Unrolling::Attempts { length, early: early_loads(program, variant, range, length as usize) });
@@ -132,7 +139,7 @@ fn early_loads(program: &Program, variant: &Variant, range: &For, length: usize)
             known.insert(value);
         } else if matches!(inst, Inst::Load(array, _) if !nest.writes(*array)) {
             words += length * nest.ty(value).bytes().div_ceil(4);
-            sites.extend((words <= MAX_EARLY_WORDS).then_some(value));
+            sites.extend((words <= MAX_EARLY_WORDS << u32::from(variant.has_long_loops)).then_some(value));
         }
     }
     let recipe = nest.closure(sites.iter().copied(), |value| value > range.index);

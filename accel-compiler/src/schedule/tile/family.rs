@@ -26,12 +26,15 @@ const MAX_TILE_CELLS: usize = 32;
 const MIN_DEEP_LAYERS: usize = 5;
 /// Maps that are further apart share no load, so they gain nothing from one family.
 const MAX_SHIFT: i128 = 64;
+const TILE_RESIDENT_BLOCKS: usize = 1;
 
 /// How a family's address changes from one lane's iteration to the next.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum LaneStride {
     /// By one element, and the index is the lanes' variable plus a constant: vectors can be aligned.
     Packed,
+    /// By one element, from anywhere.
+    Unaligned,
     Zero,
     /// Not at all, with any level: it is a row of a table, and its members are that row's columns.
     Table,
@@ -48,8 +51,16 @@ pub(in crate::schedule) struct Family {
     pub(super) levels: [bool; MAX_LEVELS],
     /// The [`Member::columns`] of its members.
     pub(super) columns: HashSet<i64>,
-    /// The map of one member, and its shifts along each axis of the array.
-    example: (usize, [i128; MAX_RANK]),
+    /// The map of one member, and how far that is from the family's own.
+    example: (usize, Shifts),
+}
+
+#[derive(Debug, Default)]
+struct Shifts {
+    /// Along each level.
+    iterations: [i128; MAX_LEVELS],
+    /// Along each axis of a table.
+    indices: [i128; MAX_RANK],
 }
 
 /// A map, as its family's element in the iteration that is this many lanes and rows further on.
@@ -85,20 +96,17 @@ impl Families {
             (program.formula.as_ref().map_err(Decline::clone)?, order[0], order.get(1).copied());
         let (mut list, mut members, mut bases) = (Vec::<Family>::new(), Vec::new(), BTreeMap::new());
         for (id, map) in formula.maps.iter().enumerate() {
-            let (mut base, mut shifts) = (map.clone(), [0; MAX_RANK]);
+            let (mut base, mut shifts) = (map.clone(), Shifts::default());
             let mut take_shift = |level: Option<usize>| {
-                let axis = map.unit_axis(level?)?;
-                let (rest, shift) =
-                    Some(base.subscripts[axis].split()).filter(|(_, shift)| shift.abs() <= MAX_SHIFT)?;
-                base.subscripts[axis] = rest;
-                shifts[axis] += shift;
+                let (level, shift) = (level?, take_shift(&mut base, level?)?);
+                shifts.iterations[level] = shift;
                 Some(shift as i64)
             };
             let (columns, row_shift) = (take_shift(Some(lanes)).unwrap_or(0), take_shift(rows).unwrap_or(0));
             let inner_axis = variant.inner_axes[map.array.0];
             let in_table = column_in_table(map, inner_axis).filter(|_| !program.nest.writes(map.array));
             if let Some((axis, column)) = in_table {
-                (base.subscripts[axis], shifts[axis]) = (Subscript::default(), column);
+                (base.subscripts[axis], shifts.indices[axis]) = (Subscript::default(), column);
             }
             let columns = in_table.map_or(columns, |(_, column)| column as i64);
             let family = *bases.entry(base).or_insert_with_key(|base| {
@@ -131,20 +139,36 @@ impl Families {
         let is_dense = || formula.nodes.len() <= MAX_NODES_FOR_SHARED_ROWS && rows_share_loads(&list, &members);
         let height = if rows.is_some() && (is_short || is_dense()) { TILE_ROWS } else { 1 };
         // The lanes of a wider tile would be further apart in the arrays that they do not walk along.
-        let may_pack = is_short && list.iter().all(|family| family.stride != LaneStride::Other);
+        let may_pack = is_short && list.iter().all(|family| !family.stride.is_scattered());
         let most_columns = if may_pack { MAX_TILE_CELLS / height } else { VECTOR_LENGTH };
         let width = match (list[leader.family].stride, packed.map(|family| family.element.bytes()).max()) {
             (LaneStride::Packed, Some(widest)) => (VECTOR_BYTES / widest).min(most_columns),
             _ => 1,
         };
+        // One column shares loads only along its rows.
+        let height = if width == 1 && height > 1 && is_dense() { 2 * height } else { height };
         let is_deep = order.get(2).is_some_and(|level| layers_read(&formula.maps, *level) >= MIN_DEEP_LAYERS);
         Ok(Families { list, members, cells: [width, height], is_deep, phase: leader.columns })
+    }
+
+    /// How many blocks a multiprocessor should have registers for.
+    pub(in crate::schedule) fn resident_blocks(&self) -> usize {
+        TILE_RESIDENT_BLOCKS
     }
 
     /// How far before `start` the first aligned tile begins.
     pub(in crate::schedule) fn lead(&self, start: i128) -> u64 {
         (start + i128::from(self.phase)).rem_euclid(self.cells[0] as i128) as u64
     }
+}
+
+/// Takes whole steps of a level out of a map's offset, be they elements or rows of a flat index, and gives their number.
+fn take_shift(map: &mut AccessMap<Poly>, level: usize) -> Option<i128> {
+    let mut moving = map.subscripts.iter_mut().filter(|subscript| !subscript.steps[level].is_zero());
+    let Subscript { steps, offset } = moving.next().filter(|_| moving.next().is_none())?;
+    let shift = offset.multiples_of(&steps[level]).filter(|shift| shift.abs() <= MAX_SHIFT)?;
+    *offset = offset.add_scaled(-shift, &steps[level])?;
+    Some(shift)
 }
 
 /// The axis along which a table's elements are adjacent, and the constant index there, if no level moves the map.
@@ -171,10 +195,16 @@ fn rows_share_loads(list: &[Family], members: &[Member]) -> bool {
 }
 
 impl LaneStride {
+    /// Whether each element must be loaded by itself, and only for a cell that is within the bounds.
+    pub(super) fn is_scattered(self) -> bool {
+        matches!(self, LaneStride::Unaligned | LaneStride::Other)
+    }
+
     /// `base` is a map without its shifts, to an array whose elements are adjacent along `inner_axis`.
     fn of(base: &AccessMap<Poly>, lanes: usize, inner_axis: Option<usize>) -> LaneStride {
         match base.unit_axis(lanes).filter(|axis| Some(*axis) == inner_axis).map(|axis| &base.subscripts[axis]) {
             Some(index) if index.motion() == Motion::Unit(lanes) && index.offset.is_zero() => LaneStride::Packed,
+            Some(_) => LaneStride::Unaligned,
             _ if base.uses(lanes) => LaneStride::Other,
             _ => LaneStride::Zero,
         }
@@ -191,8 +221,10 @@ impl Family {
     /// Its indices in the first iteration.
     pub(in crate::schedule) fn origin(&self, plan: &Plan) -> [u64; MAX_RANK] {
         self.indices(plan, |axis, Subscript { steps, offset }| {
-            let moved = steps.iter().zip(&plan.levels).map(|(step, level)| step.wrapping_mul(level.start));
-            moved.fold(offset - self.example.1[axis], i128::wrapping_add)
+            let Shifts { iterations, indices } = &self.example.1;
+            let starts = plan.levels.iter().zip(iterations).map(|(level, shift)| level.start - shift);
+            let moved = steps.iter().zip(starts).map(|(step, start)| step.wrapping_mul(start));
+            moved.fold(offset - indices[axis], i128::wrapping_add)
         })
     }
 

@@ -133,7 +133,7 @@ impl<'a> Tiler<'a> {
         let space = if kernel.program.nest.writes(family.array) { Space::Global } else { Space::ReadOnly };
         let packing = Packing::new(family.element, length);
         let pointer = match family.stride {
-            LaneStride::Packed | LaneStride::Table => {
+            LaneStride::Packed | LaneStride::Unaligned | LaneStride::Table => {
                 address.pointer(space, packing.carrier).offset(column * family.element.bytes() as i64)
             }
             _ => self.step(id, kernel.space.order[0]).mul_add(column, address).pointer(space, packing.carrier),
@@ -178,12 +178,12 @@ impl<'a> Tiler<'a> {
                 if wanted > 1 { (first, length, None) } else { (at_column, 1, None) }
             }
             LaneStride::Packed | LaneStride::Zero => (at_column, 1, self.rows[row as usize]),
-            LaneStride::Other => (at_column, 1, Some(self.is_inside(row, column))),
+            LaneStride::Unaligned | LaneStride::Other => (at_column, 1, Some(self.is_inside(row, column))),
         };
         let (pointer, packing) = self.pointer(member.family, at_row, first, count as usize);
         let values = packing.unpack(pointer.load_vector(count as usize / packing.cells, guard));
         // Another column may be within the bounds where this one is not, so it cannot share a strided load.
-        if family.stride != LaneStride::Other || width == 1 {
+        if !family.stride.is_scattered() || width == 1 {
             self.loaded.extend((first..).zip(&values).map(|(column, value)| ((member.family, at_row, column), *value)));
         }
         values[(at_column - first) as usize]

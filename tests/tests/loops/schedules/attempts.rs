@@ -33,6 +33,29 @@ fn pairs_of_bodies_some_of_which_coincide() {
 }
 
 #[offload]
+fn potentials(y: &mut [f32], points: &Array2<f32>, from: usize) {
+    #[acc(parallel)]
+    for i in 0..y.len() {
+        for j in from..points.nrows() {
+            if i != j {
+                y[i] += 1.0 / (points[[j, 0]] - points[[i % 256, 2]]).abs().sqrt();
+            }
+        }
+    }
+}
+
+#[test]
+fn long_loops_over_short_rows() {
+    for (shape, from) in [((271, 3), 0), ((256, 5), 0)].into_iter().chain(sized(None, Some(((300, 17), 3)))) {
+        compare(format!("{shape:?} from {from}"), || {
+            let mut y = vec![0.0; 8200];
+            potentials(&mut y, &random_array(1, shape), from);
+            y
+        });
+    }
+}
+
+#[offload]
 fn repel(forces: &mut [f64], points: &Array2<f64>, neighbours: &Array2<u32>, counts: &[i32], first: i32) {
     #[acc(parallel)]
     for i in 0..forces.len() {
@@ -78,13 +101,14 @@ fn a_check_fails_only_in_a_step_that_runs() {
 fn roots_and_inverses<T: Float + Element>(out: &mut Array2<T>, x: &Array2<T>, one: T) {
     #[acc(parallel)]
     for i in 0..x.nrows() {
-        let (mut root, mut inverse, mut quotient) = (one, one, one);
+        let (mut root, mut inverse, mut quotient, mut both) = (one, one, one, one);
         for k in 0..x.ncols() {
             if k == i % 8 {
                 (root, inverse, quotient) = (x[[i, k]].abs().sqrt(), x[[i, k]].recip(), x[[i, 0]] / x[[i, k]]);
+                both = root.recip();
             }
         }
-        (out[[i, 0]], out[[i, 1]], out[[i, 2]]) = (root, inverse, quotient);
+        (out[[i, 0]], out[[i, 1]], out[[i, 2]], out[[i, 3]]) = (root, inverse, quotient, both);
     }
 }
 
@@ -100,7 +124,7 @@ fn estimates_are_exact<T: Float + Element + Random + Same>(from_bits: fn(u64) ->
     let values: Vec<T> = any.chain(random_vec(2, count).into_iter().enumerate().map(near)).collect();
     let x = Array2::from_shape_fn((values.len(), 8), |(i, k)| if k == i % 8 { values[i] } else { T::one() });
     compare("estimates", || {
-        let mut out = Array2::from_elem((values.len(), 3), T::zero());
+        let mut out = Array2::from_elem((values.len(), 4), T::zero());
         roots_and_inverses(&mut out, &x, T::one());
         out
     });
@@ -147,6 +171,6 @@ fn those_loops_have_no_branch_for_each_step_and_load_vectors() {
     };
     let Some(texts) = dumped_ptx(|| _ = on_gpu(Fusion::Auto, work)) else { return };
     let count = |kernel: &str, text: &str| texts.iter().find(|ptx| ptx.contains(kernel)).unwrap().matches(text).count();
-    assert_eq!([count("attract", "rsqrt.approx"), count("attract", "sqrt.rn")], [8, 1]);
+    assert_eq!([count("attract", "rsqrt.approx"), count("attract", "sqrt.rn")], [8, 2]);
     assert_eq!([count("nearest", "ld.global.nc.v4"), count("nearest", "ld.global.nc.f32")], [4, 0]);
 }

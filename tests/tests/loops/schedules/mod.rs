@@ -3,6 +3,8 @@
 mod attempts;
 mod batches;
 mod eliminations;
+mod forms;
+mod held;
 mod histograms;
 mod levels;
 mod products;

@@ -180,7 +180,7 @@ fn in_place(c: &mut Array2<f32>, a: &Array2<f32>) {
 
 #[test]
 fn a_sum_in_an_array_moves_to_a_variable() {
-    reporting(&["keeps what it stores in a variable", TILES], || {
+    reporting(&["keeps an element in a variable", TILES], || {
         for (n, steps) in [(100, 9), (97, 97), (130, 0)] {
             compare(format!("{n} x {steps}"), || {
                 let mut c = random_array(1, (n, n));

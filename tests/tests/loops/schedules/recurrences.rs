@@ -6,7 +6,7 @@ use ndarray::{Array2, ShapeBuilder};
 
 use super::reporting;
 
-const CARRIED: [&str; 2] = ["keeps what it stores in a variable", "and shares out the loop"];
+const CARRIED: [&str; 2] = ["keeps an element in a variable", "and shares out the loop"];
 const SIZES: [(usize, usize); 5] = [(2, 2050), (9, 1025), (17, 258), (515, 65), (130, 34)];
 
 #[offload]

@@ -1,0 +1,164 @@
+//! Chooses the form of a nest that a launch runs. Each is planned like any nest, and used only if that plan is better.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::analysis::Program;
+use crate::ir::{Nest, Stmt, Value, walk};
+use crate::plan::{Plan, Trips};
+use crate::rewrite;
+use crate::schedule::{Axes, Form, PassedOver, Variant};
+
+/// A launch with fewer accesses than this does not repay a second plan.
+const MIN_REWRITTEN_WORK: u64 = 1 << 14;
+/// With fewer than this, it does not repay several kernels.
+const MIN_DISTRIBUTED_WORK: u64 = 1 << 16;
+/// With fewer than this, it does not repay a kernel for the sizes of its inner loops.
+const MIN_UNROLLED_WORK: u64 = 1 << 20;
+/// A thread takes this many steps of a loop within seconds.
+const MAX_AWAITED_STEPS: u64 = 1 << 24;
+
+/// A launch of a nest as it was written, or of one of its parts.
+#[derive(Clone, Copy)]
+pub(crate) struct Written<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) plan: &'a Plan,
+    pub(crate) words: &'a [u64],
+    pub(crate) shapes: &'a [&'a [usize]],
+    pub(crate) axes: &'a [Axes],
+    /// Makes a program of what the named stage has made.
+    pub(crate) analyse: fn(&str, Nest) -> Arc<Program>,
+}
+
+/// How one kernel runs a launch, or a part of one.
+pub(crate) struct Chosen {
+    /// Its form of the nest, with its plan, unless that is the whole as it was written.
+    pub(crate) rewritten: Option<(Arc<Program>, Plan)>,
+    pub(crate) variant: Variant,
+    /// The schedules that declined it.
+    pub(crate) passed_over: Vec<PassedOver>,
+}
+
+impl Written<'_> {
+    /// The best form, and its schedule.
+    pub(crate) fn choose(&self) -> Chosen {
+        let (form, rewritten) = self.better_form().unzip();
+        let (program, plan) = rewritten.as_ref().map_or((self.program, self.plan), |(program, plan)| (program, plan));
+        let (mut variant, passed_over) = Variant::new(program, plan, self.shapes, self.axes);
+        variant.form = form.unwrap_or(Form::Written);
+        Chosen { rewritten, variant, passed_over }
+    }
+
+    /// The first other form that the guards accept and that gains, with its plan.
+    fn better_form(&self) -> Option<(Form, (Arc<Program>, Plan))> {
+        let program = self.may_rewrite().then_some(self.program)?;
+        let forms = program.forms.get_or_init(|| self.forms()).iter().zip(FORMS);
+        let mut forms = self.unrolled().into_iter().chain(forms.filter_map(|(own, form)| Some((form, own.clone()?))));
+        forms.find_map(|(form, own)| self.plan_of(&form, &own).map(|plan| (form, (own, plan))))
+    }
+
+    /// Parts that run one after the other, if the launch has one long thread for each iteration and a part does better.
+    pub(crate) fn parts(&self, variant: &Variant) -> Option<Vec<Chosen>> {
+        let Written { program, plan, analyse, .. } = *self;
+        let (nest, depth) = (&program.nest, plan.levels.len());
+        let is_plain = plan.checks.is_empty() && nest.accumulators.is_empty();
+        if !self.may_rewrite() || plan.work < MIN_DISTRIBUTED_WORK || !is_plain || !variant.is_by_threads(depth) {
+            return None;
+        }
+        let planned = |nest: Nest| {
+            let part = analyse("distribution", nest);
+            self.guards(&part).filter(|plan| plan.checks.is_empty()).map(|plan| (part, plan))
+        };
+        let parts: Vec<_> = rewrite::distribute(program, depth)?.into_iter().map(planned).collect::<Option<_>>()?;
+        let choose = |(number, (part, plan)): (usize, (Arc<Program>, Plan))| {
+            let mut chosen = Written { program: &part, plan: &plan, ..*self }.choose();
+            chosen.variant.part = Some([depth, number]);
+            chosen.rewritten.get_or_insert((part, plan));
+            chosen
+        };
+        let parts: Vec<Chosen> =
+            parts.into_iter().enumerate().filter(|(_, (_, plan))| !plan.is_idle()).map(choose).collect();
+        parts.iter().any(|part| !part.variant.is_by_threads(depth)).then_some(parts)
+    }
+
+    fn may_rewrite(&self) -> bool {
+        let Written { program, plan, .. } = *self;
+        let has_inner_loop = program.summary.loops.len() > plan.levels.len();
+        // What the author vouches for is the loop as it was written.
+        plan.possible_work >= MIN_REWRITTEN_WORK && has_inner_loop && program.nest.vouched == 0 && !program.nest.serial
+    }
+
+    /// One for each of the [`FORMS`].
+    fn forms(&self) -> [Option<Arc<Program>>; 3] {
+        let Written { program, analyse, .. } = *self;
+        let forward = |program: &Program| rewrite::forward(program).map(|nest| analyse("forwarding", nest));
+        let interchanged = rewrite::interchange(program).map(|nest| analyse("interchange", nest));
+        let forwarded = forward(program);
+        let widened = rewrite::rectangle(forwarded.as_deref().unwrap_or(program)).map(|nest| analyse("widening", nest));
+        [interchanged.map(|form| forward(&form).unwrap_or(form)), widened, forwarded]
+    }
+
+    fn unrolled(&self) -> Option<(Form, Arc<Program>)> {
+        let Written { program, plan, analyse, .. } = *self;
+        let levels = &program.levels[..plan.levels.len()];
+        if plan.work < MIN_UNROLLED_WORK || !plan.checks.is_empty() || !rewrite::has_window(program, levels) {
+            return None;
+        }
+        let bounds = |(index, Trips { most, start }): (&Value, &Trips)| Some((*index, start.zip(*most)?));
+        let inner = plan.trips.iter().filter(|(index, _)| !levels.contains(index));
+        let loops: BTreeMap<_, _> = inner.map(bounds).collect::<Option<_>>()?;
+        let nest = rewrite::unroll(&program.nest, &loops).filter(|_| levels.len() == program.levels.len())?;
+        Some((Form::Unrolled(loops.into_values().collect()), analyse("unrolling", nest)))
+    }
+
+    /// The plan of another form, if the guards accept it.
+    fn guards(&self, own: &Program) -> Option<Plan> {
+        let Written { program, words, shapes, .. } = *self;
+        // A stored value may have become an index, and a plan is reused for any values of the scalars in that.
+        let planned = program.planned_words();
+        own.planned_words().iter().all(|word| planned.contains(word)).then_some(())?;
+        Plan::new(own, &program.nest.gather_scalars(words, |array| shapes[array.0]), shapes).ok()
+    }
+
+    /// Likewise, if it also gains.
+    fn plan_of(&self, form: &Form, own: &Program) -> Option<Plan> {
+        let (Written { program, shapes, axes, .. }, plan) = (*self, self.guards(own)?);
+        // An access that has left its loop must not fail where the loop is empty.
+        let is_in_place = |site: &Value| {
+            let loops = |program: &Program, site: Value| program.summary.context(site).loops.len();
+            loops(own, *site) >= loops(program, own.nest.original(*site))
+        };
+        let (depth, former) = (plan.levels.len(), self.plan.levels.len());
+        let variant = || Variant::new(own, &plan, shapes, axes).0;
+        let gains = match form {
+            Form::Interchanged => depth > former && !may_outlast_failure(own, &plan),
+            Form::Widened => depth == former && self.plan.checks.is_empty() && variant().is_product(),
+            Form::Unrolled(_) => depth == former && variant().has_tiles(),
+            Form::Forwarded | Form::Written => depth >= former,
+        };
+        // A part has nowhere to report a failure.
+        let is_whole = program.nest.notes.originals.is_empty();
+        (gains && plan.checks.iter().all(|site| is_whole && is_in_place(site))).then_some(plan)
+    }
+}
+
+/// Those that no launch's sizes decide, the best first.
+const FORMS: [Form; 3] = [Form::Interchanged, Form::Widened, Form::Forwarded];
+
+/// Whether a thread could stay in an inner loop long after another has failed a check.
+///
+/// A loop that was around a level ended at the first failure. Inside that level, it ends only in the threads that fail.
+fn may_outlast_failure(program: &Program, plan: &Plan) -> bool {
+    if plan.checks.is_empty() {
+        return false;
+    }
+    let mut has_open_loop = false;
+    walk(&program.nest.body, &mut |stmt| match stmt {
+        Stmt::For(range) if !program.levels[..plan.levels.len()].contains(&range.index) => {
+            let is_short = plan.trips[&range.index].most.is_some_and(|most| most <= MAX_AWAITED_STEPS);
+            has_open_loop |= !is_short && !program.walks_an_array(range);
+        }
+        _ => {}
+    });
+    has_open_loop
+}
