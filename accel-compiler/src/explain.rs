@@ -58,6 +58,8 @@ fn change(form: &Form) -> Option<&'static str> {
         Form::Written => None,
         Form::Interchanged => Some("its loops are interchanged"),
         Form::Widened => Some("its triangle runs as a part of a rectangle"),
+        Form::Folded => Some("a search for an extreme runs as a fold"),
+        Form::Lifted => Some("loads that all threads share come before their condition"),
         Form::Forwarded => Some("an inner loop keeps an element in a variable"),
         Form::Unrolled(_) => Some("its inner loops are unrolled for these sizes"),
     }

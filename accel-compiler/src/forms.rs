@@ -89,13 +89,16 @@ impl Written<'_> {
     }
 
     /// One for each of the [`FORMS`].
-    fn forms(&self) -> [Option<Arc<Program>>; 3] {
+    fn forms(&self) -> [Option<Arc<Program>>; 5] {
         let Written { program, analyse, .. } = *self;
         let forward = |program: &Program| rewrite::forward(program).map(|nest| analyse("forwarding", nest));
         let interchanged = rewrite::interchange(program).map(|nest| analyse("interchange", nest));
         let forwarded = forward(program);
-        let widened = rewrite::rectangle(forwarded.as_deref().unwrap_or(program)).map(|nest| analyse("widening", nest));
-        [interchanged.map(|form| forward(&form).unwrap_or(form)), widened, forwarded]
+        let base = forwarded.as_deref().unwrap_or(program);
+        let widened = rewrite::rectangle(base).map(|nest| analyse("widening", nest));
+        let folded = rewrite::fold_extremes(&base.nest).map(|nest| analyse("folding", nest));
+        let lifted = rewrite::lift_loads(base).map(|nest| analyse("lifting", nest));
+        [interchanged.map(|form| forward(&form).unwrap_or(form)), widened, folded, lifted, forwarded]
     }
 
     fn unrolled(&self) -> Option<(Form, Arc<Program>)> {
@@ -133,6 +136,8 @@ impl Written<'_> {
         let gains = match form {
             Form::Interchanged => depth > former && !may_outlast_failure(own, &plan),
             Form::Widened => depth == former && self.plan.checks.is_empty() && variant().is_product(),
+            Form::Folded => depth == former && variant().folds_in_any_order(own),
+            Form::Lifted => depth == former && plan.checks.is_empty() && variant().is_by_threads(depth),
             Form::Unrolled(_) => depth == former && variant().has_tiles(),
             Form::Forwarded | Form::Written => depth >= former,
         };
@@ -143,7 +148,7 @@ impl Written<'_> {
 }
 
 /// Those that no launch's sizes decide, the best first.
-const FORMS: [Form; 3] = [Form::Interchanged, Form::Widened, Form::Forwarded];
+const FORMS: [Form; 5] = [Form::Interchanged, Form::Widened, Form::Folded, Form::Lifted, Form::Forwarded];
 
 /// Whether a thread could stay in an inner loop long after another has failed a check.
 ///

@@ -73,7 +73,7 @@ pub struct Program {
     /// The same work as a loop over rows and one over columns, if its outermost loop finds those by division.
     pub(crate) by_rows: Option<Arc<Program>>,
     /// Its other forms, once a launch has asked for them.
-    pub(crate) forms: OnceLock<[Option<Arc<Program>>; 3]>,
+    pub(crate) forms: OnceLock<[Option<Arc<Program>>; 5]>,
 }
 
 impl Program {

@@ -3,53 +3,30 @@
 //! `c[[i, j]] += ..` over `k` becomes a sum in a variable, which is stored once. In `x[j] = f(x[j - 1])`, each step takes
 //! the last one's value from a variable. What every step loads alike is loaded once.
 
-use super::Draft;
+use super::{Around, Draft};
 use crate::analysis::Program;
-use crate::ir::{For, Inst, Nest, Stmt, Value, Var, instructions, is_loop_free};
+use crate::ir::{For, Inst, Nest, Stmt, Value, instructions};
 
 /// `None` if no inner loop has such a store or load.
 pub(crate) fn forward(program: &Program) -> Option<Nest> {
-    let nest = &program.nest;
-    let vars =
-        nest.values().filter_map(|(_, inst)| if let Inst::Assign(var, _) = inst { Some(var.0 + 1) } else { None });
-    let mut forwarder = Forwarder { program, draft: Draft::new(nest), vars: vars.max().unwrap_or(0) };
-    let mut body = nest.body.clone();
-    let Some(Stmt::For(root)) = body.last_mut() else { return None };
-    forwarder.body(&mut root.body);
+    let (mut forwarder, mut body) =
+        (Forwarder { program, draft: Draft::new(&program.nest) }, program.nest.body.clone());
+    super::each_innermost_loop(&mut body, &mut |range, around| {
+        let written = range.clone();
+        for site in instructions(&written.body) {
+            forwarder.store(&written, site, &mut range.body, around);
+            forwarder.hoist(&written, site, &mut range.body, around);
+        }
+    });
     (!forwarder.draft.replaced.is_empty()).then(|| forwarder.draft.finish(body))
 }
 
 struct Forwarder<'a> {
     program: &'a Program,
     draft: Draft,
-    vars: usize,
-}
-
-/// The statements that go before a loop and after it.
-#[derive(Default)]
-struct Around {
-    before: Vec<Stmt>,
-    after: Vec<Stmt>,
 }
 
 impl Forwarder<'_> {
-    fn body(&mut self, body: &mut Vec<Stmt>) {
-        for mut stmt in std::mem::take(body) {
-            let mut around = Around::default();
-            match &mut stmt {
-                Stmt::For(range) if is_loop_free(&range.body) => {
-                    let written = range.clone();
-                    for site in instructions(&written.body) {
-                        self.store(&written, site, &mut range.body, &mut around);
-                        self.hoist(&written, site, &mut range.body, &mut around);
-                    }
-                }
-                _ => stmt.bodies_mut().for_each(|inner| self.body(inner)),
-            }
-            body.extend(around.before.into_iter().chain([stmt]).chain(around.after));
-        }
-    }
-
     /// Forwards the store at `site` of a loop, if it is the loop's only one to its array and every load is understood.
     fn store(&mut self, range: &For, site: Value, body: &mut Vec<Stmt>, around: &mut Around) -> Option<()> {
         let (program, nest) = (self.program, &self.program.nest);
@@ -73,8 +50,7 @@ impl Forwarder<'_> {
         let ty = nest.ty(site);
         if let Some(&load) = of_last_step.first() {
             let first = self.at_first_step(range, nest.inst(load).access()?.1, &mut around.before)?;
-            let var = Var(self.vars);
-            self.vars += 1;
+            let var = self.draft.new_var();
             let held = self.draft.add(Inst::Load(*array, first.clone()), ty, load);
             around.before.extend([held, self.draft.add(Inst::Assign(var, held), ty, load)].map(Stmt::Inst));
             let [read, assign] = [Inst::Read(var), Inst::Assign(var, *new)].map(|inst| self.draft.add(inst, ty, site));

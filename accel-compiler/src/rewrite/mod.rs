@@ -4,8 +4,10 @@
 
 mod counted;
 mod distribute;
+mod extremes;
 mod forward;
 mod interchange;
+mod lift;
 mod rectangle;
 mod unroll;
 
@@ -13,25 +15,42 @@ use std::collections::{BTreeSet, HashMap};
 
 pub(crate) use counted::count_whiles;
 pub(crate) use distribute::distribute;
+pub(crate) use extremes::fold_extremes;
 pub(crate) use forward::forward;
 pub(crate) use interchange::interchange;
+pub(crate) use lift::lift_loads;
 pub(crate) use rectangle::rectangle;
 pub(crate) use unroll::{has_window, unroll};
 
-use crate::ir::{For, Inst, Nest, Stmt, Type, Value};
+use crate::ir::{For, Inst, Nest, Stmt, Type, Value, Var, is_loop_free};
 
 /// A nest whose statements are being moved, so that its values are out of order.
 struct Draft {
     nest: Nest,
     /// Values whose uses go to others.
     replaced: HashMap<Value, Value>,
+    vars: usize,
+}
+
+/// The statements that go before a loop and after it.
+#[derive(Default)]
+struct Around {
+    before: Vec<Stmt>,
+    after: Vec<Stmt>,
 }
 
 impl Draft {
     fn new(nest: &Nest) -> Draft {
         let mut nest = nest.clone();
         nest.notes.originals = nest.values().map(|(value, _)| nest.original(value)).collect();
-        Draft { nest, replaced: HashMap::new() }
+        let count = |inst: &Inst| if let Inst::Assign(var, _) = inst { var.0 + 1 } else { 0 };
+        let vars = nest.values().map(|(_, inst)| count(inst)).max().unwrap_or(0);
+        Draft { nest, replaced: HashMap::new(), vars }
+    }
+
+    fn new_var(&mut self) -> Var {
+        self.vars += 1;
+        Var(self.vars - 1)
     }
 
     /// A new instruction, which counts as the same part of the source as `like`.
@@ -109,6 +128,21 @@ impl Draft {
             stmt.bodies_mut().for_each(|inner| self.renumber(inner, nest, numbers));
         }
     }
+}
+
+/// Lets `change` edit each [loop-free](is_loop_free) loop inside the outermost one of a nest's `body`, and add around it.
+fn each_innermost_loop(body: &mut [Stmt], change: &mut impl FnMut(&mut For, &mut Around)) {
+    fn inside(body: &mut Vec<Stmt>, change: &mut impl FnMut(&mut For, &mut Around)) {
+        for mut stmt in std::mem::take(body) {
+            let mut around = Around::default();
+            match &mut stmt {
+                Stmt::For(range) if is_loop_free(&range.body) => change(range, &mut around),
+                _ => stmt.bodies_mut().for_each(|inner| inside(inner, change)),
+            }
+            body.extend(around.before.into_iter().chain([stmt]).chain(around.after));
+        }
+    }
+    level_at(body, 0).into_iter().for_each(|root| inside(&mut root.body, change));
 }
 
 /// The level with this many around it, if each is the last statement of the one before.

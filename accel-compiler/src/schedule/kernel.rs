@@ -177,6 +177,7 @@ impl Schedule for Kernel {
             Scheme::Tiles(families) => results::gather(&code, self, |work| tile::emit(work, families)),
             Scheme::Product(product) => results::gather(&code, self, |work| product::emit(work, product)),
             Scheme::Staged(staged) => {
+                staged.stagger(&code, &self.program.nest);
                 let memory = staged::Memory::reserve(&code, staged);
                 results::gather(&code, self, |work| memory.emit(work, staged));
             }
@@ -188,7 +189,7 @@ impl Schedule for Kernel {
             // With a second block, a multiprocessor has work while the first waits at a barrier.
             Scheme::Product(_) => 2,
             Scheme::Staged(staged) => staged.resident_blocks(),
-            Scheme::Tiles(families) => families.resident_blocks(),
+            Scheme::Tiles(families) => families.resident_blocks,
             _ => 1,
         };
         Function { resident_blocks, ..code.finish(self.name(), self.arguments.0.len(), self.space.threads as usize) }

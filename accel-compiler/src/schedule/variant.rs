@@ -1,7 +1,7 @@
 //! Chooses, from a launch's sizes, what its kernel is specialised for.
 
 use super::private::{self, PrivateArray};
-use super::staged::{self, Staging};
+use super::staged::{self, Staged, Staging};
 use super::{Axes, ENOUGH_THREADS, MAX_SHORT_PITCH, product, space, thread, tile};
 use crate::analysis::Program;
 use crate::decline::Decline;
@@ -36,6 +36,8 @@ pub(crate) enum Form {
     Written,
     Interchanged,
     Widened,
+    Folded,
+    Lifted,
     Forwarded,
     /// With the first value and the number of steps of each inner loop.
     Unrolled(Vec<(i128, u64)>),
@@ -211,6 +213,11 @@ impl Variant {
     /// Whether a thread runs each iteration of at most `depth` levels.
     pub(crate) fn is_by_threads(&self, depth: usize) -> bool {
         self.choice == Choice::Thread && self.depth <= depth
+    }
+
+    /// Whether a block shares out a loop whose folds need no order.
+    pub(crate) fn folds_in_any_order(&self, program: &Program) -> bool {
+        matches!(&self.choice, Choice::Staged(staging) if Staged::new(program, self, staging).is_ok_and(|it| it.joins()))
     }
 
     pub(crate) fn has_tiles(&self) -> bool {

@@ -16,6 +16,7 @@ const BATCH_SIZES: Sizes = [&[3, 9], &[2, 8, 16], &[600, 1024]];
 const SWEEP_SIZES: Sizes = [&[3, 33, 520], &[4], &[40, 256, 1024]];
 const PART_SIZES: Sizes = [&[33, 64], &[4, 40], &[600, 1024]];
 const WINDOW_SIZES: Sizes = [&[100], &[8], &[512, 600]];
+const PAIR_SIZES: Sizes = [&[8, 33], &[8, 17], &[256, 300]];
 const HISTOGRAM_SIZES: Sizes = [&[4, 64], &[4], &[256, 1100]];
 
 const RANGES: &[&str] = &["0..N", "0..N", "0..N", "1..N", "p..N - 1", "(0..N).rev()", "0..=N - 1"];
@@ -37,7 +38,7 @@ impl Writer {
         let (written, read) = (self.number_type(), self.number_type());
         let written = if self.one_in(2) { read } else { written };
         self.declare("s", written, false);
-        let (nest, sizes) = match kind % 9 {
+        let (nest, sizes) = match kind % 10 {
             0 => (self.product(written, read), PRODUCT_SIZES),
             1 => (self.rows(written, read), ROW_SIZES),
             2 => (self.recurrence(written, read), ROW_SIZES),
@@ -46,6 +47,7 @@ impl Writer {
             5 => (self.sweeps(written, read), SWEEP_SIZES),
             6 => (self.parts(written, read), PART_SIZES),
             7 => (self.window(written, read), WINDOW_SIZES),
+            8 => (self.pairs(written, read), PAIR_SIZES),
             _ => (self.histogram(written, read), HISTOGRAM_SIZES),
         };
         let [n, m, steps] = sizes.map(|near| format!("case.near(&{near:?})"));
@@ -98,8 +100,10 @@ case.record(a.all()).record(wide.all()).record(&y).record(&bins);
     fn fold(&mut self, place: &str, term: &str, ty: Type) -> String {
         let folds: &[&str] = match is_float(ty) {
             true => &["P += T;", "P += T;", "P -= T;", "P = P * 0.5 + T;", "P = P.max(T) + 0.0;", "if ? { P += T; }"],
-            false => &["P += T;", "P ^= T;", "P = P * 3 + T;", "P = P.min(T);", "if T > P { P = T; }"],
+            false => &["P += T;", "P ^= T;", "P = P * 3 + T;", "P = P.min(T);"],
         };
+        let searches = ["if T > P { P = T; }", "if P > T { P = T; }", "P = if T < P { T } else { P };"];
+        let folds = if self.one_in(6) { &searches } else { folds };
         let fold = self.pick(folds).replace('P', place).replace('T', "#");
         self.fill(&fold, ty, 0).replace('#', term)
     }
@@ -205,6 +209,23 @@ case.record(a.all()).record(wide.all()).record(&y).record(&bins);
         format!(
             "for i in p..n - 6 {{\nfor k in 0..steps - 7 {{\nlet mut sum = {start};\nfor u in 0..=p + 2 {{\n\
              for w in p..m - 1 {{\n{loads}{fold}\n}}\n}}\nwide[[i, k]] = sum;\n}}\n}}"
+        )
+    }
+
+    /// Each iteration meets the same few others, under a condition that may be all that keeps those in range.
+    fn pairs(&mut self, written: Type, read: Type) -> String {
+        let (rows, columns, start) = (self.range("i", "n"), self.range("k", "steps"), self.value(written, 0));
+        let (condition, other) = self.pick(&[
+            ("k != j", "x[j]"),
+            ("picks[j % 11] != 0", "c[[j, p]]"),
+            ("j > 0", "x[j - 1]"),
+            ("j + p < m", "c[[0, j + p]]"),
+        ]);
+        let (loads, term) = self.term(&["b[[i, k]]", other], read, written);
+        let fold = self.fold("sum", &term, written);
+        format!(
+            "{rows} {{\n{columns} {{\nlet mut sum = {start};\nfor j in 0..m {{\nif {condition} {{\n{loads}{fold}\n}}\n}}\n\
+             wide[[i, k]] = sum;\n}}\n}}"
         )
     }
 

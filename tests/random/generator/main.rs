@@ -27,7 +27,7 @@ fn main() {
         let expect = if fuses && !text.contains("folded") { "Fused" } else { "Device" };
         (format!("expect: Expect::{expect}, plain: None, text: {text:?}"), text)
     });
-    write("long_loops.rs", seeds("ACCEL_RANDOM_LONG_SEEDS", "0..18"), |seed| {
+    write("long_loops.rs", seeds("ACCEL_RANDOM_LONG_SEEDS", "0..20"), |seed| {
         let text = indented(&Writer::new(seed).long_loops(seed));
         (format!("expect: Expect::Device, plain: None, text: {text:?}"), text)
     });

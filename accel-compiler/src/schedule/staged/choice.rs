@@ -3,7 +3,7 @@
 use super::held::Holding;
 use super::rows::Rows;
 use super::split::{Shift, Split};
-use super::{Deal, HELD_BYTES, Staged};
+use super::{Deal, Staged};
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{For, Stmt, Value, is_loop_free, walk};
@@ -22,6 +22,14 @@ const MIN_ROWS_ACROSS: u64 = 8;
 /// Where all rows load the same, this many threads compute faster than blocks that hand their terms over.
 const ENOUGH_THREADS_TO_COMPUTE: u64 = 1 << 13;
 const MAX_INSTRUCTIONS: usize = 2000;
+/// What the terms of a chunk may take.
+const CHUNK_BYTES: usize = 36 << 10;
+/// What the rows that a block holds may take, and what is then left for a chunk. A large device has room for six such.
+const HELD_BYTES: [usize; 2] = [32 << 10, 4352];
+/// Likewise for five blocks of one row each. Any fewer would be slower than blocks that hold nothing.
+const MAX_HELD_BYTES: [usize; 2] = [40 << 10, 2304];
+/// What every device gives a block.
+const MAX_BLOCK_BYTES: usize = 48 << 10;
 
 /// What a launch's sizes decide.
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -30,6 +38,8 @@ pub(in crate::schedule) struct Staging {
     pub(super) rows: usize,
     /// The steps of each row that it keeps in shared memory between loops, or 0.
     pub(super) held_steps: usize,
+    /// What the terms of a chunk may take.
+    pub(super) chunk_bytes: usize,
     /// Whether a few blocks would be left to run by themselves, unless each takes fewer registers.
     pub(super) is_crowded: bool,
     pub(super) loops: Vec<Sharing>,
@@ -116,21 +126,40 @@ pub(in crate::schedule) fn choose(program: &Program, plan: &Plan, variant: &Vari
     let rows = all_rows.div_ceil(WANTED_BLOCKS).clamp(least, WARP as u64).next_power_of_two().min(adjacent_rows);
     let is_crowded = (WANTED_BLOCKS + 1..=WANTED_BLOCKS * 3 / 2).contains(&all_rows.div_ceil(WARP as u64));
     let is_light = loops.iter().all(|sharing| plan.trips[&sharing.index].start.is_some()) && loops.len() == 1;
-    let staging = Staging { rows: 1 << rows.ilog2(), held_steps: 0, is_crowded: is_crowded && is_light, loops };
+    let staging = Staging {
+        rows: 1 << rows.ilog2(),
+        held_steps: 0,
+        chunk_bytes: CHUNK_BYTES,
+        is_crowded: is_crowded && is_light,
+        loops,
+    };
     let staged = Staged::new(program, variant, &staging)?;
-    let holding = with_held_rows(program, plan, &staged, &staging);
-    Ok(holding.filter(|holding| Staged::new(program, variant, holding).is_ok()).unwrap_or(staging))
+    Ok(with_held_rows(program, plan, variant, &staged, &staging).unwrap_or(staging))
 }
 
 /// A staging whose blocks hold their rows from loop to loop, if those fit and that pays.
-fn with_held_rows(program: &Program, plan: &Plan, staged: &Staged, staging: &Staging) -> Option<Staging> {
+fn with_held_rows(
+    program: &Program,
+    plan: &Plan,
+    variant: &Variant,
+    staged: &Staged,
+    staging: &Staging,
+) -> Option<Staging> {
     let holding = Holding::new(program, staged);
-    let room = HELD_BYTES.checked_div(holding.planes.iter().sum())?;
-    let steps = usize::try_from(plan.trips[holding.handovers.keys().next()?].most?).ok()?;
-    let rows = staging.rows.min(1 << room.checked_div(steps)?.checked_ilog2()?);
-    let held_steps = steps.next_power_of_two().min(room / rows);
+    let steps = plan.trips[holding.handovers.keys().next()?].most.filter(|steps| *steps <= MAX_BLOCK_BYTES as u64)?;
+    // Sizes that are close share a kernel.
+    let held_steps = steps.next_multiple_of(steps.next_power_of_two().div_ceil(16)) as usize;
+    let row_bytes = held_steps * holding.planes.iter().sum::<usize>();
+    let [room, chunk_bytes] = if row_bytes <= HELD_BYTES[0] { HELD_BYTES } else { MAX_HELD_BYTES };
+    let rows = staging.rows.min(1 << room.checked_div(row_bytes)?.checked_ilog2()?);
     let goes_along = staging.loops.iter().all(|sharing| sharing.deal == Deal::Along);
-    (goes_along && holding.pays(program, staged, rows)).then(|| Staging { rows, held_steps, ..staging.clone() })
+    let held = Staging { rows, held_steps, chunk_bytes, ..staging.clone() };
+    let fits = |held: Staged| {
+        let for_totals = 8 * WARP * program.nest.accumulators.len();
+        held.shared_bytes().iter().sum::<usize>() + for_totals <= MAX_BLOCK_BYTES
+    };
+    let is_better = goes_along && staged.gains_by_holding(program, rows);
+    (is_better && Staged::new(program, variant, &held).is_ok_and(fits)).then_some(held)
 }
 
 fn votes(program: &Program, variant: &Variant, range: &For, is_independent: bool) -> Votes {

@@ -69,11 +69,8 @@ pub(super) struct Span<'a> {
 
 impl<'a> Memory<'a> {
     pub(in crate::schedule) fn reserve(code: &'a Builder, staged: &Staged) -> Memory<'a> {
-        let most = |size: &dyn Fn(&SharedLoop) -> usize| staged.shared_loops().map(size).max().unwrap_or(0);
         let has_failed = code.reserve_shared(16);
-        let tables = code.reserve_shared(8 * WARP * (2 + most(&|shared| shared.published.len())));
-        let chunk = code.reserve_shared(most(&|shared| shared.plane_offset(staged, shared.planes.len())));
-        let held = code.reserve_shared(staged.rows * staged.held_steps * staged.held_planes.iter().sum::<usize>());
+        let [tables, chunk, held] = staged.shared_bytes().map(|bytes| code.reserve_shared(bytes));
         let is_first = code.builtin(Builtin::ThreadX).eq(0);
         has_failed.pointer(Space::Shared, U32).store(&[code.constant(U32, 0)], Some(is_first));
         let [has_gaps, end] = [(U32, 4), (U64, 8)].map(|(ty, at)| has_failed.pointer(Space::Shared, ty).offset(at));

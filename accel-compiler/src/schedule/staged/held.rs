@@ -6,8 +6,8 @@ use super::emit::Block;
 use super::items::Item;
 use super::{Deal, SharedLoop, Staged};
 use crate::analysis::{Linear, Program};
-use crate::ir::{ArrayId, Inst, Stmt, Type, Value, instructions};
-use crate::kernel_ir::{Condition, Pointer, Space, Term, register_type};
+use crate::ir::{ArrayId, Nest, Stmt, Type, Value, instructions};
+use crate::kernel_ir::{Builder, Builtin, Condition, Pointer, Space, Term, register_type};
 
 /// What one loop does with the held rows. Each value comes with the number of its plane.
 #[derive(Clone, Debug, Default)]
@@ -143,24 +143,43 @@ fn alike_loops<'a>(program: &Program, staged: &'a Staged) -> Vec<&'a SharedLoop>
     sets.into_values().max_by_key(Vec::len).unwrap_or_default()
 }
 
-impl Holding {
+impl Staged {
     /// Whether a block should hold this many rows. Few rows at a time make few chains, which may then be the limit.
-    pub(super) fn pays(&self, program: &Program, staged: &Staged, rows: usize) -> bool {
-        let (nest, mut cycles, mut bytes) = (&program.nest, 0, 0);
-        for shared in staged.shared_loops() {
-            let latency = |value: Value| match nest.inst(value) {
-                Inst::Op(op, _) if shared.joins.is_none() => op.slots() as usize * nest.ty(value).bytes().max(4),
-                _ => 0,
-            };
-            cycles += instructions(&shared.split.chain).into_iter().map(latency).sum::<usize>();
-            bytes += shared.split.shared_accesses(program).into_iter().map(|it| nest.ty(it).bytes()).sum::<usize>();
+    pub(super) fn gains_by_holding(&self, program: &Program, rows: usize) -> bool {
+        let accesses = self.shared_loops().flat_map(|shared| shared.split.shared_accesses(program));
+        let bytes: usize = accesses.map(|site| program.nest.ty(site).bytes()).sum();
+        CHAIN_CYCLE_BYTES * self.chain_cycles(&program.nest) < rows * bytes
+    }
+
+    /// Delays each of the first blocks of a long launch by its share of the time that held rows take.
+    ///
+    /// Otherwise all would load together and then all run their chains together, while memory is idle.
+    pub(in crate::schedule) fn stagger(&self, code: &Builder, nest: &Nest) {
+        let barriers = (self.held_steps * self.chain_cycles(nest) / BARRIER_CYCLES) as i64;
+        if barriers == 0 {
+            return;
         }
-        CHAIN_CYCLE_BYTES * cycles < rows * bytes
+        let (block, wave) = (code.builtin(Builtin::Block), (MULTIPROCESSORS * self.resident_blocks()) as i64);
+        (block.lt(wave) & code.builtin(Builtin::Blocks).ge(MIN_STAGGERED_WAVES * wave)).then(|| {
+            let left = (block * barriers / wave).variable();
+            // A barrier is a wait that every device has, and that no assembler removes.
+            code.repeat(|| {
+                code.barrier();
+                left.increase(-1);
+                left.get().reinterpret(Type::I32).gt(0)
+            });
+        });
     }
 }
 
 /// With one row in each block, a device moves this many bytes for each step while a chain's step takes one more cycle.
 const CHAIN_CYCLE_BYTES: usize = 2;
+/// What a turn of a loop takes that has only a barrier.
+const BARRIER_CYCLES: usize = 30;
+/// Those of a large device.
+const MULTIPROCESSORS: usize = 132;
+/// A launch that fills the device fewer times than this would lose by a delay.
+const MIN_STAGGERED_WAVES: i64 = 4;
 
 impl<'a> Block<'a> {
     /// Gives an item the loads that shared memory serves.

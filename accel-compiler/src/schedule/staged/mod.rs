@@ -26,17 +26,12 @@ use split::{Shift, Split};
 use super::Variant;
 use crate::analysis::Program;
 use crate::decline::Decline;
-use crate::ir::{For, Inst, Op, Stmt, Value, filtered, instructions};
+use crate::ir::{For, Inst, Nest, Op, Stmt, Value, filtered, instructions};
 use crate::kernel_ir::{VECTOR_BYTES, WARP, register_type};
 
-/// What the terms of a chunk may take.
-const SHARED_BYTES: usize = 36 << 10;
 const PRODUCERS: usize = 256;
 /// Rows whose lengths depend on data are mostly short, and leave more producers idle.
 const PACKED_PRODUCERS: usize = 64;
-/// What the rows that a block holds may take, and what is then left for a chunk. A large device has room for six such.
-const HELD_BYTES: usize = 32 << 10;
-const HELD_CHUNK_BYTES: usize = 4352;
 const HELD_PRODUCERS: usize = 128;
 /// The steps that a producer may take of one chunk, and the words that it may be loading at once.
 const MAX_EVEN_LOAD: (usize, usize) = (16, 64);
@@ -46,7 +41,10 @@ const MAX_HELD_LOAD: (usize, usize) = (32, 32);
 /// How many blocks a multiprocessor should hold. With a second, it has work while the first waits at a barrier.
 const RESIDENT_BLOCKS: usize = 2;
 const PACKED_RESIDENT_BLOCKS: usize = 10;
-const HELD_RESIDENT_BLOCKS: usize = 6;
+const HELD_RESIDENT_BLOCKS: usize = 8;
+/// What a large device has for the blocks of a multiprocessor, and what its driver takes of that for each.
+const MULTIPROCESSOR_SHARED_BYTES: usize = 228 << 10;
+const DRIVER_SHARED_BYTES: usize = 1 << 10;
 /// The instructions that a producer may have for one chunk.
 const MAX_CHUNK_SLOTS: usize = 640;
 /// A vector of the narrowest terms.
@@ -111,6 +109,7 @@ pub(super) struct Staged {
     /// The steps of each row that shared memory has room for, and the bytes of a step in each plane there.
     held_steps: usize,
     held_planes: Vec<usize>,
+    chunk_bytes: usize,
     is_crowded: bool,
     /// The values of a row that follow from its index by a few instructions, which any thread can repeat.
     derived: BTreeSet<Value>,
@@ -146,6 +145,7 @@ impl Staged {
             producers,
             held_steps,
             held_planes,
+            chunk_bytes: staging.chunk_bytes,
             is_crowded: staging.is_crowded,
             derived,
             kept,
@@ -239,8 +239,8 @@ impl Staged {
             Deal::Across => 1,
             _ => self.rows,
         };
-        let room = if self.held_steps > 0 { HELD_CHUNK_BYTES } else { SHARED_BYTES };
-        let fits = |turns: usize| self.plane_slots(turns.min(most_slots)) * planes.iter().sum::<usize>() <= room;
+        let fits =
+            |turns: usize| self.plane_slots(turns.min(most_slots)) * planes.iter().sum::<usize>() <= self.chunk_bytes;
         let (max_turns, max_words) = match deal {
             Deal::Packed => MAX_PACKED_LOAD,
             _ if self.held_steps > 0 => MAX_HELD_LOAD,
@@ -283,7 +283,10 @@ impl Staged {
     /// How many of its blocks a multiprocessor should have registers for.
     pub(super) fn resident_blocks(&self) -> usize {
         match () {
-            _ if self.held_steps > 0 => HELD_RESIDENT_BLOCKS,
+            _ if self.held_steps > 0 => {
+                let bytes = self.shared_bytes().iter().sum::<usize>() + DRIVER_SHARED_BYTES;
+                (MULTIPROCESSOR_SHARED_BYTES / bytes).min(HELD_RESIDENT_BLOCKS)
+            }
             _ if self.shared_loops().any(|shared| shared.deal == Deal::Packed) => PACKED_RESIDENT_BLOCKS,
             _ => RESIDENT_BLOCKS + usize::from(self.is_crowded),
         }
@@ -298,6 +301,31 @@ impl Staged {
         self.segments
             .iter()
             .filter_map(|segment| if let Segment::Shared(shared) = segment { Some(&**shared) } else { None })
+    }
+
+    /// Whether the folds of any of its loops need no order.
+    pub(super) fn joins(&self) -> bool {
+        self.shared_loops().any(|shared| shared.joins.is_some())
+    }
+
+    /// The bytes of the tables, of a chunk and of the held rows.
+    fn shared_bytes(&self) -> [usize; 3] {
+        let most = |size: &dyn Fn(&SharedLoop) -> usize| self.shared_loops().map(size).max().unwrap_or(0);
+        [
+            8 * WARP * (2 + most(&|shared| shared.published.len())),
+            most(&|shared| shared.plane_offset(self, shared.planes.len())),
+            self.rows * self.held_steps * self.held_planes.iter().sum::<usize>(),
+        ]
+    }
+
+    /// About how many cycles the chains of all its loops take for one step.
+    fn chain_cycles(&self, nest: &Nest) -> usize {
+        let latency = |value: Value| match nest.inst(value) {
+            Inst::Op(op, _) => op.slots() as usize * nest.ty(value).bytes().max(4),
+            _ => 0,
+        };
+        let ordered = self.shared_loops().filter(|shared| shared.joins.is_none());
+        ordered.flat_map(|shared| instructions(&shared.split.chain)).map(latency).sum()
     }
 
     pub(super) fn describe(&self, program: &Program) -> String {

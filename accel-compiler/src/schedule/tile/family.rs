@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::analysis::{AccessMap, MAX_LEVELS, Motion, Poly, Program, Subscript};
+use crate::analysis::{AccessMap, MAX_LEVELS, Motion, Node, Poly, Program, Subscript};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, MAX_RANK, Type};
 use crate::kernel_ir::VECTOR_BYTES;
@@ -26,7 +26,10 @@ const MAX_TILE_CELLS: usize = 32;
 const MIN_DEEP_LAYERS: usize = 5;
 /// Maps that are further apart share no load, so they gain nothing from one family.
 const MAX_SHIFT: i128 = 64;
-const TILE_RESIDENT_BLOCKS: usize = 1;
+/// Left alone, the assembler starts all of a large tile's loads at once, in so many registers that few warps fit.
+const DEEP_RESIDENT_BLOCKS: usize = 4;
+/// A tile that uses each load many times needs fewer of them in flight, if they are single words.
+const DENSE_RESIDENT_BLOCKS: usize = 6;
 
 /// How a family's address changes from one lane's iteration to the next.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,6 +83,8 @@ pub(in crate::schedule) struct Families {
     pub(in crate::schedule) cells: [usize; 2],
     /// Whether it reads an array in so many layers that those are most of what a block would load.
     pub(in crate::schedule) is_deep: bool,
+    /// How many blocks a multiprocessor should have registers for.
+    pub(in crate::schedule) resident_blocks: usize,
     /// The shift of the first store, or else of a load. Tiles are placed so that it is aligned.
     pub(super) phase: i64,
 }
@@ -147,13 +152,19 @@ impl Families {
         };
         // One column shares loads only along its rows.
         let height = if width == 1 && height > 1 && is_dense() { 2 * height } else { height };
-        let is_deep = order.get(2).is_some_and(|level| layers_read(&formula.maps, *level) >= MIN_DEEP_LAYERS);
-        Ok(Families { list, members, cells: [width, height], is_deep, phase: leader.columns })
-    }
-
-    /// How many blocks a multiprocessor should have registers for.
-    pub(in crate::schedule) fn resident_blocks(&self) -> usize {
-        TILE_RESIDENT_BLOCKS
+        let layers = order.get(2).map_or(1, |level| layers_read(&formula.maps, *level));
+        let is_deep = layers >= MIN_DEEP_LAYERS || layers > 2 && width > 1 && is_dense();
+        let is_simple =
+            |(node, ty): &(Node, Type)| ty.bytes() <= 4 && !matches!(node, Node::Op(op, _) if op.slots() > 1);
+        let has_one_result = formula.stores.len() + formula.reductions.len() == 1;
+        let resident_blocks = match () {
+            _ if has_one_result && height > 1 && is_dense() && formula.nodes.iter().all(is_simple) => {
+                DENSE_RESIDENT_BLOCKS
+            }
+            _ if is_deep => DEEP_RESIDENT_BLOCKS,
+            _ => 1,
+        };
+        Ok(Families { list, members, cells: [width, height], is_deep, resident_blocks, phase: leader.columns })
     }
 
     /// How far before `start` the first aligned tile begins.

@@ -1,4 +1,4 @@
-//! Nests that run in another form: counted, widened, unrolled or in parts.
+//! Nests that run in another form: counted, widened, folded, lifted, unrolled or in parts.
 
 use accel_runtime::{Fusion, offload};
 use accel_tests::{compare, counted, device, on_gpu, panic_message, random_array, random_vec};
@@ -166,6 +166,79 @@ fn triangles_of_products() {
         let mut c = Array2::ones((140, 100));
         below(&mut c, &random_array(1, (140, 9)), &random_array(2, (9, 100)), 3);
         c
+    });
+}
+
+#[offload]
+fn extremes(out: &mut Array2<f32>, least: &mut [i16], a: &Array2<f32>, b: &Array2<i16>) {
+    #[acc(parallel)]
+    for i in 0..a.nrows() {
+        let (mut top, mut bottom) = (a[[i, 0]], 0.5);
+        for j in -3..a.ncols() as i32 - 4 {
+            let x = a[[i, (j + 4) as usize]];
+            if x > top {
+                top = x;
+            }
+            bottom = if bottom > -x { -x } else { bottom };
+        }
+        for j in 0..a.ncols() {
+            if b[[i, j]] < least[i] {
+                least[i] = b[[i, j]];
+            }
+        }
+        let (mut best, mut place) = (i16::MIN, 0);
+        for j in 0..a.ncols() {
+            if b[[i, j]] > best {
+                (best, place) = (b[[i, j]], j);
+            }
+        }
+        (out[[i, 0]], out[[i, 1]], out[[i, 2]]) = (top, bottom, place as f32);
+    }
+}
+
+#[test]
+fn a_search_keeps_the_first_of_two_zeros_and_a_nan_that_it_starts_with() {
+    let mut a = random_array::<f32, _>(1, (8, 700)).mapv(|x| -x.abs() - 1.0);
+    a.row_mut(5).fill(f32::NAN);
+    let zeros = [(0, 9, -0.0), (0, 258, 0.0), (1, 255, 0.0), (1, 257, -0.0), (2, 0, -0.0), (2, 1, 0.0), (6, 699, -0.0)];
+    for (i, j, x) in zeros.into_iter().chain([(3, 0, f32::NAN), (4, 77, f32::NAN), (5, 0, -7.0)]) {
+        a[[i, j]] = x;
+    }
+    reporting(&["a search for an extreme runs as a fold"], || {
+        compare("extremes", || {
+            let (mut out, mut least) = (Array2::zeros((8, 3)), vec![0; 8]);
+            extremes(&mut out, &mut least, &a, &random_array(2, (8, 700)));
+            (out.mapv(f32::to_bits), least)
+        });
+    });
+}
+
+#[offload]
+fn repel(force: &mut [f64], x: &[f64], charges: &[f64], others: usize) {
+    #[acc(parallel)]
+    for i in 0..x.len() {
+        let mut sum = 0.0;
+        for j in 0..others {
+            if i == j || x[j] < 0.0 {
+                continue;
+            }
+            sum += charges[j] / (x[i] - x[j]);
+        }
+        force[i] = sum;
+    }
+}
+
+#[test]
+fn shared_loads_leave_their_condition_only_if_they_stay_in_range() {
+    let mut x: Vec<f64> = random_vec(1, 900);
+    x[20] = -1.0;
+    let run = |charges| {
+        let mut force = vec![0.0; x.len()];
+        repel(&mut force, &x, &random_vec(2, charges), 21);
+        force
+    };
+    reporting(&["loads that all threads share come before their condition", "checks the index of `charges`"], || {
+        [21, 20].into_iter().for_each(|charges| _ = compare(format!("{charges} charges"), || run(charges)));
     });
 }
 

@@ -8,7 +8,8 @@ use super::reporting;
 
 const HELD: &str = "its rows stay in shared memory";
 /// One row or several to a block, a last block that moves back, and rows that just fit or just do not.
-const SIZES: [(usize, usize); 6] = [(2, 8192), (2, 8193), (9, 2049), (515, 33), (259, 129), (3, 4095)];
+const SIZES: [(usize, usize); 8] =
+    [(2, 8192), (2, 8193), (2, 10_240), (2, 10_241), (9, 2049), (515, 33), (259, 129), (3, 4095)];
 
 #[offload]
 fn soften(y: &mut Array2<f32>, x: &Array2<f32>) {
@@ -66,6 +67,28 @@ fn slices_of_two_widths() {
                 y
             });
         }
+    });
+}
+
+#[offload]
+fn centre(a: &mut Array2<u8>) {
+    #[acc(parallel)]
+    for i in 0..a.nrows() {
+        let sum: f32 = (0..a.ncols()).map(|j| f32::from(a[[i, j]])).sum();
+        for j in 0..a.ncols() {
+            a[[i, j]] ^= (sum / 32.0) as u8;
+        }
+    }
+}
+
+#[test]
+fn a_launch_that_is_long_enough_to_be_staggered() {
+    reporting(&[HELD], || {
+        compare("centre", || {
+            let mut a = random_array(1, (4 * 132 * 8 * 32, 32));
+            centre(&mut a);
+            a
+        });
     });
 }
 
