@@ -19,6 +19,9 @@ use crate::ir::{Nest, ScalarId, Stmt, Value, walk};
 use crate::kernel_ir::{Builder, Function, WARP};
 use crate::plan::Plan;
 
+/// Each block's partial result crosses the bus by itself, so a light kernel that reduces has few and large blocks.
+const REDUCING_THREADS: u64 = 256;
+
 /// Whether some kernel can run the nest. The host can run it on all cores either way.
 pub(crate) fn fits_device(nest: &Nest) -> Result<(), Decline> {
     if let Some(limit) = &nest.passed_limit {
@@ -95,6 +98,9 @@ impl Kernel {
             Scheme::Thread(_) if walks_rows && program.nest.accumulators.is_empty() => ([1, 1], WARP as u64, flat),
             Scheme::Thread(_) => ([1, 1], BLOCK_THREADS, flat),
             Scheme::Tiles(families) if families.is_deep => (families.cells, BLOCK_THREADS, Layout::Stacked),
+            Scheme::Tiles(families) if families.is_light() && !program.nest.accumulators.is_empty() => {
+                (families.cells, REDUCING_THREADS, flat)
+            }
             Scheme::Tiles(families) => (families.cells, BLOCK_THREADS, flat),
             Scheme::Product(product) => ([1, 1], product::THREADS, Layout::Shared([product.block_side() as u64; 2])),
             Scheme::Staged(staged) => ([1, 1], staged.threads(), Layout::Shared([staged.rows as u64, 1])),

@@ -14,7 +14,7 @@ use crate::stats;
 /// Between spins the host asks the driver, which reports a fault, and on Windows sends the launches that it has batched.
 const SPIN: Duration = Duration::from_micros(10);
 /// After this many spins the driver's own wait costs little more, and it sleeps if the context is set to.
-const MAX_SPINS: usize = 8;
+const MAX_SPINS: usize = 20;
 /// Beside a wait of this many spins, it matters little that the device then idles for the length of a launch.
 const MAX_SPINS_BEFORE_LATER_WORK: usize = 200;
 

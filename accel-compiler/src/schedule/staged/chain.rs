@@ -10,8 +10,9 @@ use crate::schedule::thread::{Attempt, Thread};
 /// A turn loads the terms of several steps before it uses any. It has as many as fit in about this many instructions.
 const MAX_TURN_SLOTS: u32 = 96;
 const MAX_TURN_STEPS: u32 = 32;
-/// In a chunk of this many steps, both limits are doubled.
+/// In a chunk of this many steps, both limits are this many times as high.
 const MIN_LONG_CHUNK: i64 = 512;
+const LONG_STRETCH: u32 = 4;
 /// A turn also loads this many bytes of terms for the next, whose first steps then need not wait.
 const EARLY_BYTES: usize = 32;
 
@@ -34,7 +35,8 @@ impl<'a> Block<'a> {
         let slots = |value| if let Inst::Op(op, _) = nest.inst(value) { op.slots() } else { 0 };
         let slots =
             instructions(&shared.split.chain).into_iter().map(slots).sum::<u32>() + 2 * shared.planes.len() as u32;
-        let stretch = if shared.has_vectors() && shared.chunk_steps(self.staged) >= MIN_LONG_CHUNK { 2 } else { 1 };
+        let is_long = shared.has_vectors() && shared.chunk_steps(self.staged) >= MIN_LONG_CHUNK;
+        let stretch = if is_long { LONG_STRETCH } else { 1 };
         let longest = 1_i64 << (stretch * MAX_TURN_SLOTS / slots.max(1)).clamp(1, stretch * MAX_TURN_STEPS).ilog2();
         let early = (EARLY_BYTES / shared.planes.iter().sum::<usize>().max(1)).min(longest as usize / 2);
         let early = early.checked_ilog2().map_or(0, |bits| 1 << bits);
@@ -45,7 +47,7 @@ impl<'a> Block<'a> {
                 steps_left: (to - from).cast(U32).variable(),
             };
             self.turns(owner, shared, &progress, longest, early);
-            for steps in [8, 4, 1].into_iter().filter(|steps| *steps < longest) {
+            for steps in [32, 8, 4, 1].into_iter().filter(|steps| *steps < longest) {
                 self.turns(owner, shared, &progress, steps, 0);
             }
         });

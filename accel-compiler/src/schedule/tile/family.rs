@@ -26,6 +26,7 @@ const MAX_TILE_CELLS: usize = 32;
 const MIN_DEEP_LAYERS: usize = 5;
 /// Maps that are further apart share no load, so they gain nothing from one family.
 const MAX_SHIFT: i128 = 64;
+const MAX_LIGHT_ACCESSES: usize = 8;
 /// Left alone, the assembler starts all of a large tile's loads at once, in so many registers that few warps fit.
 const DEEP_RESIDENT_BLOCKS: usize = 4;
 /// A tile that uses each load many times needs fewer of them in flight, if they are single words.
@@ -165,6 +166,11 @@ impl Families {
             _ => 1,
         };
         Ok(Families { list, members, cells: [width, height], is_deep, resident_blocks, phase: leader.columns })
+    }
+
+    /// Whether a tile needs so few registers that a multiprocessor holds several large blocks.
+    pub(in crate::schedule) fn is_light(&self) -> bool {
+        self.members.len() <= MAX_LIGHT_ACCESSES && self.resident_blocks == 1
     }
 
     /// How far before `start` the first aligned tile begins.
