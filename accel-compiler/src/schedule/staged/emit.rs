@@ -247,7 +247,12 @@ impl<'a> Block<'a> {
             }
             if has_chain && split.chain_stores.is_empty() && !self.has_checks(&split.chain) {
                 // The last round leaves the producers nothing to wait for.
-                done.take_unless(first.lt(span.end));
+                let mut must_wait = first.lt(span.end);
+                if !shared.is_even {
+                    // But if it is also the first, some may have yet to load the end, which the next loop replaces.
+                    must_wait = must_wait | !has_previous;
+                }
+                done.take_unless(must_wait);
             }
             synchronise();
             if !split.chain_stores.is_empty() {

@@ -202,6 +202,34 @@ fn a_failed_check_ends_a_shared_loop() {
 }
 
 #[offload]
+fn two_sparse_sums(y: &mut [f32], first: &[usize], second: &[usize], values: &[f32]) {
+    #[acc(parallel)]
+    for row in 0..y.len() {
+        let mut sum = 0.0;
+        for k in first[row]..first[row + 1] {
+            sum += values[k];
+        }
+        for k in second[row]..second[row + 1] {
+            sum -= 2.0 * values[k];
+        }
+        y[row] = sum;
+    }
+}
+
+#[test]
+fn a_loop_that_is_empty_in_all_the_rows_of_a_block() {
+    let [first, second] =
+        [300, 0].map(|empty| Vec::from_iter((0..=600_usize).map(|row| 40 * row.saturating_sub(empty))));
+    reporting(&[SHARED], || {
+        compare("empty rows", || {
+            let mut y = vec![0.0; 600];
+            two_sparse_sums(&mut y, &first, &second, &random_vec(1, 24_000));
+            y
+        });
+    });
+}
+
+#[offload]
 fn chase(ends: &mut [u32], next: &[u32], steps: &Array2<u8>) {
     #[acc(parallel)]
     for i in 0..ends.len() {
