@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Draft;
+use super::{Draft, remove};
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value, Var, instructions, walk};
 
 /// `None` if the nest has no such loop. The result stands for the nest as it was written.
@@ -104,9 +104,4 @@ impl<'a> While<'a> {
         before.push(Stmt::For(For { index, start, end, inclusive: false, unordered_sums: Vec::new(), body }));
         before.extend(after.map(Stmt::Inst));
     }
-}
-
-fn remove(body: &mut Vec<Stmt>, is_gone: &impl Fn(Value) -> bool) {
-    body.retain(|stmt| !matches!(stmt, Stmt::Inst(value) if is_gone(*value)));
-    body.iter_mut().flat_map(Stmt::bodies_mut).for_each(|inner| remove(inner, is_gone));
 }

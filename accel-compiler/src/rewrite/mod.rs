@@ -145,6 +145,12 @@ fn each_innermost_loop(body: &mut [Stmt], change: &mut impl FnMut(&mut For, &mut
     level_at(body, 0).into_iter().for_each(|root| inside(&mut root.body, change));
 }
 
+/// Takes some instructions out of `body`, at any depth.
+fn remove(body: &mut Vec<Stmt>, is_gone: &impl Fn(Value) -> bool) {
+    body.retain(|stmt| !matches!(stmt, Stmt::Inst(value) if is_gone(*value)));
+    body.iter_mut().flat_map(Stmt::bodies_mut).for_each(|inner| remove(inner, is_gone));
+}
+
 /// The level with this many around it, if each is the last statement of the one before.
 fn level_at(body: &mut [Stmt], depth: usize) -> Option<&mut For> {
     let Stmt::For(range) = body.last_mut()? else { return None };

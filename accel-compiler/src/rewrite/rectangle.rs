@@ -3,7 +3,7 @@
 //! `for i { for j in 0..=i { sum; store } }` becomes `for i { for j { sum; if j <= i { store } } }`. The guards must
 //! still prove that the loads of the other iterations are in range.
 
-use super::{Draft, level_at};
+use super::{Draft, level_at, remove};
 use crate::analysis::{Poly, Program};
 use crate::ir::{For, Inst, Nest, Op, Stmt, Type, Value, instructions};
 
@@ -39,6 +39,8 @@ pub(crate) fn rectangle(program: &Program) -> Option<Nest> {
     let tests = tests.map(|(op, sides)| draft.add(Inst::Op(op, sides.to_vec()), Type::Bool, columns.index));
     let is_inside = draft.add(Inst::Op(Op::And, tests.to_vec()), Type::Bool, columns.index);
     let mut inner: Vec<Stmt> = tests.into_iter().chain([is_inside]).map(Stmt::Inst).chain(work.to_vec()).collect();
+    // That an item is within its slice or its range holds only in the triangle.
+    remove(&mut inner, &|value| matches!(draft.nest.inst(value), Inst::Assume(_)));
     inner.push(Stmt::If(is_inside, effects.to_vec(), Vec::new()));
     rows.body.splice(..0, before);
     // A bound may wrap around, so the guards must also prove that the rectangle holds every row.

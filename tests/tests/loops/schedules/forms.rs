@@ -170,6 +170,29 @@ fn triangles_of_products() {
 }
 
 #[offload]
+fn lagged(c: &mut Array2<f64>, a: &Array2<f64>, weights: &[f64]) {
+    let n = a.nrows();
+    #[acc(parallel)]
+    for i in 0..n {
+        for (j, &weight) in weights[n - i..n].iter().enumerate() {
+            c[[i, j]] = weight * (0..a.ncols()).map(|k| a[[i, k]] * a[[j, k]]).sum::<f64>();
+        }
+    }
+}
+
+#[test]
+fn a_triangle_over_slices_is_widened_only_if_their_array_has_room() {
+    let run = |weights| {
+        let mut c = Array2::zeros((130, 130));
+        lagged(&mut c, &random_array(1, (130, 9)), &random_vec(2, weights));
+        c
+    };
+    reporting(&["its triangle runs as a part of a rectangle"], || {
+        [130, 260].into_iter().for_each(|weights| _ = compare(format!("{weights} weights"), || run(weights)));
+    });
+}
+
+#[offload]
 fn extremes(out: &mut Array2<f32>, least: &mut [i16], a: &Array2<f32>, b: &Array2<i16>) {
     #[acc(parallel)]
     for i in 0..a.nrows() {
