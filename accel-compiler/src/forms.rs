@@ -91,14 +91,16 @@ impl Written<'_> {
     /// One for each of the [`FORMS`].
     fn forms(&self) -> [Option<Arc<Program>>; 5] {
         let Written { program, analyse, .. } = *self;
-        let forward = |program: &Program| rewrite::forward(program).map(|nest| analyse("forwarding", nest));
+        let forward =
+            |program: &Program, may_hoist| rewrite::forward(program, may_hoist).map(|nest| analyse("forwarding", nest));
         let interchanged = rewrite::interchange(program).map(|nest| analyse("interchange", nest));
-        let forwarded = forward(program);
+        let forwarded = forward(program, true);
         let base = forwarded.as_deref().unwrap_or(program);
         let widened = rewrite::rectangle(base).map(|nest| analyse("widening", nest));
         let folded = rewrite::fold_extremes(&base.nest).map(|nest| analyse("folding", nest));
         let lifted = rewrite::lift_loads(base).map(|nest| analyse("lifting", nest));
-        [interchanged.map(|form| forward(&form).unwrap_or(form)), widened, folded, lifted, forwarded]
+        // A load that has entered one loop and left another would seem to be in place, but have lost its condition.
+        [interchanged.map(|form| forward(&form, false).unwrap_or(form)), widened, folded, lifted, forwarded]
     }
 
     fn unrolled(&self) -> Option<(Form, Arc<Program>)> {

@@ -7,15 +7,17 @@ use super::{Around, Draft};
 use crate::analysis::Program;
 use crate::ir::{For, Inst, Nest, Stmt, Value, instructions};
 
-/// `None` if no inner loop has such a store or load.
-pub(crate) fn forward(program: &Program) -> Option<Nest> {
+/// `None` if no inner loop has such a store or load. Loads leave their conditions only if it `may_hoist` them.
+pub(crate) fn forward(program: &Program, may_hoist: bool) -> Option<Nest> {
     let (mut forwarder, mut body) =
         (Forwarder { program, draft: Draft::new(&program.nest) }, program.nest.body.clone());
     super::each_innermost_loop(&mut body, &mut |range, around| {
         let written = range.clone();
         for site in instructions(&written.body) {
             forwarder.store(&written, site, &mut range.body, around);
-            forwarder.hoist(&written, site, &mut range.body, around);
+            if may_hoist {
+                forwarder.hoist(&written, site, &mut range.body, around);
+            }
         }
     });
     (!forwarder.draft.replaced.is_empty()).then(|| forwarder.draft.finish(body))

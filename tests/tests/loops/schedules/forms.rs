@@ -266,6 +266,33 @@ fn shared_loads_leave_their_condition_only_if_they_stay_in_range() {
 }
 
 #[offload]
+fn weighted_product(c: &mut Array2<f32>, a: &Array2<f32>, b: &Array2<f32>, weights: &[f32]) {
+    #[acc(parallel)]
+    for i in 0..a.nrows() {
+        for j in 0..b.ncols() {
+            c[[i, j]] = 0.0;
+        }
+        for k in 0..a.ncols() {
+            let weight = if i / 2 < weights.len() { weights[i / 2] } else { 1.0 };
+            for j in 0..b.ncols() {
+                c[[i, j]] += weight * a[[i, k]] * b[[k, j]];
+            }
+        }
+    }
+}
+
+#[test]
+fn a_load_keeps_its_condition_when_loops_are_interchanged() {
+    reporting(&["its loops are interchanged"], || {
+        compare("few weights", || {
+            let mut c = Array2::ones((40, 40));
+            weighted_product(&mut c, &random_array(1, (40, 40)), &random_array(2, (40, 40)), &random_vec(3, 10));
+            c
+        });
+    });
+}
+
+#[offload]
 fn filter(y: &mut [f32], x: &[f32], taps: &[f32]) {
     #[acc(parallel)]
     for (i, y) in y.iter_mut().enumerate() {
