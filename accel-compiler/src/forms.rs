@@ -7,7 +7,7 @@ use crate::analysis::Program;
 use crate::ir::{Nest, Stmt, Value, walk};
 use crate::plan::{Plan, Trips};
 use crate::rewrite;
-use crate::schedule::{Axes, Form, PassedOver, Variant};
+use crate::schedule::{Axes, Capacity, Form, PassedOver, Variant};
 
 /// A launch with fewer accesses than this does not repay a second plan.
 const MIN_REWRITTEN_WORK: u64 = 1 << 14;
@@ -26,6 +26,7 @@ pub(crate) struct Written<'a> {
     pub(crate) words: &'a [u64],
     pub(crate) shapes: &'a [&'a [usize]],
     pub(crate) axes: &'a [Axes],
+    pub(crate) capacity: Capacity,
     /// Makes a program of what the named stage has made.
     pub(crate) analyse: fn(&str, Nest) -> Arc<Program>,
 }
@@ -44,7 +45,7 @@ impl Written<'_> {
     pub(crate) fn choose(&self) -> Chosen {
         let (form, rewritten) = self.better_form().unzip();
         let (program, plan) = rewritten.as_ref().map_or((self.program, self.plan), |(program, plan)| (program, plan));
-        let (mut variant, passed_over) = Variant::new(program, plan, self.shapes, self.axes);
+        let (mut variant, passed_over) = Variant::new(program, plan, self.shapes, self.axes, self.capacity);
         variant.form = form.unwrap_or(Form::Written);
         Chosen { rewritten, variant, passed_over }
     }
@@ -134,7 +135,7 @@ impl Written<'_> {
             loops(own, *site) >= loops(program, own.nest.original(*site))
         };
         let (depth, former) = (plan.levels.len(), self.plan.levels.len());
-        let variant = || Variant::new(own, &plan, shapes, axes).0;
+        let variant = || Variant::new(own, &plan, shapes, axes, self.capacity).0;
         let gains = match form {
             Form::Interchanged => depth > former && !may_outlast_failure(own, &plan),
             Form::Widened => depth == former && self.plan.checks.is_empty() && variant().is_product(),

@@ -17,7 +17,7 @@ use crate::kernel_ir::Function;
 use crate::plan::{Estimator, Plan};
 use crate::refusal::Refusal;
 use crate::schedule::fused::Stage;
-use crate::schedule::{Axes, Kernel, Launcher, Schedule, Variant, fits_device};
+use crate::schedule::{Axes, Capacity, Kernel, Launcher, Schedule, Variant, fits_device};
 use crate::section::Section;
 use crate::source::{Hints, Signature, Source, guess};
 use crate::{expand, ptx, rewrite};
@@ -106,7 +106,7 @@ impl Prepared {
     }
 }
 
-/// Plans a launch with the `words` of a signature, and schedules it.
+/// Plans a launch with the `words` of a signature, and schedules it for a device of some `capacity`.
 ///
 /// `cached` gives the kernel of a variant. If it has none yet, it calls its second argument.
 pub fn prepare(
@@ -114,6 +114,7 @@ pub fn prepare(
     estimator: &Estimator,
     words: &[u64],
     (shapes, axes): (&[&[usize]], &[Axes]),
+    capacity: Capacity,
     mut cached: impl FnMut(&Variant, &dyn Fn() -> Kernel) -> Arc<Kernel>,
 ) -> Result<Prepared, Refusal> {
     let plan = Plan::new(program, &program.nest.gather_scalars(words, |array| shapes[array.0]), shapes)?;
@@ -125,12 +126,12 @@ pub fn prepare(
     let is_product = |program: &Program, plan: &Plan| {
         fits_device(&program.nest).is_ok()
             && !plan.is_idle()
-            && Variant::new(program, plan, shapes, axes).0.is_product()
+            && Variant::new(program, plan, shapes, axes, capacity).0.is_product()
     };
     let (program, plan) = plan.of_best_split(program, words, shapes, fuses, is_product);
     let fits = if plan.is_idle() { Err(Decline::new("it has nothing to do")) } else { fits_device(&program.nest) };
     let stage = fits.clone().and_then(|()| Stage::new(program, &plan, shapes, axes));
-    let written = Written { program, plan: &plan, words, shapes, axes, analyse: analyse_form };
+    let written = Written { program, plan: &plan, words, shapes, axes, capacity, analyse: analyse_form };
     let mut choices = Vec::from_iter(fits.is_ok().then(|| written.choose()));
     if let Some(parts) = choices.first().and_then(|whole| written.parts(&whole.variant)) {
         choices = parts;
@@ -138,7 +139,7 @@ pub fn prepare(
     let mut schedule = |Chosen { rewritten, variant, .. }: &Chosen| {
         let (program, plan) = rewritten.as_ref().map_or((program, &plan), |(program, plan)| (program, plan));
         let kernel = cached(variant, &|| Kernel::new(program.clone(), variant.clone()));
-        Launcher::new(&kernel, plan).map(|launcher| (kernel, launcher))
+        Launcher::new(&kernel, plan, capacity).map(|launcher| (kernel, launcher))
     };
     let mut earlier = Vec::new();
     let alone = fits.and_then(|()| {

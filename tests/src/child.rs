@@ -26,6 +26,11 @@ impl Child {
         Child::default()
     }
 
+    /// One whose simulated device has the multiprocessors of an H100, so that it gets the same schedules.
+    pub fn at_full_size() -> Child {
+        Child::new().env("ACCEL_SIM_ATTRIBUTES", "16=132")
+    }
+
     /// Sets an environment variable.
     pub fn env(mut self, name: &str, value: impl ToString) -> Child {
         self.variables.push((name.to_owned(), value.to_string()));

@@ -26,7 +26,7 @@ pub fn thread_count(prefix: &str) -> usize {
 pub fn dumped_ptx(work: impl FnOnce()) -> Option<Vec<String>> {
     let scratch = Scratch::new();
     let folder = scratch.file("dump");
-    Child::new().env("ACC_DUMP", folder.display()).run(work)?;
+    Child::at_full_size().env("ACC_DUMP", folder.display()).run(work)?;
     let paths = fs::read_dir(&folder).expect("there is a dump").map(|file| file.expect("it can be listed").path());
     let modules = paths.filter(|path| path.extension() == Some(OsStr::new("ptx")));
     Some(modules.map(|path| fs::read_to_string(path).expect("PTX is text")).collect())

@@ -43,9 +43,9 @@ struct Unroller<'a> {
 
 impl Unroller<'_> {
     fn body(&mut self, body: &[Stmt], is_branch: bool) -> Option<Vec<Stmt>> {
+        (self.draft.nest.insts.len() <= self.nest.insts.len() + MAX_INSTRUCTIONS).then_some(())?;
         let mut unrolled = Vec::new();
         for stmt in body {
-            (self.draft.nest.insts.len() <= self.nest.insts.len() + MAX_INSTRUCTIONS).then_some(())?;
             match stmt {
                 Stmt::Inst(value) => match *self.nest.inst(*value) {
                     Inst::Assign(..) if is_branch => return None,

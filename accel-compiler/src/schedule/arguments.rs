@@ -26,8 +26,8 @@ pub(super) enum Argument {
     Blocks(usize),
     /// How many blocks there would be if none did the work of several.
     AllBlocks,
-    /// Whether the blocks take their work from the last to the first.
-    IsReversed,
+    /// The block that does the first work: 0, or the last one if they go backwards.
+    FirstBlock,
     /// Where a failed check and the partial results of reductions go.
     Record,
     /// Cells that the first thread of a row skips, so that every thread's are aligned.

@@ -12,7 +12,7 @@ use super::staged::{self, Staged};
 use super::thread::{self, Unrolling};
 use super::tile::{self, Families};
 use super::variant::Choice;
-use super::{Schedule, Variant, results};
+use super::{Capacity, Schedule, Variant, results};
 use crate::analysis::{MAX_LEVELS, Program};
 use crate::decline::Decline;
 use crate::ir::{Nest, ScalarId, Stmt, Value, walk};
@@ -82,9 +82,10 @@ impl Kernel {
         };
         if !matches!(scheme, Scheme::Tiles(_)) {
             arguments.0.extend(thread::arguments(&program.nest));
-        } else if program.nest.accumulators.is_empty() && arguments.have_room_for(1) {
-            // A sum of floats must be folded in the same order each time.
-            arguments.0.push(Argument::IsReversed);
+        } else if program.nest.accumulators.is_empty() {
+            // A sum of floats must be folded in the same order each time. One more word would slow a tiny launch.
+            let unused = arguments.0.iter_mut().filter(|argument| **argument == Argument::AllBlocks);
+            unused.for_each(|argument| *argument = Argument::FirstBlock);
         }
         let unrolled_loops = thread::unrolled_loops(&program, &variant, &order);
         let walks_rows = unrolled_loops.values().any(|it| matches!(it, Unrolling::Turns(rows) if !rows.is_empty()));
@@ -139,8 +140,8 @@ impl Kernel {
     }
 
     /// The most blocks that a launch of `plan` should start.
-    pub(super) fn max_blocks(&self, plan: &Plan) -> u32 {
-        if let Scheme::Private(arrays) = &self.scheme { private::max_blocks(arrays, plan) } else { u32::MAX }
+    pub(super) fn max_blocks(&self, plan: &Plan, capacity: Capacity) -> u32 {
+        if let Scheme::Private(arrays) = &self.scheme { private::max_blocks(arrays, plan, capacity) } else { u32::MAX }
     }
 
     /// How far before `start` the first thread's cells begin, so that every thread's are aligned.

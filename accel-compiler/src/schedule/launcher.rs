@@ -2,7 +2,7 @@
 
 use super::arguments::Argument;
 use super::kernel::Scheme;
-use super::{DeviceArray, Kernel, Launch};
+use super::{Capacity, DeviceArray, Kernel, Launch};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, MAX_RANK};
 use crate::plan::Plan;
@@ -32,7 +32,7 @@ enum Addend {
 
 impl Launcher {
     /// Declines if the plan needs a larger grid than a driver can start.
-    pub(crate) fn new(kernel: &Kernel, plan: &Plan) -> Result<Launcher, Decline> {
+    pub(crate) fn new(kernel: &Kernel, plan: &Plan, capacity: Capacity) -> Result<Launcher, Decline> {
         let family = |family: usize| match &kernel.scheme {
             Scheme::Tiles(families) => &families.list[family],
             _ => unreachable!("only tiles have families"),
@@ -42,7 +42,7 @@ impl Launcher {
         let geometry = kernel.space.geometry(levels, lead).filter(|it| i32::try_from(it.blocks).is_ok());
         let geometry = geometry.ok_or(Decline::new("it has more iterations than one grid can hold"))?;
         let mut launcher = Launcher {
-            blocks: kernel.max_blocks(plan).min(geometry.blocks as u32),
+            blocks: kernel.max_blocks(plan, capacity).min(geometry.blocks as u32),
             threads: geometry.threads,
             reduces: kernel.reduces(),
             arguments: vec![0; kernel.arguments.0.len()],
@@ -59,7 +59,7 @@ impl Launcher {
                 Argument::Lead => launcher.arguments[slot] = lead,
                 Argument::AllBlocks => launcher.arguments[slot] = geometry.blocks,
                 Argument::Record => launcher.record_slot = slot,
-                Argument::IsReversed => launcher.reversal_slot = Some(slot),
+                Argument::FirstBlock => launcher.reversal_slot = Some(slot),
                 Argument::Extent(array, axis) => launcher.addends[array].push((slot, Addend::Extent(axis))),
                 Argument::Address(array) => launcher.addends[array].push((slot, Addend::Address)),
                 Argument::Stride(array, axis) => launcher.addends[array].push((slot, Addend::Steps(axis, 1))),
@@ -86,7 +86,7 @@ impl Launcher {
 
     /// Makes a launch that it has filled go through its arrays from their ends, and says whether its kernel can.
     pub fn reverse(&self, launch: &mut Launch) -> bool {
-        self.reversal_slot.map(|slot| launch.arguments[slot] = 1).is_some()
+        self.reversal_slot.map(|slot| launch.arguments[slot] = u64::from(launch.blocks - 1)).is_some()
     }
 
     /// Replaces `launch`, whose memory is reused.

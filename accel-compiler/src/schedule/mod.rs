@@ -4,6 +4,7 @@
 //! schedule knows a vendor's instructions, and one that cannot serve says why, with a [`Decline`](crate::decline::Decline).
 
 mod arguments;
+mod capacity;
 pub mod fused;
 mod kernel;
 mod launcher;
@@ -20,6 +21,7 @@ mod thread;
 mod tile;
 mod variant;
 
+pub use capacity::Capacity;
 pub use kernel::Kernel;
 pub(crate) use kernel::fits_device;
 pub use launcher::Launcher;
@@ -38,7 +40,7 @@ pub const MARGIN_BYTES: usize = 256;
 /// A row of at most this many bytes is padded only until the next is aligned.
 const MAX_SHORT_PITCH: usize = 64;
 
-/// This many threads keep memory busy, so long as their lanes load side by side.
+/// This many threads keep the [reference](Capacity::REFERENCE)'s memory busy, so long as their lanes load side by side.
 const ENOUGH_THREADS: u64 = 1 << 15;
 
 /// Where an array is on the device. Its address and its rows are aligned to 16 bytes.

@@ -3,6 +3,7 @@
 //! Updates of one address in global memory queue up, however many threads there are. A block folds its copies into the
 //! array at its end, and where they fit, each lane has its own, so that a warp's updates never meet in a bank.
 
+use super::Capacity;
 use super::arguments::Argument;
 use super::results::Work;
 use super::{Kernel, Variant};
@@ -18,8 +19,8 @@ pub(super) const THREADS: u64 = 256;
 const SHARED_BYTES: usize = 32 << 10;
 /// A block makes this many updates for each element of its copies, which repays clearing and folding them.
 const UPDATES_PER_ELEMENT: u64 = 16;
-/// More blocks than a large device holds at once would only fold more copies.
-const MAX_BLOCKS: u32 = 792;
+/// More blocks than a multiprocessor holds at once would only fold more copies.
+const RESIDENT_BLOCKS: u32 = 6;
 /// A launch with fewer accesses than this ends soon anyway.
 const MIN_WORK: u64 = 1 << 13;
 /// Only a body of at most this many instructions is repeated for a run of iterations.
@@ -75,10 +76,10 @@ pub(super) fn choose(program: &Program, plan: &Plan, shapes: &[&[usize]]) -> Res
 }
 
 /// The most blocks that a launch should have, so that each repays its copies.
-pub(super) fn max_blocks(arrays: &[PrivateArray], plan: &Plan) -> u32 {
+pub(super) fn max_blocks(arrays: &[PrivateArray], plan: &Plan, capacity: Capacity) -> u32 {
     let elements: usize = arrays.iter().map(|array| array.capacity * array.copies).sum();
     let per_block = (UPDATES_PER_ELEMENT * elements as u64).max(THREADS * VECTOR_BYTES as u64);
-    u32::try_from(plan.work / 2 / per_block).unwrap_or(u32::MAX).clamp(1, MAX_BLOCKS)
+    u32::try_from(plan.work / 2 / per_block).unwrap_or(u32::MAX).clamp(1, RESIDENT_BLOCKS * capacity.multiprocessors)
 }
 
 /// How many neighbouring iterations of the lanes' `level` a thread takes, so that it can load them as a vector.

@@ -67,11 +67,12 @@ pub(super) fn gather<'a>(code: &'a Builder, kernel: &'a Kernel, emit: impl FnOnc
     let accumulators: &Vec<_> = &kernel.program.nest.accumulators.iter().map(start).collect();
     let work_for = |block| code.block(|done| emit(&Work { code, kernel, block, done, accumulators }));
     if !kernel.strides_over_grid() {
-        let (block, read) = (code.builtin(Builtin::Block), |argument| kernel.arguments.read(code, U32, argument));
-        return work_for(match kernel.arguments.0.contains(&Argument::IsReversed) {
-            true => block.unless(read(Argument::IsReversed).ne(0), read(Argument::AllBlocks) - 1 - block),
-            false => block,
-        });
+        let block = code.builtin(Builtin::Block);
+        if !kernel.arguments.0.contains(&Argument::FirstBlock) {
+            return work_for(block);
+        }
+        let first = kernel.arguments.read(code, U32, Argument::FirstBlock);
+        return work_for(block.max(first) - block.min(first));
     }
     let block = code.builtin(Builtin::Block).variable();
     code.repeat(|| {

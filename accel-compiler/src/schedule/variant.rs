@@ -2,7 +2,7 @@
 
 use super::private::{self, PrivateArray};
 use super::staged::{self, Staged, Staging};
-use super::{Axes, ENOUGH_THREADS, MAX_SHORT_PITCH, product, space, thread, tile};
+use super::{Axes, Capacity, ENOUGH_THREADS, MAX_SHORT_PITCH, product, space, thread, tile};
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{Array, ArrayId, Nest, Value};
@@ -114,6 +114,7 @@ impl Variant {
         plan: &Plan,
         shapes: &[&[usize]],
         axes: &[Axes],
+        capacity: Capacity,
     ) -> (Variant, Vec<PassedOver>) {
         let arrays = || program.nest.arrays.iter().zip(shapes).zip(axes);
         let mut variant = Variant {
@@ -131,7 +132,7 @@ impl Variant {
             choice: Choice::Thread,
         };
         let mut passed_over = Vec::new();
-        variant.choose(program, plan, shapes, &mut passed_over);
+        variant.choose(program, plan, shapes, capacity, &mut passed_over);
         match variant.choice {
             Choice::Tiles => variant.periodic.clear(),
             Choice::Thread if plan.work >= MIN_SPECIALISED_WORK && program.summary.loops.len() > variant.depth => {
@@ -145,7 +146,14 @@ impl Variant {
         (variant, passed_over)
     }
 
-    fn choose(&mut self, program: &Program, plan: &Plan, shapes: &[&[usize]], passed_over: &mut Vec<PassedOver>) {
+    fn choose(
+        &mut self,
+        program: &Program,
+        plan: &Plan,
+        shapes: &[&[usize]],
+        capacity: Capacity,
+        passed_over: &mut Vec<PassedOver>,
+    ) {
         let mut accept = |offer: &'static str, outcome: Result<Choice, Decline>| {
             outcome.map_err(|decline| passed_over.push((offer, decline))).ok()
         };
@@ -163,19 +171,21 @@ impl Variant {
         let repeated = RepeatedLoop::first(program, plan);
         if self.depth > 1
             && repeated.is_none()
-            && let Some(choice) =
-                accept("tiles", product::choose(program, plan, self, &space::order(program, self)).map(Choice::Product))
+            && let Some(choice) = accept(
+                "tiles",
+                product::choose(program, plan, self, &space::order(program, self), capacity).map(Choice::Product),
+            )
         {
             self.choice = choice;
             return;
         }
         let outer = Variant { depth: repeated.map_or(self.depth, |repeated| repeated.depth), ..self.clone() };
         if let Some(choice) =
-            accept("sharing of inner loops", staged::choose(program, plan, &outer).map(Choice::Staged))
+            accept("sharing of inner loops", staged::choose(program, plan, &outer, capacity).map(Choice::Staged))
         {
             *self = Variant { choice, ..outer };
         } else if let Some(RepeatedLoop { index, depth, steps }) = repeated
-            && plan.iterations(depth).saturating_mul(steps) >= ENOUGH_THREADS
+            && plan.iterations(depth).saturating_mul(steps) >= capacity.scaled(ENOUGH_THREADS)
         {
             passed_over.push(("threads for its last loop", Decline::at(index, "has a loop that each would repeat")));
             self.depth = depth;

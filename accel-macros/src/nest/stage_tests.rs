@@ -81,7 +81,14 @@ impl Case {
         }
         let (shapes, estimator) = (shapes.iter().map(Vec::as_slice).collect::<Vec<_>>(), Estimator::new(&self.program));
         let uncached = |_: &_, schedule: &dyn Fn() -> _| Arc::new(schedule());
-        self.launch = Some(pipeline::prepare(&self.program, &estimator, &words, (&shapes, &axes), uncached));
+        self.launch = Some(pipeline::prepare(
+            &self.program,
+            &estimator,
+            &words,
+            (&shapes, &axes),
+            accel_compiler::schedule::Capacity::REFERENCE,
+            uncached,
+        ));
     }
 
     /// A part of the header goes by its text, not by the name of its hidden variable.

@@ -11,7 +11,7 @@ use std::ffi::c_void;
 
 use accel_compiler::ir::MAX_RANK;
 pub(crate) use inherited::are_inherited;
-pub(crate) use registry::{before_host_use, close, if_open, is_absent, note_absence, on_each, open_and};
+pub(crate) use registry::{before_host_use, capacity, close, if_open, is_absent, note_absence, on_each, open_and};
 pub(crate) use set::DeviceSet;
 
 use self::verdicts::{Verdict, Verdicts};

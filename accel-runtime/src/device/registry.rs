@@ -1,7 +1,9 @@
 //! Opens each device at first use, and closes it on request, after a fault, and at exit.
 
 use std::sync::atomic::{AtomicU64, Ordering::Acquire, Ordering::Release};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
+
+use accel_compiler::schedule::Capacity;
 
 use super::{Device, DeviceSet, inherited};
 use crate::coherence::{HostUse, MappingState, lost};
@@ -87,6 +89,17 @@ pub(crate) fn open_and<R>(
     }
     owners.into_iter().try_for_each(lost::check)?;
     slot.if_open(work).map(|result| result.expect("the device is open"))
+}
+
+/// That of this thread's device, which is opened the first time.
+#[inline]
+pub(crate) fn capacity() -> Result<Capacity, Error> {
+    static KNOWN: [OnceLock<Capacity>; settings::MAX_DEVICES] = [const { OnceLock::new() }; _];
+    let known = &KNOWN[settings::device_number()?];
+    match known.get() {
+        Some(capacity) => Ok(*capacity),
+        None => open_and([], |device| Ok(*known.get_or_init(|| device.gpu.context.capacity))),
+    }
 }
 
 pub(crate) fn if_open<R>(

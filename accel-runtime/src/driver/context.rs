@@ -1,5 +1,6 @@
 //! Holds a GPU's primary context, which other CUDA libraries in the process share.
 
+use accel_compiler::schedule::Capacity;
 use accel_compiler::schedule::fused::Machine;
 use cudarc::driver::sys;
 
@@ -15,6 +16,7 @@ pub(crate) struct Context {
     raw: sys::CUcontext,
     pub(crate) capability: Capability,
     pub(crate) machine: Machine,
+    pub(crate) capacity: Capacity,
     /// The longest row distance that a 2D copy takes.
     pub(crate) max_pitch: usize,
     pub(super) maps_host_memory: bool,
@@ -28,7 +30,7 @@ pub(crate) struct Entered(());
 
 impl Context {
     pub(crate) fn open(number: usize) -> Result<Context, Error> {
-        let Properties { device, capability, machine, max_pitch, maps_host_memory, compute_mode, .. } =
+        let Properties { device, capability, machine, capacity, max_pitch, maps_host_memory, compute_mode, .. } =
             Properties::of(number)?;
         if capability < OLDEST_CAPABILITY {
             let message = format!("GPU {number} is too old: it is {capability}, and {OLDEST_CAPABILITY} is needed");
@@ -37,7 +39,7 @@ impl Context {
         let mut raw = std::ptr::null_mut();
         // SAFETY: the device exists, and `raw` is a place for the answer.
         match unsafe { (library::entry_points().cuDevicePrimaryCtxRetain)(&mut raw, device) } {
-            status::SUCCESS => Ok(Context { device, raw, capability, machine, max_pitch, maps_host_memory }),
+            status::SUCCESS => Ok(Context { device, raw, capability, machine, capacity, max_pitch, maps_host_memory }),
             answer => Err(refusal(number, compute_mode, answer)),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use accel_compiler::schedule::Capacity;
 use accel_compiler::schedule::fused::Machine;
 use cudarc::driver::sys::{self, CUcomputemode, CUdevice_attribute as Attribute};
 
@@ -33,6 +34,7 @@ pub(crate) struct Properties {
     pub(super) device: sys::CUdevice,
     pub(crate) capability: Capability,
     pub(super) machine: Machine,
+    pub(super) capacity: Capacity,
     pub(super) max_pitch: usize,
     /// Whether kernels can use memory of the host.
     pub(super) maps_host_memory: bool,
@@ -49,10 +51,14 @@ impl Properties {
         let major = attribute_of(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = attribute_of(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         let mut figures = Figures { device, assumed: Vec::new() };
+        let machine = figures.machine();
+        let for_all_blocks = Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR;
+        let shared_bytes = figures.read("shared memory of a multiprocessor", for_all_blocks).unwrap_or(64 << 10);
         Ok(Properties {
             device,
             capability: Capability((10 * major + minor) as u32),
-            machine: figures.machine(),
+            machine,
+            capacity: Capacity { multiprocessors: machine.multiprocessors, shared_bytes },
             max_pitch: figures.read("pitch limit", Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH).unwrap_or(u32::MAX / 2)
                 as usize,
             maps_host_memory: matches!(

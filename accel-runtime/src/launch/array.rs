@@ -21,6 +21,7 @@ impl AsRef<Layout> for BorrowedArray<'_> {
 }
 
 impl BorrowedArray<'_> {
+    #[inline]
     pub(super) fn lend_to(&self, device: usize) -> LentArray<'_> {
         self.owner.lend_to(device, self.written);
         LentArray { owner: self.owner.id, viewers: self.owner.viewers, layout: &self.layout, name: self.name }

@@ -59,10 +59,8 @@ impl Launch<'_> {
     /// Readies the arrays for the original code, if the block would run on the device.
     fn start(&self) -> Option<Start> {
         settings::current().ok().filter(|(target, _)| matches!(target, Target::Auto | Target::Gpu))?;
-        let Course::Planned(prepared) = device::open_and([], |_| Ok(())).ok().and_then(|()| self.course(false).ok())?
-        else {
-            return None;
-        };
+        let capacity = device::open_and([], |_| Ok(())).and_then(|()| device::capacity()).ok()?;
+        let Course::Planned(prepared) = self.course(Some(capacity), false).ok()? else { return None };
         self.arrays.iter().for_each(BorrowedArray::bring_home);
         Some(Start { prepared, words: self.signature.words.clone(), arrays: self.snapshots().ok()? })
     }

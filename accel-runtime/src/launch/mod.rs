@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use accel_compiler::pipeline::Prepared;
 use accel_compiler::refusal::Refusal;
+use accel_compiler::schedule::Capacity;
 use accel_compiler::source::Signature;
 pub(crate) use array::BorrowedArray;
 pub use compare::Rehearsal;
@@ -36,9 +37,15 @@ pub(crate) struct Launch<'a> {
 
 impl Launch<'_> {
     /// Finds or makes the plan, unless the launch is so small that it `may_skip_plan`.
-    fn course(&self, may_skip_plan: bool) -> Result<Course, Refusal> {
+    fn course(&self, capacity: Option<Capacity>, may_skip_plan: bool) -> Result<Course, Refusal> {
         let Launch { nest, signature, arrays } = self;
-        nest.cache.lock().plans(nest.source, signature)?.course(nest.name, &signature.words, arrays, may_skip_plan)
+        nest.cache.lock().plans(nest.source, signature)?.course(
+            nest.name,
+            &signature.words,
+            arrays,
+            capacity,
+            may_skip_plan,
+        )
     }
 
     /// Returns the totals of its reductions. With `None`, the arrays are current on the host, and the caller must run
@@ -51,21 +58,26 @@ impl Launch<'_> {
             Err(error) => panic!("{error}"),
         };
         let tries_gpu = may_offload && (target == Target::Gpu || target == Target::Auto && !device::is_absent());
+        let capacity = tries_gpu.then(device::capacity);
         // The reports take their figures from the plan.
-        let course = (target != Target::Serial).then(|| self.course(!tries_gpu && insight::switches().is_none()));
+        let may_skip_plan = !tries_gpu && insight::switches().is_none();
+        let known = capacity.as_ref().and_then(|capacity| capacity.as_ref().ok().copied());
+        let course = (target != Target::Serial).then(|| self.course(known, may_skip_plan));
         match &course {
-            Some(Ok(Course::Planned(prepared))) if tries_gpu => match self.on_device(prepared, body, fusion) {
-                Ok(Ok(totals)) => return Some(totals),
-                Ok(Err(failure)) => panic!("{}", nest.describe(prepared, &failure, arrays)),
-                Err(error) if target == Target::Gpu => {
-                    panic!("the nest at {} cannot run on the GPU: {error}", nest.name.location)
+            Some(Ok(Course::Planned(prepared))) if let Some(capacity) = capacity => {
+                match capacity.and_then(|_| self.on_device(prepared, body, fusion)) {
+                    Ok(Ok(totals)) => return Some(totals),
+                    Ok(Err(failure)) => panic!("{}", nest.describe(prepared, &failure, arrays)),
+                    Err(error) if target == Target::Gpu => {
+                        panic!("the nest at {} cannot run on the GPU: {error}", nest.name.location)
+                    }
+                    Err(error) if matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) => {
+                        settings::warn_if_gpu_was_expected(&error);
+                        device::note_absence();
+                    }
+                    Err(error) => nest.warn(format_args!("runs on the host: {error}")),
                 }
-                Err(error) if matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) => {
-                    settings::warn_if_gpu_was_expected(&error);
-                    device::note_absence();
-                }
-                Err(error) => nest.warn(format_args!("runs on the host: {error}")),
-            },
+            }
             Some(Err(Refusal::Unsupported(what))) if tries_gpu && target == Target::Gpu => {
                 panic!("the nest at {} cannot run on the GPU: {what}", nest.name.location)
             }

@@ -1,6 +1,7 @@
 //! Asks the compiler for a nest's plans and kernels, and remembers them, so that a repeated launch plans nothing.
 //!
-//! It sees the types, the scalars and the layouts of a launch. It knows nothing about devices, or where values are.
+//! It sees the types, the scalars and the layouts of a launch, and the capacity of its device. It knows nothing about
+//! where values are.
 
 mod cache;
 
@@ -13,7 +14,7 @@ use accel_compiler::ir::Fold;
 use accel_compiler::pipeline::{self, Compile, Prepared};
 use accel_compiler::plan::Estimator;
 use accel_compiler::refusal::Refusal;
-use accel_compiler::schedule::{Axes, Kernel, Variant};
+use accel_compiler::schedule::{Axes, Capacity, Kernel, Variant};
 pub(crate) use cache::Cache;
 
 use crate::host::MIN_PARALLEL_ACCESSES;
@@ -40,6 +41,7 @@ pub(crate) enum Course {
 struct Key {
     words: Vec<u64>,
     layouts: Vec<Layout>,
+    capacity: Capacity,
 }
 
 /// The plans and the kernels of a nest at one set of types and constants.
@@ -62,13 +64,14 @@ impl Plans {
     }
 
     /// A launch that is too small for a second thread of the host `may_skip` its plan. The first one never
-    /// does, as it reports on the nest.
+    /// does, as it reports on the nest. A launch on the host has no `capacity`, and takes a plan for any.
     #[inline]
     pub(crate) fn course(
         &mut self,
         name: NestName,
         words: &[u64],
         arrays: &[impl AsRef<Layout>],
+        capacity: Option<Capacity>,
         may_skip: bool,
     ) -> Result<Course, Refusal> {
         let Plans { program, estimator, rounds, planned_words, kernels, plans } = self;
@@ -84,14 +87,18 @@ impl Plans {
 
         let (key_words, layouts) =
             (|| planned_words.iter().map(|word| words[*word]), || arrays.iter().map(AsRef::as_ref));
+        let wanted = capacity.unwrap_or(Capacity::REFERENCE);
         let hash_key = |hasher: &mut _| {
+            wanted.hash(hasher);
             key_words().for_each(|word| word.hash(hasher));
             layouts().for_each(|layout| (layout.shape(), layout.axes()).hash(hasher));
         };
         let is_alike =
             |(a, b): (&Layout, &Layout)| a.has_axes_of(b) || (a.extents == b.extents && a.axes() == b.axes());
         let serves = |(key, _): &(Key, _)| {
-            key_words().eq(key.words.iter().copied()) && layouts().zip(&key.layouts).all(is_alike)
+            capacity.is_none_or(|capacity| capacity == key.capacity)
+                && key_words().eq(key.words.iter().copied())
+                && layouts().zip(&key.layouts).all(is_alike)
         };
         let (_, prepared) = match plans.find(hash_key, serves) {
             Ok(known) => known,
@@ -101,8 +108,8 @@ impl Plans {
                 return Ok(course);
             }
             Err(vacancy) => {
-                let key = Key { words: key_words().collect(), layouts: layouts().copied().collect() };
-                let prepared = prepare(program, estimator, kernels, words, &key.layouts);
+                let key = Key { words: key_words().collect(), layouts: layouts().copied().collect(), capacity: wanted };
+                let prepared = prepare(program, estimator, kernels, words, &key);
                 prepared.iter().for_each(|prepared| insight::inform(|| describe(name, prepared)));
                 vacancy.fill((key, prepared))
             }
@@ -117,7 +124,7 @@ fn prepare(
     estimator: &Estimator,
     kernels: &mut Table<Arc<Kernel>, MAX_KERNELS>,
     words: &[u64],
-    layouts: &[Layout],
+    Key { layouts, capacity, .. }: &Key,
 ) -> Result<Arc<Prepared>, Refusal> {
     let axes: Vec<Axes> = layouts.iter().map(Layout::axes).collect();
     let shapes: Vec<&[usize]> = layouts.iter().map(Layout::shape).collect();
@@ -130,7 +137,7 @@ fn prepare(
         });
         kernel.clone()
     };
-    pipeline::prepare(program, estimator, words, (&shapes, &axes), cached).map(Arc::new)
+    pipeline::prepare(program, estimator, words, (&shapes, &axes), *capacity, cached).map(Arc::new)
 }
 
 fn describe(name: NestName, prepared: &Prepared) -> String {

@@ -180,7 +180,7 @@ case.record(a.all()).record(&y).record(&bins).record(&[total]);
 
     pub(crate) fn atomic(&mut self, ty: Type) {
         let update = self.pick(match is_float(ty) {
-            true => &["+= term as i8 as §", "-= term as u8 as §", "= bins[bin].max(term + 0.0)"],
+            true => &["+= term as i8 as §", "-= (term as u8 >> 1) as §", "= bins[bin].max(term + 0.0)"],
             false => &["+= term", "-= term", "^= term", "|= term", "&= term", "= bins[bin].min(term)"],
         });
         let bin = self.pick(&["` % 7", "@ as usize % 7", "p"]);

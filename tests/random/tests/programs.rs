@@ -52,12 +52,19 @@ fn random_nests_agree_everywhere() {
 
 #[test]
 fn random_long_loops_agree_everywhere_and_reach_each_schedule() {
-    let Some(report) = Child::new().env("ACC_INFO", 1).run(|| assert_all_agree(long::PROGRAMS)) else { return };
+    let Some(report) = Child::at_full_size().env("ACC_INFO", 1).run(|| assert_all_agree(long::PROGRAMS)) else {
+        return;
+    };
     for schedule in ["a block shares the loads", "shares out the loop", "copies of its own", "in a variable"] {
         let count = report.matches(schedule).count();
         println!("{count} reports say {schedule:?}");
         assert!(count > 0 || env::var_os(RUN).is_some());
     }
+}
+
+#[test]
+fn random_long_loops_agree_on_a_small_device() {
+    Child::new().env("ACCEL_SIM_ATTRIBUTES", "81=65536").on_simulator(|_| assert_all_agree(long::PROGRAMS));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::absent::{check_fallback, only_warning};
 use crate::programs::{PINNED, SMALL, advanced, assert_mentions, expected, two_nests};
 
 /// Each by its number in `cuda.h`.
-const FIGURES: [(u32, &str); 9] = [
+const FIGURES: [(u32, &str); 10] = [
     (8, "shared memory size"),
     (11, "pitch limit"),
     (13, "clock rate"),
@@ -15,6 +15,7 @@ const FIGURES: [(u32, &str); 9] = [
     (36, "memory clock rate"),
     (37, "memory bus width"),
     (38, "cache size"),
+    (81, "shared memory of a multiprocessor"),
     (82, "register count"),
     (87, "speed of f64"),
 ];

@@ -63,8 +63,13 @@ fn work(rank: usize, spelling: Spelling, n: i128) -> f64 {
         let scalars = program.nest.gather_scalars(&words, |array| shapes[array.0]);
         let plan = Plan::new(&program, &scalars, &shapes).expect("the iterations are independent");
         assert!(plan.footprints[0].written.len() < FEW as usize, "the runtime compares the boxes with each other");
-        let (variant, _) =
-            Variant::new(&program, &plan, &shapes, &[rank - 1, 0].map(|axis| Axes { inner: Some(axis), repeated: 0 }));
+        let (variant, _) = Variant::new(
+            &program,
+            &plan,
+            &shapes,
+            &[rank - 1, 0].map(|axis| Axes { inner: Some(axis), repeated: 0 }),
+            crate::schedule::Capacity::REFERENCE,
+        );
         Kernel::new(program, variant).ptx();
     });
     allocated.bytes_total as f64 / n as f64

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 pub(super) use emit::emit;
 
-use super::Variant;
+use super::{Capacity, Variant};
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{For, Inst, Nest, Stmt, Value, filtered, instructions, is_loop_free};
@@ -26,7 +26,7 @@ const CARRIED_WORDS: usize = 64;
 /// The instructions that a thread's cells may have in one step, and those before and after the loop.
 const MAX_STEP_SLOTS: usize = 640;
 const MAX_OUTER_INSTRUCTIONS: usize = 2560;
-/// The larger tile needs about enough blocks to fill a large device twice.
+/// The larger tile needs about enough blocks to fill the [reference](Capacity::REFERENCE) twice.
 const MIN_BLOCKS_FOR_LARGE_TILES: u64 = 200;
 /// With fewer rows, columns, iterations or steps, a thread for each iteration is as quick.
 const MIN_SIDE: u64 = 24;
@@ -65,7 +65,13 @@ pub(super) struct Product {
 }
 
 /// The side of a thread's tile for this launch. `order` has the level of the columns, and then that of the rows.
-pub(super) fn choose(program: &Program, plan: &Plan, variant: &Variant, order: &[usize]) -> Result<usize, Decline> {
+pub(super) fn choose(
+    program: &Program,
+    plan: &Plan,
+    variant: &Variant,
+    order: &[usize],
+    capacity: Capacity,
+) -> Result<usize, Decline> {
     let [columns, rows] = [0, 1].map(|side| order.get(side).map_or(1, |level| plan.levels[*level].count));
     let blocks = |tile: usize| {
         let side = |count: u64| count.div_ceil((tile * SIDE_THREADS) as u64);
@@ -81,7 +87,8 @@ pub(super) fn choose(program: &Program, plan: &Plan, variant: &Variant, order: &
         return Err(Decline::new("its parallel loops are too short"));
     }
     let [large, small] = TILES;
-    let fills = blocks(large) >= MIN_BLOCKS_FOR_LARGE_TILES && columns.min(rows) > (small * SIDE_THREADS) as u64;
+    let fills = blocks(large) >= capacity.scaled(MIN_BLOCKS_FOR_LARGE_TILES)
+        && columns.min(rows) > (small * SIDE_THREADS) as u64;
     let product = match fills.then(|| Product::new(program, variant, order, large)) {
         Some(Ok(product)) => product,
         _ => Product::new(program, variant, order, small)?,

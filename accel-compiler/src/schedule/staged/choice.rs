@@ -9,13 +9,13 @@ use crate::decline::Decline;
 use crate::ir::{For, Stmt, Value, is_loop_free, walk};
 use crate::kernel_ir::WARP;
 use crate::plan::Plan;
-use crate::schedule::{ENOUGH_THREADS, Variant};
+use crate::schedule::{Capacity, ENOUGH_THREADS, Variant};
 
 /// A launch with fewer accesses than this ends soon anyway.
 const MIN_WORK: u64 = 1 << 14;
 /// A loop with fewer steps is left to the thread of its row.
 const MIN_STEPS: u64 = 32;
-/// Blocks get as few rows as makes at most this many, all of which a large device holds at once.
+/// Blocks get as few rows as makes at most this many, all of which the [reference](Capacity::REFERENCE) holds at once.
 const WANTED_BLOCKS: u64 = 256;
 /// The lanes of a load should cover at least this many elements.
 const MIN_ROWS_ACROSS: u64 = 8;
@@ -24,10 +24,12 @@ const ENOUGH_THREADS_TO_COMPUTE: u64 = 1 << 13;
 const MAX_INSTRUCTIONS: usize = 2000;
 /// What the terms of a chunk may take.
 const CHUNK_BYTES: usize = 36 << 10;
-/// What the rows that a block holds may take, and what is then left for a chunk. A large device has room for six such.
-const HELD_BYTES: [usize; 2] = [32 << 10, 4352];
-/// Likewise for five blocks of one row each. Any fewer would be slower than blocks that hold nothing.
-const MAX_HELD_BYTES: [usize; 2] = [40 << 10, 2304];
+/// How many blocks that hold rows should share a multiprocessor, and what each then has for a chunk.
+///
+/// The last serves single rows that are too long for the first. Any fewer are slower than blocks that hold nothing.
+const HOLDERS: [(usize, usize); 2] = [(6, 4352), (5, 2304)];
+/// What a block usually needs besides, for its tables and for the driver.
+const SPARE_BYTES: usize = 1792;
 /// What every device gives a block.
 const MAX_BLOCK_BYTES: usize = 48 << 10;
 
@@ -40,6 +42,8 @@ pub(in crate::schedule) struct Staging {
     pub(super) held_steps: usize,
     /// What the terms of a chunk may take.
     pub(super) chunk_bytes: usize,
+    /// That of the device, if blocks hold their rows.
+    pub(super) capacity: Option<Capacity>,
     /// Whether a few blocks would be left to run by themselves, unless each takes fewer registers.
     pub(super) is_crowded: bool,
     pub(super) loops: Vec<Sharing>,
@@ -68,7 +72,12 @@ struct Votes {
 }
 
 /// How to stage a launch, if that pays. The rows are the iterations of the last level of `variant`.
-pub(in crate::schedule) fn choose(program: &Program, plan: &Plan, variant: &Variant) -> Result<Staging, Decline> {
+pub(in crate::schedule) fn choose(
+    program: &Program,
+    plan: &Plan,
+    variant: &Variant,
+    capacity: Capacity,
+) -> Result<Staging, Decline> {
     match () {
         _ if program.nest.serial => return Err(Decline::new("it is a `serial` block")),
         _ if plan.possible_work < MIN_WORK => return Err(Decline::new("the launch is too small")),
@@ -93,7 +102,7 @@ pub(in crate::schedule) fn choose(program: &Program, plan: &Plan, variant: &Vari
                 let suits_memory = variant.depth == 1 || along > across || deal == Deal::Across;
                 let start = Shift::find(program, variant, range).map_or(range.start, |shift| shift.base);
                 let starts_alike = [start, range.start].iter().all(|start| program.linears.is_uniform(*start));
-                let enough = if has_own { ENOUGH_THREADS } else { ENOUGH_THREADS_TO_COMPUTE };
+                let enough = capacity.scaled(if has_own { ENOUGH_THREADS } else { ENOUGH_THREADS_TO_COMPUTE });
                 pays |=
                     all_rows < enough && suits_memory || along > across && streams && (most.is_some() || !starts_alike);
                 let most = most.map_or(u64::MAX, |most| most.min(1 << 12).next_power_of_two());
@@ -123,18 +132,20 @@ pub(in crate::schedule) fn choose(program: &Program, plan: &Plan, variant: &Vari
         return Err(Decline::new(reason));
     }
     let least = if loops.iter().any(|sharing| sharing.deal == Deal::Across) { MIN_ROWS_ACROSS } else { 1 };
-    let rows = all_rows.div_ceil(WANTED_BLOCKS).clamp(least, WARP as u64).next_power_of_two().min(adjacent_rows);
-    let is_crowded = (WANTED_BLOCKS + 1..=WANTED_BLOCKS * 3 / 2).contains(&all_rows.div_ceil(WARP as u64));
+    let wanted = capacity.scaled(WANTED_BLOCKS);
+    let rows = all_rows.div_ceil(wanted).clamp(least, WARP as u64).next_power_of_two().min(adjacent_rows);
+    let is_crowded = (wanted + 1..=wanted * 3 / 2).contains(&all_rows.div_ceil(WARP as u64));
     let is_light = loops.iter().all(|sharing| plan.trips[&sharing.index].start.is_some()) && loops.len() == 1;
     let staging = Staging {
         rows: 1 << rows.ilog2(),
         held_steps: 0,
         chunk_bytes: CHUNK_BYTES,
+        capacity: None,
         is_crowded: is_crowded && is_light,
         loops,
     };
     let staged = Staged::new(program, variant, &staging)?;
-    Ok(with_held_rows(program, plan, variant, &staged, &staging).unwrap_or(staging))
+    Ok(with_held_rows(program, plan, variant, &staged, &staging, capacity).unwrap_or(staging))
 }
 
 /// A staging whose blocks hold their rows from loop to loop, if those fit and that pays.
@@ -144,16 +155,20 @@ fn with_held_rows(
     variant: &Variant,
     staged: &Staged,
     staging: &Staging,
+    capacity: Capacity,
 ) -> Option<Staging> {
     let holding = Holding::new(program, staged);
     let steps = plan.trips[holding.handovers.keys().next()?].most.filter(|steps| *steps <= MAX_BLOCK_BYTES as u64)?;
     // Sizes that are close share a kernel.
     let held_steps = steps.next_multiple_of(steps.next_power_of_two().div_ceil(16)) as usize;
     let row_bytes = held_steps * holding.planes.iter().sum::<usize>();
-    let [room, chunk_bytes] = if row_bytes <= HELD_BYTES[0] { HELD_BYTES } else { MAX_HELD_BYTES };
-    let rows = staging.rows.min(1 << room.checked_div(row_bytes)?.checked_ilog2()?);
+    let (most_rows, chunk_bytes) = HOLDERS.into_iter().find_map(|(blocks, chunk_bytes)| {
+        let room = (capacity.shared_bytes as usize / blocks).checked_sub(chunk_bytes + SPARE_BYTES)?;
+        Some((1 << room.checked_div(row_bytes)?.checked_ilog2()?, chunk_bytes))
+    })?;
+    let rows = staging.rows.min(most_rows);
     let goes_along = staging.loops.iter().all(|sharing| sharing.deal == Deal::Along);
-    let held = Staging { rows, held_steps, chunk_bytes, ..staging.clone() };
+    let held = Staging { rows, held_steps, chunk_bytes, capacity: Some(capacity), ..staging.clone() };
     let fits = |held: Staged| {
         let for_totals = 8 * WARP * program.nest.accumulators.len();
         held.shared_bytes().iter().sum::<usize>() + for_totals <= MAX_BLOCK_BYTES

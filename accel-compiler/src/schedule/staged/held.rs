@@ -156,10 +156,9 @@ impl Staged {
     /// Otherwise all would load together and then all run their chains together, while memory is idle.
     pub(in crate::schedule) fn stagger(&self, code: &Builder, nest: &Nest) {
         let barriers = (self.held_steps * self.chain_cycles(nest) / BARRIER_CYCLES) as i64;
-        if barriers == 0 {
-            return;
-        }
-        let (block, wave) = (code.builtin(Builtin::Block), (MULTIPROCESSORS * self.resident_blocks()) as i64);
+        let Some(capacity) = self.capacity.filter(|_| barriers > 0) else { return };
+        let (block, wave) =
+            (code.builtin(Builtin::Block), i64::from(capacity.multiprocessors) * self.resident_blocks() as i64);
         (block.lt(wave) & code.builtin(Builtin::Blocks).ge(MIN_STAGGERED_WAVES * wave)).then(|| {
             let left = (block * barriers / wave).variable();
             // A barrier is a wait that every device has, and that no assembler removes.
@@ -176,8 +175,6 @@ impl Staged {
 const CHAIN_CYCLE_BYTES: usize = 2;
 /// What a turn of a loop takes that has only a barrier.
 const BARRIER_CYCLES: usize = 30;
-/// Those of a large device.
-const MULTIPROCESSORS: usize = 132;
 /// A launch that fills the device fewer times than this would lose by a delay.
 const MIN_STAGGERED_WAVES: i64 = 4;
 

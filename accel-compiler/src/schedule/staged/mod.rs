@@ -23,7 +23,7 @@ use held::{Handover, Holding};
 use rows::{Rows, Stretch};
 use split::{Shift, Split};
 
-use super::Variant;
+use super::{Capacity, Variant};
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value, filtered, instructions};
@@ -42,8 +42,7 @@ const MAX_HELD_LOAD: (usize, usize) = (32, 32);
 const RESIDENT_BLOCKS: usize = 2;
 const PACKED_RESIDENT_BLOCKS: usize = 10;
 const HELD_RESIDENT_BLOCKS: usize = 8;
-/// What a large device has for the blocks of a multiprocessor, and what its driver takes of that for each.
-const MULTIPROCESSOR_SHARED_BYTES: usize = 228 << 10;
+/// What the driver takes of shared memory for each block.
 const DRIVER_SHARED_BYTES: usize = 1 << 10;
 /// The instructions that a producer may have for one chunk.
 const MAX_CHUNK_SLOTS: usize = 640;
@@ -110,6 +109,7 @@ pub(super) struct Staged {
     held_steps: usize,
     held_planes: Vec<usize>,
     chunk_bytes: usize,
+    capacity: Option<Capacity>,
     is_crowded: bool,
     /// The values of a row that follow from its index by a few instructions, which any thread can repeat.
     derived: BTreeSet<Value>,
@@ -146,6 +146,7 @@ impl Staged {
             held_steps,
             held_planes,
             chunk_bytes: staging.chunk_bytes,
+            capacity: staging.capacity,
             is_crowded: staging.is_crowded,
             derived,
             kept,
@@ -283,9 +284,9 @@ impl Staged {
     /// How many of its blocks a multiprocessor should have registers for.
     pub(super) fn resident_blocks(&self) -> usize {
         match () {
-            _ if self.held_steps > 0 => {
+            _ if let Some(capacity) = self.capacity => {
                 let bytes = self.shared_bytes().iter().sum::<usize>() + DRIVER_SHARED_BYTES;
-                (MULTIPROCESSOR_SHARED_BYTES / bytes).min(HELD_RESIDENT_BLOCKS)
+                (capacity.shared_bytes as usize / bytes).clamp(1, HELD_RESIDENT_BLOCKS)
             }
             _ if self.shared_loops().any(|shared| shared.deal == Deal::Packed) => PACKED_RESIDENT_BLOCKS,
             _ => RESIDENT_BLOCKS + usize::from(self.is_crowded),

@@ -1,7 +1,7 @@
 //! Rows that stay in shared memory from one inner loop to the next.
 
 use accel_runtime::{Fusion, offload};
-use accel_tests::{compare, dumped_ptx, on_gpu, random_array, random_vec};
+use accel_tests::{Child, compare, dumped_ptx, on_gpu, random_array, random_vec};
 use ndarray::{Array2, Array3};
 
 use super::reporting;
@@ -41,6 +41,24 @@ fn a_row_is_loaded_once_and_stored_once() {
     reporting(&[HELD], || SIZES.into_iter().for_each(|shape| _ = compare(format!("{shape:?}"), || soften(shape))));
     let Some(texts) = dumped_ptx(|| _ = on_gpu(Fusion::Auto, || soften((9, 2049)))) else { return };
     assert!(texts[0].contains("ld.global.nc.f32") && !texts[0].contains("ld.global.f32"), "`y` is loaded");
+}
+
+#[test]
+fn the_device_decides_how_many_rows_a_block_takes_and_whether_it_holds_them() {
+    let devices =
+        [("16=132", "4 iterations", true), ("16=66", "8 iterations", true), ("16=132,81=16384", "4 iterations", false)];
+    for (attributes, rows, is_held) in devices {
+        let report = Child::new().env("ACCEL_SIM_ATTRIBUTES", attributes).env("ACC_INFO", 1).on_simulator(|_| {
+            compare(attributes, || {
+                let mut y = Array2::zeros((515, 65));
+                soften(&mut y, &random_array(1, (515, 65)));
+                y
+            });
+        });
+        let Some(report) = report else { continue };
+        let last = report.lines().rfind(|line| line.contains("a block runs")).unwrap();
+        assert!(last.contains(rows) && last.contains(HELD) == is_held, "{attributes}: {last}");
+    }
 }
 
 #[offload]

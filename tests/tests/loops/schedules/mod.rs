@@ -18,6 +18,6 @@ use accel_tests::Child;
 /// Runs `work` in a process of its own, and asserts that `ACC_INFO` says each of these things of some nest.
 #[track_caller]
 fn reporting(sentences: &[&str], work: impl FnOnce()) {
-    let Some(stderr) = Child::new().env("ACC_INFO", 1).run(work) else { return };
+    let Some(stderr) = Child::at_full_size().env("ACC_INFO", 1).run(work) else { return };
     sentences.iter().for_each(|sentence| assert!(stderr.contains(sentence), "{sentence:?} is not in:\n{stderr}"));
 }

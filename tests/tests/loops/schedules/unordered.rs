@@ -83,7 +83,7 @@ fn a_clause_frees_a_sum_of_floats() {
 
 #[test]
 fn the_comparison_with_the_host_allows_for_the_other_order() {
-    let Some(stderr) = Child::new().env("ACC_COMPARE", 1).env("ACC_INFO", 1).run(|| {
+    let Some(stderr) = Child::at_full_size().env("ACC_COMPARE", 1).env("ACC_INFO", 1).run(|| {
         let [a, b] = [1, 2].map(|seed| random_array(seed, (3, 9000)));
         on_gpu(Fusion::Never, || sums(&mut [Complex::new(0.0, 0.0); 3], &a, &b));
     }) else {
