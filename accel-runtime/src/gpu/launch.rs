@@ -126,14 +126,12 @@ impl DeviceLaunch<'_> {
         let start = if is_due_at_once || is_long { Module::start } else { Module::start_or_hold };
         let describe = || Activity::Kernel(vec![(self.name, self.prepared.bytes_used())]);
         stopwatch.time(stream, describe, || {
-            for position in 0..=earlier.len() {
-                let (kernel, launcher) = earlier.get(position).unwrap_or(last);
+            earlier.iter().chain([last]).try_for_each(|(kernel, launcher)| {
                 launcher.fill(parameters, self.scalars, buffers.iter().map(|buffer| buffer.array()), record);
                 // The cache holds the part of the arrays that the last kernel ended with, so a long one starts there.
                 *ran_backwards = !*ran_backwards && is_long && launcher.reverse(parameters);
-                start(modules.of(kernel), parameters, stream)?;
-            }
-            Ok(())
+                start(modules.of(kernel), parameters, stream)
+            })
         })?;
         buffers.iter().for_each(|buffer| overlap.note_use(buffer));
         Ok(parameters.blocks)

@@ -22,8 +22,6 @@ const MIN_ROWS_ACROSS: u64 = 8;
 /// Where all rows load the same, this many threads compute faster than blocks that hand their terms over.
 const ENOUGH_THREADS_TO_COMPUTE: u64 = 1 << 13;
 const MAX_INSTRUCTIONS: usize = 2000;
-/// What the terms of a chunk may take.
-const CHUNK_BYTES: usize = 36 << 10;
 /// How many blocks that hold rows should share a multiprocessor, and what each then has for a chunk.
 ///
 /// The last serves single rows that are too long for the first. Any fewer are slower than blocks that hold nothing.
@@ -38,15 +36,20 @@ const MAX_BLOCK_BYTES: usize = 48 << 10;
 pub(in crate::schedule) struct Staging {
     /// The rows of a block: a power of two, up to a warp.
     pub(super) rows: usize,
-    /// The steps of each row that it keeps in shared memory between loops, or 0.
-    pub(super) held_steps: usize,
-    /// What the terms of a chunk may take.
-    pub(super) chunk_bytes: usize,
-    /// That of the device, if blocks hold their rows.
-    pub(super) capacity: Option<Capacity>,
+    pub(super) hold: Option<Hold>,
     /// Whether a few blocks would be left to run by themselves, unless each takes fewer registers.
     pub(super) is_crowded: bool,
     pub(super) loops: Vec<Sharing>,
+}
+
+/// How a block keeps its rows in shared memory between loops.
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub(super) struct Hold {
+    /// The steps of each row that it has room for.
+    pub(super) steps: usize,
+    /// What that leaves for the terms of a chunk.
+    pub(super) chunk_bytes: usize,
+    pub(super) capacity: Capacity,
 }
 
 /// How one loop is shared out.
@@ -136,14 +139,7 @@ pub(in crate::schedule) fn choose(
     let rows = all_rows.div_ceil(wanted).clamp(least, WARP as u64).next_power_of_two().min(adjacent_rows);
     let is_crowded = (wanted + 1..=wanted * 3 / 2).contains(&all_rows.div_ceil(WARP as u64));
     let is_light = loops.iter().all(|sharing| plan.trips[&sharing.index].start.is_some()) && loops.len() == 1;
-    let staging = Staging {
-        rows: 1 << rows.ilog2(),
-        held_steps: 0,
-        chunk_bytes: CHUNK_BYTES,
-        capacity: None,
-        is_crowded: is_crowded && is_light,
-        loops,
-    };
+    let staging = Staging { rows: 1 << rows.ilog2(), hold: None, is_crowded: is_crowded && is_light, loops };
     let staged = Staged::new(program, variant, &staging)?;
     Ok(with_held_rows(program, plan, variant, &staged, &staging, capacity).unwrap_or(staging))
 }
@@ -160,15 +156,15 @@ fn with_held_rows(
     let holding = Holding::new(program, staged);
     let steps = plan.trips[holding.handovers.keys().next()?].most.filter(|steps| *steps <= MAX_BLOCK_BYTES as u64)?;
     // Sizes that are close share a kernel.
-    let held_steps = steps.next_multiple_of(steps.next_power_of_two().div_ceil(16)) as usize;
-    let row_bytes = held_steps * holding.planes.iter().sum::<usize>();
+    let steps = steps.next_multiple_of(steps.next_power_of_two().div_ceil(16)) as usize;
+    let row_bytes = steps * holding.planes.iter().sum::<usize>();
     let (most_rows, chunk_bytes) = HOLDERS.into_iter().find_map(|(blocks, chunk_bytes)| {
         let room = (capacity.shared_bytes as usize / blocks).checked_sub(chunk_bytes + SPARE_BYTES)?;
         Some((1 << room.checked_div(row_bytes)?.checked_ilog2()?, chunk_bytes))
     })?;
     let rows = staging.rows.min(most_rows);
     let goes_along = staging.loops.iter().all(|sharing| sharing.deal == Deal::Along);
-    let held = Staging { rows, held_steps, chunk_bytes, capacity: Some(capacity), ..staging.clone() };
+    let held = Staging { rows, hold: Some(Hold { steps, chunk_bytes, capacity }), ..staging.clone() };
     let fits = |held: Staged| {
         let for_totals = 8 * WARP * program.nest.accumulators.len();
         held.shared_bytes().iter().sum::<usize>() + for_totals <= MAX_BLOCK_BYTES

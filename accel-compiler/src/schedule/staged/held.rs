@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::emit::Block;
 use super::items::Item;
-use super::{Deal, SharedLoop, Staged};
+use super::{Deal, Hold, SharedLoop, Staged};
 use crate::analysis::{Linear, Program};
 use crate::ir::{ArrayId, Nest, Stmt, Type, Value, instructions};
 use crate::kernel_ir::{Builder, Builtin, Condition, Pointer, Space, Term, register_type};
@@ -155,8 +155,8 @@ impl Staged {
     ///
     /// Otherwise all would load together and then all run their chains together, while memory is idle.
     pub(in crate::schedule) fn stagger(&self, code: &Builder, nest: &Nest) {
-        let barriers = (self.held_steps * self.chain_cycles(nest) / BARRIER_CYCLES) as i64;
-        let Some(capacity) = self.capacity.filter(|_| barriers > 0) else { return };
+        let barriers = (self.held_steps() * self.chain_cycles(nest) / BARRIER_CYCLES) as i64;
+        let Some(Hold { capacity, .. }) = self.hold.filter(|_| barriers > 0) else { return };
         let (block, wave) =
             (code.builtin(Builtin::Block), i64::from(capacity.multiprocessors) * self.resident_blocks() as i64);
         (block.lt(wave) & code.builtin(Builtin::Blocks).ge(MIN_STAGGERED_WAVES * wave)).then(|| {
@@ -201,9 +201,9 @@ impl<'a> Block<'a> {
     }
 
     fn held(&self, [row, position]: [Term<'a>; 2], plane: usize, ty: Type) -> Pointer<'a> {
-        let Staged { held_planes: planes, held_steps, rows, .. } = self.staged;
+        let (Staged { held_planes: planes, rows, .. }, held_steps) = (self.staged, self.staged.held_steps());
         let (base, addend) = position.base_and_addend();
-        let slot = row.mul_add(*held_steps as i64, base.cast(Type::U32));
+        let slot = row.mul_add(held_steps as i64, base.cast(Type::U32));
         let start = rows * held_steps * planes[..plane].iter().sum::<usize>();
         let address = slot.mul_add(planes[plane] as i64, self.memory.held);
         address.pointer(Space::Shared, register_type(ty)).offset(start as i64 + addend * planes[plane] as i64)

@@ -121,7 +121,7 @@ impl<'a> Block<'a> {
         let (index, is_inside, mask) = match (shared.deal, shortcut) {
             (_, Some(Shortcut::Whole)) => (span.bias.plus(position), has_row, None),
             (Deal::Packed, _) => ((bias() + first).plus_narrow(nearest), exists, None),
-            _ if shared.is_even && self.staged.held_steps == 0 => {
+            _ if shared.is_even && self.staged.hold.is_none() => {
                 ((span.bias + first).plus_narrow(nearest), has_row & exists, None)
             }
             _ if shared.is_even => (span.bias.plus(position), has_row & exists, Some(exists)),

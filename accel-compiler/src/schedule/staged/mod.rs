@@ -16,19 +16,21 @@ mod unordered;
 
 use std::collections::BTreeSet;
 
-use choice::Sharing;
+use choice::{Hold, Sharing};
 pub(super) use choice::{Staging, choose};
 pub(super) use emit::Memory;
 use held::{Handover, Holding};
 use rows::{Rows, Stretch};
 use split::{Shift, Split};
 
-use super::{Capacity, Variant};
+use super::Variant;
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value, filtered, instructions};
 use crate::kernel_ir::{VECTOR_BYTES, WARP, register_type};
 
+/// What the terms of a chunk may take, in a block that holds no rows.
+const CHUNK_BYTES: usize = 36 << 10;
 const PRODUCERS: usize = 256;
 /// Rows whose lengths depend on data are mostly short, and leave more producers idle.
 const PACKED_PRODUCERS: usize = 64;
@@ -105,11 +107,9 @@ pub(super) struct Staged {
     header: For,
     pub(super) rows: usize,
     producers: usize,
-    /// The steps of each row that shared memory has room for, and the bytes of a step in each plane there.
-    held_steps: usize,
+    hold: Option<Hold>,
+    /// The bytes of a step in each plane of the held rows.
     held_planes: Vec<usize>,
-    chunk_bytes: usize,
-    capacity: Option<Capacity>,
     is_crowded: bool,
     /// The values of a row that follow from its index by a few instructions, which any thread can repeat.
     derived: BTreeSet<Value>,
@@ -133,25 +133,13 @@ impl Staged {
         let is_packed = staging.loops.iter().any(|sharing| sharing.deal == Deal::Packed);
         let producers = match () {
             _ if is_packed => PACKED_PRODUCERS,
-            _ if staging.held_steps > 0 => HELD_PRODUCERS,
+            _ if staging.hold.is_some() => HELD_PRODUCERS,
             _ => PRODUCERS,
         };
         let (Rows { common, header, stretches }, kept, segments) = (rows, Vec::new(), Vec::new());
-        let (rows, held_steps, held_planes) = (staging.rows, staging.held_steps, Vec::new());
-        let mut staged = Staged {
-            common,
-            header,
-            rows,
-            producers,
-            held_steps,
-            held_planes,
-            chunk_bytes: staging.chunk_bytes,
-            capacity: staging.capacity,
-            is_crowded: staging.is_crowded,
-            derived,
-            kept,
-            segments,
-        };
+        let (&Staging { rows, hold, is_crowded, .. }, held_planes) = (staging, Vec::new());
+        let mut staged =
+            Staged { common, header, rows, producers, hold, held_planes, is_crowded, derived, kept, segments };
 
         let sharing = |stmt: &Stmt| {
             staging.loops.iter().find(|sharing| matches!(stmt, Stmt::For(range) if range.index == sharing.index))
@@ -171,13 +159,13 @@ impl Staged {
             }
         }
         staged.kept = used.into_iter().filter(|value| *value > row && !staged.derived.contains(value)).collect();
-        if held_steps > 0 {
-            staged.hold(Holding::new(program, &staged));
+        if hold.is_some() {
+            staged.hand_over(Holding::new(program, &staged));
         }
         Ok(staged)
     }
 
-    fn hold(&mut self, Holding { planes, mut handovers }: Holding) {
+    fn hand_over(&mut self, Holding { planes, mut handovers }: Holding) {
         self.held_planes = planes;
         for segment in &mut self.segments {
             if let Segment::Shared(shared) = segment {
@@ -240,11 +228,11 @@ impl Staged {
             Deal::Across => 1,
             _ => self.rows,
         };
-        let fits =
-            |turns: usize| self.plane_slots(turns.min(most_slots)) * planes.iter().sum::<usize>() <= self.chunk_bytes;
+        let room = self.hold.map_or(CHUNK_BYTES, |hold| hold.chunk_bytes);
+        let fits = |turns: usize| self.plane_slots(turns.min(most_slots)) * planes.iter().sum::<usize>() <= room;
         let (max_turns, max_words) = match deal {
             Deal::Packed => MAX_PACKED_LOAD,
-            _ if self.held_steps > 0 => MAX_HELD_LOAD,
+            _ if self.hold.is_some() => MAX_HELD_LOAD,
             _ => MAX_EVEN_LOAD,
         };
         let is_useful = |turns: usize| {
@@ -284,7 +272,7 @@ impl Staged {
     /// How many of its blocks a multiprocessor should have registers for.
     pub(super) fn resident_blocks(&self) -> usize {
         match () {
-            _ if let Some(capacity) = self.capacity => {
+            _ if let Some(Hold { capacity, .. }) = self.hold => {
                 let bytes = self.shared_bytes().iter().sum::<usize>() + DRIVER_SHARED_BYTES;
                 (capacity.shared_bytes as usize / bytes).clamp(1, HELD_RESIDENT_BLOCKS)
             }
@@ -309,13 +297,17 @@ impl Staged {
         self.shared_loops().any(|shared| shared.joins.is_some())
     }
 
+    fn held_steps(&self) -> usize {
+        self.hold.map_or(0, |hold| hold.steps)
+    }
+
     /// The bytes of the tables, of a chunk and of the held rows.
     fn shared_bytes(&self) -> [usize; 3] {
         let most = |size: &dyn Fn(&SharedLoop) -> usize| self.shared_loops().map(size).max().unwrap_or(0);
         [
             8 * WARP * (2 + most(&|shared| shared.published.len())),
             most(&|shared| shared.plane_offset(self, shared.planes.len())),
-            self.rows * self.held_steps * self.held_planes.iter().sum::<usize>(),
+            self.rows * self.held_steps() * self.held_planes.iter().sum::<usize>(),
         ]
     }
 
@@ -358,7 +350,7 @@ impl SharedLoop {
 
     /// Whether all that a producer takes in a round is one step of several rows, none of which is held.
     fn has_one_step(&self, staged: &Staged) -> bool {
-        self.deal == Deal::Along && self.round_steps(staged) <= staged.producers as i64 && staged.held_steps == 0
+        self.deal == Deal::Along && self.round_steps(staged) <= staged.producers as i64 && staged.hold.is_none()
     }
 
     /// Whether an owner loads its terms as vectors.

@@ -142,8 +142,8 @@ impl Families {
         let leader = members[formula.stores.first().map(|(map, _)| *map).or(first_packed).unwrap_or(0)];
         let packed = list.iter().filter(|family| family.stride == LaneStride::Packed);
         let is_short = formula.nodes.len() <= MAX_NODES_FOR_ROWS;
-        let is_dense = || formula.nodes.len() <= MAX_NODES_FOR_SHARED_ROWS && rows_share_loads(&list, &members);
-        let height = if rows.is_some() && (is_short || is_dense()) { TILE_ROWS } else { 1 };
+        let is_dense = formula.nodes.len() <= MAX_NODES_FOR_SHARED_ROWS && rows_share_loads(&list, &members);
+        let height = if rows.is_some() && (is_short || is_dense) { TILE_ROWS } else { 1 };
         // The lanes of a wider tile would be further apart in the arrays that they do not walk along.
         let may_pack = is_short && list.iter().all(|family| !family.stride.is_scattered());
         let most_columns = if may_pack { MAX_TILE_CELLS / height } else { VECTOR_LENGTH };
@@ -152,14 +152,14 @@ impl Families {
             _ => 1,
         };
         // One column shares loads only along its rows.
-        let height = if width == 1 && height > 1 && is_dense() { 2 * height } else { height };
+        let height = if width == 1 && height > 1 && is_dense { 2 * height } else { height };
         let layers = order.get(2).map_or(1, |level| layers_read(&formula.maps, *level));
-        let is_deep = layers >= MIN_DEEP_LAYERS || layers > 2 && width > 1 && is_dense();
+        let is_deep = layers >= MIN_DEEP_LAYERS || layers > 2 && width > 1 && is_dense;
         let is_simple =
             |(node, ty): &(Node, Type)| ty.bytes() <= 4 && !matches!(node, Node::Op(op, _) if op.slots() > 1);
         let has_one_result = formula.stores.len() + formula.reductions.len() == 1;
         let resident_blocks = match () {
-            _ if has_one_result && height > 1 && is_dense() && formula.nodes.iter().all(is_simple) => {
+            _ if has_one_result && height > 1 && is_dense && formula.nodes.iter().all(is_simple) => {
                 DENSE_RESIDENT_BLOCKS
             }
             _ if is_deep => DEEP_RESIDENT_BLOCKS,
