@@ -17,7 +17,7 @@ use crate::kernel_ir::Function;
 use crate::plan::{Estimator, Plan};
 use crate::refusal::Refusal;
 use crate::schedule::fused::Stage;
-use crate::schedule::{Axes, Capacity, Kernel, Launcher, Schedule, Variant, fits_device};
+use crate::schedule::{Axes, Capacity, Kernel, Launcher, Schedule, StandIn, Variant, fits_device};
 use crate::section::Section;
 use crate::source::{Hints, Signature, Source, guess};
 use crate::{expand, ptx, rewrite};
@@ -95,6 +95,17 @@ pub struct Prepared {
 }
 
 impl Prepared {
+    /// The kernels that run it alone, in order.
+    pub fn kernels(&self) -> impl Iterator<Item = &Arc<Kernel>> {
+        self.earlier.iter().chain(&self.alone).map(|(kernel, _)| kernel)
+    }
+
+    /// A kernel that compiles sooner than its own, and has the same results. A launch that can fuse has none.
+    pub fn stand_in(&self, capacity: Capacity) -> Option<StandIn> {
+        let chosen = self.choices.last().filter(|_| self.stage.is_err())?;
+        StandIn::new(&self.program, &self.plan, &chosen.variant, capacity)
+    }
+
     /// The bytes of arrays that the launch reads and writes.
     pub fn bytes_used(&self) -> u64 {
         let arrays = self.program.nest.arrays.iter().zip(&self.plan.footprints);

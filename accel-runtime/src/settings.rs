@@ -32,7 +32,8 @@ pub enum Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Fusion {
-    /// Where it saves time. Stencils run unfused while their pass compiles in the background.
+    /// Where it saves time. Stencils run unfused while their pass compiles in the background, and other loops run a
+    /// plain kernel while a large one does.
     Auto,
     /// Wherever it is possible, at any size, waiting for the compiler.
     Always,

@@ -77,6 +77,11 @@ impl Simulator {
         call!(self.accel_sim_expect_rejections(on => bool))
     }
 
+    /// While on, what compiles in the background does not finish.
+    pub fn hold_compilations(&self, on: bool) {
+        call!(self.accel_sim_hold_libraries(on => bool))
+    }
+
     /// The number of driver calls so far.
     pub fn calls(&self) -> u64 {
         call!(self.accel_sim_calls() -> u64)
@@ -109,5 +114,6 @@ impl Simulator {
 impl Drop for Simulator {
     fn drop(&mut self) {
         self.stop_failing();
+        self.hold_compilations(false);
     }
 }

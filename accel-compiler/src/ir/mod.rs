@@ -248,6 +248,11 @@ impl Nest {
         self.accumulators.iter().enumerate().map(total).collect()
     }
 
+    /// Whether the order of one of its reductions shows in the result.
+    pub fn rounds_by_order(&self) -> bool {
+        self.accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product))
+    }
+
     /// The value of an integer or a `bool` that is a constant.
     pub(crate) fn constant(&self, value: Value) -> Option<i128> {
         match self.insts[value.0] {

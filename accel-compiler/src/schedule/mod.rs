@@ -17,6 +17,7 @@ mod results;
 mod self_test;
 mod space;
 mod staged;
+mod stand_in;
 mod thread;
 mod tile;
 mod variant;
@@ -28,6 +29,7 @@ pub use launcher::Launcher;
 pub use rearrange::Rearrangement;
 pub use results::{CLAIM_WORD, FAILURE_WORDS, Failure};
 pub use self_test::SelfTest;
+pub use stand_in::StandIn;
 pub use variant::Variant;
 pub(crate) use variant::{Form, PassedOver};
 

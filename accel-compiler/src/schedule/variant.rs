@@ -117,20 +117,8 @@ impl Variant {
         capacity: Capacity,
     ) -> (Variant, Vec<PassedOver>) {
         let arrays = || program.nest.arrays.iter().zip(shapes).zip(axes);
-        let mut variant = Variant {
-            form: Form::Written,
-            part: None,
-            depth: plan.levels.len(),
-            checks: plan.checks.clone(),
-            doubts: plan.doubts.clone(),
-            periodic: plan.periodic.clone(),
-            inner_axes: axes.iter().map(|axes| axes.inner).collect(),
-            is_compact: arrays().all(|((array, shape), axes)| is_compact(array, shape, axes)),
-            short_pitches: vec![None; shapes.len()],
-            fixed_loops: Vec::new(),
-            has_long_loops: false,
-            choice: Choice::Thread,
-        };
+        let is_compact = arrays().all(|((array, shape), axes)| is_compact(array, shape, axes));
+        let mut variant = Variant::by_threads(plan, axes.iter().map(|axes| axes.inner).collect(), is_compact);
         let mut passed_over = Vec::new();
         variant.choose(program, plan, shapes, capacity, &mut passed_over);
         match variant.choice {
@@ -144,6 +132,23 @@ impl Variant {
             _ => {}
         }
         (variant, passed_over)
+    }
+
+    fn by_threads(plan: &Plan, inner_axes: Vec<Option<usize>>, is_compact: bool) -> Variant {
+        Variant {
+            form: Form::Written,
+            part: None,
+            depth: plan.levels.len(),
+            checks: plan.checks.clone(),
+            doubts: plan.doubts.clone(),
+            periodic: plan.periodic.clone(),
+            short_pitches: vec![None; inner_axes.len()],
+            inner_axes,
+            is_compact,
+            fixed_loops: Vec::new(),
+            has_long_loops: false,
+            choice: Choice::Thread,
+        }
     }
 
     fn choose(
@@ -214,6 +219,19 @@ impl Variant {
             choice,
         };
         (depth > 0).then_some(variant)
+    }
+
+    /// The variant with the least code for the same launch, unless this one has about as little.
+    ///
+    /// `program` and `plan` are those of the nest as it was written.
+    pub(super) fn plain(&self, program: &Program, plan: &Plan) -> Option<Variant> {
+        let is_small = matches!(self.choice, Choice::Thread | Choice::Tiles)
+            && !matches!(self.form, Form::Unrolled(_))
+            && self.part.is_none()
+            && self.fixed_loops.is_empty()
+            && !self.has_long_loops;
+        let depth = RepeatedLoop::first(program, plan).map_or(plan.levels.len(), |repeated| repeated.depth);
+        (!is_small).then(|| Variant { depth, ..Variant::by_threads(plan, self.inner_axes.clone(), self.is_compact) })
     }
 
     pub(crate) fn is_product(&self) -> bool {

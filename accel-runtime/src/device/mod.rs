@@ -55,14 +55,15 @@ impl Device {
     ) -> Result<Answer, Error> {
         let (Device { gpu, queue, mappings, verdicts }, prepared) = (self, launch.prepared);
         let nest = &prepared.program.nest;
-        let (kernel, launcher) = match &prepared.alone {
+        let own = match &prepared.alone {
             Ok(alone) => alone,
             Err(_) if prepared.plan.is_idle() => return Ok(Ok(nest.totals(&[]))),
             Err(decline) => return Err(Error::new(ErrorKind::KernelLoad, decline.describe(nest))),
         };
         queue.interrupt_unless_expected(prepared, gpu);
-        prepared.earlier.iter().try_for_each(|(part, _)| gpu.load(part, embedded))?;
-        gpu.load(kernel, embedded)?;
+        let stand_in = gpu.load(launch, embedded)?;
+        let launch = &DeviceLaunch { stand_in: stand_in.as_ref(), ..*launch };
+        let (kernel, launcher) = launch.stand_in.unwrap_or(own);
         let are_ready = mappings.map_for(launch, arrays, queue, gpu)?;
         let buffers = arrays.iter().map(|array| mappings.buffer_of(array.owner));
         if let Some(totals) = queue.run_ahead(launch, buffers, are_ready, gpu)? {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use accel_compiler::pipeline::Prepared;
-use accel_compiler::schedule::{Failure, Kernel};
+use accel_compiler::schedule::{Failure, Kernel, Launcher};
 use smallvec::SmallVec;
 
 use super::Gpu;
@@ -27,6 +27,8 @@ pub(crate) struct DeviceLaunch<'a> {
     pub(crate) prepared: &'a Arc<Prepared>,
     pub(crate) scalars: &'a [u64],
     pub(crate) fusion: Fusion,
+    /// What runs in place of its own kernels while they compile. A launch that can be queued has none.
+    pub(crate) stand_in: Option<&'a (Arc<Kernel>, Launcher)>,
 }
 
 /// The total of each accumulator, or the check that failed.
@@ -115,6 +117,7 @@ impl DeviceLaunch<'_> {
         let Prepared { alone: Ok(last), earlier, plan, .. } = &**self.prepared else {
             unreachable!("a device takes only a launch that has a kernel and a grid")
         };
+        let (earlier, last) = self.stand_in.map_or((earlier.as_slice(), last), |stand_in| (&[], stand_in));
         let mut list = SmallVec::<[&Buffer; 16]>::new();
         for buffer in buffers {
             list.push(buffer);

@@ -2,18 +2,21 @@
 //!
 //! It starts what it is given at once, on buffers. It knows nothing about the queue, or about the host's arrays.
 
+mod background;
 mod fill;
 mod launch;
 mod modules;
 mod rearrange;
 mod record;
+mod stand_ins;
 mod stopwatch;
 mod tallies;
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
-use accel_compiler::schedule::{Kernel, Launch};
+use accel_compiler::schedule::{Kernel, Launch, Launcher};
+pub(crate) use background::Background;
 pub(crate) use fill::fill;
 pub(crate) use launch::{Answer, DeviceLaunch, Record};
 pub(crate) use modules::Embedded;
@@ -22,6 +25,7 @@ pub(crate) use tallies::{Receipt, Tallies};
 
 use self::modules::Modules;
 use self::record::Mailbox;
+use self::stand_ins::Builds;
 use self::stopwatch::Stopwatch;
 use crate::driver::{self, Context, Function, LoadedImage, Stream, check_image};
 use crate::error::Error;
@@ -41,6 +45,7 @@ pub(crate) struct Gpu {
     /// Absent until a loop first runs ahead.
     pub(crate) tallies: Option<Tallies>,
     modules: Modules,
+    builds: Builds,
     /// Absent where the device cannot map host memory.
     mailbox: Option<Mailbox>,
     /// The loaded images, by the addresses and the lengths of their bytes.
@@ -68,6 +73,7 @@ impl Gpu {
             stopwatch: Stopwatch::new(number),
             tallies: None,
             modules: Modules::default(),
+            builds: Builds::default(),
             mailbox,
             images: BTreeMap::new(),
             parameters: Launch::default(),
@@ -75,9 +81,24 @@ impl Gpu {
         })
     }
 
-    /// Loads a nest's own kernel, unless it is loaded already.
+    /// Loads the kernels of a launch, unless they are loaded already. While they compile, it loads and returns a stand-in.
     #[inline]
-    pub(crate) fn load(&mut self, kernel: &Arc<Kernel>, embedded: Embedded) -> Result<(), Error> {
+    pub(crate) fn load(
+        &mut self,
+        launch: &DeviceLaunch,
+        embedded: Embedded,
+    ) -> Result<Option<(Arc<Kernel>, Launcher)>, Error> {
+        if launch.prepared.kernels().all(|kernel| self.modules.has(kernel)) {
+            return Ok(None);
+        }
+        let stand_in = self.stand_in(launch, embedded)?;
+        if stand_in.is_none() {
+            launch.prepared.kernels().try_for_each(|kernel| self.load_kernel(kernel, embedded))?;
+        }
+        Ok(stand_in)
+    }
+
+    fn load_kernel(&mut self, kernel: &Arc<Kernel>, embedded: Embedded) -> Result<(), Error> {
         if self.modules.has(kernel) {
             Ok(())
         } else {
@@ -108,10 +129,11 @@ impl Gpu {
     /// Gives everything back to the driver, whatever errors it reports.
     ///
     /// `unload_others` is for modules that the caller holds. It runs in the context, once all work has ended.
-    pub(crate) fn release(self, unload_others: impl FnOnce()) {
+    pub(crate) fn release(mut self, unload_others: impl FnOnce()) {
         // A push that fails here would turn every release below into a leak, so it gets a second try.
         let entered = self.context.enter().or_else(|_| self.context.enter());
         drop(self.stream.finish());
+        self.finish_builds(|_| true);
         self.stopwatch.release();
         self.overlap.release();
         self.stream.destroy();

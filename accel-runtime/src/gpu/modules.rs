@@ -1,6 +1,6 @@
 //! The kernels that a device has loaded, other than passes.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::{Arc, Weak};
 
 use accel_compiler::pipeline::Compile;
@@ -52,9 +52,17 @@ impl Modules {
                 kernel.ptx()
             });
         let module = pool.making_room(stream, || Module::load(&ptx, &kernel.entry()))?;
-        // The weak pointer keeps any other kernel from getting that address.
-        self.of_nests.insert(Arc::as_ptr(kernel).addr(), (Arc::downgrade(kernel), module));
+        self.adopt(kernel, module);
         Ok(())
+    }
+
+    /// Keeps a kernel's module. It drops one that no work has used, if the kernel was loaded meanwhile.
+    pub(super) fn adopt(&mut self, kernel: &Arc<Kernel>, module: Module) {
+        match self.of_nests.entry(Arc::as_ptr(kernel).addr()) {
+            Entry::Occupied(_) => module.unload(),
+            // The weak pointer keeps any other kernel from getting that address.
+            Entry::Vacant(vacant) => _ = vacant.insert((Arc::downgrade(kernel), module)),
+        }
     }
 
     /// The kernel that rearranges arrays, which is loaded at its first use.

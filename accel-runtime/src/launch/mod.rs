@@ -120,7 +120,7 @@ impl Launch<'_> {
         let scalars = prepared.program.nest.gather_scalars(&signature.words, |array| arrays[array.0].layout.shape());
         let (number, mut lent) = (settings::device_number()?, SmallVec::<[LentArray; 8]>::new());
         arrays.iter().for_each(|array| lent.push(array.lend_to(number)));
-        let launch = &DeviceLaunch { name: nest.name, prepared, scalars: &scalars, fusion };
+        let launch = &DeviceLaunch { name: nest.name, prepared, scalars: &scalars, fusion, stand_in: None };
         device::open_and(lent.iter().map(|array| array.owner), |device| device.submit(launch, &lent, nest.embedded))
             .inspect(|_| stats::DEVICE_NESTS.add(1))
     }

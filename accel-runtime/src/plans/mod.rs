@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use accel_compiler::analysis::Program;
 use accel_compiler::explain::explain;
-use accel_compiler::ir::Fold;
 use accel_compiler::pipeline::{self, Compile, Prepared};
 use accel_compiler::plan::Estimator;
 use accel_compiler::refusal::Refusal;
@@ -57,8 +56,7 @@ pub(crate) struct Plans {
 
 impl Plans {
     fn new(program: Arc<Program>) -> Plans {
-        let accumulators = &program.nest.accumulators;
-        let rounds = accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product));
+        let rounds = program.nest.rounds_by_order();
         let (estimator, planned_words) = (Estimator::new(&program), program.planned_words());
         Plans { program, estimator, rounds, planned_words, kernels: Table::default(), plans: Table::default() }
     }

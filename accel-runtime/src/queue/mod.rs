@@ -70,7 +70,7 @@ impl Queue {
         buffers: impl Iterator<Item = &'b Arc<Buffer>>,
         gpu: &mut Gpu,
     ) -> Result<(), Error> {
-        let DeviceLaunch { name, prepared, scalars, fusion } = *launch;
+        let DeviceLaunch { name, prepared, scalars, fusion, .. } = *launch;
         // A brief launch waits only to keep a chain whole, as one that sets the ends of a line does.
         let is_alone =
             |stage: &Stage| stage.is_brief() && self.launches.back().is_none_or(|last| !last.stage().is_line());
@@ -118,10 +118,11 @@ impl Queue {
         Ok(())
     }
 
-    /// Waits for all launches, and for the passes that were already compiling at the previous call.
+    /// Waits for all launches, and for the kernels and passes that were already compiling at the previous call.
     pub(crate) fn finish(&mut self, gpu: &mut Gpu) -> Result<(), Error> {
         self.flush(gpu)?;
         self.passes.settle();
+        gpu.settle();
         gpu.stream.finish()
     }
 
@@ -156,7 +157,8 @@ impl Queue {
             let QueuedLaunch { name, prepared, scalars, buffers, fusion } =
                 self.launches.pop_front().expect("a pass is no longer than the queue");
             if !was_fused {
-                DeviceLaunch { name, prepared: &prepared, scalars: &scalars, fusion }.start(buffers.iter(), gpu)?;
+                DeviceLaunch { name, prepared: &prepared, scalars: &scalars, fusion, stand_in: None }
+                    .start(buffers.iter(), gpu)?;
             }
             buffers.into_iter().for_each(|buffer| gpu.drop_buffer(buffer));
         }

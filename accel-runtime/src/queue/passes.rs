@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::thread::JoinHandle;
+use std::time::Duration;
 
 use accel_compiler::decline::Decline;
 use accel_compiler::pipeline::Compile;
@@ -11,14 +11,12 @@ use accel_compiler::schedule::fused::{Cut, Machine, Pass, Placement, QueuedStage
 use super::trial::{Trial, Turn};
 use crate::driver::{Context, Module, Stream};
 use crate::error::Error;
-use crate::process::exit::Compiling;
-use crate::process::threads;
+use crate::gpu::Background;
 use crate::table::Table;
 
 /// What a pass would have saved before it is compiled. Compiling takes a spare core a few hundred
 /// milliseconds, and an exit waits for that.
 const SECONDS_TO_EARN: f64 = 0.004;
-const MAX_BACKGROUND_BUILDS: usize = 4;
 /// A program with more skeletons than this starts afresh, so that memory stays bounded.
 const MAX_PASSES: usize = 256;
 const MAX_CUTS: usize = 4096;
@@ -34,10 +32,7 @@ enum Build {
     Earning {
         seconds: f64,
     },
-    Running {
-        thread: JoinHandle<Option<Loaded>>,
-        waited_past: bool,
-    },
+    Running(Background<Loaded>),
     /// The build has ended. With `None` it failed, and the launches run alone.
     Done(Option<Loaded>),
 }
@@ -109,7 +104,7 @@ impl Passes {
         };
         match &cached.build {
             Build::Earning { .. } if forced => cached.build = Build::Done(load(&cached.pass, Module::load)),
-            Build::Running { thread, .. } if forced || thread.is_finished() => cached.build.finish(),
+            Build::Running(build) if forced || build.ends_within(Duration::ZERO) => cached.build.finish(),
             _ => {}
         }
         let Cached { pass, build, placements, trials } = cached;
@@ -126,7 +121,7 @@ impl Passes {
         }
         if let Build::Earning { seconds } = build {
             *seconds += placement.seconds_saved();
-            if *seconds >= SECONDS_TO_EARN && Compiling::count() < MAX_BACKGROUND_BUILDS {
+            if *seconds >= SECONDS_TO_EARN && Background::<Loaded>::has_room() {
                 *build = Build::start(pass.clone(), *context);
             }
         }
@@ -153,9 +148,10 @@ impl Passes {
     /// Waits for the builds that were already running at the previous call.
     pub(super) fn settle(&mut self) {
         for Cached { build, .. } in self.cached.values_mut().flatten() {
-            match build {
-                Build::Running { waited_past: waited_past @ false, .. } => *waited_past = true,
-                _ => build.finish(),
+            if let Build::Running(running) = build
+                && running.is_overdue()
+            {
+                build.finish();
             }
         }
     }
@@ -180,18 +176,13 @@ impl Cached {
 
 impl Build {
     fn start(pass: Arc<Pass>, context: Context) -> Build {
-        let compiling = Compiling::new();
-        let compile = move || {
-            let _compiling = compiling;
-            context.enter().ok().and_then(|_entered| load(&pass, Module::load_in_background))
-        };
-        let thread = threads::spawn("accel-compile".to_owned(), compile);
-        thread.map_or(Build::Done(None), |thread| Build::Running { thread, waited_past: false })
+        let build = Background::start(context, move || load(&pass, Module::load_in_background));
+        build.map_or(Build::Done(None), Build::Running)
     }
 
     fn finish(&mut self) {
         *self = match std::mem::replace(self, Build::Done(None)) {
-            Build::Running { thread, .. } => Build::Done(thread.join().ok().flatten()),
+            Build::Running(build) => Build::Done(build.finish()),
             other => other,
         };
     }

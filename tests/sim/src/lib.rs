@@ -51,6 +51,7 @@
 //! | Function | Purpose |
 //! |---|---|
 //! | [`accel_sim_fail`] | Makes chosen calls fail, which is no misuse |
+//! | [`accel_sim_hold_libraries`] | Keeps compilations in the background from finishing |
 //! | [`accel_sim_expect_rejections`] | Lets a test provoke rejections and faults |
 //! | [`accel_sim_set_memory`] | Changes the size of device memory |
 //! | [`accel_sim_calls`], [`accel_sim_live`], [`accel_sim_pending_launches`], [`accel_sim_misuses`] | Counters |

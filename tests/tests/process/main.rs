@@ -23,6 +23,7 @@ mod properties;
 mod replays;
 mod settings;
 mod staging;
+mod stand_ins;
 mod sticky;
 mod trials;
 mod uniform;

@@ -42,6 +42,12 @@ pub extern "C" fn accel_sim_expect_rejections(on: bool) {
     Driver::lock().expects_rejections = on;
 }
 
+/// While on, `cuLibraryLoadData` does not return, as if it were compiling. Other threads' calls go on.
+#[unsafe(no_mangle)]
+pub extern "C" fn accel_sim_hold_libraries(on: bool) {
+    super::library::IS_HELD.store(on, std::sync::atomic::Ordering::Relaxed);
+}
+
 /// The number of allocations (`kind` 0), registrations (1), modules (2), streams (3), events (4)
 /// or context retains (5) that would be leaks if the process ended now. Any other kind aborts.
 #[unsafe(no_mangle)]

@@ -1,12 +1,17 @@
 //! Libraries. Here one is a module of the current context, and its kernels are that module's functions.
 
 use std::ffi::{c_char, c_void};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use super::image::ptx_of;
 use super::module::c_string;
 use super::{Out, answer, release};
 use crate::driver::{Handle, Resource};
 use crate::status::Status;
+
+/// While this is set, no library finishes loading.
+pub(super) static IS_HELD: AtomicBool = AtomicBool::new(false);
 
 /// Parses and checks PTX. Its options are ignored.
 ///
@@ -24,6 +29,9 @@ pub unsafe extern "C" fn cuLibraryLoadData(
     _values: *mut *mut c_void,
     _count: u32,
 ) -> Status {
+    while IS_HELD.load(Relaxed) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
     // SAFETY: the caller provides a whole image.
     answer("cuLibraryLoadData", library, |driver| driver.load_module(unsafe { ptx_of(image) }?))
 }
