@@ -11,10 +11,7 @@ const MAX_BUILDS: usize = 4;
 const POLL: Duration = Duration::from_micros(200);
 
 /// A build that is running, or that has ended unnoticed.
-pub(crate) struct Background<T> {
-    thread: JoinHandle<Option<T>>,
-    was_passed_by_wait: bool,
-}
+pub(crate) struct Background<T>(JoinHandle<Option<T>>);
 
 impl<T: Send + 'static> Background<T> {
     /// Whether few enough run for another to start.
@@ -29,26 +26,20 @@ impl<T: Send + 'static> Background<T> {
             let _compiling = compiling;
             context.enter().ok().and_then(|_entered| build())
         };
-        let thread = threads::spawn("accel-compile".to_owned(), compile).ok()?;
-        Some(Background { thread, was_passed_by_wait: false })
+        threads::spawn("accel-compile".to_owned(), compile).ok().map(Background)
     }
 
     /// Waits for its end, but no longer than `patience`.
     pub(crate) fn ends_within(&self, patience: Duration) -> bool {
         let start = Instant::now();
-        while !self.thread.is_finished() && start.elapsed() + POLL <= patience {
+        while !self.0.is_finished() && start.elapsed() + POLL <= patience {
             std::thread::sleep(POLL);
         }
-        self.thread.is_finished()
-    }
-
-    /// Notes a call of `wait()`, and says whether the build was already running at the previous one.
-    pub(crate) fn is_overdue(&mut self) -> bool {
-        std::mem::replace(&mut self.was_passed_by_wait, true)
+        self.0.is_finished()
     }
 
     /// Waits for its end. `None` if it failed.
     pub(crate) fn finish(self) -> Option<T> {
-        self.thread.join().ok().flatten()
+        self.0.join().ok().flatten()
     }
 }

@@ -133,7 +133,7 @@ impl Gpu {
         // A push that fails here would turn every release below into a leak, so it gets a second try.
         let entered = self.context.enter().or_else(|_| self.context.enter());
         drop(self.stream.finish());
-        self.finish_builds(|_| true);
+        self.finish_all_builds();
         self.stopwatch.release();
         self.overlap.release();
         self.stream.destroy();

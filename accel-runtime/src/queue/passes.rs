@@ -32,7 +32,10 @@ enum Build {
     Earning {
         seconds: f64,
     },
-    Running(Background<Loaded>),
+    Running {
+        thread: Background<Loaded>,
+        waited_past: bool,
+    },
     /// The build has ended. With `None` it failed, and the launches run alone.
     Done(Option<Loaded>),
 }
@@ -104,7 +107,7 @@ impl Passes {
         };
         match &cached.build {
             Build::Earning { .. } if forced => cached.build = Build::Done(load(&cached.pass, Module::load)),
-            Build::Running(build) if forced || build.ends_within(Duration::ZERO) => cached.build.finish(),
+            Build::Running { thread, .. } if forced || thread.ends_within(Duration::ZERO) => cached.build.finish(),
             _ => {}
         }
         let Cached { pass, build, placements, trials } = cached;
@@ -148,10 +151,9 @@ impl Passes {
     /// Waits for the builds that were already running at the previous call.
     pub(super) fn settle(&mut self) {
         for Cached { build, .. } in self.cached.values_mut().flatten() {
-            if let Build::Running(running) = build
-                && running.is_overdue()
-            {
-                build.finish();
+            match build {
+                Build::Running { waited_past: waited_past @ false, .. } => *waited_past = true,
+                _ => build.finish(),
             }
         }
     }
@@ -176,13 +178,13 @@ impl Cached {
 
 impl Build {
     fn start(pass: Arc<Pass>, context: Context) -> Build {
-        let build = Background::start(context, move || load(&pass, Module::load_in_background));
-        build.map_or(Build::Done(None), Build::Running)
+        let thread = Background::start(context, move || load(&pass, Module::load_in_background));
+        thread.map_or(Build::Done(None), |thread| Build::Running { thread, waited_past: false })
     }
 
     fn finish(&mut self) {
         *self = match std::mem::replace(self, Build::Done(None)) {
-            Build::Running(build) => Build::Done(build.finish()),
+            Build::Running { thread, .. } => Build::Done(thread.finish()),
             other => other,
         };
     }

@@ -1,5 +1,6 @@
 //! A plain kernel serves while a large one compiles, if it gives the same bits.
 
+use accel_runtime::__private::kernels_compiled;
 use accel_runtime::{Fusion, offload, shutdown, wait};
 use accel_tests::{Child, Resource, Same, Simulator, assert_same, on_gpu, panic_message, random_array, serially};
 use ndarray::Array2;
@@ -87,9 +88,10 @@ fn kernel_of<R: Same>(simulator: &Simulator, fusion: Fusion, work: impl Fn() -> 
 fn hands_over<R: Same>(simulator: &Simulator, work: impl Fn() -> R) {
     simulator.hold_compilations(true);
     let stand_in = kernel_of(simulator, Fusion::Auto, &work);
+    wait().unwrap();
     assert_eq!(kernel_of(simulator, Fusion::Auto, &work), stand_in);
     simulator.hold_compilations(false);
-    (0..2).for_each(|_| wait().unwrap());
+    wait().unwrap();
     let own = kernel_of(simulator, Fusion::Auto, &work);
     assert!(own.len() > stand_in.len() && own == kernel_of(simulator, Fusion::Never, &work));
 }
@@ -101,17 +103,18 @@ fn launches_go_on_while_their_kernel_compiles() {
         hands_over(simulator, || histogram(&keys()));
         hands_over(simulator, || centred(&random_array(3, (40, 500))));
     });
-    assert!(stderr.is_none_or(|it| it.matches("runs a thread for each iteration while its kernel").count() == 3));
+    assert!(stderr.is_none_or(|it| it.matches("has a thread for each iteration until").count() == 3));
 }
 
 #[test]
-fn other_sizes_share_the_stand_in_and_the_build() {
+fn only_launches_that_repeat_start_a_build_and_other_sizes_share_it() {
     Child::at_full_size().on_simulator(|simulator| {
         simulator.hold_compilations(true);
-        for n in [100, 101, 110] {
+        for n in 100..110 {
             assert!(!kernel_of(simulator, Fusion::Auto, || product(n)).contains(".shared"));
+            assert_eq!(kernels_compiled() > 0, n >= 107, "{n}");
         }
-        assert_eq!((simulator.live(Resource::Module), accel_tests::thread_count("accel-compile")), (1, 1));
+        assert_eq!(simulator.live(Resource::Module), 1);
         simulator.hold_compilations(false);
         shutdown();
         assert_eq!(simulator.live(Resource::Module), 0);
@@ -120,24 +123,21 @@ fn other_sizes_share_the_stand_in_and_the_build() {
 
 #[test]
 fn sums_whose_order_is_free_wait_for_their_kernel() {
-    Child::at_full_size().on_simulator(|simulator| {
-        simulator.hold_compilations(true);
+    Child::at_full_size().run(|| {
         let a = random_array(4, (40, 2000));
         let both = || (total_of_norms(&a), reordered_sums(&a));
         assert_same("a first call", &on_gpu(Fusion::Auto, both), &on_gpu(Fusion::Never, both));
-        assert_eq!(accel_tests::thread_count("accel-compile"), 0);
     });
 }
 
 #[test]
 fn a_stand_in_checks_its_indices() {
     Child::at_full_size().on_simulator(|simulator| {
-        simulator.hold_compilations(true);
         let mut keys = keys();
         keys[777] = 16;
         let message = panic_message(|| on_gpu(Fusion::Auto, || histogram(&keys)));
         assert!(message.ends_with("`counts` has the shape [16], but the index is [16]"), "{message}");
-        assert_eq!(accel_tests::thread_count("accel-compile"), 1);
+        assert!(!simulator.last_launched_ptx().contains(".shared"));
     });
 }
 
@@ -145,8 +145,10 @@ fn a_stand_in_checks_its_indices() {
 fn a_kernel_that_fails_in_the_background_loads_in_the_foreground() {
     Child::at_full_size().on_simulator(|simulator| {
         simulator.fail(Some(c"cuLibraryLoadData"), 0, u64::MAX, 2);
-        kernel_of(simulator, Fusion::Auto, || product(100));
-        (0..2).for_each(|_| wait().unwrap());
+        for _ in 0..2 {
+            kernel_of(simulator, Fusion::Auto, || product(100));
+            wait().unwrap();
+        }
         assert!(kernel_of(simulator, Fusion::Auto, || product(100)).contains(".shared"));
     });
 }
