@@ -30,6 +30,11 @@ pub fn analyse(source: &Source, signature: &Signature) -> Result<Arc<Program>, R
     expand::expand(source, signature).and_then(analyse_nest)
 }
 
+/// The same with an access for all that the host path's references cover. Its plans say whether that can use all cores.
+pub fn analyse_borrows(source: &Source, signature: &Signature) -> Result<Arc<Program>, Refusal> {
+    expand::expand_borrows(source, signature).and_then(analyse_nest)
+}
+
 fn analyse_nest(mut nest: Nest) -> Result<Arc<Program>, Refusal> {
     if !matches!(nest.body.last(), Some(Stmt::For(_))) {
         return Err(Refusal::Unsupported("its header is not understood".to_owned()));

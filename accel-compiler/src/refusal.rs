@@ -13,7 +13,7 @@ pub enum Refusal {
     Fails,
     /// With these scalars, two iterations may touch one element of this array.
     Dependent(ArrayId),
-    /// What `&&` or `||` would skip in the original loop may fail.
+    /// What `&&` or `||` would skip in the original loop may fail, or go on for ever.
     Speculative,
     /// A loop has more iterations than can be counted.
     Uncountable,

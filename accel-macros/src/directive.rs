@@ -250,3 +250,31 @@ fn advice(word: &str) -> String {
     };
     format!("accel has no `{word}`: {instead}")
 }
+
+/// Where syn puts the attributes of a statement.
+pub(crate) fn leading_attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
+    match expr {
+        Expr::Assign(syn::ExprAssign { attrs, left, .. })
+        | Expr::Binary(syn::ExprBinary { attrs, left, .. })
+        | Expr::Cast(syn::ExprCast { attrs, expr: left, .. }) => {
+            if attrs.is_empty() {
+                leading_attributes(left)
+            } else {
+                Some(attrs)
+            }
+        }
+        Expr::Block(syn::ExprBlock { attrs, .. })
+        | Expr::Call(syn::ExprCall { attrs, .. })
+        | Expr::Field(syn::ExprField { attrs, .. })
+        | Expr::ForLoop(syn::ExprForLoop { attrs, .. })
+        | Expr::If(syn::ExprIf { attrs, .. })
+        | Expr::Index(syn::ExprIndex { attrs, .. })
+        | Expr::Macro(syn::ExprMacro { attrs, .. })
+        | Expr::MethodCall(syn::ExprMethodCall { attrs, .. })
+        | Expr::Paren(syn::ExprParen { attrs, .. })
+        | Expr::Path(syn::ExprPath { attrs, .. })
+        | Expr::Try(syn::ExprTry { attrs, .. })
+        | Expr::Unary(syn::ExprUnary { attrs, .. }) => Some(attrs),
+        _ => None,
+    }
+}

@@ -68,6 +68,20 @@ impl Place {
         self.root.as_ref().map(plain_name)
     }
 
+    /// The place that this is a field of, or that it dereferences.
+    pub(crate) fn base(&self) -> Option<Place> {
+        match peel(&self.expr) {
+            Expr::Field(access) => Place::new(&access.base),
+            Expr::Unary(star) => Place::new(&star.expr),
+            _ => None,
+        }
+    }
+
+    /// All the places on the way to it, the nearest first.
+    pub(crate) fn bases(&self) -> impl Iterator<Item = Place> + use<> {
+        std::iter::successors(self.base(), Place::base)
+    }
+
     /// Whether it is spelled like a constant.
     pub(crate) fn is_capitalised(&self) -> bool {
         self.root_name().is_none_or(|root| root.starts_with(char::is_uppercase))
@@ -84,6 +98,11 @@ impl Place {
     /// Whether one is the other, or a part of it.
     pub(crate) fn overlaps(&self, other: &Place) -> bool {
         self.shares_root(other) && self.common_fields(other) == self.fields.len().min(other.fields.len())
+    }
+
+    /// Whether it is reached through `whole`, and by at least one field.
+    pub(crate) fn is_field_of(&self, whole: &Place) -> bool {
+        self.overlaps(whole) && self.fields.len() > whole.fields.len()
     }
 
     /// How many fields the two paths have in common before they part.

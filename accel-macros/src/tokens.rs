@@ -10,6 +10,8 @@ pub(crate) fn runtime() -> TokenStream {
 }
 
 pub(crate) const HIDDEN: &str = "_accel_";
+/// What the copy of a method calls `self`.
+pub(crate) const RECEIVER: &str = "_accel_self";
 
 /// A local that the user's code can neither see nor shadow.
 pub(crate) fn hidden(name: impl std::fmt::Display) -> Ident {
@@ -40,7 +42,31 @@ pub(crate) fn file_of(span: Span) -> String {
 /// Source text for messages.
 pub(crate) fn spelling(tokens: &impl ToTokens) -> String {
     let text = tokens.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-    [(" [", "["), (" (", "("), (" .", "."), (". ", "."), (" ,", ","), (" ::", "::"), (":: ", "::")]
+    [(" [", "["), (" (", "("), (" .", "."), (". ", "."), (" ,", ","), (" ::", "::"), (":: ", "::"), (RECEIVER, "self")]
         .into_iter()
         .fold(text, |text, (loose, tight)| text.replace(loose, tight))
+}
+
+/// Those that ask rustc about types and names.
+pub(crate) fn probes() -> TokenStream {
+    quote!(::accel_runtime::__private::probe)
+}
+
+/// Turns off the lints that generated code would trip.
+pub(crate) fn allow_lints() -> TokenStream {
+    quote!(#[allow(unused, non_camel_case_types, non_snake_case, unfulfilled_lint_expectations, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
+}
+
+/// The function beside a marked one that describes it.
+pub(crate) fn sibling_of(function: &Ident) -> Ident {
+    quote::format_ident!("__accel_{}", function, span = function.span())
+}
+
+/// The type that stands for a method of a foreign trait.
+pub(crate) fn operator_type(method: &str) -> TokenStream {
+    let (probes, tag) = (probes(), accel_compiler::source::builtin::tag(method));
+    match method {
+        "eq" | "ne" | "lt" | "le" | "gt" | "ge" => quote!(#probes::Comparison::<#tag>),
+        _ => quote!(#probes::Operator::<#tag>),
+    }
 }

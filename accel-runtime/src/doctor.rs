@@ -69,7 +69,8 @@ fn test_launch() -> Result<(), Error> {
     owner.lend_to_device(true);
     device::open_and([], |device| {
         let function = device.function(PTX.as_bytes(), &SelfTest.entry())?;
-        let (mut address, _) = device.expose(owner.id, &layout, Origin::call("doctor"), true)?;
+        let (mut address, _) =
+            device.expose(crate::coherence::MappingId::only(owner.id), &layout, Origin::call("doctor"), true)?;
         let geometry = Geometry { blocks: [1; 3], threads: [THREADS, 1, 1], shared_bytes: 0 };
         // SAFETY: the kernel takes one address, of a word for each thread.
         unsafe { device.start_function(&function, geometry, &mut [(&raw mut address).cast()]) }?;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use accel_compiler::ir::MAX_RANK;
 use accel_compiler::schedule::Axes;
 use accel_compiler::section::Section;
+use accel_compiler::source::Shape;
 
 /// An array with its type and its borrow erased.
 #[derive(Clone, Copy, Debug)]
@@ -25,20 +26,25 @@ pub struct Layout {
     pub(crate) copies_on_write: bool,
     /// Whether it has the methods of ndarray, and not those of a slice.
     pub(crate) is_ndarray: bool,
+    /// The type of its elements, unless those are plain runs of one kind of number.
+    pub(crate) cell: Option<fn() -> Shape>,
+    /// If it is one leaf of those, which must be gathered, the number of that. The strides are then the array's own.
+    pub(crate) leaf: Option<u16>,
 }
 
 /// Each launch compares layouts, and derived code would call `memcmp` for the axes that they lack too.
 impl PartialEq for Layout {
     #[inline]
     fn eq(&self, other: &Layout) -> bool {
-        let rest = |it: &Layout| (it.address, it.element_bytes, it.repeated, it.copies_on_write, it.is_ndarray);
+        let rest =
+            |it: &Layout| (it.address, it.element_bytes, it.repeated, it.copies_on_write, it.is_ndarray, it.leaf);
         rest(self) == rest(other) && self.has_axes_of(other)
     }
 }
 
 impl Layout {
     #[inline]
-    pub(crate) fn new<T>(first: *const T, shape: &[usize], strides: &[isize]) -> Layout {
+    pub(crate) fn new<T>(first: *const T, shape: &[usize], strides: &[isize], cell: Option<fn() -> Shape>) -> Layout {
         let element_bytes = size_of::<T>();
         Layout {
             address: first.expose_provenance(),
@@ -51,6 +57,8 @@ impl Layout {
             repeated: 0,
             copies_on_write: false,
             is_ndarray: false,
+            cell,
+            leaf: None,
         }
     }
 
@@ -129,7 +137,7 @@ impl Layout {
 
     /// The bytes from its first element to its last, if it is rows that a 2D copy can reach.
     pub(crate) fn span_of_rows(&self) -> Option<Range<usize>> {
-        let mut bytes = self.element_bytes;
+        let mut bytes = self.cell.is_none().then_some(self.element_bytes)?;
         for &axis in self.axis_order()[..self.rank].iter().rev().filter(|axis| self.extents[**axis] > 1) {
             let stride = usize::try_from(self.strides[axis]).ok()?;
             if stride < bytes || (axis == self.inner_axis() && stride != bytes) {

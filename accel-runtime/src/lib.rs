@@ -36,6 +36,7 @@ mod insight;
 mod interop;
 mod launch;
 mod layout;
+mod leaves;
 mod memory;
 mod owner;
 mod plans;
@@ -48,7 +49,7 @@ mod support;
 mod table;
 
 pub use accel_macros::offload;
-pub use arrays::{Element, Mappable, Storage};
+pub use arrays::{Element, Mappable, Offload, Storage};
 pub use doctor::doctor;
 pub use error::{Error, ErrorKind};
 pub use interop::{DevicePointer, HostData, Kernel, host_data};
@@ -101,24 +102,28 @@ pub fn shutdown() {
 /// What the expansion of [`offload`] refers to. Not part of the stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::arrays::{Indexable, IndexableMut};
+    pub use crate::arrays::offload::{contents, variant_in};
+    pub use crate::arrays::{Copies, Encoder, Holder, Indexable, Known, Offload, Own, is_swap_of};
     pub use crate::identity::identity;
     pub use crate::launch::{Nest, Rehearsal};
     pub use crate::stats::kernels_compiled;
-    pub use crate::support::layers;
-    pub use crate::support::nest::arguments::{Arguments, Passed, PassedValue};
-    pub use crate::support::nest::captures::{Reborrow, Value};
+    pub use crate::support::nest::arguments::{Arguments, Constant, Reborrow, Role, Spare, Taken};
+    pub use crate::support::nest::direct::{Direct, NoVec};
     pub use crate::support::nest::folds::{Partial, exactly_foldable};
-    pub use crate::support::nest::routines::{Describe, Routine};
-    pub use crate::support::nest::view::Shared;
-    pub use crate::support::nest::{apart, host_body, items, probe, vouch};
+    pub use crate::support::nest::parts::Cut;
+    pub use crate::support::nest::sources::{is_borrow, role_of, seed};
+    pub use crate::support::nest::targets::Target;
+    pub use crate::support::nest::{apart, host_body, items, results, vouch};
     pub use crate::support::region::handle::{Handle, Outlive};
-    pub use crate::support::region::sections::Access;
-    pub use crate::support::region::select::{Argument, KnownArray, KnownSelection, Unknown};
+    pub use crate::support::region::sections::{Access, NoOverwrite, Overwritten};
+    pub use crate::support::region::select::{Argument, KnownArray, KnownHolder, KnownSelection, Unknown};
     pub use crate::support::region::swap::swap_of;
     pub use crate::support::region::timer::RegionTimer;
     pub use crate::support::region::{Inferred, methods, paths};
+    pub use crate::support::{layers, probe, tiers};
     pub use accel_compiler::ir::Fold;
+    pub use accel_compiler::source;
+    pub use accel_macros::OffloadedType;
     pub use num_complex::Complex;
-    pub use num_traits;
+    pub use {ndarray, num_traits, rayon};
 }

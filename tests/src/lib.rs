@@ -46,6 +46,10 @@ mod manual {
     struct Errors;
     #[doc = include_str!("../../docs/interop.md")]
     struct Interop;
+    #[doc = include_str!("../../docs/iterators.md")]
+    struct Iterators;
+    #[doc = include_str!("../../docs/types.md")]
+    struct Types;
     #[doc = include_str!("../../docs/methods.md")]
     struct Methods;
     #[doc = include_str!("../../docs/nests.md")]

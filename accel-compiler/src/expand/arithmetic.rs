@@ -8,17 +8,11 @@ impl Expander {
     pub(super) fn operation(&mut self, op: Op, operands: &[Val]) -> Outcome<Val> {
         let has = |compound: Compound| operands.iter().any(|operand| operand.as_pair(compound).is_some());
         match (op, operands) {
-            (Op::Eq | Op::Ne, [Val::List(..), _]) => {
-                let mut equal = self.code.truth(true);
-                let (left, right) = (self.compared(&operands[0])?, self.compared(&operands[1])?);
-                if left.len() != right.len() {
-                    equal = self.code.truth(false);
-                }
-                for (a, b) in left.into_iter().zip(right) {
-                    let part = self.code.op(Op::Eq, &[a, b])?;
-                    equal = self.code.logic(Op::And, equal, part)?;
-                }
-                (if op == Op::Eq { Ok(equal) } else { self.code.op(Op::Not, &[equal]) }).map(Val::from)
+            (Op::Eq | Op::Ne, [left @ Val::List(..), right]) => self.equality(op, left, right).map(Val::from),
+            (Op::Lt | Op::Le | Op::Gt | Op::Ge, [left @ Val::List(compound, _), right])
+                if *compound != Compound::Wide =>
+            {
+                self.order(op, left, right).map(Val::from)
             }
             _ if has(Compound::Complex) => self.complex_operator(op, operands),
             _ if has(Compound::Wide) => self.wide_operation(op, operands),
@@ -26,15 +20,6 @@ impl Expander {
                 let operands = operands.iter().map(Val::scalar).collect::<Outcome<Vec<Value>>>()?;
                 self.arithmetic(op, &operands).map(Val::from)
             }
-        }
-    }
-
-    fn compared(&mut self, value: &Val) -> Outcome<Vec<Value>> {
-        match self.referent(value.clone())? {
-            Val::List(_, parts) => {
-                Ok(parts.iter().map(|part| self.compared(part)).collect::<Outcome<Vec<_>>>()?.concat())
-            }
-            other => other.scalars(),
         }
     }
 
@@ -94,8 +79,18 @@ impl Expander {
                 Ok(Val::pair(Compound::Complex, [self.code.cast(*real, ty), self.code.float(ty, 0.0)]))
             }
             (Val::Scalar(_), Shape::Wide(_)) | (Val::List(Compound::Wide, _), _) => self.wide_conversion(&value, to),
-            (Val::List(Compound::Complex, _), Shape::Complex(_))
-            | (Val::List(Compound::Plain, _), Shape::Tuple(_) | Shape::List(..)) => Ok(value),
+            (Val::List(Compound::Enum(record), parts), Shape::Scalar(_) | Shape::Wide(_)) => {
+                self.discriminant(record, parts[0].scalar()?).and_then(|number| self.convert(number.into(), to))
+            }
+            (Val::List(Compound::Complex, _), Shape::Complex(_)) => Ok(value),
+            (Val::List(Compound::Tuple | Compound::Array, parts), Shape::Tuple(members))
+                if parts.len() == members.len() =>
+            {
+                Ok(Val::List(Compound::Tuple, parts.clone()))
+            }
+            (Val::List(Compound::Tuple | Compound::Array, parts), Shape::List(_, length)) if parts.len() == length => {
+                Ok(Val::List(Compound::Array, parts.clone()))
+            }
             _ => value.misuse(),
         }
     }

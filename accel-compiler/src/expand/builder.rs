@@ -9,6 +9,8 @@ use crate::source::Site;
 
 /// A branch costs about as much as this many instructions.
 const MAX_SLIGHT_SLOTS: u32 = 6;
+/// The most instructions that are computed again after a branch.
+const MAX_REPEATED: usize = 32;
 
 #[derive(Default)]
 pub(super) struct NestBuilder {
@@ -17,6 +19,8 @@ pub(super) struct NestBuilder {
     available: HashMap<(Inst, Type), Value>,
     /// Those same values, oldest first.
     order: Vec<Value>,
+    /// For each value, whether the branch or the loop that defines it has ended.
+    is_closed: Vec<bool>,
     vars: usize,
     /// The line of the statement that is being expanded.
     pub(super) line: usize,
@@ -39,6 +43,7 @@ impl NestBuilder {
     pub(super) fn define(&mut self, inst: Inst, ty: Type) -> Value {
         self.nest.notes.lines.insert(Value(self.nest.insts.len()), self.line);
         self.nest.insts.push((inst, ty));
+        self.is_closed.push(false);
         Value(self.nest.insts.len() - 1)
     }
 
@@ -81,6 +86,7 @@ impl NestBuilder {
         }
         for value in values {
             self.push(Stmt::Inst(value));
+            self.is_closed[value.0] = false;
             if let Entry::Vacant(entry) = self.available.entry(self.nest.insts[value.0].clone()) {
                 self.order.push(*entry.insert(value));
             }
@@ -99,15 +105,61 @@ impl NestBuilder {
     }
 
     /// Starts a branch or the body of a loop. The result goes to [`close`](Self::close).
-    pub(super) fn open(&mut self) -> (Vec<Stmt>, usize) {
-        (std::mem::take(&mut self.nest.body), self.order.len())
+    pub(super) fn open(&mut self) -> (Vec<Stmt>, [usize; 2]) {
+        (std::mem::take(&mut self.nest.body), [self.order.len(), self.is_closed.len()])
     }
 
-    pub(super) fn close(&mut self, (outer, available): (Vec<Stmt>, usize)) -> Vec<Stmt> {
+    pub(super) fn close(&mut self, (outer, [available, first]): (Vec<Stmt>, [usize; 2])) -> Vec<Stmt> {
         for value in self.order.drain(available..) {
             self.available.remove(&self.nest.insts[value.0]);
         }
+        self.is_closed[first..].fill(true);
         std::mem::replace(&mut self.nest.body, outer)
+    }
+
+    /// After a branch whose other side never ends, its values stay in scope.
+    pub(super) fn reopen(&mut self, body: &[Stmt]) {
+        for stmt in body {
+            if let Stmt::Inst(value) = stmt {
+                self.is_closed[value.0] = false;
+            }
+        }
+    }
+
+    /// A value that is used only if `condition` has this truth, for use after the branch that computed it.
+    ///
+    /// What cannot fail is computed again, as the analyses follow that better than a choice.
+    pub(super) fn beyond_branch(&mut self, value: Value, condition: Value, truth: bool) -> Value {
+        if let Some(repeated) = self.in_scope(value) {
+            return repeated;
+        }
+        let zero = self.pure(Inst::Constant(0), self.ty(value));
+        let [then, otherwise] = if truth { [value, zero] } else { [zero, value] };
+        self.pure(Inst::Select([condition, then, otherwise]), self.ty(value))
+    }
+
+    pub(super) fn is_in_scope(&self, value: Value) -> bool {
+        !self.is_closed[value.0]
+    }
+
+    /// The value itself, or the same computed again if its branch has ended and that cannot fail.
+    pub(super) fn in_scope(&mut self, value: Value) -> Option<Value> {
+        self.repeated(value, &mut { MAX_REPEATED })
+    }
+
+    fn repeated(&mut self, value: Value, allowance: &mut usize) -> Option<Value> {
+        if self.is_in_scope(value) {
+            return Some(value);
+        }
+        *allowance = allowance.checked_sub(1)?;
+        let (mut inst, ty) = self.nest.insts[value.0].clone();
+        if !inst.is_pure() || self.nest.divides(value) || ty.is_float() && matches!(inst, Inst::Op(..)) {
+            return None;
+        }
+        for operand in inst.operands_mut() {
+            *operand = self.repeated(*operand, allowance)?;
+        }
+        Some(self.pure(inst, ty))
     }
 
     pub(super) fn new_var(&mut self) -> Var {
@@ -160,6 +212,21 @@ impl NestBuilder {
             Some(result) => self.integer(ty, result),
             None => self.pure(Inst::Op(op, operands.to_vec()), ty),
         })
+    }
+
+    /// `first + step * count`, of integers.
+    pub(super) fn stepped(&mut self, first: Value, step: Value, count: Value) -> Outcome<Value> {
+        let moved = self.times(count, step)?;
+        if self.known(moved) == Some(0) { Ok(first) } else { self.op(Op::Add, &[first, moved]) }
+    }
+
+    /// A product of integers, with no instruction if one is 1.
+    pub(super) fn times(&mut self, a: Value, b: Value) -> Outcome<Value> {
+        match (self.known(a), self.known(b)) {
+            (Some(0), _) | (_, Some(1)) => Ok(a),
+            (Some(1), _) => Ok(b),
+            _ => self.op(Op::Mul, &[a, b]),
+        }
     }
 
     /// The second operand is a constant of the first one's type.

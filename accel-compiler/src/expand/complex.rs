@@ -38,7 +38,7 @@ impl Expander {
     }
 
     pub(super) fn complex(&mut self, op: ComplexOp, operands: &[Val]) -> Outcome<Val> {
-        let scalars = Val::List(Compound::Plain, operands.to_vec()).scalars()?;
+        let scalars = Val::List(Compound::Tuple, operands.to_vec()).scalars()?;
         let parts = match (op, scalars.as_slice()) {
             (ComplexOp::New, &[re, im]) => [re, im],
             (ComplexOp::Cis, &[angle]) => self.on_unit_circle(angle)?,

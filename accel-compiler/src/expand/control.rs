@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::place::Root;
 use super::{Expander, Outcome, Stop, Val};
 use crate::ir::{For, Inst, Stmt, Type, Value};
 use crate::source::{Expr, Site};
@@ -22,8 +21,9 @@ pub(super) type Path<'a> = &'a mut dyn FnMut(&mut Expander) -> Outcome<Val>;
 impl Expander {
     /// The statements that `work` appends, and its result unless it diverges.
     fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<(Vec<Stmt>, Option<T>)> {
-        let outer = self.code.open();
+        let (outer, slots) = (self.code.open(), self.slots.len());
         let outcome = work(self);
+        self.slots.resize(slots);
         let body = self.code.close(outer);
         match outcome {
             Ok(result) => Ok((body, Some(result))),
@@ -56,6 +56,11 @@ impl Expander {
             outcome.map(|(body, value)| (body, value.map(|value| (value, changes))))
         };
         let ((then, then_end), (otherwise, otherwise_end)) = (expand(then)?, expand(otherwise)?);
+        match (&then_end, &otherwise_end) {
+            (Some(_), None) => self.code.reopen(&then),
+            (None, Some(_)) => self.code.reopen(&otherwise),
+            _ => {}
+        }
         self.code.branch(condition, then, otherwise);
         match (then_end, otherwise_end) {
             (Some((then_value, then)), Some((otherwise_value, otherwise))) => {
@@ -75,16 +80,18 @@ impl Expander {
         }
     }
 
-    /// `each` expands `body` for a value of the loop's variable. `sums` are locals that it may add to in any order.
+    /// `each` expands the body for a value of the loop's variable, and may change the slots in `changed`.
+    ///
+    /// `sums` are locals that it may add to in any order.
     pub(super) fn counted_loop(
         &mut self,
         [start, end]: [Value; 2],
         inclusive: bool,
-        body: &Expr,
+        changed: &[usize],
         sums: &[usize],
         each: impl FnOnce(&mut Self, Value) -> Outcome<()>,
     ) -> Outcome<()> {
-        self.housing(body, |this| {
+        self.housing(changed, |this| {
             let index = this.code.define(Inst::Index, this.code.ty(start));
             this.loops += 1;
             this.code.forget_reads();
@@ -97,7 +104,7 @@ impl Expander {
     }
 
     pub(super) fn forever(&mut self, body: &Expr) -> Outcome<Val> {
-        self.housing(body, |this| {
+        self.housing(&self.changed_by(body), |this| {
             this.code.forget_reads();
             let (body, _) = this.nested(|this| this.eval(body))?;
             this.code.push(Stmt::Repeat(body));
@@ -106,14 +113,22 @@ impl Expander {
     }
 
     pub(super) fn scope(&mut self, label: usize, body: &Expr) -> Outcome<Val> {
-        self.housing(body, |this| {
+        self.leavable(label, &self.changed_by(body), |this| this.eval(body))
+    }
+
+    /// Runs `work`, which may [leave](Self::leave) early, and may change the slots in `changed`.
+    pub(super) fn leavable(
+        &mut self,
+        label: usize,
+        changed: &[usize],
+        work: impl FnOnce(&mut Self) -> Outcome<Val>,
+    ) -> Outcome<Val> {
+        self.housing(changed, |this| {
             let (block, result, home) =
-                (this.code.define(Inst::Label, Type::Bool), this.slots.len(), this.house(Val::Unset));
+                (this.code.define(Inst::Label, Type::Bool), this.slots.len(), this.house(Val::Unset, true));
             this.slots.push(home.clone());
             this.scopes.push(Scope { label, block, result, exited: false });
-            let (body, ended) = this.nested(|this| {
-                this.eval(body).and_then(|value| this.write(&Root::Slot(result).into(), &value, None))
-            })?;
+            let (body, ended) = this.nested(|this| work(this).and_then(|value| this.set_result(result, &value)))?;
             this.code.push(Stmt::Block(block, body));
             this.slots.resize(result);
             let exited = this.scopes.pop().is_some_and(|scope| scope.exited);
@@ -122,11 +137,14 @@ impl Expander {
     }
 
     pub(super) fn exit(&mut self, label: usize, value: &Expr) -> Outcome<Val> {
-        let value = self.eval(value)?;
+        self.eval(value).and_then(|value| self.leave(label, &value))
+    }
+
+    pub(super) fn leave(&mut self, label: usize, value: &Val) -> Outcome<Val> {
         let scope = self.scopes.iter_mut().rfind(|scope| scope.label == label).expect("an exit is inside its scope");
         scope.exited = true;
         let (block, result) = (scope.block, scope.result);
-        self.write(&Root::Slot(result).into(), &value, None)?;
+        self.set_result(result, value)?;
         self.code.push(Stmt::Break(block));
         Err(Stop::Diverged)
     }

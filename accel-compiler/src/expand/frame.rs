@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::{ArrayView, Compound, Expander, Outcome, Stop, Val, unsupported};
-use crate::ir::{self, ArrayId, Inst, MAX_RANK, Scalar, Type};
-use crate::source::{Change, Expr, Hole, InputType, Kind, Shape, Signature, Site, Source, Tree};
+use super::place::Root;
+use super::{Compound, Expander, Outcome, Val, unsupported};
+use crate::ir::{Inst, Scalar, Type, Value};
+use crate::source::{Change, Hole, Input, Kind, Member, Shape, Signature, Site, Source};
 
 /// Larger constants are mostly sizes, which a kernel gains nothing by knowing.
 const MAX_BAKED_INTEGER: i128 = 64;
-const MAX_CALL_DEPTH: usize = 32;
 
 /// A word of a signature that comes from a constant.
 #[derive(Clone, Copy, Debug)]
@@ -27,115 +27,144 @@ impl ConstantWord {
     }
 }
 
-/// The nest, or one call of a routine.
-#[derive(Clone, Default)]
+/// The nest, or one call of a routine or a closure.
+#[derive(Clone, Debug, Default)]
 pub(super) struct Frame {
-    /// The first slots of its inputs and of its locals.
-    pub(super) inputs: usize,
+    pub(super) inputs: Rc<[Val]>,
+    /// The first slot of its locals, and their number.
     pub(super) locals: usize,
+    pub(super) local_count: usize,
     pub(super) holes: Rc<[Hole]>,
+    /// The path of the module that its code is in.
+    pub(super) module: &'static str,
     /// The call in the nest itself that led here.
     pub(super) call: Option<usize>,
-    depth: usize,
+    /// How many routines are around it.
+    pub(super) depth: usize,
+}
+
+/// Takes the words and the arrays of a signature in turn.
+struct Reader<'a> {
+    signature: &'a Signature,
+    input: &'a Input,
+    is_routine: bool,
+    /// Whether the input is more than one number.
+    is_table: bool,
+    words: usize,
+    arrays: usize,
 }
 
 impl Expander {
-    /// Makes a frame for `source`, and fills the slots of its inputs.
+    /// Makes a frame for `source`.
     pub(super) fn enter(&mut self, source: &Source, signature: &Signature) -> Outcome<()> {
-        let (inputs, is_routine) = (self.slots.len(), matches!(source.kind, Kind::Routine(_)));
-        let mut next_word = 0;
-        for (input, ty) in source.inputs.iter().zip(&signature.inputs) {
-            let value = match *ty {
-                InputType::Array { cell, rank } => {
-                    self.array(&input.name, cell, rank, input.change == Change::Written)?
-                }
-                InputType::Value(shape) => self.build(shape, next_word, &mut |this, word, ty| {
-                    this.code.nest.notes.assigned.extend((input.change == Change::Assigned).then_some((word, ty)));
-                    let constant = ConstantWord { word, ty, is_of_any_size: is_routine || shape.words() > 1 };
-                    let constant = (is_routine || input.constant).then_some(constant);
-                    this.constant_words.extend(constant.filter(|_| !is_routine));
-                    let Some(bits) = constant.and_then(|constant| constant.baked(&signature.words)) else {
-                        return this.code.scalar(Scalar::Word(word), ty);
-                    };
-                    this.code.pure(Inst::Constant(bits), ty)
-                })?,
-            };
-            next_word += if let InputType::Value(shape) = ty { shape.words() } else { 0 };
+        let is_routine = matches!(source.kind, Kind::Routine(_));
+        let (mut inputs, mut words, mut arrays) = (Vec::new(), 0, 0);
+        for (input, shape) in source.inputs.iter().zip(&signature.inputs) {
+            let (whole, shape, first_word) = (*shape, shape.behind_pointers(), words);
+            let is_passed_on = matches!(input.change, Change::None | Change::Lent);
+            let reader = &mut Reader { signature, input, is_routine, is_table: shape.words() > 1, words, arrays };
+            let mut value = self.input(if is_passed_on { whole } else { shape }, &input.name, reader)?;
+            (words, arrays) = (reader.words, reader.arrays);
             if !is_routine {
-                self.add_accumulators(input.change, &value)?;
-                let nest = &mut self.code.nest;
-                nest.notes.results.resize(nest.accumulators.len(), input.name.clone());
+                self.add_accumulators(input, &value)?;
+                self.words = words;
             }
-            self.slots.push(value);
+            if input.change == Change::Assigned {
+                self.code.nest.notes.assigned.extend((first_word..).zip(shape.types()));
+                self.slots.push(value);
+                value = Val::Alias(Box::new(Root::Slot(self.slots.len() - 1).into()));
+            }
+            inputs.push(value);
         }
-        self.frame = Frame { inputs, locals: self.slots.len(), holes: signature.holes.as_slice().into(), ..self.frame };
+        let (inputs, holes, module) = (inputs.into(), signature.holes.as_slice().into(), signature.module);
+        self.frame =
+            Frame { inputs, locals: self.slots.len(), local_count: source.locals, holes, module, ..self.frame };
         self.slots.resize(self.frame.locals + source.locals);
         Ok(())
     }
 
-    fn array(&mut self, name: &str, cell: Shape, rank: usize, written: bool) -> Outcome<Val> {
-        let (Some(element), 1..=MAX_RANK, parts @ 1..) = (cell.element(), rank, cell.words()) else {
-            return unsupported(format!("`{name}` must have 1 to {MAX_RANK} axes, and elements that are not empty"));
+    /// The value of an input, or of a part of one that messages call `name`.
+    fn input(&mut self, shape: Shape, name: &str, reader: &mut Reader) -> Outcome<Val> {
+        let (compound, members, names): (_, Vec<Member>, Vec<String>) = match shape {
+            Shape::Pointer(target, is_mutable) => {
+                // Were a `&mut` passed on as its value, a write through it would change a copy.
+                return Ok(match self.deeper(|this| this.input(target(), name, reader))? {
+                    value if is_mutable && !matches!(value, Val::Array(_) | Val::Opaque) => {
+                        Val::Ref(Box::new(Root::Temporary(value).into()))
+                    }
+                    value => value,
+                });
+            }
+            Shape::Array(array) => {
+                let lent = self.lent_array((array.cell)(), array.is_ndarray, name, reader)?;
+                return Ok(lent.unwrap_or(Val::Opaque));
+            }
+            Shape::List(member, _) if shape.words() > Shape::MAX_TABLE_WORDS && shape.is_plain() => {
+                let lent = self.lent_array(member.shape, false, name, reader)?;
+                return lent.map_or_else(|| self.input_words(shape, reader), Ok);
+            }
+            Shape::List(member, length) if !shape.is_plain() => {
+                (Compound::Array, vec![*member; length], (0..length).map(|position| format!("[{position}]")).collect())
+            }
+            Shape::Range(end, inclusive) => {
+                (Compound::Range(inclusive), vec![Member { shape: *end, offset: 0 }; 2], vec![String::new(); 2])
+            }
+            Shape::Tuple(members) => {
+                (Compound::Tuple, members.to_vec(), (0..members.len()).map(|position| format!(".{position}")).collect())
+            }
+            Shape::Record(record, contents) if !record.is_enum => {
+                let names = record.variants[0].fields.iter().map(|(field, _)| format!(".{field}"));
+                (Compound::Struct(record), contents.variants[0].to_vec(), names.collect())
+            }
+            _ => return self.input_words(shape, reader),
         };
-        self.code.nest.arrays.push(ir::Array {
-            name: name.to_owned(),
-            rank,
-            element,
-            parts,
-            written,
-            exclusive: false,
-        });
-        self.cells.push(cell);
-        Ok(Val::Array(ArrayView { array: ArrayId(self.cells.len() - 1), part: None }))
+        let part = |(member, field): (&Member, String)| self.input(member.shape, &format!("{name}{field}"), reader);
+        Ok(Val::List(compound, members.iter().zip(names).map(part).collect::<Outcome<_>>()?))
     }
 
-    fn add_accumulators(&mut self, change: Change, value: &Val) -> Outcome<()> {
-        self.accumulators.push(self.code.nest.accumulators.len());
-        let accumulator = match (change, value) {
-            (Change::None | Change::Written, _) => return Ok(()),
-            (Change::Assigned, _) => (ir::Fold::Or, Type::U64),
-            (Change::Reduced(fold), Val::Scalar(part)) => (fold, fold.accumulator(self.code.ty(*part))),
-            (Change::Reduced(ir::Fold::Sum), Val::List(Compound::Complex, _)) => (ir::Fold::Sum, Type::F64),
-            (Change::Reduced(_), _) => {
-                return unsupported("it reduces a 128-bit integer, or a `Complex` by something other than `+`");
-            }
-        };
-        self.code.nest.accumulators.extend(value.scalars()?.iter().map(|_| accumulator));
-        Ok(())
+    /// `None` if the launch has withheld it.
+    fn lent_array(&mut self, cell: Shape, is_ndarray: bool, name: &str, reader: &mut Reader) -> Outcome<Option<Val>> {
+        let (Reader { signature, input, .. }, position) = (&*reader, reader.arrays);
+        let (ty, cell) = (signature.arrays[position], signature.cells.get(position).copied().unwrap_or(cell));
+        let (is_input, is_written) = (name == input.name, input.change == Change::Written);
+        reader.arrays += 1;
+        if ty.is_withheld {
+            return Ok(None);
+        }
+        match self.arrays.add(name.to_owned(), cell, ty, is_input && is_written) {
+            Ok(array) => Ok(Some(self.whole(array, is_ndarray).into())),
+            Err(stop) if is_input => Err(stop),
+            Err(_) => Ok(Some(Val::Opaque)),
+        }
+    }
+
+    fn input_words(&mut self, shape: Shape, reader: &mut Reader) -> Outcome<Val> {
+        let first = reader.words;
+        reader.words += shape.words();
+        self.build(shape, first, &mut |this, word, ty| Ok(this.input_word(word, ty, reader)))
+    }
+
+    fn input_word(&mut self, word: usize, ty: Type, reader: &Reader) -> Value {
+        let Reader { signature, input, is_routine, is_table, .. } = *reader;
+        let constant = ConstantWord { word, ty, is_of_any_size: is_routine || is_table };
+        let constant = (is_routine || input.constant).then_some(constant);
+        self.constant_words.extend(constant.filter(|_| !is_routine));
+        match constant.and_then(|constant| constant.baked(&signature.words)) {
+            Some(bits) => self.code.pure(Inst::Constant(bits), ty),
+            None => self.code.scalar(Scalar::Word(word), ty),
+        }
+    }
+
+    pub(super) fn hole(&self, hole: usize) -> Hole {
+        self.frame.holes[hole]
     }
 
     pub(super) fn shape(&self, hole: usize) -> Outcome<Shape> {
-        if let Hole::Shape(shape) = self.frame.holes[hole] { Ok(shape) } else { unsupported("a type is not known") }
+        if let Hole::Shape(shape) = self.hole(hole) { Ok(shape) } else { unsupported("a type is not known") }
     }
 
     /// The site, as the nest's messages should give it.
     pub(super) fn origin(&self, site: &Site) -> Site {
         Site { number: self.frame.call.unwrap_or(site.number), name: site.name.clone() }
-    }
-
-    pub(super) fn call(&mut self, hole: usize, arguments: &[Expr], site: &Site) -> Outcome<Val> {
-        let arguments = self.all(arguments)?;
-        let Hole::Routine(describe) = self.frame.holes[hole] else {
-            return if self.is_sketching() {
-                unsupported("it calls a routine")
-            } else {
-                Err(Stop::Shadowed(site.name.clone()))
-            };
-        };
-        if self.frame.depth == MAX_CALL_DEPTH {
-            return unsupported(format!("`{}` calls itself, or is called {MAX_CALL_DEPTH} routines deep", site.name));
-        }
-        let mut routine = describe();
-        let source = Source::read(&mut routine.source).expect("the macro writes what the compiler reads");
-        let Kind::Routine(parameters) = &source.kind else { unreachable!("only a routine describes itself") };
-        let (caller, slots) = (self.frame.clone(), self.slots.len());
-        (self.frame.call, self.frame.depth) = (Some(self.origin(site).number), caller.depth + 1);
-        let outcome = self.enter(&source, &routine.signature).and_then(|()| {
-            parameters.iter().zip(arguments).try_for_each(|(pattern, value)| self.bind(pattern, value).map(drop))?;
-            self.eval(&source.body)
-        });
-        self.frame = caller;
-        self.slots.resize(slots);
-        outcome
     }
 }

@@ -4,29 +4,39 @@
 //! could carry a change around is it housed in variables.
 
 use super::place::Root;
-use super::untracked::{Length, Untracked};
-use super::{Expander, Outcome, Val, unsupported};
+use super::{Compound, Expander, Outcome, Val, unsupported};
 use crate::ir::{Inst, Op, Value};
-use crate::source::Expr;
+use crate::source::{Expr, Shape};
 
 impl Expander {
-    pub(super) fn slot(&self, root: &Expr) -> Option<usize> {
+    /// What an input or a local holds.
+    pub(super) fn held(&self, root: &Expr) -> Option<&Val> {
         match root {
-            Expr::Input(input) => Some(self.frame.inputs + input),
-            Expr::Local(local) => Some(self.frame.locals + local),
+            Expr::Input(input) => Some(&self.frame.inputs[*input]),
+            Expr::Local(local) => Some(&self.slots[self.frame.locals + local]),
             _ => None,
         }
     }
 
-    /// Runs `work`, while all that `body` may change is in variables.
-    pub(super) fn housing<T>(&mut self, body: &Expr, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        let mut changed: Vec<usize> = body.changed().into_iter().filter_map(|root| self.slot(root)).collect();
-        self.slots.iter().for_each(|value| borrowed_slots(value, &mut changed));
+    /// The slots that `body` names as those that it changes. Others may change through references.
+    pub(super) fn changed_by(&self, body: &Expr) -> Vec<usize> {
+        let slot = |root: &Expr| match (root, self.held(root)) {
+            (_, Some(Val::Alias(place))) if let Root::Slot(slot) = place.root => Some(slot),
+            (Expr::Local(local), _) => Some(self.frame.locals + local),
+            _ => None,
+        };
+        body.changed(&self.frame.holes).into_iter().filter_map(slot).collect()
+    }
+
+    /// Runs `work`, while the slots in `changed` and all that are borrowed mutably are in variables.
+    pub(super) fn housing<T>(&mut self, changed: &[usize], work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let mut changed = changed.to_vec();
+        self.slots.iter().for_each(|value| value.borrowed_slots(&mut changed));
         changed.sort_unstable();
         changed.dedup();
-        changed.retain(|slot| !is_housed(&self.slots[*slot]));
+        changed.retain(|slot| self.slots.get(*slot).is_some_and(|held| !is_housed(held)));
         for &slot in &changed {
-            let housed = self.house(self.slots[slot].clone());
+            let housed = self.house(self.slots[slot].clone(), false);
             self.slots.set(slot, housed);
         }
         let result = work(self)?;
@@ -37,20 +47,45 @@ impl Expander {
         Ok(result)
     }
 
-    pub(super) fn house(&mut self, value: Val) -> Val {
+    /// If it `is_read_last`, after all that is ever written to it, the fields of other variants can come later.
+    pub(super) fn house(&mut self, value: Val, is_read_last: bool) -> Val {
         match value {
             Val::Scalar(scalar) => {
                 let (var, ty) = (self.code.new_var(), self.code.ty(scalar));
                 self.code.effect(Inst::Assign(var, scalar), ty);
                 Val::Var(var, ty)
             }
-            Val::List(compound, parts) => Val::List(compound, parts.into_iter().map(|part| self.house(part)).collect()),
-            Val::Unset => {
-                self.pending.push(Val::Unset);
+            Val::List(compound, parts) => {
+                Val::List(compound, parts.into_iter().map(|part| self.house(part, is_read_last)).collect())
+            }
+            Val::Blank(fields) if !is_read_last => {
+                let zeros = fields.0.and_then(|members| self.zeros(Shape::Tuple(members)).ok());
+                zeros.map_or(value, |zeros| self.house(zeros, false))
+            }
+            Val::Unset | Val::Blank(_) => {
+                self.pending.push(value);
                 Val::Pending(self.pending.len() - 1)
             }
             other => other,
         }
+    }
+
+    /// Sets the slot for the value of a scope.
+    pub(super) fn set_result(&mut self, slot: usize, value: &Val) -> Outcome<()> {
+        match self.slots[slot] {
+            Val::Pending(id) if self.pending[id] == Val::Unset && value.is_storable() => {
+                self.pending[id] = self.house(value.clone(), true);
+                Ok(())
+            }
+            _ => self.set_slot(slot, &[], value),
+        }
+    }
+
+    pub(super) fn set_slot(&mut self, slot: usize, path: &[Value], new: &Val) -> Outcome<()> {
+        let (mut held, always) = (self.slots[slot].clone(), self.code.truth(true));
+        let outcome = self.set_part(&mut held, path, new, always);
+        self.slots.set(slot, if outcome.is_ok() { held } else { Val::Unknown });
+        outcome
     }
 
     /// What a slot, or a part of one, holds now.
@@ -65,7 +100,7 @@ impl Expander {
             (Val::List(compound, parts), []) => {
                 Ok(Val::List(*compound, parts.iter().map(|part| self.part(part, &[])).collect::<Outcome<_>>()?))
             }
-            (_, []) => Ok(held.clone()),
+            (_, []) | (Val::Blank(_), _) => Ok(held.clone()),
             (Val::Untracked(array), [_, rest @ ..]) => self.part(&array.element, rest),
             (Val::List(_, parts), [step, rest @ ..]) => {
                 if let Some(part) = self.code.known(*step).and_then(|position| parts.get(position as usize)) {
@@ -87,16 +122,23 @@ impl Expander {
             (Val::Pending(id), ..) => {
                 let mut home = self.pending[*id].clone();
                 match home {
-                    Val::Unset if self.is_sketching() && new.scalars().is_err() => home = Val::Unknown,
-                    Val::Unset if matches!(new, Val::Untracked(Untracked { length: Length::Fixed(_), .. })) => {
-                        home = new.clone()
-                    }
-                    Val::Unset => home = new.scalars().map(|_| self.house(new.clone()))?,
+                    Val::Unset | Val::Blank(_) if matches!(new, Val::Blank(_)) => {}
+                    Val::Unset | Val::Blank(_) if !new.is_storable() && self.is_sketching() => home = Val::Unknown,
+                    Val::Unset | Val::Blank(_) if !new.is_storable() => return new.misuse(),
+                    Val::Unset | Val::Blank(_) => home = self.house(new.clone(), home != Val::Unset),
                     _ => self.set_part(&mut home, path, new, guard)?,
                 }
                 self.pending[*id] = home;
             }
-            (Val::Unknown, ..) => {}
+            (Val::Unknown, ..) | (_, [], Val::Blank(_)) => {}
+            // The variable has a value in place of a shared reference, so this one is only read through too.
+            (Val::Scalar(_) | Val::Var(..) | Val::List(..), [], Val::Ref(_)) => {
+                let new = self.referent(new.clone())?;
+                self.set_part(held, path, &new, guard)?;
+            }
+            (Val::List(Compound::Enum(_), parts), [], _) if !is_housed(&parts[0]) => {
+                *held = self.choose(guard, new.clone(), held.clone())
+            }
             (Val::Untracked(array), [_, rest @ ..], _) => self.set_part(&mut array.element, rest, new, guard)?,
             (whole @ Val::Untracked(_), [], _) if whole.has_form_of(new) => {}
             (Val::List(_, parts), [step, rest @ ..], _) => {
@@ -118,6 +160,13 @@ impl Expander {
                 self.code.effect(Inst::Assign(*var, new), *ty);
             }
             (Val::Scalar(_) | Val::Unset, [], _) => *held = self.choose(guard, new.clone(), held.clone()),
+            (Val::Blank(_), [_, ..], _) => {}
+            (Val::Blank(_), ..) => {
+                return unsupported(
+                    "a loop sets another variant of an enum, whose type needs the bound `Offload` here",
+                );
+            }
+            (old, [], _) if old == new => {}
             _ => return unsupported("it assigns to a variable that holds a slice or a mutable reference"),
         }
         Ok(())
@@ -128,13 +177,5 @@ fn is_housed(value: &Val) -> bool {
     match value {
         Val::List(_, parts) => parts.iter().any(is_housed),
         _ => matches!(value, Val::Var(..) | Val::Pending(_)),
-    }
-}
-
-fn borrowed_slots(value: &Val, slots: &mut Vec<usize>) {
-    match value {
-        Val::Ref(place) if let Root::Slot(slot) = place.root => slots.push(slot),
-        Val::List(_, parts) => parts.iter().for_each(|part| borrowed_slots(part, slots)),
-        _ => {}
     }
 }

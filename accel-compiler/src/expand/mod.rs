@@ -1,31 +1,53 @@
 //! Runs a [`Source`] on symbols, once its types are known, and records the scalar instructions that it executes.
 //!
-//! Tuples, local arrays, references, iterators and calls all disappear on the way.
+//! Tuples, structs, enums, local arrays, references, views, iterators, closures and calls all disappear on the way.
 
 mod arithmetic;
+mod array_methods;
+mod arrays;
+mod borrows;
 mod builder;
+mod calls;
+mod cells;
+mod choice;
 mod complex;
+mod consumers;
 mod control;
+mod derived;
+mod elementwise;
 mod frame;
+mod items;
 mod locals;
+mod loops;
+mod methods;
+mod operators;
+mod option;
 mod pattern;
 mod place;
+mod records;
+mod reductions;
 mod sequence;
+mod slicing;
 mod slots;
 mod uniform;
 mod untracked;
 mod value;
+mod view;
 mod wide;
 
+use std::collections::BTreeSet;
+
+use arrays::{Arrays, LeafId};
 use builder::NestBuilder;
 pub use frame::ConstantWord;
 use frame::Frame;
+use place::Intent;
 use slots::Slots;
-use value::{ArrayView, Compound, Val};
+use value::{Compound, Val};
 
 use crate::ir::{self, Inst, Nest, Op, Type, Value};
 use crate::refusal::Refusal;
-use crate::source::{Change, Expr, Kind, Shape, Signature, Source};
+use crate::source::{Change, Expr, Kind, Signature, Source};
 
 const MAX_INSTRUCTIONS: usize = 200_000;
 /// Nesting that any thread's stack has room for, and that of a thread made for the purpose.
@@ -35,18 +57,39 @@ const DEEP_STACK_BYTES: usize = 64 << 20;
 
 /// The instructions of a source at one signature, or why they cannot be found.
 pub(crate) fn expand(source: &Source, signature: &Signature) -> Result<Nest, Refusal> {
-    let run =
-        |detail: Detail| with_enough_stack(|max_depth| Expander::new(source, max_depth, detail).run(source, signature));
-    let outcome = match run(Detail::Exact) {
-        Err(Stop::TooLong) => run(Detail::Coarse),
+    expand_for(source, signature, false)
+}
+
+/// Likewise, with an access for all that each reference covers on the host. No device runs it.
+pub(crate) fn expand_borrows(source: &Source, signature: &Signature) -> Result<Nest, Refusal> {
+    let nest = expand_for(source, signature, true)?;
+    Ok(Nest { passed_limit: Some("it only stands for the host's references".to_owned()), ..nest })
+}
+
+fn expand_for(source: &Source, signature: &Signature, shows_borrows: bool) -> Result<Nest, Refusal> {
+    let outcome = match run(source, signature, Detail::Exact, shows_borrows) {
+        Err(Stop::TooLong) => run(source, signature, Detail::Coarse, shows_borrows),
         outcome => outcome,
     };
     outcome.map(|(nest, _)| nest).map_err(Stop::refusal)
 }
 
+/// Loads are shared unless their array is written, which a method may do unannounced. Then it starts again.
+fn run(source: &Source, signature: &Signature, detail: Detail, shows_borrows: bool) -> Outcome<(Nest, bool)> {
+    let mut written = BTreeSet::new();
+    loop {
+        let expander =
+            |max_depth| Expander::new(source, max_depth, detail, Arrays::new(written.clone(), shows_borrows));
+        match with_enough_stack(|max_depth| expander(max_depth).run(source, signature)) {
+            Err(Stop::Writes(more)) => written = more,
+            outcome => return outcome,
+        }
+    }
+}
+
 /// The words of the signature that may become constants. Even a refusal depends on those that do.
 pub fn constant_words(source: &Source, signature: &Signature) -> Vec<ConstantWord> {
-    let mut expander = Expander::new(source, SHALLOW, Detail::Exact);
+    let mut expander = Expander::new(source, SHALLOW, Detail::Exact, Arrays::default());
     // If the inputs are refused, that is for their types alone.
     _ = expander.enter(source, signature);
     expander.constant_words
@@ -54,8 +97,7 @@ pub fn constant_words(source: &Source, signature: &Signature) -> Vec<ConstantWor
 
 /// Expands as much as the guessed `signature` allows, and says whether that was all.
 pub(crate) fn sketch(source: &Source, signature: &Signature) -> Result<(Nest, bool), Refusal> {
-    with_enough_stack(|max_depth| Expander::new(source, max_depth, Detail::Sketch).run(source, signature))
-        .map_err(Stop::refusal)
+    run(source, signature, Detail::Sketch, false).map_err(Stop::refusal)
 }
 
 fn with_enough_stack<T: Send>(run: impl Fn(usize) -> Outcome<T> + Sync) -> Outcome<T> {
@@ -91,6 +133,8 @@ enum Stop {
     WrongRank,
     /// A sketch has lost track of its own state.
     Unclear,
+    /// It writes these leaves, which are more than was assumed.
+    Writes(BTreeSet<LeafId>),
     TooDeep,
     TooLong,
 }
@@ -103,7 +147,7 @@ impl Stop {
             Stop::Unsupported(what) => what,
             Stop::TooDeep => format!("with its routines, it is nested more than {DEEP} deep"),
             Stop::TooLong => format!("with its routines, it has over {MAX_INSTRUCTIONS} operations"),
-            Stop::Diverged | Stop::Unclear => "its types are not known".to_owned(),
+            Stop::Diverged | Stop::Unclear | Stop::Writes(_) => "its types are not known".to_owned(),
         })
     }
 }
@@ -122,10 +166,15 @@ struct Expander {
     /// What each [`Val::Pending`] has become.
     pending: Vec<Val>,
     frame: Frame,
-    /// The shape of a cell of each array.
-    cells: Vec<Shape>,
+    arrays: Arrays,
+    /// How many words the inputs of the nest have.
+    words: usize,
     /// For each input of the nest, its first accumulator.
     accumulators: Vec<usize>,
+    /// The accumulators of structs whose fold an update has shown.
+    settled_folds: BTreeSet<usize>,
+    /// What has been changed so far, in order.
+    effects: Vec<items::Effect>,
     scopes: Vec<control::Scope>,
     /// Loops around this point that were not unrolled.
     loops: usize,
@@ -141,10 +190,11 @@ struct Expander {
 }
 
 impl Expander {
-    fn new(source: &Source, depth_left: usize, detail: Detail) -> Expander {
+    fn new(source: &Source, depth_left: usize, detail: Detail, arrays: Arrays) -> Expander {
         let (levels, vouched) =
             if let Kind::Parallel(levels, vouched) = source.kind { (levels, vouched) } else { (1, false) };
-        let mut expander = Expander { levels, copies: 1, depth_left, detail, complete: true, ..Expander::default() };
+        let mut expander =
+            Expander { levels, copies: 1, depth_left, detail, arrays, complete: true, ..Expander::default() };
         expander.code.nest = Nest {
             name: source.name.clone(),
             notes: ir::Notes { file: source.file.clone(), fast_math: source.fast_math, ..ir::Notes::default() },
@@ -165,18 +215,19 @@ impl Expander {
         self.enter(source, signature)?;
         if source.kind == Kind::Serial {
             let [start, end] = [0, 1].map(|bound| self.code.size(bound));
-            self.counted_loop([start, end], false, &Expr::UNIT, &[], |this, _| this.run_serially(source))?;
+            self.counted_loop([start, end], false, &[], &[], |this, _| this.run_serially(source))?;
         } else {
             self.eval(&source.body)?;
         }
-        Ok((self.code.nest, self.complete))
+        let is_complete = self.complete && signature.cells.iter().all(|cell| cell.element().is_some());
+        self.finish_arrays().map(|nest| (nest, is_complete))
     }
 
     /// The one iteration hands back the bits of each variable that it assigns.
     fn run_serially(&mut self, source: &Source) -> Outcome<()> {
         self.eval(&source.body)?;
         for (input, _) in source.inputs.iter().enumerate().filter(|(_, input)| input.change == Change::Assigned) {
-            let value = self.current(self.slots[input].clone())?;
+            let value = self.eval(&Expr::Input(input))?;
             for (accumulator, mut part) in (self.accumulators[input]..).zip(value.scalars()?) {
                 if self.code.ty(part).is_float() {
                     part = self.code.op(Op::ToBits, &[part])?;
@@ -212,34 +263,48 @@ impl Expander {
         match expr {
             Expr::Literal(text, hole) => self.shape(*hole).and_then(|shape| self.literal(text, shape)),
             Expr::Truth(truth) => Ok(self.code.truth(*truth).into()),
-            Expr::Input(_) | Expr::Local(_) | Expr::Field(..) | Expr::Index(..) | Expr::Deref(_) => {
-                self.place(expr).and_then(|place| self.read(&place))
+            Expr::Input(_) | Expr::Local(_) | Expr::Field(..) | Expr::Index(..) | Expr::Deref(_) | Expr::Matched(_) => {
+                self.place(expr, Intent::Read).and_then(|place| self.read(&place))
             }
-            Expr::Slice(base, range, site) => self.slice(base, range, site),
-            Expr::Measure(base, measure) => self.measure(base, *measure),
+            Expr::Borrow(place) => self.eval(place).map(Val::shared),
             Expr::Lend(place) => self.lend(place),
             Expr::Op(op, operands) => self.values(operands).and_then(|operands| self.operation(*op, &operands)),
+            Expr::Operator(op, operands, hole) => self.operator(*op, operands, *hole),
             Expr::Complex(op, operands) => self.values(operands).and_then(|operands| self.complex(*op, &operands)),
-            Expr::Convert(value, hole) => self.value(value).and_then(|value| self.convert(value, self.shape(*hole)?)),
-            Expr::Tuple(parts) | Expr::Array(parts) => self.all(parts).map(|parts| Val::List(Compound::Plain, parts)),
+            Expr::Convert(value, hole) => self.eval(value).and_then(|value| self.converted(value, *hole)),
+            Expr::Made(function, hole) => self.made(function, *hole),
+            Expr::Tuple(parts) => self.all(parts).map(|parts| Val::List(Compound::Tuple, parts)),
+            Expr::Array(parts) => self.all(parts).map(|parts| Val::List(Compound::Array, parts)),
             Expr::Repeat(part, hole) => self.repeat(part, *hole),
+            Expr::Tabulate(function, hole) => self.tabulate(function, *hole),
+            Expr::Range(range) => self.range(range),
+            Expr::Record(hole, fields, rest) => self.record(*hole, fields, rest.as_deref()),
             Expr::Let(pattern, value) => self.declare(pattern, value.as_deref()),
-            Expr::Assign(target, op, value) => self.assign(target, *op, value),
+            Expr::Test(pattern, value) => self.test(pattern, value),
+            Expr::Assign(target, value) => self.assign(target, value),
+            Expr::Update(target, op, value, holes) => self.update(expr, (target, *op, value), *holes),
             Expr::Atomic(target, fold, value) => self.atomic(target, *fold, value),
-            Expr::Reduce(input, value) => self.reduce(*input, value),
+            Expr::Reduce(input, value, operator) => self.reduce(*input, value, *operator),
             Expr::Speculate(value) => self.speculate(value),
             Expr::Block(statements) => self.block(statements),
             Expr::If(condition, then, otherwise) => self.scalar(condition, Type::Bool).and_then(|condition| {
                 self.branch(condition, &mut |this| this.eval(then), &mut |this| this.eval(otherwise))
             }),
-            Expr::Match(value, arms) => self.eval(value).and_then(|value| self.arms(&value, arms)),
-            Expr::For(pattern, sequence, body, sums) => {
-                self.for_each(expr, pattern, sequence, body, sums).map(|()| Val::UNIT)
+            Expr::Match(value, arms) => self.subject(value).and_then(|subject| self.arms(&subject, arms)),
+            Expr::For(pattern, sequence, body, sums, site) => {
+                self.for_each(expr, (pattern, sequence, body), sums, site)
             }
             Expr::Forever(body) => self.forever(body),
             Expr::Scope(label, body) => self.scope(*label, body),
             Expr::Exit(label, value) => self.exit(*label, value),
-            Expr::Call(hole, arguments, site) => self.call(*hole, arguments, site),
+            Expr::Call(hole, arguments, site, otherwise) => self.call(*hole, arguments, site, otherwise.as_deref()),
+            Expr::Method(call) => self.method(expr, call),
+            Expr::Closure(closure) => self.closure(closure),
+            Expr::Function(hole, site, otherwise) => self.function(*hole, site, otherwise),
+            Expr::Apply(function, arguments) => {
+                self.value(function).and_then(|function| self.all(arguments).and_then(|all| self.apply(&function, all)))
+            }
+            Expr::Zip(producers, is_indexed, site) => self.zip(producers, *is_indexed, site),
             Expr::Line(line) => {
                 // A routine may be in another file, so all of it counts as the line of its call.
                 self.code.line = if self.frame.call.is_some() { self.code.line } else { *line };
@@ -249,22 +314,16 @@ impl Expander {
         }
     }
 
-    fn reduce(&mut self, input: usize, value: &Expr) -> Outcome<Val> {
-        let parts: Vec<Value> = self.value(value)?.scalars()?;
-        for (accumulator, part) in (self.accumulators[input]..).zip(parts) {
-            let Some(&(_, ty)) = self.code.nest.accumulators.get(accumulator) else { break };
-            let part = self.code.cast(part, ty);
-            self.code.effect(Inst::Reduce(accumulator, part), ty);
-        }
-        Ok(Val::UNIT)
-    }
-
     fn speculate(&mut self, value: &Expr) -> Outcome<Val> {
         let first = self.code.nest.insts.len();
-        let value = self.eval(value);
+        // All the loop of `any` or `all` is speculative, and so holds the fold of its result.
+        let (is_whole_loop, (value, effects)) = (self.loops == 0, self.with_effects(|this| this.eval(value))?);
+        if effects.iter().any(|effect| !is_whole_loop || *effect != items::Effect::Reduction) {
+            return unsupported("what `any`, `all`, `&&` or `||` may skip changes a variable or an array");
+        }
         let Nest { speculative, insts, .. } = &mut self.code.nest;
         speculative.retain(|inner| inner.0 < first);
         speculative.extend((first..insts.len()).map(Value));
-        value
+        Ok(value)
     }
 }

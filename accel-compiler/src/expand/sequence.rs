@@ -1,224 +1,226 @@
-//! Expands a `for`. Any sequence becomes a count, and a way to compute the item at a position.
+//! Iterators and ndarray's producers as values, and the adapters that make one of another.
 
-use super::place::{Outline, Place, Root};
-use super::{ArrayView, Compound, Detail, Expander, Outcome, Val};
+use std::rc::Rc;
+
+use super::items::Items;
+use super::place::Outline;
+use super::view::View;
+use super::{Compound, Expander, Outcome, Val, unsupported};
 use crate::ir::{Op, Type, Value};
-use crate::source::{Expr, Pattern, Range, Sequence, Site, Tree};
+use crate::source::{Expr, MethodCall, OPTION, Site};
 
-const MAX_UNROLLED: usize = 16;
-/// Unrolling turns a choice among all the registers of a table into one of them.
-const MAX_UNROLLED_WITH_TABLES: usize = 64;
-const MAX_COPIES: usize = 256;
+/// A space of positions with an item at each, and the stages that those then pass through in order.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Sequence {
+    /// A `u64` for each axis. An iterator has one.
+    pub(super) extents: Vec<Value>,
+    pub(super) items: Items,
+    pub(super) stages: Vec<Stage>,
+    /// The views and the closures in it, through which it may change variables.
+    pub(super) held: Vec<Val>,
+    /// Whether it is a `Zip`: an item is the arguments of a closure, and the order is ndarray's to choose.
+    pub(super) is_zip: bool,
+}
 
-enum Items {
-    /// From a start, to a bound that they are `Lt` or `Le`.
-    Numbers(Value, Option<(Op, Value)>),
-    Elements {
-        place: Place,
-        extents: Vec<Value>,
-        mutable: bool,
-        origin: Site,
-    },
-    /// The inner item at `first + step * position`.
-    Picked {
-        inner: Box<Items>,
-        first: Value,
-        step: Value,
-    },
-    Pairs(Box<[Items; 2]>),
-    /// What a sketch cannot see.
-    Unknown,
+/// An adapter after which items have no fixed positions, or one that follows such an adapter.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Stage {
+    Map(Val),
+    Copied(Option<Site>),
+    Filter(Val),
+    /// Goes over each item, which is an `Option` or an iterator.
+    Flatten(Site),
+    TakeWhile(Val),
+    Enumerate,
+}
+
+impl Sequence {
+    pub(super) fn new(extents: Vec<Value>, held: Vec<Val>, items: Items) -> Sequence {
+        Sequence { extents, items, stages: Vec::new(), held, is_zip: false }
+    }
+
+    /// Puts its position before each item, or if it `is_zip`, before the others in that.
+    pub(super) fn indexed(self, is_zip: bool) -> Sequence {
+        let others = match self.items {
+            Items::Tuple(parts) if is_zip => parts,
+            items => vec![items],
+        };
+        Sequence { items: Items::Tuple([vec![Items::Indices], others].concat()), ..self }
+    }
+
+    fn with_items(self, count: Value, wrap: impl FnOnce(Box<Items>) -> Items) -> Sequence {
+        Sequence { extents: vec![count], items: wrap(self.items.into()), ..self }
+    }
+
+    /// Marks its items as some among those that Rust computes, if computing one could have an effect.
+    fn selected(self) -> Sequence {
+        let has_closure = self.held.iter().any(|held| matches!(held, Val::Function(_)));
+        if has_closure { Sequence { items: Items::Selected(self.items.into()), ..self } } else { self }
+    }
+}
+
+impl From<Sequence> for Val {
+    fn from(sequence: Sequence) -> Val {
+        Val::Sequence(Rc::new(sequence))
+    }
 }
 
 impl Expander {
-    pub(super) fn for_each(
-        &mut self,
-        whole: &Expr,
-        pattern: &Pattern,
-        sequence: &Sequence,
-        body: &Expr,
-        sums: &[usize],
-    ) -> Outcome<()> {
-        let iteration = |this: &mut Self, item: Val| {
-            let outcome = this.bind(pattern, item).and_then(|_| this.eval(body));
-            this.unbind(pattern);
-            outcome.map(drop)
-        };
-        let (count, items) = self.sequence(sequence)?;
-        if let Some(count) = self.unrolled_count(count, sequence, body) {
-            self.code.nest.notes.unrolled.extend(self.frame.call.is_none().then_some(self.code.line));
-            let outer = self.copies;
-            self.copies *= count.max(1);
-            let outcome = (0..count).try_for_each(|position| {
-                let position = self.code.integer(Type::U64, position as i128);
-                self.item(&items, position).and_then(|item| iteration(self, item))
-            });
-            self.copies = outer;
-            return outcome;
-        }
-
-        match (sequence, &items) {
-            (Sequence::Range(_), Items::Numbers(start, Some((comparison, end)))) => {
-                self.counted_loop([*start, *end], *comparison == Op::Le, body, sums, |this, index| {
-                    iteration(this, index.into())
-                })
-            }
-            _ => {
-                let zero = self.code.integer(Type::U64, 0);
-                // What the header lends is changed in the body, through the items.
-                self.counted_loop([zero, count], false, whole, sums, |this, position| {
-                    this.item(&items, position).and_then(|item| iteration(this, item))
-                })
-            }
-        }
-    }
-
-    fn unrolled_count(&self, count: Value, sequence: &Sequence, body: &Expr) -> Option<usize> {
-        let count = usize::try_from(self.code.known(count)?).ok()?;
-        let held = |expr: &Expr| self.slot(expr.root()).map(|slot| &self.slots[slot]);
-        let is_table = |expr: &Expr| !matches!(held(expr), Some(Val::Array(_)));
-        // Unrolling does nothing for a fixed index, such as that of an inner loop's bound in `0..SIZES[2]`.
-        let moves = |index: &Expr| index.contains(|part: &Expr| matches!(part, Expr::Local(_)));
-        let has_tables = body
-            .contains(|expr: &Expr| matches!(expr, Expr::Index(base, index, _) if is_table(base) && moves(index)))
-            || sequence.contains(|part: &Sequence| matches!(part, Sequence::Elements(list, ..) if is_table(list)));
-        // A loop inside this one that has a size of its own is better off running in parallel.
-        let varies = |expr: &Expr| matches!(held(expr), Some(Val::Scalar(value)) if self.code.known(*value).is_none());
-        let has_long_loop =
-            body.contains(|inner: &Sequence| matches!(inner, Sequence::Range(range) if range.end.contains(varies)));
-        let most = if has_tables { MAX_UNROLLED_WITH_TABLES } else { MAX_UNROLLED };
-        let pays = count <= most && count * self.copies <= MAX_COPIES && (has_tables || !has_long_loop);
-        (pays && self.loops >= self.levels && self.detail != Detail::Coarse).then_some(count)
-    }
-
-    /// The count is a `u64`.
-    fn sequence(&mut self, sequence: &Sequence) -> Outcome<(Value, Items)> {
-        match self.deeper(|this| this.adapted(sequence)) {
+    /// What `into_iter` gives.
+    pub(super) fn sequence(&mut self, value: Val, site: &Site) -> Outcome<Sequence> {
+        match self.producer(value, site).and_then(|producer| self.linear(producer)) {
             Err(super::Stop::Unsupported(_)) if self.is_sketching() => {
-                Ok((self.typed(&Val::Unknown, Type::U64)?, Items::Unknown))
+                Ok(Sequence::new(vec![self.typed(&Val::Unknown, Type::U64)?], Vec::new(), Items::Unknown))
             }
             outcome => outcome,
         }
     }
 
-    fn adapted(&mut self, sequence: &Sequence) -> Outcome<(Value, Items)> {
-        let [zero, one, back] = [0, 1, -1].map(|value| self.code.integer(Type::U64, value));
-        let picked = |inner: Items, first: Value, step: Value| Items::Picked { inner: inner.into(), first, step };
-        Ok(match sequence {
-            Sequence::Range(range) => self.numbers(range, false)?,
-            Sequence::Elements(array, mutable, site) => self.elements_of(array, *mutable, site)?,
-            Sequence::Rev(inner) => {
-                let (count, inner) = self.operand(inner)?;
-                (count, picked(inner, self.code.op(Op::Sub, &[count, one])?, back))
+    /// What `into_producer` gives, which keeps its axes.
+    pub(super) fn producer(&mut self, value: Val, site: &Site) -> Outcome<Sequence> {
+        let view = match value {
+            Val::Sequence(sequence) => return Ok(Rc::unwrap_or_clone(sequence)),
+            Val::List(Compound::Range(inclusive), ends) => return self.numbers(&ends, inclusive),
+            Val::List(Compound::Enum(record), _) if *record == OPTION => {
+                let once =
+                    Sequence::new(vec![self.code.integer(Type::U64, 1)], vec![value.clone()], Items::Repeated(value));
+                return Ok(Sequence { stages: vec![Stage::Flatten(site.clone())], ..once });
             }
-            Sequence::Enumerate(inner) => {
-                let (count, inner) = self.operand(inner)?;
-                (count, Items::Pairs([Items::Numbers(self.code.size(0), None), inner].into()))
-            }
-            Sequence::StepBy(inner, step) => {
-                let ((count, inner), step) = (self.operand(inner)?, self.amount(step)?);
-                (self.code.op(Op::DivCeil, &[count, step])?, picked(inner, zero, step))
-            }
-            Sequence::Skip(inner, skipped) => {
-                let ((count, inner), skipped) = (self.operand(inner)?, self.amount(skipped)?);
-                (self.code.op(Op::SaturatingSub, &[count, skipped])?, picked(inner, skipped, one))
-            }
-            Sequence::Take(inner, most) => {
-                let ((count, inner), most) = (self.operand(inner)?, self.amount(most)?);
-                (self.code.op(Op::Min, &[count, most])?, inner)
-            }
-            Sequence::Zip(first, second) => {
-                let (first, second) = (self.operand(first)?, self.operand(second)?);
-                (self.code.op(Op::Min, &[first.0, second.0])?, Items::Pairs([first.1, second.1].into()))
-            }
-        })
+            Val::Ref(place) => match self.behind_references(*place) {
+                place if matches!(self.outline(&place), Outline::Other | Outline::List(Compound::Range(_), _)) => {
+                    return unsupported("it uses a part of an iterator, and keeps the rest");
+                }
+                place => self.view_of(&place)?,
+            },
+            Val::Array(view) => View::clone(&view),
+            list => View { is_unique: false, ..self.view_of(&list.into())? },
+        };
+        self.note_borrow_of_all(&view, if view.is_unique { super::Intent::Write } else { super::Intent::Read })?;
+        self.cells(view, site)
     }
 
-    /// A sequence whose count an adapter relies on.
-    fn operand(&mut self, sequence: &Sequence) -> Outcome<(Value, Items)> {
-        if let Sequence::Range(range) = sequence { self.numbers(range, true) } else { self.sequence(sequence) }
+    pub(super) fn cells(&mut self, view: View, site: &Site) -> Outcome<Sequence> {
+        self.note_items_of(&view);
+        Ok(Sequence::new(self.extents(&view), vec![view.clone().into()], Items::Cells(view, site.clone())))
     }
 
-    fn amount(&mut self, amount: &Expr) -> Outcome<Value> {
-        self.scalar(amount, Type::USIZE).map(|amount| self.code.cast(amount, Type::U64))
+    /// If the outermost loop borrows an array mutably, no iteration can reach what another's item holds.
+    pub(super) fn note_items_of(&mut self, view: &View) {
+        if let (Some(array), true, 0) = (view.array(), view.is_unique, self.loops) {
+            self.arrays.lent[array].is_exclusive = true;
+        }
     }
 
-    fn numbers(&mut self, range: &Range, needs_exact_count: bool) -> Outcome<(Value, Items)> {
-        let start = self.value(range.start.as_ref().expect("a range in a header has a start"))?.scalar()?;
-        let Some(end) = &range.end else { return Ok((self.code.integer(Type::U64, -1), Items::Numbers(start, None))) };
-        let end = self.scalar(end, self.code.ty(start))?;
+    /// The items of a producer in logical order.
+    pub(super) fn linear(&mut self, producer: Sequence) -> Outcome<Sequence> {
+        let extents = producer.extents.clone();
+        let count = self.product(&extents).map(|count| self.code.cast(count, Type::U64))?;
+        Ok(producer
+            .with_items(count, |inner| if extents.len() == 1 { *inner } else { Items::Flattened(inner, extents) }))
+    }
+
+    fn numbers(&mut self, ends: &[Val], inclusive: bool) -> Outcome<Sequence> {
+        let start = ends[0].scalar()?;
+        if ends[1] == Val::UNIT {
+            return Ok(Sequence::new(vec![self.code.integer(Type::U64, -1)], Vec::new(), Items::Numbers(start, None)));
+        }
+        let end = self.typed(&ends[1], self.code.ty(start))?;
         let last = self.code.op(Op::Max, &[start, end])?;
         let distance = self.code.op(Op::AbsDiff, &[last, start])?;
         let mut count = self.code.cast(distance, Type::U64);
-        if range.inclusive {
-            if needs_exact_count {
-                let is_countable = self.code.op_by(Op::Lt, count, -1)?;
-                self.code.require(is_countable, &[], &Site { number: 0, name: "a range has 2^64 values".to_owned() });
-            }
+        if inclusive {
             let has_any = self.code.op(Op::Le, &[start, end])?;
             let extra = self.code.cast(has_any, Type::U64);
             count = self.code.op(Op::SaturatingAdd, &[count, extra])?;
         }
-        Ok((count, Items::Numbers(start, Some((if range.inclusive { Op::Le } else { Op::Lt }, end)))))
+        let bound = (if inclusive { Op::Le } else { Op::Lt }, end);
+        Ok(Sequence::new(vec![count], Vec::new(), Items::Numbers(start, Some(bound))))
     }
 
-    fn elements_of(&mut self, array: &Expr, mutable: bool, site: &Site) -> Outcome<(Value, Items)> {
-        // A mutable reference yields mutable items too, unless it is reborrowed, as for `iter`.
-        let held = self.deeper(|this| this.place(array))?;
-        let mutable = mutable || !matches!(array, Expr::Deref(_)) && matches!(self.outline(&held), Outline::Ref(_));
-        let mut place = self.behind_references(held);
-        if !mutable {
-            place = Root::Temporary(self.read(&place)?).into();
+    /// The count of a sequence, for an adapter that relies on it.
+    fn exact_count(&mut self, sequence: &Sequence) -> Outcome<Value> {
+        if !sequence.stages.is_empty() {
+            return unsupported("`rev`, `skip`, `step_by`, `take` and `zip` must come before `filter` and its like");
         }
-        if let (Outline::Array(view), true, 0) = (self.outline(&place), mutable, self.loops) {
-            self.code.nest.arrays[view.array.0].exclusive = true;
+        if let Items::Numbers(start, Some((Op::Le, end))) = sequence.items {
+            let last = self.code.op(Op::Max, &[start, end])?;
+            let distance = self.code.op(Op::AbsDiff, &[last, start]).map(|it| self.code.cast(it, Type::U64))?;
+            let is_countable = self.code.op_by(Op::Lt, distance, -1)?;
+            self.code.require(is_countable, &[], &Site { number: 0, name: "a range has 2^64 values".to_owned() });
         }
-        let extents = self.extents(&place)?;
-        let count = self.product(&extents)?;
-        Ok((self.code.cast(count, Type::U64), Items::Elements { place, extents, mutable, origin: self.origin(site) }))
+        Ok(sequence.extents[0])
     }
 
-    fn item(&mut self, items: &Items, position: Value) -> Outcome<Val> {
-        match items {
-            Items::Numbers(start, bound) => {
-                let offset = self.code.cast(position, self.code.ty(*start));
-                let number = self.code.op(Op::Add, &[*start, offset])?;
-                if let Some((comparison, end)) = bound {
-                    self.code.assume(number, *comparison, *end)?;
-                    self.code.assume(*start, Op::Le, number)?;
-                }
-                Ok(number.into())
-            }
-            Items::Elements { place, extents, mutable, origin } => {
-                let element = self.element(place, extents, position, origin)?;
-                if *mutable { Ok(Val::Ref(element.into())) } else { self.read(&element) }
-            }
-            Items::Picked { inner, first, step } => {
-                let moved = self.code.op(Op::Mul, &[position, *step])?;
-                let position = self.code.op(Op::Add, &[*first, moved])?;
-                self.item(inner, position)
-            }
-            Items::Pairs(pair) => {
-                Ok(Val::List(Compound::Plain, vec![self.item(&pair[0], position)?, self.item(&pair[1], position)?]))
-            }
-            Items::Unknown => Ok(Val::Unknown),
-        }
-    }
-
-    fn element(&mut self, place: &Place, extents: &[Value], position: Value, origin: &Site) -> Outcome<Place> {
-        let mut rest = self.code.cast(position, Type::USIZE);
-        let Outline::Array(ArrayView { array, part }) = self.outline(place) else {
-            return Ok(place.clone().then(rest));
+    pub(super) fn iterator_method(
+        &mut self,
+        whole: &Expr,
+        call: &MethodCall,
+        receiver: Val,
+        arguments: &[Val],
+    ) -> Outcome<Val> {
+        let site = self.origin(&call.site);
+        let mut inner = match &receiver {
+            Val::Sequence(zip) if zip.is_zip => Sequence::clone(zip),
+            _ => self.sequence(receiver, &site)?,
         };
-        if let Some([start, _]) = part {
-            rest = self.within(array, start, rest)?;
+        let name = call.name.as_str();
+        if matches!(name, "rev" | "step_by" | "skip" | "take" | "zip") {
+            return self.reordered(name, inner, arguments, &site).map(Val::from);
         }
-        let mut indices = Vec::new();
-        for extent in extents[1..].iter().rev() {
-            indices.insert(0, self.code.op(Op::Rem, &[rest, *extent])?);
-            rest = self.code.op(Op::Div, &[rest, *extent])?;
+        let copied = Stage::Copied((name == "cloned").then(|| site.clone()));
+        let stages = match (name, arguments) {
+            ("map", [function]) => vec![Stage::Map(function.clone())],
+            ("copied" | "cloned", []) => vec![copied],
+            ("enumerate", []) => vec![Stage::Enumerate],
+            ("filter", [test]) => vec![Stage::Filter(test.clone())],
+            ("take_while", [test]) => vec![Stage::TakeWhile(test.clone())],
+            ("flatten", []) => vec![Stage::Flatten(site)],
+            ("filter_map" | "flat_map", [function]) => vec![Stage::Map(function.clone()), Stage::Flatten(site)],
+            _ => return self.consume(whole, call, &inner, arguments),
+        };
+        inner.held.extend_from_slice(arguments);
+        for stage in stages {
+            let count = inner.extents[0];
+            inner = match stage {
+                Stage::Map(function) if inner.stages.is_empty() => {
+                    inner.with_items(count, |it| Items::Mapped(it, function))
+                }
+                Stage::Copied(site) if inner.stages.is_empty() => inner.with_items(count, |it| Items::Copied(it, site)),
+                Stage::Enumerate if inner.stages.is_empty() => {
+                    self.exact_count(&inner).map(|_| inner.indexed(false))?
+                }
+                stage => Sequence { stages: [inner.stages, vec![stage]].concat(), ..inner },
+            };
         }
-        indices.insert(0, rest);
-        Ok(Root::Cell(array, indices, origin.clone()).into())
+        Ok(inner.into())
+    }
+
+    fn reordered(&mut self, name: &str, inner: Sequence, arguments: &[Val], site: &Site) -> Outcome<Sequence> {
+        let count = self.exact_count(&inner)?;
+        let [zero, one, back] = [0, 1, -1].map(|value| self.code.integer(Type::U64, value));
+        let picked = |first: Value, step: Value| move |inner| Items::Picked { inner, first, step };
+        if let ("zip", [other]) = (name, arguments) {
+            let other = self.sequence(other.clone(), site)?.selected();
+            let count = self.exact_count(&other).and_then(|other| self.code.op(Op::Min, &[count, other]))?;
+            let mut pairs = inner.selected().with_items(count, |first| Items::Tuple(vec![*first, other.items]));
+            pairs.held.extend(other.held);
+            return Ok(pairs);
+        }
+        let Some(amount) = arguments.first() else {
+            return Ok(inner.with_items(count, picked(self.code.op(Op::Sub, &[count, one])?, back)));
+        };
+        let amount = self.typed(amount, Type::USIZE).map(|amount| self.code.cast(amount, Type::U64))?;
+        Ok(match name {
+            "step_by" => {
+                inner.selected().with_items(self.code.op(Op::DivCeil, &[count, amount])?, picked(zero, amount))
+            }
+            "skip" => {
+                inner.selected().with_items(self.code.op(Op::SaturatingSub, &[count, amount])?, picked(amount, one))
+            }
+            // A bare range runs between its own ends, which these are no longer.
+            _ => inner
+                .selected()
+                .with_items(self.code.op(Op::Min, &[count, amount])?, |inner| Items::Flattened(inner, vec![count])),
+        })
     }
 }

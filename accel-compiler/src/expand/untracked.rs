@@ -16,14 +16,7 @@ const MAX_COARSE_WORDS: usize = 16;
 pub(super) struct Untracked {
     /// Its scalars are all [`Val::Var`]s.
     pub(super) element: Box<Val>,
-    pub(super) length: Length,
-}
-
-/// The length of a local array, or of a slice of one.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Length {
-    Fixed(usize),
-    Computed(Value),
+    pub(super) length: usize,
 }
 
 impl Expander {
@@ -44,27 +37,18 @@ impl Expander {
         Ok(())
     }
 
-    /// An array whose elements are like the `examples`.
-    pub(super) fn untracked(&mut self, examples: &[Val], length: Length) -> Outcome<Val> {
-        match examples.first().filter(|first| examples.iter().all(|other| first.has_form_of(other))) {
-            Some(first) => Ok(Val::Untracked(Untracked { element: self.house(first.clone()).into(), length })),
-            None => {
-                unsupported("it keeps references or slices in a local array that is large, or is sliced as it runs")
-            }
+    /// An array whose elements are like the `example`.
+    pub(super) fn untracked(&mut self, example: Val, length: usize) -> Outcome<Val> {
+        if !example.has_form_of(&example) {
+            return unsupported("it keeps references or slices in a large local array");
         }
+        Ok(Val::Untracked(Untracked { element: self.house(example, false).into(), length }))
     }
 
     /// A value of which the analyses assume nothing.
     pub(super) fn opaque(&mut self, ty: Type) -> Value {
         let var = self.code.new_var();
         self.code.effect(Inst::Read(var), ty)
-    }
-
-    pub(super) fn length(&mut self, length: Length) -> Value {
-        match length {
-            Length::Fixed(length) => self.code.size(length),
-            Length::Computed(length) => length,
-        }
     }
 }
 

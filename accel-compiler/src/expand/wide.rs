@@ -2,7 +2,7 @@
 
 use super::{Compound, Expander, Outcome, Val, unsupported};
 use crate::ir::{Op, Type, Value};
-use crate::source::{Expr, Shape, Site};
+use crate::source::{Shape, Site};
 
 /// The low half and the high half.
 type Halves = [Value; 2];
@@ -139,10 +139,10 @@ impl Expander {
         let ((a_negative, dividend), (b_negative, divisor)) = (self.magnitude(ty, a)?, self.magnitude(ty, b)?);
         let [zero, one, steps] = [0, 1, 128].map(|value| self.code.integer(Type::U64, value));
         let pairs = |rest: Halves, quotient: Halves| {
-            Val::List(Compound::Plain, [rest, quotient].concat().into_iter().map(Val::from).collect())
+            Val::List(Compound::Tuple, [rest, quotient].concat().into_iter().map(Val::from).collect())
         };
-        let mut state = self.house(pairs([zero; 2], dividend));
-        self.counted_loop([zero, steps], false, &Expr::UNIT, &[], |this, _| {
+        let mut state = self.house(pairs([zero; 2], dividend), false);
+        self.counted_loop([zero, steps], false, &[], &[], |this, _| {
             let held = this.current(state.clone())?.scalars()?;
             let overflows = this.code.op_by(Op::Ge, held[1], 1 << 63)?;
             let mut rest = this.wide_shift(Op::Shl, Type::U64, [held[0], held[1]], one)?;

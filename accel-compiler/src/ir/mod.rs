@@ -105,6 +105,16 @@ pub struct Notes {
     pub assigned: Vec<(usize, Type)>,
     /// Whether it has the clause `fast_math`.
     pub fast_math: bool,
+    /// For each array, which of the launch's own it is a leaf of, and which leaf.
+    pub leaves: Vec<[usize; 2]>,
+    /// The words that follow those of the signature: each an array of the launch that is only measured, and an axis.
+    pub measured: Vec<[usize; 2]>,
+    /// Whether the host path forms references that cover more of a written array than the accesses show.
+    pub has_wide_borrows: bool,
+    /// Whether the host path indexes an array where no access shows it.
+    pub has_hidden_indices: bool,
+    /// How many levels have no order in the source, and so must run in parallel or not at all.
+    pub unordered_levels: usize,
     /// If the nest is a rewritten form of another, the instruction of that one which each value stands for.
     pub originals: Vec<Value>,
 }

@@ -8,7 +8,7 @@ impl Display for Nest {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         // The instructions, with their origins, originals, lines and speculation, are printed where they run.
         let Nest { name, arrays, scalars, accumulators, body, notes, vouched, serial, passed_limit, .. } = self;
-        let Notes { file, lines: _, unrolled, results, assigned, fast_math, originals: _ } = notes;
+        let Notes { file, lines: _, unrolled, results, assigned, fast_math, .. } = notes;
         let [serial, fast_math] = [flag(*serial, "serial"), flag(*fast_math, "fast_math")];
         let vouched = flag(*vouched > 0, &format!("{vouched} levels vouched for"));
         writeln!(f, "nest {name:?} in {file:?}{serial}{fast_math}{vouched}")?;

@@ -8,6 +8,11 @@ use super::{For, Inst, Nest, ScalarId, Stmt, Value, walk};
 
 impl Nest {
     pub(crate) fn prune(&mut self) {
+        self.prune_loads(|_| false);
+    }
+
+    /// Also removes the loads that are `optional`, if nothing uses them.
+    pub(crate) fn prune_loads(&mut self, is_optional: impl Fn(Value) -> bool) {
         let mut needed = vec![false; self.insts.len()];
         let read: HashSet<_> =
             self.values().filter_map(|(_, inst)| if let Inst::Read(var) = inst { Some(*var) } else { None }).collect();
@@ -17,6 +22,7 @@ impl Nest {
                 Inst::Op(..) => self.divides(value),
                 Inst::Constant(_) | Inst::Scalar(_) | Inst::Unknown | Inst::Cast(_) | Inst::Select(_) => false,
                 Inst::Read(_) => false,
+                Inst::Load(..) => !is_optional(value),
                 _ => true,
             };
         }

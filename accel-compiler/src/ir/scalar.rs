@@ -42,6 +42,16 @@ impl Scalar {
         }
     }
 
+    /// Replaces each extent in its formula.
+    pub(crate) fn replace_extents(&mut self, replace: &mut impl FnMut(ArrayId, usize) -> Scalar) {
+        match self {
+            Scalar::Extent(array, axis) => *self = replace(*array, *axis),
+            Scalar::Word(_) | Scalar::Constant(_) => {}
+            Scalar::Op(_, _, operands) => operands.iter_mut().for_each(|operand| operand.replace_extents(replace)),
+            Scalar::Cast(.., operand) => operand.replace_extents(replace),
+        }
+    }
+
     /// Its bits in one launch.
     pub(crate) fn value<'a>(&self, words: &[u64], shape: &impl Fn(ArrayId) -> &'a [usize]) -> u64 {
         match self {

@@ -28,7 +28,11 @@ impl Ranges<'_> {
         if checks.iter().any(|site| summary.context(*site).loops.is_empty()) {
             return Err(Refusal::Fails);
         }
-        if nest.speculative.iter().any(|site| checks.binary_search(site).is_ok()) {
+        let may_not_end = |site: &Value| {
+            summary.context(*site).repeats > 0 && nest.speculative.iter().any(|it| *nest.inst(*it) == Inst::Label)
+                || summary.loops.get(site).is_some_and(|it| !self.program.causes[it.index.0].is_computed())
+        };
+        if nest.speculative.iter().any(|site| checks.binary_search(site).is_ok() || may_not_end(site)) {
             return Err(Refusal::Speculative);
         }
         Ok((checks, doubts))

@@ -144,7 +144,7 @@ impl Ranges<'_> {
                 Err(why) => obstacle = Some(why),
             }
         }
-        while !levels.is_empty() {
+        while levels.len() >= self.program.nest.notes.unordered_levels.max(1) {
             match self.first_conflict(|pairs| self.independent(&self.program.levels[..levels.len()], pairs)) {
                 Some([store, _]) => obstacle = Some(Obstacle::Dependent(store.array)),
                 None => return Ok((levels, obstacle)),

@@ -2,10 +2,11 @@
 //!
 //! A wrong guess costs a compilation at run time, never a wrong result.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::{Expr, Hole, InputType, Measure, Pattern, Range, Sequence, Shape, Signature, Source};
-use crate::ir::{Op, Operands, Related, Type};
+use super::{AXIS, ArrayShape, ArrayType, Contents, Member, Reach, Record, Variant};
+use super::{Access, Expr, Hole, MethodCall, Pattern, Shape, Signature, Source};
+use crate::ir::{Op, Operands, Related, Spelling, Type};
 
 /// The types that the source spells out.
 #[derive(Debug, Default)]
@@ -14,8 +15,24 @@ pub struct Hints {
     pub inputs: Vec<(usize, Type)>,
     /// Annotations.
     pub locals: Vec<(usize, Type)>,
-    /// One for each hole: a suffix, or the target of a cast.
-    pub holes: Vec<Option<Type>>,
+    /// The inputs that a header takes by value. One that gives indices is likely a range.
+    pub bare: Vec<usize>,
+    /// One for each hole.
+    pub holes: Vec<Hint>,
+}
+
+/// What the spelling says of a hole.
+#[derive(Clone, Copy, Debug)]
+pub enum Hint {
+    /// It is a number's type, perhaps with a suffix or as the target of a cast.
+    Number(Option<Type>),
+    /// It is likely to have this answer.
+    Likely(Hole),
+}
+
+impl Hint {
+    /// For a call of `Axis`.
+    pub const AXIS: Hint = Hint::Likely(Hole::Variant(&AXIS, None, 0));
 }
 
 /// The likely signatures: one, or one for each float type where that is left open.
@@ -24,7 +41,8 @@ pub(crate) fn guess(source: &Source, hints: &Hints) -> Vec<Signature> {
     let types = vec![Inferred::Open; holes + hints.holes.len()];
     let mut guesser = Guesser { types, locals: source.inputs.len(), holes, ranks: HashMap::new(), labels: Vec::new() };
     let annotated = hints.locals.iter().map(|(local, ty)| (source.inputs.len() + local, *ty));
-    for (id, ty) in annotated.chain((holes..).zip(&hints.holes).filter_map(|(id, ty)| Some((id, (*ty)?)))) {
+    let spelled = |(id, hint): (Id, &Hint)| if let Hint::Number(ty) = hint { Some((id, (*ty)?)) } else { None };
+    for (id, ty) in annotated.chain((holes..).zip(&hints.holes).filter_map(spelled)) {
         guesser.types[id] = Inferred::Exactly(ty);
     }
     guesser.expr(&source.body);
@@ -33,23 +51,45 @@ pub(crate) fn guess(source: &Source, hints: &Hints) -> Vec<Signature> {
         guesser.learn(element, Inferred::Exactly(*ty));
     }
 
-    let mut signatures = Vec::from([Type::F32, Type::F64].map(|float| {
-        let input = |id: usize| match guesser.element(id) {
-            Some(cell) => InputType::Array {
-                cell: guesser.shape(cell, float),
-                rank: guesser.ranks.get(&id).copied().unwrap_or(1),
-            },
-            None => InputType::Value(guesser.shape(id, float)),
-        };
-        Signature {
-            inputs: (0..source.inputs.len()).map(input).collect(),
-            words: Default::default(),
-            holes: (holes..holes + hints.holes.len()).map(|id| Hole::Shape(guesser.shape(id, float))).collect(),
+    let at = |float: Type| {
+        let mut signature = Signature::default();
+        for (id, input) in source.inputs.iter().enumerate() {
+            let rank = guesser.ranks.get(&id).copied();
+            signature.inputs.push(match guesser.element(id) {
+                Some(item)
+                    if hints.bare.contains(&id) && matches!(guesser.shape(item, float), Shape::Scalar(Type::U64)) =>
+                {
+                    Shape::Range(&Shape::Scalar(Type::U64), false)
+                }
+                Some(cell) => {
+                    let is_writable = matches!(input.change, super::Change::Written);
+                    signature.arrays.push(ArrayType {
+                        rank: rank.unwrap_or(1) as u8,
+                        is_writable,
+                        ..Default::default()
+                    });
+                    signature.cells.push(guesser.cell(cell, float));
+                    Shape::Array(if rank.is_some_and(|rank| rank > 1) { &NDARRAY } else { &SLICE })
+                }
+                None => guesser.shape(id, float),
+            });
         }
-    }));
-    signatures.dedup_by(|a, b| a.inputs == b.inputs && a.holes == b.holes);
-    signatures
+        let hole = |(id, hint): (Id, &Hint)| match hint {
+            Hint::Number(_) => Hole::Shape(guesser.shape(id, float)),
+            Hint::Likely(hole) => *hole,
+        };
+        Signature { holes: (holes..).zip(&hints.holes).map(hole).collect(), ..signature }
+    };
+    let (single, double) = (at(Type::F32), at(Type::F64));
+    let types = |it: &Signature| format!("{:?}", (&it.inputs, &it.cells, &it.holes));
+    if types(&single) == types(&double) { vec![single] } else { vec![single, double] }
 }
+
+static SLICE: ArrayShape = ArrayShape { cell: || Shape::Opaque, cell_bytes: 0, is_ndarray: false, row_parts: None };
+static NDARRAY: ArrayShape = ArrayShape { is_ndarray: true, ..SLICE };
+
+/// Wrong guesses can make a type contain itself.
+const MAX_FIELD_DEPTH: usize = 4;
 
 type Id = usize;
 
@@ -59,7 +99,10 @@ enum Inferred {
     Integer,
     Exactly(Type),
     Tuple(Vec<Id>),
+    /// An array, or an iterator.
     List(Id),
+    /// The fields that are named.
+    Struct(BTreeMap<String, Id>),
     SameAs(Id),
 }
 
@@ -97,6 +140,21 @@ impl Guesser {
         })
     }
 
+    /// Races go by field, so the fields of an element count. A macro runs briefly, and so their description leaks.
+    fn cell(&self, id: Id, float: Type) -> Shape {
+        self.fields(id, float, MAX_FIELD_DEPTH)
+    }
+
+    fn fields(&self, id: Id, float: Type, depth: usize) -> Shape {
+        let (Inferred::Struct(fields), 1..) = (&self.types[self.root(id)], depth) else { return self.shape(id, float) };
+        let names = Vec::from_iter(fields.keys().map(|name| (&*name.clone().leak(), Reach::All))).leak();
+        let members = fields.values().map(|field| Member { shape: self.fields(*field, float, depth - 1), offset: 0 });
+        let variants = vec![Variant { name: "", discriminant: 0, fields: names }].leak();
+        let members = vec![&*Vec::from_iter(members).leak()].leak();
+        let contents = Contents { variants: members, encode: |_, _| {}, decode: |_, _| {} };
+        Shape::Record(Box::leak(Box::new(Record { variants, ..AXIS })), Box::leak(Box::new(contents)))
+    }
+
     fn learn(&mut self, id: Id, inferred: Inferred) -> Id {
         let other = self.add(inferred);
         self.join(id, other)
@@ -112,6 +170,12 @@ impl Guesser {
                 }
                 (Inferred::List(a), Inferred::List(b)) => _ = self.join(a, b),
                 (Inferred::Tuple(a), Inferred::Tuple(b)) => a.into_iter().zip(b).for_each(|(a, b)| _ = self.join(a, b)),
+                (Inferred::Struct(_), Inferred::Struct(fields)) => {
+                    for (name, field) in fields {
+                        let known = self.field(first, &name);
+                        self.join(known, field);
+                    }
+                }
                 _ => {}
             }
         }
@@ -144,7 +208,9 @@ impl Guesser {
             Expr::Truth(_) => Inferred::Exactly(Type::Bool),
             Expr::Input(input) => return *input,
             Expr::Local(local) => return self.locals + local,
-            Expr::Op(op, operands) => return self.operation(*op, &operands.iter().collect::<Vec<_>>()),
+            Expr::Op(op, operands) | Expr::Operator(op, operands, _) => {
+                return self.operation(*op, &operands.iter().collect::<Vec<_>>());
+            }
             Expr::Convert(value, hole) => {
                 self.expr(value);
                 return self.holes + hole;
@@ -152,31 +218,33 @@ impl Guesser {
             Expr::Tuple(parts) => Inferred::Tuple(parts.iter().map(|part| self.expr(part)).collect()),
             Expr::Array(parts) => Inferred::List(self.common(parts)),
             Expr::Repeat(part, _) => Inferred::List(self.expr(part)),
-            Expr::Field(base, position) => {
+            Expr::Field(base, name, _) => {
                 let base = self.expr(base);
-                let Inferred::Tuple(parts) = &self.types[self.root(base)] else { return self.add(Inferred::Open) };
-                parts.get(*position).map_or(Inferred::Open, |part| Inferred::SameAs(*part))
+                return self.field(base, name);
             }
-            Expr::Index(base, index, _) => {
-                let indices = match &**index {
-                    Expr::Tuple(indices) | Expr::Array(indices) => indices,
-                    single => std::slice::from_ref(single),
-                };
-                indices.iter().for_each(|index| _ = self.expect(index, Inferred::Exactly(Type::U64)));
-                if let Expr::Input(input) = **base {
-                    self.ranks.insert(input, indices.len());
-                }
-                return self.elements(base);
+            Expr::Index(access) => return self.access(access),
+            Expr::Range(range) => {
+                let ends = self.common([&range.start, &range.end].into_iter().filter_map(Option::as_deref));
+                Inferred::List(self.learn(ends, Inferred::Integer))
             }
-            Expr::Slice(base, range, _) => {
-                let ends = self.range(range);
-                self.learn(ends, Inferred::Exactly(Type::U64));
-                Inferred::List(self.elements(base))
+            Expr::Borrow(inner) | Expr::Lend(inner) | Expr::Matched(inner) | Expr::Deref(inner) => {
+                return self.expr(inner);
             }
-            Expr::Measure(_, Measure::Len | Measure::Extent(_)) => Inferred::Exactly(Type::U64),
-            Expr::Measure(..) => Inferred::Open,
-            Expr::Lend(inner) | Expr::Deref(inner) | Expr::Speculate(inner) => return self.expr(inner),
-            Expr::Complex(_, arguments) | Expr::Call(_, arguments, _) => {
+            Expr::Speculate(inner) | Expr::Function(.., inner) | Expr::Call(.., Some(inner)) => {
+                return self.expr(inner);
+            }
+            Expr::Made(_, hole) => return self.holes + hole,
+            Expr::Method(call) => return self.method(call),
+            Expr::Closure(_) => {
+                self.applied(expr, &[]);
+                Inferred::Open
+            }
+            Expr::Zip(producers, is_indexed, _) => {
+                let index = is_indexed.then(|| self.add(Inferred::Open));
+                let items = index.into_iter().chain(producers.iter().map(|it| self.elements(&it.items))).collect();
+                Inferred::List(self.add(Inferred::Tuple(items)))
+            }
+            Expr::Complex(_, arguments) | Expr::Call(_, arguments, ..) | Expr::Apply(_, arguments) => {
                 arguments.iter().for_each(|argument| _ = self.expr(argument));
                 Inferred::Open
             }
@@ -211,15 +279,15 @@ impl Guesser {
                 let result = self.labels.iter().find(|(known, _)| known == label);
                 self.expect(value, result.map_or(Inferred::Open, |(_, result)| Inferred::SameAs(*result)));
             }
-            Expr::Let(pattern, Some(value)) => {
+            Expr::Let(pattern, Some(value)) | Expr::Test(pattern, value) => {
                 let value = self.expr(value);
                 self.pattern(pattern, value);
             }
-            Expr::Assign(target, Some(op), value) => _ = self.operation(*op, &[target, value]),
-            Expr::Assign(target, None, value) | Expr::Atomic(target, _, value) => _ = self.common([&**target, value]),
-            Expr::Reduce(input, value) => _ = self.expect(value, Inferred::SameAs(*input)),
-            Expr::For(pattern, sequence, body, _) => {
-                let item = self.sequence(sequence);
+            Expr::Update(target, op, value, _) => _ = self.operation(*op, &[target, value]),
+            Expr::Assign(target, value) | Expr::Atomic(target, _, value) => _ = self.common([&**target, value]),
+            Expr::Reduce(input, value, _) => _ = self.expect(value, Inferred::SameAs(*input)),
+            Expr::For(pattern, sequence, body, ..) => {
+                let item = self.elements(sequence);
                 self.pattern(pattern, item);
                 self.expr(body);
             }
@@ -244,35 +312,131 @@ impl Guesser {
         self.add(inferred(&op.result()))
     }
 
-    fn range(&mut self, range: &Range) -> Id {
-        let ends = self.common([&range.start, &range.end].into_iter().filter_map(Option::as_deref));
-        self.learn(ends, Inferred::Integer)
+    /// The fields of a `Complex` and of a tuple that is an element are left unknown.
+    fn field(&mut self, base: Id, name: &str) -> Id {
+        let (base, new) = (self.root(base), self.add(Inferred::Open));
+        match (&mut self.types[base], name.parse::<usize>()) {
+            (Inferred::Tuple(parts), Ok(position)) => parts.get(position).copied().unwrap_or(new),
+            (Inferred::Struct(fields), _) => *fields.entry(name.to_owned()).or_insert(new),
+            (open @ Inferred::Open, Err(_)) if name != "re" && name != "im" => {
+                *open = Inferred::Struct([(name.to_owned(), new)].into());
+                new
+            }
+            _ => new,
+        }
     }
 
-    fn sequence(&mut self, sequence: &Sequence) -> Id {
-        let parts = match sequence {
-            Sequence::Range(range) => return self.range(range),
-            Sequence::Elements(array, ..) => return self.elements(array),
-            Sequence::Rev(inner) => return self.sequence(inner),
-            Sequence::StepBy(inner, count) | Sequence::Skip(inner, count) | Sequence::Take(inner, count) => {
-                self.expect(count, Inferred::Exactly(Type::U64));
-                return self.sequence(inner);
+    fn access(&mut self, Access { base, index, .. }: &Access) -> Id {
+        let size = self.add(Inferred::Exactly(Type::U64));
+        let indices = match index {
+            Expr::Range(_) => {
+                self.expect(index, Inferred::List(size));
+                let element = self.elements(base);
+                return self.add(Inferred::List(element));
             }
-            Sequence::Enumerate(inner) => vec![self.add(Inferred::Exactly(Type::U64)), self.sequence(inner)],
-            Sequence::Zip(first, second) => vec![self.sequence(first), self.sequence(second)],
+            Expr::Tuple(indices) | Expr::Array(indices) => indices,
+            single => std::slice::from_ref(single),
         };
-        self.add(Inferred::Tuple(parts))
+        indices.iter().for_each(|index| _ = self.expect(index, Inferred::Exactly(Type::U64)));
+        if let Expr::Input(input) = base {
+            self.ranks.insert(*input, indices.len());
+        }
+        self.elements(base)
+    }
+
+    /// The result of a closure.
+    fn applied(&mut self, function: &Expr, arguments: &[Id]) -> Id {
+        let Expr::Closure(closure) = function else { return self.add(Inferred::Open) };
+        let spread = match arguments {
+            [items]
+                if closure.parameters.len() > 1
+                    && let Inferred::Tuple(items) = &self.types[self.root(*items)] =>
+            {
+                items
+            }
+            _ => arguments,
+        };
+        closure.parameters.iter().zip(spread.to_vec()).for_each(|(pattern, argument)| self.pattern(pattern, argument));
+        self.expr(&closure.body)
+    }
+
+    fn method(&mut self, call: &MethodCall) -> Id {
+        let MethodCall { receiver, name, arguments, .. } = call;
+        let operands = || std::iter::once(receiver).chain(arguments);
+        let is_method = |op: &Op| op.spelling() != Spelling::Operator && op.arity() == arguments.len() + 1;
+        let inferred = match (name.as_str(), arguments.as_slice()) {
+            _ if let Some(op) = Op::named(name).filter(is_method) => {
+                return self.operation(op, &Vec::from_iter(operands()));
+            }
+            ("len" | "nrows" | "ncols" | "len_of" | "dim" | "shape" | "is_empty", _) => {
+                self.elements(receiver);
+                if let (Expr::Input(input), "nrows" | "ncols") = (receiver, name.as_str()) {
+                    self.ranks.insert(*input, 2);
+                }
+                let size = self.add(Inferred::Exactly(Type::U64));
+                match name.as_str() {
+                    "dim" => Inferred::Tuple(vec![size; crate::ir::MAX_RANK]),
+                    "shape" => Inferred::List(size),
+                    "is_empty" => Inferred::Exactly(Type::Bool),
+                    _ => Inferred::SameAs(size),
+                }
+            }
+            ("iter" | "iter_mut" | "into_iter" | "rev" | "copied" | "cloned" | "view" | "as_slice", []) => {
+                Inferred::List(self.elements(receiver))
+            }
+            ("step_by" | "skip" | "take", [count]) => {
+                self.expect(count, Inferred::Exactly(Type::U64));
+                Inferred::List(self.elements(receiver))
+            }
+            ("chunks" | "chunks_mut" | "chunks_exact" | "chunks_exact_mut", [count]) => {
+                self.expect(count, Inferred::Exactly(Type::U64));
+                let element = self.elements(receiver);
+                Inferred::List(self.add(Inferred::List(element)))
+            }
+            ("enumerate" | "zip", _) => {
+                let counter = arguments.is_empty().then(|| self.add(Inferred::Exactly(Type::U64)));
+                let parts = counter.into_iter().chain(operands().map(|operand| self.elements(operand))).collect();
+                Inferred::List(self.add(Inferred::Tuple(parts)))
+            }
+            ("map" | "filter" | "any" | "all" | "for_each", [function]) => {
+                let item = self.elements(receiver);
+                let result = self.applied(function, &[item]);
+                match name.as_str() {
+                    "map" => Inferred::List(result),
+                    "filter" => Inferred::List(item),
+                    _ => Inferred::SameAs(result),
+                }
+            }
+            ("sum" | "product", []) if let Some(result) = call.result => {
+                let item = self.elements(receiver);
+                return self.join(self.holes + result, item);
+            }
+            ("count", []) => {
+                self.elements(receiver);
+                Inferred::Exactly(Type::U64)
+            }
+            ("fold", [start, function]) => {
+                let (item, total) = (self.elements(receiver), self.expr(start));
+                let next = self.applied(function, &[total, item]);
+                return self.join(total, next);
+            }
+            _ => {
+                operands().for_each(|operand| _ = self.expr(operand));
+                call.result.map_or(Inferred::Open, |result| Inferred::SameAs(self.holes + result))
+            }
+        };
+        self.add(inferred)
     }
 
     fn pattern(&mut self, pattern: &Pattern, value: Id) {
         match (pattern, self.types[self.root(value)].clone()) {
-            (Pattern::Bind(local, _), _) => _ = self.join(self.locals + local, value),
+            (Pattern::Bind(local, _) | Pattern::Borrow(local, _), _) => _ = self.join(self.locals + local, value),
             (Pattern::Constant(_, input), _) => _ = self.join(*input, value),
-            (Pattern::Deref(inner) | Pattern::Mutable(inner), _) => self.pattern(inner, value),
-            (Pattern::Parts(patterns), Inferred::Tuple(parts)) => {
+            (Pattern::Deref(inner) | Pattern::Mutable(inner) | Pattern::Shared(inner), _) => self.pattern(inner, value),
+            (Pattern::Parts(patterns, None), Inferred::Tuple(parts)) => {
                 patterns.iter().zip(parts).for_each(|(pattern, part)| self.pattern(pattern, part));
             }
-            (Pattern::Parts(patterns), Inferred::List(part)) => {
+            (Pattern::Parts(patterns, _), Inferred::List(part)) => {
                 patterns.iter().for_each(|each| self.pattern(each, part))
             }
             _ => {}

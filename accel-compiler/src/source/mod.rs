@@ -1,14 +1,23 @@
 //! A nest or a routine as it was written: a tree with no types, in which it travels from the macro to the runtime.
 
+pub mod builtin;
 mod guess;
+mod leaves;
+mod shape;
 mod signature;
 mod tail;
 #[macro_use]
 mod text;
 
-pub use guess::Hints;
+use std::sync::Arc;
+
+pub use builtin::Receiver;
 pub(crate) use guess::guess;
-pub use signature::{Hole, InputType, Routine, Shape, Signature};
+pub use guess::{Hint, Hints};
+pub use leaves::{Content, Leaf, MAX_ROW_DEPTH};
+pub use shape::{AXIS, COMPLEX, OPTION, ORDERING};
+pub use shape::{ArrayShape, Contents, Member, Overload, Reach, Record, RowParts, Shape, Variant};
+pub use signature::{ArrayType, Describer, Hole, Routine, Signature};
 pub use text::Tree;
 
 pub use crate::ir::Site;
@@ -29,7 +38,7 @@ tree! {
         inputs: Vec<Input>,
         /// How many variables it declares.
         locals: usize,
-        /// For [`Kind::Parallel`], it ends in an [`Expr::For`].
+        /// For [`Kind::Parallel`], it ends in a loop: a `for`, or a method that goes over an iterator or an array.
         body: Expr,
     }
 }
@@ -60,10 +69,13 @@ tree! {
 
 tree! {
     /// How an [`Input`] is changed.
-    #[derive(Copy)]
+    #[derive(Copy, Default)]
     pub enum Change {
         /// It is only read.
+        #[default]
         None,
+        /// It goes to a method or a routine that may write its elements.
+        Lent,
         /// Its elements are written.
         Written,
         /// It appears only in [`Expr::Reduce`].
@@ -74,7 +86,7 @@ tree! {
 }
 
 tree! {
-    /// An expression or a statement. A shared borrow is the value that it borrows.
+    /// An expression or a statement. A shared borrow evaluates to the value that it borrows.
     ///
     /// A `hole` is the position of something that only rustc knows, in [`Signature::holes`].
     pub enum Expr {
@@ -86,38 +98,52 @@ tree! {
         Input(input: usize),
         /// By its number.
         Local(local: usize),
-        /// An operator or a built-in method.
+        /// An operation on numbers.
         Op(op: Op, operands: Vec<Expr>),
+        /// An operator that may be a type's own.
+        Operator(op: Op, operands: Vec<Expr>, hole: usize),
         /// A function of `Complex`.
         Complex(op: ComplexOp, operands: Vec<Expr>),
-        /// A cast, or a conversion that means the same.
+        /// A cast, or a conversion that means the same. The hole may also be a marked `From`.
         Convert(value: Box<Expr>, hole: usize),
+        /// What a function with no arguments gives: `default`, `zero`, `one`, or a constant of `Float` such as `nan`.
+        Made(function: String, hole: usize),
         /// `(a, b)`.
         Tuple(parts: Vec<Expr>),
         /// `[a, b]`.
         Array(parts: Vec<Expr>),
         /// `[a; N]`.
         Repeat(part: Box<Expr>, hole: usize),
-        /// Of a tuple, or `re` or `im`.
-        Field(base: Box<Expr>, position: usize),
-        /// The index is a number, or a tuple or an array of them.
-        Index(base: Box<Expr>, index: Box<Expr>, site: Site),
-        /// `base[start..end]`.
-        Slice(base: Box<Expr>, range: Range, site: Site),
-        /// A size of an array.
-        Measure(base: Box<Expr>, measure: Measure),
+        /// `array::from_fn`.
+        Tabulate(function: Box<Expr>, hole: usize),
+        /// `a..b`.
+        Range(range: Range),
+        /// `Name { field: value, ..rest }`, of a struct or a variant.
+        Record(hole: usize, fields: Vec<Named>, rest: Option<Box<Expr>>),
+        /// By its name, or by its position in decimal. The hole has the type of the base.
+        Field(base: Box<Expr>, name: String, hole: usize),
+        /// `base[index]`.
+        Index(access: Box<Access>),
+        /// `&place`.
+        Borrow(place: Box<Expr>),
         /// `&mut place`.
         Lend(place: Box<Expr>),
+        /// A place that is matched by a pattern with `ref mut`.
+        Matched(place: Box<Expr>),
         /// `*reference`.
         Deref(reference: Box<Expr>),
         /// Binds until the end of its block.
         Let(pattern: Pattern, value: Option<Box<Expr>>),
-        /// `target = value`, or `target op= value`. The target may be a tuple of places.
-        Assign(target: Box<Expr>, op: Option<Op>, value: Box<Expr>),
+        /// `let` in a condition, which says whether the value matches. A [`Expr::Let`] around it declares its locals.
+        Test(pattern: Pattern, value: Box<Expr>),
+        /// `target = value`. The target may be a tuple of places.
+        Assign(target: Box<Expr>, value: Box<Expr>),
+        /// `target op= value`, by an operator that may be a type's own if there is a hole.
+        Update(target: Box<Expr>, op: Op, value: Box<Expr>, holes: Option<Ordered>),
         /// Folds a value into an element that other iterations update too.
         Atomic(target: Box<Expr>, fold: Fold, value: Box<Expr>),
-        /// Folds a value into an input.
-        Reduce(input: usize, value: Box<Expr>),
+        /// Folds a value into an input, by an operator if that may be a type's own.
+        Reduce(input: usize, value: Box<Expr>, operator: Option<Folding>),
         /// What the plain program evaluates only while a reduction is undecided.
         Speculate(value: Box<Expr>),
         /// Its value is that of the last statement.
@@ -127,15 +153,25 @@ tree! {
         /// The arms cover every value.
         Match(value: Box<Expr>, arms: Vec<Arm>),
         /// `for pattern in sequence { body }`, with the locals whose sums it may reorder.
-        For(pattern: Pattern, sequence: Box<Sequence>, body: Box<Expr>, sums: Vec<usize>),
+        For(pattern: Pattern, sequence: Box<Expr>, body: Box<Expr>, sums: Vec<usize>, site: Site),
         /// Repeats until an [`Expr::Exit`].
         Forever(body: Box<Expr>),
         /// What an [`Expr::Exit`] with this label leaves.
         Scope(label: usize, body: Box<Expr>),
         /// `break`, `continue` or `return`.
         Exit(label: usize, value: Box<Expr>),
-        /// Of a routine.
-        Call(hole: usize, arguments: Vec<Expr>, site: Site),
+        /// Of a routine, a tuple struct or a variant. If the hole says that it is none, it is `otherwise`.
+        Call(hole: usize, arguments: Vec<Expr>, site: Site, otherwise: Option<Box<Expr>>),
+        /// `receiver.name(arguments)`.
+        Method(call: Box<MethodCall>),
+        /// `|parameters| body`.
+        Closure(closure: Arc<Closure>),
+        /// A path that is passed on. It is a routine if the hole says so, and else `otherwise`.
+        Function(hole: usize, site: Site, otherwise: Box<Expr>),
+        /// A call of a closure or of a parameter.
+        Apply(function: Box<Expr>, arguments: Vec<Expr>),
+        /// ndarray's `Zip`, whose items are the arguments of a closure.
+        Zip(producers: Vec<Producer>, is_indexed: bool, site: Site),
         /// Says where in the file the next statement starts.
         Line(line: usize),
         /// Panics unless the condition holds.
@@ -156,24 +192,111 @@ tree! {
 }
 
 tree! {
-    /// What a `for` goes over. The adapters mean what they do in `Iterator`.
-    pub enum Sequence {
-        /// It has a start.
-        Range(range: Range),
-        /// Of an array, in logical order.
-        Elements(array: Expr, mutable: bool, site: Site),
-        /// `rev`.
-        Rev(inner: Box<Sequence>),
-        /// `enumerate`.
-        Enumerate(inner: Box<Sequence>),
-        /// `step_by`.
-        StepBy(inner: Box<Sequence>, step: Expr),
-        /// `skip`.
-        Skip(inner: Box<Sequence>, count: Expr),
-        /// `take`.
-        Take(inner: Box<Sequence>, count: Expr),
-        /// `zip`.
-        Zip(first: Box<Sequence>, second: Box<Sequence>),
+    /// A field with its value.
+    pub struct Named {
+        /// Its name, or its position in decimal.
+        name: String,
+        /// Its value.
+        value: Expr,
+    }
+}
+
+tree! {
+    /// An element or a slice.
+    pub struct Access {
+        /// What is indexed.
+        base: Expr,
+        /// A number, a tuple or an array of them, or a range. A type's own `Index` may take anything.
+        index: Expr,
+        /// Whether the base has an `Index` of its own.
+        hole: Option<usize>,
+        /// What the host path borrows on the way.
+        borrowed: Borrowed,
+        /// For messages.
+        site: Site,
+    }
+}
+
+tree! {
+    /// The most that the host path takes a reference to, when it indexes a slice or a `Vec`.
+    #[derive(Copy)]
+    pub enum Borrowed {
+        /// All of the base.
+        Whole,
+        /// What the index selects.
+        Selected,
+        /// Only the field that is then named.
+        Field,
+    }
+}
+
+tree! {
+    /// A call of a built-in method or a marked one.
+    pub struct MethodCall {
+        /// What precedes the dot.
+        receiver: Expr,
+        /// Its name, as it matters if the method is built in.
+        name: String,
+        /// Those in parentheses.
+        arguments: Vec<Expr>,
+        /// Which method it is. Without a hole, it is built in.
+        hole: Option<usize>,
+        /// For `sum`, `into` and their like: the type of the result, or the marked function that makes it.
+        result: Option<usize>,
+        /// Whether the host path reaches an element with no reference to all of the receiver.
+        is_direct: bool,
+        /// For messages.
+        site: Site,
+    }
+}
+
+tree! {
+    /// The holes of an update.
+    #[derive(Copy)]
+    pub struct Ordered {
+        /// Which operator it is.
+        operator: usize,
+        /// Whether both operands are primitive, so that Rust evaluates the right one first. Absent if that cannot matter.
+        is_primitive: Option<usize>,
+    }
+}
+
+tree! {
+    /// How a reduction is written.
+    #[derive(Copy)]
+    pub struct Folding {
+        /// The operator.
+        op: Op,
+        /// Which one of that name it is.
+        hole: usize,
+        /// Whether it is like `+=`.
+        assigns: bool,
+        /// Whether the variable is its second operand.
+        is_reversed: bool,
+    }
+}
+
+tree! {
+    /// One that is written in a nest or a routine.
+    pub struct Closure {
+        /// One for each argument.
+        parameters: Vec<Pattern>,
+        /// Its value.
+        body: Expr,
+        /// The first local that it declares. Those before are captured.
+        first_local: usize,
+        /// Whether it has `move`.
+        moves: bool,
+    }
+}
+
+tree! {
+    /// One operand of a `Zip`.
+    pub struct Producer {
+        /// An array, or its rows, windows or their like.
+        items: Expr,
+        /// Whether it came by `and_broadcast`.
+        is_broadcast: bool,
     }
 }
 
@@ -196,11 +319,17 @@ tree! {
         Any,
         /// `local @ inner`.
         Bind(local: usize, inner: Box<Pattern>),
-        /// Of a tuple, an array or a `Complex`.
-        Parts(parts: Vec<Pattern>),
+        /// `ref local`, or `ref mut local`.
+        Borrow(local: usize, mutable: bool),
+        /// Of a tuple, an array or a slice, with the position of any `..`.
+        Parts(parts: Vec<Pattern>, rest: Option<usize>),
+        /// Of a struct or a variant. With no names, the pattern is that of a tuple. Otherwise it has a part for each.
+        Record(hole: usize, names: Vec<String>, fields: Box<Pattern>),
+        /// A parameter of the type `&T`, to which a mutable reference may have been passed.
+        Shared(inner: Box<Pattern>),
         /// `&inner`.
         Deref(inner: Box<Pattern>),
-        /// A `mut` binding among `Parts`. Before the 2024 edition, it copies its part of what is borrowed.
+        /// A `mut` binding. Before the 2024 edition, it copies its part of what is borrowed.
         Mutable(inner: Box<Pattern>),
         /// Compares with a literal, which has the type of the value.
         Literal(comparison: Op, text: String),
@@ -208,25 +337,8 @@ tree! {
         Constant(comparison: Op, input: usize),
         /// Both ends of a range.
         All(patterns: Vec<Pattern>),
-        /// `a | b`, which binds nothing.
+        /// `a | b`. Each binds the same locals.
         Either(patterns: Vec<Pattern>),
-    }
-}
-
-tree! {
-    /// The method that gives a size.
-    #[derive(Copy)]
-    pub enum Measure {
-        /// `len`.
-        Len,
-        /// `is_empty`.
-        IsEmpty,
-        /// `nrows` or `ncols`.
-        Extent(axis: usize),
-        /// `dim`.
-        Dim,
-        /// `shape`.
-        Shape,
     }
 }
 
@@ -243,6 +355,12 @@ impl Expr {
     /// `()`.
     pub const UNIT: Expr = Expr::Tuple(Vec::new());
 
+    /// A call of a method that is known to be built in.
+    pub fn builtin(receiver: Expr, name: &str, arguments: Vec<Expr>, site: Site) -> Expr {
+        let name = name.to_owned();
+        Expr::Method(MethodCall { receiver, name, arguments, hole: None, result: None, is_direct: false, site }.into())
+    }
+
     /// `if condition { then } else { otherwise }`.
     pub fn branch(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
         Expr::If(condition.into(), then.into(), otherwise.into())
@@ -251,21 +369,20 @@ impl Expr {
     /// The input or the local that a place is a part of, or is reached through.
     pub fn root(&self) -> &Expr {
         match self {
-            Expr::Field(base, _) | Expr::Index(base, ..) | Expr::Slice(base, ..) | Expr::Deref(base) => base.root(),
+            Expr::Field(base, ..) | Expr::Deref(base) => base.root(),
+            Expr::Index(access) => access.base.root(),
             _ => self,
         }
     }
 
-    /// The roots of all the places that it assigns or borrows mutably.
-    pub fn changed(&self) -> Vec<&Expr> {
+    /// The roots of all the places that it assigns or borrows mutably. Only `holes` tell that of a marked method.
+    pub fn changed(&self, holes: &[Hole]) -> Vec<&Expr> {
         let mut places = self.find(|expr: &Expr| match expr {
-            Expr::Assign(place, ..) | Expr::Atomic(place, ..) | Expr::Lend(place) => Some(&**place),
+            Expr::Assign(place, _) | Expr::Update(place, ..) | Expr::Atomic(place, ..) => Some(&**place),
+            Expr::Lend(place) | Expr::Matched(place) => Some(&**place),
+            Expr::Method(call) if call.may_mutate(holes) => Some(&call.receiver),
             _ => None,
         });
-        places.extend(self.find(|sequence: &Sequence| match sequence {
-            Sequence::Elements(array, true, _) => Some(array),
-            _ => None,
-        }));
         let mut roots = Vec::new();
         while let Some(place) = places.pop() {
             match place {
@@ -277,9 +394,23 @@ impl Expr {
     }
 }
 
+impl MethodCall {
+    /// Whether it may take `&mut self`.
+    pub(crate) fn may_mutate(&self, holes: &[Hole]) -> bool {
+        match self.hole.map_or(Some(&Hole::Builtin), |hole| holes.get(hole)) {
+            Some(Hole::Method(_, receiver)) => *receiver == Receiver::Unique,
+            Some(Hole::Builtin) => builtin::mutates(&self.name, self.arguments.len()),
+            _ => true,
+        }
+    }
+}
+
 impl Pattern {
     /// The locals that it declares.
     pub fn locals(&self) -> Vec<usize> {
-        self.find(|pattern: &Pattern| if let Pattern::Bind(local, _) = pattern { Some(*local) } else { None })
+        self.find(|pattern: &Pattern| match pattern {
+            Pattern::Bind(local, _) | Pattern::Borrow(local, _) => Some(*local),
+            _ => None,
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Derives the text form and the traversal of the source tree.
 
 use std::any::Any;
+use std::sync::Arc;
 
 use crate::ir::{Fold, Op, Site};
 
@@ -144,19 +145,25 @@ impl Tree for Site {
     }
 }
 
-impl<T: Tree> Tree for Box<T> {
-    fn write(&self, text: &mut String) {
-        T::write(self, text);
-    }
+macro_rules! pointers {
+    ($($pointer:ident)*) => {$(
+        impl<T: Tree> Tree for $pointer<T> {
+            fn write(&self, text: &mut String) {
+                T::write(self, text);
+            }
 
-    fn read(text: &mut &str) -> Option<Self> {
-        T::read(text).map(Box::new)
-    }
+            fn read(text: &mut &str) -> Option<Self> {
+                T::read(text).map($pointer::new)
+            }
 
-    fn each<'a>(&'a self, visit: &mut dyn FnMut(&'a dyn Any)) {
-        T::each(self, visit);
-    }
+            fn each<'a>(&'a self, visit: &mut dyn FnMut(&'a dyn Any)) {
+                T::each(self, visit);
+            }
+        }
+    )*};
 }
+
+pointers!(Box Arc);
 
 macro_rules! collections {
     ($($collection:ident: $from_vec:expr;)*) => {$(

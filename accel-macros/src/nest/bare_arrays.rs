@@ -2,23 +2,25 @@
 //!
 //! Only rustc knows which is meant, and it refuses a wrong guess. The array is then no longer moved.
 
+use accel_compiler::source::builtin;
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprForLoop, Ident, Pat, parse_quote_spanned};
 
 use super::expr::operator;
+use super::names::Outside;
 use super::spans::ends;
 use crate::place::{Place, peel, peel_mut};
 
-#[derive(Default)]
-pub(super) struct SpellOut {
+pub(super) struct SpellOut<'a> {
+    outside: &'a dyn Outside,
     /// The names bound so far, which are taken to be the nest's own.
     own: Vec<Ident>,
     /// In a `serial` block, a constant table is a value, and yields values.
     keeps_constants: bool,
 }
 
-impl VisitMut for SpellOut {
+impl VisitMut for SpellOut<'_> {
     fn visit_expr_for_loop_mut(&mut self, each: &mut ExprForLoop) {
         self.header(&mut each.expr, &each.pat, &each.body);
         visit_mut::visit_expr_for_loop_mut(self, each);
@@ -29,9 +31,13 @@ impl VisitMut for SpellOut {
     }
 }
 
-impl SpellOut {
-    pub(super) fn in_serial(code: &mut Expr) {
-        SpellOut { own: Vec::new(), keeps_constants: true }.visit_expr_mut(code);
+impl<'a> SpellOut<'a> {
+    pub(super) fn new(outside: &'a dyn Outside) -> SpellOut<'a> {
+        SpellOut { outside, own: Vec::new(), keeps_constants: false }
+    }
+
+    pub(super) fn in_serial(code: &mut Expr, outside: &'a dyn Outside) {
+        SpellOut { keeps_constants: true, ..SpellOut::new(outside) }.visit_expr_mut(code);
     }
 
     /// What an adapter is called on is no array.
@@ -59,13 +65,18 @@ impl SpellOut {
                 _ => {}
             },
             bare => {
-                let is_changed = changes(body, pattern);
-                let is_outer = |place: &Place| {
-                    place.root.as_ref().is_none_or(|root| !self.own.contains(root))
-                        && !(self.keeps_constants && place.is_capitalised() && !is_changed)
+                let Some(place) =
+                    Place::new(bare).filter(|it| it.root.as_ref().is_none_or(|root| !self.own.contains(root)))
+                else {
+                    return;
                 };
-                if let Some(Place { expr: array, .. }) = Place::new(bare).filter(is_outer) {
-                    let (_, span) = ends(&array);
+                let (declaration, writes) = (self.outside.declaration(&place.name), Writes::in_loop(body, pattern));
+                let is_changed =
+                    writes.found || (writes.is_passed || writes.has_method) && declaration.starts_with("& mut");
+                // In a header, the type of what stays bare decides.
+                let is_unclear = declaration.contains("Range") || writes.has_method && !self.keeps_constants;
+                if is_changed || !(is_unclear || self.keeps_constants && place.is_capitalised()) {
+                    let (array, span) = (&place.expr, ends(&place.expr).1);
                     let method = Ident::new(if is_changed { "iter_mut" } else { "iter" }, span);
                     *bare = parse_quote_spanned!(span=> #array.#method());
                 }
@@ -74,22 +85,26 @@ impl SpellOut {
     }
 }
 
-/// Whether `body` may write through a name in `pattern`.
-fn changes(body: &Block, pattern: &Pat) -> bool {
-    let mut writes = Writes::default();
-    writes.follow(pattern);
-    writes.visit_block(body);
-    writes.found
-}
-
+/// What the body of a loop does with its item.
 #[derive(Default)]
 struct Writes {
     /// The names that may refer to an item, or to a part of one.
     references: Vec<Ident>,
+    /// Whether it writes through one of them.
     found: bool,
+    /// Whether it passes one to a function, or calls a method of the user's on one. Either may write.
+    is_passed: bool,
+    has_method: bool,
 }
 
 impl Writes {
+    fn in_loop(body: &Block, pattern: &Pat) -> Writes {
+        let mut writes = Writes::default();
+        writes.follow(pattern);
+        writes.visit_block(body);
+        writes
+    }
+
     fn follow(&mut self, pattern: &Pat) {
         struct Bound<'a>(&'a mut Vec<Ident>);
         impl Visit<'_> for Bound<'_> {
@@ -132,11 +147,21 @@ impl Visit<'_> for Writes {
             Expr::ForLoop(each) if self.is_reference(&each.expr) => self.follow(&each.pat),
             Expr::Assign(assign) => self.note(&assign.left, false),
             Expr::Binary(update) if matches!(operator(&update.op), Some((_, true))) => self.note(&update.left, false),
-            Expr::MethodCall(call) if call.method == "iter_mut" => self.note(&call.receiver, true),
+            Expr::MethodCall(call) if builtin::mutates(&call.method.to_string(), call.args.len()) => {
+                self.note(&call.receiver, true)
+            }
+            Expr::MethodCall(call) if builtin::families(&call.method.to_string(), call.args.len()).is_empty() => {
+                let is_conversion = ["as_", "to_"].iter().any(|prefix| call.method.to_string().starts_with(prefix));
+                let mut receiver = Writes { references: self.references.clone(), ..Writes::default() };
+                receiver.note(&call.receiver, true);
+                self.has_method |= receiver.found && !is_conversion;
+                self.is_passed |= call.args.iter().any(|argument| self.is_reference(argument));
+            }
             Expr::Reference(borrow) if borrow.mutability.is_some() => self.note(&borrow.expr, false),
             Expr::Call(call) if crate::tokens::spelling(&call.func).ends_with("mem::swap") => {
                 call.args.iter().for_each(|reference| self.note(reference, true))
             }
+            Expr::Call(call) => self.is_passed |= call.args.iter().any(|argument| self.is_reference(argument)),
             _ => {}
         }
         visit::visit_expr(self, expr);

@@ -1,217 +1,204 @@
-//! Lowers calls: of methods, constructors and routines.
+//! Lowers calls by path: of routines, associated functions, constructors and built-in functions.
 
-use accel_compiler::ir::{Op, Type};
-use accel_compiler::source::{ComplexOp, Expr as Tree};
-use quote::{quote, quote_spanned};
-use syn::{Expr, ExprCall, ExprMethodCall, Result};
+use accel_compiler::source::{Expr as Tree, Hint, Hole, OPTION};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprCall, Result};
 
-use super::builtin::{self, Callee, Owner, means};
-use super::lower::{Lowerer, refuse};
-use super::spans::{ends, wrap};
-use crate::place::{peel, peel_mut};
-use crate::tokens::{runtime, spelling};
-
-/// Each with the number of its arguments.
-const COMPLEX_METHODS: [(&str, usize, ComplexOp); 8] = [
-    ("conj", 0, ComplexOp::Conj),
-    ("inv", 0, ComplexOp::Inv),
-    ("norm_sqr", 0, ComplexOp::NormSqr),
-    ("norm", 0, ComplexOp::Norm),
-    ("l1_norm", 0, ComplexOp::L1Norm),
-    ("arg", 0, ComplexOp::Arg),
-    ("scale", 1, ComplexOp::Scale),
-    ("unscale", 1, ComplexOp::Unscale),
-];
-const FLOAT_CONSTANTS: [&str; 8] =
-    ["nan", "infinity", "neg_infinity", "neg_zero", "min_value", "max_value", "min_positive_value", "epsilon"];
-
-/// What to write instead of a method that a nest lacks.
-fn advice(method: &str) -> &'static str {
-    match method {
-        "map" | "filter" | "iter" | "iter_mut" | "into_iter" | "zip" | "rev" | "enumerate" | "step_by" => {
-            "use the iterator at once, in a `for` or with `sum` or `fold`"
-        }
-        "min" | "max" | "min_by" | "max_by" | "find" | "position" | "reduce" | "collect" | "dot" | "mapv" | "fill"
-        | "copy_from_slice" | "contains" => "write a `for` loop",
-        "get" | "get_mut" | "get_unchecked" | "uget" | "row" | "column" | "slice" | "first" | "last" => {
-            "index the array"
-        }
-        "swap" => "write `(a[i], a[j]) = (a[j], a[i])`",
-        "clone" => "write the value itself, or `*` before a reference",
-        "push" | "insert" | "extend" => "make the array long enough before the loop, and index it",
-        "partial_cmp" | "cmp" | "total_cmp" => "compare with `<` and `==`",
-        _ if method.starts_with("checked_") || method.starts_with("overflowing_") => {
-            "test the operands, or use a `wrapping_` or `saturating_` method"
-        }
-        _ => "call it before the loop, or make it a free function with `#[offload(routine)]`",
-    }
-}
+use super::callee::{Builtin, Callee, Meaning, Owner};
+use super::lower::{Lowerer, Pass, refuse};
+use super::spans::ends;
+use crate::place::{Place, peel};
+use crate::tokens::{probes, spelling};
 
 impl Lowerer<'_> {
-    /// `None` if `expr` is not a call.
-    pub(super) fn call(&mut self, expr: &mut Expr) -> Result<Option<Tree>> {
-        for lower in [Self::size, Self::conversion, Self::consumed_iterator] {
-            if let Some(tree) = lower(self, expr)? {
-                return Ok(Some(tree));
-            }
+    pub(super) fn call(&mut self, expr: &mut Expr) -> Result<Tree> {
+        let Expr::Call(call) = expr else { unreachable!("the caller matched a call") };
+        let outer = self.names.outer_place(&call.func);
+        let is_variable = |place: &Place| place.root_name().is_some_and(|root| self.names.outside.is_local(&root));
+        if let Some(Place { name, .. }) = outer.clone().filter(is_variable) {
+            let help = "write the closure inside the nest, or a function with `#[offload(routine)]`";
+            return refuse(
+                &call.func,
+                format!("`{name}` is a variable from outside, whose code a nest cannot see\nhelp: {help}"),
+            );
         }
-        Ok(Some(match expr {
-            _ if let Some(op) = builtin::operation(expr) => Tree::Op(op, self.operands(expr, op)?),
-            Expr::MethodCall(call) if call.method == "sin_cos" && call.args.is_empty() => {
-                let operands = self.operands(expr, Op::Sin)?;
-                self.with_temporaries(operands, |angle| {
-                    Tree::Tuple([Op::Sin, Op::Cos].map(|op| Tree::Op(op, angle.to_vec())).into())
-                })
+        let Some(callee) = outer.and_then(|_| Callee::of(&call.func)) else {
+            let function = self.used(&mut call.func, super::places::Usage::Shared)?;
+            return Ok(Tree::Apply(function.into(), self.arguments(call)?));
+        };
+        let lends = |argument: &Expr| matches!(peel(argument), Expr::Reference(borrow) if borrow.mutability.is_some());
+        let is_swap =
+            spelling(&call.func).ends_with("mem::swap") || callee.is("mem", "swap") && call.args.iter().all(lends);
+        match (callee.meaning(call.args.len()), &callee.owner) {
+            _ if is_swap && call.args.len() == 2 => self.swap(call),
+            _ if callee.is("array", "from_fn") && call.args.len() == 1 => {
+                let function = self.argument(&mut call.args[0], Some(1))?;
+                self.means(call, quote!(::core::array::from_fn));
+                Ok(Tree::Tabulate(function.into(), self.length_of(expr)))
             }
-            Expr::MethodCall(call) => self.method(call)?,
-            Expr::Call(_) => self.function(expr)?,
-            Expr::Macro(_) => self.macro_call(expr)?,
-            _ => return Ok(None),
-        }))
-    }
-
-    /// Of a call of a built-in method, which is available wherever `op` is.
-    fn operands(&mut self, expr: &mut Expr, op: Op) -> Result<Vec<Tree>> {
-        let may_be_reference = matches!(expr, Expr::MethodCall(call) if self.may_be_reference(&call.receiver));
-        let operands = self.all(builtin::operands(expr))?;
-        if let (Expr::MethodCall(call), true) = (&mut *expr, may_be_reference) {
-            builtin::dereference(&mut call.receiver, &call.method);
-        }
-        builtin::prove(expr, op);
-        Ok(operands)
-    }
-
-    pub(super) fn may_be_reference(&mut self, expr: &Expr) -> bool {
-        match peel(expr) {
-            Expr::Path(path) => path
-                .path
-                .get_ident()
-                .and_then(|name| self.names.resolve(name))
-                .is_none_or(|local| local.may_be_reference),
-            Expr::Binary(_)
-            | Expr::Unary(_)
-            | Expr::Lit(_)
-            | Expr::Cast(_)
-            | Expr::Index(_)
-            | Expr::MethodCall(_)
-            | Expr::Call(_) => false,
-            _ => true,
+            (Some(Meaning { builtin: Builtin::Constant, paths: Some([meant, _]) }), _) => {
+                let (probes, written) = (probes(), expr.clone());
+                let Expr::Call(ExprCall { func, .. }) = &written else { unreachable!("it is a call") };
+                let constant = self.hoisted(expr, true, None);
+                self.typed(expr, |value| quote!(#probes::like(&[#value, #probes::same(#meant, #func)()][0]).0));
+                Ok(constant)
+            }
+            (None, _) if callee.name.to_string().starts_with(char::is_uppercase) => self.constructor(expr, &callee),
+            (None, None) => self.free_routine(expr),
+            (None, Some(Owner::Trait(_))) => {
+                refuse(&call.func, format!("a nest cannot call `{}`: call it before the loop", spelling(&call.func)))
+            }
+            (meaning, _) => self.associated(expr, &callee, meaning),
         }
     }
 
-    fn method(&mut self, call: &mut ExprMethodCall) -> Result<Tree> {
-        let (runtime, name, arguments) = (runtime(), call.method.to_string(), call.args.len());
-        if let Some((.., op)) = COMPLEX_METHODS.iter().find(|(known, count, _)| *known == name && *count == arguments) {
-            let operands = self.all(std::iter::once(&mut *call.receiver).chain(&mut call.args))?;
-            match op {
-                // These two take `self`.
-                ComplexOp::Norm | ComplexOp::Arg => builtin::dereference(&mut call.receiver, &call.method),
-                _ => builtin::dereference_and_prove(&mut call.receiver, &call.method),
-            }
-            wrap(&mut call.receiver, |receiver| quote!(#runtime::probe::complex(#receiver)));
-            return Ok(Tree::Complex(*op, operands));
-        }
-        if let ("contains", 1, Expr::Range(range)) = (name.as_str(), arguments, peel_mut(&mut call.receiver)) {
-            let range = self.range(range, Self::expr)?;
-            let (mut operands, mut comparisons) = (Vec::new(), Vec::new());
-            for (end, comparison) in [(range.start, Op::Ge), (range.end, if range.inclusive { Op::Le } else { Op::Lt })]
-            {
-                comparisons.extend(end.is_some().then_some(comparison));
-                operands.extend(end.map(|end| *end));
-            }
-            operands.push(self.expr(&mut call.args[0])?);
-            builtin::prove_unshadowed(&mut call.receiver, &call.method);
-            return Ok(self.with_temporaries(operands, |operands| {
-                let (value, ends) = operands.split_last().expect("the value was pushed");
-                let tests =
-                    comparisons.iter().zip(ends).map(|(op, end)| Tree::Op(*op, vec![value.clone(), end.clone()]));
-                tests.reduce(|above, below| Tree::branch(above, below, Tree::Truth(false))).unwrap_or(Tree::Truth(true))
-            }));
-        }
-        refuse(&call.method, format!("a nest cannot call the method `{name}`: {}", advice(&name)))
+    fn arguments(&mut self, call: &mut ExprCall) -> Result<Vec<Tree>> {
+        call.args.iter_mut().map(|argument| self.argument(argument, None)).collect()
+    }
+
+    /// Makes the typed copy of the call compile only if its function is `meant`.
+    pub(super) fn means(&self, call: &mut ExprCall, meant: TokenStream) {
+        let probes = probes();
+        self.typed(&mut call.func, |written| quote!(#probes::same(#meant, #written)));
     }
 
     /// `mem::swap(a, b)`.
     fn swap(&mut self, call: &mut ExprCall) -> Result<Tree> {
-        let (runtime, references) = (runtime(), self.all(&mut call.args)?);
-        means(call, quote!(::core::mem::swap));
-        wrap(&mut call.args[0], |first| quote!(#runtime::probe::swapped(#first)));
+        let (probes, references) = (probes(), self.all(&mut call.args)?);
+        self.means(call, quote!(::core::mem::swap));
+        self.typed(&mut call.args[0], |first| quote!(#probes::swapped(#first)));
         self.assignments += 1;
         Ok(self.with_temporaries(references, |references| {
             let [a, b] = [0, 1].map(|side| Tree::Deref(references[side].clone().into()));
-            Tree::Assign(Tree::Tuple(vec![a.clone(), b.clone()]).into(), None, Tree::Tuple(vec![b, a]).into())
+            Tree::Assign(Tree::Tuple(vec![a.clone(), b.clone()]).into(), Tree::Tuple(vec![b, a]).into())
         }))
     }
 
-    fn function(&mut self, expr: &mut Expr) -> Result<Tree> {
+    fn free_routine(&mut self, expr: &mut Expr) -> Result<Tree> {
         let Expr::Call(call) = expr else { unreachable!("the caller matched a call") };
-        let Some(Callee { name, owner, .. }) = Callee::of(call) else {
-            return refuse(&call.func, "a nest calls functions only by name: write one with `#[offload(routine)]`");
+        let (site, end) = (self.site(call, || spelling(&call.func)), ends(call).1);
+        let (arguments, probe) = (self.arguments(call)?, self.probe());
+        if let (Pass::Typed, path, args) = (self.pass, peel(&call.func), &call.args) {
+            let identified = quote_spanned!(ends(path).1=> #path::offload_routine(#probe, #path));
+            *expr = Expr::Verbatim(quote_spanned!(end=> #identified(#args)));
+        }
+        Ok(Tree::Call(self.question(quote!(#probe.routine()), Hole::Unknown), arguments, site, None))
+    }
+
+    /// Ties a new probe to the function of a call, and to its result.
+    fn tie_call(&mut self, expr: &mut Expr) -> TokenStream {
+        let (probes, probe) = (probes(), self.probe());
+        if let Expr::Call(call) = expr {
+            self.typed(&mut call.func, |function| quote!(#probes::left(#probe, #function)));
+        }
+        self.typed(expr, |result| quote!(#probes::second(#probe, #result)));
+        probe
+    }
+
+    /// A capital names a tuple struct or a variant, or else a routine. Each has a namesake that a pattern can name.
+    fn constructor(&mut self, expr: &mut Expr, callee: &Callee) -> Result<Tree> {
+        let Expr::Call(call) = expr else { unreachable!("the caller matched a call") };
+        let (site, path) = (self.site(call, || spelling(&call.func)), peel(&call.func).clone());
+        let is_known = callee.name == "Some" || callee.name == "Axis";
+        let arguments = if is_known { self.all(&mut call.args)? } else { self.arguments(call)? };
+        let (probes, namesake, call) = (probes(), self.probe(), self.tie_call(expr));
+        self.afterwards.extend(quote!(if let #path { .. } = #probes::any(#namesake) {}));
+        let hint = match callee.name.to_string().as_str() {
+            "Some" => Hint::Likely(Hole::Variant(&OPTION, None, 1)),
+            "Axis" => Hint::AXIS,
+            _ => Hint::Likely(Hole::Unknown),
         };
-        let lends = |argument: &Expr| matches!(peel(argument), Expr::Reference(borrow) if borrow.mutability.is_some());
-        let is_swap = spelling(&call.func).ends_with("mem::swap") || name == "swap" && call.args.iter().any(lends);
-        if is_swap && call.args.len() == 2 {
-            return self.swap(call);
-        }
-        if ["Some", "Ok", "Err"].iter().any(|variant| name == variant) {
-            return refuse(&call.func, "a nest cannot make an `Option` or a `Result`: use a tuple with a `bool`");
-        }
-        let Some(owner) = owner else { return self.routine(expr) };
-        let (runtime, text) = (runtime(), name.to_string());
-        let spelled = if let Owner::Type(ty) = &owner { Type::named(&ty.to_string()) } else { None };
-        let numbers = quote!(#runtime::num_traits);
-        let meant = match (text.as_str(), call.args.len()) {
-            ("zero", 0) => quote!(#numbers::Zero::zero),
-            ("one", 0) => quote!(#numbers::One::one),
-            ("from", 1) => quote!(::core::convert::From::from),
-            ("from_bits", 1) if spelled == Some(Type::F32) => quote!(<::core::primitive::f32>::from_bits),
-            ("from_bits", 1) if spelled == Some(Type::F64) => quote!(<::core::primitive::f64>::from_bits),
-            ("new" | "from_polar", 2) | ("cis", 1) | ("i", 0) => quote!(#runtime::Complex::#name),
-            (text, 0) if FLOAT_CONSTANTS.contains(&text) => quote!(#numbers::Float::#name),
-            (text, 0) if text.starts_with(char::is_uppercase) => quote!(#numbers::FloatConst::#name),
-            _ => {
-                return refuse(
-                    &call.func,
-                    format!(
-                        "a nest cannot call `{}`: call it before the loop, or make it a free function with `#[offload(routine)]`",
-                        spelling(&call.func)
-                    ),
+        let answer = quote_spanned!(path.span()=> #call.constructor(#namesake, #call.result().contents()));
+        Ok(Tree::Call(self.hole(answer, hint), arguments, site, None))
+    }
+
+    /// `Owner::name(..)`, which is a routine if it has a sibling, and else must have the built-in `meaning`.
+    fn associated(&mut self, expr: &mut Expr, callee: &Callee, meaning: Option<Meaning>) -> Result<Tree> {
+        let Expr::Call(call) = expr else { unreachable!("the caller matched a call") };
+        let (site, span) = (self.site(call, || spelling(&call.func)), call.func.span());
+        let is_of_numbers = matches!(meaning, Some(Meaning { builtin: Builtin::Op(_) | Builtin::From, .. }))
+            || callee.spelled_type().is_some();
+        let arguments = if is_of_numbers { self.all(&mut call.args)? } else { self.arguments(call)? };
+        let (call, tied, found) = self.prove_path(expr, callee, meaning.as_ref());
+        let hint = Hint::Number(callee.spelled_type());
+        let result = match meaning.as_ref().map(|meaning| &meaning.builtin) {
+            Some(Builtin::Made) => self.hole(quote_spanned!(span=> #call.result().shape()), hint),
+            Some(Builtin::From) => {
+                let (probes, pair, value) = (probes(), self.probe(), &tied[0]);
+                self.afterwards.extend(
+                    quote!(#probes::left(#pair, #value); #probes::second(#pair, #probes::any(#call.result()));),
                 );
+                // A routine of this name says nothing about `From`.
+                let conversion = found.as_ref().map_or(pair.clone(), |found| quote!(#found.if_built_in(#pair)));
+                self.hole(quote_spanned!(span=> #conversion.conversion()), hint)
             }
+            _ => 0,
         };
-        means(call, meant);
-        let mut operands = self.all(&mut call.args)?;
-        Ok(match text.as_str() {
-            "zero" | "one" => Tree::Convert(Tree::Truth(text == "one").into(), self.probed(expr, spelled)),
-            "from" => Tree::Convert(operands.remove(0).into(), self.probed(expr, spelled)),
-            "from_bits" => {
-                Tree::Op(if spelled == Some(Type::F32) { Op::F32FromBits } else { Op::F64FromBits }, operands)
-            }
-            "new" => Tree::Complex(ComplexOp::New, operands),
-            "from_polar" => Tree::Complex(ComplexOp::FromPolar, operands),
-            "cis" => Tree::Complex(ComplexOp::Cis, operands),
-            _ => self.hoisted(expr, true, None),
+        let name = callee.name.to_string();
+        let built_in = |operands: &[Tree]| {
+            Some(match meaning.as_ref()?.builtin {
+                Builtin::Op(op) => Tree::Op(op, operands.to_vec()),
+                Builtin::Complex(op) => Tree::Complex(op, operands.to_vec()),
+                Builtin::From => Tree::Convert(operands[0].clone().into(), result),
+                Builtin::Made | Builtin::Constant => Tree::Made(name.clone(), result),
+            })
+        };
+        let Some(found) = found else {
+            return Ok(built_in(&arguments).expect("a foreign trait's function is built in"));
+        };
+        let is_likely_routine = meaning.is_none() || name == "new" && !site.name.contains("Complex");
+        let hole =
+            self.question(quote!(#found.function()), if is_likely_routine { Hole::Unknown } else { Hole::Builtin });
+        Ok(match meaning {
+            Some(_) => self.with_temporaries(arguments, |operands| {
+                Tree::Call(hole, operands.to_vec(), site, built_in(operands).map(Box::new))
+            }),
+            None => Tree::Call(hole, arguments, site, None),
         })
     }
 
-    fn routine(&mut self, expr: &mut Expr) -> Result<Tree> {
-        let (site, arguments_end) = (self.site(expr, String::new()), ends(expr).1);
-        let Expr::Call(ExprCall { func, args, .. }) = expr else { unreachable!("the caller matched a call") };
-        let name = spelling(func);
-        let is_variable = |root: String| self.names.outside.is_local(&root);
-        if crate::place::Place::new(func).and_then(|place| place.root_name()).is_some_and(is_variable)
-            || self.names.outer_place(func).is_none()
+    /// Has rustc confirm what a call by path means. Its arguments are lowered already.
+    ///
+    /// Returns its probe, values of its arguments' types, and unless it can only be built in, the probe for what was found.
+    pub(super) fn prove_path(
+        &mut self,
+        expr: &mut Expr,
+        callee: &Callee,
+        meaning: Option<&Meaning>,
+    ) -> (TokenStream, Vec<TokenStream>, Option<TokenStream>) {
+        let Expr::Call(written) = expr else { unreachable!("the caller matched a call") };
+        let (function, arguments) = (written.func.to_token_stream(), self.tie_arguments(&mut written.args));
+        if let (None | Some(Owner::Trait(_)), Some([meant, _])) =
+            (&callee.owner, meaning.and_then(|it| it.paths.clone()))
         {
-            return refuse(
-                func,
-                format!("`{name}` is a variable, and a nest can call only functions with `#[offload(routine)]`"),
+            self.means(written, meant);
+            return (self.tie_call(expr), arguments, None);
+        }
+        let (probes, call, found) = (probes(), self.tie_call(expr), self.probe());
+        let mut sibling = callee.sibling().into_token_stream();
+        if let Some(own) = self
+            .own_trait_with(&callee.name)
+            .filter(|_| matches!(&callee.owner, Some(Owner::Type(ty)) if ty.to_string() == "Self"))
+        {
+            let (name, hidden) = (&callee.name, crate::tokens::sibling_of(&callee.name));
+            self.afterwards.extend(quote!(#probes::same(<Self as #own>::#name, #function);));
+            sibling = quote!(<Self as #own>::#hidden);
+        }
+        if self.pass == Pass::Typed {
+            self.fences.path(
+                callee,
+                meaning,
+                super::fences::Call { probe: &call, found: &found, arguments: &arguments },
+                sibling,
             );
         }
-        let arguments = args.iter_mut().map(|argument| self.shared(argument)).collect::<Result<_>>()?;
-        let (hole, probe) = self.hole(quote!(routine), None);
-        let path = peel(func);
-        let identified = quote_spanned!(ends(path).1=> #path::offload_routine(#probe, #path));
-        *expr = Expr::Verbatim(quote_spanned!(arguments_end=> #identified(#args)));
-        Ok(Tree::Call(hole, arguments, accel_compiler::source::Site { name, ..site }))
+        (call, arguments, Some(found))
+    }
+
+    /// The trait whose `impl` this routine is in, if that has a function of this name.
+    pub(super) fn own_trait_with(&self, name: &syn::Ident) -> Option<syn::Path> {
+        self.routine?.own_trait.filter(|own| own.functions.contains(name)).map(|own| own.path.clone())
     }
 }

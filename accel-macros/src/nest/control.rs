@@ -1,14 +1,17 @@
 //! Lowers blocks, `let`, `if`, loops and jumps.
 
-use accel_compiler::source::{Expr as Tree, Pattern, Sequence};
+use accel_compiler::source::{Arm, Expr as Tree, Hole, OPTION, Pattern, Site};
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit::Visit;
-use syn::{Attribute, Block, Expr, ExprForLoop, Label, Lifetime, Pat, Result, Stmt, parse_quote};
+use syn::{Attribute, BinOp, Block, Expr, ExprForLoop, Label, Lifetime, Pat, Result, Stmt, parse_quote};
 
 use super::expr::unsupported;
-use super::iterators::has_stages;
-use super::lower::{Lowerer, Mode, refuse};
+use super::lower::{Lowerer, Pass, refuse};
+use super::places::Usage;
 use crate::directive::{self, Directive};
+use crate::place::peel_mut;
+use crate::tokens::{probes, runtime, spelling};
 
 /// The label of a routine's body.
 pub(super) const RETURN: usize = 0;
@@ -74,6 +77,27 @@ fn annotated_name(local: &syn::Local) -> Option<syn::Ident> {
     }
 }
 
+fn declaration(locals: Vec<usize>) -> Tree {
+    Tree::Let(Pattern::All(locals.into_iter().map(|local| Pattern::Bind(local, Pattern::Any.into())).collect()), None)
+}
+
+/// `tree`, in a block that has the locals that its condition binds.
+fn declaring(tested: Vec<usize>, tree: Tree) -> Tree {
+    if tested.is_empty() { tree } else { Tree::Block(vec![declaration(tested), tree]) }
+}
+
+/// Whether its items are those of a range, which are primitive.
+fn has_numbers(source: &Tree) -> bool {
+    match source {
+        Tree::Method(call) => {
+            call.hole.is_none()
+                && ["rev", "step_by", "skip", "take"].contains(&call.name.as_str())
+                && has_numbers(&call.receiver)
+        }
+        _ => matches!(source, Tree::Range(_)),
+    }
+}
+
 impl Lowerer<'_> {
     pub(super) fn control(&mut self, expr: &mut Expr) -> Result<Tree> {
         match expr {
@@ -83,29 +107,44 @@ impl Lowerer<'_> {
                 let body = self.inside(block.label.as_ref(), Some(leave), None, &mut block.block)?;
                 Ok(Tree::scope(leave, body))
             }
-            Expr::If(syn::ExprIf { cond, then_branch, else_branch, .. }) if let Expr::Let(test) = &**cond => {
+            Expr::Unsafe(block) => self.block(&mut block.block),
+            Expr::If(syn::ExprIf { cond, then_branch, else_branch, .. })
+                if let Expr::Let(test) = &**cond
+                    && self.is_for_host(&test.expr, &[&test.pat]) =>
+            {
                 let (pattern, value) = (&test.pat, &test.expr);
                 let otherwise = else_branch.as_ref().map_or(parse_quote!({}), |(_, otherwise)| (**otherwise).clone());
                 *expr = parse_quote!(match #value { #pattern => #then_branch, _ => #otherwise });
                 self.control(expr)
             }
             Expr::If(branch) => {
-                let (condition, then) = (self.expr(&mut branch.cond)?, self.block(&mut branch.then_branch)?);
+                let mut tested = Vec::new();
+                let (condition, then) = self.scoped(|this| {
+                    Ok((this.condition(&mut branch.cond, &mut tested)?, this.block(&mut branch.then_branch)?))
+                })?;
                 let otherwise =
                     branch.else_branch.as_mut().map_or(Ok(Tree::UNIT), |(_, otherwise)| self.expr(otherwise))?;
-                Ok(Tree::branch(condition, then, otherwise))
+                Ok(declaring(tested, Tree::branch(condition, then, otherwise)))
             }
             Expr::Match(choice) => self.choice(choice),
-            Expr::ForLoop(each) if has_stages(&each.expr) => {
-                let (pipeline, leave) = (self.pipeline(&mut each.expr)?, self.label());
-                let (pattern, body) = self.iteration(each, true, Some(leave))?;
-                let body = Tree::Block(vec![Tree::Let(pattern, Some(pipeline.output.clone().into())), body]);
-                Ok(Tree::scope(leave, pipeline.each(body)))
-            }
+            Expr::Try(attempt) => match self.function {
+                Some(function) => self.attempt(&mut attempt.expr, function),
+                None => refuse(
+                    expr,
+                    "a nest cannot return from the function by `?`\nhelp: set a flag, as in `failed = true`, or call a routine",
+                ),
+            },
             Expr::ForLoop(each) => {
-                let (sequence, leave) = (self.sequence(&mut each.expr, false)?, self.label());
+                let (site, leave) = (self.site(&each.expr, || spelling(&each.expr)), self.label());
+                let source = match peel_mut(&mut each.expr) {
+                    Expr::Reference(borrow) if borrow.mutability.is_some() => {
+                        Tree::Lend(self.used(&mut borrow.expr, Usage::Mutated)?.into())
+                    }
+                    Expr::Reference(borrow) => Tree::Borrow(self.used(&mut borrow.expr, Usage::Shared)?.into()),
+                    source => self.used(source, Usage::Shared)?,
+                };
                 let may_break = self.targets.len() >= self.header_loops;
-                self.for_each(each, sequence, may_break.then_some(leave)).map(|tree| Tree::scope(leave, tree))
+                self.for_each(each, (source, site), may_break.then_some(leave)).map(|tree| Tree::scope(leave, tree))
             }
             Expr::While(repeat) => self.open_loop(repeat.label.as_ref(), Some(&mut repeat.cond), &mut repeat.body),
             Expr::Loop(repeat) => self.open_loop(repeat.label.as_ref(), None, &mut repeat.body),
@@ -121,15 +160,54 @@ impl Lowerer<'_> {
                 ),
                 None => refuse(jump, LEAVES),
             },
-            Expr::Return(_) if self.closures > 0 => {
-                refuse(expr, "in a nest, a closure cannot `return`: use `if` and `else`")
-            }
-            Expr::Return(jump) if self.mode == Mode::Routine => self.exit(RETURN, &mut jump.expr),
+            Expr::Return(jump) if let Some(function) = self.function => self.exit(function, &mut jump.expr),
             Expr::Return(_) => {
                 refuse(expr, "a nest cannot return from the function\nhelp: set a flag, as in `found = true`")
             }
             _ => unsupported(expr),
         }
+    }
+
+    /// Adds to `tested` the locals that its `let`s bind.
+    fn condition(&mut self, condition: &mut Expr, tested: &mut Vec<usize>) -> Result<Tree> {
+        match condition {
+            Expr::Let(test) => {
+                let (value, mut subject) = (self.subject(&mut test.expr, &[&test.pat])?, None);
+                let pattern = self.pattern(&test.pat, true, &mut subject)?;
+                self.tie_subject(&mut test.expr, subject);
+                tested.extend(pattern.locals());
+                Ok(Tree::Test(pattern, value.into()))
+            }
+            Expr::Binary(syn::ExprBinary { op: BinOp::And(_), .. }) => self.within_limits(condition, |this, both| {
+                let Expr::Binary(both) = both else { unreachable!("it was matched") };
+                Ok(Tree::branch(
+                    this.condition(&mut both.left, tested)?,
+                    this.condition(&mut both.right, tested)?,
+                    Tree::Truth(false),
+                ))
+            }),
+            _ => self.expr(condition),
+        }
+    }
+
+    /// `option?`, which leaves the routine or the closure with this label.
+    fn attempt(&mut self, option: &mut Expr, function: usize) -> Result<Tree> {
+        let (runtime, probes, value, local) = (runtime(), probes(), self.boxed(option)?, self.temporary());
+        self.typed(option, |option| quote!(#probes::option(#option)));
+        let [none, some] = [0, 1].map(|variant: usize| {
+            let answer = quote!(#runtime::source::Hole::Variant(&#runtime::source::OPTION, ::core::option::Option::None, #variant));
+            self.question(answer, Hole::Variant(&OPTION, None, variant))
+        });
+        let inside = Pattern::Record(
+            some,
+            Vec::new(),
+            Pattern::Parts(vec![Pattern::Bind(local, Pattern::Any.into())], None).into(),
+        );
+        let arms = [
+            (inside, Tree::Local(local)),
+            (Pattern::Any, Tree::Exit(function, Tree::Record(none, Vec::new(), None).into())),
+        ];
+        Ok(Tree::Match(value, arms.map(|(pattern, body)| Arm { pattern, guard: Tree::Truth(true), body }).into()))
     }
 
     fn exit(&mut self, label: usize, value: &mut Option<Box<Expr>>) -> Result<Tree> {
@@ -146,7 +224,7 @@ impl Lowerer<'_> {
             let mut statements = Vec::new();
             for stmt in &mut block.stmts {
                 statements.extend(this.line(stmt));
-                statements.push(this.statement(stmt)?);
+                statements.extend(this.statement(stmt)?);
             }
             if matches!(block.stmts.last(), Some(Stmt::Expr(_, Some(_)))) {
                 statements.push(Tree::UNIT);
@@ -155,20 +233,25 @@ impl Lowerer<'_> {
         })
     }
 
-    fn statement(&mut self, stmt: &mut Stmt) -> Result<Tree> {
+    fn statement(&mut self, stmt: &mut Stmt) -> Result<Vec<Tree>> {
         match stmt {
             Stmt::Local(local)
                 if let Some(name) = annotated_name(local)
                     && let Some((literal, probe)) =
                         local.init.as_ref().and_then(|init| self.bare_literal(&init.expr)) =>
             {
-                let (runtime, pattern) = (crate::tokens::runtime(), self.binding(&local.pat, false)?);
-                let copy = quote!(#local #runtime::probe::tie(#probe, #name));
-                *stmt = Stmt::Expr(Expr::Verbatim(copy), Some(Default::default()));
-                Ok(Tree::Let(pattern, Some(literal.into())))
+                let (probes, pattern) = (probes(), self.pattern(&local.pat, false, &mut None)?);
+                self.number_locals.extend(pattern.locals());
+                if self.pass == Pass::Typed {
+                    *stmt = Stmt::Expr(
+                        Expr::Verbatim(quote!(#local #probes::tie(#probe, #name))),
+                        Some(Default::default()),
+                    );
+                }
+                Ok(vec![Tree::Let(pattern, Some(literal.into()))])
             }
             Stmt::Local(local) => self.local(local),
-            Stmt::Expr(expr, _) => self.expr(expr),
+            Stmt::Expr(expr, _) => self.expr(expr).map(|tree| vec![tree]),
             Stmt::Macro(call) => {
                 let expr = Expr::Macro(syn::ExprMacro { attrs: call.attrs.clone(), mac: call.mac.clone() });
                 *stmt = Stmt::Expr(expr, call.semi_token);
@@ -178,52 +261,64 @@ impl Lowerer<'_> {
         }
     }
 
-    fn local(&mut self, local: &mut syn::Local) -> Result<Tree> {
+    fn local(&mut self, local: &mut syn::Local) -> Result<Vec<Tree>> {
         if let Some(misplaced) = local.attrs.iter().find(|attribute| directive::is_directive(attribute)) {
             return refuse(misplaced, "`atomic` goes on an update, or on a block of them");
         }
-        let (value, may_be_reference) = match &mut local.init {
-            Some(syn::LocalInit { diverge: Some((word, _)), .. }) => {
-                return refuse(word, "a nest cannot contain `let .. else`: use `match`");
-            }
-            Some(init) => {
-                let may_be_reference = self.may_be_reference(&init.expr);
-                (Some(self.boxed(&mut init.expr)?), may_be_reference)
-            }
-            None => (None, true),
+        let mut subject = None;
+        let Some(init) = &mut local.init else {
+            return Ok(vec![Tree::Let(self.pattern(&local.pat, false, &mut subject)?, None)]);
         };
-        Ok(Tree::Let(self.binding(&local.pat, may_be_reference)?, value))
+        let value = self.subject(&mut init.expr, &[&local.pat])?;
+        let otherwise = init.diverge.as_mut().map(|(_, otherwise)| self.expr(otherwise)).transpose()?;
+        let pattern = self.pattern(&local.pat, otherwise.is_some(), &mut subject)?;
+        if let (Pat::Type(typed), Some(_), Pass::Typed) = (&local.pat, &subject, self.pass) {
+            let (ty, value, whole) = (&typed.ty, &init.expr, crate::tokens::hidden("whole"));
+            *init.expr = Expr::Verbatim(quote!({ let #whole: #ty = #value; #whole }));
+        }
+        self.tie_subject(&mut init.expr, subject);
+        if let (Pattern::Bind(local, _), true) = (&pattern, self.is_number(&value)) {
+            self.number_locals.insert(*local);
+        }
+        Ok(match otherwise {
+            Some(otherwise) => vec![
+                declaration(pattern.locals()),
+                Tree::branch(Tree::Test(pattern, value.into()), Tree::UNIT, otherwise),
+            ],
+            None => vec![Tree::Let(pattern, Some(value.into()))],
+        })
     }
 
     pub(super) fn for_each(
         &mut self,
         each: &mut ExprForLoop,
-        sequence: Sequence,
+        (source, site): (Tree, Site),
         leave: Option<usize>,
     ) -> Result<Tree> {
-        let is_range = matches!(sequence, Sequence::Range(_));
-        let (pattern, body) = self.iteration(each, !is_range, leave)?;
-        Ok(Tree::For(pattern, sequence.into(), body.into(), Vec::new()))
-    }
-
-    fn iteration(
-        &mut self,
-        each: &mut ExprForLoop,
-        may_be_reference: bool,
-        leave: Option<usize>,
-    ) -> Result<(Pattern, Tree)> {
         self.scoped(|this| {
-            let (pattern, next) = (this.binding(&each.pat, may_be_reference)?, this.label());
-            Ok((pattern, Tree::scope(next, this.inside(each.label.as_ref(), leave, Some(next), &mut each.body)?)))
+            let mut prelude = TokenStream::new();
+            let (pattern, next) = (this.parameter(&mut each.pat, &mut prelude)?, this.label());
+            if let (Pattern::Bind(local, _), true) = (&pattern, has_numbers(&source)) {
+                this.number_locals.insert(*local);
+            }
+            let body = Tree::scope(next, this.inside(each.label.as_ref(), leave, Some(next), &mut each.body)?);
+            each.body.stmts.splice(
+                ..0,
+                (!prelude.is_empty()).then(|| Stmt::Expr(Expr::Verbatim(prelude), Some(Default::default()))),
+            );
+            Ok(Tree::For(pattern, source.into(), body.into(), Vec::new(), site))
         })
     }
 
     fn open_loop(&mut self, name: Option<&Label>, condition: Option<&mut Expr>, body: &mut Block) -> Result<Tree> {
-        let (leave, next) = (self.label(), self.label());
-        let condition = condition.map_or(Ok(Tree::Truth(true)), |condition| self.expr(condition))?;
-        let body = Tree::scope(next, self.inside(name, Some(leave), Some(next), body)?);
-        let step = Tree::branch(condition, body, Tree::Exit(leave, Tree::UNIT.into()));
-        Ok(Tree::scope(leave, Tree::Forever(step.into())))
+        let (leave, next, mut tested) = (self.label(), self.label(), Vec::new());
+        let step = self.scoped(|this| {
+            let condition =
+                condition.map_or(Ok(Tree::Truth(true)), |condition| this.condition(condition, &mut tested))?;
+            let body = Tree::scope(next, this.inside(name, Some(leave), Some(next), body)?);
+            Ok(Tree::branch(condition, body, Tree::Exit(leave, Tree::UNIT.into())))
+        })?;
+        Ok(Tree::scope(leave, Tree::Forever(declaring(tested, step).into())))
     }
 
     fn inside(

@@ -1,14 +1,17 @@
-//! Lowers literals, operators, casts, accesses and assignments.
+//! Lowers literals, operators, casts, struct literals and assignments.
 
 use accel_compiler::ir::{Op, Type};
-use accel_compiler::source::{self, Change, ComplexOp, Expr as Tree};
-use quote::quote;
-use syn::{BinOp, Expr, ExprBinary, ExprRange, ExprStruct, Lit, Member, RangeLimits, Result, UnOp};
+use accel_compiler::source::{self, Expr as Tree, Hint, Hole, Named, OPTION, Ordered, Tree as _};
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, ExprBinary, ExprRange, Lit, RangeLimits, Result, UnOp};
 
-use super::lower::{Lowerer, Mode, refuse};
-use super::spans::wrap;
+use super::lower::{Lowerer, Pass, refuse};
+use super::places::{Usage, field_name};
+use super::spans::{borrowed, ends};
 use crate::place::{peel, peel_mut};
-use crate::tokens::{runtime, spelling};
+use crate::tokens::{hidden, operator_type, probes, spelling};
 
 /// A number, negated or not, in decimal, with the type of its suffix.
 pub(super) fn literal_text(expr: &Expr) -> Option<(String, Option<Type>)> {
@@ -55,40 +58,20 @@ pub(crate) fn operator(op: &BinOp) -> Option<(Op, bool)> {
     find(&text).map(|op| (op, false)).or_else(|| Some((find(text.strip_suffix('=')?)?, true)))
 }
 
-/// The position of a field in a tuple or a `Complex`.
-pub(super) fn position(member: &Member) -> Result<usize> {
-    match member {
-        Member::Unnamed(field) => Ok(field.index as usize),
-        Member::Named(name) if name == "re" || name == "im" => Ok(usize::from(name == "im")),
-        Member::Named(_) => refuse(
-            member,
-            "a nest cannot hold a struct other than `Complex`\nhelp: keep each field in an array of its own, or name it from outside, as in `self.dx`",
-        ),
-    }
-}
-
-/// Whether it is spelled like `Mode::Fast`, and not like a constant.
-fn is_variant(expr: &Expr) -> bool {
-    let Expr::Path(syn::ExprPath { path, .. }) = peel(expr) else { return false };
-    let is_camel = |name: String| name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-    path.segments.len() > 1 && path.segments.iter().rev().take(2).all(|segment| is_camel(segment.ident.to_string()))
-}
-
 pub(super) fn unsupported<T>(expr: &Expr) -> Result<T> {
     let what = match expr {
-        Expr::Closure(_) => {
-            "a closure, but in `map`, `fold` and their like: write a function with `#[offload(routine)]`"
-        }
-        Expr::Let(_) => "`let` in this condition: use `match`, or an `if let` of its own",
-        Expr::Try(_) => "`?`: set a flag, as in `failed = true`, and return after the nest",
-        Expr::Unsafe(_) => "an `unsafe` block: index as usual, which costs nothing where it is provably in range",
+        Expr::Let(_) => "`let` here: it goes in the condition of an `if` or a `while`",
         Expr::Lit(_) => "text: use a number, or a byte such as `b'a'`",
-        Expr::Range(_) => "a range as a value: write it where it is used, in a `for`, a slice or `contains`",
-        Expr::Struct(_) => "a struct, but for `Complex`: use a tuple",
         Expr::Const(_) => "a `const` block: write a `const` item",
         _ => "this expression: evaluate it before the loop",
     };
     refuse(expr, format!("a nest cannot contain {what}"))
+}
+
+/// What fills a hole with the variant that `path` names. `method` is the probe's.
+pub(super) fn variant_named(path: &dyn quote::ToTokens, probe: &TokenStream, method: TokenStream) -> TokenStream {
+    let value = hidden("value");
+    quote_spanned!(path.span()=> #probe.#method(#probe.contents(), |#value| match #value { #path { .. } => true, _ => false }))
 }
 
 impl Lowerer<'_> {
@@ -103,13 +86,7 @@ impl Lowerer<'_> {
             if let Some((text, suffix)) = literal_text(expr) {
                 return Ok(Tree::Literal(text, this.probed(expr, suffix)));
             }
-            if let Some(place) = this.names.outer_place(expr) {
-                return Ok(this.copied(&place, expr));
-            }
-            if let Some(update) = this.reduction(expr)? {
-                return Ok(update);
-            }
-            this.call(expr)?.map_or_else(|| this.compound(expr), Ok)
+            this.reduction(expr)?.map_or_else(|| this.compound(expr), Ok)
         })
     }
 
@@ -122,83 +99,161 @@ impl Lowerer<'_> {
     }
 
     fn compound(&mut self, expr: &mut Expr) -> Result<Tree> {
+        let probes = probes();
+        if let Some(zip) = self.zip(expr)? {
+            return Ok(zip);
+        }
         Ok(match expr {
             _ if let Some(truth) = truth(expr) => Tree::Truth(truth),
-            Expr::Path(_) | Expr::Index(_) | Expr::Field(_) => self.place(expr, false)?,
-            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => self.place(expr, false)?,
-            Expr::Unary(unary) => Tree::Op(
-                if matches!(unary.op, UnOp::Neg(_)) { Op::Neg } else { Op::Not },
-                vec![self.expr(&mut unary.expr)?],
-            ),
-            Expr::Reference(borrow) if borrow.mutability.is_none() => self.shared(&mut borrow.expr)?,
-            Expr::Reference(borrow) => Tree::Lend(self.target(&mut borrow.expr)?),
-            Expr::Assign(assign) if let Some((literal, probe)) = self.bare_literal(&assign.right) => {
-                let (runtime, target, place) = (runtime(), self.target(&mut assign.left)?, assign.left.clone());
-                self.assignments += 1;
-                *expr = Expr::Verbatim(quote!({ #expr; if false { #runtime::probe::tie(#probe, #place); } }));
-                Tree::Assign(target, None, literal.into())
+            Expr::Path(_) | Expr::Index(_) | Expr::Field(_) => self.place(expr, Usage::Value)?,
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => self.place(expr, Usage::Value)?,
+            Expr::Unary(unary) => {
+                let (op, operand) =
+                    (if matches!(unary.op, UnOp::Neg(_)) { Op::Neg } else { Op::Not }, self.expr(&mut unary.expr)?);
+                if self.is_number(&operand) {
+                    return Ok(Tree::Op(op, vec![operand]));
+                }
+                let (hole, probe) = self.operator_hole(op.name(), unary.op.span());
+                self.typed(&mut unary.expr, |operand| quote!(#probes::only(#probe, #operand)));
+                Tree::Operator(op, vec![operand], hole)
             }
-            Expr::Assign(assign) => self.assign(&mut assign.left, None, &mut assign.right)?,
+            Expr::Reference(borrow) => {
+                let is_mutable = borrow.mutability.is_some();
+                let place = self.used(&mut borrow.expr, if is_mutable { Usage::Lent } else { Usage::Shared })?;
+                self.pass_on(&place);
+                if is_mutable { Tree::Lend(place.into()) } else { Tree::Borrow(place.into()) }
+            }
+            Expr::Assign(assign) if let Some((literal, probe)) = self.bare_literal(&assign.right) => {
+                let (target, place) = (self.used(&mut assign.left, Usage::Assigned)?, assign.left.clone());
+                self.assignments += 1;
+                if self.pass == Pass::Typed {
+                    *expr = Expr::Verbatim(quote!({ #expr; #probes::refer(#probe, &#place); }));
+                }
+                Tree::Assign(target.into(), literal.into())
+            }
+            Expr::Assign(assign) => {
+                let (value, target) = (self.boxed(&mut assign.right)?, self.used(&mut assign.left, Usage::Assigned)?);
+                self.assignments += 1;
+                Tree::Assign(target.into(), value)
+            }
             Expr::Binary(binary) => self.binary(binary)?,
             Expr::Cast(_) => self.cast(expr)?,
             Expr::Tuple(list) => Tree::Tuple(self.all(&mut list.elems)?),
             Expr::Array(list) => Tree::Array(self.all(&mut list.elems)?),
-            Expr::Repeat(list) => Tree::Repeat(self.boxed(&mut list.expr)?, self.probed(expr, None)),
-            Expr::Struct(literal) if literal.fields.len() == 2 && literal.rest.is_none() => {
-                let parts = self.complex_literal(literal)?;
-                let runtime = runtime();
-                wrap(expr, |literal| quote!(#runtime::probe::complex(#literal)));
-                parts
-            }
+            Expr::Repeat(list) => Tree::Repeat(self.boxed(&mut list.expr)?, self.length_of(expr)),
+            Expr::Range(range) => Tree::Range(self.range(range)?),
+            Expr::Struct(_) => self.record(expr)?,
+            Expr::Closure(closure) => self.closure(closure)?,
+            Expr::MethodCall(_) => self.method(expr)?,
+            Expr::Call(_) => self.call(expr)?,
+            Expr::Macro(_) => self.macro_call(expr)?,
             _ => self.control(expr)?,
         })
     }
 
-    fn binary(&mut self, binary: &mut ExprBinary) -> Result<Tree> {
-        if let Some((op, true)) = operator(&binary.op) {
-            return self.assign(&mut binary.left, Some(op), &mut binary.right);
+    /// Whether its type is sure to be primitive, so that no `impl` of the user's applies. That spares rustc a question.
+    pub(super) fn is_number(&self, tree: &Tree) -> bool {
+        match tree {
+            Tree::Literal(..) | Tree::Truth(_) => true,
+            Tree::Op(_, operands) => self.is_number(&operands[0]),
+            Tree::Convert(_, hole) => self.number_holes.contains(hole),
+            Tree::Local(local) => self.number_locals.contains(local),
+            Tree::Input(input) => self.inputs[*input].is_number,
+            _ => false,
         }
-        if let Some(variant) = [&binary.left, &binary.right].into_iter().find(|operand| is_variant(operand))
-            && matches!(binary.op, BinOp::Eq(_) | BinOp::Ne(_))
-        {
-            return refuse(
-                variant,
-                "a nest cannot compare enums: use `matches!` or `match`, or compare before the loop",
-            );
-        }
-        let (runtime, left) = (runtime(), self.expr(&mut binary.left)?);
-        let compares = matches!(operator(&binary.op), Some((Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge, _)));
-        let right = match compares.then(|| self.bare_literal(&binary.right)).flatten() {
-            Some((literal, probe)) => {
-                wrap(&mut binary.left, |left| quote!(#runtime::probe::tie(#probe, #left)));
-                literal
-            }
-            None => self.expr(&mut binary.right)?,
-        };
-        Ok(match operator(&binary.op) {
-            Some((op, _)) => Tree::Op(op, vec![left, right]),
-            None if matches!(binary.op, BinOp::And(_)) => Tree::branch(left, right, Tree::Truth(false)),
-            None => Tree::branch(left, Tree::Truth(true), right),
-        })
     }
 
-    fn complex_literal(&mut self, literal: &mut ExprStruct) -> Result<Tree> {
-        if !literal
-            .fields
-            .iter()
-            .all(|field| matches!(&field.member, Member::Named(name) if name == "re" || name == "im"))
-        {
-            return unsupported(&Expr::Struct(literal.clone()));
+    /// A hole for the method of an operator's trait, with the probe to tie to the operands.
+    pub(super) fn operator_hole(&mut self, method: &str, span: Span) -> (usize, TokenStream) {
+        let (probe, operator) = (self.probe(), super::spans::respanned(operator_type(method), span));
+        (self.question(quote_spanned!(span=> #probe.operator(#operator)), Hole::Builtin), probe)
+    }
+
+    /// A hole for the length of the fixed array that `expr` makes.
+    pub(super) fn length_of(&mut self, expr: &mut Expr) -> usize {
+        let probe = self.tied(expr);
+        self.hole(quote!(#probe.length()), Hint::Number(None))
+    }
+
+    fn binary(&mut self, binary: &mut ExprBinary) -> Result<Tree> {
+        let Some((op, assigns)) = operator(&binary.op) else {
+            let (left, right) = (self.expr(&mut binary.left)?, self.expr(&mut binary.right)?);
+            let is_and = matches!(binary.op, BinOp::And(_));
+            return Ok(if is_and {
+                Tree::branch(left, right, Tree::Truth(false))
+            } else {
+                Tree::branch(left, Tree::Truth(true), right)
+            });
+        };
+        if assigns {
+            return self.update(binary, op);
         }
-        let is_reversed = position(&literal.fields[0].member)? == 1;
-        literal.fields.iter_mut().for_each(|field| field.colon_token = Some(Default::default()));
-        let parts = self.all(literal.fields.iter_mut().map(|field| &mut field.expr))?;
-        Ok(self.with_temporaries(parts, |parts| {
-            Tree::Complex(
-                ComplexOp::New,
-                [is_reversed, !is_reversed].map(|second| parts[usize::from(second)].clone()).into(),
-            )
-        }))
+        let operands = vec![self.expr(&mut binary.left)?, self.expr(&mut binary.right)?];
+        if operands.iter().all(|operand| self.is_number(operand)) {
+            return Ok(Tree::Op(op, operands));
+        }
+        let (probes, (hole, probe)) = (probes(), self.operator_hole(op.name(), binary.op.span()));
+        if matches!(op, Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge) {
+            for (operand, tie) in [(&mut binary.left, quote!(first)), (&mut binary.right, quote!(other))] {
+                self.typed(operand, |operand| {
+                    let reference = borrowed(&quote_spanned!(ends(operand).0=> (#operand)));
+                    quote!(#probes::#tie(#probe, #reference).0)
+                });
+            }
+        } else {
+            self.typed(&mut binary.left, |left| quote!(#probes::left(#probe, #left)));
+            self.typed(&mut binary.right, |right| quote!(#probes::second(#probe, #right)));
+        }
+        Ok(Tree::Operator(op, operands, hole))
+    }
+
+    fn update(&mut self, binary: &mut ExprBinary, op: Op) -> Result<Tree> {
+        let (earlier, written) = (self.assignments, binary.left.clone());
+        let (value, target) = (self.expr(&mut binary.right)?, self.used(&mut binary.left, Usage::Assigned)?);
+        if self.assignments != earlier && !matches!(target, Tree::Local(_)) {
+            return refuse(&written, "move the assignment inside this update to a statement of its own");
+        }
+        self.assignments += 1;
+        let holes = (!self.is_number(&target) || !self.is_number(&value)).then(|| {
+            let (operator, probe) = self.operator_hole(&format!("{}_assign", op.name()), binary.op.span());
+            self.tie_pair([&mut binary.left, &mut binary.right], &probe);
+            // Rust evaluates the two sides in an order that depends on their types, and a call could show which.
+            let has_call = |side: &Tree| {
+                side.contains(|it: &Tree| matches!(it, Tree::Call(..) | Tree::Method(_) | Tree::Apply(..)))
+            };
+            let may_matter = !matches!(target, Tree::Local(_)) && (has_call(&target) || has_call(&value));
+            Ordered {
+                operator,
+                is_primitive: may_matter.then(|| self.question(quote!(#probe.is_primitive()), Hole::Truth(true))),
+            }
+        });
+        Ok(Tree::Update(target.into(), op, value.into(), holes))
+    }
+
+    fn record(&mut self, expr: &mut Expr) -> Result<Tree> {
+        let Expr::Struct(literal) = expr else { unreachable!("the caller matched a struct") };
+        let (path, mut fields) =
+            (syn::ExprPath { attrs: Vec::new(), qself: literal.qself.clone(), path: literal.path.clone() }, Vec::new());
+        for field in &mut literal.fields {
+            field.colon_token = Some(Default::default());
+            fields.push(Named { name: field_name(&field.member), value: self.expr(&mut field.expr)? });
+        }
+        let (rest, probe) = (literal.rest.as_mut().map(|rest| self.boxed(rest)).transpose()?, self.tied(expr));
+        let likely =
+            if path.path.is_ident("Complex") { Hole::Variant(&source::COMPLEX, None, 0) } else { Hole::Unknown };
+        Ok(Tree::Record(self.question(variant_named(&path, &probe, quote!(made_variant)), likely), fields, rest))
+    }
+
+    /// Unlike other variants without fields, `None` is no constant: what it could hold need not be `Offload`.
+    pub(super) fn none(&mut self, expr: &mut Expr) -> Option<Tree> {
+        let Expr::Path(path) = expr.clone() else { return None };
+        (path.path.segments.last()?.ident == "None"
+            && self.names.outer_place(expr).is_some_and(|it| self.names.is_constant(&it)))
+        .then(|| {
+            let probe = self.tied(expr);
+            let hole = self.question(variant_named(&path, &probe, quote!(variant)), Hole::Variant(&OPTION, None, 0));
+            Tree::Record(hole, Vec::new(), None)
+        })
     }
 
     /// A local that has no name.
@@ -230,87 +285,20 @@ impl Lowerer<'_> {
         match innermost {
             // The target decides the type of a literal, which a probe around it would prevent.
             Expr::Lit(_) => Ok(self.hoisted(expr, true, target)),
-            // It may be the variant of an enum.
+            // It may be the variant of an enum that is not marked.
             _ if is_constant => Ok(self.hoisted(expr, true, target)),
             Expr::Block(_) => refuse(innermost, "give this block a `let` before casting it"),
-            _ => Ok(Tree::Convert(self.boxed(&mut cast.expr)?, self.probed(expr, target))),
+            _ => {
+                let (value, hole) = (self.boxed(&mut cast.expr)?, self.probed(expr, target));
+                self.number_holes.insert(hole);
+                Ok(Tree::Convert(value, hole))
+            }
         }
     }
 
-    pub(super) fn range(
-        &mut self,
-        range: &mut ExprRange,
-        mut lower: impl FnMut(&mut Self, &mut Expr) -> Result<Tree>,
-    ) -> Result<source::Range> {
-        let [start, end] = [&mut range.start, &mut range.end]
-            .map(|bound| bound.as_mut().map(|bound| lower(self, bound).map(Box::new)));
-        Ok(source::Range {
-            start: start.transpose()?,
-            end: end.transpose()?,
-            inclusive: matches!(range.limits, RangeLimits::Closed(_)),
-        })
-    }
-
-    /// Lowers what is assigned or borrowed mutably.
-    pub(super) fn target(&mut self, expr: &mut Expr) -> Result<Box<Tree>> {
-        self.within_limits(peel_mut(expr), |this, expr| match this.names.outer_place(expr) {
-            Some(place) if this.mode == Mode::Serial => {
-                let id = this.input(&place);
-                (this.inputs[id].change, this.inputs[id].is_copied) = (Change::Assigned, true);
-                Ok(Tree::Input(id))
-            }
-            Some(place) => refuse(
-                expr,
-                format!(
-                    "every iteration would write `{0}`\nhelp: declare it inside the loop, write to an array, \
-                 or make it a reduction, such as `{0} += v` or `{0} = {0}.max(v)`",
-                    place.name
-                ),
-            ),
-            None => this.place(expr, true),
-        })
-        .map(Box::new)
-    }
-
-    fn place(&mut self, expr: &mut Expr, written: bool) -> Result<Tree> {
-        let base = |this: &mut Self, base: &mut Expr| if written { this.target(base) } else { this.boxed(base) };
-        Ok(match expr {
-            Expr::Path(path) => match path.path.get_ident().and_then(|name| self.names.resolve(name)) {
-                Some(local) => Tree::Local(local.id),
-                None => return unsupported(expr),
-            },
-            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => Tree::Deref(base(self, &mut unary.expr)?),
-            Expr::Field(field) => Tree::Field(base(self, &mut field.base)?, position(&field.member)?),
-            Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
-                Tree::Tuple(elems.iter_mut().map(|part| self.target(part).map(|part| *part)).collect::<Result<_>>()?)
-            }
-            Expr::Index(access) => {
-                let site = self.site(access, spelling(&access.expr));
-                match (peel_mut(&mut access.index), self.names.outer_place(&access.expr)) {
-                    (Expr::Range(_), _) if written => {
-                        return refuse(access, "a nest cannot write through a slice: index the array itself");
-                    }
-                    (Expr::Range(range), _) => {
-                        Tree::Slice(self.shared(&mut access.expr)?.into(), self.range(range, Self::expr)?, site)
-                    }
-                    (index, Some(array)) => {
-                        Tree::Index(self.viewed(&array, &mut access.expr, written).into(), self.boxed(index)?, site)
-                    }
-                    (index, None) => Tree::Index(base(self, &mut access.expr)?, self.boxed(index)?, site),
-                }
-            }
-            _ => return refuse(expr, "a nest can change only variables, elements and fields: give this a `let`"),
-        })
-    }
-
-    fn assign(&mut self, target: &mut Expr, op: Option<Op>, new: &mut Expr) -> Result<Tree> {
-        let (earlier, written) = (self.assignments, target.clone());
-        let (new, target) = (self.boxed(new)?, self.target(target)?);
-        // Rust evaluates the two sides in an order that depends on whether their type is generic.
-        if op.is_some() && self.assignments != earlier && !matches!(*target, Tree::Local(_)) {
-            return refuse(&written, "move the assignment inside this update to a statement of its own");
-        }
-        self.assignments += 1;
-        Ok(Tree::Assign(target, op, new))
+    pub(super) fn range(&mut self, range: &mut ExprRange) -> Result<source::Range> {
+        let [start, end] =
+            [&mut range.start, &mut range.end].map(|end| end.as_mut().map(|end| self.boxed(end)).transpose());
+        Ok(source::Range { start: start?, end: end?, inclusive: matches!(range.limits, RangeLimits::Closed(_)) })
     }
 }

@@ -1,175 +1,26 @@
-//! Recognises the updates of reductions and of atomics.
+//! Lowers the updates of reductions and of atomics.
 
 use accel_compiler::ir::{Fold, Op};
-use accel_compiler::source::{Change, Expr as Tree};
+use accel_compiler::source::{Access, Borrowed, Change, Expr as Tree, Folding};
 use proc_macro2::TokenStream;
-use quote::quote;
-use syn::{Attribute, BinOp, Expr, ExprIf, Result, Stmt};
+use quote::{ToTokens, quote};
+use syn::spanned::Spanned;
+use syn::{Expr, Result, Stmt};
 
-use super::builtin;
-use super::expr::{operator, truth};
-use super::lower::{Lowerer, Mode, refuse};
-use super::spans::ends;
-use crate::directive::Directive;
+use super::callee::Callee;
+use super::expr::truth;
+use super::inputs::Reach;
+use super::lower::{Lowerer, Mode, Pass, refuse};
+use super::places::Usage;
+use super::spans::{borrowed, ends, located};
+use super::updates::{Contribution, Step, Update, operands};
+use crate::directive::{Directive, leading_attributes};
 use crate::place::{peel, peel_mut};
-use crate::tokens::{runtime, spelling};
-
-/// A statement that folds some terms into its target.
-struct Update {
-    target: Expr,
-    fold: Option<Fold>,
-    terms: Vec<Contribution>,
-    /// The calls that spell it, which must be the built-in ones, each with whether its receiver is a reference.
-    calls: Vec<(Expr, Op, bool)>,
-    by_comparison: bool,
-}
-
-struct Contribution {
-    expr: Expr,
-    negated: bool,
-    /// Whether `&&` or `||` may skip it.
-    is_speculative: bool,
-}
-
-/// The fold, and whether the second operand is negated.
-fn fold_of(op: Op) -> Option<(Fold, bool)> {
-    match op {
-        Op::Sub | Op::WrappingSub => Some((Fold::Sum, true)),
-        Op::WrappingAdd => Some((Fold::Sum, false)),
-        Op::WrappingMul => Some((Fold::Product, false)),
-        _ => Fold::of(op).map(|fold| (fold, false)),
-    }
-}
-
-fn is_same(a: &Expr, b: &Expr) -> bool {
-    spelling(peel(a)) == spelling(peel(b))
-}
+use crate::tokens::{hidden, probes, runtime, spelling};
 
 pub(super) fn fold_path(fold: Fold) -> TokenStream {
     let (runtime, name) = (runtime(), quote::format_ident!("{}", format!("{fold:?}")));
     quote!(#runtime::Fold::#name)
-}
-
-impl Update {
-    fn of(statement: &Expr) -> Option<Update> {
-        let single = |target: &Expr, (fold, negated): (Fold, bool), term: &Expr| Update {
-            target: target.clone(),
-            fold: Some(fold),
-            terms: vec![Contribution { expr: term.clone(), negated, is_speculative: false }],
-            calls: Vec::new(),
-            by_comparison: false,
-        };
-        match peel(statement) {
-            Expr::Binary(update) if let (op, true) = operator(&update.op)? => {
-                Some(single(&update.left, fold_of(op)?, &update.right))
-            }
-            Expr::Assign(assign) if let Some(truth) = truth(&assign.right) => {
-                Some(single(&assign.left, (if truth { Fold::Or } else { Fold::And }, false), &assign.right))
-            }
-            Expr::Assign(assign) => Update::chain(&assign.left, &assign.right).filter(|update| update.fold.is_some()),
-            Expr::If(ExprIf { cond, then_branch, else_branch: None, .. }) => {
-                let ([Stmt::Expr(Expr::Assign(assign), _)], Expr::Binary(test)) =
-                    (then_branch.stmts.as_slice(), peel(cond))
-                else {
-                    return None;
-                };
-                let left_is_larger = match operator(&test.op)? {
-                    (Op::Gt | Op::Ge, _) => true,
-                    (Op::Lt | Op::Le, _) => false,
-                    _ => return None,
-                };
-                let is_compared = |new: &Expr, old: &Expr| is_same(new, &assign.right) && is_same(old, &assign.left);
-                let new_is_left = [true, false].into_iter().find(|left| {
-                    if *left { is_compared(&test.left, &test.right) } else { is_compared(&test.right, &test.left) }
-                })?;
-                let fold = if new_is_left == left_is_larger { Fold::Max } else { Fold::Min };
-                Some(Update { by_comparison: true, ..single(&assign.left, (fold, false), &assign.right) })
-            }
-            _ => None,
-        }
-    }
-
-    /// `value` as the target with terms folded in on either side.
-    fn chain(target: &Expr, value: &Expr) -> Option<Update> {
-        let mut value = peel(value).clone();
-        if Update::is_target(target, &value) {
-            return Some(Update {
-                target: target.clone(),
-                fold: None,
-                terms: Vec::new(),
-                calls: Vec::new(),
-                by_comparison: false,
-            });
-        }
-        let (op, is_lazy) = match &value {
-            Expr::Binary(binary) if matches!(binary.op, BinOp::And(_)) => (Op::And, true),
-            Expr::Binary(binary) if matches!(binary.op, BinOp::Or(_)) => (Op::Or, true),
-            Expr::Binary(binary) => (operator(&binary.op).filter(|(_, assigns)| !assigns)?.0, false),
-            call => (builtin::operation(call)?, false),
-        };
-        let (fold, negated) = fold_of(op)?;
-        let [mut left, right] =
-            [0, 1].map(|side| std::mem::replace(builtin::operands(&mut value).remove(side), Expr::PLACEHOLDER));
-        // In `*x = x.max(v)`, the method reads through the reference.
-        let is_through_reference = matches!((peel(target), &value), (Expr::Unary(reference), Expr::MethodCall(_)) if is_same(&reference.expr, &left));
-        if is_through_reference {
-            left = target.clone();
-        }
-        let mut update = match Update::chain(target, &left) {
-            Some(mut update) => {
-                update.terms.push(Contribution { expr: right, negated, is_speculative: is_lazy });
-                update
-            }
-            None => {
-                let mut update = Update::chain(target, &right).filter(|_| !negated)?;
-                update.terms.iter_mut().for_each(|term| term.is_speculative |= is_lazy);
-                update.terms.insert(0, Contribution { expr: left, negated, is_speculative: false });
-                update
-            }
-        };
-        update.calls.extend((!matches!(value, Expr::Binary(_))).then_some((value, op, is_through_reference)));
-        (*update.fold.get_or_insert(fold) == fold).then_some(update)
-    }
-
-    fn is_target(target: &Expr, value: &Expr) -> bool {
-        std::mem::discriminant(peel(target)) == std::mem::discriminant(value) && is_same(target, value)
-    }
-
-    /// Statements that compile only if its calls are the built-in ones. `sample` has the type of its target.
-    fn proofs(&mut self, sample: &TokenStream) -> TokenStream {
-        let proofs = self.calls.iter_mut().map(|(call, op, is_through_reference)| {
-            builtin::operands(call).into_iter().for_each(|operand| *operand = Expr::Verbatim(sample.clone()));
-            if let (Expr::MethodCall(call), true) = (&mut *call, *is_through_reference) {
-                *call.receiver = Expr::Verbatim(quote!(&mut { #sample }));
-                builtin::dereference(&mut call.receiver, &call.method);
-            }
-            builtin::prove(call, *op);
-            quote!(let _ = #call;)
-        });
-        quote!(if false { #(#proofs)* })
-    }
-}
-
-/// Where syn puts the attributes of a statement.
-fn leading_attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
-    match expr {
-        Expr::Assign(syn::ExprAssign { attrs, left, .. }) | Expr::Binary(syn::ExprBinary { attrs, left, .. }) => {
-            if attrs.is_empty() {
-                leading_attributes(left)
-            } else {
-                Some(attrs)
-            }
-        }
-        Expr::Block(syn::ExprBlock { attrs, .. })
-        | Expr::Index(syn::ExprIndex { attrs, .. })
-        | Expr::Path(syn::ExprPath { attrs, .. })
-        | Expr::Field(syn::ExprField { attrs, .. })
-        | Expr::Unary(syn::ExprUnary { attrs, .. })
-        | Expr::If(ExprIf { attrs, .. })
-        | Expr::ForLoop(syn::ExprForLoop { attrs, .. })
-        | Expr::MethodCall(syn::ExprMethodCall { attrs, .. }) => Some(attrs),
-        _ => None,
-    }
 }
 
 impl Lowerer<'_> {
@@ -189,9 +40,15 @@ impl Lowerer<'_> {
         else {
             return Ok(None);
         };
+        if self.is_moving {
+            return refuse(
+                statement,
+                format!("with `move`, the closure changes its own copy of `{}`: remove that word", place.name),
+            );
+        }
         self.names.prove_all(statement);
         let (runtime, name, id, fold) =
-            (runtime(), &place.name, self.input(&place), update.fold.expect("it has terms"));
+            (runtime(), &place.name, self.input(&place, Reach::Itself), update.fold.expect("it has terms"));
         let declared = self.declared.iter().find(|(_, known)| known.name == *name).map(|(fold, _)| *fold);
         let input = &mut self.inputs[id];
         if declared.is_some_and(|declared| declared != fold) {
@@ -200,7 +57,7 @@ impl Lowerer<'_> {
                 format!("this is not the operation that the `reduction` clause gives for `{name}`"),
             );
         }
-        if input.change != Change::None
+        if matches!(input.change, Change::Reduced(_))
             && (input.change, input.by_comparison) != (Change::Reduced(fold), update.by_comparison)
         {
             return refuse(
@@ -210,39 +67,87 @@ impl Lowerer<'_> {
                 ),
             );
         }
-        let is_first = input.change == Change::None;
+        let is_first = !input.is_result();
         input.end_of_update.get_or_insert(ends(statement).1);
-        if let (Expr::Unary(target), true) = (peel(&update.target), update.calls.iter().any(|call| call.2)) {
-            input.reference = Some((*target.expr).clone());
-        }
         (input.change, input.by_comparison, input.is_copied) = (Change::Reduced(fold), update.by_comparison, true);
 
-        let (variable, partial) = (input.value(&update.target), input.role("partial", ends(&update.target).0));
-        let mut copy = update.proofs(&variable);
-        if is_first && declared.is_none() && matches!(fold, Fold::Sum | Fold::Product) {
-            copy.extend(quote!(#runtime::exactly_foldable(#variable);));
+        let (variable, partial) = (input.typed(&update.target), input.role("partial", ends(&update.target).0));
+        let (mut copy, mut steps) = (TokenStream::new(), Vec::new());
+        if self.pass == Pass::Typed && is_first && declared.is_none() && matches!(fold, Fold::Sum | Fold::Product) {
+            let reference = borrowed(&variable);
+            copy.extend(quote!(#runtime::exactly_foldable(#reference);));
         }
-        let mut steps = Vec::new();
         for term in &mut update.terms {
-            steps.push(Tree::Reduce(id, self.term(term)?));
-            let Contribution { expr, negated, .. } = term;
-            copy.extend(quote!(#partial.add(#negated, #expr);));
+            let value = self.term(term)?;
+            let (typed, folding) = self.typed_step(term, &variable);
+            let is_negated_here = term.negated && folding.is_none();
+            steps.push(Tree::Reduce(
+                id,
+                if is_negated_here { Tree::Op(Op::Neg, vec![value]) } else { value }.into(),
+                folding,
+            ));
+            let (Contribution { expr, negated, step, .. }, [total, added]) = (term, ["total", "term"].map(hidden));
+            let spelled = step.spelled(&total.to_token_stream(), &added.to_token_stream());
+            copy.extend(match self.pass {
+                Pass::Typed => typed,
+                Pass::Host => quote!(#partial.add(#negated, #expr, |mut #total, #added| { #spelled; #total });),
+            });
         }
         *statement = Expr::Verbatim(quote!({ #copy }));
         Ok(Some(Tree::Block(steps)))
     }
 
-    fn term(&mut self, term: &mut Contribution) -> Result<Box<Tree>> {
+    fn term(&mut self, term: &mut Contribution) -> Result<Tree> {
         let (earlier, written) = (self.assignments, term.expr.clone());
-        let mut tree = self.expr(&mut term.expr)?;
+        let tree = self.expr(&mut term.expr)?;
         if self.assignments != earlier {
             return refuse(&written, "move the assignment inside this update to a statement of its own");
         }
         self.assignments += 1;
-        if term.is_speculative {
-            tree = Tree::Speculate(tree.into());
+        Ok(if term.is_speculative { Tree::Speculate(tree.into()) } else { tree })
+    }
+
+    /// The typed copy of the step that folds a lowered term into `total`, with its operator if it has one.
+    fn typed_step(
+        &mut self,
+        Contribution { expr, step, .. }: &Contribution,
+        total: &TokenStream,
+    ) -> (TokenStream, Option<Folding>) {
+        let (probes, term) = (probes(), quote!((#expr)));
+        match step {
+            Step::Operator { token, op, assigns, is_reversed } => {
+                let (hole, probe) = self
+                    .operator_hole(&format!("{}{}", op.name(), if *assigns { "_assign" } else { "" }), token.span());
+                let [left, right] = if *is_reversed { [&term, total] } else { [total, &term] };
+                let right = located(quote!(#probes::second(#probe, #right)), right);
+                let typed = match assigns {
+                    true => located(quote!(#probes::first(#probe, &#left).0), left)
+                        .into_iter()
+                        .chain(quote!(#token #right;))
+                        .collect(),
+                    false => quote!(#total = #probes::left(#probe, #left) #token #right;),
+                };
+                (typed, Some(Folding { op: *op, hole, assigns: *assigns, is_reversed: *is_reversed }))
+            }
+            Step::Call { call, is_reversed, reference } => {
+                let (mut call, own) =
+                    (Expr::clone(call), reference.as_ref().map_or(total.clone(), |it| quote!(#probes::like(&#it).0)));
+                let given = if *is_reversed { [term, own] } else { [own, term] };
+                operands(&mut call)
+                    .into_iter()
+                    .zip(given)
+                    .for_each(|(operand, given)| *operand = Expr::Verbatim(given));
+                match if let Expr::Call(call) = &call { Callee::of(&call.func) } else { None } {
+                    Some(callee) => {
+                        let (.., found) = self.prove_path(&mut call, &callee, callee.meaning(2).as_ref());
+                        self.afterwards.extend(found.map(|found| quote!(#probes::built_in(#found);)));
+                    }
+                    None => self.prove_built_in(&mut call, false),
+                }
+                (quote!(#total = #call;), None)
+            }
+            _ => (step.spelled(total, &term).into_iter().chain(quote!(;)).collect(), None),
         }
-        Ok(if term.negated { Tree::Op(Op::Neg, vec![tree]) } else { tree }.into())
     }
 
     /// `None` unless `statement` is marked `atomic`. With only one thread, the mark means nothing.
@@ -268,29 +173,33 @@ impl Lowerer<'_> {
                 "an atomic update is `x[k] += v`, `-=`, `*=`, `&=`, `|=`, `^=`, or `x[k] = x[k].min(v)` or `max`",
             );
         };
-        let array =
-            if let Expr::Index(access) = peel(&update.target) { self.names.outer_place(&access.expr) } else { None };
-        if array.is_none() {
+        let (written, mut target) = (update.target.clone(), peel_mut(&mut update.target).clone());
+        let array = if let Expr::Index(access) = &target { self.input_place(&access.expr) } else { None };
+        let (Some(array), Expr::Index(access)) = (array, &mut target) else {
             return refuse(
-                &update.target,
+                &written,
                 "`atomic` is for an element of an array from outside the loop\nhelp: a variable needs no `atomic`, as it is reduced",
             );
-        }
+        };
         self.names.prove_all(statement);
-        let (fold, value) = (update.fold.expect("it has a term"), self.term(&mut update.terms[0])?);
-        let (earlier, target) = (self.assignments, self.target(&mut update.target)?);
+        let (fold, term) = (update.fold.expect("it has a term"), &mut update.terms[0]);
+        let (value, site, earlier) = (self.term(term)?, self.site(access, || spelling(&access.expr)), self.assignments);
+        let (base, index) =
+            (self.viewed(&array, &mut access.expr, Usage::Mutated, Reach::Itself)?, self.expr(&mut access.index)?);
         // An index that is spelled twice is then two indices.
         if self.assignments != earlier
             && matches!(peel(statement), Expr::Assign(assign) if truth(&assign.right).is_none())
         {
             return refuse(statement, "move the assignment inside this update to a statement of its own");
         }
-        let Expr::Index(syn::ExprIndex { expr: view, index, .. }) = peel_mut(&mut update.target).clone() else {
-            unreachable!("it was an index")
-        };
-        let (proofs, path) = (update.proofs(&quote!(#view[0])), fold_path(fold));
-        let Contribution { expr, negated, .. } = &update.terms[0];
-        *statement = Expr::Verbatim(quote!({ #proofs #view.update(#path, #negated, #expr, #index) }));
-        Ok(Tree::Atomic(target, fold, value))
+        let (probes, total, path) = (probes(), hidden("total"), fold_path(fold));
+        let ((step, _), Contribution { expr, negated, .. }, syn::ExprIndex { expr: view, index: position, .. }) =
+            (self.typed_step(term, &total.to_token_stream()), &*term, &*access);
+        *statement = Expr::Verbatim(match self.pass {
+            Pass::Typed => quote!({ #probes::exact(&#view); let mut #total = #view[#position]; #step }),
+            Pass::Host => quote!({ #view.accel_update(#path, #negated, #expr, #position) }),
+        });
+        let target = Tree::Index(Access { base, index, hole: None, borrowed: Borrowed::Selected, site }.into());
+        Ok(Tree::Atomic(target.into(), fold, if *negated { Tree::Op(Op::Neg, vec![value]) } else { value }.into()))
     }
 }

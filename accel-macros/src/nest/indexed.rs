@@ -3,11 +3,10 @@
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprForLoop, Pat, Result};
 
-use super::lower::refuse;
 use crate::place::{Place, peel};
 use crate::tokens::hidden;
 
-/// Returns the number of axes, if `each` was such a loop.
+/// Returns the number of axes, if `each` was such a loop over a variable or a field, and names each index.
 pub(super) fn unfold(each: &mut ExprForLoop) -> Result<Option<usize>> {
     let Expr::MethodCall(call) = peel(&each.expr) else { return Ok(None) };
     let borrow = match call.method.to_string().as_str() {
@@ -15,16 +14,13 @@ pub(super) fn unfold(each: &mut ExprForLoop) -> Result<Option<usize>> {
         "indexed_iter_mut" => quote!(&mut),
         _ => return Ok(None),
     };
-    let Some(Place { expr: array, .. }) = Place::new(&call.receiver) else {
-        return refuse(&call.receiver, "a parallel loop iterates over a variable or a field: give this a `let`");
-    };
+    let Some(Place { expr: array, .. }) = Place::new(&call.receiver) else { return Ok(None) };
     let rank = match &*each.pat {
         Pat::Tuple(item) if let Some(Pat::Tuple(indices)) = item.elems.first() => indices.elems.len(),
         _ => 0,
     };
     if rank < 2 {
-        let message = "name each index, as in `((i, j), x)`; for one axis, write `iter().enumerate()`";
-        return refuse(&each.pat, message);
+        return Ok(None);
     }
     let (span, ExprForLoop { label, pat, body, .. }) = (call.method.span(), &each);
     let indices: Vec<_> = (0..rank).map(|axis| hidden(format_args!("index{axis}"))).collect();

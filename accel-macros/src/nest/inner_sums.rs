@@ -29,10 +29,10 @@ impl Lowerer<'_> {
         for (fold, place) in clauses {
             let local = place.root.as_ref().and_then(|root| self.names.resolve(root)).map(|local| local.id);
             let is_updated = match local {
-                Some(local) => tree.changed().contains(&&Tree::Local(local)),
+                Some(local) => tree.changed(&[]).contains(&&Tree::Local(local)),
                 None => {
-                    let id = self.input(&place);
-                    tree.contains(|inner: &Tree| matches!(inner, Tree::Reduce(input, _) if *input == id))
+                    let id = self.input(&place, super::Reach::Itself);
+                    tree.contains(|inner: &Tree| matches!(inner, Tree::Reduce(input, ..) if *input == id))
                 }
             };
             if !is_updated {
@@ -41,7 +41,7 @@ impl Lowerer<'_> {
             sums.extend(local.filter(|_| fold == Fold::Sum && !place.has_fields()));
         }
         let whole = if let Tree::Scope(_, inner) = &mut tree { inner } else { &mut tree };
-        if let Tree::For(.., unordered) = whole {
+        if let Tree::For(.., unordered, _) = whole {
             *unordered = sums;
         }
         Ok(Some(tree))

@@ -4,48 +4,78 @@ use accel_compiler::ir::Type;
 use accel_compiler::source::{self, Change};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, Ident, Result, parse_quote};
+use syn::{Expr, Ident, Result};
 
-use super::lower::{Lowerer, Mode, refuse};
-use super::spans::ends;
+use super::lower::{Lowerer, Mode, Pass, refuse};
+use super::places::Usage;
+use super::spans::{borrowed, ends, located};
 use crate::place::Place;
-use crate::tokens::spelling;
+use crate::tokens::{probes, spelling};
 
+/// How the host gets from a place to its input.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Reach {
+    /// The input is the place.
+    #[default]
+    Itself,
+    /// It is the first array that `Deref` leads to, which a header goes over.
+    Source,
+    /// It is the place, which a header takes by value.
+    Bare,
+}
+
+#[derive(Clone, Default)]
 pub(crate) struct Input {
     id: usize,
     pub(super) name: String,
+    /// What messages call it.
+    pub(super) shown: String,
     /// As it was first written.
     pub(super) expr: TokenStream,
     /// Absent for an expression that the host evaluates.
     pub(crate) place: Option<Place>,
-    constant: bool,
+    pub(crate) reach: Reach,
+    pub(super) constant: bool,
     pub(crate) change: Change,
-    /// Whether the host copies it before the launch.
+    /// Whether it is used as a value.
     pub(crate) is_copied: bool,
     /// Whether it is indexed or iterated as an array.
     pub(super) is_viewed: bool,
-    /// Whether it is passed on whole.
+    /// Whether all of it is borrowed.
     pub(super) is_shared: bool,
-    /// The first use that is neither an access to an element nor a reduction's update.
+    /// Whether that is by anything but a built-in method.
+    pub(super) is_passed: bool,
+    /// Whether it is sure to have a primitive type.
+    pub(super) is_number: bool,
+    /// For a constant, ties the instance that the host evaluates to the one in the typed copy.
+    pub(super) probe: Option<TokenStream>,
+    /// Whether it may be a routine, as that probe then tells.
+    pub(super) may_be_function: bool,
+    /// Its first use as a value.
+    value_use: Option<TokenStream>,
+    /// The first use that is not a reduction's update.
     other_use: Option<TokenStream>,
     /// For a reduction, whether it is spelled `if v > x { x = v }`.
     pub(super) by_comparison: bool,
     /// For a reduction, where its first update ends.
     pub(super) end_of_update: Option<Span>,
-    /// The `x` of `*x = x.max(v)`, which must be no smart pointer with methods of its own.
-    pub(super) reference: Option<Expr>,
     /// The nest's own locals at its first use, if its name may be a misspelling.
     neighbours: Vec<Ident>,
 }
 
 impl Input {
     pub(super) fn describe(&self) -> source::Input {
-        source::Input { name: self.name.clone(), constant: self.constant, change: self.change }
+        source::Input { name: self.shown.clone(), constant: self.constant, change: self.change }
+    }
+
+    /// Whether it is a variable that takes the nest's result.
+    pub(super) fn is_result(&self) -> bool {
+        matches!(self.change, Change::Reduced(_) | Change::Assigned)
     }
 
     /// Its place, if that stays borrowed for the launch and so needs a handle.
     pub(crate) fn borrowed_place(&self) -> Option<&Place> {
-        self.place.as_ref().filter(|_| self.is_viewed || self.is_shared && self.change == Change::None)
+        self.place.as_ref().filter(|_| (self.is_viewed || self.is_shared) && !self.is_result())
     }
 
     /// The hidden variable for one of its roles. It has the hygiene of the input, so that spans join across it.
@@ -59,48 +89,46 @@ impl Input {
         if names.is_empty() { code } else { quote_spanned!(ends(&self.expr).0=> { #(let #names = ();)* #code }) }
     }
 
-    /// Its copy, in the place of `original`.
-    pub(super) fn value(&self, original: &dyn ToTokens) -> TokenStream {
+    /// The field of a role's variable that holds it, in the place of `original`.
+    pub(super) fn slot(&self, role: &str, original: &dyn ToTokens) -> TokenStream {
         let (first, last) = ends(original);
-        let (value, field) = (self.role("value", first), syn::Index { index: 0, span: last });
-        quote!(#value.#field)
+        let (variable, field) = (self.role(role, first), syn::Index { index: 0, span: last });
+        quote!(#variable.#field)
+    }
+
+    /// What the typed copy has in the place of `original`.
+    pub(super) fn typed(&self, original: &dyn ToTokens) -> TokenStream {
+        let probes = probes();
+        match &self.probe {
+            Some(probe) => {
+                let reference = borrowed(&quote_spanned!(ends(original).0=> (#original)));
+                located(quote!(#probes::like(#probes::refer(#probe, #reference)).0), original)
+            }
+            None => self.slot("typed", original),
+        }
     }
 }
 
 impl Lowerer<'_> {
     fn add_input(&mut self, name: String, expr: TokenStream, constant: bool, hint: Option<Type>) -> usize {
-        let id = self.inputs.len();
+        let (id, probe) =
+            (self.inputs.len(), (constant || self.mode == Mode::Routine).then(|| self.probes.for_constant()));
         self.hints.inputs.extend(hint.map(|ty| (id, ty)));
-        let (is_copied, is_viewed, is_shared, by_comparison, place, other_use) = Default::default();
-        self.inputs.push(Input {
-            id,
-            name,
-            expr,
-            place,
-            constant,
-            change: Change::None,
-            is_copied,
-            is_viewed,
-            is_shared,
-            other_use,
-            by_comparison,
-            end_of_update: None,
-            reference: None,
-            neighbours: Vec::new(),
-        });
+        self.inputs.push(Input { id, shown: name.clone(), name, expr, constant, probe, ..Input::default() });
         id
     }
 
-    pub(super) fn input(&mut self, place: &Place) -> usize {
-        let known = self.inputs.iter().position(|input| input.place.is_some() && input.name == place.name);
-        known.unwrap_or_else(|| {
+    pub(super) fn input(&mut self, place: &Place, reach: Reach) -> usize {
+        let is_same = |input: &Input| input.place.is_some() && input.name == place.name && input.reach == reach;
+        self.inputs.iter().position(is_same).unwrap_or_else(|| {
             let hint = place
                 .root_name()
                 .filter(|_| !place.has_fields())
                 .and_then(|root| self.names.outside.spelled_type(&root));
             let id =
                 self.add_input(place.name.clone(), place.expr.to_token_stream(), self.names.is_constant(place), hint);
-            self.inputs[id].place = Some(place.clone());
+            (self.inputs[id].place, self.inputs[id].reach) = (Some(place.clone()), reach);
+            self.hints.bare.extend((reach == Reach::Bare).then_some(id));
             if place.root_name().is_some_and(|root| !self.names.outside.is_local(&root)) {
                 self.inputs[id].neighbours = self.names.in_scope.iter().map(|local| local.name.clone()).collect();
             }
@@ -109,56 +137,141 @@ impl Lowerer<'_> {
     }
 
     /// Has the host evaluate `expr` before the launch. It must have no effect, and must not panic.
+    ///
+    /// With a `hint`, it is a number.
     pub(super) fn hoisted(&mut self, expr: &mut Expr, constant: bool, hint: Option<Type>) -> source::Expr {
         let name = spelling(expr);
         // Without a hint, one spelling may stand for two types.
         let known = self.inputs.iter().position(|input| hint.is_some() && input.place.is_none() && input.name == name);
         let id = known.unwrap_or_else(|| self.add_input(name, expr.to_token_stream(), constant, hint));
+        self.inputs[id].is_number = hint.is_some();
         self.copy_of(id, expr)
     }
 
-    pub(super) fn copied(&mut self, place: &Place, expr: &mut Expr) -> source::Expr {
-        let id = self.input(place);
-        self.inputs[id].other_use.get_or_insert_with(|| expr.to_token_stream());
-        self.copy_of(id, expr)
+    /// An input for a name that is passed on, with the probe that says whether it is a routine.
+    pub(super) fn function_input(&mut self, path: &Expr, probe: TokenStream) -> source::Expr {
+        let (id, name) = (self.inputs.len(), spelling(path));
+        let (expr, probe) = (path.to_token_stream(), Some(probe));
+        self.inputs.push(Input {
+            id,
+            shown: name.clone(),
+            name,
+            expr,
+            probe,
+            may_be_function: true,
+            ..Input::default()
+        });
+        source::Expr::Input(id)
     }
 
     fn copy_of(&mut self, id: usize, expr: &mut Expr) -> source::Expr {
-        (self.inputs[id].is_copied, *expr) = (true, Expr::Verbatim(self.inputs[id].value(expr)));
-        source::Expr::Input(id)
-    }
-
-    /// `expr` is an array whose elements are used. Only a parallel loop's copy needs a view for that.
-    pub(super) fn viewed(&mut self, place: &Place, expr: &mut Expr, written: bool) -> source::Expr {
-        if self.mode == Mode::Routine {
-            return self.copied(place, expr);
-        }
-        let id = self.input(place);
-        self.inputs[id].is_viewed = true;
-        if written {
-            self.inputs[id].change = Change::Written;
-        }
-        if self.mode == Mode::Parallel {
-            let view = self.inputs[id].role("view", ends(expr).0);
-            *expr = parse_quote!(#view);
+        let input = &mut self.inputs[id];
+        input.is_copied = true;
+        match self.pass {
+            Pass::Typed => *expr = Expr::Verbatim(input.typed(expr)),
+            Pass::Host if input.constant => {}
+            Pass::Host => *expr = Expr::Verbatim(input.slot("value", expr)),
         }
         source::Expr::Input(id)
     }
 
-    /// Lowers `expr` where it may be a whole array.
-    pub(super) fn shared(&mut self, expr: &mut Expr) -> Result<source::Expr> {
-        let Some(place) = self.names.outer_place(expr).filter(|_| self.mode != Mode::Routine) else {
-            return self.expr(expr);
+    /// Notes that the nest does this to an input. A constant can only be read.
+    fn change(&mut self, id: usize, usage: Usage, expr: &Expr) -> Result<()> {
+        let input = &mut self.inputs[id];
+        if self.is_moving && usage >= Usage::Mutated {
+            return refuse(
+                expr,
+                format!("with `move`, the closure may change its own copy of `{}`: remove that word", input.name),
+            );
+        }
+        input.other_use.get_or_insert_with(|| expr.to_token_stream());
+        input.change = match (input.change, usage) {
+            (Change::None | Change::Lent, _) if usage >= Usage::Mutated => Change::Written,
+            (Change::None, Usage::MayChange) if !input.constant => Change::Lent,
+            (change, _) => change,
         };
-        let id = self.input(&place);
-        self.inputs[id].is_shared = true;
-        self.inputs[id].other_use.get_or_insert_with(|| expr.to_token_stream());
-        if self.mode == Mode::Parallel {
-            let span = ends(expr).0;
-            let shared = self.inputs[id].role("shared", span);
-            *expr = Expr::Verbatim(quote_spanned!(span=> (*#shared.get())));
+        Ok(())
+    }
+
+    /// Lowers a use of all of a place outside the nest.
+    pub(super) fn whole(&mut self, place: &Place, expr: &mut Expr, usage: Usage) -> Result<source::Expr> {
+        let id = self.input(place, Reach::Itself);
+        let is_assigned = usage == Usage::Assigned || usage == Usage::Lent && !self.inputs[id].is_viewed;
+        if is_assigned && self.mode == Mode::Serial {
+            self.change(id, usage, expr)?;
+            self.inputs[id].change = Change::Assigned;
+            return Ok(self.copy_of(id, expr));
+        }
+        if usage == Usage::Assigned || usage > Usage::MayChange && self.mode == Mode::Routine {
+            let help = format!(
+                "declare it inside the loop, write to an array, or make it a reduction, such as `{0} += v` or `{0} = {0}.max(v)`",
+                place.name
+            );
+            return refuse(expr, format!("every iteration would write `{}`\nhelp: {help}", place.name));
+        }
+        if usage == Usage::Value || self.mode == Mode::Routine {
+            self.change(id, Usage::Value, expr)?;
+            self.inputs[id].value_use.get_or_insert_with(|| expr.to_token_stream());
+            return Ok(self.copy_of(id, expr));
+        }
+        self.change(id, usage, expr)?;
+        let input = &mut self.inputs[id];
+        input.is_shared = true;
+        match (self.pass, input.change) {
+            (Pass::Typed, _) => *expr = Expr::Verbatim(input.typed(expr)),
+            (Pass::Host, _) if input.constant => {}
+            (Pass::Host, Change::None) => {
+                let (shared, last) = (input.role("shared", ends(expr).0), ends(expr).1);
+                *expr = Expr::Verbatim(quote_spanned!(last=> #shared.accel_get().0));
+            }
+            (Pass::Host, _) => *expr = Expr::Verbatim(input.slot("shared", expr)),
         }
         Ok(source::Expr::Input(id))
+    }
+
+    /// `expr` is an array whose elements are used. Only the host copy needs a view for that.
+    pub(super) fn viewed(
+        &mut self,
+        place: &Place,
+        expr: &mut Expr,
+        usage: Usage,
+        reach: Reach,
+    ) -> Result<source::Expr> {
+        if self.mode == Mode::Routine {
+            return self.whole(place, expr, usage);
+        }
+        let id = self.input(place, reach);
+        self.change(id, usage, expr)?;
+        let input = &mut self.inputs[id];
+        input.is_viewed = true;
+        *expr = Expr::Verbatim(match self.pass {
+            Pass::Typed => input.typed(expr),
+            Pass::Host => input.role("view", ends(expr).0).into_token_stream(),
+        });
+        Ok(source::Expr::Input(id))
+    }
+
+    /// Notes that what `tree` denotes goes to code that may do anything with it.
+    pub(super) fn pass_on(&mut self, tree: &source::Expr) {
+        if let source::Expr::Input(id) = tree {
+            self.inputs[*id].is_passed = true;
+        }
+    }
+
+    /// The inputs that hold other inputs, where the nest may change one of the two.
+    pub(super) fn overlapping_inputs(&self) -> Vec<String> {
+        let own = || {
+            self.inputs
+                .iter()
+                .filter(|it| it.reach == Reach::Itself && !matches!(it.change, Change::Reduced(_)))
+                .filter_map(|it| Some((it, it.place.as_ref()?)))
+        };
+        let holds = |whole: &Input, (part, place): (&Input, &Place)| {
+            (whole.change != Change::None || part.change != Change::None)
+                && !part.is_result()
+                && place.bases().any(|base| base.name == whole.name)
+        };
+        own().filter(|(whole, _)| own().any(|part| holds(whole, part))).map(|(whole, _)| whole.name.clone()).collect()
     }
 
     pub(super) fn check_inputs(&self) -> Result<()> {
@@ -168,26 +281,32 @@ impl Lowerer<'_> {
         if let Some((_, place)) = self.declared.iter().find(|(_, place)| !is_reduced(place)) {
             return refuse(&place.expr, format!("the loop never updates `{}`: remove it from the clause", place.name));
         }
-        for changed in self.inputs.iter().filter(|input| input.change != Change::None) {
+        // The borrow checker keeps the body from a source, unless the header has taken a copy of that.
+        for changed in self.inputs.iter().filter(|input| input.change != Change::None && input.reach == Reach::Itself) {
             let (name, place) = (&changed.name, changed.place.as_ref().expect("only places are changed"));
-            let overlaps =
-                |other: &&Input| other.name != *name && other.place.as_ref().is_some_and(|other| other.overlaps(place));
-            let chosen =
-                self.chosen.iter().find(|chosen| chosen.overlaps(place)).map(|chosen| chosen.expr.to_token_stream());
+            let overlaps = |other: &&Input| match other.reach {
+                Reach::Itself if other.name == *name => false,
+                Reach::Source => false,
+                Reach::Bare if changed.change == Change::Lent => false,
+                _ => other.place.as_ref().is_some_and(|other| other.overlaps(place)),
+            };
+            let chosen = self.chosen.iter().find(|chosen| changed.change != Change::Lent && chosen.overlaps(place));
+            let chosen = chosen.map(|chosen| chosen.expr.to_token_stream());
             let alias = self.inputs.iter().find(overlaps).map(|other| &other.expr).or(chosen.as_ref());
             let (wrong, rule) = match changed.change {
                 Change::Written => (
-                    changed.other_use.as_ref(),
-                    "is written in this nest, so it can only be indexed\nhelp: index it here, or write to a second array",
+                    changed.value_use.as_ref(),
+                    "is written in this nest, so it can only be indexed or borrowed\nhelp: index it here, or write to a second array",
                 ),
                 Change::Assigned => (
                     changed.is_viewed.then_some(&changed.expr),
-                    "is assigned in this block, so it must be a number: assign its elements",
+                    "is assigned in this block, so it cannot be an array: assign its elements",
                 ),
-                _ => (
+                Change::Reduced(_) => (
                     changed.other_use.as_ref(),
                     "is reduced, so it can appear only in its own updates\nhelp: read it after the loop",
                 ),
+                _ => (None, "may be changed by a call in this nest: spell it the same way here"),
             };
             if let Some(wrong) = wrong.or(alias) {
                 return refuse(wrong, format!("`{name}` {rule}"));

@@ -1,24 +1,25 @@
 //! The state of lowering, and its entry points.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use accel_compiler::ir::{Fold, Type};
-use accel_compiler::source::{self, Hints, Kind, Site, Source};
+use accel_compiler::source::{self, Hint, Hints, Hole, Kind, Site, Source};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::visit_mut::VisitMut;
-use syn::{Block, Error, Expr, Pat, Result};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Block, Error, Expr, Ident, Pat, Result};
 
-use super::bare_arrays::SpellOut;
+use super::consumers::Statement;
 use super::control::{self, Target};
+use super::fences::Fences;
 use super::inputs::Input;
 use super::names::{Names, Outside};
-use super::probes::probe;
+use super::probes::Probes;
 use super::spans::wrap;
 use super::{Lowered, constants};
-use crate::directive::{Directive, Strip};
+use crate::directive::Directive;
 use crate::place::Place;
-use crate::tokens::{file_of, first_span, line_of, runtime};
+use crate::tokens::{file_of, first_span, line_of, probes};
 
 /// Far beyond any loop that is written by hand, and well within the compiler's stack and patience.
 const MAX_DEPTH: usize = 400;
@@ -26,34 +27,72 @@ const MAX_EXPRESSIONS: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
-    /// The only one whose copy runs.
+    /// The only one that has a host copy.
     Parallel,
     Serial,
     Routine,
 }
 
+/// Which copy the code is rewritten into.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pass {
+    Typed,
+    /// It knows all the roles of each input from the first.
+    Host,
+}
+
+/// The `impl` of a marked trait that a routine is in.
+pub(crate) struct OwnTrait {
+    pub(crate) path: syn::Path,
+    /// Those of its functions that are not generic.
+    pub(crate) functions: Vec<Ident>,
+}
+
+/// A function with `#[offload(routine)]`.
+pub(crate) struct RoutineCode<'a> {
+    pub(crate) name: String,
+    /// Each with its type, and with an expression of that type for the typed copy.
+    pub(crate) parameters: Vec<(Pat, TokenStream)>,
+    /// The arrow and the type of its result, unless that cannot be named.
+    pub(crate) output: TokenStream,
+    /// Without its items.
+    pub(crate) body: Block,
+    pub(crate) own_trait: Option<&'a OwnTrait>,
+    /// Whether the function itself indexes the fields of `self` [directly](super::directly).
+    pub(crate) is_direct: bool,
+}
+
 pub(super) struct Lowerer<'a> {
     pub(super) mode: Mode,
+    pub(super) pass: Pass,
     file: String,
     pub(super) names: Names<'a>,
     pub(super) inputs: Vec<Input>,
-    pub(super) header: Vec<Expr>,
-    pub(super) measured: Vec<Place>,
-    /// By array and method.
-    pub(super) standard: BTreeMap<String, TokenStream>,
+    /// The inputs through which the nest reaches all their fields, so that it sees each array once.
+    pub(super) wholes: Vec<String>,
     pub(super) chosen: Vec<Place>,
     pub(super) hints: Hints,
+    pub(super) probes: Probes,
     holes: Vec<TokenStream>,
     sites: Vec<TokenStream>,
+    pub(super) fences: Fences,
+    /// Statements that follow the typed copy.
+    pub(super) afterwards: TokenStream,
     /// The `reduction` clauses.
     pub(super) declared: &'a [(Fold, Place)],
+    pub(super) routine: Option<&'a RoutineCode<'a>>,
     /// The loops and labelled blocks around this point.
     pub(super) targets: Vec<Target>,
     pub(super) labels: usize,
+    /// What `return` leaves: a routine or a closure.
+    pub(super) function: Option<usize>,
     /// How many loops stand for the header of a parallel loop.
     pub(super) header_loops: usize,
-    /// The closures around this point.
-    pub(super) closures: usize,
+    /// Whether a closure around this point has `move`.
+    pub(super) is_moving: bool,
+    /// The locals and the holes that are sure to have a primitive type.
+    pub(super) number_locals: BTreeSet<usize>,
+    pub(super) number_holes: BTreeSet<usize>,
     /// Assignments in the source so far.
     pub(super) assignments: usize,
     expressions: usize,
@@ -61,67 +100,115 @@ pub(super) struct Lowerer<'a> {
 }
 
 impl Lowered {
-    /// `code` is a `for` if the directive is `parallel`.
-    pub(crate) fn nest(code: &Expr, directive: &Directive, name: String, outside: &dyn Outside) -> Result<Lowered> {
+    /// Only a nest that is to be emitted `needs_host` copy.
+    pub(crate) fn nest(
+        code: &Expr,
+        directive: &Directive,
+        name: String,
+        outside: &dyn Outside,
+        needs_host: bool,
+    ) -> Result<Lowered> {
         control::screen(|finder| finder.visit_expr(code))?;
         let mode = if directive.parallel.is_some() { Mode::Parallel } else { Mode::Serial };
-        let (mut lowerer, mut original) = (Lowerer::new(mode, outside, &directive.reductions), code.clone());
-        match &mut original {
-            Expr::ForLoop(each) if mode == Mode::Parallel => {
-                SpellOut::default().header(&mut each.expr, &each.pat, &each.body)
-            }
-            code => SpellOut::in_serial(code),
-        }
-        let (mut copy, start) = (original.clone(), first_span(code));
-        lowerer.file = file_of(start);
-        Strip.visit_expr_mut(&mut original);
-        let constants = constants::take(&mut copy)?;
-        let (kind, body) = match (mode, &mut copy, &mut original) {
-            (Mode::Parallel, Expr::ForLoop(copy), Expr::ForLoop(original)) => {
-                let levels = directive.collapse.as_ref().map_or(Ok(1), super::verdict::collapsed_levels)?;
-                (Kind::Parallel(levels, directive.vouched.is_some()), lowerer.outermost_loop(copy, &mut original.expr)?)
-            }
-            _ => (Kind::Serial, lowerer.expr(&mut copy)?),
+        let mut statement = if mode == Mode::Parallel {
+            Statement::parallel(code, directive, outside)?
+        } else {
+            Statement::serial(code, outside)
         };
+        let constants = constants::take(&mut statement.copy)?;
+        let run = |pass: Pass, inputs: Vec<Input>, wholes: Vec<String>| {
+            let mut lowerer = Lowerer {
+                pass,
+                inputs,
+                wholes,
+                file: file_of(first_span(code)),
+                ..Lowerer::new(mode, outside, &statement.declared)
+            };
+            let mut copy = statement.copy.clone();
+            let body = if mode == Mode::Parallel { lowerer.outermost(&mut copy) } else { lowerer.expr(&mut copy) }?;
+            Ok::<_, Error>((lowerer, body, copy))
+        };
+        let (mut lowerer, mut body, mut typed) = run(Pass::Typed, Vec::new(), Vec::new())?;
+        if let wholes @ [_, ..] = lowerer.overlapping_inputs().as_slice() {
+            (lowerer, body, typed) = run(Pass::Typed, Vec::new(), wholes.to_vec())?;
+        }
+        lowerer.check_inputs()?;
+        statement.check_changes(&lowerer.inputs)?;
+        let (mut host, mut count) = Default::default();
+        if needs_host && mode == Mode::Parallel {
+            let (mut again, _, copy) = run(Pass::Host, lowerer.inputs.clone(), lowerer.wholes.clone())?;
+            (host, count) = (
+                copy.into_token_stream(),
+                statement.counted.as_ref().map(|items| again.count(items)).transpose()?.unwrap_or_default(),
+            );
+        }
+
+        let kind = match mode {
+            Mode::Parallel => Kind::Parallel(
+                directive.collapse.as_ref().map_or(Ok(1), super::verdict::collapsed_levels)?,
+                directive.vouched.is_some(),
+            ),
+            _ => Kind::Serial,
+        };
+        let body = if statement.is_speculative { source::Expr::Speculate(body.into()) } else { body };
         let body = source::Expr::Block(lowerer.line(code).into_iter().chain([body]).collect());
-        let mut lowered = lowerer.finish(name, kind, body, &copy, constants)?;
-        (lowered.original, lowered.source.fast_math) = (original.into_token_stream(), directive.fast_math.is_some());
-        Ok(lowered)
+        let mut lowered = lowerer.finish(name, kind, body, quote!(#typed;), constants);
+        for (input, described) in lowered.inputs.iter_mut().zip(&mut lowered.source.inputs) {
+            described.name = statement.spelling_of(&input.name);
+            input.shown.clone_from(&described.name);
+        }
+        lowered.source.fast_math = directive.fast_math.is_some();
+        Ok(Lowered { statement, host, count, ..lowered })
     }
 
-    /// The copy is the body alone, without its items.
-    pub(crate) fn routine(name: String, parameters: &[&Pat], body: Block, outside: &dyn Outside) -> Result<Lowered> {
-        control::screen(|finder| finder.visit_block(&body))?;
-        let mut lowerer = Lowerer::new(Mode::Routine, outside, &[]);
-        let parameters = parameters.iter().map(|pattern| lowerer.pattern(pattern, false)).collect::<Result<_>>()?;
-        let mut body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: body });
+    pub(crate) fn routine(code: &RoutineCode, outside: &dyn Outside) -> Result<Lowered> {
+        control::screen(|finder| finder.visit_block(&code.body))?;
+        let mut lowerer = Lowerer {
+            routine: Some(code),
+            function: Some(control::RETURN),
+            ..Lowerer::new(Mode::Routine, outside, &[])
+        };
+        let (mut parameters, mut bindings) = (Vec::new(), TokenStream::new());
+        for (pattern, value) in &code.parameters {
+            let (mut pattern, mut prelude) = (pattern.clone(), TokenStream::new());
+            parameters.push(lowerer.parameter(&mut pattern, &mut prelude)?);
+            bindings.extend(quote!(let #pattern = #value; #prelude));
+        }
+        let mut body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: code.body.clone() });
         let constants = constants::take(&mut body)?;
-        let tree = source::Expr::scope(control::RETURN, lowerer.expr(&mut body)?);
-        lowerer.finish(name, Kind::Routine(parameters), tree, &body, constants)
+        let (tree, output) = (source::Expr::scope(control::RETURN, lowerer.expr(&mut body)?), &code.output);
+        let typed = quote!(let _ = || #output { loop {}; #bindings #body };);
+        Ok(lowerer.finish(code.name.clone(), Kind::Routine(parameters), tree, typed, constants))
     }
 }
 
 impl<'a> Lowerer<'a> {
     fn new(mode: Mode, outside: &'a dyn Outside, declared: &'a [(Fold, Place)]) -> Lowerer<'a> {
-        let (inputs, header, hints, holes, sites, targets) = Default::default();
-        let (names, labels) = (Names::new(outside), control::RETURN + 1);
+        let (file, inputs, wholes, chosen, hints, probes, holes, sites, fences, afterwards) = Default::default();
+        let (routine, targets, function, header_loops, is_moving, number_locals, number_holes) = Default::default();
         Lowerer {
             mode,
-            file: String::new(),
-            names,
+            pass: Pass::Typed,
+            file,
+            names: Names::new(outside),
             inputs,
-            header,
-            measured: Vec::new(),
-            standard: BTreeMap::new(),
-            chosen: Vec::new(),
+            wholes,
+            chosen,
             hints,
+            probes,
             holes,
             sites,
+            fences,
+            afterwards,
             declared,
+            routine,
             targets,
-            labels,
-            header_loops: 0,
-            closures: 0,
+            labels: control::RETURN + 1,
+            function,
+            header_loops,
+            is_moving,
+            number_locals,
+            number_holes,
             assignments: 0,
             expressions: 0,
             depth: 0,
@@ -133,29 +220,29 @@ impl<'a> Lowerer<'a> {
         name: String,
         kind: Kind,
         body: source::Expr,
-        copy: &Expr,
+        copy: TokenStream,
         constants: Vec<syn::ItemConst>,
-    ) -> Result<Lowered> {
-        self.check_inputs()?;
-        let Lowerer { names, inputs, header, measured, standard, chosen, hints, holes, sites, .. } = self;
+    ) -> Lowered {
+        let Lowerer { file, names, inputs, chosen, hints, probes, holes, sites, fences, afterwards, .. } = self;
         let described = inputs.iter().map(Input::describe).collect();
-        let source =
-            Source { name, file: self.file, kind, fast_math: false, inputs: described, locals: names.declared, body };
-        Ok(Lowered {
+        let source = Source { name, file, kind, fast_math: false, inputs: described, locals: names.declared, body };
+        let (variables, fences, (statement, host, count)) = (names.proofs(), fences.into_proofs(), Default::default());
+        let typed = quote!(#copy #afterwards #fences);
+        Lowered {
             source,
             hints,
             inputs,
-            header,
+            statement,
             constants,
-            measured,
-            standard: standard.into_values().collect(),
             chosen,
+            probes,
             holes,
             sites,
-            proofs: names.proofs(),
-            copy: copy.to_token_stream(),
-            original: quote!(),
-        })
+            variables,
+            typed,
+            host,
+            count,
+        }
     }
 
     /// The mark for a statement's line, unless a macro brought it from another file.
@@ -195,33 +282,58 @@ impl<'a> Lowerer<'a> {
         result
     }
 
-    /// A new hole, with its probe. `answer` is the method of that probe which fills it.
-    pub(super) fn hole(&mut self, answer: TokenStream, hint: Option<Type>) -> (usize, TokenStream) {
-        self.holes.push(answer);
-        self.hints.holes.push(hint);
-        (self.holes.len() - 1, probe(self.holes.len() - 1))
+    /// A new probe. The typed copy must tie it to something.
+    pub(super) fn probe(&mut self) -> TokenStream {
+        self.probes.next()
     }
 
-    /// A hole for the type of `expr`.
+    /// A new hole, which `answer` fills.
+    pub(super) fn hole(&mut self, answer: TokenStream, hint: Hint) -> usize {
+        self.holes.push(answer);
+        self.hints.holes.push(hint);
+        self.holes.len() - 1
+    }
+
+    /// A new hole for a question that is no number's type. The macro goes on as if it had the `likely` answer.
+    pub(super) fn question(&mut self, answer: TokenStream, likely: Hole) -> usize {
+        self.hole(answer, Hint::Likely(likely))
+    }
+
+    /// In the typed copy, replaces `expr` by a call around it.
+    pub(super) fn typed(&self, expr: &mut Expr, around: impl FnOnce(&dyn ToTokens) -> TokenStream) {
+        if self.pass == Pass::Typed {
+            wrap(expr, around);
+        }
+    }
+
+    /// A new probe that is tied to the type of `expr`.
+    pub(super) fn tied(&mut self, expr: &mut Expr) -> TokenStream {
+        let (probes, probe) = (probes(), self.probe());
+        self.typed(expr, |inner| quote!(#probes::tie(#probe, #inner)));
+        probe
+    }
+
+    /// A hole for the type of `expr`, which is a number.
     pub(super) fn probed(&mut self, expr: &mut Expr, hint: Option<Type>) -> usize {
-        let (hole, probe) = self.hole(quote::quote_spanned!(syn::spanned::Spanned::span(expr)=> shape), hint);
-        let runtime = runtime();
-        wrap(expr, |inner| quote!(#runtime::probe::tie(#probe, #inner)));
-        hole
+        let probe = self.tied(expr);
+        self.hole(quote_spanned!(expr.span()=> #probe.number()), Hint::Number(hint))
     }
 
     /// A literal that stays as it is, with a probe to tie to something of its type.
     ///
     /// If the literal has the wrong type, rustc then reports the copy just as it does the original, and so once.
     pub(super) fn bare_literal(&mut self, expr: &Expr) -> Option<(source::Expr, TokenStream)> {
-        let (text, suffix) = super::expr::literal_text(expr)?;
-        let (hole, probe) = self.hole(quote!(shape), suffix);
-        Some((source::Expr::Literal(text, hole), probe))
+        let ((text, suffix), probe) = (super::expr::literal_text(expr)?, self.probe());
+        Some((source::Expr::Literal(text, self.hole(quote!(#probe.number()), Hint::Number(suffix))), probe))
     }
 
-    pub(super) fn site(&mut self, whole: &dyn ToTokens, name: String) -> Site {
+    /// `name` makes what messages call it, which the host copy need not know.
+    pub(super) fn site(&mut self, whole: &dyn ToTokens, name: impl FnOnce() -> String) -> Site {
+        if self.pass == Pass::Host {
+            return Site { number: 0, name: String::new() };
+        }
         self.sites.push(whole.to_token_stream());
-        Site { number: self.sites.len() - 1, name }
+        Site { number: self.sites.len() - 1, name: name() }
     }
 }
 

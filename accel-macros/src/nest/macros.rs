@@ -1,4 +1,4 @@
-//! Lowers the macros that panic, and `matches!`.
+//! Lowers the macros that panic, `matches!`, and ndarray's `s!` and `azip!`.
 
 use accel_compiler::ir::Type;
 use accel_compiler::source::Expr as Tree;
@@ -8,14 +8,15 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, Macro, Pat, Result, Token, parse_quote};
 
+use super::chain::{Slicing, spell_out_azip};
 use super::lower::{Lowerer, refuse};
 use crate::tokens::spelling;
 
-/// Its name, if it may be one of std's.
-fn standard_name(call: &Macro) -> String {
+/// Its name, if it may be one of std's or ndarray's.
+pub(super) fn standard_name(call: &Macro) -> String {
     let path = spelling(&call.path);
     let path = path.trim_start_matches("::");
-    path.strip_prefix("std::").or(path.strip_prefix("core::")).unwrap_or(path).to_owned()
+    ["std::", "core::", "ndarray::"].into_iter().find_map(|prefix| path.strip_prefix(prefix)).unwrap_or(path).to_owned()
 }
 
 fn as_match(input: ParseStream) -> Result<Expr> {
@@ -40,6 +41,17 @@ impl Lowerer<'_> {
             let tree = self.expr(expr)?;
             *expr = Expr::Verbatim(quote_spanned!(call.span()=> (#expr)));
             return Ok(tree);
+        }
+        if let Some(mut slicing) = Slicing::of(expr) {
+            self.names.prove_macro(&call.path, quote!(..));
+            let selections =
+                slicing.0.iter_mut().map(|selection| self.all(selection).map(Tree::Tuple)).collect::<Result<_>>()?;
+            slicing.put_in(expr);
+            return Ok(Tree::Array(selections));
+        }
+        if let Some(sample) = spell_out_azip(expr)? {
+            self.names.prove_macro(&call.path, sample);
+            return self.expr(expr);
         }
         let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).unwrap_or_default();
         let arguments: Vec<&Expr> = arguments.iter().collect();
@@ -69,7 +81,7 @@ impl Lowerer<'_> {
             _ if name.contains("assert") => format!("assertion failed: {}", spelling(&condition)),
             _ => format!("`{name}!` was reached"),
         };
-        let assertion = Tree::Assert(self.boxed(&mut condition)?, self.site(&call, message.clone()));
+        let assertion = Tree::Assert(self.boxed(&mut condition)?, self.site(&call, || message.clone()));
         // With braces, a statement needs no `;`, which the original may lack.
         let (tree, copy) = match name.as_str() {
             _ if name.starts_with("debug_") => {

@@ -1,43 +1,54 @@
 //! Turns a nest or a routine into the compiler's source tree, checks it, and emits what launches it.
 //!
-//! Lowering rewrites its input as it goes, into a copy that the host path runs, or that rustc only
-//! checks. There arrays are raw views, each literal and cast passes through a probe, which learns its
-//! type, and each call compiles only if it is the built-in one.
+//! Lowering rewrites its input as it goes, and runs once for each of two copies. The *typed* copy never runs: in it each
+//! literal, operator and call passes through a probe, which learns what it means. The *host* copy is the user's code again,
+//! with inputs that threads can share.
 
 mod bare_arrays;
-mod builtin;
+mod callee;
 mod calls;
+mod chain;
+mod closures;
 mod constants;
+mod consumers;
 mod control;
 mod conversions;
 mod emit;
 mod expr;
+mod fences;
 mod folds;
+mod header;
+mod hoisting;
 mod indexed;
 mod inner_sums;
 mod inputs;
-mod iterators;
 mod lower;
 mod macros;
+mod methods;
 mod names;
+mod parts;
 mod patterns;
+mod places;
 mod probes;
-mod sequence;
-mod sizes;
 mod spans;
 #[cfg(test)]
 mod stage_tests;
-mod standard;
+mod updates;
 mod verdict;
 
 use accel_compiler::source::{Hints, Source};
+pub(crate) use chain::{is_consumer, is_whole_array_method};
 pub(crate) use emit::{RegionHandle, Site};
 pub(crate) use expr::operator;
 use inputs::Input;
+pub(crate) use inputs::Reach;
+pub(crate) use lower::{OwnTrait, RoutineCode};
 pub(crate) use names::Outside;
+pub(crate) use patterns::borrows_mutably;
+pub(crate) use places::{directly, is_own_field};
 use proc_macro2::TokenStream;
-use syn::Expr;
 
+use self::consumers::Statement;
 use crate::place::Place;
 
 /// A source tree, with what ties it to the function around it.
@@ -46,24 +57,23 @@ pub(crate) struct Lowered {
     hints: Hints,
     /// Indexed like those of the source.
     pub(crate) inputs: Vec<Input>,
-    /// The parts of a parallel loop's header that the host evaluates, in order.
-    pub(crate) header: Vec<Expr>,
+    /// The code as it was, and what the host evaluates before and after it.
+    pub(crate) statement: Statement,
     /// The `const` items that were inside it.
     constants: Vec<syn::ItemConst>,
-    /// The arrays whose sizes the host takes.
-    pub(crate) measured: Vec<Place>,
-    /// Proofs that the methods of arrays from outside are the standard ones.
-    standard: Vec<TokenStream>,
     /// What the host reads to pick the arm of a `match`.
     pub(crate) chosen: Vec<Place>,
-    /// For each hole, the method of its probe that fills it.
+    probes: probes::Probes,
+    /// For each hole, the expression that fills it.
     holes: Vec<TokenStream>,
     /// The tokens of each site.
     sites: Vec<TokenStream>,
-    /// Statements that never run, and compile only if each name means what the source says.
-    proofs: TokenStream,
-    /// The rewritten code.
-    copy: TokenStream,
-    /// The code as it was, but for the parts of its header that are evaluated already.
-    original: TokenStream,
+    /// Statements that never run, and compile only if each variable is the one that the source says.
+    variables: TokenStream,
+    /// The typed copy, followed by the proofs of its calls.
+    typed: TokenStream,
+    /// The host copy of a parallel loop.
+    host: TokenStream,
+    /// For `collect`, the host's count of the items.
+    count: TokenStream,
 }

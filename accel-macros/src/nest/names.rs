@@ -19,12 +19,21 @@ pub(crate) trait Outside {
     fn may_be_local(&self, name: &str) -> bool;
     /// The first primitive type in the declaration of the local of this name.
     fn spelled_type(&self, name: &str) -> Option<Type>;
+
+    /// How the type of the local of this name starts, as far as its declaration shows.
+    fn declaration(&self, _name: &str) -> &str {
+        ""
+    }
+
+    /// Whether a macro may have declared a local of this name.
+    fn may_be_hidden(&self, _name: &str) -> bool {
+        false
+    }
 }
 
 pub(super) struct Local {
     pub(super) name: Ident,
     pub(super) id: usize,
-    pub(super) may_be_reference: bool,
 }
 
 pub(super) struct Names<'a> {
@@ -55,7 +64,7 @@ impl<'a> Names<'a> {
     pub(super) fn declare(&mut self, name: &Ident) -> usize {
         let id = self.declared;
         self.declared += 1;
-        self.in_scope.push(Local { name: name.clone(), id, may_be_reference: true });
+        self.in_scope.push(Local { name: name.clone(), id });
         let variable = variable(true, id);
         self.proofs.extend(quote!(let #name = #variable;));
         id
@@ -93,17 +102,9 @@ impl<'a> Names<'a> {
         quote!(#(let #captured = #variables;)* #proofs)
     }
 
-    /// Adds a proof that a path means this function.
-    pub(super) fn prove_function(&mut self, written: &Expr, meant: TokenStream) {
-        let runtime = runtime();
-        let proof = located(quote!(#runtime::probe::same(#meant, #written)), written);
-        self.proofs.extend(quote!(#proof;));
-    }
-
-    /// Adds a proof that a macro is std's. `arguments` are any that suit that one.
+    /// Adds a proof that a macro is std's or ndarray's. `arguments` are any that suit that one.
     pub(super) fn prove_macro(&mut self, name: &syn::Path, arguments: TokenStream) {
-        let runtime = runtime();
-        self.proofs.extend(quote!({ use #runtime::probe::macros::*; let _ = || { #name!(#arguments); }; }));
+        self.proofs.extend(macro_proof(name, arguments));
     }
 
     /// Has rustc confirm the names in code that is dropped because it repeats other code.
@@ -116,6 +117,11 @@ impl<'a> Names<'a> {
         }
         syn::visit::Visit::visit_expr(&mut Prove(self), code);
     }
+}
+
+pub(super) fn macro_proof(name: &syn::Path, arguments: TokenStream) -> TokenStream {
+    let runtime = runtime();
+    quote!({ use #runtime::probe::macros::*; let _ = || { #name!(#arguments); }; })
 }
 
 fn variable(is_own: bool, number: usize) -> TokenStream {

@@ -1,18 +1,55 @@
 //! Lowers patterns and `match`.
 
 use accel_compiler::ir::{Op, Type};
-use accel_compiler::source::{Arm, Expr as Tree, Pattern};
-use quote::{ToTokens, quote};
+use accel_compiler::source::{Arm, COMPLEX, Expr as Tree, Hole, OPTION, Pattern};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::punctuated::Punctuated;
 use syn::visit::Visit;
-use syn::{Expr, ExprMatch, Pat, RangeLimits, Result, parse_quote};
+use syn::{Expr, ExprMatch, Pat, RangeLimits, Result, Token, parse_quote};
 
-use super::expr::{literal_text, position, truth};
-use super::lower::{Lowerer, Mode, refuse};
-use crate::place::peel;
-use crate::tokens::spelling;
+use super::expr::{literal_text, truth, variant_named};
+use super::lower::{Lowerer, Mode, Pass, refuse};
+use super::places::{Usage, field_name};
+use super::spans::{borrowed, ends};
+use crate::place::{peel, plain_name};
+use crate::tokens::{hidden, probes, spelling};
 
-const UNSUPPORTED: &str = "a nest cannot contain this pattern: it matches numbers, tuples and arrays\n\
-    help: take the fields out of an enum or a struct before the loop";
+const UNSUPPORTED: &str = "a nest cannot contain this pattern: it matches numbers, tuples, arrays, structs and enums";
+
+/// What is known of a pattern while a part of it is lowered.
+struct Context<'c> {
+    may_fail: bool,
+    /// The locals of the first alternative, if this is a later one.
+    bound: Option<&'c [(String, usize)]>,
+    /// The whole pattern with nothing but the way to this part, which is its argument.
+    around: &'c dyn Fn(TokenStream) -> TokenStream,
+}
+
+impl<'c> Context<'c> {
+    fn within<'d>(&self, around: &'d dyn Fn(TokenStream) -> TokenStream) -> Context<'d>
+    where
+        'c: 'd,
+    {
+        Context { may_fail: self.may_fail, bound: self.bound, around }
+    }
+}
+
+/// The probe for the type of what is matched, once a part needs it to tell its own.
+pub(super) type Subject = Option<TokenStream>;
+
+pub(crate) fn borrows_mutably(pattern: &Pat) -> bool {
+    struct Find(bool);
+    impl Visit<'_> for Find {
+        fn visit_pat_ident(&mut self, name: &syn::PatIdent) {
+            self.0 |= name.by_ref.is_some() && name.mutability.is_some();
+            syn::visit::visit_pat_ident(self, name);
+        }
+    }
+    let mut find = Find(false);
+    find.visit_pat(pattern);
+    find.0
+}
 
 /// A capital names a constant or a variant, where the pattern may fail.
 fn is_constant(name: &syn::Ident) -> bool {
@@ -57,81 +94,194 @@ fn names_a_variant(pattern: &Pat) -> bool {
 }
 
 impl Lowerer<'_> {
-    /// A pattern that cannot fail. `may_be_reference` is about the whole value.
-    pub(super) fn binding(&mut self, pattern: &Pat, may_be_reference: bool) -> Result<Pattern> {
-        let pattern = self.pattern(pattern, false)?;
-        if let (Pattern::Bind(..), Some(local)) = (&pattern, self.names.in_scope.last_mut()) {
-            local.may_be_reference = may_be_reference;
+    /// Lowers what some patterns are matched against.
+    pub(super) fn subject(&mut self, value: &mut Expr, patterns: &[&Pat]) -> Result<Tree> {
+        match patterns.iter().any(|pattern| borrows_mutably(pattern)) {
+            true => Ok(Tree::Matched(self.used(value, Usage::Lent)?.into())),
+            false => self.expr(value),
         }
-        Ok(pattern)
     }
 
-    pub(super) fn pattern(&mut self, pattern: &Pat, may_fail: bool) -> Result<Pattern> {
+    pub(super) fn tie_subject(&self, value: &mut Expr, subject: Subject) {
+        let (probes, Some(probe)) = (probes(), subject) else { return };
+        self.typed(value, |value| {
+            let reference = borrowed(&quote_spanned!(ends(value).0=> (#value)));
+            quote!(#probes::base(#probe, #reference).0)
+        });
+    }
+
+    /// A pattern that has no value to tie. If it needs one, it becomes a name, and a `let` in `prelude` takes that apart.
+    pub(super) fn parameter(&mut self, pattern: &mut Pat, prelude: &mut TokenStream) -> Result<Pattern> {
+        let mut subject = None;
+        let lowered = self.pattern(pattern, false, &mut subject)?;
+        if let (Some(probe), Pass::Typed) = (subject, self.pass) {
+            let (probes, whole) = (probes(), hidden(format_args!("whole{}", self.temporary())));
+            let inner = std::mem::replace(
+                if let Pat::Type(typed) = pattern { &mut *typed.pat } else { pattern },
+                parse_quote!(#whole),
+            );
+            prelude.extend(quote!(let (#inner) = #probes::base(#probe, &#whole).0;));
+        }
+        Ok(lowered)
+    }
+
+    pub(super) fn pattern(&mut self, pattern: &Pat, may_fail: bool, subject: &mut Subject) -> Result<Pattern> {
+        self.part_in(pattern, &Context { may_fail, bound: None, around: &|part| part }, subject)
+    }
+
+    fn part_in(&mut self, pattern: &Pat, context: &Context, subject: &mut Subject) -> Result<Pattern> {
+        let around = context.around;
         Ok(match pattern {
             Pat::Wild(_) => Pattern::Any,
-            Pat::Paren(inner) => self.pattern(&inner.pat, may_fail)?,
-            Pat::Reference(inner) => Pattern::Deref(self.pattern(&inner.pat, may_fail)?.into()),
+            Pat::Paren(inner) => self.part_in(&inner.pat, context, subject)?,
+            Pat::Reference(syn::PatReference { and_token, mutability, pat, .. }) => Pattern::Deref(
+                self.part_in(pat, &context.within(&|it| around(quote!(#and_token #mutability (#it)))), subject)?.into(),
+            ),
             Pat::Type(typed) => {
-                let inner = self.pattern(&typed.pat, may_fail)?;
+                let inner = self.part_in(&typed.pat, context, subject)?;
                 if let Pattern::Bind(local, _) = inner {
                     self.hints.locals.extend(Type::named(&spelling(&typed.ty)).map(|ty| (local, ty)));
                 }
-                inner
+                let is_shared = matches!(&*typed.ty, syn::Type::Reference(reference) if reference.mutability.is_none());
+                if is_shared { Pattern::Shared(inner.into()) } else { inner }
             }
-            Pat::Ident(syn::PatIdent { ident, subpat: None, .. }) if may_fail && is_constant(ident) => {
-                self.limit(Op::Eq, &parse_quote!(#ident))?
-            }
-            Pat::Ident(name) if name.by_ref.is_none() => {
-                let inner =
-                    name.subpat.as_ref().map_or(Ok(Pattern::Any), |(_, inner)| self.pattern(inner, may_fail))?;
-                Pattern::Bind(self.names.declare(&name.ident), inner.into())
+            Pat::Ident(syn::PatIdent { ident, subpat: None, by_ref: None, .. })
+                if context.may_fail && is_constant(ident) =>
+            {
+                self.named(&parse_quote!(#ident), context, subject)?
             }
             Pat::Ident(name) => {
-                return refuse(&name.by_ref, "a nest cannot contain `ref`: borrow the value with `&` or `&mut`");
-            }
-            Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::Slice(syn::PatSlice { elems, .. }) => {
-                Pattern::Parts(elems.iter().map(|part| self.part(part, may_fail)).collect::<Result<_>>()?)
-            }
-            Pat::Struct(complex) => {
-                let mut parts = vec![Pattern::Any; 2];
-                for field in &complex.fields {
-                    parts[position(&field.member)?.min(1)] = self.part(&field.pat, may_fail)?;
+                let inner = name
+                    .subpat
+                    .as_ref()
+                    .map_or(Ok(Pattern::Any), |(_, inner)| self.part_in(inner, context, subject))?;
+                let earlier =
+                    context.bound.and_then(|bound| bound.iter().find(|(known, _)| *known == plain_name(&name.ident)));
+                let local = earlier.map_or_else(|| self.names.declare(&name.ident), |(_, local)| *local);
+                match (name.by_ref, inner) {
+                    (None, inner) => Pattern::Bind(local, inner.into()),
+                    (Some(_), inner) => Pattern::All(vec![Pattern::Borrow(local, name.mutability.is_some()), inner]),
                 }
-                Pattern::Parts(parts)
             }
-            Pat::Or(choices) => match Pattern::Either(
-                choices.cases.iter().map(|case| self.pattern(case, may_fail)).collect::<Result<_>>()?,
-            ) {
-                either if either.locals().is_empty() => either,
-                _ => {
-                    return refuse(
-                        choices,
-                        "in a nest, the alternatives of a pattern cannot bind names: write an arm for each",
-                    );
+            Pat::Tuple(list) => self.parts(&list.elems, &context.within(&|it| around(quote!((#it)))), subject)?,
+            Pat::Slice(list) => self.parts(&list.elems, &context.within(&|it| around(quote!([#it]))), subject)?,
+            Pat::TupleStruct(syn::PatTupleStruct { qself, path, elems, .. }) => {
+                let path = syn::ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() };
+                let fields = self.parts(elems, &context.within(&|it| around(quote!(#path(#it)))), subject)?;
+                Pattern::Record(self.variant(&path, context, subject), Vec::new(), fields.into())
+            }
+            Pat::Struct(record) => {
+                let (path, mut parts) = (
+                    syn::ExprPath { attrs: Vec::new(), qself: record.qself.clone(), path: record.path.clone() },
+                    Vec::new(),
+                );
+                for syn::FieldPat { member, pat, .. } in &record.fields {
+                    parts.push(self.field_in(
+                        pat,
+                        &context.within(&|it| around(quote!(#path { #member: #it, .. }))),
+                        subject,
+                    )?);
                 }
-            },
+                let names = record.fields.iter().map(|field| field_name(&field.member)).collect();
+                let fields = if parts.is_empty() { Pattern::Any } else { Pattern::Parts(parts, None) };
+                Pattern::Record(self.variant(&path, context, subject), names, fields.into())
+            }
+            Pat::Or(choices) => {
+                let (earlier, mut cases) = (self.names.in_scope.len(), choices.cases.iter());
+                let first = cases.next().map(|first| self.part_in(first, context, subject));
+                let own = Vec::from_iter(
+                    self.names.in_scope[earlier..].iter().map(|local| (plain_name(&local.name), local.id)),
+                );
+                let later = Context { bound: context.bound.or(Some(&own)), ..context.within(around) };
+                Pattern::Either(
+                    first
+                        .into_iter()
+                        .chain(cases.map(|case| self.part_in(case, &later, subject)))
+                        .collect::<Result<_>>()?,
+                )
+            }
             Pat::Lit(literal) => self.limit(Op::Eq, &Expr::Lit(literal.clone()))?,
-            Pat::Path(constant) => self.limit(Op::Eq, &Expr::Path(constant.clone()))?,
+            Pat::Path(constant) => self.named(constant, context, subject)?,
             Pat::Range(range) => {
                 let below = if matches!(range.limits, RangeLimits::Closed(_)) { Op::Le } else { Op::Lt };
                 let ends = [(Op::Ge, &range.start), (below, &range.end)].into_iter();
                 Pattern::All(ends.filter_map(|(op, end)| Some(self.limit(op, end.as_ref()?))).collect::<Result<_>>()?)
             }
-            Pat::Rest(_) => return refuse(pattern, "a nest cannot contain `..` in a pattern: write `_` for each part"),
+            Pat::Rest(_) => return refuse(pattern, "a nest cannot name the rest of a pattern: take a slice"),
             _ => return refuse(pattern, UNSUPPORTED),
         })
     }
 
-    fn part(&mut self, pattern: &Pat, may_fail: bool) -> Result<Pattern> {
-        let (mut bare, lowered) = (pattern, self.pattern(pattern, may_fail)?);
+    fn parts(
+        &mut self,
+        patterns: &Punctuated<Pat, Token![,]>,
+        context: &Context,
+        subject: &mut Subject,
+    ) -> Result<Pattern> {
+        let is_rest = |pattern: &Pat| matches!(pattern, Pat::Rest(_));
+        let mut parts = Vec::new();
+        for (position, pattern) in patterns.iter().enumerate().filter(|(_, pattern)| !is_rest(pattern)) {
+            let around = |own: TokenStream| {
+                let spell = |(other, pattern)| {
+                    if other == position {
+                        own.clone()
+                    } else if is_rest(pattern) {
+                        quote!(..)
+                    } else {
+                        quote!(_)
+                    }
+                };
+                let all = patterns.iter().enumerate().map(spell);
+                (context.around)(quote!(#(#all,)*))
+            };
+            parts.push(self.field_in(pattern, &context.within(&around), subject)?);
+        }
+        Ok(Pattern::Parts(parts, patterns.iter().position(is_rest)))
+    }
+
+    fn field_in(&mut self, pattern: &Pat, context: &Context, subject: &mut Subject) -> Result<Pattern> {
+        let (mut bare, lowered) = (pattern, self.part_in(pattern, context, subject)?);
         while let Pat::Paren(inner) = bare {
             bare = &inner.pat;
         }
-        Ok(if matches!(bare, Pat::Ident(name) if name.mutability.is_some()) {
-            Pattern::Mutable(lowered.into())
-        } else {
-            lowered
-        })
+        let is_copied = matches!(bare, Pat::Ident(name) if name.mutability.is_some() && name.by_ref.is_none());
+        Ok(if is_copied { Pattern::Mutable(lowered.into()) } else { lowered })
+    }
+
+    /// Ties a probe to the type that `part` matches at this point of a pattern.
+    fn tie_part(&mut self, part: TokenStream, probe: &TokenStream, context: &Context, subject: &mut Subject) {
+        let (probes, matched, span) = (probes(), hidden("matched"), ends(&part).0);
+        let (subject, pattern) =
+            (subject.get_or_insert_with(|| self.probe()), (context.around)(quote!(#matched @ #part)));
+        let tie = super::spans::located(quote!(#probes::matched(#probe, #matched)), &quote_spanned!(span=> _));
+        self.afterwards.extend(quote!(if let #pattern = *#subject.layer().unique() { #tie; }));
+    }
+
+    /// A hole for the struct or the variant that a pattern names.
+    fn variant(&mut self, path: &syn::ExprPath, context: &Context, subject: &mut Subject) -> usize {
+        let probe = self.probe();
+        self.tie_part(quote!(#path { .. }), &probe, context, subject);
+        let likely = match path.path.segments.last().map(|last| last.ident.to_string()).as_deref() {
+            Some(name @ ("None" | "Some")) => Hole::Variant(&OPTION, None, (name == "Some").into()),
+            Some("Complex") => Hole::Variant(&COMPLEX, None, 0),
+            _ => Hole::Unknown,
+        };
+        self.question(variant_named(path, &probe, quote!(variant)), likely)
+    }
+
+    /// A constant, or a variant without fields. Only the subject can tell the generics of such a variant.
+    fn named(&mut self, path: &syn::ExprPath, context: &Context, subject: &mut Subject) -> Result<Pattern> {
+        let name = path.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+        if name == "None" {
+            return Ok(Pattern::Record(self.variant(path, context, subject), Vec::new(), Pattern::Any.into()));
+        }
+        let pattern = self.limit(Op::Eq, &Expr::Path(path.clone()))?;
+        if let (Pattern::Constant(_, input), true) = (&pattern, name.len() == 1 || name.contains(char::is_lowercase))
+            && let Some(probe) = self.inputs[*input].probe.clone()
+        {
+            self.tie_part(path.to_token_stream(), &probe, context, subject);
+        }
+        Ok(pattern)
     }
 
     fn limit(&mut self, comparison: Op, limit: &Expr) -> Result<Pattern> {
@@ -145,23 +295,30 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Whether the host can pick the arm, so that the value need not be `Offload`.
+    pub(super) fn is_for_host(&mut self, value: &Expr, patterns: &[&Pat]) -> bool {
+        // A `serial` block may assign a number.
+        let may_be =
+            self.mode == Mode::Parallel || self.mode == Mode::Serial && patterns.iter().any(|it| names_a_variant(it));
+        may_be && patterns.iter().all(|it| is_selector(it)) && self.names.outer_place(value).is_some()
+    }
+
     pub(super) fn choice(&mut self, choice: &mut ExprMatch) -> Result<Tree> {
-        let patterns = || choice.arms.iter().map(|arm| &arm.pat);
-        // A `serial` block may assign a number, but never an enum.
-        let is_for_host = self.mode == Mode::Parallel || self.mode == Mode::Serial && patterns().any(names_a_variant);
-        let value = match self.names.outer_place(&choice.expr) {
-            Some(place) if is_for_host && patterns().all(is_selector) => {
-                self.chosen.push(place);
-                self.chosen_on_host(choice)
-            }
-            _ => self.expr(&mut choice.expr)?,
+        let (patterns, mut subject) = (Vec::from_iter(choice.arms.iter().map(|arm| &arm.pat)), None);
+        let value = if self.is_for_host(&choice.expr, &patterns) {
+            self.chosen.extend(self.names.outer_place(&choice.expr));
+            self.chosen_on_host(choice)
+        } else {
+            self.subject(&mut choice.expr, &patterns)?
         };
         let arm = |arm: &mut syn::Arm| {
             self.scoped(|this| {
                 let (earlier, written) = (this.assignments, arm.pat.clone());
                 let (pattern, guard) = match &mut arm.pat {
-                    Pat::Guard(guarded) => (this.pattern(&guarded.pat, true)?, this.expr(&mut guarded.guard)?),
-                    pattern => (this.pattern(pattern, true)?, Tree::Truth(true)),
+                    Pat::Guard(guarded) => {
+                        (this.pattern(&guarded.pat, true, &mut subject)?, this.expr(&mut guarded.guard)?)
+                    }
+                    pattern => (this.pattern(pattern, true, &mut subject)?, Tree::Truth(true)),
                 };
                 if this.assignments != earlier {
                     return refuse(
@@ -175,10 +332,11 @@ impl Lowerer<'_> {
             })
         };
         let arms: Vec<Arm> = choice.arms.iter_mut().map(arm).collect::<Result<_>>()?;
+        self.tie_subject(&mut choice.expr, subject);
         Ok(Tree::Match(value.into(), arms))
     }
 
-    /// The device knows no enums, so the host picks the arm, and the nest matches on its number.
+    /// The host picks the arm, and the nest matches on its number.
     fn chosen_on_host(&mut self, choice: &mut ExprMatch) -> Tree {
         let last = choice.arms.len().saturating_sub(1);
         let numbered = choice.arms.iter_mut().enumerate().map(|(number, arm)| {

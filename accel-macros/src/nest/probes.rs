@@ -1,4 +1,4 @@
-//! The variables through which rustc tells the type of each hole.
+//! The variables through which rustc tells the types in a nest.
 //!
 //! At every expression, rustc goes through all that waits for a type. So a variable stands for a whole group of
 //! probes, whose types exist only from its first use on, and the answers are asked for after the last.
@@ -15,24 +15,62 @@ fn group(number: usize) -> syn::Ident {
     hidden(format_args!("probes{number}"))
 }
 
-pub(super) fn probe(hole: usize) -> TokenStream {
-    let (runtime, group, pick) = (runtime(), group(hole / GROUP), format_ident!("pick{}", hole % GROUP));
+fn probe(number: usize) -> TokenStream {
+    let (runtime, group, pick) = (runtime(), group(number / GROUP), format_ident!("pick{}", number % GROUP));
     quote!(#runtime::probe::#pick(#group))
 }
 
-/// With a `let` for each, a long nest would have more nested scopes than rustc's stack can take.
-pub(super) fn declaration(holes: usize) -> TokenStream {
-    let (runtime, groups) = (runtime(), (0..holes.div_ceil(GROUP)).map(group));
-    let new = std::iter::repeat_n(quote!(#runtime::probe::Probe::new()), groups.len());
-    quote!(let (#(#groups,)*) = (#(#new,)*);)
+/// The probes of a group that nothing uses yet.
+pub(super) type Free = std::ops::Range<usize>;
+
+/// A closure captures the groups that it names, so none of those may have its own type in it. Each closure therefore
+/// has groups of its own, and so have the constants, which any may name.
+#[derive(Default)]
+pub(super) struct Probes {
+    groups: usize,
+    current: Free,
+    of_constants: Free,
+    spare: Vec<usize>,
 }
 
-/// Fills the holes, each by its method. It follows all uses of the probes.
-pub(super) fn answers(methods: &[TokenStream]) -> TokenStream {
-    let (runtime, arguments, holes) = (runtime(), hidden("arguments"), methods.len());
-    let (probes, spare) = ((0..holes).map(probe), (holes..holes.next_multiple_of(GROUP)).map(probe));
-    quote! {
-        if false { #(#runtime::probe::tie(#spare, ());)* }
-        #arguments.fill_holes(&[#(#probes.#methods()),*]);
+fn take(free: &mut Free, groups: &mut usize) -> TokenStream {
+    if free.start == free.end {
+        (*free, *groups) = (*groups * GROUP..(*groups + 1) * GROUP, *groups + 1);
+    }
+    probe(free.next().expect("a group has probes"))
+}
+
+impl Probes {
+    pub(super) fn next(&mut self) -> TokenStream {
+        take(&mut self.current, &mut self.groups)
+    }
+
+    pub(super) fn for_constant(&mut self) -> TokenStream {
+        take(&mut self.of_constants, &mut self.groups)
+    }
+
+    /// Returns what [`leave_closure`](Self::leave_closure) takes.
+    pub(super) fn enter_closure(&mut self) -> Free {
+        std::mem::take(&mut self.current)
+    }
+
+    pub(super) fn leave_closure(&mut self, outer: Free) {
+        self.spare.extend(std::mem::replace(&mut self.current, outer));
+    }
+
+    /// With a `let` for each, a long nest would have more nested scopes than rustc's stack can take.
+    pub(super) fn declaration(&self) -> TokenStream {
+        let (runtime, groups) = (runtime(), (0..self.groups).map(group));
+        let new = std::iter::repeat_n(quote!(#runtime::probe::Probe::new()), groups.len());
+        quote!(let (#(#groups,)*) = (#(#new,)*);)
+    }
+
+    /// Settles those that the groups have to spare.
+    pub(super) fn spare(&self) -> TokenStream {
+        let (runtime, spare) = (
+            runtime(),
+            self.spare.iter().copied().chain(self.current.clone()).chain(self.of_constants.clone()).map(probe),
+        );
+        quote!(#(#runtime::probe::tie(#spare, ());)*)
     }
 }

@@ -38,3 +38,28 @@ pub(super) fn borrowed(place: &dyn ToTokens) -> TokenStream {
 pub(super) fn wrap(expr: &mut Expr, around: impl FnOnce(&dyn ToTokens) -> TokenStream) {
     *expr = Expr::Verbatim(located(around(expr), expr));
 }
+
+/// Gives all of some tokens one span, so that an error in them lands there.
+pub(super) fn respanned(tokens: TokenStream, span: Span) -> TokenStream {
+    let respan = |mut token: TokenTree| {
+        token.set_span(span);
+        token
+    };
+    tokens.into_iter().map(respan).collect()
+}
+
+/// Likewise for the tokens inside groups too. Each name keeps its meaning.
+pub(super) fn relocated(tokens: TokenStream, span: Span) -> TokenStream {
+    let relocate = |token: TokenTree| {
+        let location = token.span().located_at(span);
+        let mut token = match token {
+            TokenTree::Group(group) => {
+                proc_macro2::Group::new(group.delimiter(), relocated(group.stream(), span)).into()
+            }
+            other => other,
+        };
+        token.set_span(location);
+        token
+    };
+    tokens.into_iter().map(relocate).collect()
+}

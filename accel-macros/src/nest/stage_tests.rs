@@ -17,10 +17,8 @@ use accel_compiler::section::Section;
 use quote::ToTokens;
 use syn::{Expr, FnArg, ItemFn, Stmt};
 
-use super::sequence::header_variable;
 use super::{Lowered, Outside};
 use crate::directive::Directive;
-use crate::tokens::spelling;
 
 const RULE: &str = "\n--- ";
 
@@ -61,7 +59,7 @@ impl Case {
         let Stmt::Expr(Expr::ForLoop(mut nest), _) = function.block.stmts[0].clone() else { panic!("it has no nest") };
         let directive = Directive::take(&mut nest.attrs).unwrap().unwrap();
         let lowered =
-            Lowered::nest(&Expr::ForLoop(nest), &directive, function.sig.ident.to_string(), &function).unwrap();
+            Lowered::nest(&Expr::ForLoop(nest), &directive, function.sig.ident.to_string(), &function, false).unwrap();
         let program = pipeline::sketch(&lowered.source, &lowered.hints).remove(0).program;
         Case { lowered, program, launch: None }
     }
@@ -71,8 +69,7 @@ impl Case {
         let given = |name: &str| text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" = "));
         let arrays = &self.program.nest.arrays;
         let scalars = self.lowered.source.inputs.iter().filter(|input| arrays.iter().all(|it| it.name != input.name));
-        let words: Vec<u64> =
-            scalars.map(|input| given(&self.spelling_of(&input.name)).map_or(0, |it| it.parse().unwrap())).collect();
+        let words: Vec<u64> = scalars.map(|input| given(&input.name).map_or(0, |it| it.parse().unwrap())).collect();
         let (mut shapes, mut axes) = (Vec::<Vec<usize>>::new(), Vec::new());
         for array in arrays {
             let text = given(&array.name).unwrap_or_else(|| panic!("`{}` has no shape", array.name));
@@ -89,13 +86,6 @@ impl Case {
             accel_compiler::schedule::Capacity::REFERENCE,
             uncached,
         ));
-    }
-
-    /// A part of the header goes by its text, not by the name of its hidden variable.
-    fn spelling_of(&self, input: &str) -> String {
-        let part =
-            self.lowered.header.iter().enumerate().find(|(number, part)| header_variable(*number, part) == input);
-        part.map_or(input.to_owned(), |(_, part)| spelling(part))
     }
 
     fn output_of(&self, stage: &str) -> String {

@@ -6,6 +6,7 @@ use quote::ToTokens;
 use syn::visit::Visit;
 use syn::{Expr, Pat, PatIdent};
 
+use super::macros::{Reach, mentions};
 use crate::nest::Outside;
 use crate::place::{Place, peel, plain_name};
 
@@ -16,6 +17,8 @@ pub(super) struct Binding {
     pub(super) id: BindingId,
     name: String,
     spelled_type: Option<Type>,
+    /// Its type, or as much of that as its value shows.
+    declaration: String,
     /// Whether it has a value from its declaration on.
     pub(super) initialised: bool,
     /// In a pattern that may fail, a capital names a constant or a variant.
@@ -30,7 +33,14 @@ pub(super) struct Bindings {
 
 impl Bindings {
     pub(super) fn declare(&mut self, name: String, spelled_type: Option<Type>, initialised: bool) {
-        self.in_scope.push(Binding { id: self.next_id, name, spelled_type, initialised, may_be_constant: false });
+        self.in_scope.push(Binding {
+            id: self.next_id,
+            name,
+            spelled_type,
+            declaration: String::new(),
+            initialised,
+            may_be_constant: false,
+        });
         self.next_id += 1;
     }
 
@@ -51,6 +61,19 @@ impl Bindings {
         let spelled_type =
             ty.filter(|_| matches!(pattern, Pat::Ident(_))).and_then(|ty| first_primitive(ty.to_token_stream()));
         names.0.into_iter().for_each(|name| self.declare(name, spelled_type, initialised));
+        if let (Pat::Ident(_), Some(ty), Some(binding)) = (pattern, ty, self.in_scope.last_mut()) {
+            binding.declaration = ty.to_token_stream().to_string().replace("&mut", "& mut");
+        }
+    }
+
+    /// Notes the value of the local that was declared last.
+    pub(super) fn note_value(&mut self, value: &Expr) {
+        let declaration = match peel(value) {
+            Expr::Range(_) => "Range",
+            Expr::Reference(borrow) if borrow.mutability.is_some() => "& mut",
+            _ => return,
+        };
+        self.in_scope.last_mut().into_iter().for_each(|binding| binding.declaration = declaration.to_owned());
     }
 
     pub(super) fn declare_refutable(&mut self, pattern: &Pat) {
@@ -70,17 +93,31 @@ impl Bindings {
     }
 }
 
-impl Outside for Bindings {
+/// The function at the point of a nest.
+pub(super) struct Around<'a> {
+    pub(super) bindings: &'a Bindings,
+    pub(super) macros: &'a Reach,
+}
+
+impl Outside for Around<'_> {
     fn is_local(&self, name: &str) -> bool {
-        self.named(name).is_some_and(|binding| !binding.may_be_constant)
+        self.bindings.named(name).is_some_and(|binding| !binding.may_be_constant)
     }
 
     fn may_be_local(&self, name: &str) -> bool {
-        self.named(name).is_some()
+        self.bindings.named(name).is_some()
     }
 
     fn spelled_type(&self, name: &str) -> Option<Type> {
-        self.named(name)?.spelled_type
+        self.bindings.named(name)?.spelled_type
+    }
+
+    fn declaration(&self, name: &str) -> &str {
+        self.bindings.named(name).map_or("", |binding| &binding.declaration)
+    }
+
+    fn may_be_hidden(&self, name: &str) -> bool {
+        self.macros.definers.iter().any(|call| mentions(call.tokens.clone()).iter().any(|it| it.may_be(name)))
     }
 }
 

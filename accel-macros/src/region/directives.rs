@@ -3,10 +3,11 @@
 use accel_compiler::source::Change;
 use syn::{Attribute, Error, Expr, Result, Stmt, parse_quote};
 
+use super::bindings::Around;
 use super::uses::{Use, UseKind};
 use super::walk::Walker;
 use crate::directive::{self, DataClause, Directive};
-use crate::nest::{Lowered, Site};
+use crate::nest::{Lowered, Reach, Site};
 use crate::place::Place;
 use crate::tokens::{first_span, line_of, runtime};
 
@@ -74,8 +75,8 @@ impl Walker {
             prelude.splice(..0, directive.data.as_ref().map(|word| timer("data", word.span())));
             prelude.extend(this.enter_region(&directive));
             match &directive.parallel {
-                Some(word) if !matches!(expr, Expr::ForLoop(_)) => {
-                    outcome = Err(Error::new(word.span(), "`parallel` goes on a `for` loop"))
+                Some(word) if !matches!(expr, Expr::ForLoop(_) | Expr::Block(_)) => {
+                    outcome = Err(Error::new(word.span(), "`parallel` goes on a `for` loop or an iterator chain"))
                 }
                 _ if directive.offloads() => outcome = this.nest(expr, &directive).map(|nest| *expr = nest),
                 _ => this.inside(expr, header_uses),
@@ -91,7 +92,7 @@ impl Walker {
         Ok(())
     }
 
-    /// Returns statements that compile only if all that the directive names are arrays.
+    /// Returns statements that compile only if all that the directive names are arrays, or hold some.
     fn enter_region(&mut self, directive: &Directive) -> Vec<Stmt> {
         self.regions.push(Region(
             directive.arrays.iter().map(|(clause, place)| (*clause, place.clone(), Writes::default())).collect(),
@@ -103,7 +104,7 @@ impl Walker {
             }
             let array = &place.expr;
             let reference = quote::quote_spanned!(syn::spanned::Spanned::span(array)=> &#array);
-            parse_quote!(if false { #runtime::probe::exact(#reference); })
+            parse_quote!(if false { #runtime::probe::mappable(#reference); })
         });
         proofs.collect()
     }
@@ -112,32 +113,42 @@ impl Walker {
         let attributes = std::mem::take(attributes(source));
         let start = first_span(source);
         let line = line_of(start);
-        let lowered = Lowered::nest(source, directive, format!("{}_{line}", self.function), &self.bindings)?;
+        let outside = Around { bindings: &self.bindings, macros: &self.macros };
+        let lowered = Lowered::nest(source, directive, format!("{}_{line}", self.function), &outside, self.emits)?;
         // The header is host code. A loop with no directive in it is one whose uses all count.
-        let parts = lowered.header.iter().chain(&directive.condition);
+        let parts = lowered.statement.header.iter().chain(&directive.condition);
         let header: Expr = parse_quote!(loop { #(#parts;)* });
         if let Some(misplaced) = directive::first_in(|visitor| visitor.visit_expr(&header)) {
             return Err(Error::new_spanned(misplaced, "the header of a nest cannot contain another"));
         }
         let mut uses = self.uses(|uses| uses.visit_expr(&header));
         // A value may be a fixed array that another nest has on the device, or be reached through a `Deref`.
-        for input in lowered.inputs.iter().filter(|input| input.is_copied) {
+        for input in lowered.inputs.iter().filter(|input| input.borrowed_place().is_none()) {
             let kind = if input.change == Change::None { UseKind::Read } else { UseKind::Any };
             uses.extend(input.place.iter().map(|place| Use::whole(place, kind)));
         }
         uses.extend(lowered.chosen.iter().map(|place| Use::whole(place, UseKind::Read)));
-        uses.extend(lowered.measured.iter().map(|place| Use::whole(place, UseKind::Shape)));
         let mut reports = self.report(&uses, &[]);
 
         let mut handles = Vec::new();
         for input in &lowered.inputs {
-            let written = input.change == Change::Written;
             handles.push(input.borrowed_place().and_then(|place| {
-                let handle =
-                    self.bindings.root_of(place).and_then(|binding| self.handles.for_nest(place, binding, written));
+                let handle = self
+                    .bindings
+                    .root_of(place)
+                    .and_then(|binding| self.handles.for_nest(place, binding, input.change));
+                let own = Vec::from_iter(handle.iter().map(|handle| handle.name.clone()));
                 // To any other handle that reaches this array, the nest is a use like the host's.
-                let used = Use::whole(place, if written { UseKind::Write } else { UseKind::Read });
-                reports.extend(self.report(&[used], handle.as_ref().map(|handle| handle.name.clone()).as_slice()));
+                let kind = match input.change {
+                    Change::Written => UseKind::Write,
+                    Change::Lent => UseKind::MayWrite,
+                    _ => UseKind::Read,
+                };
+                reports.extend(self.report(&[Use::whole(place, kind)], &own));
+                // A `Deref` or a move on the way to the array may do anything.
+                if input.reach != Reach::Itself && (kind != UseKind::Read || input.reach == Reach::Bare) {
+                    reports.extend(self.handles.report(&[Use::whole(place, UseKind::Any)], &own, &self.bindings));
+                }
                 handle
             }));
         }
@@ -145,9 +156,9 @@ impl Walker {
         if !self.emits {
             return Ok(parse_quote!({}));
         }
-        let launch = lowered.emit(&Site { directive, start, handles: &handles })?;
+        let launch = lowered.emit(&Site { directive, start, handles: &handles, after: &after })?;
         let (outer, inner): (Vec<Attribute>, Vec<Attribute>) =
             attributes.into_iter().partition(|attribute| matches!(attribute.style, syn::AttrStyle::Outer));
-        Ok(parse_quote!(#(#outer)* { #(#inner)* #(#reports)* #launch #(#after)* }))
+        Ok(parse_quote!(#(#outer)* { #(#inner)* #(#reports)* #launch }))
     }
 }

@@ -1,5 +1,6 @@
 //! Decides how long each array stays mapped, and declares its handle.
 
+use accel_compiler::source::Change;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Ident, Stmt, parse_quote};
@@ -123,15 +124,15 @@ impl Handles {
     }
 
     /// The handle for an array of a nest: one that is live, or else a new one for as long as it can be.
-    pub(super) fn for_nest(&mut self, place: &Place, binding: &Binding, written: bool) -> Option<RegionHandle> {
+    pub(super) fn for_nest(&mut self, place: &Place, binding: &Binding, change: Change) -> Option<RegionHandle> {
         if self.find(place, binding).is_none() {
             let outermost =
                 self.open.iter().position(|scope| binding.initialised && scope.variables.contains(&binding.id))?;
             self.add(outermost, place, binding, false);
         }
         let handle = self.find_mut(place, binding)?;
-        handle.is_exclusive |= written;
-        handle.is_written |= written;
+        handle.is_exclusive |= change == Change::Written;
+        handle.is_written |= change != Change::None;
         Some(handle.lent_for(place))
     }
 
@@ -156,8 +157,10 @@ impl Handles {
             let is_visible = handle.is_visible(bindings);
             uses.iter().for_each(|used| handle.note_sibling(used, is_visible && !self.has_cfg));
             if !except.contains(&handle.name) {
-                for kind in uses.iter().filter_map(|used| used.effect_on(&handle.place)) {
-                    handle.is_written_by_host |= matches!(kind, UseKind::MayWrite | UseKind::Write);
+                for (used, kind) in uses.iter().filter_map(|used| Some((used, used.effect_on(&handle.place)?))) {
+                    let may_stay_mapped = used.place().is_some_and(|place| place.is_field_of(&handle.place));
+                    handle.is_written_by_host |=
+                        matches!(kind, UseKind::MayWrite | UseKind::Write) || may_stay_mapped && kind == UseKind::Any;
                     handle.is_written |= handle.is_written_by_host;
                     self.are_seen_by_host |= kind > UseKind::Shape;
                 }

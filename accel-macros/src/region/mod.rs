@@ -13,6 +13,7 @@ mod overwrite;
 mod paths;
 mod reports;
 mod sections;
+mod statements;
 mod swap;
 mod uses;
 mod walk;
@@ -25,9 +26,9 @@ use walk::Walker;
 use crate::directive;
 
 pub(crate) fn expand(mut function: ItemFn) -> Result<ItemFn> {
+    syn::visit_mut::VisitMut::visit_block_mut(&mut statements::Chains, &mut function.block);
     Walker::run(&mut function)?;
-    let message =
-        "`parallel` goes on a `for` loop, `serial` and `data` on a block or a loop, and `atomic` inside a nest";
+    let message = "`parallel` goes on a `for` loop or an iterator chain, `serial` and `data` on a block or a loop, and `atomic` inside a nest";
     directive::refuse_all(&function.block, message).map(|()| function)
 }
 

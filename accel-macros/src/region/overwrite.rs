@@ -31,7 +31,11 @@ impl Walker {
 
         let mut reports = self.report(&[Use::whole(&target, UseKind::Write)], std::slice::from_ref(&handle));
         // To its handle, this is a nest that writes the array.
-        let is_direct = self.handles.for_nest(&target, self.bindings.root_of(&target)?, true)?.condition.into_iter();
+        let is_direct = self
+            .handles
+            .for_nest(&target, self.bindings.root_of(&target)?, accel_compiler::source::Change::Written)?
+            .condition
+            .into_iter();
         let value = hidden("value");
         let operand = match source {
             Some(source) => {
@@ -55,7 +59,7 @@ impl Walker {
             #value => {
                 #handle = #handle.unlend();
                 #[allow(unused_imports)]
-                use #runtime::{KnownArray as _, IndexableMut as _, Unknown as _};
+                use #runtime::{KnownArray as _, NoOverwrite as _, Reborrow as _, Unknown as _};
                 #[allow(unused_parens)]
                 let #is_plain = #((#is_direct) &&)* #is_own;
                 if !#is_plain {
@@ -74,12 +78,13 @@ impl Walker {
 
 fn attempt_on_device(call: &ExprMethodCall, handle: &Ident, source_handle: Option<&Ident>, value: &Ident) -> Expr {
     let (runtime, array, is_ndarray) = (runtime(), &call.receiver, call.method == "assign");
+    let target = quote!(#runtime::Overwritten(#array.accel_reborrow()));
     if call.method == "fill" {
-        return parse_quote!(#handle.fill(#array.accel_written(), #value));
+        return parse_quote!(#target.accel_fill(&#handle, &#value));
     }
     let source_handle = match source_handle {
         Some(handle) => quote!(::core::option::Option::Some(&#handle)),
         None => quote!(::core::option::Option::None),
     };
-    parse_quote!(#handle.assign(#array.accel_written(), (&#runtime::Argument(#value)).accel_array(), #source_handle, #is_ndarray))
+    parse_quote!(#target.accel_assign(&#handle, (&#runtime::Argument(#value)).accel_array(), #source_handle, #is_ndarray))
 }

@@ -1,19 +1,63 @@
 //! The statements that tell a handle what host code is about to do with its array.
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Stmt, parse_quote, parse_quote_spanned};
 
 use super::handles::Handle;
+use super::paths;
 use super::uses::{Form, Use, UseKind};
-use crate::tokens::first_span;
+use crate::tokens::{first_span, hidden, runtime};
 
 impl Handle {
     /// `is_visible` says that the name of its array still means that array.
     pub(super) fn reports(&self, uses: &[Use], is_visible: bool) -> Vec<Stmt> {
+        let (mut reports, mut others, mut asked) = (Vec::new(), Vec::new(), Vec::new());
+        for (used, kind) in uses.iter().filter_map(|used| Some((used, used.effect_on(&self.place)?))) {
+            match self.spares_arrays(used).filter(|_| is_visible) {
+                Some(question) if asked.contains(&(question.to_string(), kind)) => {}
+                Some(question) => {
+                    reports.extend(self.report_unless(&question, used, kind));
+                    asked.push((question.to_string(), kind));
+                }
+                None => others.push((used, kind)),
+            }
+        }
+        reports.extend(self.reports_of_all(others, is_visible));
+        reports
+    }
+
+    /// For a use of a field of a mapped struct, a `bool` that is true only if it touches no elements.
+    fn spares_arrays(&self, used: &Use) -> Option<TokenStream> {
+        let field = used.place().filter(|it| !used.is_obscured && !used.is_shadowed && it.is_field_of(&self.place))?;
+        let (runtime, answer, expr) = (runtime(), hidden("answer"), &field.expr);
+        let is_harmless = match used.form {
+            Form::Whole(_) => {
+                let question = super::unreachable(quote!(#answer.tie(#runtime::layers::Layer::of(&#expr));));
+                quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_number() })
+            }
+            Form::Call(_, method) if method.kind == UseKind::Shape => method.is_own(expr, true),
+            _ => return None,
+        };
+        let is_direct = paths::is_direct(field, &[])?;
+        Some(quote!((#is_direct) && #is_harmless))
+    }
+
+    fn report_unless(&self, is_harmless: &TokenStream, used: &Use, kind: UseKind) -> Vec<Stmt> {
+        let (name, answer) = (&self.name, hidden("is_harmless"));
+        let span = used.place().map_or_else(Span::call_site, |place| first_span(&place.expr));
+        let (unlend, report) = match kind {
+            UseKind::Read => (None, quote_spanned!(span=> #name.before_read())),
+            _ => (Some(parse_quote!(#name = #name.unlend();)), quote_spanned!(span=> #name = #name.before_any_use())),
+        };
+        unlend
+            .into_iter()
+            .chain([parse_quote!({ #[allow(unused_parens)] let #answer = #is_harmless; if !#answer { #report; } })])
+            .collect()
+    }
+
+    fn reports_of_all(&self, uses: Vec<(&Use, UseKind)>, is_visible: bool) -> Vec<Stmt> {
         let name = &self.name;
-        let uses: Vec<(&Use, UseKind)> =
-            uses.iter().filter_map(|used| Some((used, used.effect_on(&self.place)?))).collect();
         let wholes = uses.iter().filter(|(used, _)| used.section_of.as_ref() != Some(name));
         let strongest = wholes.clone().map(|(_, kind)| *kind).max();
         // The span of the call tells the runtime the line of the use.
@@ -38,8 +82,7 @@ impl Handle {
             }
             asked.push((method.name, array.is_some()));
             let is_own = array.map_or(quote!(false), |array| method.is_own(&array.expr, self.is_written_by_host));
-            let (answer, report) =
-                (crate::tokens::hidden("is_own"), quote_spanned!(span=> #name.before_unproved_method()));
+            let (answer, report) = (hidden("is_own"), quote_spanned!(span=> #name.before_unproved_method()));
             reports.push(parse_quote!({ let #answer = #is_own; if !#answer { #report; } }));
         }
         reports.extend(match strongest {

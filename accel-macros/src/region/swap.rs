@@ -63,7 +63,7 @@ impl Swap {
             #first = #first.unlend();
             #second = #second.unlend();
             #[allow(unused_imports)]
-            use #runtime::{KnownArray as _, Unknown as _};
+            use #runtime::{KnownHolder as _, Unknown as _};
             #[allow(unused_parens, clippy::all, clippy::pedantic, clippy::nursery)]
             let #addresses = match #((#conditions) &&)* true {
                 true => [(&#runtime::Argument(&#a)).accel_swapped_by(#identity), (&#runtime::Argument(&#b)).accel_swapped_by(#identity)],

@@ -21,7 +21,7 @@ pub(super) struct Walker {
     pub(super) regions: Vec<Region>,
     /// False until the last walk, which spares the others the compiler's work.
     pub(super) emits: bool,
-    macros: Reach,
+    pub(super) macros: Reach,
     /// The uses that were reported before the statements around this point, and may be still to come.
     pending: Vec<Use>,
     outcome: Result<()>,
@@ -136,6 +136,9 @@ impl Walker {
         match &local.init {
             Some(init) if init.diverge.is_some() => self.bindings.declare_refutable(&local.pat),
             init => self.bindings.declare_pattern(&local.pat, None, init.is_some()),
+        }
+        if let (Pat::Ident(_), Some(init)) = (&local.pat, &local.init) {
+            self.bindings.note_value(&init.expr);
         }
     }
 

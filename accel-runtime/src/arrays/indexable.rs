@@ -2,13 +2,17 @@
 //! of its own, so it is not among them.
 
 use std::any::TypeId;
+use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use accel_compiler::source::Shape;
-use ndarray::{Array, ArrayBase, ArrayRef, Data, DataMut, Dimension, OwnedArcRepr};
+use accel_compiler::source::{ArrayShape, Shape};
+use ndarray::{
+    Array, ArrayBase, ArrayRef, Data, DataMut, Dimension, LayoutRef, OwnedArcRepr, OwnedRepr, RawData, RawRef, ViewRepr,
+};
 
-use super::{Cell, Element, Plain};
+use super::offload::{Elements, shape_of};
+use super::{Copies, Encoder, Offload};
 use crate::identity::identity;
 use crate::layout::Layout;
 use crate::owner::Owner;
@@ -16,11 +20,19 @@ use crate::owner::Owner;
 /// An array that a nest can read, or a pointer to one.
 #[diagnostic::on_unimplemented(
     message = "a nest cannot index `{Self}`",
-    note = "it takes ndarray arrays and views, slices, `Vec`s, fixed arrays and `Present`s of numbers"
+    note = "it takes ndarray arrays and views, slices, `Vec`s, fixed arrays and `Present`s"
 )]
-pub trait Indexable {
+pub trait Indexable: Offload + AnyArray {
     /// The type of its elements.
-    type Element: Plain;
+    type Element: Offload;
+
+    /// [`Slices`] or [`Ndarrays`].
+    #[doc(hidden)]
+    type AccelKind;
+
+    /// What it is as an input, if it goes to device memory.
+    #[doc(hidden)]
+    const ACCEL_ARRAY: &'static ArrayShape;
 
     /// The shape of a fixed array.
     #[doc(hidden)]
@@ -35,7 +47,14 @@ pub trait Indexable {
     fn accel_owner(&self) -> Option<&Owner> {
         None
     }
+}
 
+/// An array whatever its elements, a pointer to one, or what one derefs to. Its inherent methods are std's, ndarray's
+/// or ours.
+pub trait AnyArray: Holder {}
+
+/// An array, a marked type, or a pointer to either.
+pub trait Holder {
     /// Whether `function` is `mem::swap` of this type or of one that it points to, and moves no element.
     #[doc(hidden)]
     fn accel_stays_in(_function: TypeId) -> bool {
@@ -43,8 +62,51 @@ pub trait Indexable {
     }
 }
 
+macro_rules! any_arrays {
+    ($([$($generics:tt)*] $array:ty => $stays_in:expr;)*) => {$(
+        impl<$($generics)*> AnyArray for $array {}
+
+        impl<$($generics)*> Holder for $array {
+            fn accel_stays_in(function: TypeId) -> bool {
+                $stays_in(function)
+            }
+        }
+    )*};
+}
+
+any_arrays! {
+    [T] Vec<T> => is_swap_of::<Self>;
+    [T, S: RawData<Elem = T>, D] ArrayBase<S, D, T> => is_swap_of::<Self>;
+    [T] [T] => |_| false;
+    [T, const N: usize] [T; N] => |_| false;
+    [T, D] ArrayRef<T, D> => |_| false;
+    [T, D] RawRef<T, D> => |_| false;
+    [T, D] LayoutRef<T, D> => |_| false;
+}
+
+/// The arrays that have the methods of a slice.
+pub struct Slices;
+/// Those that have ndarray's, with this dimension.
+pub struct Ndarrays<D>(PhantomData<D>);
+
+const fn array_shape<T: Offload>(is_ndarray: bool) -> ArrayShape {
+    ArrayShape { cell: shape_of::<T>, cell_bytes: size_of::<T>(), is_ndarray, row_parts: None }
+}
+
+#[inline(always)]
+fn layout_of<T: Offload>(first: *const T, shape: &[usize], strides: &[isize]) -> Layout {
+    let is_flat = const { T::ACCEL_SHAPE.element().is_some() };
+    Layout::new(first, shape, strides, if is_flat { None } else { Some(shape_of::<T>) })
+}
+
+#[inline(always)]
+pub(super) fn layout_of_slice<T: Offload>(first: *const T, length: usize) -> Layout {
+    layout_of(first, &[length], &[1])
+}
+
+/// Whether `function` is `mem::swap` of this type.
 #[inline]
-fn is_swap_of<A>(function: TypeId) -> bool {
+pub fn is_swap_of<A>(function: TypeId) -> bool {
     function == identity(&std::mem::swap::<A>)
 }
 
@@ -59,23 +121,37 @@ pub trait IndexableMut: Indexable {
     fn accel_written(&mut self) -> (Layout, &Self);
 }
 
-/// What a [`Present`](crate::Present) can own: an `Array`, a `Vec` or a `Box<[T]>` of an [`Element`]. Sealed.
-pub trait Storage: IndexableMut + Owned {}
+/// What a [`Present`](crate::Present) can own and threads can share: an `Array`, a `Vec` or a `Box<[T]>` of an
+/// [`Offload`] type. Sealed.
+pub trait Storage: Held + Send + Sync {}
 
-/// Users cannot name this trait, which seals [`Storage`].
-pub trait Owned: Send + Sync {}
+impl<A: Held + Send + Sync> Storage for A {}
 
-impl<T: Element, D: Dimension> Storage for Array<T, D> {}
-impl<T: Element, D: Dimension> Owned for Array<T, D> {}
-impl<T: Element> Storage for Vec<T> {}
-impl<T: Element> Owned for Vec<T> {}
-impl<T: Element> Storage for Box<[T]> {}
-impl<T: Element> Owned for Box<[T]> {}
+/// The same, whatever threads can do with it. Users cannot name this trait, which seals [`Storage`].
+#[diagnostic::on_unimplemented(
+    message = "a `Present` cannot own `{Self}`",
+    note = "it owns an `Array`, a `Vec` or a `Box<[T]>` of numbers, tuples, fixed arrays, or types with `#[offload]`"
+)]
+pub trait Held: IndexableMut {}
+
+impl<T: Offload, D: Dimension> Held for Array<T, D> {}
+impl<T: Offload> Held for Vec<T> {}
+impl<T: Offload> Held for Box<[T]> {}
 
 macro_rules! pointers {
     ($($pointer:ty),*) => {$(
+        impl<A: AnyArray + ?Sized> AnyArray for $pointer {}
+
+        impl<A: Holder + ?Sized> Holder for $pointer {
+            fn accel_stays_in(function: TypeId) -> bool {
+                is_swap_of::<Self>(function) || A::accel_stays_in(function)
+            }
+        }
+
         impl<A: Indexable + ?Sized> Indexable for $pointer {
             type Element = A::Element;
+            type AccelKind = A::AccelKind;
+            const ACCEL_ARRAY: &'static ArrayShape = A::ACCEL_ARRAY;
             const ACCEL_FIXED: Option<Shape> = A::ACCEL_FIXED;
 
             fn accel_layout(&self) -> Layout {
@@ -85,10 +161,6 @@ macro_rules! pointers {
             fn accel_owner(&self) -> Option<&Owner> {
                 A::accel_owner(self)
             }
-
-            fn accel_stays_in(function: TypeId) -> bool {
-                is_swap_of::<Self>(function) || A::accel_stays_in(function)
-            }
         }
     )*};
 }
@@ -96,33 +168,31 @@ macro_rules! pointers {
 pointers!(&A, &mut A, Box<A>, Rc<A>, Arc<A>);
 
 macro_rules! sequences {
-    ($([$($generics:tt)*] $sequence:ty, $fixed:expr, $stays_in:expr);*) => {$(
+    ($([$($generics:tt)*] $sequence:ty, $fixed:expr);*) => {$(
         impl<$($generics)*> Indexable for $sequence {
             type Element = T;
+            type AccelKind = Slices;
+            const ACCEL_ARRAY: &'static ArrayShape = &array_shape::<T>(false);
             const ACCEL_FIXED: Option<Shape> = $fixed;
 
             fn accel_layout(&self) -> Layout {
-                Layout::new(self.as_ptr(), &[self.len()], &[1])
-            }
-
-            fn accel_stays_in(function: TypeId) -> bool {
-                $stays_in(function)
+                layout_of_slice(self.as_ptr(), self.len())
             }
         }
 
         impl<$($generics)*> IndexableMut for $sequence {
             fn accel_written(&mut self) -> (Layout, &Self) {
                 let length = self.len();
-                (Layout::new(self.as_mut_ptr(), &[length], &[1]), self)
+                (layout_of_slice(self.as_mut_ptr(), length), self)
             }
         }
     )*};
 }
 
 sequences! {
-    [T: Cell] [T], None, |_| false;
-    [T: Cell] Vec<T>, None, is_swap_of::<Self>;
-    [T: Plain, const N: usize] [T; N], Some(<[T; N]>::ACCEL_SHAPE), |_| false
+    [T: Offload] [T], None;
+    [T: Offload] Vec<T>, None;
+    [T: Offload, const N: usize] [T; N], Some(<[T; N]>::ACCEL_SHAPE)
 }
 
 impl<A: IndexableMut + ?Sized> IndexableMut for Box<A> {
@@ -137,22 +207,26 @@ impl<A: IndexableMut + ?Sized> IndexableMut for &mut A {
     }
 }
 
-impl<T: Cell, D: Dimension> Indexable for ArrayRef<T, D> {
+impl<T: Offload, D: Dimension> Indexable for ArrayRef<T, D> {
     type Element = T;
+    type AccelKind = Ndarrays<D>;
+    const ACCEL_ARRAY: &'static ArrayShape = &array_shape::<T>(true);
 
     fn accel_layout(&self) -> Layout {
-        Layout::new(self.as_ptr(), self.shape(), self.strides()).of_ndarray()
+        layout_of(self.as_ptr(), self.shape(), self.strides()).of_ndarray()
     }
 }
 
-impl<T: Cell, D: Dimension> IndexableMut for ArrayRef<T, D> {
+impl<T: Offload, D: Dimension> IndexableMut for ArrayRef<T, D> {
     fn accel_written(&mut self) -> (Layout, &Self) {
         (self.accel_layout(), self)
     }
 }
 
-impl<T: Cell, S: Data<Elem = T>, D: Dimension> Indexable for ArrayBase<S, D, T> {
+impl<T: Offload, S: Data<Elem = T>, D: Dimension> Indexable for ArrayBase<S, D, T> {
     type Element = T;
+    type AccelKind = Ndarrays<D>;
+    const ACCEL_ARRAY: &'static ArrayShape = &array_shape::<T>(true);
 
     fn accel_layout(&self) -> Layout {
         // Generic code cannot ask a storage its kind. A wrong yes only makes copies slower.
@@ -160,16 +234,71 @@ impl<T: Cell, S: Data<Elem = T>, D: Dimension> Indexable for ArrayBase<S, D, T> 
         layout.copies_on_write = size_of::<S>() == size_of::<OwnedArcRepr<T>>();
         layout
     }
-
-    fn accel_stays_in(function: TypeId) -> bool {
-        is_swap_of::<Self>(function)
-    }
 }
 
-impl<T: Cell, S: DataMut<Elem = T>, D: Dimension> IndexableMut for ArrayBase<S, D, T> {
+impl<T: Offload, S: DataMut<Elem = T>, D: Dimension> IndexableMut for ArrayBase<S, D, T> {
     fn accel_written(&mut self) -> (Layout, &Self) {
         // This gives a shared array a buffer of its own.
         self.view_mut();
         (self.accel_layout(), self)
+    }
+}
+
+// SAFETY: it encodes what its shape says.
+unsafe impl<T: Offload> Offload for [T] {
+    const ACCEL_SHAPE: Shape = Shape::Array(Self::ACCEL_ARRAY);
+
+    #[inline]
+    fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
+        to.array(self.accel_layout(), Elements::Slice);
+    }
+}
+
+// SAFETY: likewise.
+unsafe impl<T: Offload> Offload for Vec<T> {
+    const ACCEL_SHAPE: Shape = Shape::Array(&ArrayShape {
+        row_parts: Some(|row| {
+            // SAFETY: the caller gives the address of a live `Vec<T>`.
+            let row = unsafe { &*row.cast::<Self>() };
+            (row.as_ptr().cast(), row.len())
+        }),
+        ..array_shape::<T>(false)
+    });
+
+    #[inline]
+    fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
+        to.array(self.accel_layout(), Elements::Unique);
+    }
+
+    unsafe fn accel_alias(this: *mut Self, copies: &mut Copies) -> *mut Self {
+        // SAFETY: the caller's promise.
+        unsafe { copies.of(this) }
+    }
+}
+
+// SAFETY: likewise.
+unsafe impl<T: Offload, D: Dimension> Offload for ArrayRef<T, D> {
+    const ACCEL_SHAPE: Shape = Shape::Array(Self::ACCEL_ARRAY);
+
+    #[inline]
+    fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
+        to.array(self.accel_layout(), Elements::Unique);
+    }
+}
+
+// SAFETY: likewise.
+unsafe impl<T: Offload, S: Data<Elem = T>, D: Dimension> Offload for ArrayBase<S, D, T> {
+    const ACCEL_SHAPE: Shape = Shape::Array(Self::ACCEL_ARRAY);
+
+    #[inline]
+    fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
+        // Any other storage may have to copy its elements before a write.
+        let is_unique = [typeid::of::<OwnedRepr<T>>(), typeid::of::<ViewRepr<&mut T>>()].contains(&typeid::of::<S>());
+        to.array(self.accel_layout(), if is_unique { Elements::Unique } else { Elements::Shared });
+    }
+
+    unsafe fn accel_alias(this: *mut Self, copies: &mut Copies) -> *mut Self {
+        // SAFETY: the caller's promise.
+        unsafe { copies.of(this) }
     }
 }

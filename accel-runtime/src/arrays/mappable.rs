@@ -11,7 +11,7 @@ use ndarray::{
 };
 
 use super::routes::{Route, family};
-use super::{Element, Indexable, IndexableMut};
+use super::{Indexable, IndexableMut, Ndarrays, Offload};
 
 /// A writable ndarray array or a [`Present`](crate::Present) of one, with one to six axes. Sealed.
 ///
@@ -24,7 +24,7 @@ pub trait Mappable<T, D: Rank>:
     + Values<T, D>
     + Route<family::GenericRead, AccelUnique = Self>
     + Route<family::GenericWrite, AccelShared = Self>
-    + IndexableMut<Element = T>
+    + IndexableMut<Element = T, AccelKind = Ndarrays<D>>
     + IndexMut<D::Indices, Output = T>
     + IndexMut<D::Pattern, Output = T>
 {
@@ -206,7 +206,7 @@ pub trait Values<T, D>: Indexable {
 
 macro_rules! values {
     ($([$($generics:tt)*] $array:ty => |$this:ident| $values:expr;)*) => {$(
-        impl<T: Element, D: Dimension, $($generics)*> Values<T, D> for $array {
+        impl<T: Offload, D: Dimension, $($generics)*> Values<T, D> for $array {
             fn accel_values(&self) -> &ArrayRef<T, D> {
                 let $this = self;
                 $values
@@ -244,9 +244,9 @@ pub(crate) fn sliced(shape: &[usize], info: &[SliceInfoElem]) -> Section {
 
 macro_rules! plain_arrays {
     ($([$($generics:tt)*] $array:ty),*) => {$(
-        impl<T: Element, D: Rank, $($generics)*> Mappable<T, D> for $array {}
+        impl<T: Offload, D: Rank, $($generics)*> Mappable<T, D> for $array {}
 
-        impl<T: Element, D: Dimension, $($generics)*> Parts<T, D> for $array {
+        impl<T: Offload, D: Dimension, $($generics)*> Parts<T, D> for $array {
             fn accel_read(&self, _: impl FnOnce(&[usize]) -> Section) -> &ArrayRef<T, D> {
                 self
             }

@@ -2,13 +2,20 @@
 //!
 //! It knows nothing about launches, or about `Present`, which implements its traits.
 
+mod copies;
 mod element;
 mod indexable;
 mod mappable;
+pub(crate) mod offload;
 pub(crate) mod routes;
 
+pub use copies::Copies;
 pub use element::Element;
-pub(crate) use element::{Cell, Plain, flat_bytes};
-pub use indexable::{Indexable, IndexableMut, Storage};
+pub(crate) use element::Standard;
+pub(crate) use element::flat_bytes;
+pub use element::{Known, Own};
+pub(crate) use indexable::{AnyArray, Held, IndexableMut, Ndarrays, Slices};
+pub use indexable::{Holder, Indexable, Storage, is_swap_of};
 pub use mappable::Mappable;
 pub(crate) use mappable::{Parts, Rank, Values, sliced};
+pub use offload::{Encoder, Offload};

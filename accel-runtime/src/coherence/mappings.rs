@@ -1,11 +1,13 @@
 //! The mappings on one device: makes and ends them, and readies them for each use by either side.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use accel_compiler::plan::Footprint;
 use accel_compiler::section::Section;
+use smallvec::SmallVec;
 
 use super::lost;
 use super::mapping::{Mapping, MappingState, Viewers};
@@ -29,51 +31,75 @@ pub(crate) enum HostUse {
     Discard,
 }
 
+/// Names a mapping. An owner has several if its elements have several leaves, or if it serves a struct's arrays.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct MappingId {
+    pub(crate) owner: u64,
+    pub(crate) part: u32,
+}
+
+impl MappingId {
+    /// That of an array of numbers.
+    pub(crate) fn only(owner: u64) -> MappingId {
+        MappingId { owner, part: 0 }
+    }
+
+    fn all(owner: u64) -> RangeInclusive<MappingId> {
+        MappingId::only(owner)..=MappingId { owner, part: u32::MAX }
+    }
+}
+
 /// An array of a launch, which its owner has lent to the device.
 pub(crate) struct LentArray<'a> {
-    pub(crate) owner: u64,
+    pub(crate) id: MappingId,
     pub(crate) viewers: Viewers,
     pub(crate) layout: &'a Layout,
     pub(crate) name: &'static str,
 }
 
-/// The arrays that one device maps, by their owners' ids.
+/// The arrays that one device maps.
 #[derive(Default)]
-pub(crate) struct Mappings(BTreeMap<u64, Mapping>);
+pub(crate) struct Mappings(BTreeMap<MappingId, Mapping>);
 
 impl Mappings {
-    pub(super) fn get(&self, id: u64) -> Option<&Mapping> {
+    pub(super) fn get(&self, id: MappingId) -> Option<&Mapping> {
         self.0.get(&id)
     }
 
-    pub(super) fn mapped(&mut self, id: u64) -> &mut Mapping {
+    pub(super) fn mapped(&mut self, id: MappingId) -> &mut Mapping {
         self.0.get_mut(&id).expect("the caller mapped the array")
     }
 
     /// The array must be mapped.
     #[inline]
-    pub(crate) fn buffer_of(&self, id: u64) -> &Arc<Buffer> {
+    pub(crate) fn buffer_of(&self, id: MappingId) -> &Arc<Buffer> {
         &self.0[&id].buffer
     }
 
     /// A number that no other buffer ever has, and that changes whenever this one's contents may. The array must be mapped.
-    pub(crate) fn version_of(&mut self, id: u64) -> u64 {
+    pub(crate) fn version_of(&mut self, id: MappingId) -> u64 {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         *self.mapped(id).version.get_or_insert_with(|| NEXT.fetch_add(1, Relaxed))
     }
 
-    pub(crate) fn layout_of(&self, id: u64) -> Option<Layout> {
-        self.get(id).map(|mapping| mapping.layout)
+    /// That of any of an owner's mappings.
+    pub(crate) fn layout_of(&self, owner: u64) -> Option<Layout> {
+        self.0.range(MappingId::all(owner)).next().map(|(_, mapping)| mapping.layout)
     }
 
-    pub(crate) fn state_of(&self, id: u64) -> MappingState {
-        self.get(id).map(Mapping::state).unwrap_or_default()
+    /// Of all of an owner's mappings together.
+    pub(crate) fn state_of(&self, owner: u64) -> MappingState {
+        self.0.range(MappingId::all(owner)).map(|(_, mapping)| mapping.state()).fold(MappingState::default(), |a, b| {
+            let (host_is_stale, device_has_values) =
+                (a.host_is_stale || b.host_is_stale, a.device_has_values || b.device_has_values);
+            MappingState { mapped: true, host_is_stale, device_has_values }
+        })
     }
 
     /// Gives the array device memory, unless it has some. Nothing is copied.
     pub(crate) fn map(
         &mut self,
-        id: u64,
+        id: MappingId,
         layout: &Layout,
         origin: Origin,
         queue: &mut Queue,
@@ -98,9 +124,9 @@ impl Mappings {
         let mut are_ready = true;
         for (array, footprint) in arrays.iter().zip(&launch.prepared.plan.footprints) {
             let origin = Origin::Nest { name: array.name, location: launch.name.location };
-            let mapping = match self.reuse(array.owner, array.layout, origin) {
+            let mapping = match self.reuse(array.id, array.layout, origin) {
                 Some(mapping) => mapping,
-                None => self.map_afresh(array.owner, array.layout, origin, queue, gpu)?,
+                None => self.map_afresh(array.id, array.layout, origin, queue, gpu)?,
             };
             mapping.viewers = array.viewers;
             if !footprint.written.is_empty() {
@@ -119,14 +145,14 @@ impl Mappings {
         gpu: &mut Gpu,
     ) -> Result<(), Error> {
         for (array, footprint) in arrays.iter().zip(footprints) {
-            footprint.needed.iter().try_for_each(|needed| self.mapped(array.owner).upload(needed, gpu))?;
+            footprint.needed.iter().try_for_each(|needed| self.mapped(array.id).upload(needed, gpu))?;
         }
         let mut uses = arrays.iter().zip(footprints);
-        uses.try_for_each(|(array, footprint)| self.mapped(array.owner).mark_written(&footprint.written, gpu))
+        uses.try_for_each(|(array, footprint)| self.mapped(array.id).mark_written(&footprint.written, gpu))
     }
 
     /// Makes all of a mapped array current on the device, and stale on the host if it is to be `written`.
-    pub(crate) fn move_whole(&mut self, id: u64, written: bool, gpu: &mut Gpu) -> Result<(), Error> {
+    pub(crate) fn move_whole(&mut self, id: MappingId, written: bool, gpu: &mut Gpu) -> Result<(), Error> {
         let mapping = self.mapped(id);
         let whole = mapping.layout.whole();
         mapping.upload(&whole, gpu)?;
@@ -135,12 +161,24 @@ impl Mappings {
 
     pub(crate) fn before_host_use(
         &mut self,
-        id: u64,
+        owner: u64,
         host_use: HostUse,
         queue: &mut Queue,
         gpu: &mut Gpu,
     ) -> Result<MappingState, Error> {
-        let Some(mapping) = self.0.get_mut(&id) else { return Ok(MappingState::default()) };
+        let ids: SmallVec<[MappingId; 4]> = self.0.range(MappingId::all(owner)).map(|(id, _)| *id).collect();
+        ids.into_iter().try_for_each(|id| self.ready_for_host(id, host_use, queue, gpu))?;
+        Ok(self.state_of(owner))
+    }
+
+    fn ready_for_host(
+        &mut self,
+        id: MappingId,
+        host_use: HostUse,
+        queue: &mut Queue,
+        gpu: &mut Gpu,
+    ) -> Result<(), Error> {
+        let Some(mapping) = self.0.get_mut(&id) else { return Ok(()) };
         match host_use {
             HostUse::Read(wanted) => {
                 if let Some(section) = mapping.section_to_move(wanted, gpu) {
@@ -160,7 +198,7 @@ impl Mappings {
             }
             HostUse::Discard => self.unmap(id, gpu)?,
         }
-        Ok(self.state_of(id))
+        Ok(())
     }
 
     pub(crate) fn bring_all_home(&mut self, queue: &mut Queue, gpu: &mut Gpu) -> Result<(), Error> {
@@ -171,7 +209,7 @@ impl Mappings {
     pub(crate) fn record_losses(&self, fault: &Error) {
         for (id, mapping) in self.0.iter().filter(|(_, mapping)| mapping.state().host_is_stale) {
             let array = mapping.origin;
-            lost::record(*id, fault.clone().context(format_args!("the values of {array} were lost with the GPU")));
+            lost::record(id.owner, fault.clone().context(format_args!("the values of {array} were lost with the GPU")));
         }
     }
 
@@ -181,7 +219,7 @@ impl Mappings {
     }
 
     #[inline(always)]
-    fn reuse(&mut self, id: u64, layout: &Layout, origin: Origin) -> Option<&mut Mapping> {
+    fn reuse(&mut self, id: MappingId, layout: &Layout, origin: Origin) -> Option<&mut Mapping> {
         let mapping = self.0.get_mut(&id).filter(|mapping| mapping.layout == *layout)?;
         mapping.note_device_use(origin);
         Some(mapping)
@@ -189,14 +227,14 @@ impl Mappings {
 
     fn map_afresh(
         &mut self,
-        id: u64,
+        id: MappingId,
         layout: &Layout,
         origin: Origin,
         queue: &mut Queue,
         gpu: &mut Gpu,
     ) -> Result<&mut Mapping, Error> {
         // The owner now serves another array. If the first has values here, it is still borrowed and wants them.
-        self.before_host_use(id, HostUse::Release, queue, gpu)?;
+        self.ready_for_host(id, HostUse::Release, queue, gpu)?;
         let buffer =
             self.new_buffer(layout, queue, gpu).map_err(|error| error.context(format_args!("mapping {origin}")))?;
         // Its memory may have served work that is still running.
@@ -215,7 +253,7 @@ impl Mappings {
         }
     }
 
-    fn unmap(&mut self, id: u64, gpu: &mut Gpu) -> Result<(), Error> {
+    fn unmap(&mut self, id: MappingId, gpu: &mut Gpu) -> Result<(), Error> {
         self.mapped(id).wait_for_uploads(gpu)?;
         self.0.remove(&id).expect("the caller mapped the array").end(gpu);
         Ok(())

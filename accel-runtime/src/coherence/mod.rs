@@ -11,4 +11,4 @@ mod overwrite;
 mod sections;
 
 pub(crate) use mapping::{MappingState, Viewers};
-pub(crate) use mappings::{HostUse, LentArray, Mappings};
+pub(crate) use mappings::{HostUse, LentArray, MappingId, Mappings};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Mappings, lost};
+use super::{MappingId, Mappings, lost};
 use crate::error::Error;
 use crate::gpu::{Gpu, Rearranger, fill};
 use crate::insight::Origin;
@@ -14,7 +14,7 @@ impl Mappings {
     /// Sets every element to the bytes of `element`.
     pub(crate) fn fill(
         &mut self,
-        (id, layout): (u64, &Layout),
+        (id, layout): (MappingId, &Layout),
         element: &[u8],
         origin: Origin,
         queue: &mut Queue,
@@ -29,8 +29,8 @@ impl Mappings {
     /// Copies a mapped array to one that it fits, unless the host can do it with no transfer. Returns whether it did.
     pub(crate) fn assign(
         &mut self,
-        to: (u64, &Layout),
-        from: (u64, &Layout),
+        to: (MappingId, &Layout),
+        from: (MappingId, &Layout),
         origin: Origin,
         queue: &mut Queue,
         gpu: &mut Gpu,
@@ -59,7 +59,7 @@ impl Mappings {
     /// Maps an array for work on the main stream that sets all of it. A name that it has already is kept.
     fn take_over(
         &mut self,
-        (id, layout): (u64, &Layout),
+        (id, layout): (MappingId, &Layout),
         origin: Origin,
         queue: &mut Queue,
         gpu: &mut Gpu,
@@ -68,7 +68,7 @@ impl Mappings {
         let mapping = self.mapped(id);
         mapping.start_users(queue, gpu)?;
         mapping.mark_written(&[layout.whole()], gpu)?;
-        lost::forget(id);
+        lost::forget(id.owner);
         Ok(mapping.buffer.clone())
     }
 }

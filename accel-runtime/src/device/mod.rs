@@ -15,7 +15,7 @@ pub(crate) use registry::{before_host_use, capacity, close, if_open, is_absent, 
 pub(crate) use set::DeviceSet;
 
 use self::verdicts::{Verdict, Verdicts};
-use crate::coherence::{HostUse, LentArray, MappingState, Mappings};
+use crate::coherence::{HostUse, LentArray, MappingId, MappingState, Mappings};
 use crate::driver::{Context, Function, Geometry};
 use crate::error::{Error, ErrorKind};
 use crate::gpu::{Answer, DeviceLaunch, Embedded, Gpu, Record};
@@ -65,7 +65,7 @@ impl Device {
         let launch = &DeviceLaunch { stand_in: stand_in.as_ref(), ..*launch };
         let (kernel, launcher) = launch.stand_in.unwrap_or(own);
         let are_ready = mappings.map_for(launch, arrays, queue, gpu)?;
-        let buffers = arrays.iter().map(|array| mappings.buffer_of(array.owner));
+        let buffers = arrays.iter().map(|array| mappings.buffer_of(array.id));
         if let Some(totals) = queue.run_ahead(launch, buffers, are_ready, gpu)? {
             return Ok(Ok(totals));
         }
@@ -76,7 +76,7 @@ impl Device {
         }
         let answers_only_checks = record.is_some() && kernel.has_checks() && !kernel.reduces();
         let mut verdict = if answers_only_checks { verdicts.on(launch, arrays, mappings) } else { None };
-        let buffers = arrays.iter().map(|array| mappings.buffer_of(array.owner));
+        let buffers = arrays.iter().map(|array| mappings.buffer_of(array.id));
         let Some(record) = record else { return queue.push(launch, buffers, gpu).map(|()| Ok(Vec::new())) };
         queue.start_all(gpu)?;
         if verdict.as_mut().is_some_and(Verdict::is_known) {
@@ -102,7 +102,7 @@ impl Device {
     }
 
     /// Starts to upload all of an array, if it is one that a nest could use.
-    pub(crate) fn prefetch(&mut self, id: u64, layout: &Layout, origin: Origin) -> Result<(), Error> {
+    pub(crate) fn prefetch(&mut self, id: MappingId, layout: &Layout, origin: Origin) -> Result<(), Error> {
         if !(1..=MAX_RANK).contains(&layout.rank) {
             return Ok(());
         }
@@ -112,12 +112,17 @@ impl Device {
     }
 
     /// Sets every element of an owner's array on the device, and copies nothing.
-    pub(crate) fn fill(&mut self, array: (u64, &Layout), element: &[u8], origin: Origin) -> Result<(), Error> {
+    pub(crate) fn fill(&mut self, array: (MappingId, &Layout), element: &[u8], origin: Origin) -> Result<(), Error> {
         self.mappings.fill(array, element, origin, &mut self.queue, &mut self.gpu)
     }
 
     /// Copies one owner's array to another's on the device. Returns false if it leaves that to the host.
-    pub(crate) fn assign(&mut self, to: (u64, &Layout), from: (u64, &Layout), origin: Origin) -> Result<bool, Error> {
+    pub(crate) fn assign(
+        &mut self,
+        to: (MappingId, &Layout),
+        from: (MappingId, &Layout),
+        origin: Origin,
+    ) -> Result<bool, Error> {
         self.mappings.assign(to, from, origin, &mut self.queue, &mut self.gpu)
     }
 
@@ -148,7 +153,7 @@ impl Device {
     /// They hold while it is borrowed, since only a nest that writes a buffer moves it.
     pub(crate) fn expose(
         &mut self,
-        id: u64,
+        id: MappingId,
         layout: &Layout,
         origin: Origin,
         written: bool,

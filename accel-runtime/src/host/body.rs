@@ -2,17 +2,26 @@
 
 use std::ops::Range;
 
+use accel_compiler::ir::{Fold, Type};
+
+/// What one chunk of iterations has folded into each accumulator.
+pub struct Partials<'a> {
+    /// Those that no variable has taken yet.
+    pub(crate) accumulators: &'a [(Fold, Type)],
+    pub(crate) words: Vec<u64>,
+}
+
 /// Runs some iterations of a nest's outermost loop.
 pub trait HostBody: Sync {
     /// Returns the partial results of the reductions.
     ///
     /// `unchecked` says that every index is proved in range, and every last axis has adjacent elements.
-    fn run(&self, chunk: Range<u64>, unchecked: bool) -> Vec<u64>;
+    fn run(&self, chunk: Range<u64>, unchecked: bool, accumulators: &[(Fold, Type)]) -> Vec<u64>;
 }
 
-impl<F: Fn(Range<u64>, bool, &mut Vec<u64>) + Sync> HostBody for F {
-    fn run(&self, chunk: Range<u64>, unchecked: bool) -> Vec<u64> {
-        let mut partials = Vec::new();
+impl<F: Fn(Range<u64>, bool, &mut Partials) + Sync> HostBody for F {
+    fn run(&self, chunk: Range<u64>, unchecked: bool, accumulators: &[(Fold, Type)]) -> Vec<u64> {
+        let mut partials = Partials { accumulators, words: Vec::new() };
         match unchecked {
             #[cfg(target_arch = "x86_64")]
             true if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") => {
@@ -22,13 +31,13 @@ impl<F: Fn(Range<u64>, bool, &mut Vec<u64>) + Sync> HostBody for F {
             true => self(chunk, true, &mut partials),
             false => self(chunk, false, &mut partials),
         }
-        partials
+        partials.words
     }
 }
 
 /// Rust never fuses a multiply and an add by itself, so `fma` only speeds up `mul_add`.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma")]
-fn run_with_avx2(body: &impl Fn(Range<u64>, bool, &mut Vec<u64>), chunk: Range<u64>, partials: &mut Vec<u64>) {
+fn run_with_avx2(body: &impl Fn(Range<u64>, bool, &mut Partials), chunk: Range<u64>, partials: &mut Partials) {
     body(chunk, true, partials);
 }

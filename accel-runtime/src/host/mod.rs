@@ -8,5 +8,5 @@ mod guest;
 mod team;
 mod workers;
 
-pub(crate) use body::HostBody;
+pub(crate) use body::{HostBody, Partials};
 pub(crate) use workers::{MIN_PARALLEL_ACCESSES, split, stop};

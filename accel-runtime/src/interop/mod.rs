@@ -12,7 +12,7 @@ use accel_compiler::ir::MAX_RANK;
 pub use kernel::Kernel;
 
 use crate::arrays::{Indexable, IndexableMut};
-use crate::coherence::Viewers;
+use crate::coherence::{MappingId, Viewers};
 use crate::device::{self, Device};
 use crate::error::{Error, ErrorKind};
 use crate::insight::Origin;
@@ -96,6 +96,10 @@ impl<'env> HostData<'env> {
             let message = format!("an array on the GPU has 1 to {MAX_RANK} axes, and this one has {}", layout.rank);
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
+        if layout.cell.is_some() {
+            let message = "the GPU holds each field of an element apart, so only an array of numbers has an address";
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
         // Another library expects every element of a broadcast.
         let layout = &Layout { repeated: 0, ..*layout };
         let (mut plain_arrays, origin) = (self.plain_arrays.borrow_mut(), Origin::call("host_data"));
@@ -103,8 +107,9 @@ impl<'env> HostData<'env> {
         let owner =
             owner.or(plain_arrays.last().map(|guard| &guard.owner)).expect("a plain array has just got an owner");
         owner.lend_to(self.number, written);
-        let (address, pitch) =
-            on_device(self.number, Some(owner.id), |device| device.expose(owner.id, layout, origin, written))?;
+        let (address, pitch) = on_device(self.number, Some(owner.id), |device| {
+            device.expose(MappingId::only(owner.id), layout, origin, written)
+        })?;
         Ok(DevicePointer { pointer: std::ptr::without_provenance_mut(address as usize), pitch })
     }
 }

@@ -1,16 +1,60 @@
 //! An array of a launch, and how it gets to the side on which the launch runs.
 
-use super::out_of_range;
-use crate::coherence::LentArray;
-use crate::layout::Layout;
-use crate::owner::Owner;
+use accel_compiler::ir::Nest;
+use accel_compiler::source::Signature;
 
-/// An array of any element type, which stays borrowed for the launch.
+use super::out_of_range;
+use crate::coherence::{LentArray, MappingId};
+use crate::layout::Layout;
+use crate::leaves::Rows;
+use crate::owner::Owner;
+use crate::plans::Plans;
+
+/// An array of any element type, or one leaf of it, which stays borrowed for the launch.
+#[derive(Clone, Copy)]
 pub(crate) struct BorrowedArray<'a> {
     pub(crate) name: &'static str,
     pub(crate) layout: Layout,
+    pub(crate) rows: Rows,
     pub(crate) owner: &'a Owner,
+    /// Tells it from the owner's other arrays. The numbers that follow are for its leaves.
+    pub(crate) part: u32,
     pub(crate) written: bool,
+}
+
+/// The arrays of a nest: those that the launch has borrowed, or else leaves of them.
+pub(super) type Leaves<'a> = Option<Vec<BorrowedArray<'a>>>;
+
+/// Finds the arrays of a nest among those that are `borrowed`, and notes which of those it writes.
+///
+/// The extents of the arrays that it only measures go after the first `words` of the signature.
+#[inline]
+pub(super) fn select<'a>(
+    plans: &mut Plans,
+    borrowed: &mut [BorrowedArray<'a>],
+    signature: &mut Signature,
+    words: usize,
+) -> Leaves<'a> {
+    let Nest { arrays, notes, .. } = &plans.program.nest;
+    signature.words.truncate(words);
+    signature.words.extend(notes.measured.iter().map(|[array, axis]| borrowed[*array].extent(*axis) as u64));
+    if borrowed.len() == arrays.len() && borrowed.iter().all(|array| array.layout.cell.is_none()) {
+        borrowed.iter_mut().zip(arrays).for_each(|(borrowed, array)| borrowed.written = array.written);
+        return None;
+    }
+    if plans.leaves.is_empty() {
+        let leaf =
+            |[array, leaf]: &[usize; 2]| borrowed[*array].layout.cell.map(|cell| cell().leaves().swap_remove(*leaf));
+        plans.leaves = notes.leaves.iter().map(leaf).collect();
+    }
+    borrowed.iter_mut().for_each(|array| array.written = false);
+    let select = |((&[array, number], leaf), own): ((&[usize; 2], &Option<_>), &accel_compiler::ir::Array)| {
+        let whole = &mut borrowed[array];
+        whole.written |= own.written;
+        let layout = leaf.as_ref().map_or(whole.layout, |leaf| whole.layout.of_leaf(number, leaf, &whole.rows));
+        BorrowedArray { layout, part: whole.part + number as u32, written: own.written, ..*whole }
+    };
+    Some(notes.leaves.iter().zip(&plans.leaves).zip(arrays).map(select).collect())
 }
 
 impl AsRef<Layout> for BorrowedArray<'_> {
@@ -21,10 +65,16 @@ impl AsRef<Layout> for BorrowedArray<'_> {
 }
 
 impl BorrowedArray<'_> {
+    /// Its rows count as further axes.
+    fn extent(&self, axis: usize) -> usize {
+        axis.checked_sub(self.layout.rank).map_or_else(|| self.layout.extents[axis], |depth| self.rows.extents[depth])
+    }
+
     #[inline]
     pub(super) fn lend_to(&self, device: usize) -> LentArray<'_> {
         self.owner.lend_to(device, self.written);
-        LentArray { owner: self.owner.id, viewers: self.owner.viewers, layout: &self.layout, name: self.name }
+        let id = MappingId { owner: self.owner.id, part: self.part };
+        LentArray { id, viewers: self.owner.viewers, layout: &self.layout, name: self.name }
     }
 
     /// Makes it current on the host, and leaves the copy on the device valid.
@@ -39,7 +89,7 @@ impl BorrowedArray<'_> {
     }
 
     pub(super) fn has_adjacent_columns(&self) -> bool {
-        let last = self.layout.rank - 1;
+        let Some(last) = self.layout.shape().len().checked_sub(1) else { return true };
         self.layout.strides[last] == self.layout.element_bytes as isize || self.layout.shape()[last] <= 1
     }
 

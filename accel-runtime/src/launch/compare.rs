@@ -10,7 +10,7 @@ use accel_compiler::ir::Type;
 use accel_compiler::pipeline::Prepared;
 
 use super::snapshot::{Comparison, Snapshot};
-use super::{BorrowedArray, Launch};
+use super::{BorrowedArray, Launch, Totals};
 use crate::device::{self, Device};
 use crate::error::Error;
 use crate::gpu::Answer;
@@ -48,7 +48,7 @@ impl Launch<'_> {
     /// # Safety
     /// While `rehearsal` is under way, only the original code has run since the last call.
     #[track_caller]
-    pub(crate) unsafe fn run_serial(&mut self, rehearsal: &mut Rehearsal, may_offload: bool) -> Option<Vec<u64>> {
+    pub(crate) unsafe fn run_serial(&mut self, rehearsal: &mut Rehearsal, may_offload: bool) -> Option<Totals> {
         if let Some(start) = rehearsal.0.take() {
             return Some(self.replay(start));
         }
@@ -57,28 +57,30 @@ impl Launch<'_> {
     }
 
     /// Readies the arrays for the original code, if the block would run on the device.
-    fn start(&self) -> Option<Start> {
+    fn start(&mut self) -> Option<Start> {
         settings::current().ok().filter(|(target, _)| matches!(target, Target::Auto | Target::Gpu))?;
         let capacity = device::open_and([], |_| Ok(())).and_then(|()| device::capacity()).ok()?;
         let Course::Planned(prepared) = self.course(Some(capacity), false).ok()? else { return None };
-        self.arrays.iter().for_each(BorrowedArray::bring_home);
+        self.borrowed.iter().for_each(BorrowedArray::bring_home);
         Some(Start { prepared, words: self.signature.words.clone(), arrays: self.snapshots().ok()? })
     }
 
     /// Goes back to the start, and runs the block on the device.
-    fn replay(&mut self, Start { prepared, words, mut arrays }: Start) -> Vec<u64> {
+    fn replay(&mut self, Start { prepared, words, mut arrays }: Start) -> Totals {
+        // This launch has not looked for its leaves yet.
+        drop(self.course(None, true));
         let host_words = std::mem::replace(&mut self.signature.words, words);
         let assigned = &prepared.program.nest.notes.assigned;
         let host_totals: Vec<u64> = assigned.iter().map(|(word, _)| host_words[*word]).collect();
-        self.arrays.iter().for_each(BorrowedArray::bring_home);
+        self.borrowed.iter().for_each(BorrowedArray::bring_home);
         // SAFETY: the original code has not resized the arrays, and they have just been readied for a write.
         unsafe { self.swap_with(&mut arrays) };
         let Some(totals) = self.run(None, true) else {
             // SAFETY: as above.
             unsafe { self.swap_with(&mut arrays) };
-            return host_totals;
+            return (host_totals, prepared.program.clone());
         };
-        self.report(&prepared, [&self.results(), &arrays], [&totals, &host_totals]);
+        self.report(&prepared, [&self.results(), &arrays], [&totals.0, &host_totals]);
         totals
     }
 
@@ -106,12 +108,12 @@ impl Launch<'_> {
     }
 
     fn written_arrays(&self) -> impl Iterator<Item = (usize, &BorrowedArray<'_>)> {
-        self.arrays.iter().enumerate().filter(|(_, array)| array.written)
+        self.arrays().iter().enumerate().filter(|(_, array)| array.written)
     }
 
     /// Copies the current values of the arrays that the launch writes.
     fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
-        self.arrays.iter().for_each(BorrowedArray::make_current);
+        self.make_current();
         device::on_each(Device::finish)?;
         // SAFETY: the nest borrows these arrays mutably, and no copy is in flight.
         Ok(self.written_arrays().map(|(_, array)| unsafe { Snapshot::of(&array.layout) }).collect())

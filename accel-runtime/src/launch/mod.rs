@@ -9,6 +9,7 @@ mod snapshot;
 
 use std::sync::Arc;
 
+use accel_compiler::analysis::Program;
 use accel_compiler::pipeline::Prepared;
 use accel_compiler::refusal::Refusal;
 use accel_compiler::schedule::Capacity;
@@ -19,40 +20,74 @@ pub use nest::Nest;
 pub(crate) use nest::out_of_range;
 use smallvec::SmallVec;
 
+use self::array::Leaves;
 use crate::coherence::LentArray;
 use crate::error::{Error, ErrorKind};
 use crate::gpu::{Answer, DeviceLaunch};
-use crate::host::{self, HostBody};
+use crate::host::{self, HostBody, MIN_PARALLEL_ACCESSES};
 use crate::insight::{self, Activity};
-use crate::plans::Course;
+use crate::plans::{Course, Plans, Typing};
 use crate::settings::{self, Fusion, Target};
 use crate::{device, stats};
+
+const WIDE_BORROWS: &str = "it borrows a whole element or slice of which another iteration writes a part; index the array \
+    in the nest itself, and pass on only the fields or the range that are needed";
 
 /// One run of a nest, with its inputs in the order of its source.
 pub(crate) struct Launch<'a> {
     pub(crate) nest: &'static Nest,
-    pub(crate) signature: Signature,
-    pub(crate) arrays: Vec<BorrowedArray<'a>>,
+    typing: Typing<'a>,
+    signature: Signature,
+    /// How many of the signature's words are those of the inputs.
+    input_words: usize,
+    borrowed: Vec<BorrowedArray<'a>>,
+    leaves: Leaves<'a>,
 }
 
-impl Launch<'_> {
+/// The accumulators of a launch, and the nest that says what they are.
+pub(crate) type Totals = (Vec<u64>, Arc<Program>);
+
+impl<'a> Launch<'a> {
+    #[inline]
+    pub(crate) fn new(
+        nest: &'static Nest,
+        typing: Typing<'a>,
+        signature: Signature,
+        borrowed: Vec<BorrowedArray<'a>>,
+    ) -> Self {
+        Launch { nest, typing, input_words: signature.words.len(), signature, borrowed, leaves: None }
+    }
+
+    /// Those of the nest, once its [`course`](Self::course) is known.
+    fn arrays(&self) -> &[BorrowedArray<'a>] {
+        self.leaves.as_deref().unwrap_or(&self.borrowed)
+    }
+
     /// Finds or makes the plan, unless the launch is so small that it `may_skip_plan`.
-    fn course(&self, capacity: Option<Capacity>, may_skip_plan: bool) -> Result<Course, Refusal> {
-        let Launch { nest, signature, arrays } = self;
-        nest.cache.lock().plans(nest.source, signature)?.course(
-            nest.name,
-            &signature.words,
-            arrays,
-            capacity,
-            may_skip_plan,
-        )
+    fn course(&mut self, capacity: Option<Capacity>, may_skip_plan: bool) -> Result<Course, Refusal> {
+        let mut cache = self.nest.cache.lock();
+        self.signature.words.truncate(self.input_words);
+        let plans = cache.plans(self.nest.source, self.typing, &self.signature)?;
+        self.leaves = array::select(plans, &mut self.borrowed, &mut self.signature, self.input_words);
+        plans.course(Some(self.nest.name), &self.signature.words, self.arrays(), capacity, may_skip_plan)
+    }
+
+    /// Whether the references that the host's copy of the body forms keep clear of what other iterations use.
+    fn has_separate_borrows(&self) -> bool {
+        let (mut cache, mut signature, mut borrowed) =
+            (self.nest.cache.lock(), self.signature.clone(), self.borrowed.clone());
+        signature.words.truncate(self.input_words);
+        let plans = cache.plans(self.nest.source, self.typing, &signature);
+        let Ok(Plans { borrows: Some(Ok(plans)), .. }) = plans else { return false };
+        let leaves = array::select(plans, &mut borrowed, &mut signature, self.input_words);
+        plans.is_independent(&signature.words, leaves.as_deref().unwrap_or(&borrowed))
     }
 
     /// Returns the totals of its reductions. With `None`, the arrays are current on the host, and the caller must run
     /// the original code. A `serial` block has no `body`.
     #[track_caller]
-    pub(crate) fn run(&self, body: Option<&dyn HostBody>, may_offload: bool) -> Option<Vec<u64>> {
-        let Launch { nest, arrays, .. } = self;
+    pub(crate) fn run(&mut self, body: Option<&dyn HostBody>, may_offload: bool) -> Option<Totals> {
+        let nest = self.nest;
         let (target, fusion) = match settings::current() {
             Ok(settings) => settings,
             Err(error) => panic!("{error}"),
@@ -63,10 +98,11 @@ impl Launch<'_> {
         let may_skip_plan = !tries_gpu && insight::switches().is_none();
         let known = capacity.as_ref().and_then(|capacity| capacity.as_ref().ok().copied());
         let course = (target != Target::Serial).then(|| self.course(known, may_skip_plan));
+        let arrays = self.arrays();
         match &course {
             Some(Ok(Course::Planned(prepared))) if let Some(capacity) = capacity => {
                 match capacity.and_then(|_| self.on_device(prepared, body, fusion)) {
-                    Ok(Ok(totals)) => return Some(totals),
+                    Ok(Ok(totals)) => return Some((totals, prepared.program.clone())),
                     Ok(Err(failure)) => panic!("{}", nest.describe(prepared, &failure, arrays)),
                     Err(error) if target == Target::Gpu => {
                         panic!("the nest at {} cannot run on the GPU: {error}", nest.name.location)
@@ -86,19 +122,25 @@ impl Launch<'_> {
 
         stats::HOST_NESTS.add(1);
         // A closure would hide the caller's line.
-        for array in arrays {
+        for array in &self.borrowed {
             array.bring_home();
         }
         let (course, body) = (course?.inspect_err(|refusal| nest.explain(refusal, arrays)).ok()?, body?);
-        let totals = match course {
+        Some(match course {
             Course::Original => return None,
-            Course::OneChunk(program, iterations) => program.nest.totals(&body.run(0..iterations, false)),
+            Course::OneChunk(program, iterations) => {
+                (program.nest.totals(&body.run(0..iterations, false, &program.nest.accumulators)), program)
+            }
             Course::Planned(prepared) => {
                 let describe = || Activity::HostNest(nest.name, prepared.bytes_used());
-                Activity::on_host(describe, || self.on_host(&prepared, body))
+                (Activity::on_host(describe, || self.on_host(&prepared, body)), prepared.program.clone())
             }
-        };
-        Some(totals)
+        })
+    }
+
+    /// Makes all its arrays current on the host.
+    pub(crate) fn make_current(&self) {
+        self.borrowed.iter().for_each(BorrowedArray::make_current);
     }
 
     fn on_device(
@@ -116,12 +158,12 @@ impl Launch<'_> {
 
     /// Lends the arrays to this thread's device, and hands the launch to it.
     fn submit(&self, prepared: &Arc<Prepared>, fusion: Fusion) -> Result<Answer, Error> {
-        let Launch { nest, signature, arrays } = self;
+        let (Launch { nest, signature, .. }, arrays) = (self, self.arrays());
         let scalars = prepared.program.nest.gather_scalars(&signature.words, |array| arrays[array.0].layout.shape());
         let (number, mut lent) = (settings::device_number()?, SmallVec::<[LentArray; 8]>::new());
         arrays.iter().for_each(|array| lent.push(array.lend_to(number)));
         let launch = &DeviceLaunch { name: nest.name, prepared, scalars: &scalars, fusion, stand_in: None };
-        device::open_and(lent.iter().map(|array| array.owner), |device| device.submit(launch, &lent, nest.embedded))
+        device::open_and(lent.iter().map(|array| array.id.owner), |device| device.submit(launch, &lent, nest.embedded))
             .inspect(|_| stats::DEVICE_NESTS.add(1))
     }
 
@@ -131,9 +173,19 @@ impl Launch<'_> {
         Prepared { program, plan, host_work, host_iterations, .. }: &Prepared,
         body: &dyn HostBody,
     ) -> Vec<u64> {
-        let unchecked = plan.checks.is_empty() && self.arrays.iter().all(BorrowedArray::has_adjacent_columns);
-        let reduces = !program.nest.accumulators.is_empty();
-        let split = |count: u64| host::split(count, *host_work, reduces, &|chunk| body.run(chunk, unchecked));
+        let (notes, accumulators) = (&program.nest.notes, &program.nest.accumulators);
+        let is_checked = !plan.checks.is_empty() || notes.has_hidden_indices;
+        let unchecked = !is_checked && self.borrowed.iter().all(BorrowedArray::has_adjacent_columns);
+        let run = |chunk| body.run(chunk, unchecked, accumulators);
+        let split = |count: u64| {
+            if !notes.has_wide_borrows || *host_work >= MIN_PARALLEL_ACCESSES && self.has_separate_borrows() {
+                return host::split(count, *host_work, !accumulators.is_empty(), &run);
+            }
+            if *host_work >= MIN_PARALLEL_ACCESSES {
+                self.nest.warn(format_args!("runs on one thread of the host: {WIDE_BORROWS}"));
+            }
+            run(0..count)
+        };
         program.nest.totals(&if plan.is_idle() { Vec::new() } else { split(*host_iterations) })
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use accel_compiler::ir::Type;
 
 use crate::layout::Layout;
+use crate::leaves::Gatherer;
 
 /// An inexact result may be off by this many units in the last place of the largest of its kind.
 const TOLERANCE_ULPS: f64 = 4096.0;
@@ -52,6 +53,15 @@ impl Snapshot {
     /// # Safety
     /// As for [`of`](Self::of).
     unsafe fn each(&mut self, layout: &Layout, visit: impl Fn(&mut [u8], &mut [u8])) {
+        if let Some(leaf) = Gatherer::new(layout, std::array::from_fn(|axis| axis)) {
+            let mut cells = vec![0; self.0.len()];
+            // SAFETY: the caller's promise, and the cells that go back came from this leaf.
+            unsafe {
+                leaf.gather(0, cells.as_mut_ptr(), cells.len());
+                visit(&mut self.0, &mut cells);
+                return leaf.scatter(0, cells.as_mut_ptr(), cells.len());
+            }
+        }
         let (bytes, stride) = (layout.element_bytes, layout.strides[layout.rank - 1]);
         for (address, positions) in rows(layout) {
             for (column, position) in (0..).zip(positions) {

@@ -8,6 +8,7 @@ use crate::driver::{Rows, STAGING_BYTES, Stream};
 use crate::error::Error;
 use crate::insight::Direction;
 use crate::layout::Layout;
+use crate::leaves::Gatherer;
 use crate::stats;
 
 /// Equal steps through both copies of an array.
@@ -40,12 +41,13 @@ impl Transfer<'_> {
     /// `layout` describes live memory, and nothing else uses the section's elements on the host
     /// (but to read them, if they go to the device) until the copy has ended.
     pub(crate) unsafe fn copy(&self, layout: &Layout, array: &DeviceArray, section: &Section) -> Result<(), Error> {
-        for sheet in sheets(layout, array, section) {
+        let gatherer = Gatherer::new(layout, layout.axis_order());
+        for sheet in sheets(&gatherer.as_ref().map_or(*layout, Gatherer::dense), array, section) {
             // SAFETY: a sheet is a part of the section.
             unsafe {
                 match self.pins {
                     Some(pins) => self.direct(sheet, pins)?,
-                    None => self.staged(sheet)?,
+                    None => self.staged(sheet, gatherer.as_ref())?,
                 }
             }
         }
@@ -74,7 +76,9 @@ impl Transfer<'_> {
     }
 
     /// Goes through pageable memory of our own, which serves any strides and any registration of others.
-    unsafe fn staged(&self, sheet: Sheet) -> Result<(), Error> {
+    ///
+    /// With a `gatherer`, the sheet's addresses on the host are offsets into the dense form of a leaf.
+    unsafe fn staged(&self, sheet: Sheet, gatherer: Option<&Gatherer>) -> Result<(), Error> {
         let element = sheet.columns.device;
         // An element that is itself an array may be larger than the bound.
         let most_elements = (STAGING_BYTES / element).max(1);
@@ -90,8 +94,8 @@ impl Transfer<'_> {
                 // SAFETY: it is a part of the sheet, for which the caller vouches.
                 unsafe {
                     match self.direction {
-                        Direction::ToDevice => self.pack_and_upload(part)?,
-                        Direction::ToHost => self.download_and_unpack(part, &mut downloaded)?,
+                        Direction::ToDevice => self.pack_and_upload(part, gatherer)?,
+                        Direction::ToHost => self.download_and_unpack(part, gatherer, &mut downloaded)?,
                     }
                 }
             }
@@ -99,15 +103,29 @@ impl Transfer<'_> {
         Ok(())
     }
 
-    unsafe fn pack_and_upload(&self, part: Sheet) -> Result<(), Error> {
+    unsafe fn pack_and_upload(&self, part: Sheet, gatherer: Option<&Gatherer>) -> Result<(), Error> {
         self.stream.upload((part.device, part.rows.device), (part.rows.count, part.row_bytes()), |packed| {
+            let packed = packed.as_mut_ptr().expose_provenance();
             // SAFETY: the caller vouches for the array, and `packed` has room for all of the part.
-            let pack = |array: *mut u8, packed, bytes| unsafe { std::ptr::copy_nonoverlapping(array, packed, bytes) };
-            part.for_each_run(packed.as_mut_ptr().expose_provenance(), pack)
+            unsafe {
+                match gatherer {
+                    Some(leaf) => {
+                        part.for_each_run(packed, |array, packed, bytes| leaf.gather(array.addr(), packed, bytes))
+                    }
+                    None => {
+                        part.for_each_run(packed, |array, packed, bytes| array.copy_to_nonoverlapping(packed, bytes))
+                    }
+                }
+            }
         })
     }
 
-    unsafe fn download_and_unpack(&self, part: Sheet, packed: &mut Vec<u8>) -> Result<(), Error> {
+    unsafe fn download_and_unpack(
+        &self,
+        part: Sheet,
+        gatherer: Option<&Gatherer>,
+        packed: &mut Vec<u8>,
+    ) -> Result<(), Error> {
         let (count, bytes) = (part.rows.count, part.row_bytes());
         packed.reserve_exact(count * bytes);
         let host = packed.as_mut_ptr().expose_provenance();
@@ -116,7 +134,10 @@ impl Transfer<'_> {
         unsafe {
             self.stream.copy(Direction::ToHost, rows)?;
             self.stream.finish()?;
-            part.for_each_run(host, |array, packed, bytes| std::ptr::copy_nonoverlapping(packed, array, bytes));
+            match gatherer {
+                Some(leaf) => part.for_each_run(host, |array, packed, bytes| leaf.scatter(array.addr(), packed, bytes)),
+                None => part.for_each_run(host, |array, packed, bytes| array.copy_from_nonoverlapping(packed, bytes)),
+            }
         }
         Ok(())
     }
@@ -136,9 +157,19 @@ impl Sheet {
     }
 
     /// Pairs each run of adjacent elements with its place in a dense copy at `packed`.
-    fn for_each_run(self, mut packed: usize, copy: impl Fn(*mut u8, *mut u8, usize)) {
-        let element = self.columns.device;
-        let run = if self.columns.host == element as isize { self.columns.count } else { 1 };
+    fn for_each_run(self, packed: usize, copy: impl Fn(*mut u8, *mut u8, usize)) {
+        // The fields of structs are copied one by one, which is quick only if their size is a constant.
+        match self.columns.device {
+            element if self.columns.host == element as isize => self.in_runs(self.columns.count, element, packed, copy),
+            1 => self.in_runs(1, 1, packed, copy),
+            4 => self.in_runs(1, 4, packed, copy),
+            8 => self.in_runs(1, 8, packed, copy),
+            element => self.in_runs(1, element, packed, copy),
+        }
+    }
+
+    #[inline(always)]
+    fn in_runs(self, run: usize, element: usize, mut packed: usize, copy: impl Fn(*mut u8, *mut u8, usize)) {
         for row in (0..self.rows.count).map(|row| self.moved(self.rows, row)) {
             for column in (0..self.columns.count).step_by(run) {
                 let [array, dense] =

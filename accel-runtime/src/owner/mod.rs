@@ -12,7 +12,7 @@ use accel_compiler::ir::MAX_RANK;
 use accel_compiler::section::Section;
 pub(crate) use guard::OwnerGuard;
 
-use crate::coherence::{HostUse, Viewers};
+use crate::coherence::{HostUse, MappingId, Viewers};
 use crate::device::{self, Device, DeviceSet};
 use crate::error::Error;
 use crate::insight::{self, Cause, Origin};
@@ -33,6 +33,8 @@ pub struct Owner {
     host_is_stale: AtomicBool,
     /// A device may take some of its values to be current.
     device_has_values: AtomicBool,
+    /// It serves the arrays in a struct, or rows. No section means the same in all, and a write may move any.
+    is_composite: AtomicBool,
 }
 
 /// Each call of a function makes owners, so a thread draws many ids at a time.
@@ -48,8 +50,12 @@ fn fresh_id() -> u64 {
 impl Owner {
     #[inline]
     pub(crate) fn new(viewers: Viewers) -> Owner {
-        let [host_is_stale, device_has_values] = [false; 2].map(AtomicBool::new);
-        Owner { id: fresh_id(), viewers, devices: AtomicU64::new(0), host_is_stale, device_has_values }
+        let [host_is_stale, device_has_values, is_composite] = [false; 3].map(AtomicBool::new);
+        Owner { id: fresh_id(), viewers, devices: AtomicU64::new(0), host_is_stale, device_has_values, is_composite }
+    }
+
+    pub(crate) fn mark_composite(&self) {
+        self.is_composite.store(true, Relaxed);
     }
 
     #[inline]
@@ -131,8 +137,9 @@ impl Owner {
         let is_worth_mapping = || layout.whole().len() * bytes.len() >= MIN_BYTES_TO_MAP_FOR_FILL;
         let is_pattern = !bytes.is_empty() && bytes.len() == layout.element_bytes;
         let suits = |number| is_pattern && (devices.has(number) || (devices.is_empty() && is_worth_mapping()));
-        let is_done =
-            self.overwrite(layout, suits, |device| device.fill((self.id, layout), bytes, origin).map(|()| true));
+        let is_done = self.overwrite(layout, suits, |device| {
+            device.fill((MappingId::only(self.id), layout), bytes, origin).map(|()| true)
+        });
         if !is_done {
             self.before_overwrite();
         }
@@ -142,7 +149,9 @@ impl Owner {
     /// Copies an array on the device that maps it. If it returns false, nothing has changed.
     #[track_caller]
     pub(crate) fn assign(&self, layout: &Layout, source: &Owner, source_layout: &Layout) -> bool {
-        let (to, from, origin) = ((self.id, layout), (source.id, source_layout), Origin::call("assign"));
+        let [to, from] =
+            [(self, layout), (source, source_layout)].map(|(owner, layout)| (MappingId::only(owner.id), layout));
+        let origin = Origin::call("assign");
         self.overwrite(layout, |number| source.devices().has(number), |device| device.assign(to, from, origin))
     }
 
@@ -156,7 +165,11 @@ impl Owner {
         let (Ok((Target::Auto | Target::Gpu, _)), Ok(number)) = (settings::current(), settings::device_number()) else {
             return false;
         };
-        if !suits(number) || !(1..=MAX_RANK).contains(&layout.rank) || layout.whole().is_empty() {
+        if !suits(number)
+            || layout.cell.is_some()
+            || !(1..=MAX_RANK).contains(&layout.rank)
+            || layout.whole().is_empty()
+        {
             return false;
         }
         self.lend_to(number, true);
@@ -192,6 +205,11 @@ impl Owner {
     }
 
     pub(crate) fn try_report(&self, host_use: HostUse) -> Result<(), Error> {
+        let host_use = match host_use {
+            HostUse::Read(_) if self.is_composite.load(Relaxed) => HostUse::Read(None),
+            HostUse::Write(_) | HostUse::Overwrite if self.is_composite.load(Relaxed) => HostUse::Release,
+            _ => host_use,
+        };
         let (host_is_stale, device_has_values) = self.report_to(self.devices(), host_use)?;
         if !host_is_stale {
             self.host_is_stale.store(false, Release);

@@ -1,11 +1,12 @@
 //! Remembers a nest's analyses by its types and its constants, so that a repeated launch compiles nothing.
 
+use std::any::TypeId;
 use std::hash::Hash;
 
 use accel_compiler::expand::{ConstantWord, constant_words};
 use accel_compiler::pipeline;
 use accel_compiler::refusal::Refusal;
-use accel_compiler::source::{Signature, Source, Tree};
+use accel_compiler::source::{Hole, Signature, Source, Tree};
 
 use super::Plans;
 use crate::table::Table;
@@ -18,12 +19,21 @@ type Instance = Result<Plans, Refusal>;
 
 /// The nest at one set of types.
 struct Typed {
-    /// The types. Its words are those of the first launch, and are no part of the key.
+    instance: TypeId,
+    /// The types. Of these, only the arrays' are part of the key, as the others follow from the instance.
     signature: Signature,
     constant_words: Vec<ConstantWord>,
     /// The instances, by the value that is baked in for each of the constant words.
     by_constants: Table<(Vec<Option<u64>>, Instance), MAX_CONSTANTS>,
     for_any_constants: Option<Instance>,
+}
+
+/// What the types in a nest are, where it is in one instance of its function.
+#[derive(Clone, Copy)]
+pub(crate) struct Typing<'a> {
+    /// The type of `holes`, which is a closure in that instance.
+    pub(crate) instance: TypeId,
+    pub(crate) holes: &'a dyn Fn() -> Vec<Hole>,
 }
 
 #[derive(Default)]
@@ -32,21 +42,28 @@ pub(crate) struct Cache(Table<Typed, MAX_TYPES>);
 impl Cache {
     /// `text` is that of the nest's source.
     #[inline]
-    pub(crate) fn plans(&mut self, text: &str, signature: &Signature) -> Result<&mut Plans, Refusal> {
+    pub(crate) fn plans(&mut self, text: &str, typing: Typing, signature: &Signature) -> Result<&mut Plans, Refusal> {
         let source = || Source::read(&mut { text }).expect("the macro writes what the compiler reads");
-        let Signature { inputs, holes, words } = signature;
-        let serves = |typed: &Typed| typed.signature.inputs == *inputs && typed.signature.holes == *holes;
-        let typed = self.0.find(|hasher| (inputs, holes).hash(hasher), serves).unwrap_or_else(|vacancy| {
+        let (Signature { arrays, words, .. }, Typing { instance, holes }) = (signature, typing);
+        let serves = |typed: &Typed| typed.instance == instance && typed.signature.arrays == *arrays;
+        let typed = self.0.find(|hasher| (instance, arrays).hash(hasher), serves).unwrap_or_else(|vacancy| {
+            let signature = Signature { holes: holes(), ..signature.clone() };
             vacancy.fill(Typed {
-                signature: signature.clone(),
-                constant_words: constant_words(&source(), signature),
+                instance,
+                constant_words: constant_words(&source(), &signature),
+                signature,
                 by_constants: Table::default(),
                 for_any_constants: None,
             })
         });
 
         let baked = || typed.constant_words.iter().map(|word| word.baked(words));
-        let instance = |source: Source| pipeline::analyse(&source, signature).map(Plans::new);
+        let instance = |source: Source| {
+            let signature = &Signature { words: words.clone(), ..typed.signature.clone() };
+            let program = pipeline::analyse(&source, signature)?;
+            let borrows = program.nest.notes.has_wide_borrows.then(|| pipeline::analyse_borrows(&source, signature));
+            Ok(Plans { borrows: borrows.map(|it| it.map(|program| Plans::new(program).into())), ..Plans::new(program) })
+        };
         let found = (typed.by_constants)
             .find(|hasher| baked().for_each(|bits| bits.hash(hasher)), |(known, _)| baked().eq(known.iter().copied()));
         let instance = match found {

@@ -14,7 +14,8 @@ use accel_compiler::pipeline::{self, Compile, Prepared};
 use accel_compiler::plan::Estimator;
 use accel_compiler::refusal::Refusal;
 use accel_compiler::schedule::{Axes, Capacity, Kernel, Variant};
-pub(crate) use cache::Cache;
+use accel_compiler::source::Leaf;
+pub(crate) use cache::{Cache, Typing};
 
 use crate::host::MIN_PARALLEL_ACCESSES;
 use crate::insight::{self, NestName};
@@ -45,7 +46,11 @@ struct Key {
 
 /// The plans and the kernels of a nest at one set of types and constants.
 pub(crate) struct Plans {
-    program: Arc<Program>,
+    pub(crate) program: Arc<Program>,
+    /// The leaf that each of its arrays is, once a launch has told the types of their elements.
+    pub(crate) leaves: Vec<Option<Leaf>>,
+    /// Those of the same nest with the host's references as accesses, if these reach further.
+    pub(crate) borrows: Option<Result<Box<Plans>, Refusal>>,
     estimator: Estimator,
     /// Whether the order of a reduction shows in its result.
     rounds: bool,
@@ -58,21 +63,27 @@ impl Plans {
     fn new(program: Arc<Program>) -> Plans {
         let rounds = program.nest.rounds_by_order();
         let (estimator, planned_words) = (Estimator::new(&program), program.planned_words());
-        Plans { program, estimator, rounds, planned_words, kernels: Table::default(), plans: Table::default() }
+        let (leaves, borrows, kernels, plans) = Default::default();
+        Plans { program, leaves, borrows, estimator, rounds, planned_words, kernels, plans }
+    }
+
+    /// Whether the outermost loop can run in parallel.
+    pub(crate) fn is_independent(&mut self, words: &[u64], arrays: &[impl AsRef<Layout>]) -> bool {
+        self.course(None, words, arrays, None, false).is_ok()
     }
 
     /// A launch that is too small for a second thread of the host `may_skip` its plan. The first one never
-    /// does, as it reports on the nest. A launch on the host has no `capacity`, and takes a plan for any.
+    /// does, as it reports on the nest by its `name`. A launch on the host has no `capacity`, and takes a plan for any.
     #[inline]
     pub(crate) fn course(
         &mut self,
-        name: NestName,
+        name: Option<NestName>,
         words: &[u64],
         arrays: &[impl AsRef<Layout>],
         capacity: Option<Capacity>,
         may_skip: bool,
     ) -> Result<Course, Refusal> {
-        let Plans { program, estimator, rounds, planned_words, kernels, plans } = self;
+        let Plans { program, estimator, rounds, planned_words, kernels, plans, .. } = self;
         let may_skip = may_skip && !plans.is_empty() && (!*rounds || program.nest.speculative.is_empty());
         let estimate = may_skip.then(|| estimator.estimate(words, |array| arrays[array.0].as_ref().shape())).flatten();
         let unplanned_below = |accesses: u64| {
@@ -108,7 +119,7 @@ impl Plans {
             Err(vacancy) => {
                 let key = Key { words: key_words().collect(), layouts: layouts().copied().collect(), capacity: wanted };
                 let prepared = prepare(program, estimator, kernels, words, &key);
-                prepared.iter().for_each(|prepared| insight::inform(|| describe(name, prepared)));
+                prepared.iter().zip(name).for_each(|(prepared, name)| insight::inform(|| describe(name, prepared)));
                 vacancy.fill((key, prepared))
             }
         };

@@ -8,11 +8,11 @@ use ndarray::{
 };
 
 use super::Present;
-use crate::arrays::{Element, Indexable, IndexableMut, Mappable, Parts, Rank, Values, flat_bytes};
+use crate::arrays::{Indexable, IndexableMut, Mappable, Offload, Parts, Rank, Values, flat_bytes};
 
-impl<T: Element, D: Rank> Mappable<T, D> for Present<Array<T, D>> {}
+impl<T: Offload, D: Rank> Mappable<T, D> for Present<Array<T, D>> {}
 
-impl<T: Element, D: Dimension> Parts<T, D> for Present<Array<T, D>> {
+impl<T: Offload, D: Dimension> Parts<T, D> for Present<Array<T, D>> {
     #[track_caller]
     fn accel_read(&self, section: impl FnOnce(&[usize]) -> Section) -> &ArrayRef<T, D> {
         self.owner.before_read(|| Some(section(self.array.accel_layout().shape())));
@@ -41,7 +41,7 @@ impl<T: Element, D: Dimension> Parts<T, D> for Present<Array<T, D>> {
     }
 }
 
-impl<T: Element, D: Dimension> Values<T, D> for Present<Array<T, D>> {
+impl<T: Offload, D: Dimension> Values<T, D> for Present<Array<T, D>> {
     fn accel_values(&self) -> &ArrayRef<T, D> {
         self
     }
@@ -58,7 +58,7 @@ macro_rules! forward {
     )*};
 }
 
-impl<T: Element, D: Dimension> Present<Array<T, D>> {
+impl<T: Offload, D: Dimension> Present<Array<T, D>> {
     forward! {
         len(&Self) -> usize;
         is_empty(&Self) -> bool;
@@ -69,12 +69,17 @@ impl<T: Element, D: Dimension> Present<Array<T, D>> {
         view_mut(&mut Self) -> ArrayViewMut<'_, T, D>;
         slice[I: SliceArg<D>](&Self, info: I) -> ArrayView<'_, T, I::OutDim>;
         slice_mut[I: SliceArg<D>](&mut Self, info: I) -> ArrayViewMut<'_, T, I::OutDim>;
+    }
+}
+
+impl<T: Offload + Clone, D: Dimension> Present<Array<T, D>> {
+    forward! {
         fill(&mut Self, value: T);
         assign[E: Dimension](&mut Self, values: &(impl Values<T, E> + ?Sized));
     }
 }
 
-impl<T: Element> Present<Array2<T>> {
+impl<T: Offload> Present<Array2<T>> {
     forward! {
         nrows(&Self) -> usize;
         ncols(&Self) -> usize;
@@ -87,7 +92,7 @@ impl<T: Element> Present<Array2<T>> {
 
 const OUT_OF_BOUNDS: &str = "ndarray: index out of bounds";
 
-impl<T: Element, D: Dimension, I: NdIndex<D>> Index<I> for Present<Array<T, D>> {
+impl<T: Offload, D: Dimension, I: NdIndex<D>> Index<I> for Present<Array<T, D>> {
     type Output = T;
 
     #[inline]
@@ -100,7 +105,7 @@ impl<T: Element, D: Dimension, I: NdIndex<D>> Index<I> for Present<Array<T, D>> 
     }
 }
 
-impl<T: Element, D: Dimension, I: NdIndex<D>> IndexMut<I> for Present<Array<T, D>> {
+impl<T: Offload, D: Dimension, I: NdIndex<D>> IndexMut<I> for Present<Array<T, D>> {
     #[inline]
     #[track_caller]
     fn index_mut(&mut self, index: I) -> &mut T {

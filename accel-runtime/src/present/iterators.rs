@@ -7,12 +7,12 @@ use std::ops::Deref;
 use ndarray::{Array, Dimension, IntoNdProducer};
 
 use super::Present;
-use crate::arrays::Element;
+use crate::arrays::Offload;
 
 /// Implements a conversion for a borrowed `Present` as it is for the borrowed array or its view.
 macro_rules! forward {
     ($conversion:ident::$method:ident -> $output:ident, $($other:ident),*; [$($generics:tt)*] $present:ty as $like:ty, $view:expr) => {
-        impl<'a, T: Element, $($generics)*> $conversion for $present {
+        impl<'a, T: Offload, $($generics)*> $conversion for $present {
             type $output = <$like as $conversion>::$output;
             $(type $other = <$like as $conversion>::$other;)*
 

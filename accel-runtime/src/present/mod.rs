@@ -9,11 +9,14 @@ mod sequence;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
+use accel_compiler::ir::MAX_RANK;
+use accel_compiler::source::{ArrayShape, Shape};
+
 use crate::arrays::routes::family::{GenericRead, GenericWrite, NdarrayWrite, SliceWrite, Write};
 use crate::arrays::routes::{Nothing, Route, routes};
-use crate::arrays::{Indexable, IndexableMut, Storage};
-use crate::coherence::Viewers;
-use crate::device;
+use crate::arrays::{AnyArray, Copies, Encoder, Held, Holder, Indexable, IndexableMut, Offload};
+use crate::coherence::{MappingId, Viewers};
+use crate::device::{self, Device};
 use crate::error::{Error, ErrorKind};
 use crate::insight::Origin;
 use crate::layout::Layout;
@@ -22,7 +25,7 @@ use crate::settings::{self, Target};
 
 /// Owns an array and keeps it mapped between calls: OpenACC's `enter data`.
 ///
-/// It derefs to the array, and the host always sees current values. A borrow of it can head a `for` or a `Zip`
+/// It holds an `Array`, a `Vec` or a `Box<[T]>` of any [`Offload`] type. It derefs to the array, and the host always sees current values. A borrow of it can head a `for` or a `Zip`
 /// wherever one of the array can.
 ///
 /// | On the host | What moves |
@@ -53,13 +56,13 @@ use crate::settings::{self, Target};
 /// double(&mut values); // moves no data
 /// assert_eq!(values[99], 4.0);
 /// ```
-pub struct Present<A: Storage> {
+pub struct Present<A: Held> {
     // Dropped first, so that no pin or copy outlives the array.
     owner: Owner,
     array: A,
 }
 
-impl<A: Storage> Present<A> {
+impl<A: Held> Present<A> {
     /// Takes the array. Nothing moves until a nest needs it.
     pub fn new(array: A) -> Self {
         Present { owner: Owner::new(Viewers::Program), array }
@@ -80,7 +83,18 @@ impl<A: Storage> Present<A> {
         }
         this.owner.lend_to_device(false);
         let (layout, origin) = (this.array.accel_layout(), Origin::call("prefetch"));
-        match device::open_and([this.owner.id], |device| device.prefetch(this.owner.id, &layout, origin)) {
+        // SAFETY: the array is borrowed.
+        let (rows, fields) = (unsafe { layout.rows() }, layout.cell_shape().leaves().into_iter().enumerate());
+        let leaves = fields.filter(|(_, leaf)| layout.rank + leaf.depth <= MAX_RANK);
+        let leaves = leaves.map(|(number, leaf)| (number as u32, layout.of_leaf(number, &leaf, &rows)));
+        let mut parts = layout.cell.is_none().then_some((0, layout)).into_iter().chain(leaves);
+        if matches!(layout.cell_shape(), Shape::Array(_)) {
+            this.owner.mark_composite();
+        }
+        let id = |part: u32| MappingId { owner: this.owner.id, part };
+        let prefetch =
+            |device: &mut Device| parts.try_for_each(|(part, layout)| device.prefetch(id(part), &layout, origin));
+        match device::open_and([this.owner.id], prefetch) {
             Err(error)
                 if target == Target::Auto && matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) =>
             {
@@ -91,7 +105,7 @@ impl<A: Storage> Present<A> {
     }
 }
 
-impl<A: Storage> Deref for Present<A> {
+impl<A: Held> Deref for Present<A> {
     type Target = A;
 
     #[track_caller]
@@ -101,7 +115,7 @@ impl<A: Storage> Deref for Present<A> {
     }
 }
 
-impl<A: Storage> DerefMut for Present<A> {
+impl<A: Held> DerefMut for Present<A> {
     #[track_caller]
     fn deref_mut(&mut self) -> &mut A {
         self.owner.release();
@@ -109,26 +123,47 @@ impl<A: Storage> DerefMut for Present<A> {
     }
 }
 
-impl<A: Storage> From<A> for Present<A> {
+impl<A: Held> From<A> for Present<A> {
     fn from(array: A) -> Self {
         Present::new(array)
     }
 }
 
-impl<A: Storage + Clone> Clone for Present<A> {
+impl<A: Held + Clone> Clone for Present<A> {
     fn clone(&self) -> Self {
         Present::new(A::clone(self))
     }
 }
 
-impl<A: Storage + fmt::Debug> fmt::Debug for Present<A> {
+impl<A: Held + fmt::Debug> fmt::Debug for Present<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         A::fmt(self, f)
     }
 }
 
-impl<A: Storage> Indexable for Present<A> {
+// SAFETY: it encodes what its shape says.
+unsafe impl<A: Held> Offload for Present<A> {
+    const ACCEL_SHAPE: Shape = Shape::Array(A::ACCEL_ARRAY);
+
+    #[inline]
+    fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
+        to.owner = Some(&self.owner);
+        to.field(&self.array);
+    }
+
+    unsafe fn accel_alias(this: *mut Self, copies: &mut Copies) -> *mut Self {
+        // SAFETY: the caller's promise.
+        unsafe { copies.of(this) }
+    }
+}
+
+impl<A: Held> AnyArray for Present<A> {}
+impl<A: Held> Holder for Present<A> {}
+
+impl<A: Held> Indexable for Present<A> {
     type Element = A::Element;
+    type AccelKind = A::AccelKind;
+    const ACCEL_ARRAY: &'static ArrayShape = A::ACCEL_ARRAY;
 
     fn accel_layout(&self) -> Layout {
         self.array.accel_layout()
@@ -139,7 +174,7 @@ impl<A: Storage> Indexable for Present<A> {
     }
 }
 
-impl<A: Storage> IndexableMut for Present<A> {
+impl<A: Held> IndexableMut for Present<A> {
     fn accel_written(&mut self) -> (Layout, &Self) {
         (self.array.accel_written().0, self)
     }
@@ -147,6 +182,6 @@ impl<A: Storage> IndexableMut for Present<A> {
 
 // A `Present` looks after itself. Only what overwrites it needs to know whose method it is.
 routes! {
-    [A: Storage] Present<A>: Write NdarrayWrite SliceWrite GenericWrite => (takes_unique);
-    [A: Storage] Present<A>: GenericRead => (takes_shared);
+    [A: Held] Present<A>: Write NdarrayWrite SliceWrite GenericWrite => (takes_unique);
+    [A: Held] Present<A>: GenericRead => (takes_shared);
 }

@@ -6,18 +6,18 @@ use std::slice::SliceIndex;
 use accel_compiler::section::Section;
 
 use super::Present;
-use crate::arrays::{Element, IndexableMut, flat_bytes};
+use crate::arrays::{IndexableMut, Offload, flat_bytes};
 
 /// The elements that `index` selects. None of them is read.
 fn selected<T, I: SliceIndex<[T]>>(elements: &[T], index: I) -> Option<Section> {
     let selected = &elements[index];
-    let start = (std::ptr::from_ref(selected).addr() - elements.as_ptr().addr()) / size_of::<T>();
+    let start = (std::ptr::from_ref(selected).addr() - elements.as_ptr().addr()).checked_div(size_of::<T>())?;
     Some(std::iter::once(start..start + size_of_val(selected) / size_of::<T>()).collect())
 }
 
 macro_rules! sequences {
     ($($sequence:ty),*) => {$(
-        impl<T: Element> Present<$sequence> {
+        impl<T: Offload> Present<$sequence> {
             /// The number of elements. Nothing moves.
             pub fn len(&self) -> usize {
                 self.array.len()
@@ -36,14 +36,20 @@ macro_rules! sequences {
 
             /// Sets every element, on the device if that is open. It keeps the pin, and nothing moves.
             #[track_caller]
-            pub fn fill(&mut self, value: T) {
+            pub fn fill(&mut self, value: T)
+            where
+                T: Clone,
+            {
                 if !self.owner.fill(&self.array.accel_written().0, flat_bytes(&value)) {
                     self.array.fill(value);
                 }
             }
 
             /// Sets every element from a slice of the same length. It keeps the pin, and nothing comes down.
-            pub fn copy_from_slice(&mut self, values: &[T]) {
+            pub fn copy_from_slice(&mut self, values: &[T])
+            where
+                T: Copy,
+            {
                 // A mismatch panics before anything is written, so the old values must survive it.
                 if values.len() == self.len() {
                     self.owner.before_overwrite();
@@ -52,7 +58,7 @@ macro_rules! sequences {
             }
         }
 
-        impl<T: Element, I: SliceIndex<[T]> + Clone> Index<I> for Present<$sequence> {
+        impl<T: Offload, I: SliceIndex<[T]> + Clone> Index<I> for Present<$sequence> {
             type Output = I::Output;
 
             #[inline]
@@ -63,7 +69,7 @@ macro_rules! sequences {
             }
         }
 
-        impl<T: Element, I: SliceIndex<[T]> + Clone> IndexMut<I> for Present<$sequence> {
+        impl<T: Offload, I: SliceIndex<[T]> + Clone> IndexMut<I> for Present<$sequence> {
             #[inline]
             #[track_caller]
             fn index_mut(&mut self, index: I) -> &mut I::Output {

@@ -1,37 +1,10 @@
-//! Proves that an array's `iter`, `len` and their like are the standard ones, which the device assumes.
+//! The types that a method call looks through, for code that never runs.
 //!
-//! A method call looks through each layer of `Deref` in turn, and a trait of the user's on an outer layer
-//! comes before the array's own method. Code that never runs calls the method on every layer, with
-//! [`BuiltInMethod`] in scope too. Any such trait then makes a call ambiguous.
+//! A call tries each layer of `Deref` in turn, and a trait of the user's on an outer layer comes before an array's own
+//! method. So a proof makes the call on every layer, with a rival of its own in scope.
 
 use std::marker::PhantomData;
 use std::ops::Deref;
-
-/// Has the names of the methods. Taking `self` by value, it competes for every kind of receiver.
-#[expect(missing_docs, clippy::wrong_self_convention, reason = "only the names matter")]
-pub trait BuiltInMethod: Sized {
-    fn iter(self) {}
-    fn iter_mut(self) {}
-    fn indexed_iter(self) {}
-    fn indexed_iter_mut(self) {}
-    fn len(self) {}
-    fn is_empty(self) {}
-    fn nrows(self) {}
-    fn ncols(self) {}
-    fn len_of(self, _axis: ndarray::Axis) {}
-    fn dim(self) {}
-    fn shape(self) {}
-    fn view(self) {}
-    fn as_slice(self) {}
-}
-
-impl<T> BuiltInMethod for T {}
-
-/// Passes the array through. `_proof` is given its outermost layer.
-#[inline(always)]
-pub fn standard<R: Deref>(array: R, _proof: impl FnOnce(Layer<R::Target>)) -> R {
-    array
-}
 
 /// One of the types that a method call looks through.
 pub struct Layer<A: ?Sized>(PhantomData<A>);
@@ -84,3 +57,27 @@ pub trait LastLayer {
 }
 
 impl<A: ?Sized> LastLayer for Layer<A> {}
+
+impl<A: ?Sized> Layer<&A> {
+    /// The layer behind the reference.
+    pub fn accel_referent(self) -> Layer<A> {
+        never()
+    }
+}
+
+impl<A: ?Sized> Layer<&mut A> {
+    /// The layer behind the reference.
+    pub fn accel_referent(self) -> Layer<A> {
+        never()
+    }
+}
+
+/// Gives [`Layer`] that method for what is no reference.
+pub trait NoReference: Sized {
+    /// Stays at this layer.
+    fn accel_referent(self) -> Self {
+        self
+    }
+}
+
+impl<A: ?Sized> NoReference for Layer<A> {}

@@ -5,4 +5,17 @@
 
 pub mod layers;
 pub(crate) mod nest;
+pub mod probe;
 pub(crate) mod region;
+
+/// The traits whose methods apply where an inherent one of the same name does not. A nest imports them all.
+pub mod tiers {
+    pub use super::layers::{LastLayer as _, NoReference as _};
+    pub use super::nest::arguments::{AnyConstant as _, NoCopy as _, Reborrow as _};
+    pub use super::nest::direct::NoVec as _;
+    pub use super::nest::shared::NoView as _;
+    pub use super::nest::sources::Source as _;
+    pub use super::nest::targets::{ArrayTarget as _, NumberTarget as _, OtherTarget as _};
+    pub use super::nest::view::AnyElement as _;
+    pub use super::probe::{AnyPair as _, AnyType as _, OtherFamily as _, OwnLayer as _};
+}

@@ -3,5 +3,6 @@
 mod bench;
 mod breadth;
 mod cublas;
+mod euler;
 mod smooth;
 mod support;

@@ -5,6 +5,7 @@ mod expression;
 mod host;
 mod index;
 mod long_loops;
+mod marked;
 mod nest;
 mod statement;
 mod types;
@@ -32,11 +33,20 @@ fn main() {
         (format!("expect: Expect::Device, plain: None, text: {text:?}"), text)
     });
     write("host_programs.rs", seeds("ACCEL_RANDOM_HOST_SEEDS", "0..60"), |seed| {
-        let text = indented(&host::program(seed));
-        let plain: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with("#[")).collect();
-        let module = format!("{text}pub(super) mod plain {{\nuse super::*;\n{}\n}}\n", plain.join("\n"));
-        (format!("expect: Expect::Device, plain: Some(seed_{seed}::plain::run), text: {text:?}"), module)
+        with_plain_copy(seed, &host::program(seed))
     });
+    write("marked_programs.rs", seeds("ACCEL_RANDOM_MARKED_SEEDS", "0..8"), |seed| {
+        with_plain_copy(seed, &marked::program(seed))
+    });
+}
+
+/// Adds a copy of the program that has none of accel's attributes.
+fn with_plain_copy(seed: u64, program: &str) -> (String, String) {
+    let text = indented(program);
+    let is_ours = |line: &str| ["#[offload", "#[acc"].iter().any(|start| line.trim_start().starts_with(start));
+    let plain: Vec<&str> = text.lines().filter(|line| !is_ours(line)).collect();
+    let module = format!("{text}pub(super) mod plain {{\nuse super::*;\n{}\n}}\n", plain.join("\n"));
+    (format!("expect: Expect::Device, plain: Some(seed_{seed}::plain::run), text: {text:?}"), module)
 }
 
 fn seeds(variable: &str, default: &str) -> Range<u64> {

@@ -7,7 +7,7 @@ pub trait Sample: Copy {
     /// Draws one. Only a `wild` float may be huge or not finite.
     fn draw(rng: &mut Rng, wild: bool) -> Self;
 
-    /// Its bits, which are the same for every NaN.
+    /// Its bits, which are the same for every NaN. A value of several parts gives a hash of theirs.
     fn bits(self) -> u64;
 }
 
@@ -62,5 +62,35 @@ impl Sample for bool {
 
     fn bits(self) -> u64 {
         self.into()
+    }
+}
+
+impl<T: Sample, const N: usize> Sample for [T; N] {
+    fn draw(rng: &mut Rng, wild: bool) -> Self {
+        [(); N].map(|()| T::draw(rng, wild))
+    }
+
+    fn bits(self) -> u64 {
+        self.into_iter().fold(17, |hash, part| (hash ^ part.bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23))
+    }
+}
+
+impl<A: Sample, B: Sample> Sample for (A, B) {
+    fn draw(rng: &mut Rng, wild: bool) -> Self {
+        (A::draw(rng, wild), B::draw(rng, wild))
+    }
+
+    fn bits(self) -> u64 {
+        [self.0.bits(), self.1.bits()].bits()
+    }
+}
+
+impl<T: Sample> Sample for Option<T> {
+    fn draw(rng: &mut Rng, wild: bool) -> Self {
+        (rng.u8(..3) > 0).then(|| T::draw(rng, wild))
+    }
+
+    fn bits(self) -> u64 {
+        (self.is_some(), self.map_or(0, T::bits)).bits()
     }
 }

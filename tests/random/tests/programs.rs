@@ -18,10 +18,11 @@ macro_rules! generated {
             use std::mem;
 
             use accel_random::host::*;
-            use accel_random::{Case, Program};
+            use accel_random::{Case, Program, Sample};
             use accel_runtime::{Present, offload};
             use accel_tests::Expect;
-            use ndarray::{Array1, Array2, Array3, ArrayRef2, s};
+            use fastrand::Rng;
+            use ndarray::{Array1, Array2, Array3, ArrayRef2, Axis, Zip, azip, s};
             use num_complex::Complex;
 
             include!(concat!(env!("OUT_DIR"), $file));
@@ -29,7 +30,7 @@ macro_rules! generated {
     )*};
 }
 
-generated!(nests: "/programs.rs", long: "/long_loops.rs", host: "/host_programs.rs");
+generated!(nests: "/programs.rs", long: "/long_loops.rs", host: "/host_programs.rs", marked: "/marked_programs.rs");
 
 const RUN: &str = "ACCEL_RANDOM_RUN";
 
@@ -70,4 +71,9 @@ fn random_long_loops_agree_on_a_small_device() {
 #[test]
 fn random_host_code_agrees_everywhere() {
     assert_all_agree(host::PROGRAMS);
+}
+
+#[test]
+fn random_marked_types_and_chains_agree_everywhere() {
+    assert_all_agree(marked::PROGRAMS);
 }

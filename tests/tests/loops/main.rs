@@ -1,6 +1,7 @@
 //! Each construct that a nest may contain gives the result of the plain program.
 
 mod atomics;
+mod chains;
 mod complex;
 mod control;
 mod crates;
@@ -15,5 +16,6 @@ mod rows;
 mod schedules;
 mod serial;
 mod solvers;
+mod types;
 mod values;
 mod wide;

@@ -190,3 +190,43 @@ fn routines_that_recurse_run_on_the_host_unless_the_gpu_is_demanded() {
     let message = panic_message(|| on_gpu(Fusion::Auto, || parities(&mut to)));
     assert!(message.contains("calls itself"), "{message}");
 }
+
+#[offload(routine)]
+#[expect(non_snake_case, reason = "a capital must not make it a constructor")]
+fn Twice(x: f64) -> f64 {
+    2.0 * x
+}
+
+#[offload(routine)]
+fn rest<'a>(values: &'a [f64], _other: &[f64], start: usize) -> &'a [f64] {
+    &values[start..]
+}
+
+#[offload(routine)]
+fn evens(values: &[f64]) -> impl Iterator<Item = f64> + '_ {
+    values.iter().step_by(2).copied()
+}
+
+macro_rules! declare {
+    ($name:ident) => {
+        let $name = 2.5;
+    };
+}
+
+#[offload]
+fn unusual_signatures(a: &mut [f64], b: &[f64]) {
+    declare!(hidden);
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = Twice(hidden) + rest(b, b, i)[1] + evens(b).sum::<f64>();
+    }
+}
+
+#[test]
+fn a_routine_may_have_a_capital_lifetimes_or_an_unnamed_result() {
+    compare("unusual signatures", || {
+        let mut a = vec![0.0; 9];
+        unusual_signatures(&mut a, &random_vec(1, 10));
+        a
+    });
+}

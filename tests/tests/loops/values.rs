@@ -256,3 +256,22 @@ fn a_reborrow_out_of_two_references_still_writes() {
     });
     assert_eq!(result, ([3, 5], [7, 9]));
 }
+
+#[offload]
+fn prefix_sums(sums: &mut [i32], x: &[i32]) {
+    #[acc(parallel)]
+    for i in 0..sums.len() {
+        let terms = [x[i], 10, 100, -x[i] / 2];
+        let head = &terms[..i % 5];
+        sums[i] = head.iter().sum::<i32>() + x[head.len()];
+    }
+}
+
+#[test]
+fn a_slice_of_a_local_array_with_computed_bounds() {
+    compare("computed bounds", || {
+        let mut sums = vec![0; 100];
+        prefix_sums(&mut sums, &(0..100).collect::<Vec<_>>());
+        sums
+    });
+}

@@ -36,12 +36,13 @@ fn a_guard_that_holds_and_a_false_condition_are_silent() {
 }
 
 #[offload]
-fn tail_sums<const FIXED: bool>(sums: &mut [usize]) {
+fn raised_sums<const FIXED: bool>(sums: &mut [usize]) {
     #[acc(parallel)]
     for i in 0..sums.len() {
-        let terms = [i, 10, 100];
-        let start = if FIXED { 1 } else { i % 2 };
-        sums[i] = terms[start..].iter().sum();
+        let (mut even, mut odd) = (100, 0);
+        let chosen = if FIXED || i % 2 == 0 { &mut even } else { &mut odd };
+        *chosen += 10;
+        sums[i] = even + odd / 10;
     }
 }
 
@@ -49,9 +50,9 @@ fn tail_sums<const FIXED: bool>(sums: &mut [usize]) {
 fn a_refusal_for_one_constant_leaves_the_others_on_the_device() {
     Child::new().run(|| {
         let mut sums = [0; 3];
-        let ((), refused) = counted(|| tail_sums::<false>(&mut sums));
-        assert_eq!((refused.device_nests, sums), (0, [110, 110, 112]));
-        let ((), accepted) = counted(|| tail_sums::<true>(&mut sums));
+        let ((), refused) = counted(|| raised_sums::<false>(&mut sums));
+        assert_eq!((refused.device_nests, sums), (0, [110, 101, 110]));
+        let ((), accepted) = counted(|| raised_sums::<true>(&mut sums));
         assert_eq!((accepted.device_nests, sums), (1, [110; 3]));
     });
 }

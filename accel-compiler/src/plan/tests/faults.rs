@@ -4,13 +4,13 @@ use super::judge::{Verdict, judge};
 use super::run::Launch;
 use super::tree::*;
 use crate::ir::{Op, Type};
-use crate::source::{Expr, Sequence};
+use crate::source::Expr;
 
 const I: Expr = Expr::Local(0);
 const J: Expr = Expr::Local(1);
 
 fn up_to(local: usize, end: Expr, body: Expr) -> Expr {
-    for_each(local, Sequence::Range(range(size(0), end, false)), body)
+    for_each(local, range(size(0), end, false), body)
 }
 
 fn set(indices: Vec<Expr>) -> Expr {
@@ -34,7 +34,7 @@ fn a_bound_in_which_the_index_cancels_has_its_true_value() {
 #[test]
 fn an_index_that_may_have_wrapped_does_not_cancel() {
     let lost = op(Op::Sub, I, cast(cast(I, Type::U8), Type::U64));
-    let rows = Sequence::Range(range(size(254), scalar(0), false));
+    let rows = range(size(254), scalar(0), false);
     let nest = for_each(0, rows, up_to(1, op(Op::Min, lost, scalar(1)), set(vec![I, J])));
     let verdict = verdict(&[258, 3], [258, 3, 0], nest);
     assert_eq!((verdict.depth, verdict.stores), (Some(2), 6));
@@ -68,8 +68,8 @@ fn blocks_may_have_a_flat_index() {
     let (first, width) = (Expr::Local(2), scalar(2));
     let store = set(vec![op(Op::Add, op(Op::Mul, J, scalar(0)), I)]);
     let block = range(first.clone(), op(Op::Min, op(Op::Add, first, width.clone()), scalar(0)), false);
-    let firsts = Sequence::StepBy(Sequence::Range(range(size(0), scalar(0), false)).into(), width);
-    let nest = for_each(2, firsts, for_each(0, Sequence::Range(block), up_to(1, scalar(1), store)));
+    let firsts = method(range(size(0), scalar(0), false), "step_by", vec![width]);
+    let nest = for_each(2, firsts, for_each(0, block, up_to(1, scalar(1), store)));
     assert_eq!(verdict(&[21], [7, 3, 4], nest).depth, Some(3));
 }
 
@@ -82,7 +82,7 @@ fn a_flat_index_may_compute_its_row() {
 #[test]
 fn a_checkerboard_of_odd_width_may_have_a_flat_index() {
     let store = set(vec![op(Op::Add, op(Op::Mul, I, scalar(1)), J)]);
-    let columns = Sequence::StepBy(Sequence::Range(range(op(Op::Rem, I, size(2)), scalar(1), false)).into(), size(2));
+    let columns = method(range(op(Op::Rem, I, size(2)), scalar(1), false), "step_by", vec![size(2)]);
     let verdict = verdict(&[20], [4, 5, 0], up_to(0, scalar(0), for_each(1, columns, store)));
     assert_eq!((verdict.depth, verdict.stores), (Some(2), 10));
 }

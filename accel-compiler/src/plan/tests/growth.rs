@@ -7,7 +7,7 @@ use crate::ir::{Fold, Op};
 use crate::pipeline::Compile;
 use crate::plan::Plan;
 use crate::schedule::{Axes, Kernel, Variant};
-use crate::source::{Expr, Sequence};
+use crate::source::Expr;
 
 const I: Expr = Expr::Local(0);
 const ROWS: usize = 4;
@@ -54,7 +54,7 @@ fn scrambled(k: i128, n: i128) -> i128 {
 
 fn work(rank: usize, spelling: Spelling, n: i128) -> f64 {
     let body = Expr::Block((0..n).map(|k| spelling(k, n)).collect());
-    let nest = for_each(0, Sequence::Range(range(size(0), scalar(HEIGHT), false)), body);
+    let nest = for_each(0, range(size(0), scalar(HEIGHT), false), body);
     let (long, words) = (4 * ROWS * n as usize, [ROWS as u64, n as u64, 2]);
     let shapes = [&[long; 2][..rank], &[long]];
     let allocated = allocation_counter::measure(|| {
@@ -103,11 +103,11 @@ spellings! {
     gathered_within_a_row 2 |k, _| set(element(WRITTEN, vec![I, element(DATA, vec![size(k)])]));
     each_in_a_loop 1 |k, n| {
         let store = set(flat(I, size(2 * n), add(size(2 * k), Expr::Local(1 + k as usize))));
-        for_each(1 + k as usize, Sequence::Range(range(size(0), scalar(TWO), false)), store)
+        for_each(1 + k as usize, range(size(0), scalar(TWO), false), store)
     };
     in_unrolled_loops 1 |k, n| {
         let store = set(flat(I, size(2 * n), add(size(2 * k), Expr::Local(1))));
-        for_each(1, Sequence::Range(range(size(0), size(2), false)), store)
+        for_each(1, range(size(0), size(2), false), store)
     };
     each_with_a_local_and_a_condition 1 |k, n| {
         let (local, value) = (1 + k as usize, element(DATA, vec![size(k)]));

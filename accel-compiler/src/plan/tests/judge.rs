@@ -38,8 +38,14 @@ macro_rules! ensure {
 
 /// Says what is false, if anything is.
 pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, String> {
+    // The nest has only the arrays that it touches, and the extents that it measures follow the other words.
+    let notes = &program.nest.notes;
+    let measures = notes.measured.iter().map(|[array, axis]| launch.shapes[*array][*axis] as u64);
+    let words = Vec::from_iter(launch.words.into_iter().chain(measures));
+    let launch =
+        &Launch { shapes: notes.leaves.iter().map(|[array, _]| launch.shapes[*array].clone()).collect(), ..*launch };
     let shapes: Vec<&[usize]> = launch.shapes.iter().map(Vec::as_slice).collect();
-    let scalars = program.nest.gather_scalars(&launch.words, |array| shapes[array.0]);
+    let scalars = program.nest.gather_scalars(&words, |array| shapes[array.0]);
     let plan = Plan::new(program, &scalars, &shapes);
     let depth = plan.as_ref().map_or(0, |plan| plan.levels.len());
     let trace = run(&program.nest, launch, &scalars, &program.levels[..depth]);
@@ -47,7 +53,7 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     values_are_in_their_ranges(&ranges, &trace)?;
     let groups = groups_are_judged_as_their_pairs(program, &ranges)?;
     let Ok(plan) = plan else { return Ok(Verdict { groups, ..Verdict::default() }) };
-    if let Some(estimate) = crate::plan::Estimator::new(program).estimate(&launch.words, |array| shapes[array.0]) {
+    if let Some(estimate) = crate::plan::Estimator::new(program).estimate(&words, |array| shapes[array.0]) {
         let is_counted = plan.levels.first().is_none_or(|outermost| outermost.count == estimate.iterations);
         // A plan knows nothing of a bound that divides by zero.
         let is_bound = estimate.work >= plan.work || !plan.checks.is_empty();
@@ -147,9 +153,8 @@ fn footprints_cover_the_touches(program: &Program, plan: &Plan, trace: &Trace) -
         ensure!(set.contains(&(array, cell)) || is_needed(*array, &point), "{site} reads {cell:?}, which is stale");
     }
     let mut overwrites = false;
-    for written in
-        plan.footprints[0].written.iter().filter(|written| trace.is_complete && !is_needed(ArrayId(0), written))
-    {
+    let boxes = plan.footprints.iter().take(1).flat_map(|footprint| footprint.written.iter());
+    for written in boxes.filter(|written| trace.is_complete && !is_needed(ArrayId(0), written)) {
         let is_inside = |cell: &[usize]| written.ranges().zip(cell).all(|(range, index)| range.contains(index));
         let count = set.iter().filter(|(_, cell)| is_inside(cell)).count();
         ensure!(count == written.len(), "only {count} cells of {written:?} are written");

@@ -8,7 +8,7 @@ use super::run::Launch;
 use super::tree::*;
 use crate::analysis::Program;
 use crate::ir::{Fold, Op, Type};
-use crate::source::{Expr, Measure, Pattern, Sequence, Tree};
+use crate::source::{Expr, Pattern, Tree};
 
 #[rustfmt::skip]
 const BINARY: &[Op] = &[
@@ -47,9 +47,8 @@ impl Random {
 
     pub(super) fn launch(&mut self, program: &Program) -> Launch {
         let mut extent = |most: usize| if self.one_in(5) { self.rng.usize(..12) } else { most };
-        let shapes =
-            program.nest.arrays.iter().map(|array| (0..array.rank).map(|_| extent(300 / array.rank)).collect());
-        let shapes = shapes.collect();
+        let ranks = [program.nest.arrays.first().map_or(1, |array| array.rank), 1];
+        let shapes = ranks.map(|rank| (0..rank).map(|_| extent(300 / rank)).collect()).into();
         Launch { shapes, words: [(); SCALARS].map(|()| self.number(9) as u64) }
     }
 
@@ -78,7 +77,7 @@ impl Random {
         match self.rng.usize(..24) {
             _ if self.locals.is_empty() => self.uniform(),
             0 => element(DATA, vec![self.value(1)]),
-            1 => Expr::Measure(DATA.into(), Measure::Len),
+            1 => method(DATA, "len", Vec::new()),
             2..9 => self.uniform(),
             _ => Expr::Local(self.pick(&self.locals.clone())),
         }
@@ -112,7 +111,7 @@ impl Random {
         }
     }
 
-    fn sequence(&mut self) -> Sequence {
+    fn sequence(&mut self) -> Expr {
         let (start, end) = match self.rng.usize(..10) {
             0 => (self.value(1), self.value(2)),
             1 => (self.leaf(), size(9)),
@@ -125,13 +124,13 @@ impl Random {
             _ => (size(self.rng.i128(0..2)), scalar(self.rng.usize(..SCALARS))),
         };
         let ty = if self.one_in(6) { self.pick(&TYPES) } else { Type::U64 };
-        let mut sequence = Sequence::Range(range(cast(start, ty), cast(end, ty), self.one_in(5)));
+        let mut sequence = range(cast(start, ty), cast(end, ty), self.one_in(5));
         while self.one_in(5) {
             sequence = match self.rng.usize(..6) {
-                0 | 1 => Sequence::Rev(sequence.into()),
-                2 | 3 => Sequence::StepBy(sequence.into(), self.uniform()),
-                4 => Sequence::Skip(sequence.into(), self.uniform()),
-                _ => Sequence::Take(sequence.into(), self.uniform()),
+                0 | 1 => method(sequence, "rev", Vec::new()),
+                2 | 3 => method(sequence, "step_by", vec![self.uniform()]),
+                4 => method(sequence, "skip", vec![self.uniform()]),
+                _ => method(sequence, "take", vec![self.uniform()]),
             };
         }
         sequence
@@ -186,8 +185,8 @@ impl Random {
             6 => assign(Expr::Local(self.pick(&self.locals.clone())), self.value(1)),
             7 => Expr::branch(self.condition(1), self.store(), self.load()),
             8 => {
-                let slice = Expr::Slice(DATA.into(), range(self.value(1), self.value(1), false), site());
-                Expr::For(Pattern::Any, Sequence::Elements(slice, false, site()).into(), Expr::UNIT.into(), Vec::new())
+                let slice = indexed(DATA, range(self.value(1), self.value(1), false));
+                Expr::For(Pattern::Any, slice.into(), Expr::UNIT.into(), Vec::new(), site())
             }
             9 => self.store(),
             _ => self.load(),

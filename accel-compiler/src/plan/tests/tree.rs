@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use crate::analysis::Program;
 use crate::ir::{Op, Type};
-use crate::source::{
-    Change, Expr, Hole, Input, InputType, Kind, Pattern, Range, Sequence, Shape, Signature, Site, Source,
-};
+use crate::source::{Access, ArrayShape, ArrayType, Borrowed};
+use crate::source::{Change, Expr, Hole, Input, Kind, Pattern, Range, Shape, Signature, Site, Source};
 
 pub(super) const SCALARS: usize = 3;
 const LOCALS: usize = 64;
 /// The first is `usize`.
 pub(super) const TYPES: [Type; 8] =
     [Type::U64, Type::I64, Type::U32, Type::I32, Type::U16, Type::I16, Type::U8, Type::I8];
+
+static SIZES: ArrayShape =
+    ArrayShape { cell: || Shape::Scalar(Type::U64), cell_bytes: 8, is_ndarray: true, row_parts: None };
 
 pub(super) const WRITTEN: Expr = Expr::Input(0);
 pub(super) const DATA: Expr = Expr::Input(1);
@@ -46,23 +48,31 @@ pub(super) fn cast(value: Expr, ty: Type) -> Expr {
 }
 
 pub(super) fn element(array: Expr, indices: Vec<Expr>) -> Expr {
-    Expr::Index(array.into(), Expr::Array(indices).into(), site())
+    indexed(array, Expr::Array(indices))
+}
+
+pub(super) fn indexed(base: Expr, index: Expr) -> Expr {
+    Expr::Index(Access { base, index, hole: None, borrowed: Borrowed::Selected, site: site() }.into())
+}
+
+pub(super) fn method(receiver: Expr, name: &str, arguments: Vec<Expr>) -> Expr {
+    Expr::builtin(receiver, name, arguments, site())
 }
 
 pub(super) fn assign(place: Expr, value: Expr) -> Expr {
-    Expr::Assign(place.into(), None, value.into())
+    Expr::Assign(place.into(), value.into())
 }
 
 pub(super) fn name(local: usize) -> Pattern {
     Pattern::Bind(local, Pattern::Any.into())
 }
 
-pub(super) fn range(start: Expr, end: Expr, inclusive: bool) -> Range {
-    Range { start: Some(start.into()), end: Some(end.into()), inclusive }
+pub(super) fn range(start: Expr, end: Expr, inclusive: bool) -> Expr {
+    Expr::Range(Range { start: Some(start.into()), end: Some(end.into()), inclusive })
 }
 
-pub(super) fn for_each(local: usize, sequence: Sequence, body: Expr) -> Expr {
-    Expr::For(name(local), sequence.into(), body.into(), Vec::new())
+pub(super) fn for_each(local: usize, sequence: Expr, body: Expr) -> Expr {
+    Expr::For(name(local), sequence.into(), body.into(), Vec::new(), site())
 }
 
 /// `rank` is that of the written array.
@@ -77,11 +87,13 @@ pub(super) fn program_with_locals(rank: usize, locals: usize, body: Expr) -> Arc
     let kind = Kind::Parallel(1, false);
     let (name, file) = Default::default();
     let source = Source { name, file, kind, fast_math: false, inputs, locals, body };
-    let arrays = [rank, 1].map(|rank| InputType::Array { cell, rank });
+    let array =
+        |(rank, is_writable): (usize, bool)| ArrayType { rank: rank as u8, is_writable, ..ArrayType::default() };
     let signature = Signature {
-        inputs: [&arrays[..], &[InputType::Value(cell); SCALARS]].concat().into(),
-        words: Default::default(),
+        inputs: [&[Shape::Array(&SIZES); 2][..], &[cell; SCALARS]].concat().into(),
+        arrays: [(rank, true), (1, false)].into_iter().map(array).collect(),
         holes: TYPES.into_iter().map(|ty| Hole::Shape(Shape::Scalar(ty))).collect(),
+        ..Signature::default()
     };
     crate::pipeline::analyse(&source, &signature).expect("the source is valid")
 }

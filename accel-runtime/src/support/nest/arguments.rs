@@ -1,146 +1,330 @@
-//! Collects what a launch takes from the function around it.
+//! Collects what a launch takes from the function around it, and the constants of a routine.
 
-use accel_compiler::source::{Hole, InputType, Routine, Shape, Signature};
+use std::cell::OnceCell;
+
+use accel_compiler::source::{ArrayType, Hole, Member, Routine, Shape, Signature};
 
 use super::folds::Totals;
-use super::view::View;
-use crate::arrays::{Indexable, IndexableMut, Plain};
+use super::shared::Shared;
+use super::targets::Written;
+use crate::arrays::offload::{Found, encode};
+use crate::arrays::{Encoder, Offload};
 use crate::host::HostBody;
 use crate::launch::{BorrowedArray, Launch, Nest, Rehearsal};
-use crate::layout::Layout;
+use crate::plans::Typing;
 use crate::support::region::Handle;
 
-/// A fixed array of up to this many scalars that is only read goes in a kernel's arguments.
-const MAX_TABLE_WORDS: usize = 64;
+/// The arrays of one input are told apart by their position, and the leaves of each by the bits below this.
+const LEAF_BITS: u32 = 16;
 
-/// Builds a launch from its inputs, which come in the order of its source.
-pub struct Arguments<'a>(pub(super) Launch<'a>);
+/// The handle for the arrays behind inputs that are used as values. Few launches have any.
+#[derive(Default)]
+pub struct Spare<'h>(OnceCell<Handle<'h>>);
+
+/// Builds a launch or a routine's signature from its inputs, which come in the order of its source.
+pub struct Arguments<'a> {
+    signature: Signature,
+    borrowed: Vec<BorrowedArray<'a>>,
+    /// A routine has none, and takes no arrays.
+    spare: Option<&'a Spare<'static>>,
+    /// Whether the host reads the arrays afterwards.
+    are_wanted_back: bool,
+}
+
+/// What a nest may do with the arrays in an input.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It reads them.
+    Read,
+    /// Likewise, and the input is a constant.
+    Constant,
+    /// It may write those that the input's type lets it.
+    Lent,
+    /// It writes the array that the input is.
+    Written,
+}
 
 impl<'a> Arguments<'a> {
-    /// Starts a launch of the nest, with no inputs yet.
+    /// Starts a launch of a nest in this module, with no inputs yet.
     #[inline]
-    pub fn new(nest: &'static Nest) -> Self {
-        Arguments(Launch { nest, signature: Signature::default(), arrays: Vec::with_capacity(4) })
+    pub fn new(module: &'static str, spare: &'a Spare<'static>) -> Self {
+        Arguments { borrowed: Vec::with_capacity(4), spare: Some(spare), ..Arguments::of_routine(module) }
     }
 
-    /// Takes the answers to the source's questions.
+    /// Starts the description of a routine.
     #[inline]
-    pub fn fill_holes(&mut self, holes: &[Hole]) {
-        self.0.signature.holes.extend_from_slice(holes);
+    pub fn of_routine(module: &'static str) -> Self {
+        let signature = Signature { module, ..Signature::default() };
+        Arguments { signature, borrowed: Vec::new(), spare: None, are_wanted_back: false }
     }
 
-    /// Adds an input that is a value.
-    pub fn value<P: Plain>(&mut self, value: P) {
-        self.0.signature.inputs.push(InputType::Value(P::ACCEL_SHAPE));
-        value.accel_encode(&mut self.0.signature.words);
-    }
-
-    /// Adds an array that the nest only reads. The handle serves if it has no mapping of its own.
-    #[inline]
-    pub fn read<A: Indexable + ?Sized>(
-        &mut self,
-        name: &'static str,
-        array: &'a A,
-        handle: &'a Handle<'_>,
-    ) -> View<A::Element> {
-        let layout = array.accel_layout();
-        let owner = handle.owner_for(&layout, array.accel_owner());
-        let Some(table) = A::ACCEL_FIXED.filter(|shape| shape.words() <= MAX_TABLE_WORDS || !A::Element::ACCEL_IS_FLAT)
-        else {
-            return self.array(BorrowedArray { name, layout, owner, written: false });
-        };
-        owner.before_read(|| None);
-        let view = View::<A::Element>::new(&layout, self.0.nest.name.location, name);
-        self.0.signature.inputs.push(InputType::Value(table));
-        (0..layout.shape()[0]).for_each(|index| view[index].accel_encode(&mut self.0.signature.words));
-        view
-    }
-
-    /// Adds an array that the nest writes.
-    pub fn written<A: Indexable + ?Sized>(
-        &mut self,
-        name: &'static str,
-        (layout, array): (Layout, &'a A),
-        handle: &'a Handle<'_>,
-    ) -> View<A::Element> {
-        self.array(BorrowedArray { name, layout, owner: handle.owner_for(&layout, array.accel_owner()), written: true })
-    }
-
-    /// Adds an array that the nest writes, from the borrow that `Reborrow` gives.
+    /// Adds an input that is used as a value.
     #[inline(always)]
-    pub fn writable<A: IndexableMut + ?Sized>(
+    pub fn value<P: Offload + ?Sized>(&mut self, name: &'static str, value: &'a P) -> Shared<P> {
+        self.add(name, value, None, Role::Read)
+    }
+
+    /// Adds an input that stays borrowed. The handle serves for the arrays in it that have no mapping of their own.
+    #[inline(always)]
+    pub fn borrowed<P: Offload + ?Sized>(
         &mut self,
         name: &'static str,
-        array: &'a mut A,
+        value: &'a P,
         handle: &'a Handle<'_>,
-    ) -> View<A::Element> {
-        self.written(name, array.accel_written(), handle)
+        role: Role,
+    ) -> Shared<P> {
+        // Another nest may have written a small table, which this one takes as words. The original code may write it too.
+        if is_table(P::ACCEL_SHAPE) {
+            if role == Role::Lent { handle.before_possible_write() } else { handle.before_read() }
+        }
+        self.add(name, value, Some(handle), role)
+    }
+
+    /// Adds an input that the nest writes. `is_used_whole` says that the host's copy does more than index it.
+    #[inline(always)]
+    pub fn written<P: Offload + ?Sized>(
+        &mut self,
+        name: &'static str,
+        (written, value): (Written, &'a P),
+        handle: &'a Handle<'_>,
+        is_used_whole: bool,
+    ) -> Shared<P> {
+        match written {
+            Written::Other => return self.add(name, value, Some(handle), Role::Lent),
+            Written::Array => _ = self.add(name, value, Some(handle), Role::Written),
+            Written::Fixed(layout, shape) => {
+                self.signature.inputs.push(Shape::Array(shape));
+                let found = Found { layout, owner: None, is_writable: true, may_change: true, is_inline: true };
+                let (ty, array) = lend(name, &found, (handle, 0), true, Role::Written);
+                self.signature.arrays.push(ty);
+                self.borrowed.push(array);
+            }
+        }
+        Shared::new(value, is_used_whole)
+    }
+
+    #[inline(always)]
+    fn add<P: Offload + ?Sized>(
+        &mut self,
+        name: &'static str,
+        value: &'a P,
+        handle: Option<&'a Handle<'_>>,
+        role: Role,
+    ) -> Shared<P> {
+        self.signature.inputs.push(P::ACCEL_SHAPE);
+        if const { !P::ACCEL_SHAPE.reaches_beyond_itself() && P::ACCEL_SHAPE.words() <= Shape::MAX_TABLE_WORDS } {
+            encode(value, &mut self.signature.words);
+            return Shared::new(value, false);
+        }
+        let Arguments { signature: Signature { arrays, words, .. }, borrowed, spare, .. } = self;
+        let (first, is_array) =
+            (borrowed.len(), matches!(P::ACCEL_SHAPE.behind_pointers(), Shape::Array(_) | Shape::List(..)));
+        let take = &mut |found: Found<'a>| {
+            let (handle, position) = match (handle, *spare) {
+                (Some(handle), _) => (handle, borrowed.len() - first),
+                (None, Some(spare)) if !found.is_inline => {
+                    (spare.0.get_or_init(|| Handle::new(false, false)), borrowed.len())
+                }
+                _ => {
+                    arrays.push(ArrayType { is_withheld: true, ..ArrayType::default() });
+                    return false;
+                }
+            };
+            let (ty, array) = lend(name, &found, (handle, position), is_array && position == 0, role);
+            arrays.push(ty);
+            borrowed.push(array);
+            true
+        };
+        value.accel_encode(&mut Encoder::new(words, take));
+        let signature = &self.signature;
+        Shared::new(
+            value,
+            role == Role::Lent
+                && signature.arrays.iter().rev().take(self.borrowed.len() - first).any(|it| it.is_writable),
+        )
+    }
+
+    /// Has the launch leave its arrays current on the host, if they are `wanted` there.
+    #[inline]
+    pub fn want_back(&mut self, wanted: bool) {
+        self.are_wanted_back = wanted;
     }
 
     /// Runs a parallel loop. If it returns `None`, the arrays are current on the host, and the caller must
     /// run the original code.
     ///
     /// # Safety
-    /// The arguments are those that the source describes, and `body` does what the source says.
+    /// The arguments and the holes are those that the source describes, and `body` does what the source says.
     #[track_caller]
-    pub unsafe fn run(self, body: &dyn HostBody, may_offload: bool) -> Option<Totals> {
-        self.0.run(Some(body), may_offload).map(Totals::new)
+    #[inline(always)]
+    pub unsafe fn run(
+        self,
+        nest: &'static Nest,
+        holes: impl Fn() -> Vec<Hole>,
+        body: &dyn HostBody,
+        may_offload: bool,
+    ) -> Option<Totals> {
+        self.run_typed(nest, typing(&holes), body, may_offload)
+    }
+
+    #[track_caller]
+    fn run_typed(self, nest: &'static Nest, typing: Typing, body: &dyn HostBody, may_offload: bool) -> Option<Totals> {
+        let mut launch = Launch::new(nest, typing, self.signature, self.borrowed);
+        let totals = launch.run(Some(body), may_offload);
+        if self.are_wanted_back {
+            launch.make_current();
+        }
+        totals.map(Totals::new)
     }
 
     /// Runs a `serial` block. If it returns `None`, the caller must run the original code.
     ///
     /// # Safety
-    /// The arguments are those that the source describes. While `rehearsal` is under way, only the original
-    /// code has run since the last call.
+    /// The arguments and the holes are those that the source describes. While `rehearsal` is under way, only the
+    /// original code has run since the last call.
     #[track_caller]
-    pub unsafe fn run_serial(mut self, rehearsal: &mut Rehearsal, may_offload: bool) -> Option<Totals> {
+    pub unsafe fn run_serial(
+        self,
+        nest: &'static Nest,
+        holes: impl Fn() -> Vec<Hole>,
+        rehearsal: &mut Rehearsal,
+        may_offload: bool,
+    ) -> Option<Totals> {
+        let mut launch = Launch::new(nest, typing(&holes), self.signature, self.borrowed);
         // SAFETY: the caller's promise.
-        unsafe { self.0.run_serial(rehearsal, may_offload) }.map(Totals::new)
+        unsafe { launch.run_serial(rehearsal, may_offload) }.map(Totals::new)
     }
 
-    /// Describes a routine, whose source and constants these hold in place of a nest's.
-    pub fn into_routine(self) -> Routine {
-        Routine { source: self.0.nest.source, signature: self.0.signature }
+    /// Describes a routine, whose constants these hold.
+    pub fn into_routine(self, source: &'static str, holes: Vec<Hole>) -> Routine {
+        Routine { source, signature: Signature { holes, ..self.signature } }
     }
+}
 
+#[inline(always)]
+fn typing<F: Fn() -> Vec<Hole>>(holes: &F) -> Typing<'_> {
+    Typing { instance: typeid::of::<F>(), holes }
+}
+
+#[inline(always)]
+fn is_table(shape: Shape) -> bool {
+    matches!(shape.behind_pointers(), table @ Shape::List(..) if table.words() <= Shape::MAX_TABLE_WORDS && table.is_plain())
+}
+
+/// An array at a position among those of a handle. `is_all` says that the handle serves no other.
+#[inline]
+fn lend<'a>(
+    name: &'static str,
+    found: &Found<'a>,
+    (handle, position): (&'a Handle<'_>, usize),
+    is_all: bool,
+    role: Role,
+) -> (ArrayType, BorrowedArray<'a>) {
+    let (layout, owner) = (found.layout, handle.owner_for(&found.layout, found.owner));
+    let has_rows = matches!(layout.cell_shape(), Shape::Array(_));
+    if has_rows || !is_all && found.owner.is_none() {
+        owner.mark_composite();
+    }
+    // SAFETY: the array is borrowed, and no nest changes the `Vec`s of its rows.
+    let rows = if has_rows { unsafe { layout.rows() } } else { Default::default() };
+    let small = |axis: usize| u8::try_from(layout.extents[axis]).ok().filter(|_| role == Role::Constant).unwrap_or(0);
+    let ty = ArrayType {
+        rank: layout.rank.min(u8::MAX.into()) as u8,
+        is_withheld: false,
+        is_writable: role == Role::Written || role == Role::Lent && found.is_writable,
+        is_ragged: rows.are_ragged,
+        small_extents: [small(0), small(1)],
+    };
+    let part = if found.owner.is_some() { 0 } else { (position as u32) << LEAF_BITS };
+    // The compiler narrows this, unless it leaves the nest to the original code.
+    let written = role == Role::Written || role == Role::Lent && found.may_change;
+    (ty, BorrowedArray { name, layout, rows, owner, part, written })
+}
+
+/// An input that is used as a value, or a copy of one.
+pub struct Taken<P>(pub P);
+
+/// The copy.
+pub struct Owned<P>(P);
+
+impl<P: Copy> Taken<&P> {
+    /// Ends the borrow of the input.
     #[inline(always)]
-    fn array<T: Plain>(&mut self, array: BorrowedArray<'a>) -> View<T> {
-        let cell = if T::ACCEL_IS_FLAT { T::ACCEL_SHAPE } else { Shape::Tuple(&[]) };
-        self.0.signature.inputs.push(InputType::Array { cell, rank: array.layout.rank });
-        let view = View::new(&array.layout, self.0.nest.name.location, array.name);
-        self.0.arrays.push(array);
-        view
+    pub fn accel_copy(self) -> Owned<P> {
+        Owned(*self.0)
     }
 }
 
-/// What a nest passes on whole, as to a routine. Only rustc knows whether it is an array or a value.
-pub struct Passed<'a, A: ?Sized>(pub &'a A);
-
-impl<'a, A: Indexable + ?Sized> Passed<'a, A> {
-    /// Adds it as an array that the nest only reads.
-    pub fn add_to(self, arguments: &mut Arguments<'a>, name: &'static str, handle: &'a Handle<'_>) {
-        arguments.read(name, self.0, handle);
+impl<P> Owned<P> {
+    /// The value.
+    #[inline(always)]
+    pub fn get(&self) -> &P {
+        &self.0
     }
 }
 
-/// The methods of a [`Passed`] that is no array.
-pub trait PassedValue: Sized {
-    /// The type of what is passed.
-    type Value: ?Sized;
+impl<'a, P: ?Sized> Taken<&'a P> {
+    /// The value.
+    #[inline(always)]
+    pub fn get(&self) -> &'a P {
+        self.0
+    }
+}
 
+/// Gives [`Taken`] its method for what cannot be copied.
+pub trait NoCopy: Sized {
+    /// It stays borrowed.
+    #[inline(always)]
+    fn accel_copy(self) -> Self {
+        self
+    }
+}
+
+impl<P> NoCopy for Taken<P> {}
+
+/// A constant that a routine uses.
+pub struct Constant<'a, P: ?Sized>(pub &'a P);
+
+impl<P: Offload> Constant<'_, &[P]> {
+    /// Adds a slice as a fixed array, which kernels then have built in.
+    pub fn add_to(self, arguments: &mut Arguments, _name: &'static str) {
+        let member = const { &Member { shape: P::ACCEL_SHAPE, offset: size_of::<P>() } };
+        let (shape, signature) = (Shape::List(member, self.0.len()), &mut arguments.signature);
+        if !shape.is_plain() {
+            return signature.inputs.push(Shape::Opaque);
+        }
+        signature.inputs.push(shape);
+        signature.arrays.extend(
+            (shape.words() > Shape::MAX_TABLE_WORDS).then(|| ArrayType { is_withheld: true, ..Default::default() }),
+        );
+        self.0.iter().for_each(|part| encode(part, &mut signature.words));
+    }
+}
+
+/// Gives [`Constant`] its method for any other type.
+pub trait AnyConstant<'a, P: ?Sized> {
     /// Adds it as a value.
-    fn add_to(self, arguments: &mut Arguments<'_>, name: &'static str, handle: &Handle<'_>)
+    fn add_to(self, arguments: &mut Arguments<'a>, name: &'static str)
     where
-        Self::Value: Plain;
+        P: Offload;
 }
 
-impl<P: ?Sized> PassedValue for Passed<'_, P> {
-    type Value = P;
-
-    fn add_to(self, arguments: &mut Arguments<'_>, _: &'static str, _: &Handle<'_>)
+impl<'a, P: ?Sized> AnyConstant<'a, P> for Constant<'a, P> {
+    fn add_to(self, arguments: &mut Arguments<'a>, name: &'static str)
     where
-        P: Plain,
+        P: Offload,
     {
-        arguments.value(*self.0);
+        arguments.value(name, self.0);
     }
 }
+
+/// Borrows a place, or what it refers to, without looking through any other wrapper.
+pub trait Reborrow {
+    /// Returns the receiver that method lookup chose.
+    #[inline(always)]
+    fn accel_reborrow(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl<A: ?Sized> Reborrow for A {}

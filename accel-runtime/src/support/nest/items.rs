@@ -2,12 +2,15 @@
 
 use std::marker::PhantomData;
 
+use ndarray::iter::{AxisIter, AxisIterMut, ExactChunks, ExactChunksMut, Lanes, LanesMut, Windows};
+use ndarray::{ArrayView, ArrayViewMut, Axis, Dimension, NdProducer, RawArrayViewMut, Slice};
 use num_traits::AsPrimitive;
 
-use super::view::View;
+use super::strided::Strided;
+use crate::arrays::{Indexable, Offload};
 
 /// A sequence of which each thread takes other positions.
-pub trait Items: Sync {
+pub trait Items {
     /// What the loop's pattern binds.
     type Item;
 
@@ -15,13 +18,32 @@ pub trait Items: Sync {
     fn count(&self) -> u64;
 
     /// `position` is less than the count, and is asked for only once.
-    fn at(&self, position: u64) -> Self::Item;
+    fn at(&mut self, position: u64) -> Self::Item;
+}
+
+/// What stands for something that has `IntoIterator`.
+pub trait IntoItems {
+    /// What stands for the iterator.
+    type Items: Items;
+
+    /// Makes that.
+    fn into_items(self) -> Self::Items;
+}
+
+impl<A: Items> IntoItems for A {
+    type Items = A;
+
+    #[inline(always)]
+    fn into_items(self) -> A {
+        self
+    }
 }
 
 /// A start, a bound if there is one, and whether that is included.
+#[derive(Clone, Copy)]
 pub struct Numbers<I>(pub I, pub Option<I>, pub bool);
 
-impl<I: AsPrimitive<u64> + PartialOrd + Sync> Items for Numbers<I>
+impl<I: AsPrimitive<u64> + PartialOrd> Items for Numbers<I>
 where
     u64: AsPrimitive<I>,
 {
@@ -37,51 +59,188 @@ where
     }
 
     #[inline(always)]
-    fn at(&self, position: u64) -> I {
+    fn at(&mut self, position: u64) -> I {
         self.0.as_().wrapping_add(position).as_()
     }
 }
 
 /// The cells of an array in logical order, as references of the type `R`.
 pub struct Elements<T, R> {
-    view: View<T>,
+    cells: Strided<T>,
     is_contiguous: bool,
     reference: PhantomData<fn() -> R>,
 }
 
-impl<T> View<T> {
-    /// Yields what the array's `iter` would.
-    pub fn elements<'a>(self) -> Elements<T, &'a T> {
-        Elements { is_contiguous: self.is_contiguous(), view: self, reference: PhantomData }
+/// The chunks or the windows of a slice, as references of the type `R`.
+pub struct Pieces<T, R> {
+    all: *mut [T],
+    size: usize,
+    step: usize,
+    count: usize,
+    reference: PhantomData<fn() -> R>,
+}
+
+impl<T, R> Pieces<T, R> {
+    fn new(all: *mut [T], size: usize, step: usize, count: impl FnOnce() -> usize) -> Self {
+        assert!(size > 0, "a chunk or a window has the size 0");
+        Pieces { all, size, step, count: count(), reference: PhantomData }
     }
 
-    /// Yields what the array's `iter_mut` would.
-    pub fn elements_mut<'a>(self) -> Elements<T, &'a mut T> {
-        Elements { is_contiguous: self.is_contiguous(), view: self, reference: PhantomData }
+    pub(super) fn chunks(all: *mut [T], size: usize) -> Self {
+        Pieces::new(all, size, size, || all.len().div_ceil(size))
+    }
+
+    pub(super) fn exact_chunks(all: *mut [T], size: usize) -> Self {
+        Pieces::new(all, size, size, || all.len() / size)
+    }
+
+    pub(super) fn windows(all: *mut [T], size: usize) -> Self {
+        Pieces::new(all, size, 1, || all.len().saturating_sub(size - 1))
     }
 }
 
-macro_rules! elements {
-    ($($mutable:ident)?) => {
-        impl<'a, T: Sync> Items for Elements<T, &'a $($mutable)? T> {
+/// The chunks along one axis, as views of the type `V`.
+pub struct AxisChunks<T, D, V> {
+    all: RawArrayViewMut<T, D>,
+    axis: Axis,
+    size: usize,
+    view: PhantomData<fn() -> V>,
+}
+
+macro_rules! references {
+    ($view:ident, $deref:ident, $axis_chunks:ident $(, $mutable:ident)?) => {
+        impl<'a, T: Offload, D: Dimension> IntoItems for $view<'a, T, D> {
+            type Items = Elements<T, &'a $($mutable)? T>;
+
+            #[inline(always)]
+            fn into_items(self) -> Self::Items {
+                let cells = Strided::new(&self.accel_layout(), "", "");
+                Elements { is_contiguous: cells.is_contiguous(), cells, reference: PhantomData }
+            }
+        }
+
+        impl<'a, T> Items for Elements<T, &'a $($mutable)? T> {
             type Item = &'a $($mutable)? T;
 
             #[inline(always)]
             fn count(&self) -> u64 {
-                self.view.len() as u64
+                self.cells.len() as u64
             }
 
             #[inline(always)]
-            fn at(&self, position: u64) -> Self::Item {
+            fn at(&mut self, position: u64) -> Self::Item {
                 // SAFETY: the array is borrowed for the launch, and no other iteration has this position.
-                unsafe { &$($mutable)? *self.view.nth(position as usize, self.is_contiguous) }
+                unsafe { &$($mutable)? *self.cells.nth(position as usize, self.is_contiguous) }
+            }
+        }
+
+        impl<'a, T> Items for Pieces<T, &'a $($mutable)? [T]> {
+            type Item = &'a $($mutable)? [T];
+
+            fn count(&self) -> u64 {
+                self.count as u64
+            }
+
+            #[inline(always)]
+            fn at(&mut self, position: u64) -> Self::Item {
+                let start = position as usize * self.step;
+                let length = self.size.min(self.all.len() - start);
+                // SAFETY: the piece is in range, and only shared ones overlap.
+                unsafe { &$($mutable)? *std::ptr::slice_from_raw_parts_mut(self.all.cast::<T>().add(start), length) }
+            }
+        }
+
+        /// Yields what the method of this name would.
+        pub fn $axis_chunks<T: Offload, D: Dimension>(all: $view<T, D>, axis: Axis, size: usize) -> AxisChunks<T, D, $view<T, D>> {
+            assert!(size > 0, "a chunk has the size 0");
+            AxisChunks { all: Strided::new(&all.accel_layout(), "", "").raw_view(), axis, size, view: PhantomData }
+        }
+
+        impl<'a, T, D: Dimension> Items for AxisChunks<T, D, $view<'a, T, D>> {
+            type Item = $view<'a, T, D>;
+
+            fn count(&self) -> u64 {
+                self.all.len_of(self.axis).div_ceil(self.size) as u64
+            }
+
+            fn at(&mut self, position: u64) -> Self::Item {
+                let start = position as usize * self.size;
+                let indices = Slice::from(start..start.saturating_add(self.size).min(self.all.len_of(self.axis)));
+                // SAFETY: the array is borrowed for the launch, and no other iteration has this chunk.
+                unsafe { self.all.clone().slice_axis_move(self.axis, indices).$deref() }
             }
         }
     };
 }
 
-elements!();
-elements!(mut);
+references!(ArrayView, deref_into_view, axis_chunks_iter);
+references!(ArrayViewMut, deref_into_view_mut, axis_chunks_iter_mut, mut);
+
+/// The items of one of ndarray's producers in logical order. With `IS_INDEXED`, each comes after its indices.
+pub struct Produced<P: NdProducer, const IS_INDEXED: bool>(P, P::Dim);
+
+impl<P: NdProducer, const IS_INDEXED: bool> Produced<P, IS_INDEXED> {
+    #[inline(always)]
+    fn item(&self, position: u64) -> (P::Dim, P::Item) {
+        let (mut indices, mut rest) = (self.1.clone(), position as usize);
+        for axis in (1..indices.ndim()).rev() {
+            (indices[axis], rest) = (rest % self.1[axis], rest / self.1[axis]);
+        }
+        indices.as_array_view_mut().into_iter().take(1).for_each(|first| *first = rest);
+        // SAFETY: the indices are in range, and no other iteration has them.
+        let item = unsafe { self.0.as_ref(self.0.uget_ptr(&indices)) };
+        (indices, item)
+    }
+}
+
+impl<P: NdProducer> Items for Produced<P, false> {
+    type Item = P::Item;
+
+    fn count(&self) -> u64 {
+        self.1.size() as u64
+    }
+
+    #[inline(always)]
+    fn at(&mut self, position: u64) -> P::Item {
+        self.item(position).1
+    }
+}
+
+impl<P: NdProducer> Items for Produced<P, true> {
+    type Item = (<P::Dim as Dimension>::Pattern, P::Item);
+
+    fn count(&self) -> u64 {
+        self.1.size() as u64
+    }
+
+    #[inline(always)]
+    fn at(&mut self, position: u64) -> Self::Item {
+        let (indices, item) = self.item(position);
+        (indices.into_pattern(), item)
+    }
+}
+
+/// Yields what `indexed_iter` would, or its `_mut` form.
+pub fn indexed<P: NdProducer>(view: P) -> Produced<P, true> {
+    let shape = view.raw_dim();
+    Produced(view, shape)
+}
+
+macro_rules! producers {
+    ($($producer:ident),*) => {$(
+        impl<'a, T, D: Dimension> IntoItems for $producer<'a, T, D> {
+            type Items = Produced<Self, false>;
+
+            #[inline(always)]
+            fn into_items(self) -> Self::Items {
+                let shape = self.raw_dim();
+                Produced(self, shape)
+            }
+        }
+    )*};
+}
+
+producers!(Lanes, LanesMut, AxisIter, AxisIterMut, Windows, ExactChunks, ExactChunksMut);
 
 macro_rules! adapters {
     ($($name:ident<$($inner:ident),*>($($field:ident: $ty:ty),*) -> $item:ty, $count:expr, |$position:ident| $at:expr;)*) => {$(
@@ -98,7 +257,7 @@ macro_rules! adapters {
             }
 
             #[inline(always)]
-            fn at(&self, $position: u64) -> $item {
+            fn at(&mut self, $position: u64) -> $item {
                 let $name($($field),*) = self;
                 $at
             }
@@ -107,7 +266,7 @@ macro_rules! adapters {
 }
 
 adapters! {
-    Rev<A>(inner: A) -> A::Item, inner.count(), |position| inner.at(inner.count() - 1 - position);
+    Rev<A>(inner: A) -> A::Item, inner.count(), |position| inner.at(Items::count(inner) - 1 - position);
     Enumerate<A>(inner: A) -> (usize, A::Item), inner.count(), |position| (position as usize, inner.at(position));
     StepBy<A>(inner: A, step: usize) -> A::Item, inner.count().div_ceil(*step as u64), |position| inner.at(position * *step as u64);
     Skip<A>(inner: A, skipped: usize) -> A::Item, inner.count().saturating_sub(*skipped as u64), |position| inner.at(position + *skipped as u64);
@@ -115,10 +274,10 @@ adapters! {
     Zip<A, B>(first: A, second: B) -> (A::Item, B::Item), first.count().min(second.count()), |position| (first.at(position), second.at(position));
 }
 
-/// Yields what `Iterator::copied` would.
+/// Yields what `Iterator::copied` or `cloned` would.
 pub struct Copied<A>(pub A);
 
-impl<'a, T: Copy + 'a, A: Items<Item = &'a T>> Items for Copied<A> {
+impl<'a, T: Clone + 'a, A: Items<Item = &'a T>> Items for Copied<A> {
     type Item = T;
 
     #[inline(always)]
@@ -127,13 +286,36 @@ impl<'a, T: Copy + 'a, A: Items<Item = &'a T>> Items for Copied<A> {
     }
 
     #[inline(always)]
-    fn at(&self, position: u64) -> T {
-        *self.0.at(position)
+    fn at(&mut self, position: u64) -> T {
+        self.0.at(position).clone()
+    }
+}
+
+/// What [`map`] makes.
+pub struct Map<A, F>(A, F);
+
+/// Yields what `Iterator::map` would.
+#[inline(always)]
+pub fn map<A: Items, T, F: FnMut(A::Item) -> T>(items: A, function: F) -> Map<A, F> {
+    Map(items, function)
+}
+
+impl<A: Items, T, F: FnMut(A::Item) -> T> Items for Map<A, F> {
+    type Item = T;
+
+    #[inline(always)]
+    fn count(&self) -> u64 {
+        self.0.count()
+    }
+
+    #[inline(always)]
+    fn at(&mut self, position: u64) -> T {
+        (self.1)(self.0.at(position))
     }
 }
 
 /// The items of one chunk.
 #[inline(always)]
-pub fn chunk<A: Items>(items: A, positions: std::ops::Range<u64>) -> impl Iterator<Item = A::Item> {
+pub fn chunk<A: Items>(mut items: A, positions: std::ops::Range<u64>) -> impl Iterator<Item = A::Item> {
     positions.map(move |position| items.at(position))
 }

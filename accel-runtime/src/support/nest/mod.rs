@@ -1,16 +1,22 @@
-//! What a `parallel` loop or a `serial` block expands to: its inputs, its proofs, and the host's copy of its body.
+//! What a `parallel` loop or a `serial` block expands to: its inputs, and the host's copy of its body.
 //!
 //! It knows nothing about where a launch will run.
 
 pub(crate) mod arguments;
-pub(crate) mod captures;
+pub(crate) mod direct;
 pub(crate) mod folds;
 pub mod items;
-pub mod probe;
-pub(crate) mod routines;
+pub(crate) mod parts;
+pub mod results;
+pub(crate) mod shared;
+pub(crate) mod sources;
+mod strided;
+pub(crate) mod targets;
 pub(crate) mod view;
 
 use std::ops::Range;
+
+use crate::host::Partials;
 
 /// What `unsafe(independent)` calls, so that a lint on `unsafe` sees the clause.
 ///
@@ -20,11 +26,11 @@ pub unsafe fn vouch() {}
 
 /// Calls a closure. The borrow checker takes cubic time in the size of a function, but checks a closure apart.
 #[inline(always)]
-pub fn apart(launch: impl FnOnce()) {
-    launch();
+pub fn apart<T>(launch: impl FnOnce() -> T) -> T {
+    launch()
 }
 
 /// Fixes the closure's argument types. It must be `#[inline(always)]`, to be compiled anew for each instruction set.
-pub fn host_body<F: Fn(Range<u64>, bool, &mut Vec<u64>) + Sync>(body: F) -> F {
+pub fn host_body<F: Fn(Range<u64>, bool, &mut Partials) + Sync>(body: F) -> F {
     body
 }

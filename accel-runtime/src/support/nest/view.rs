@@ -1,169 +1,211 @@
-//! How the host's copy of a loop body reaches the arrays that all threads share.
+//! How the host's copy of a loop body indexes the arrays that all threads share.
 
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut};
 
-use accel_compiler::ir::MAX_RANK;
-
-use crate::launch;
-use crate::layout::Layout;
-
-/// An array or a value that all threads read as it is.
-pub struct Shared<'a, A: ?Sized>(pub &'a A);
-
-// SAFETY: the nest also passes it as a `Indexable` or a `Plain`, and reading those changes nothing that is not atomic.
-unsafe impl<A: ?Sized> Sync for Shared<'_, A> {}
-
-impl<'a, A: ?Sized> Shared<'a, A> {
-    /// A closure that named the field would capture the bare reference.
-    #[inline(always)]
-    pub fn get(&self) -> &'a A {
-        self.0
-    }
-}
-
-/// `i`, `[i, j]` or `(i, j)`.
-#[diagnostic::on_unimplemented(
-    message = "a nest cannot index an array by `{Self}`",
-    note = "it takes a `usize`, or an array or a tuple of them"
-)]
-pub trait Indices: Copy {
-    /// One for each axis.
-    fn list(self) -> impl AsRef<[usize]>;
-}
-
-impl Indices for usize {
-    #[inline(always)]
-    fn list(self) -> impl AsRef<[usize]> {
-        [self]
-    }
-}
-
-macro_rules! indices {
-    ($($rank:literal: $tuple:ty;)*) => {$(
-        impl Indices for [usize; $rank] {
-            #[inline(always)]
-            fn list(self) -> impl AsRef<[usize]> {
-                self
-            }
-        }
-
-        impl Indices for $tuple {
-            #[inline(always)]
-            fn list(self) -> impl AsRef<[usize]> {
-                <[usize; $rank]>::from(self)
-            }
-        }
-    )*};
-}
-
-indices! {
-    1: (usize,);
-    2: (usize, usize);
-    3: (usize, usize, usize);
-    4: (usize, usize, usize, usize);
-    5: (usize, usize, usize, usize, usize);
-    6: (usize, usize, usize, usize, usize, usize);
-}
+use super::direct::Selector;
+use super::shared::Shared;
+use super::strided::{Indices, Strided};
+use crate::arrays::{Indexable, Ndarrays, Slices};
+use crate::support::probe::Slot;
 
 /// An array that several threads index at once. The plan has proved that they never collide.
-#[derive(Clone, Copy)]
-pub struct View<T> {
-    address: usize,
-    rank: usize,
-    shape: [usize; MAX_RANK],
-    strides: [isize; MAX_RANK],
-    unchecked: bool,
-    location: &'static str,
-    name: &'static str,
-    element: PhantomData<T>,
+pub struct View<P: Indexable + ?Sized> {
+    input: Shared<P>,
+    pub(super) elements: Strided<P::Element>,
 }
 
-impl<T> View<T> {
-    #[inline]
-    pub(super) fn new(layout: &Layout, location: &'static str, name: &'static str) -> Self {
-        let strides = std::array::from_fn(|axis| layout.strides[axis] / size_of::<T>().max(1) as isize);
-        let (shape, rank) = (layout.extents, layout.shape().len());
-        View { address: layout.address, rank, shape, strides, unchecked: false, location, name, element: PhantomData }
-    }
-
-    /// Takes the flag that [`HostBody::run`](crate::host::HostBody::run) passed. As a constant, it lets the loop be vectorised.
-    #[inline(always)]
-    pub fn assuming(self, unchecked: bool) -> Self {
-        View { unchecked, ..self }
-    }
-
-    #[inline(always)]
-    pub(super) fn element(&self, index: impl Indices) -> *mut T {
-        let list = index.list();
-        let (list, mut offset, mut axis) = (list.as_ref(), 0, 0);
-        while axis < list.len() {
-            if !self.unchecked && list[axis] >= self.shape[axis] {
-                out_of_range(self.location, self.name, index, self.shape);
-            }
-            offset +=
-                list[axis] as isize * if self.unchecked && axis == list.len() - 1 { 1 } else { self.strides[axis] };
-            axis += 1;
-        }
-        // SAFETY: the index is in range, by the test above or by the plan.
-        unsafe { self.at(offset) }
-    }
-
-    /// # Safety
-    /// An element is that many from the first.
-    #[inline(always)]
-    unsafe fn at(&self, offset: isize) -> *mut T {
-        // SAFETY: as the caller promises.
-        unsafe { std::ptr::with_exposed_provenance_mut::<T>(self.address).offset(offset) }
-    }
-
-    #[inline(always)]
-    pub(super) fn len(&self) -> usize {
-        self.shape.iter().product()
-    }
-
-    /// Whether its logical order is that of memory.
-    pub(super) fn is_contiguous(&self) -> bool {
-        let follows = |axis: usize| self.strides[axis] == self.shape[axis + 1..].iter().product::<usize>() as isize;
-        (0..self.rank).all(|axis| self.shape[axis] <= 1 || follows(axis))
-    }
-
-    /// # Safety
-    /// `position` is less than its length, and the flag is its own.
-    #[inline(always)]
-    pub(super) unsafe fn nth(&self, position: usize, is_contiguous: bool) -> *mut T {
-        let scattered = || {
-            let step = |(offset, rest): (isize, usize), axis: usize| {
-                (offset + (rest % self.shape[axis]) as isize * self.strides[axis], rest / self.shape[axis])
-            };
-            (0..self.rank).rev().fold((0, position), step).0
-        };
-        // SAFETY: each index is in range.
-        unsafe { self.at(if is_contiguous { position as isize } else { scattered() }) }
+impl<P: Indexable + ?Sized> Clone for View<P> {
+    fn clone(&self) -> Self {
+        *self
     }
 }
 
-#[cold]
-#[inline(never)]
-fn out_of_range(location: &str, name: &str, index: impl Indices, shape: [usize; MAX_RANK]) -> ! {
-    let index = index.list();
-    panic!("{}", launch::out_of_range(location, name, index.as_ref(), &shape[..index.as_ref().len()]))
+impl<P: Indexable + ?Sized> Copy for View<P> {}
+
+impl<P: Indexable + ?Sized> Shared<P> {
+    /// The view of the array, for the nest at a location.
+    #[inline(always)]
+    pub fn accel_view(self, location: &'static str, name: &'static str) -> View<P> {
+        View { input: self, elements: Strided::new(&self.accel_get().0.accel_layout(), location, name) }
+    }
 }
 
-impl<T, I: Indices> Index<I> for View<T> {
+impl<P: Indexable + ?Sized> View<P> {
+    /// Takes the thread's alias, and the flag that [`HostBody::run`](crate::host::HostBody::run) passed.
+    #[inline(always)]
+    pub fn for_thread(self, input: Shared<P>, unchecked: bool) -> Self {
+        View { input, elements: self.elements.assuming(unchecked) }
+    }
+
+    /// The same, for an index that is followed by a field.
+    #[inline(always)]
+    pub fn accel_raw(&mut self) -> &mut RawView<P> {
+        // SAFETY: it is transparent.
+        unsafe { &mut *std::ptr::from_mut(self).cast() }
+    }
+
+    /// As the array's own, but with no reference to its elements.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.elements.len()
+    }
+
+    /// Likewise.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+/// These are the slice's own, but take no reference to all of it. An unchecked index is checked all the same.
+impl<T, P: Indexable<Element = T, AccelKind = Slices> + ?Sized> View<P> {
+    #[inline(always)]
+    pub fn get<'a, I: Selector<T>>(&self, index: I) -> Option<&'a I::Output> {
+        // SAFETY: the array is borrowed for the launch, and no other iteration writes these elements.
+        index.select(self.elements.run()).map(|selected| unsafe { &*selected })
+    }
+
+    #[inline(always)]
+    pub fn get_mut<'a, I: Selector<T>>(&mut self, index: I) -> Option<&'a mut I::Output> {
+        // SAFETY: the array is borrowed mutably for the launch, and no other iteration uses these elements.
+        index.select(self.elements.run()).map(|selected| unsafe { &mut *selected })
+    }
+
+    #[inline(always)]
+    pub unsafe fn get_unchecked<I: Selector<T>>(&self, index: I) -> &I::Output {
+        &self[index]
+    }
+
+    #[inline(always)]
+    pub unsafe fn get_unchecked_mut<I: Selector<T>>(&mut self, index: I) -> &mut I::Output {
+        &mut self[index]
+    }
+
+    #[inline(always)]
+    pub fn swap(&mut self, a: usize, b: usize) {
+        // SAFETY: no other iteration uses these elements.
+        unsafe { std::ptr::swap(self.elements.element(a), self.elements.element(b)) }
+    }
+}
+
+impl<P: Indexable + ?Sized> Deref for View<P> {
+    type Target = Slot<P>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Slot<P> {
+        &self.input
+    }
+}
+
+impl<P: Indexable + ?Sized> DerefMut for View<P> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Slot<P> {
+        &mut self.input
+    }
+}
+
+/// A kind of array of `T` that an `I` can index.
+#[diagnostic::on_unimplemented(
+    message = "a nest cannot index an array by `{I}`",
+    note = "it takes a `usize`, an array or a tuple of them, or for a slice a range"
+)]
+pub trait IndexedBy<I, T> {
+    /// An element or a slice.
+    type Output: ?Sized;
+
+    /// Its address. It panics if that is out of range.
+    fn at(elements: &Strided<T>, index: I) -> *mut Self::Output;
+}
+
+impl<T, I: Selector<T>> IndexedBy<I, T> for Slices {
+    type Output = I::Output;
+
+    #[inline(always)]
+    fn at(elements: &Strided<T>, index: I) -> *mut I::Output {
+        index.select_in(elements)
+    }
+}
+
+impl<T, I: Indices, D> IndexedBy<I, T> for Ndarrays<D> {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, index: I) -> &T {
-        // SAFETY: the array is borrowed for the launch, and no other iteration writes this element.
-        unsafe { &*self.element(index) }
+    fn at(elements: &Strided<T>, index: I) -> *mut T {
+        elements.element(index)
     }
 }
 
-impl<T, I: Indices> IndexMut<I> for View<T> {
+impl<P: Indexable<AccelKind: IndexedBy<I, P::Element>> + ?Sized, I> Index<I> for View<P> {
+    type Output = <P::AccelKind as IndexedBy<I, P::Element>>::Output;
+
     #[inline(always)]
-    fn index_mut(&mut self, index: I) -> &mut T {
-        // SAFETY: the array is borrowed mutably for the launch, and no other iteration uses this element.
-        unsafe { &mut *self.element(index) }
+    fn index(&self, index: I) -> &Self::Output {
+        // SAFETY: the array is borrowed for the launch, and no other iteration writes these elements.
+        unsafe { &*P::AccelKind::at(&self.elements, index) }
+    }
+}
+
+impl<P: Indexable<AccelKind: IndexedBy<I, P::Element>> + ?Sized, I> IndexMut<I> for View<P> {
+    #[inline(always)]
+    fn index_mut(&mut self, index: I) -> &mut Self::Output {
+        // SAFETY: the array is borrowed mutably for the launch, and no other iteration uses these elements.
+        unsafe { &mut *P::AccelKind::at(&self.elements, index) }
+    }
+}
+
+/// A view that gives [`Address`]es, as another iteration may be writing the other fields of an element.
+#[repr(transparent)]
+pub struct RawView<P: Indexable + ?Sized>(View<P>);
+
+/// Lies where an element does, and covers none of its bytes.
+pub struct Address<T>(PhantomData<T>);
+
+impl<T> Address<T> {
+    /// That of the element.
+    #[inline(always)]
+    pub fn accel_address(&self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(std::ptr::from_ref(self).addr())
+    }
+
+    /// Likewise.
+    #[inline(always)]
+    pub fn accel_address_mut(&mut self) -> *mut T {
+        Address::accel_address(self)
+    }
+}
+
+/// Gives those methods to the element that a type's own `Index` returns.
+pub trait AnyElement {
+    /// Its address.
+    #[inline(always)]
+    fn accel_address(&self) -> *const Self {
+        self
+    }
+
+    /// Its address, for a write.
+    #[inline(always)]
+    fn accel_address_mut(&mut self) -> *mut Self {
+        self
+    }
+}
+
+impl<T: ?Sized> AnyElement for T {}
+
+impl<P: Indexable + ?Sized, I: Indices> Index<I> for RawView<P> {
+    type Output = Address<P::Element>;
+
+    #[inline(always)]
+    fn index(&self, index: I) -> &Self::Output {
+        // SAFETY: it has no bytes.
+        unsafe { &*self.0.elements.element(index).cast() }
+    }
+}
+
+impl<P: Indexable + ?Sized, I: Indices> IndexMut<I> for RawView<P> {
+    #[inline(always)]
+    fn index_mut(&mut self, index: I) -> &mut Self::Output {
+        // SAFETY: it has no bytes.
+        unsafe { &mut *self.0.elements.element(index).cast() }
     }
 }

@@ -59,11 +59,18 @@ impl Handle<'_> {
         self.owner().before_read(|| None);
     }
 
+    /// The host is about to read the array, and may change its elements.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn before_possible_write(&self) {
+        self.owner().before_write(|| None);
+    }
+
     /// The host is about to do what is spelled like a read, but could change elements.
     #[inline]
     #[track_caller]
     pub fn before_likely_read(&self) {
-        if self.is_lent { self.before_read() } else { self.owner().before_write(|| None) }
+        if self.is_lent { self.before_read() } else { self.before_possible_write() }
     }
 
     /// The host is about to call a method of the array that may be the user's.

@@ -14,6 +14,9 @@ use std::marker::PhantomData;
 
 pub(crate) use handle::Handle;
 
+use super::layers::Layer;
+use super::probe::number_shape;
+
 /// Carries a type out of code that never runs.
 pub struct Inferred<T>(PhantomData<T>);
 
@@ -27,4 +30,12 @@ impl<T> Inferred<T> {
 
     /// Infers `T` from a value that is never computed.
     pub fn tie(&self, _value: T) {}
+}
+
+impl<T: ?Sized> Inferred<Layer<T>> {
+    /// Whether the type is a number, through which no array can be reached.
+    #[inline(always)]
+    pub fn is_number(self) -> bool {
+        number_shape(typeid::of::<T>()).is_some()
+    }
 }

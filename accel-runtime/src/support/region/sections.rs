@@ -2,7 +2,7 @@
 
 use super::Handle;
 use super::select::Selection;
-use crate::arrays::{Indexable, flat_bytes};
+use crate::arrays::{IndexableMut, flat_bytes};
 use crate::layout::Layout;
 use crate::owner::Owner;
 
@@ -46,24 +46,31 @@ impl Handle<'_> {
             self.owner().release();
         }
     }
+}
 
+/// What `fill`, `assign` or `copy_from_slice` is called on.
+pub struct Overwritten<'a, A: ?Sized>(pub &'a mut A);
+
+impl<A: IndexableMut + ?Sized> Overwritten<'_, A> {
     /// Does `array.fill(value)` on the device, or else returns false with the host ready for it.
     #[track_caller]
-    pub fn fill<A: Indexable + ?Sized>(&self, (layout, array): (Layout, &A), value: A::Element) -> bool {
-        self.owner_for(&layout, array.accel_owner()).fill(&layout, flat_bytes(&value))
+    pub fn accel_fill(self, handle: &Handle<'_>, value: &A::Element) -> bool {
+        let (layout, array) = self.0.accel_written();
+        handle.owner_for(&layout, array.accel_owner()).fill(&layout, flat_bytes(value))
     }
 
     /// Does `assign`, or `copy_from_slice` if not `is_ndarray`, on the device, or else readies the host and
     /// returns false.
     #[track_caller]
-    pub fn assign<A: Indexable + ?Sized>(
-        &self,
-        (layout, array): (Layout, &A),
+    pub fn accel_assign(
+        self,
+        handle: &Handle<'_>,
         source: Option<(Layout, Option<&Owner>)>,
         source_handle: Option<&Handle<'_>>,
         is_ndarray: bool,
     ) -> bool {
-        let owner = self.owner_for(&layout, array.accel_owner());
+        let (layout, array) = self.0.accel_written();
+        let owner = handle.owner_for(&layout, array.accel_owner());
         let source_owner = source.and_then(|(_, owner)| owner).or(source_handle.map(Handle::owner));
         if layout.is_ndarray != is_ndarray {
             // The array has no such method, so it is the user's.
@@ -84,3 +91,24 @@ impl Handle<'_> {
         false
     }
 }
+
+/// Gives [`Overwritten`] its methods for a struct, whose own methods those are.
+pub trait NoOverwrite: Sized {
+    /// Does nothing.
+    fn accel_fill<T>(self, _handle: &Handle<'_>, _value: &T) -> bool {
+        false
+    }
+
+    /// Does nothing.
+    fn accel_assign<S>(
+        self,
+        _handle: &Handle<'_>,
+        _source: S,
+        _source_handle: Option<&Handle<'_>>,
+        _is_ndarray: bool,
+    ) -> bool {
+        false
+    }
+}
+
+impl<A: ?Sized> NoOverwrite for Overwritten<'_, A> {}

@@ -6,10 +6,12 @@
 use std::any::TypeId;
 use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
+use accel_compiler::Words;
 use accel_compiler::section::Section;
 use ndarray::{Dim, Dimension, IxDyn, SliceInfo, SliceInfoElem};
 
-use crate::arrays::{Indexable, sliced};
+use crate::arrays::offload::Found;
+use crate::arrays::{Encoder, Holder, Indexable, Offload, sliced};
 use crate::layout::Layout;
 use crate::owner::Owner;
 
@@ -86,18 +88,34 @@ pub trait KnownArray {
     /// Where it is, and the mapping that it carries.
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)>;
 
-    /// The address of its elements, if `function` swaps it with another and leaves them there.
-    fn accel_swapped_by(&self, function: TypeId) -> Option<usize>;
+    /// It is one.
+    fn accel_is_array(&self) -> bool {
+        true
+    }
 }
 
 impl<A: Indexable + ?Sized> KnownArray for Argument<'_, A> {
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)> {
         Some((self.0.accel_layout(), self.0.accel_owner()))
     }
+}
 
+/// Gives an [`Argument`] its method if it is an array or a marked struct.
+pub trait KnownHolder {
+    /// The address of its last array's elements, if `function` swaps it with another and leaves all elements where they are.
+    fn accel_swapped_by(&self, function: TypeId) -> Option<usize>;
+}
+
+impl<A: Holder + Offload + ?Sized> KnownHolder for Argument<'_, A> {
     #[inline]
     fn accel_swapped_by(&self, function: TypeId) -> Option<usize> {
-        A::accel_stays_in(function).then(|| self.0.accel_layout().address)
+        let (mut address, mut stays) = (None, A::accel_stays_in(function));
+        let note = &mut |found: Found| {
+            (address, stays) = (Some(found.layout.address), stays && !found.is_inline);
+            true
+        };
+        self.0.accel_encode(&mut Encoder::new(&mut Words::new(), note));
+        address.filter(|_| stays)
     }
 }
 
@@ -111,6 +129,11 @@ pub trait Unknown {
     /// Nothing is known of its shape.
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)> {
         None
+    }
+
+    /// Only a `Deref` of the user's could lead to an array.
+    fn accel_is_array(&self) -> bool {
+        false
     }
 
     /// It has no elements to keep mapped.

@@ -6,5 +6,6 @@ mod evaluation_order;
 mod macros;
 mod queued_inputs;
 mod reads_and_writes;
+mod structs;
 mod swaps;
 mod user_methods;

@@ -3,7 +3,7 @@
 use accel_runtime::offload;
 
 #[offload]
-struct NotAFunction;
+const NOT_A_FUNCTION: usize = 0;
 
 #[offload]
 async fn asynchronous() {}
@@ -343,19 +343,8 @@ fn openacc_paralel() {
     {}
 }
 
-struct Grid;
-impl Grid {
-    #[offload(routine)]
-    fn method(&self) {}
-}
-
 #[offload(routine)]
 unsafe fn unsafe_routine() {}
-
-#[offload(routine)]
-fn mutable_parameter(state: &mut u64) {
-    *state += 1;
-}
 
 #[offload(routine)]
 fn recursive(n: u32) -> u32 {
@@ -366,11 +355,6 @@ fn recursive(n: u32) -> u32 {
 fn directive_in_routine(a: &[f64]) {
     #[acc(parallel)]
     for _ in a {}
-}
-
-#[offload(routine)]
-fn return_in_closure(n: u32) -> u32 {
-    (0..n).map(|k| return k).sum()
 }
 
 // Valid: the routine has the error.

@@ -155,7 +155,7 @@ fn never_updated(a: &mut [f64], x: f64) {
 fn written_and_passed(a: &mut [f64]) {
     #[acc(parallel)]
     for i in 0..a.len() {
-        a[i] = a.iter().sum();
+        a[i] = { let b = a; b[0] };
     }
 }
 

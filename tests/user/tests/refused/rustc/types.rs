@@ -28,24 +28,6 @@ fn array_of_structs(a: &mut [Particle]) {
 }
 
 #[offload]
-fn nested_read(a: &mut [f64], b: &Vec<Vec<f64>>) {
-    #[acc(parallel)]
-    for i in 0..a.len() {
-        a[i] = b[i][0] + b.len() as f64;
-    }
-}
-
-#[offload]
-fn nested_written(a: &mut Vec<Vec<f64>>) {
-    #[acc(parallel)]
-    for i in 0..a.len() {
-        for j in 0..a.len() {
-            a[i][j] = 1.0;
-        }
-    }
-}
-
-#[offload]
 fn wrapper(a: &mut [f64], b: &std::mem::ManuallyDrop<Vec<f64>>) {
     #[acc(parallel)]
     for i in 0..a.len() {
@@ -517,6 +499,51 @@ mod own_iterators {
         for ((i, j), x) in a.indexed_iter_mut() {
             *x = (i + j) as f64;
         }
+    }
+}
+
+#[derive(PartialEq)]
+enum Mode {
+    Fast,
+}
+
+#[offload]
+fn computed_function(a: &mut [f64], fs: &[fn(f64) -> f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = fs[0](a[i]);
+    }
+}
+
+#[offload]
+fn dot(a: &mut [f64], b: &ndarray::Array2<f64>) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = b.row(i).dot(&b.row(0));
+    }
+}
+
+#[offload]
+fn push(a: &mut Vec<f64>) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a.push(i as f64);
+    }
+}
+
+#[offload]
+fn struct_literal(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        let _ = Particle { mass: a[i] };
+    }
+}
+
+#[offload]
+fn compared_enum(a: &mut [f64], mode: Mode) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = if mode == Mode::Fast { 1.0 } else { 2.0 };
     }
 }
 

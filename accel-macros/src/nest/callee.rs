@@ -1,0 +1,128 @@
+//! Takes the path of a call apart, and says which built-in function it is spelled like.
+
+use accel_compiler::ir::{Op, Spelling, Type};
+use accel_compiler::source::ComplexOp;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Expr, ExprPath, Ident};
+
+use crate::place::peel;
+use crate::tokens::{runtime, sibling_of};
+
+/// They have no siblings.
+const FOREIGN_TRAITS: [&str; 9] =
+    ["Float", "FloatConst", "Ord", "Default", "From", "Zero", "One", "NumCast", "FromPrimitive"];
+const FLOAT_CONSTANTS: [&str; 8] =
+    ["nan", "infinity", "neg_infinity", "neg_zero", "min_value", "max_value", "min_positive_value", "epsilon"];
+
+pub(super) struct Callee {
+    path: ExprPath,
+    pub(super) name: Ident,
+    /// What precedes the name, if that is a type or a trait.
+    pub(super) owner: Option<Owner>,
+    /// Whether generic arguments follow the name.
+    pub(super) has_generics: bool,
+}
+
+pub(super) enum Owner {
+    /// A type, or a trait of the user's.
+    Type(TokenStream),
+    /// A trait of std or of num-traits.
+    Trait(Ident),
+}
+
+/// What a built-in function does.
+pub(super) enum Builtin {
+    Op(Op),
+    Complex(ComplexOp),
+    /// It takes nothing, and its name says what it gives.
+    Made,
+    From,
+    /// The host evaluates it.
+    Constant,
+}
+
+/// A built-in function, with its path and that of one instance. An operation that a type has itself needs no path.
+pub(super) struct Meaning {
+    pub(super) builtin: Builtin,
+    pub(super) paths: Option<[TokenStream; 2]>,
+}
+
+impl Callee {
+    pub(super) fn of(function: &Expr) -> Option<Callee> {
+        let Expr::Path(path) = peel(function) else { return None };
+        let mut prefix = path.path.clone();
+        let last = prefix.segments.pop()?;
+        prefix.segments.pop_punct();
+        let before = prefix.segments.last().map(|segment| &segment.ident);
+        let is_type = |name: &Ident| {
+            let name = name.to_string();
+            name.starts_with(char::is_uppercase) || Type::named(&name).is_some() || name == "u128" || name == "i128"
+        };
+        let owner = match (&path.qself, before) {
+            (_, Some(before)) if FOREIGN_TRAITS.iter().any(|name| before == name) => Some(Owner::Trait(before.clone())),
+            (Some(qself), _) => Some(Owner::Type(qself.ty.to_token_stream())),
+            (_, before) => before.is_some_and(is_type).then(|| Owner::Type(prefix.to_token_stream())),
+        };
+        Some(Callee { path: path.clone(), name: last.ident, owner, has_generics: !last.arguments.is_none() })
+    }
+
+    /// The path of the function that describes it.
+    pub(super) fn sibling(&self) -> ExprPath {
+        let mut path = self.path.clone();
+        path.path.segments.last_mut().into_iter().for_each(|last| last.ident = sibling_of(&self.name));
+        path
+    }
+
+    /// Whether it has this name, and no prefix or else this one.
+    pub(super) fn is(&self, module: &str, name: &str) -> bool {
+        self.name == name && self.path.path.segments.iter().rev().nth(1).is_none_or(|before| before.ident == module)
+    }
+
+    /// The primitive type that it is called on.
+    pub(super) fn spelled_type(&self) -> Option<Type> {
+        if let Some(Owner::Type(ty)) = &self.owner { Type::named(&ty.to_string()) } else { None }
+    }
+
+    /// The built-in function that a call with so many arguments may be.
+    pub(super) fn meaning(&self, arguments: usize) -> Option<Meaning> {
+        let (runtime, name, text) = (runtime(), &self.name, self.name.to_string());
+        let (numbers, double) = (quote!(#runtime::num_traits), quote!(::core::primitive::f64));
+        let of_trait = |path: TokenStream| Some([quote!(#path::#name), quote!(<#double as #path>::#name)]);
+        let of_complex = Some([quote!(#runtime::Complex::#name), quote!(#runtime::Complex::<#double>::#name)]);
+        let only = |path: TokenStream| Some([path.clone(), path]);
+        let op = Op::named(&text).filter(|op| op.spelling() != Spelling::Operator && op.arity() == arguments);
+        let (builtin, paths) = match (op, &self.owner, text.as_str(), arguments) {
+            (Some(op), None, ..) if self.is("cmp", "min") || self.is("cmp", "max") => {
+                (Builtin::Op(op), only(quote!(::core::cmp::#name)))
+            }
+            (_, None, ..) => return None,
+            (Some(op), Some(Owner::Type(_)), ..) => (Builtin::Op(op), None),
+            (Some(op), Some(Owner::Trait(owner)), ..) if owner == "Ord" => {
+                (Builtin::Op(op), only(quote!(::core::cmp::Ord::#name)))
+            }
+            (Some(op), ..) => (Builtin::Op(op), of_trait(quote!(#numbers::Float))),
+            (.., "zero", 0) => (Builtin::Made, of_trait(quote!(#numbers::Zero))),
+            (.., "one", 0) => (Builtin::Made, of_trait(quote!(#numbers::One))),
+            (.., "default", 0) => (Builtin::Made, of_trait(quote!(::core::default::Default))),
+            (.., text, 0) if FLOAT_CONSTANTS.contains(&text) => (Builtin::Made, of_trait(quote!(#numbers::Float))),
+            (.., "from", 1) => (
+                Builtin::From,
+                Some([quote!(::core::convert::From::from), quote!(<#double as ::core::convert::From<#double>>::from)]),
+            ),
+            (.., "from_bits", 1) if self.spelled_type() == Some(Type::F32) => {
+                (Builtin::Op(Op::F32FromBits), only(quote!(<::core::primitive::f32>::from_bits)))
+            }
+            (.., "from_bits", 1) => (Builtin::Op(Op::F64FromBits), only(quote!(<#double>::from_bits))),
+            (.., "new", 2) => (Builtin::Complex(ComplexOp::New), of_complex),
+            (.., "from_polar", 2) => (Builtin::Complex(ComplexOp::FromPolar), of_complex),
+            (.., "cis", 1) => (Builtin::Complex(ComplexOp::Cis), of_complex),
+            (.., "i", 0) => (Builtin::Constant, of_complex),
+            (.., text, 0) if text.starts_with(char::is_uppercase) => {
+                (Builtin::Constant, of_trait(quote!(#numbers::FloatConst)))
+            }
+            _ => return None,
+        };
+        Some(Meaning { builtin, paths })
+    }
+}

@@ -1,0 +1,144 @@
+//! Lowers closures, and the arguments of calls, which may be functions.
+
+use accel_compiler::ir::Op;
+use accel_compiler::source::{Closure, Expr as Tree, Hole};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprClosure, Result};
+
+use super::callee::{Callee, Owner};
+use super::lower::{Lowerer, Pass, refuse};
+use super::places::Usage;
+use crate::place::{Place, peel, peel_mut};
+use crate::tokens::{hidden, probes, sibling_of, spelling};
+
+/// How many parameters the function has that a built-in method takes at a position.
+pub(super) fn parameters_of_argument(method: &str, arguments: usize, position: usize) -> Option<usize> {
+    match (method, arguments, position) {
+        ("unwrap_or_else" | "or_else" | "then", 1, 0) | ("map_or_else", 2, 0) => Some(0),
+        ("fold" | "zip_mut_with", 2, 1) | ("reduce", 1, 0) => Some(2),
+        ("map_or" | "map_or_else", 2, 1) => Some(1),
+        (_, 1, 0) => {
+            let unary = "map filter filter_map flat_map take_while for_each any all position find and_then is_some_and \
+                is_none_or mapv_inplace map_inplace from_fn";
+            unary.split_whitespace().any(|name| name == method).then_some(1)
+        }
+        _ => None,
+    }
+}
+
+/// Spells a function as a closure that calls it.
+pub(super) fn spell_as_closure(function: &mut Expr, parameters: usize) -> Result<()> {
+    let names = Vec::from_iter((0..parameters).map(|number| hidden(format_args!("operand{number}"))));
+    *function = syn::parse2(quote_spanned!(function.span()=> |#(#names),*| #function(#(#names),*)))?;
+    Ok(())
+}
+
+impl Lowerer<'_> {
+    pub(super) fn closure(&mut self, closure: &mut ExprClosure) -> Result<Tree> {
+        if let Some(word) = &closure.asyncness {
+            return refuse(word, "a nest cannot contain an `async` closure");
+        }
+        let (first_local, label, moves) = (self.names.declared, self.label(), closure.capture.is_some());
+        let outer = (
+            std::mem::take(&mut self.targets),
+            self.function.replace(label),
+            std::mem::take(&mut self.header_loops),
+            self.is_moving,
+        );
+        self.is_moving |= moves;
+        let (mut prelude, free) = (TokenStream::new(), self.probes.enter_closure());
+        let (parameters, body) = self.scoped(|this| {
+            let parameters = closure
+                .inputs
+                .iter_mut()
+                .map(|pattern| this.parameter(pattern, &mut prelude))
+                .collect::<Result<_>>()?;
+            Ok((parameters, Tree::scope(label, this.expr(&mut closure.body)?)))
+        })?;
+        (self.targets, self.function, self.header_loops, self.is_moving) = outer;
+        self.probes.leave_closure(free);
+        if let (Pass::Typed, body) = (self.pass, &mut closure.body) {
+            // rustc borrow-checks a closure even where it is never made.
+            **body = Expr::Verbatim(quote!({ loop {}; #prelude (#body) }));
+        }
+        Ok(Tree::Closure(Closure { parameters, body, first_local, moves }.into()))
+    }
+
+    /// Whether `expr` is a path that names no variable.
+    pub(super) fn is_item(&mut self, expr: &Expr) -> bool {
+        let outside = self.names.outside;
+        let is_variable =
+            |name: String| name.starts_with("__accel_") || outside.may_be_local(&name) || outside.may_be_hidden(&name);
+        matches!(peel(expr), Expr::Path(_))
+            && self.names.outer_place(expr).is_some_and(|it| !it.root_name().is_some_and(is_variable))
+    }
+
+    /// An argument of a routine or a method. If it is a function, it may be known to have so many `parameters`.
+    pub(super) fn argument(&mut self, argument: &mut Expr, parameters: Option<usize>) -> Result<Tree> {
+        let argument = peel_mut(argument);
+        if let Some(callee) = self.is_item(argument).then(|| Callee::of(argument)).flatten() {
+            let of_op = Op::named(&callee.name.to_string()).filter(|_| callee.owner.is_some()).map(Op::arity);
+            if let Some(parameters) = parameters.or(of_op) {
+                return spell_as_closure(argument, parameters).and_then(|()| self.expr(argument));
+            }
+            if !callee.name.to_string().starts_with(char::is_uppercase) {
+                return Ok(self.function_or_constant(argument, callee));
+            }
+        }
+        // Only a variable or a field can be a mutable reference that the call borrows anew.
+        let may_lend = Place::new(argument).is_some() && !matches!(argument, Expr::Unary(_));
+        let tree = self.used(argument, if may_lend { Usage::MayChange } else { Usage::Shared })?;
+        self.pass_on(&tree);
+        Ok(tree)
+    }
+
+    /// A name in lower case is most likely a routine's. Only rustc knows.
+    fn function_or_constant(&mut self, path: &mut Expr, callee: Callee) -> Tree {
+        let (probes, probe, site) = (probes(), self.probe(), self.site(path, || spelling(path)));
+        let (constant, span) = (self.function_input(path, probe.clone()), path.span());
+        let tied = match (&callee.owner, callee.has_generics) {
+            (Some(Owner::Type(_) | Owner::Trait(_)), _) => {
+                let (sibling, name) = (callee.sibling(), sibling_of(&callee.name));
+                quote!({
+                    #[allow(non_upper_case_globals)]
+                    trait Absent { const #name: #probes::Unmarked<()> = #probes::Unmarked(::core::marker::PhantomData); }
+                    impl<T: ?::core::marker::Sized> Absent for T {}
+                    #probes::associated(#probe, #path, #sibling)
+                })
+            }
+            (None, true) => quote_spanned!(span=> #path::offload_routine(#probe, #path)),
+            // The inner `use` hides the outer one only if the function has a companion.
+            (None, false) => quote!({
+                use #probes::NoRoutine as __AccelCompanion;
+                { use #path as __AccelCompanion; __AccelCompanion::offload_routine(#probe, #path) }
+            }),
+        };
+        if self.pass == Pass::Typed {
+            *path = Expr::Verbatim(tied);
+        }
+        Tree::Function(self.question(quote_spanned!(span=> #probe.passed()), Hole::Unknown), site, constant.into())
+    }
+
+    /// Ties a new probe to each argument, so that a proof can make the call again.
+    pub(super) fn tie_arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e mut Expr>) -> Vec<TokenStream> {
+        let probes = probes();
+        let tie = |argument: &mut Expr| {
+            let probe = if matches!(peel(argument), Expr::Closure(_)) && self.pass == Pass::Typed {
+                // As the argument of `tie`, a closure would not learn the types of its parameters.
+                let (probe, label) =
+                    (self.probe(), syn::Lifetime::new("'__accel_closure", proc_macro2::Span::mixed_site()));
+                *argument =
+                    Expr::Verbatim(quote!(#label: { if false { break #label #probes::any(#probe) } #argument }));
+                probe
+            } else {
+                self.tied(argument)
+            };
+            // The type that a call expects must not reach the probe.
+            let value = hidden("value");
+            quote!({ let #value = #probes::any(#probe); #value })
+        };
+        arguments.into_iter().map(tie).collect()
+    }
+}

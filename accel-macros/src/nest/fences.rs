@@ -1,0 +1,190 @@
+//! Writes the proofs of what calls mean. The runtime's `probe::methods` says how they work.
+//!
+//! They follow the typed copy, and all calls of one name share their traits.
+
+use std::collections::BTreeMap;
+
+use accel_compiler::source::Receiver;
+use accel_compiler::source::builtin::{Family, families};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{AngleBracketedGenericArguments, Ident};
+
+use super::callee::{Builtin, Callee, Meaning};
+use super::spans::{relocated, respanned};
+use crate::tokens::{hidden, probes, sibling_of};
+
+/// Enough for `&mut Box<Present<Vec<_>>>`, whose next layer is a slice.
+const LAYERS: usize = 4;
+/// As many receivers as the runtime lists before the one that has a method.
+const EARLIER_RECEIVERS: usize = 6;
+
+/// The probes of one call.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    /// Has its receiver or its function, and its result.
+    pub(super) probe: &'a TokenStream,
+    /// Is tied here to what the call means.
+    pub(super) found: &'a TokenStream,
+    /// A value of each argument's type.
+    pub(super) arguments: &'a [TokenStream],
+}
+
+/// What else is known of a method call.
+pub(super) struct Method<'a> {
+    pub(super) name: &'a Ident,
+    pub(super) turbofish: Option<&'a AngleBracketedGenericArguments>,
+    /// Whether the host follows any `Deref` from the receiver to an array.
+    pub(super) is_of_source: bool,
+    /// Whether the method is proved otherwise to be the one beside its sibling.
+    pub(super) is_own: bool,
+}
+
+/// Calls that need the same traits in scope.
+struct Group {
+    traits: TokenStream,
+    calls: TokenStream,
+}
+
+#[derive(Default)]
+pub(super) struct Fences {
+    /// These look for siblings, and so come first.
+    searches: BTreeMap<String, Group>,
+    fences: BTreeMap<String, Group>,
+}
+
+fn add(groups: &mut BTreeMap<String, Group>, key: String, traits: impl FnOnce() -> TokenStream, call: TokenStream) {
+    groups
+        .entry(key)
+        .or_insert_with(|| Group { traits: traits(), calls: TokenStream::new() })
+        .calls
+        .extend(quote!({ #call }));
+}
+
+fn anything(count: usize) -> Vec<TokenStream> {
+    vec![quote!(_: impl ::core::marker::Sized); count]
+}
+
+/// The steps of the runtime's search through the families that have a method.
+fn search(name: &str, arguments: usize, is_path: bool) -> TokenStream {
+    let (probes, mut families) = (probes(), families(name, arguments));
+    // These apply to the receiver as it is, and so come before any that is reached through a reference.
+    families.sort_by_key(|(family, _)| !matches!(family, Family::Ordered | Family::Iterator));
+    let step = |(family, receiver): (Family, Receiver)| {
+        let (method, is_first) = match (family, receiver) {
+            (Family::Float, _) => ("float", false),
+            (Family::Primitive, _) => ("primitive", false),
+            (Family::Complex, _) => ("complex", false),
+            _ if is_path => return None,
+            (Family::Ordered, _) => ("ordered", true),
+            (Family::Option, _) => ("option", false),
+            (Family::Range, _) => ("range", false),
+            (Family::Slice, Receiver::Value) => ("fixed", false),
+            (Family::Slice | Family::Ndarray, _) => ("array", true),
+            (Family::Iterator, Receiver::Value) => ("iterator", true),
+            (Family::Iterator, _) => ("borrowed_iterator", false),
+            (Family::IntoIterator, _) => ("iterable", true),
+            (Family::Clone, _) => ("cloneable", false),
+            (Family::Any, _) => ("sized", true),
+        };
+        let (method, taken) = (
+            format_ident!("{method}"),
+            format_ident!("{}", if is_first { "First".to_owned() } else { format!("{receiver:?}") }),
+        );
+        Some(quote!(.#method(#probes::#taken)))
+    };
+    let mut steps = Vec::from_iter(families.into_iter().filter_map(step));
+    steps.dedup_by_key(|step| step.to_string());
+    quote!(#(#steps)*)
+}
+
+impl Fences {
+    pub(super) fn path(&mut self, callee: &Callee, meaning: Option<&Meaning>, call: Call, path: TokenStream) {
+        let (probes, Call { probe, found, arguments }, name) = (probes(), call, &callee.name);
+        let (sibling, mut parameters) = (sibling_of(name), anything(arguments.len()));
+        let built_in = match meaning {
+            Some(Meaning { paths: Some([meant, example]), .. }) => {
+                quote_spanned!(name.span()=> .meant(#probe, #meant, #example))
+            }
+            Some(Meaning { builtin: Builtin::Op(_), .. }) => {
+                parameters[0] = quote!(_: Self);
+                search(&name.to_string(), arguments.len() - 1, true)
+            }
+            _ => TokenStream::new(),
+        };
+        let traits = || {
+            quote! {
+                trait Absent: ::core::marker::Sized { fn #sibling(#(#parameters),*) -> #probes::Unmarked<Self> { loop {} } }
+                impl<T> Absent for T {}
+            }
+        };
+        let proof = quote!(#probes::tie(#found, #path(#(#arguments),*).search_path(#probe) #built_in.conclude()););
+        add(&mut self.searches, format!("::{name}/{}", arguments.len()), traits, relocated(proof, name.span()));
+    }
+
+    pub(super) fn method(&mut self, method: Method, call: Call) {
+        let (probes, Method { name, turbofish, .. }, Call { probe, found, arguments }) = (probes(), &method, call);
+        let (text, sibling, base, parameters) =
+            (name.to_string(), sibling_of(name), hidden("base"), anything(arguments.len()));
+        let (key, families) = (format!("{text}/{}", arguments.len()), families(&text, arguments.len()));
+        // A built-in method's generics follow from its arguments and its result.
+        let turbofish = turbofish.filter(|_| families.is_empty() && !method.is_of_source);
+        let steps =
+            if method.is_of_source { quote!(.source(#probes::First)) } else { search(&text, arguments.len(), false) };
+        let absent = || {
+            quote! {
+                trait Absent { fn #sibling(&mut self, #(#parameters),*) -> #probes::Unmarked<Self> { loop {} } }
+                impl<T: ?::core::marker::Sized> Absent for T {}
+            }
+        };
+        let proof = quote! {
+            let #base = #probe.layer().accel_referent().accel_referent();
+            #probes::tie(#found, (*#base.unique()).#sibling #turbofish(#(#arguments),*).search(#probe, #base) #steps.conclude());
+        };
+        add(&mut self.searches, key.clone(), absent, relocated(proof, name.span()));
+
+        let fence = || {
+            quote! {
+                trait ConflictsWithAnotherMethod: ::core::marker::Sized {
+                    fn #name(self, #(#parameters),*) -> #probes::Fenced { #probes::Fenced }
+                    fn #sibling(self, #(#parameters),*) -> #probes::Fenced { #probes::Fenced }
+                }
+                impl<T> ConflictsWithAnotherMethod for T {}
+            }
+        };
+        let (span, arguments) = (name.span(), quote_spanned!(name.span()=> (#(#arguments),*)));
+        let local = |variable: &str| Ident::new(&hidden(variable).to_string(), Span::mixed_site().located_at(span));
+        let [before, at, output, layer, given] = ["before", "at", "output", "layer", "given"].map(local);
+        let probes_here = respanned(probes.clone(), span);
+        let earlier =
+            (0..EARLIER_RECEIVERS).map(syn::Index::from).map(|position| quote!(#before.#position.#name #arguments));
+        let mut proof = quote_spanned! {span=>
+            let (#before, #at, #output, #layer) = #probes_here::receivers(#probe, #found);
+            #probes_here::fenced((#(#earlier),*));
+        };
+        if !method.is_own {
+            proof.extend(quote_spanned! {span=>
+                let #given = #at.#name #turbofish #arguments;
+                #probes::tie(#output, #given);
+                #probes::again(#found, #probes::after(#given, #at).#sibling #turbofish #arguments);
+            });
+        }
+        let has_arrays = |(family, receiver): &(Family, Receiver)| {
+            matches!(family, Family::Slice | Family::Ndarray) && *receiver != Receiver::Value
+        };
+        if method.is_of_source || families.iter().any(has_arrays) {
+            let calls = quote_spanned! {span=>
+                #layer.accel_tried((#layer.accel_owned().#name #arguments, #layer.shared().#name #arguments, #layer.unique().#name #arguments));
+            };
+            let inner = std::iter::repeat_n(quote!(let #layer = #layer.accel_inner(); #calls), LAYERS - 1);
+            proof.extend(quote!(#calls #(#inner)*));
+        }
+        add(&mut self.fences, key, fence, proof);
+    }
+
+    pub(super) fn into_proofs(self) -> TokenStream {
+        let groups = self.searches.into_values().chain(self.fences.into_values());
+        // The methods may be `unsafe` ones.
+        groups.flat_map(|Group { traits, calls }| quote!(unsafe { #traits #calls })).collect()
+    }
+}

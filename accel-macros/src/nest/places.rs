@@ -1,0 +1,218 @@
+//! Lowers variables, fields, elements and dereferences.
+
+use accel_compiler::source::{Access, Borrowed, Change, Expr as Tree, Hole};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Expr, ExprIndex, Member, Result, UnOp};
+
+use super::constants::mentions;
+use super::expr::unsupported;
+use super::inputs::Reach;
+use super::lower::{Lowerer, Mode, Pass, refuse};
+use super::spans::{borrowed, ends, relocated};
+use crate::place::{Place, peel, peel_mut, plain_name};
+use crate::tokens::{RECEIVER, hidden, probes, runtime, spelling};
+
+/// What is done with a place.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Usage {
+    /// It is copied or moved.
+    Value,
+    /// It is borrowed, and only read.
+    Shared,
+    /// It goes to a method or a routine, which only rustc knows to read it or to change it.
+    MayChange,
+    /// Its elements are changed.
+    Mutated,
+    /// It follows `&mut`.
+    Lent,
+    /// It is the left side of an assignment.
+    Assigned,
+}
+
+pub(super) fn field_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => plain_name(name),
+        Member::Unnamed(position) => position.index.to_string(),
+    }
+}
+
+/// Whether `expr` is a field of a method's receiver.
+pub(crate) fn is_own_field(expr: &Expr) -> bool {
+    Place::new(expr)
+        .is_some_and(|it| it.has_fields() && it.root_name().is_some_and(|root| root == "self" || root == RECEIVER))
+}
+
+/// `base[index]`, but if `base` is a `Vec`, with no reference to its other elements. The base must be a plain place.
+pub(crate) fn directly(ExprIndex { expr: base, index, .. }: &ExprIndex, is_written: bool) -> Expr {
+    let (runtime, position, mutable) = (runtime(), hidden("position"), is_written.then(|| quote!(mut)));
+    let element = quote_spanned!(ends(base).0=> #runtime::Direct(&#mutable #base).accel_indexed()[#position]);
+    Expr::Verbatim(
+        quote!((*{ #[allow(unused_imports)] use #runtime::NoVec as _; let #position = #index; &#mutable #element })),
+    )
+}
+
+/// The element that a chain of fields starts at.
+fn element_under(expr: &mut Expr) -> Option<&mut Expr> {
+    match peel_mut(expr) {
+        Expr::Field(field) => element_under(&mut field.base),
+        other => matches!(other, Expr::Index(_)).then_some(other),
+    }
+}
+
+impl Lowerer<'_> {
+    /// Lowers `expr`, which may be a place.
+    pub(super) fn used(&mut self, expr: &mut Expr, usage: Usage) -> Result<Tree> {
+        match peel(expr) {
+            Expr::Path(_)
+            | Expr::Field(_)
+            | Expr::Index(_)
+            | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => {
+                self.within_limits(peel_mut(expr), |this, expr| this.place(expr, usage))
+            }
+            _ if usage != Usage::Assigned => self.expr(expr),
+            _ => match peel_mut(expr) {
+                Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
+                    elems.iter_mut().map(|part| self.used(part, usage)).collect::<Result<_>>().map(Tree::Tuple)
+                }
+                other => refuse(other, "a nest can change only variables, elements and fields: give this a `let`"),
+            },
+        }
+    }
+
+    /// `expr` as an input of its own, and not as a part of another.
+    pub(super) fn input_place(&mut self, expr: &Expr) -> Option<Place> {
+        let place = self.names.outer_place(expr)?;
+        (self.wholes.is_empty() || !place.bases().any(|base| self.wholes.contains(&base.name))).then_some(place)
+    }
+
+    pub(super) fn place(&mut self, expr: &mut Expr, usage: Usage) -> Result<Tree> {
+        if let Some(none) = self.none(expr) {
+            return Ok(none);
+        }
+        if let Some(place) =
+            if usage == Usage::Assigned { self.names.outer_place(expr) } else { self.input_place(expr) }
+        {
+            return self.whole(&place, expr, usage);
+        }
+        match expr {
+            Expr::Path(path) => match path.path.get_ident().and_then(|name| self.names.resolve(name)) {
+                Some(local) => Ok(Tree::Local(local.id)),
+                None => unsupported(expr),
+            },
+            Expr::Unary(star) => {
+                let (probes, pointer) = (probes(), self.base(&mut star.expr, usage)?);
+                let reference = borrowed(&star.expr);
+                self.typed(expr, |_| quote!(#probes::followed(#reference).0));
+                Ok(Tree::Deref(pointer.into()))
+            }
+            Expr::Field(_) => self.fields(expr, usage),
+            _ => self.element(expr, usage, false),
+        }
+    }
+
+    /// Lowers what a field is taken from, or what is dereferenced.
+    fn base(&mut self, base: &mut Expr, usage: Usage) -> Result<Tree> {
+        // An input that holds other inputs is borrowed as a whole, and its type says what can be written.
+        let usage = match usage {
+            _ if self.names.outer_place(base).is_none() => usage.min(Usage::Lent),
+            Usage::Value | Usage::Shared => Usage::Shared,
+            _ => Usage::MayChange,
+        };
+        self.used(base, usage)
+    }
+
+    /// The host reaches the fields of an input's element without a reference to the others, unless a method follows.
+    fn fields(&mut self, expr: &mut Expr, usage: Usage) -> Result<Tree> {
+        let array = element_under(expr)
+            .and_then(|it| if let Expr::Index(access) = it { self.input_place(&access.expr) } else { None });
+        let is_projected = array.is_some() && usage != Usage::MayChange && self.mode == Mode::Parallel;
+        let tree = self.field(expr, usage, is_projected)?;
+        let is_changed = matches!(tree.root(), Tree::Input(id) if self.inputs[*id].change != Change::None);
+        if let (Pass::Host, true, Some(element)) = (self.pass, is_projected && is_changed, element_under(expr)) {
+            let (address, position) = (hidden("address"), hidden("position"));
+            let Expr::Index(ExprIndex { expr: view, index, .. }) =
+                std::mem::replace(element, Expr::Verbatim(quote!((*#address))))
+            else {
+                unreachable!("it is an element")
+            };
+            let (mutable, method) = if usage >= Usage::Mutated {
+                (quote!(mut), quote!(accel_address_mut))
+            } else {
+                (quote!(), quote!(accel_address))
+            };
+            let start =
+                quote!(let #position = #index; let #address = (&#mutable #view.accel_raw()[#position]).#method(););
+            *expr = Expr::Verbatim(quote!((*{ #start unsafe { &#mutable #expr } })));
+        }
+        Ok(tree)
+    }
+
+    fn field(&mut self, expr: &mut Expr, usage: Usage, is_projected: bool) -> Result<Tree> {
+        let base = match peel_mut(expr) {
+            Expr::Field(field) => field,
+            element => return self.element(element, usage, is_projected),
+        };
+        let (probes, probe, name) = (probes(), self.probe(), field_name(&base.member));
+        let tree = match is_projected {
+            true => self.within_limits(&mut base.base, |this, base| this.field(base, usage, true))?,
+            false => self.base(&mut base.base, usage)?,
+        };
+        self.typed(&mut base.base, |base| {
+            let reference = borrowed(base);
+            quote!(#probes::base(#probe, #reference).0)
+        });
+        Ok(Tree::Field(tree.into(), name, self.question(quote!(#probe.base()), Hole::Unknown)))
+    }
+
+    fn element(&mut self, expr: &mut Expr, usage: Usage, is_projected: bool) -> Result<Tree> {
+        let Expr::Index(access) = expr else { unreachable!("the caller matched an index") };
+        let (site, span) = (self.site(access, || spelling(&access.expr)), access.bracket_token.span.join());
+        let (is_written, is_known) = (usage >= Usage::Mutated, usage != Usage::MayChange);
+        let usage = if is_written { Usage::Mutated } else { usage.max(Usage::Shared) };
+        let (outer, input) = (self.names.outer_place(&access.expr), self.input_place(&access.expr));
+        let is_own = self.routine.is_some_and(|routine| routine.is_direct) && is_own_field(&access.expr);
+        let is_direct = is_known && (is_own || outer.is_some() && input.is_none());
+        // Rust lets the index of a slice use the slice, but not that of a view.
+        let root = input.as_ref().and_then(|place| place.root.as_ref());
+        let is_index_first =
+            is_written && !is_projected && root.is_some_and(|root| mentions(access.index.to_token_stream(), root) > 0);
+
+        let base = match &input {
+            Some(array) => self.viewed(array, &mut access.expr, usage, Reach::Itself)?,
+            None => self.used(&mut access.expr, usage)?,
+        };
+        let (index, probe) = (self.expr(&mut access.index)?, self.probe());
+        let writer = match usage {
+            Usage::Mutated => quote!(#probe.writer()),
+            Usage::MayChange => quote!(#probe.any_writer()),
+            _ => runtime().into_iter().chain(quote!(::source::Hole::Unknown)).collect(),
+        };
+        let hole = Some(self.question(relocated(quote!(#probe.index(#writer)), span), Hole::Unknown));
+        self.tie_pair([&mut access.expr, &mut access.index], &probe);
+        if let (Pass::Host, ExprIndex { expr: view, index, .. }) = (self.pass, &*access) {
+            let position = hidden("position");
+            if is_direct {
+                *expr = directly(access, is_written);
+            } else if is_index_first {
+                *expr = Expr::Verbatim(quote!((*{ let #position = #index; &mut #view[#position] })));
+            }
+        }
+        let borrowed = match (is_projected, is_direct || input.is_some()) {
+            (true, _) => Borrowed::Field,
+            (_, true) => Borrowed::Selected,
+            _ => Borrowed::Whole,
+        };
+        Ok(Tree::Index(Access { base, index, hole, borrowed, site }.into()))
+    }
+
+    /// Ties a probe to a place and to a value.
+    pub(super) fn tie_pair(&self, [place, value]: [&mut Expr; 2], probe: &TokenStream) {
+        let probes = probes();
+        self.typed(place, |place| {
+            let reference = borrowed(&quote_spanned!(ends(place).0=> (#place)));
+            quote!(#probes::first(#probe, #reference).0)
+        });
+        self.typed(value, |value| quote!(#probes::second(#probe, #value)));
+    }
+}

@@ -1,0 +1,211 @@
+//! Recognises the statements that fold terms into a variable or an element.
+
+use accel_compiler::ir::{Fold, Op};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::punctuated::Punctuated;
+use syn::{BinOp, Expr, ExprIf, Stmt, Token};
+
+use super::callee::{Builtin, Callee};
+use super::expr::{operator, truth};
+use crate::place::peel;
+use crate::tokens::spelling;
+
+/// Stands for an update in what the consumer of a chain is spelled out as. No user can write it.
+const FOLD: &str = "__accel_fold";
+const FOLDS: [Fold; 7] = [Fold::Sum, Fold::Product, Fold::Min, Fold::Max, Fold::And, Fold::Or, Fold::Xor];
+
+/// A statement that folds some terms into its target.
+pub(super) struct Update {
+    pub(super) target: Expr,
+    pub(super) fold: Option<Fold>,
+    pub(super) terms: Vec<Contribution>,
+    pub(super) by_comparison: bool,
+}
+
+pub(super) struct Contribution {
+    pub(super) expr: Expr,
+    pub(super) negated: bool,
+    /// Whether `&&` or `||` may skip it.
+    pub(super) is_speculative: bool,
+    pub(super) step: Step,
+}
+
+/// How one term is folded in.
+pub(super) enum Step {
+    /// By an operator, which may assign, and may have the target on its right.
+    Operator { token: BinOp, op: Op, assigns: bool, is_reversed: bool },
+    /// By a call, whose operands are left out. Its receiver may be a reference to the target.
+    Call { call: Box<Expr>, is_reversed: bool, reference: Option<Expr> },
+    /// The term has the target's type.
+    Replaces,
+    /// As `Iterator::sum` or `product` does, which takes references too.
+    Total(Fold),
+}
+
+/// The statement that folds an item of a chain into its total.
+pub(super) fn folding(fold: Fold, total: &dyn ToTokens, item: &dyn ToTokens) -> TokenStream {
+    let (name, position) =
+        (quote::format_ident!("{FOLD}"), FOLDS.iter().position(|known| *known == fold).expect("all are listed"));
+    quote!(#name!(#position, #total, #item))
+}
+
+/// The fold, and whether the second operand is negated.
+fn fold_of(op: Op) -> Option<(Fold, bool)> {
+    match op {
+        Op::Sub | Op::WrappingSub => Some((Fold::Sum, true)),
+        Op::WrappingAdd => Some((Fold::Sum, false)),
+        Op::WrappingMul => Some((Fold::Product, false)),
+        _ => Fold::of(op).map(|fold| (fold, false)),
+    }
+}
+
+fn is_same(a: &Expr, b: &Expr) -> bool {
+    spelling(peel(a)) == spelling(peel(b))
+}
+
+/// The built-in operation that a call is spelled like.
+fn operation(call: &Expr) -> Option<Op> {
+    match call {
+        Expr::MethodCall(call) => Op::named(&call.method.to_string())
+            .filter(|op| call.args.len() == 1 && op.spelling() != accel_compiler::ir::Spelling::Operator),
+        Expr::Call(call)
+            if call.args.len() == 2
+                && let Builtin::Op(op) = Callee::of(&call.func)?.meaning(2)?.builtin =>
+        {
+            Some(op)
+        }
+        _ => None,
+    }
+}
+
+/// Of a call or an operator, the receiver first.
+pub(super) fn operands(expr: &mut Expr) -> Vec<&mut Expr> {
+    match expr {
+        Expr::MethodCall(call) => std::iter::once(&mut *call.receiver).chain(&mut call.args).collect(),
+        Expr::Call(call) => call.args.iter_mut().collect(),
+        Expr::Binary(binary) => vec![&mut binary.left, &mut binary.right],
+        _ => Vec::new(),
+    }
+}
+
+impl Update {
+    pub(super) fn of(statement: &Expr) -> Option<Update> {
+        let single = |target: &Expr, (fold, negated): (Fold, bool), term: &Expr, step: Step| Update {
+            target: target.clone(),
+            fold: Some(fold),
+            terms: vec![Contribution { expr: term.clone(), negated, is_speculative: false, step }],
+            by_comparison: false,
+        };
+        match peel(statement) {
+            Expr::Macro(call) if call.mac.path.is_ident(FOLD) => {
+                let parts = call.mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?;
+                let fold = FOLDS[super::expr::literal_text(&parts[0])?.0.parse::<usize>().ok()?];
+                let step = if matches!(fold, Fold::And | Fold::Or) { Step::Replaces } else { Step::Total(fold) };
+                Some(single(&parts[1], (fold, false), &parts[2], step))
+            }
+            Expr::Binary(update) if let (op, true) = operator(&update.op)? => Some(single(
+                &update.left,
+                fold_of(op)?,
+                &update.right,
+                Step::Operator { token: update.op, op, assigns: true, is_reversed: false },
+            )),
+            Expr::Assign(assign) if let Some(truth) = truth(&assign.right) => Some(single(
+                &assign.left,
+                (if truth { Fold::Or } else { Fold::And }, false),
+                &assign.right,
+                Step::Replaces,
+            )),
+            Expr::Assign(assign) => Update::chain(&assign.left, &assign.right).filter(|update| update.fold.is_some()),
+            Expr::If(ExprIf { cond, then_branch, else_branch: None, .. }) => {
+                let ([Stmt::Expr(Expr::Assign(assign), _)], Expr::Binary(test)) =
+                    (then_branch.stmts.as_slice(), peel(cond))
+                else {
+                    return None;
+                };
+                let left_is_larger = match operator(&test.op)? {
+                    (Op::Gt | Op::Ge, _) => true,
+                    (Op::Lt | Op::Le, _) => false,
+                    _ => return None,
+                };
+                let is_compared = |new: &Expr, old: &Expr| is_same(new, &assign.right) && is_same(old, &assign.left);
+                let new_is_left = [true, false].into_iter().find(|left| {
+                    if *left { is_compared(&test.left, &test.right) } else { is_compared(&test.right, &test.left) }
+                })?;
+                let fold = if new_is_left == left_is_larger { Fold::Max } else { Fold::Min };
+                Some(Update {
+                    by_comparison: true,
+                    ..single(&assign.left, (fold, false), &assign.right, Step::Replaces)
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// `value` as the target with terms folded in on either side.
+    fn chain(target: &Expr, value: &Expr) -> Option<Update> {
+        let mut value = peel(value).clone();
+        if Update::is_target(target, &value) {
+            return Some(Update { target: target.clone(), fold: None, terms: Vec::new(), by_comparison: false });
+        }
+        let (op, is_lazy) = match &value {
+            Expr::Binary(binary) if matches!(binary.op, BinOp::And(_)) => (Op::And, true),
+            Expr::Binary(binary) if matches!(binary.op, BinOp::Or(_)) => (Op::Or, true),
+            Expr::Binary(binary) => (operator(&binary.op).filter(|(_, assigns)| !assigns)?.0, false),
+            call => (operation(call)?, false),
+        };
+        let (fold, negated) = fold_of(op)?;
+        let [mut left, right] =
+            [0, 1].map(|side| std::mem::replace(operands(&mut value).remove(side), Expr::PLACEHOLDER));
+        // In `*x = x.max(v)`, the method reads through the reference.
+        let is_through_reference = matches!((peel(target), &value), (Expr::Unary(reference), Expr::MethodCall(_)) if is_same(&reference.expr, &left));
+        let reference = is_through_reference.then(|| std::mem::replace(&mut left, target.clone()));
+        let step = |is_reversed: bool| match value {
+            _ if is_lazy => Step::Replaces,
+            Expr::Binary(binary) => Step::Operator { token: binary.op, op, assigns: false, is_reversed },
+            call => Step::Call { call: call.into(), is_reversed, reference },
+        };
+        let mut update = match Update::chain(target, &left) {
+            Some(mut update) => {
+                update.terms.push(Contribution { expr: right, negated, is_speculative: is_lazy, step: step(false) });
+                update
+            }
+            None => {
+                let mut update = Update::chain(target, &right).filter(|_| !negated)?;
+                update.terms.iter_mut().for_each(|term| term.is_speculative |= is_lazy);
+                update.terms.insert(0, Contribution { expr: left, negated, is_speculative: false, step: step(true) });
+                update
+            }
+        };
+        (*update.fold.get_or_insert(fold) == fold).then_some(update)
+    }
+
+    fn is_target(target: &Expr, value: &Expr) -> bool {
+        std::mem::discriminant(peel(target)) == std::mem::discriminant(value) && is_same(target, value)
+    }
+}
+
+impl Step {
+    /// The statement that makes this step with these operands.
+    pub(super) fn spelled(&self, total: &TokenStream, term: &TokenStream) -> TokenStream {
+        let ordered = |is_reversed: bool| if is_reversed { [term, total] } else { [total, term] };
+        match self {
+            Step::Operator { token, assigns: true, .. } => quote!(#total #token #term),
+            Step::Operator { token, is_reversed, .. } => {
+                let [left, right] = ordered(*is_reversed);
+                quote!(#total = #left #token #right)
+            }
+            Step::Call { call, is_reversed, .. } => {
+                let mut call = Expr::clone(call);
+                operands(&mut call)
+                    .into_iter()
+                    .zip(ordered(*is_reversed))
+                    .for_each(|(operand, it)| *operand = Expr::Verbatim(it.clone()));
+                quote!(#total = #call)
+            }
+            Step::Replaces => quote!(#total = #term),
+            Step::Total(Fold::Product) => quote!(#total = ::core::iter::Iterator::product(::core::iter::once(#term))),
+            Step::Total(_) => quote!(#total = ::core::iter::Iterator::sum(::core::iter::once(#term))),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Expands `#[offload(routine)]`. Each function stays as it is, beside an item that describes it.
+
+mod direct;
+mod foreign;
+mod free;
+mod methods;
+mod signature;
+
+use accel_compiler::ir::Type;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Block, Error, Ident, Item, Result, Signature, Stmt};
+
+use crate::directive;
+use crate::nest::{Lowered, Outside, OwnTrait, RoutineCode};
+use crate::tokens::RECEIVER;
+
+/// A function has no locals around it.
+struct Nothing;
+
+impl Outside for Nothing {
+    fn is_local(&self, _: &str) -> bool {
+        false
+    }
+
+    fn may_be_local(&self, _: &str) -> bool {
+        false
+    }
+
+    fn spelled_type(&self, _: &str) -> Option<Type> {
+        None
+    }
+}
+
+/// An error in one function leaves the others described, so that one mistake gives one error.
+pub(crate) fn expand(item: Item) -> TokenStream {
+    match item {
+        Item::Fn(function) if methods::is_associated(&function) => methods::expand_one(function),
+        Item::Fn(function) => free::expand(function),
+        Item::Impl(block) if foreign::is_known(&block) => foreign::expand(block),
+        Item::Impl(block) => methods::expand_impl(block),
+        Item::Trait(definition) => methods::expand_trait(definition),
+        other => {
+            let error = Error::new(Span::call_site(), "`#[offload(routine)]` goes on a function, an `impl` or a trait")
+                .into_compile_error();
+            quote!(#error #other)
+        }
+    }
+}
+
+/// The body of a function that returns the description of a routine. `signature` has no `impl Trait` parameters.
+///
+/// The routine's own `body` is made fit for the host path. If it has an error, it loses its directives.
+fn describe(signature: &Signature, body: &mut Block, own_trait: Option<&OwnTrait>) -> TokenStream {
+    let (written, is_direct) = (body.clone(), direct::applies_to(signature));
+    match lower(signature, written, own_trait, is_direct) {
+        Ok(description) => {
+            direct::rewrite(signature, body);
+            description
+        }
+        Err(error) => {
+            syn::visit_mut::VisitMut::visit_block_mut(&mut directive::Strip, body);
+            let error = error.into_compile_error();
+            quote!(#error ::core::unreachable!())
+        }
+    }
+}
+
+fn lower(signature: &Signature, mut body: Block, own_trait: Option<&OwnTrait>, is_direct: bool) -> Result<TokenStream> {
+    if let Some(word) = signature.asyncness {
+        return Err(Error::new(word.span, "a routine cannot be `async`"));
+    }
+    directive::refuse_all(&body, "a routine cannot contain directives: put them in the function that calls it")?;
+    let items: Vec<Stmt> = body.stmts.extract_if(.., |stmt| matches!(stmt, Stmt::Item(_))).collect();
+    if signature.receiver().is_some() {
+        body = syn::parse2(with_named_receiver(body.into_token_stream()))?;
+    }
+    let (name, parameters, output) =
+        (signature.ident.to_string(), signature::parameters(signature)?, signature::output(signature));
+    let description =
+        Lowered::routine(&RoutineCode { name, parameters, output, body, own_trait, is_direct }, &Nothing)?
+            .describe_routine();
+    Ok(quote!(#(#items)* #description))
+}
+
+/// The copy of a method is a closure, which can have no `self`.
+fn with_named_receiver(code: TokenStream) -> TokenStream {
+    let tokens = Vec::from_iter(code);
+    let is_path = |position: usize| matches!(tokens.get(position + 1), Some(TokenTree::Punct(mark)) if mark.as_char() == ':' && mark.spacing() == proc_macro2::Spacing::Joint);
+    let rename = |(position, token): (usize, &TokenTree)| match token {
+        TokenTree::Ident(word) if word == "self" && !is_path(position) => Ident::new(RECEIVER, word.span()).into(),
+        TokenTree::Group(group) => {
+            let mut renamed = proc_macro2::Group::new(group.delimiter(), with_named_receiver(group.stream()));
+            renamed.set_span(group.span());
+            renamed.into()
+        }
+        other => other.clone(),
+    };
+    tokens.iter().enumerate().map(rename).collect()
+}

@@ -1,0 +1,128 @@
+//! Indexes a slice or a `Vec` with a reference to what is selected alone.
+//!
+//! `Vec`'s own `index_mut` first borrows all the elements, of which other threads are using some.
+
+use std::ops::{
+    Bound, Index, IndexMut, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
+};
+use std::slice::SliceIndex;
+
+use super::strided::Strided;
+
+/// An index or a range.
+pub trait Selector<T>: Sized {
+    /// An element or a slice.
+    type Output: ?Sized;
+
+    /// `None` if it is out of range.
+    fn select(&self, all: *mut [T]) -> Option<*mut Self::Output>;
+
+    /// Panics if it is out of range.
+    fn select_in(self, elements: &Strided<T>) -> *mut Self::Output;
+}
+
+impl<T> Selector<T> for usize {
+    type Output = T;
+
+    #[inline(always)]
+    fn select(&self, all: *mut [T]) -> Option<*mut T> {
+        (*self < all.len()).then(|| all.cast::<T>().wrapping_add(*self))
+    }
+
+    #[inline(always)]
+    fn select_in(self, elements: &Strided<T>) -> *mut T {
+        elements.element(self)
+    }
+}
+
+#[inline(always)]
+fn part<T>(range: &impl RangeBounds<usize>, all: *mut [T]) -> Option<*mut [T]> {
+    let start = if let Bound::Included(start) = range.start_bound() { *start } else { 0 };
+    let end = match range.end_bound() {
+        Bound::Included(last) => last.checked_add(1)?,
+        Bound::Excluded(end) => *end,
+        Bound::Unbounded => all.len(),
+    };
+    (start <= end && end <= all.len())
+        .then(|| std::ptr::slice_from_raw_parts_mut(all.cast::<T>().wrapping_add(start), end - start))
+}
+
+macro_rules! ranges {
+    ($($range:ty),*) => {$(
+        impl<T> Selector<T> for $range {
+            type Output = [T];
+
+            #[inline(always)]
+            fn select(&self, all: *mut [T]) -> Option<*mut [T]> {
+                part(self, all)
+            }
+
+            #[inline(always)]
+            fn select_in(self, elements: &Strided<T>) -> *mut [T] {
+                part(&self, elements.run()).unwrap_or_else(|| elements.refuse(self))
+            }
+        }
+    )*};
+}
+
+ranges!(Range<usize>, RangeFrom<usize>, RangeTo<usize>, RangeInclusive<usize>, RangeToInclusive<usize>, RangeFull);
+
+/// A `Vec` whose indexing is the same, but for what it borrows.
+#[repr(transparent)]
+pub struct DirectVec<T>(Vec<T>);
+
+impl<T, I: Selector<T> + SliceIndex<[T], Output = <I as Selector<T>>::Output>> Index<I> for DirectVec<T> {
+    type Output = <I as Selector<T>>::Output;
+
+    #[inline(always)]
+    #[track_caller]
+    fn index(&self, index: I) -> &Self::Output {
+        let all = std::ptr::slice_from_raw_parts_mut(self.0.as_ptr().cast_mut(), self.0.len());
+        // SAFETY: these are elements of the `Vec`, which is borrowed.
+        if let Some(selected) = index.select(all) { unsafe { &*selected } } else { &self.0[index] }
+    }
+}
+
+impl<T, I: Selector<T> + SliceIndex<[T], Output = <I as Selector<T>>::Output>> IndexMut<I> for DirectVec<T> {
+    #[inline(always)]
+    #[track_caller]
+    fn index_mut(&mut self, index: I) -> &mut Self::Output {
+        let all = std::ptr::slice_from_raw_parts_mut(self.0.as_mut_ptr(), self.0.len());
+        // SAFETY: these are elements of the `Vec`, which is borrowed mutably.
+        if let Some(selected) = index.select(all) { unsafe { &mut *selected } } else { &mut self.0[index] }
+    }
+}
+
+/// A borrow of a field that is about to be indexed.
+pub struct Direct<R>(pub R);
+
+impl<'a, T> Direct<&'a Vec<T>> {
+    /// What to index.
+    #[inline(always)]
+    pub fn accel_indexed(self) -> &'a DirectVec<T> {
+        // SAFETY: it is transparent.
+        unsafe { &*std::ptr::from_ref(self.0).cast() }
+    }
+}
+
+impl<'a, T> Direct<&'a mut Vec<T>> {
+    /// What to index.
+    #[inline(always)]
+    pub fn accel_indexed(self) -> &'a mut DirectVec<T> {
+        // SAFETY: it is transparent.
+        unsafe { &mut *std::ptr::from_mut(self.0).cast() }
+    }
+}
+
+/// Gives [`Direct`] its method for any other field.
+pub trait NoVec<R> {
+    /// The field itself.
+    fn accel_indexed(self) -> R;
+}
+
+impl<R> NoVec<R> for Direct<R> {
+    #[inline(always)]
+    fn accel_indexed(self) -> R {
+        self.0
+    }
+}

@@ -1,0 +1,182 @@
+//! The elements of an array that all threads share, reached without a reference to any but one.
+
+use std::marker::PhantomData;
+
+use accel_compiler::ir::MAX_RANK;
+use ndarray::{Axis, Dimension, RawArrayViewMut, ShapeBuilder};
+
+use crate::launch;
+use crate::layout::Layout;
+
+/// `i`, `[i, j]` or `(i, j)`.
+#[diagnostic::on_unimplemented(
+    message = "a nest cannot index an array by `{Self}`",
+    note = "it takes a `usize`, or an array or a tuple of them"
+)]
+pub trait Indices: Copy {
+    /// One for each axis.
+    fn list(self) -> impl AsRef<[usize]>;
+}
+
+impl Indices for usize {
+    #[inline(always)]
+    fn list(self) -> impl AsRef<[usize]> {
+        [self]
+    }
+}
+
+macro_rules! indices {
+    ($($rank:literal: $tuple:ty;)*) => {$(
+        impl Indices for [usize; $rank] {
+            #[inline(always)]
+            fn list(self) -> impl AsRef<[usize]> {
+                self
+            }
+        }
+
+        impl Indices for $tuple {
+            #[inline(always)]
+            fn list(self) -> impl AsRef<[usize]> {
+                <[usize; $rank]>::from(self)
+            }
+        }
+    )*};
+}
+
+indices! {
+    1: (usize,);
+    2: (usize, usize);
+    3: (usize, usize, usize);
+    4: (usize, usize, usize, usize);
+    5: (usize, usize, usize, usize, usize);
+    6: (usize, usize, usize, usize, usize, usize);
+}
+
+/// An array that several threads index at once. The plan has proved that they never collide.
+pub struct Strided<T> {
+    address: usize,
+    rank: usize,
+    shape: [usize; MAX_RANK],
+    strides: [isize; MAX_RANK],
+    unchecked: bool,
+    location: &'static str,
+    name: &'static str,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T> Clone for Strided<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Strided<T> {}
+
+impl<T> Strided<T> {
+    #[inline]
+    pub(super) fn new(layout: &Layout, location: &'static str, name: &'static str) -> Self {
+        let strides = std::array::from_fn(|axis| layout.strides[axis] / size_of::<T>().max(1) as isize);
+        let (shape, rank) = (layout.extents, layout.shape().len());
+        Strided {
+            address: layout.address,
+            rank,
+            shape,
+            strides,
+            unchecked: false,
+            location,
+            name,
+            element: PhantomData,
+        }
+    }
+
+    /// Takes the flag that [`HostBody::run`](crate::host::HostBody::run) passed. As a constant, it lets the loop be vectorised.
+    #[inline(always)]
+    pub(super) fn assuming(self, unchecked: bool) -> Self {
+        Strided { unchecked, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn element(&self, index: impl Indices) -> *mut T {
+        let list = index.list();
+        let (list, mut offset, mut axis) = (list.as_ref(), 0, 0);
+        while axis < list.len() {
+            if !self.unchecked && list[axis] >= self.shape[axis] {
+                out_of_range(self.location, self.name, index, self.shape);
+            }
+            offset +=
+                list[axis] as isize * if self.unchecked && axis == list.len() - 1 { 1 } else { self.strides[axis] };
+            axis += 1;
+        }
+        // SAFETY: the index is in range, by the test above or by the plan.
+        unsafe { self.at(offset) }
+    }
+
+    /// # Safety
+    /// An element is that many from the first.
+    #[inline(always)]
+    unsafe fn at(&self, offset: isize) -> *mut T {
+        // SAFETY: as the caller promises.
+        unsafe { std::ptr::with_exposed_provenance_mut::<T>(self.address).offset(offset) }
+    }
+
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The elements of a slice.
+    #[inline(always)]
+    pub(super) fn run(&self) -> *mut [T] {
+        std::ptr::slice_from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(self.address), self.shape[0])
+    }
+
+    #[cold]
+    pub(super) fn refuse(&self, range: impl std::fmt::Debug) -> ! {
+        panic!("{}", launch::out_of_range(self.location, self.name, &[range], self.shape()))
+    }
+
+    pub(super) fn shape(&self) -> &[usize] {
+        &self.shape[..self.rank]
+    }
+
+    /// The same as ndarray has it.
+    pub(super) fn raw_view<D: Dimension>(&self) -> RawArrayViewMut<T, D> {
+        let (mut shape, mut strides, mut lowest) = (D::zeros(self.rank), D::zeros(self.rank), 0);
+        for axis in 0..self.rank {
+            let stride = if self.len() == 0 { 0 } else { self.strides[axis] };
+            (shape[axis], strides[axis]) = (self.shape[axis], stride.unsigned_abs());
+            lowest += stride.min(0) * (self.shape[axis] as isize - 1);
+        }
+        // SAFETY: these are the array's own elements, from the one with the lowest address on.
+        let mut view = unsafe { RawArrayViewMut::from_shape_ptr(shape.strides(strides), self.at(lowest)) };
+        (0..self.rank).filter(|axis| self.strides[*axis] < 0).for_each(|axis| view.invert_axis(Axis(axis)));
+        view
+    }
+
+    /// Whether its logical order is that of memory.
+    pub(super) fn is_contiguous(&self) -> bool {
+        let follows = |axis: usize| self.strides[axis] == self.shape[axis + 1..].iter().product::<usize>() as isize;
+        (0..self.rank).all(|axis| self.shape[axis] <= 1 || follows(axis))
+    }
+
+    /// # Safety
+    /// `position` is less than its length, and the flag is its own.
+    #[inline(always)]
+    pub(super) unsafe fn nth(&self, position: usize, is_contiguous: bool) -> *mut T {
+        let scattered = || {
+            let step = |(offset, rest): (isize, usize), axis: usize| {
+                (offset + (rest % self.shape[axis]) as isize * self.strides[axis], rest / self.shape[axis])
+            };
+            (0..self.rank).rev().fold((0, position), step).0
+        };
+        // SAFETY: each index is in range.
+        unsafe { self.at(if is_contiguous { position as isize } else { scattered() }) }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_range(location: &str, name: &str, index: impl Indices, shape: [usize; MAX_RANK]) -> ! {
+    let index = index.list();
+    panic!("{}", launch::out_of_range(location, name, index.as_ref(), &shape[..index.as_ref().len()]))
+}

@@ -1,0 +1,459 @@
+//! Proves which method a call means.
+//!
+//! Beside each marked method stands a *sibling*, which has its parameters and describes it in its result's type. If the
+//! receiver has none, its [family](accel_compiler::source::builtin::Family) may have the method built in. Either way a
+//! *fence*, which is a trait with that method on all types, must then be what rustc finds on each receiver that it tries
+//! first.
+
+use std::marker::PhantomData;
+
+use accel_compiler::source::{Describer, Hole, Receiver, Routine};
+use num_complex::Complex;
+use num_traits::Float;
+
+use super::names::{AnyRange, IsFunction};
+use super::numbers::Primitive;
+use super::{Pair, Probe, refuse_drop};
+use crate::arrays::AnyArray;
+use crate::support::layers::{Layer, never};
+
+/// How a method takes `self`.
+pub trait Taking {
+    /// The same as a value.
+    const RECEIVER: Receiver;
+}
+
+macro_rules! takings {
+    ($($(#[$doc:meta])* $name:ident => $receiver:ident,)*) => {$(
+        $(#[$doc])*
+        pub struct $name;
+
+        impl Taking for $name {
+            const RECEIVER: Receiver = Receiver::$receiver;
+        }
+    )*};
+}
+
+takings! {
+    /// `self`.
+    Value => Value,
+    /// `&self`.
+    Shared => Shared,
+    /// `&mut self`.
+    Unique => Unique,
+    /// No receiver is tried before the one that has the method.
+    First => Value,
+}
+
+/// What a sibling returns: `Self`, how that is taken, what the method [`Yields`], and the describer.
+pub struct Sibling<T: ?Sized, M, R, D>(PhantomData<(M, R, D, Layer<T>)>);
+
+/// The body of a sibling.
+pub fn sibling<T: ?Sized, M, R, D: Fn() -> Routine>(_describer: D) -> Sibling<T, M, R, D> {
+    Sibling(PhantomData)
+}
+
+/// The function that a closure without captures amounts to.
+pub(super) fn describer<D: Fn() -> Routine>() -> Describer {
+    const { assert!(size_of::<D>() == 0) };
+    // SAFETY: it has no bytes, and holds only probes.
+    || (unsafe { std::mem::zeroed::<D>() })()
+}
+
+/// The type of a method's result.
+pub struct Exactly<T>(PhantomData<T>);
+/// A result with `impl Trait`, which no other function can name.
+pub struct Unnamed;
+
+/// Ties a sibling's instance to the result of the call.
+pub trait Yields<T> {}
+
+impl<T> Yields<T> for Exactly<T> {}
+impl<T> Yields<T> for Unnamed {}
+
+/// What stands in for the sibling of a function of `T` that has none.
+pub struct Unmarked<T: ?Sized>(pub PhantomData<T>);
+
+/// The meaning of a method is still open, for the receiver `X` that is or refers to a `B`.
+pub struct Search<X: ?Sized, B: ?Sized>(PhantomData<(*const X, *const B)>);
+
+/// It is settled: the method is one of `B`, takes it as `M` says, and has this [`Meaning`].
+pub struct Found<B: ?Sized, M, D>(PhantomData<(*const B, M, D)>);
+
+impl<T: ?Sized, M, R, D> Sibling<T, M, R, D> {
+    /// A sibling settles the meaning. The call's probe has its receiver or its function, and its result.
+    pub fn search<X: ?Sized, O, B: ?Sized>(self, _call: Probe<Pair<X, O>>, _base: Layer<B>) -> Found<T, M, ByRoutine<D>>
+    where
+        R: Yields<O>,
+    {
+        never()
+    }
+
+    /// Likewise for a call by path.
+    pub fn search_path<F, O>(self, _call: Probe<Pair<F, O>>) -> Found<T, M, ByRoutine<D>>
+    where
+        R: Yields<O>,
+    {
+        never()
+    }
+}
+
+impl<T: ?Sized> Unmarked<T> {
+    /// Starts to look among the built-in methods.
+    pub fn search<X: ?Sized, O, B: ?Sized>(self, _call: Probe<Pair<X, O>>, _base: Layer<B>) -> Search<X, B> {
+        never()
+    }
+
+    /// Likewise for a call by path. Each built-in one that is not the type's own returns that type.
+    pub fn search_path<F, O>(self, _call: Probe<Pair<F, O>>) -> Search<T, T> {
+        never()
+    }
+}
+
+/// What a method is.
+pub trait Meaning<X: ?Sized, W, O> {
+    /// The receiver on which the method and its sibling must both be inherent, or come from a bound.
+    type At;
+    /// What the method gives there.
+    type Output;
+    /// The receiver whose layers must have no rival.
+    type Swept: ?Sized;
+}
+
+/// A routine, with its describer.
+pub struct ByRoutine<D>(PhantomData<D>);
+/// A built-in method.
+pub struct BuiltIn;
+/// A built-in method of an array, which may lie behind any number of `Deref`s.
+pub struct OfArray;
+
+impl<X: ?Sized, W, O, D> Meaning<X, W, O> for ByRoutine<D> {
+    type At = W;
+    type Output = O;
+    type Swept = ();
+}
+
+impl<X: ?Sized, W, O> Meaning<X, W, O> for BuiltIn {
+    type At = Pad;
+    type Output = Fenced;
+    type Swept = ();
+}
+
+impl<X: ?Sized, W, O> Meaning<X, W, O> for OfArray {
+    type At = Pad;
+    type Output = Fenced;
+    type Swept = X;
+}
+
+macro_rules! families {
+    ($($(#[$doc:meta])* $family:ident [$($generics:tt)*] $receiver:ty, $base:ty => $meaning:ty;)*) => {
+        $(impl<$($generics)*> Search<$receiver, $base> {
+            $(#[$doc])*
+            pub fn $family<M>(self, _taken: M) -> Found<$base, M, $meaning> {
+                never()
+            }
+        })*
+
+        /// Passes a search on, if it is settled or its receiver is of another family.
+        #[expect(missing_docs, reason = "`Search` documents them")]
+        pub trait OtherFamily: Sized {
+            $(fn $family<M>(self, _taken: M) -> Self { self })*
+        }
+    };
+}
+
+families! {
+    /// `f32`, `f64` and `T: Float`.
+    float [X: ?Sized, B: Float] X, B => BuiltIn;
+    /// A concrete number.
+    primitive [X: ?Sized, B: Primitive] X, B => BuiltIn;
+    /// What has `Ord`, even if it is a reference.
+    ordered [X: Ord, B: ?Sized] X, B => BuiltIn;
+    /// `Complex`.
+    complex [X: ?Sized, T] X, Complex<T> => BuiltIn;
+    /// `Option`.
+    option [X: ?Sized, T] X, Option<T> => BuiltIn;
+    /// A range.
+    range [X: ?Sized, B: AnyRange] X, B => BuiltIn;
+    /// A fixed array, for a method that takes it by value.
+    fixed [X: ?Sized, T, const N: usize] X, [T; N] => BuiltIn;
+    /// A slice, a `Vec` or an ndarray array.
+    array [X: ?Sized, B: AnyArray + ?Sized] X, B => OfArray;
+    /// What leads to an array by any `Deref`. The host follows that for the header of a loop.
+    source [X: ?Sized, B: ?Sized] X, B => OfArray;
+    /// An iterator that is taken by value.
+    iterator [X: Iterator, B: ?Sized] X, B => BuiltIn;
+    /// An iterator that is borrowed.
+    borrowed_iterator [X: ?Sized, B: Iterator] X, B => BuiltIn;
+    /// What a `for` takes.
+    iterable [X: IntoIterator, B: ?Sized] X, B => BuiltIn;
+    /// What has `Clone`.
+    cloneable [X: ?Sized, B: Clone] X, B => BuiltIn;
+    /// Any value.
+    sized [X, B: ?Sized] X, B => BuiltIn;
+}
+
+impl<X: ?Sized, B: ?Sized> OtherFamily for Search<X, B> {}
+impl<B: ?Sized, M, D> OtherFamily for Found<B, M, D> {}
+
+/// No type has this trait: it only carries the message.
+#[diagnostic::on_unimplemented(
+    message = "a nest cannot call this function of `{Self}`",
+    label = "neither built in nor marked",
+    note = "put `#[offload(routine)]` on its `impl`, or call it before the loop",
+    note = "a trait's method needs a bound, or a path as in `Shape::area(&x)`; behind a `Box`, write `(*x).area()`"
+)]
+pub trait HasMarkedMethod {}
+
+impl<X: ?Sized, B: ?Sized> Search<X, B> {
+    /// Never compiles, and so shows the message of [`HasMarkedMethod`].
+    pub fn conclude(self) -> Found<B, First, BuiltIn>
+    where
+        B: HasMarkedMethod,
+    {
+        never()
+    }
+
+    /// A path without a sibling must be the `meant` function, which then returns the type that it is called on.
+    pub fn meant<F: IsFunction<G>, G, H>(
+        self,
+        _call: Probe<Pair<F, B>>,
+        _meant: G,
+        _example: H,
+    ) -> Found<B, First, BuiltIn>
+    where
+        B: Sized,
+    {
+        never()
+    }
+}
+
+impl<B: ?Sized, M, D> Found<B, M, D> {
+    /// Ends the search.
+    pub fn conclude(self) -> Self {
+        self
+    }
+
+    /// A path with a sibling may be any function. `_example` is an instance of `_meant`, which nothing else settles.
+    pub fn meant<C, G>(self, _call: C, _meant: G, _example: G) -> Self {
+        self
+    }
+}
+
+/// What a hole says of a [`Meaning`].
+pub trait Answer {
+    /// `None` if it is built in.
+    fn describer() -> Option<Describer> {
+        None
+    }
+}
+
+impl Answer for BuiltIn {}
+impl Answer for OfArray {}
+
+impl<D: Fn() -> Routine> Answer for ByRoutine<D> {
+    fn describer() -> Option<Describer> {
+        Some(describer::<D>())
+    }
+}
+
+/// A [`Meaning`] that is no routine.
+#[diagnostic::on_unimplemented(
+    message = "only the built-in method of this name can stand here",
+    label = "this one is marked",
+    note = "in the header of a parallel loop, give what it returns a `let`"
+)]
+pub trait IsBuiltIn {}
+
+impl IsBuiltIn for BuiltIn {}
+impl IsBuiltIn for OfArray {}
+
+impl<B: ?Sized, M, D> Probe<Found<B, M, D>> {
+    /// What a method call means.
+    pub fn method(self) -> Hole
+    where
+        M: Taking,
+        D: Answer,
+    {
+        D::describer().map_or(Hole::Builtin, |describe| Hole::Method(describe, M::RECEIVER))
+    }
+
+    /// Likewise for `clone`.
+    pub fn cloning(self) -> Hole
+    where
+        M: Taking,
+        D: Answer,
+    {
+        refuse_drop::<B>();
+        self.method()
+    }
+
+    /// What a call by path means.
+    pub fn function(self) -> Hole
+    where
+        D: Answer,
+    {
+        D::describer().map_or(Hole::Builtin, Hole::Routine)
+    }
+}
+
+/// Keeps the types of a question that matters only if a call is built in.
+pub trait IfBuiltIn<T> {
+    /// Those types, or else two that any question has an answer for.
+    type Pair;
+}
+
+impl<T> IfBuiltIn<T> for BuiltIn {
+    type Pair = T;
+}
+
+impl<T, D> IfBuiltIn<T> for ByRoutine<D> {
+    type Pair = Pair<(), ()>;
+}
+
+impl<B: ?Sized, M, D> Probe<Found<B, M, D>> {
+    /// The probe to ask in place of `_pair`.
+    pub fn if_built_in<T>(self, _pair: Probe<T>) -> Probe<D::Pair>
+    where
+        D: IfBuiltIn<T>,
+    {
+        Probe::new()
+    }
+}
+
+/// Compiles only if the method is built in.
+pub fn built_in<B: ?Sized, M, D: IsBuiltIn>(_found: Probe<Found<B, M, D>>) {}
+
+/// A receiver from which a call reaches a method of `B` that takes it as `M` says.
+#[diagnostic::on_unimplemented(
+    message = "a nest calls the methods of `{B}` on a value or a reference, and not through `{Self}`",
+    note = "write `(*x)` for the receiver"
+)]
+pub trait Reaches<B: ?Sized, M> {
+    /// The receivers that rustc tries first, padded with [`Pad`].
+    type Before;
+    /// The one that has the method.
+    type At;
+}
+
+macro_rules! reaches {
+    ($($receiver:ty, $taken:ty => [$($before:ty),*] $at:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<B: 'static> Reaches<B, $taken> for $receiver {
+            type Before = reaches!(@padded [] [$($before,)* Pad, Pad, Pad, Pad, Pad, Pad,]);
+            type At = $at;
+        }
+    )*};
+    (@padded [] [$a:ty, $b:ty, $c:ty, $d:ty, $e:ty, $f:ty, $($rest:ty,)*]) => { ($a, $b, $c, $d, $e, $f) };
+}
+
+// No lifetime matters, as the proofs are not borrow-checked.
+type R<T> = &'static T;
+type U<T> = &'static mut T;
+
+reaches! {
+    B, Value => [] B;
+    B, Shared => [B] R<B>;
+    B, Unique => [B, R<B>] U<B>;
+    &B, Value => [R<B>, R<R<B>>, U<R<B>>] B;
+    &B, Shared => [] R<B>;
+    &mut B, Value => [U<B>, R<U<B>>, U<U<B>>] B;
+    &mut B, Shared => [U<B>, R<U<B>>, U<U<B>>, B] R<B>;
+    &mut B, Unique => [] U<B>;
+    &&B, Value => [R<R<B>>, R<R<R<B>>>, U<R<R<B>>>, R<B>, U<R<B>>] B;
+    &&B, Shared => [R<R<B>>, R<R<R<B>>>, U<R<R<B>>>] R<B>;
+    &&mut B, Value => [R<U<B>>, R<R<U<B>>>, U<R<U<B>>>, U<B>, U<U<B>>] B;
+    &&mut B, Shared => [R<U<B>>, R<R<U<B>>>, U<R<U<B>>>, U<B>, U<U<B>>, B] R<B>;
+    &mut &B, Value => [U<R<B>>, R<U<R<B>>>, U<U<R<B>>>, R<B>, R<R<B>>] B;
+    &mut &B, Shared => [U<R<B>>, R<U<R<B>>>, U<U<R<B>>>] R<B>;
+    &mut &mut B, Value => [U<U<B>>, R<U<U<B>>>, U<U<U<B>>>, U<B>, R<U<B>>] B;
+    &mut &mut B, Shared => [U<U<B>>, R<U<U<B>>>, U<U<U<B>>>, U<B>, R<U<B>>, B] R<B>;
+    &mut &mut B, Unique => [U<U<B>>, R<U<U<B>>>, U<U<U<B>>>] U<B>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<X: ?Sized, B: ?Sized> Reaches<B, First> for X {
+    type Before = (Pad, Pad, Pad, Pad, Pad, Pad);
+    type At = Pad;
+}
+
+/// The receivers to try under the fence: those that come first, the one that has the method with what it must give
+/// there, and the one whose layers to sweep.
+#[expect(clippy::type_complexity, reason = "the expansion takes the tuple apart")]
+pub fn receivers<X: Reaches<B, M> + ?Sized, O, B: ?Sized, M, D: Meaning<X, X::At, O>>(
+    _call: Probe<Pair<X, O>>,
+    _found: Probe<Found<B, M, D>>,
+) -> (X::Before, D::At, Probe<D::Output>, Layer<D::Swept>) {
+    never()
+}
+
+/// The receivers that come first, where the method is known otherwise.
+pub fn before<X: Reaches<B, M> + ?Sized, B: ?Sized, M>(_receiver: Layer<X>, _base: Layer<B>, _taken: M) -> X::Before {
+    never()
+}
+
+/// Stands in for a receiver that need not be tried.
+pub struct Pad;
+
+impl Pad {
+    /// Comes before the method that every type has.
+    pub fn into(self) -> Fenced {
+        Fenced
+    }
+}
+
+/// What the fence's methods return.
+pub struct Fenced;
+
+/// Holds for a tuple of [`Fenced`] alone.
+#[diagnostic::on_unimplemented(
+    message = "this calls another method of that name, which is neither built in nor marked",
+    label = "rustc finds that one first",
+    note = "call the one that you mean by its path, as in `f64::abs(*x)`"
+)]
+pub trait AllFenced {}
+
+#[diagnostic::do_not_recommend]
+impl AllFenced for (Fenced, Fenced, Fenced) {}
+#[diagnostic::do_not_recommend]
+impl AllFenced for (Fenced, Fenced, Fenced, Fenced, Fenced, Fenced) {}
+
+/// Compiles only if each call found the fence.
+pub fn fenced(_results: impl AllFenced) {}
+
+/// Any type. What depends on it is not checked if that has an error, so that one mistake gives one message.
+pub trait Before {
+    /// `W` itself.
+    type Then<W>;
+}
+
+impl<T> Before for T {
+    type Then<W> = W;
+}
+
+/// Gives `receiver`, if the `earlier` call compiles.
+pub fn after<T: Before, W>(_earlier: T, _receiver: W) -> T::Then<W> {
+    never()
+}
+
+/// Ties the sibling that is found under the fence to the one that was found without it.
+pub trait Again<F> {}
+
+impl<F> Again<F> for Fenced {}
+impl<T: ?Sized, M, R, D> Again<Found<T, M, ByRoutine<D>>> for Sibling<T, M, R, D> {}
+
+/// Compiles only if the fence has changed nothing.
+pub fn again<F>(_found: Probe<F>, _sibling: impl Again<F>) {}
+
+impl<A: AnyArray + ?Sized> Layer<A> {
+    /// Whatever inherent method an array has is the built-in one.
+    pub fn accel_tried<T>(&self, _results: T) {}
+}
+
+/// Gives [`Layer`] that method for a type of the user's on the way to an array.
+pub trait OwnLayer {
+    /// Compiles only if it has no method of that name.
+    fn accel_tried(&self, _results: impl AllFenced) {}
+}
+
+impl<A: ?Sized> OwnLayer for Layer<A> {}

@@ -1,0 +1,154 @@
+//! Has rustc confirm that a name or a piece of syntax means what the macro takes it for.
+
+use std::ops::{Deref, Range, RangeInclusive};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::Slot;
+use crate::arrays::{Held, Holder, Indexable, Offload};
+use crate::present::Present;
+use crate::support::layers::never;
+
+/// Under a glob import of these, a macro of the user's with one of their names is ambiguous.
+pub mod macros {
+    pub use std::{
+        assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches, panic, todo,
+        unimplemented, unreachable,
+    };
+
+    pub use ndarray::{azip, par_azip, s};
+}
+
+/// Likewise for derives.
+pub mod derives {
+    pub use std::clone::Clone;
+    pub use std::cmp::{PartialEq, PartialOrd};
+    pub use std::default::Default;
+}
+
+/// Stands in for one variable that a nest declares or names.
+#[derive(Clone, Copy)]
+pub struct Variable<const IS_OWN: bool, const NUMBER: usize>;
+
+/// Holds if a name means the variable that the macro took it for.
+#[diagnostic::on_unimplemented(
+    message = "a macro has given two variables one name, and a nest cannot tell them apart",
+    label = "rename this one"
+)]
+pub trait IsVariable<const IS_OWN: bool, const NUMBER: usize> {}
+
+#[diagnostic::do_not_recommend]
+impl<const IS_OWN: bool, const NUMBER: usize> IsVariable<IS_OWN, NUMBER> for Variable<IS_OWN, NUMBER> {}
+
+impl<const IS_OWN: bool, const NUMBER: usize> Variable<IS_OWN, NUMBER> {
+    /// Compiles only for this variable.
+    pub fn is(self, _named: impl IsVariable<IS_OWN, NUMBER>) {}
+}
+
+/// Holds for one function alone, as no two functions share a type.
+#[diagnostic::on_unimplemented(
+    message = "a nest cannot call this function",
+    label = "not the built-in one of that name",
+    note = "put `#[offload(routine)]` on it, or on its `impl`"
+)]
+pub trait IsFunction<F> {}
+
+#[diagnostic::do_not_recommend]
+impl<F> IsFunction<F> for F {}
+
+/// Compiles only if both are the same function.
+pub fn same<G, F: IsFunction<G>>(_meant: G, written: F) -> F {
+    written
+}
+
+/// A type whose `*` runs no code of the user's.
+#[diagnostic::on_unimplemented(
+    message = "a nest cannot follow the `Deref` of `{Self}`",
+    note = "name the field that it leads to, or dereference it before the loop"
+)]
+pub trait Followed: Deref {}
+
+macro_rules! followed {
+    ($($pointer:ty),*) => {$(#[diagnostic::do_not_recommend] impl<A: ?Sized> Followed for $pointer {})*};
+}
+
+followed!(&A, &mut A, Box<A>, Rc<A>, Arc<A>);
+
+#[diagnostic::do_not_recommend]
+impl<A: Held> Followed for Present<A> {}
+
+/// Compiles only if the device knows what `*` does to the value.
+pub fn followed<'a, P: Followed>(_pointer: &P) -> &'a mut Slot<P::Target> {
+    never()
+}
+
+/// Compiles only if the type is itself an array, so that its `Index` and its `IntoIterator` are the known ones.
+#[inline(always)]
+pub fn exact<A: Indexable + ?Sized>(array: &A) -> &A {
+    array
+}
+
+/// What a `data` clause can name: an array, a marked type, or a pointer to either.
+#[diagnostic::on_unimplemented(
+    message = "a `data` clause cannot name a `{Self}`",
+    note = "it takes ndarray arrays and views, slices, `Vec`s, fixed arrays, `Present`s, and structs with `#[offload]`"
+)]
+pub trait Mapped {}
+
+#[diagnostic::do_not_recommend]
+impl<A: Holder + Offload + ?Sized> Mapped for A {}
+
+/// Compiles only for what holds arrays, or may.
+pub fn mappable(_named: &(impl Mapped + ?Sized)) {}
+
+/// What has the methods of `Iterator` and no others by their names.
+#[diagnostic::on_unimplemented(
+    message = "this method of `{Self}` is not that of an iterator",
+    note = "write `iter()` or `into_iter()` before it"
+)]
+pub trait IsIterator {}
+
+#[diagnostic::do_not_recommend]
+impl<I: Iterator> IsIterator for I {}
+
+/// Compiles only for an iterator.
+pub fn iterator<I: IsIterator>(iterator: I) -> I {
+    iterator
+}
+
+/// Compiles only if the value's own `into_iter` comes first.
+pub fn iterable<I: IntoIterator>(iterable: I) -> I {
+    iterable
+}
+
+/// Compiles only for one of rayon's.
+pub fn parallel(_iterator: impl rayon::iter::ParallelIterator) {}
+
+/// Compiles only for an `Option`, whose `?` the device knows.
+pub fn option<T>(option: Option<T>) -> Option<T> {
+    option
+}
+
+/// The device would exchange what two mutable references refer to, so the values must hold none.
+pub fn swapped<T: Swapped>(place: &mut T) -> &mut T {
+    place
+}
+
+/// What `mem::swap` can exchange in a nest.
+#[diagnostic::on_unimplemented(
+    message = "a nest cannot swap values of the type `{Self}`",
+    note = "it swaps numbers, tuples, fixed arrays and types with `#[offload]`, but no references"
+)]
+pub trait Swapped {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Offload + 'static> Swapped for T {}
+
+/// `a..b` or one of its like.
+pub trait AnyRange {}
+
+impl<I> AnyRange for Range<I> {}
+impl<I> AnyRange for RangeInclusive<I> {}
+impl<I> AnyRange for std::ops::RangeFrom<I> {}
+impl<I> AnyRange for std::ops::RangeTo<I> {}
+impl<I> AnyRange for std::ops::RangeToInclusive<I> {}

@@ -1,0 +1,264 @@
+//! Finds the marked `impl` behind an operator, an index or a conversion.
+//!
+//! A foreign trait takes no sibling. So each marked `impl` of one also implements [`Described`], with the same generics,
+//! and coherence makes the two agree.
+
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use accel_compiler::source::builtin::tag;
+use accel_compiler::source::{Describer, Hole, Overload};
+use ndarray::Axis;
+
+use super::numbers::{Primitive, number_shape};
+use super::{Pair, Probe};
+use crate::arrays::{Known, Own, Standard};
+
+/// A method of a foreign trait, by the [`tag`] of its name.
+pub struct Operator<const NAME: u128>;
+/// Likewise, for one that std forwards through references.
+pub struct Comparison<const NAME: u128>;
+
+type Indexing = Operator<{ tag("index") }>;
+type IndexingMut = Operator<{ tag("index_mut") }>;
+type Converting = Operator<{ tag("from") }>;
+
+/// A type whose method `O`, with an argument of the type `R`, is marked or derived.
+#[diagnostic::on_unimplemented(
+    message = "a nest cannot use this `impl` for `{Self}`, as it is not marked",
+    label = "with `{R}`",
+    note = "put `#[offload(routine)]` on the `impl`, or `#[offload]` above the type's `#[derive]`"
+)]
+pub trait Described<O, R: ?Sized> {
+    /// What it does.
+    fn meaning() -> Hole;
+}
+
+macro_rules! forwarded {
+    ($($left:ty, $right:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<const NAME: u128, A: Described<Comparison<NAME>, B>, B> Described<Comparison<NAME>, $right> for $left {
+            fn meaning() -> Hole {
+                A::meaning()
+            }
+        }
+    )*};
+}
+
+forwarded!(&A, &B; &A, &mut B; &mut A, &B; &mut A, &mut B;);
+
+/// The meaning of a comparison that follows from `eq` or from `partial_cmp`.
+pub fn following(leader: Hole) -> Hole {
+    if let Hole::Routine(describe) = leader { Hole::Following(describe) } else { Hole::Unknown }
+}
+
+/// The meaning of a comparison that `T` derives.
+pub fn derived<T>() -> Hole {
+    Hole::Operands([typeid::of::<T>(); 2])
+}
+
+macro_rules! known {
+    ($([$($generics:tt)*] $ty:ty),* => Standard) => {$(
+        impl<$($generics)*> Known for $ty {
+            type AccelOrigin = Standard;
+            type AccelReferent = Self;
+        }
+    )*};
+    ($($pointer:ty),* => pointee) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: Known + ?Sized> Known for $pointer {
+            type AccelOrigin = T::AccelOrigin;
+            type AccelReferent = T::AccelReferent;
+        }
+    )*};
+}
+
+known!(&T, &mut T, Box<T>, Rc<T>, Arc<T> => pointee);
+known! {
+    [] (), [A] (A,), [A, B] (A, B), [A, B, C] (A, B, C), [A, B, C, D] (A, B, C, D), [T, const N: usize] [T; N],
+    [T] Option<T>, [] std::cmp::Ordering, [] Axis => Standard
+}
+
+/// Implemented for the origins of two operands. It needs an `impl` only where one is marked.
+///
+/// A literal has no origin until its type is settled, so the search for that `impl` cannot change its type.
+pub trait Resolve<O, L: ?Sized, R> {
+    /// `None` if it is std's.
+    fn meaning() -> Option<Hole>;
+}
+
+impl<O, L: ?Sized, R> Resolve<O, L, R> for (Standard, Standard) {
+    fn meaning() -> Option<Hole> {
+        None
+    }
+}
+
+macro_rules! resolved {
+    ($($origins:ty),*) => {$(
+        impl<O, L: Described<O, R> + ?Sized, R> Resolve<O, L, R> for $origins {
+            fn meaning() -> Option<Hole> {
+                Some(L::meaning())
+            }
+        }
+    )*};
+}
+
+resolved!((Own, Own), (Own, Standard), (Standard, Own));
+
+impl<L: Known + ?Sized, R: Known> Probe<Pair<L, R>> {
+    /// What an operator means for these operands.
+    pub fn operator<O>(self, _operator: O) -> Hole
+    where
+        (L::AccelOrigin, R::AccelOrigin): Resolve<O, L, R>,
+    {
+        <(L::AccelOrigin, R::AccelOrigin)>::meaning().unwrap_or(Hole::Builtin)
+    }
+
+    /// How the first type becomes the second.
+    pub fn conversion(self) -> Hole
+    where
+        L: Sized,
+        (R::AccelOrigin, L::AccelOrigin): Resolve<Converting, R, L>,
+    {
+        <(R::AccelOrigin, L::AccelOrigin)>::meaning().unwrap_or_else(|| AnyPair::conversion(self))
+    }
+}
+
+impl<L: Primitive, R: Primitive> Probe<Pair<L, R>> {
+    /// Rust evaluates the right side of such an update first.
+    pub fn is_primitive(self) -> Hole {
+        Hole::Truth(true)
+    }
+}
+
+impl<I: Iterator, T: Known> Probe<Pair<I, T>> {
+    /// The `sum` or the `product` that makes a marked type of an iterator's items, or else the type of the number.
+    pub fn total<O>(self, _function: O) -> Hole
+    where
+        (T::AccelOrigin, Standard): Resolve<O, T, I::Item>,
+    {
+        <(T::AccelOrigin, Standard)>::meaning().unwrap_or_else(|| self.result().number())
+    }
+}
+
+impl<A: Known<AccelOrigin = Own> + ?Sized, I> Probe<Pair<A, I>> {
+    /// The type's own `Index`, with the `IndexMut` that the access may use.
+    pub fn index(self, writer: Hole) -> Hole
+    where
+        A::AccelReferent: Described<Indexing, I>,
+    {
+        let describer =
+            |hole: Hole| -> Option<Describer> { if let Hole::Routine(it) = hole { Some(it) } else { None } };
+        describer(<A::AccelReferent>::meaning()).map_or(Hole::Unknown, |read| Hole::Indexing(read, describer(writer)))
+    }
+
+    /// Its `IndexMut`.
+    pub fn writer(self) -> Hole
+    where
+        A::AccelReferent: Described<IndexingMut, I>,
+    {
+        <A::AccelReferent>::meaning()
+    }
+}
+
+impl<A: Known<AccelReferent: Described<IndexingMut, I>> + ?Sized, I> Probe<Pair<A, I>> {
+    /// Its `IndexMut`, for an access that may do without.
+    pub fn any_writer(self) -> Hole {
+        <A::AccelReferent>::meaning()
+    }
+}
+
+/// The answers for types that are parameters, or that are not marked. The expander then goes by the values.
+pub trait AnyPair: Sized {
+    /// The types themselves.
+    fn operands(self) -> Hole;
+
+    /// How the first type becomes the second.
+    fn conversion(self) -> Hole;
+
+    /// The type of the result.
+    fn total<O>(self, function: O) -> Hole;
+
+    /// The types of the operands.
+    fn operator<O>(self, _operator: O) -> Hole {
+        self.operands()
+    }
+
+    /// The types of the base and the index.
+    fn index(self, _writer: Hole) -> Hole {
+        self.operands()
+    }
+
+    /// Rust evaluates the left side of such an update first.
+    #[expect(clippy::wrong_self_convention, reason = "the receiver's references rank the answers")]
+    fn is_primitive(self) -> Hole {
+        Hole::Truth(false)
+    }
+
+    /// None is known.
+    fn writer(self) -> Hole {
+        Hole::Unknown
+    }
+
+    /// None is known.
+    fn any_writer(self) -> Hole {
+        Hole::Unknown
+    }
+}
+
+impl<L: ?Sized, R> AnyPair for Probe<Pair<L, R>> {
+    fn operands(self) -> Hole {
+        Hole::Operands([typeid::of::<L>(), typeid::of::<R>()])
+    }
+
+    fn conversion(self) -> Hole {
+        match [typeid::of::<L>(), typeid::of::<R>()] {
+            [from, to] if let (Some(_), Some(shape)) = (number_shape(from), number_shape(to)) => Hole::Shape(shape),
+            [from, to] if from == to => Hole::Truth(true),
+            types => Hole::Operands(types),
+        }
+    }
+
+    fn total<O>(self, _: O) -> Hole {
+        self.result().number()
+    }
+}
+
+/// Whether `L` has a marked method `O` for `R`.
+pub struct Listed<O, L, R>(PhantomData<fn(O, L, R)>);
+
+/// Makes an entry of a type's list, from the name of the method.
+pub type Entry = Option<fn(&'static str) -> Overload>;
+
+impl<O, L: Described<O, R>, R> Listed<O, L, R> {
+    /// It has.
+    pub const ENTRY: Entry =
+        Some(|method| Overload { method, operands: [typeid::of::<L>(), typeid::of::<R>()], meaning: L::meaning() });
+}
+
+/// Gives [`Listed`] its constant where the method is not marked.
+pub trait Unlisted {
+    /// It has not.
+    const ENTRY: Entry = None;
+}
+
+impl<O, L, R> Unlisted for Listed<O, L, R> {}
+
+/// The overloads among some entries. `Index` and `IndexMut` become one.
+pub fn overloads(entries: &[(&'static str, Entry)]) -> Vec<Overload> {
+    let all = Vec::from_iter(entries.iter().filter_map(|(method, entry)| entry.map(|make| make(method))));
+    let writer = |operands| {
+        all.iter().find_map(|it| match it.meaning {
+            Hole::Routine(write) if it.method == "index_mut" && it.operands == operands => Some(write),
+            _ => None,
+        })
+    };
+    let joined = |it: &Overload| match it.meaning {
+        Hole::Routine(read) if it.method == "index" => {
+            Overload { meaning: Hole::Indexing(read, writer(it.operands)), ..*it }
+        }
+        _ => Overload { ..*it },
+    };
+    all.iter().map(joined).collect()
+}
