@@ -143,7 +143,7 @@ impl Unviewed {
     }
 }
 
-/// Gives [`Shared`] the methods that it lacks for such an input.
+/// Gives `Shared` the methods that it lacks for such an input.
 pub trait NoView: Sized {
     /// There is none.
     #[inline(always)]

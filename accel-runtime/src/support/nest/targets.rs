@@ -70,7 +70,7 @@ pub trait MayBeWritten {}
 
 /// For a number.
 pub trait NumberTarget<T> {
-    /// Never compiles, and so shows the message of [`MayBeWritten`].
+    /// Never compiles, and so shows the message of `MayBeWritten`.
     fn accel_prepare(&self) -> Written
     where
         T: MayBeWritten,
