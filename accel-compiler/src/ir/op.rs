@@ -207,6 +207,11 @@ impl Op {
         self.facts().name
     }
 
+    /// The one that a function or a method of this name stands for. A receiver counts among the `operands`.
+    pub fn function(name: &str, operands: usize) -> Option<Op> {
+        Op::named(name).filter(|op| op.spelling() != Spelling::Operator && op.arity() == operands)
+    }
+
     /// How a nest calls it.
     pub fn spelling(self) -> Spelling {
         self.facts().spelling

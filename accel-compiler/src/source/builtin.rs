@@ -101,7 +101,7 @@ const TABLE: &[(Family, Receiver, &str)] = &[
 
 /// The families that have a method of this name and number of arguments, and how each takes `self`.
 pub fn families(name: &str, arguments: usize) -> Vec<(Family, Receiver)> {
-    let op = Op::named(name).filter(|op| op.spelling() != Spelling::Operator && op.arity() == arguments + 1);
+    let op = Op::function(name, arguments + 1);
     let generic = op.filter(|op| op.spelling() == Spelling::Generic).map(|_| (Family::Float, Receiver::Value));
     let spelled = format!("{name}/{arguments}");
     let listed = TABLE.iter().filter(|(.., names)| names.split_whitespace().any(|known| known == spelled));

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{AXIS, ArrayShape, ArrayType, Contents, Member, Reach, Record, Variant};
 use super::{Access, Expr, Hole, MethodCall, Pattern, Shape, Signature, Source};
-use crate::ir::{Op, Operands, Related, Spelling, Type};
+use crate::ir::{Op, Operands, Related, Type};
 
 /// The types that the source spells out.
 #[derive(Debug, Default)]
@@ -363,9 +363,8 @@ impl Guesser {
     fn method(&mut self, call: &MethodCall) -> Id {
         let MethodCall { receiver, name, arguments, .. } = call;
         let operands = || std::iter::once(receiver).chain(arguments);
-        let is_method = |op: &Op| op.spelling() != Spelling::Operator && op.arity() == arguments.len() + 1;
         let inferred = match (name.as_str(), arguments.as_slice()) {
-            _ if let Some(op) = Op::named(name).filter(is_method) => {
+            _ if let Some(op) = Op::function(name, arguments.len() + 1) => {
                 return self.operation(op, &Vec::from_iter(operands()));
             }
             ("len" | "nrows" | "ncols" | "len_of" | "dim" | "shape" | "is_empty", _) => {

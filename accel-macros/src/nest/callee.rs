@@ -1,6 +1,6 @@
 //! Takes the path of a call apart, and says which built-in function it is spelled like.
 
-use accel_compiler::ir::{Op, Spelling, Type};
+use accel_compiler::ir::{Op, Type};
 use accel_compiler::source::ComplexOp;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -91,7 +91,7 @@ impl Callee {
         let of_trait = |path: TokenStream| Some([quote!(#path::#name), quote!(<#double as #path>::#name)]);
         let of_complex = Some([quote!(#runtime::Complex::#name), quote!(#runtime::Complex::<#double>::#name)]);
         let only = |path: TokenStream| Some([path.clone(), path]);
-        let op = Op::named(&text).filter(|op| op.spelling() != Spelling::Operator && op.arity() == arguments);
+        let op = Op::function(&text, arguments);
         let (builtin, paths) = match (op, &self.owner, text.as_str(), arguments) {
             (Some(op), None, ..) if self.is("cmp", "min") || self.is("cmp", "max") => {
                 (Builtin::Op(op), only(quote!(::core::cmp::#name)))

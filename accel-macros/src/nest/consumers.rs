@@ -29,13 +29,12 @@ const EXPECTED: &str = "`parallel` goes on a `for` loop, on an operation on a wh
     in `for_each`, `sum`, `product`, `count`, `min`, `max`, `any`, `all`, `fold` or `collect`";
 
 /// What a directive is on.
+#[derive(Default)]
 pub(crate) struct Statement {
     /// The parts of its header that the host evaluates, in order.
     pub(crate) header: Vec<Expr>,
     /// The code as it was, but for those.
     pub(super) original: TokenStream,
-    /// What is lowered: a `for`, a `for_each`, or an operation on a whole array.
-    pub(super) copy: Expr,
     /// The `reduction` clauses.
     pub(super) declared: Vec<(Fold, Place)>,
     /// Declares the variables of its result.
@@ -58,41 +57,6 @@ pub(crate) struct Statement {
     pub(super) proofs: TokenStream,
 }
 
-impl Default for Statement {
-    fn default() -> Statement {
-        let (
-            header,
-            original,
-            declared,
-            prologue,
-            value,
-            start,
-            wants_arrays,
-            counted,
-            is_speculative,
-            pure_consumer,
-            total,
-            proofs,
-        ) = Default::default();
-        let copy = Expr::PLACEHOLDER;
-        Statement {
-            header,
-            original,
-            copy,
-            declared,
-            prologue,
-            value,
-            start,
-            wants_arrays,
-            counted,
-            is_speculative,
-            pure_consumer,
-            total,
-            proofs,
-        }
-    }
-}
-
 fn stripped(code: &Expr) -> TokenStream {
     let mut code = code.clone();
     Strip.visit_expr_mut(&mut code);
@@ -112,13 +76,15 @@ fn unwrapped(code: &Expr) -> (Expr, Option<String>) {
 }
 
 impl Statement {
-    pub(super) fn serial(code: &Expr, outside: &dyn Outside) -> Statement {
+    /// Also returns the copy that is lowered.
+    pub(super) fn serial(code: &Expr, outside: &dyn Outside) -> (Statement, Expr) {
         let mut copy = code.clone();
         SpellOut::in_serial(&mut copy, outside);
-        Statement { original: stripped(&copy), copy, ..Statement::default() }
+        (Statement { original: stripped(&copy), ..Statement::default() }, copy)
     }
 
-    pub(super) fn parallel(code: &Expr, directive: &Directive, outside: &dyn Outside) -> Result<Statement> {
+    /// Likewise. The copy is a `for`, a `for_each`, or an operation on a whole array.
+    pub(super) fn parallel(code: &Expr, directive: &Directive, outside: &dyn Outside) -> Result<(Statement, Expr)> {
         let ((mut code, name), mut hoisted) = (unwrapped(code), Hoisted::default());
         let mut statement = Statement { declared: directive.reductions.clone(), ..Statement::default() };
         if let Expr::Macro(syn::ExprMacro { mac: call, .. }) = code.clone() {
@@ -150,17 +116,17 @@ impl Statement {
             }
             other => return refuse(other, EXPECTED),
         }
-        statement.copy = match &mut code {
+        let mut copy = match &mut code {
             Expr::MethodCall(call) if is_consumer(call) => statement.consumer(call, &mut hoisted, name)?,
             other => other.clone(),
         };
-        match &mut statement.copy {
+        match &mut copy {
             Expr::ForLoop(syn::ExprForLoop { expr: items, .. })
             | Expr::MethodCall(ExprMethodCall { receiver: items, .. }) => serialise(items, &mut statement.proofs),
             _ => {}
         }
         statement.counted.iter_mut().for_each(|items| serialise(items, &mut TokenStream::new()));
-        Ok(Statement { header: hoisted.0, original: stripped(&code), ..statement })
+        Ok((Statement { header: hoisted.0, original: stripped(&code), ..statement }, copy))
     }
 
     /// The `for_each` that a consumer amounts to. Any start of a fold is taken out of `call`.

@@ -110,12 +110,12 @@ impl Lowered {
     ) -> Result<Lowered> {
         control::screen(|finder| finder.visit_expr(code))?;
         let mode = if directive.parallel.is_some() { Mode::Parallel } else { Mode::Serial };
-        let mut statement = if mode == Mode::Parallel {
+        let (statement, mut copy) = if mode == Mode::Parallel {
             Statement::parallel(code, directive, outside)?
         } else {
             Statement::serial(code, outside)
         };
-        let constants = constants::take(&mut statement.copy)?;
+        let constants = constants::take(&mut copy)?;
         let run = |pass: Pass, inputs: Vec<Input>, wholes: Vec<String>| {
             let mut lowerer = Lowerer {
                 pass,
@@ -124,7 +124,7 @@ impl Lowered {
                 file: file_of(first_span(code)),
                 ..Lowerer::new(mode, outside, &statement.declared)
             };
-            let mut copy = statement.copy.clone();
+            let mut copy = copy.clone();
             let body = if mode == Mode::Parallel { lowerer.outermost(&mut copy) } else { lowerer.expr(&mut copy) }?;
             Ok::<_, Error>((lowerer, body, copy))
         };

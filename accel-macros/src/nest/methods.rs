@@ -1,6 +1,6 @@
 //! Lowers method calls, and ndarray's `Zip`.
 
-use accel_compiler::ir::{Op, Spelling, Type};
+use accel_compiler::ir::{Op, Type};
 use accel_compiler::source::builtin::{self, Family};
 use accel_compiler::source::{Expr as Tree, Hint, Hole, MethodCall, Producer, Receiver};
 use proc_macro2::TokenStream;
@@ -97,7 +97,7 @@ impl Lowerer<'_> {
         }
         let arguments = self.arguments_of(call, usage)?;
 
-        let op = Op::named(&name).filter(|op| op.spelling() != Spelling::Operator && op.arity() == count + 1);
+        let op = Op::function(&name, count + 1);
         if let Some(op) = op.filter(|_| self.is_number(&receiver)) {
             return Ok(Tree::Op(op, [vec![receiver], arguments].concat()));
         }

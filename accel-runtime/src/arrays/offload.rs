@@ -339,7 +339,7 @@ unsafe impl<T: Offload> Offload for Option<T> {
     #[inline]
     fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
         let after = to.tag(Self::ACCEL_SHAPE, self.is_some().into());
-        self.iter().filter(|_| T::ACCEL_SHAPE.is_plain()).for_each(|value| encode(value, to.words));
+        self.iter().for_each(|value| to.payload(value));
         to.zeros(after);
     }
 

@@ -27,16 +27,14 @@ pub(super) type Leaves<'a> = Option<Vec<BorrowedArray<'a>>>;
 
 /// Finds the arrays of a nest among those that are `borrowed`, and notes which of those it writes.
 ///
-/// The extents of the arrays that it only measures go after the first `words` of the signature.
+/// The extents of the arrays that it only measures are added to the words of the signature, which has only its inputs'.
 #[inline]
 pub(super) fn select<'a>(
     plans: &mut Plans,
     borrowed: &mut [BorrowedArray<'a>],
     signature: &mut Signature,
-    words: usize,
 ) -> Leaves<'a> {
     let Nest { arrays, notes, .. } = &plans.program.nest;
-    signature.words.truncate(words);
     signature.words.extend(notes.measured.iter().map(|[array, axis]| borrowed[*array].extent(*axis) as u64));
     if borrowed.len() == arrays.len() && borrowed.iter().all(|array| array.layout.cell.is_none()) {
         borrowed.iter_mut().zip(arrays).for_each(|(borrowed, array)| borrowed.written = array.written);

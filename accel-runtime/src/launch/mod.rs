@@ -68,7 +68,7 @@ impl<'a> Launch<'a> {
         let mut cache = self.nest.cache.lock();
         self.signature.words.truncate(self.input_words);
         let plans = cache.plans(self.nest.source, self.typing, &self.signature)?;
-        self.leaves = array::select(plans, &mut self.borrowed, &mut self.signature, self.input_words);
+        self.leaves = array::select(plans, &mut self.borrowed, &mut self.signature);
         plans.course(Some(self.nest.name), &self.signature.words, self.arrays(), capacity, may_skip_plan)
     }
 
@@ -79,7 +79,7 @@ impl<'a> Launch<'a> {
         signature.words.truncate(self.input_words);
         let plans = cache.plans(self.nest.source, self.typing, &signature);
         let Ok(Plans { borrows: Some(Ok(plans)), .. }) = plans else { return false };
-        let leaves = array::select(plans, &mut borrowed, &mut signature, self.input_words);
+        let leaves = array::select(plans, &mut borrowed, &mut signature);
         plans.is_independent(&signature.words, leaves.as_deref().unwrap_or(&borrowed))
     }
 
