@@ -16,10 +16,17 @@ pub fn explain(Prepared { program: written, plan, alone, earlier, stage, choices
     let lines: BTreeSet<(usize, String)> = forms.iter().flat_map(|(program, plan)| remarks(program, plan)).collect();
     let mut sentences: Vec<String> = lines.into_iter().map(|(line, text)| format!("line {line}: {text}")).collect();
     let nest = &written.nest;
-    sentences.extend(nest.accumulators.iter().zip(&nest.notes.results).map(|((fold, _), name)| match nest.serial {
-        true => format!("hands back `{name}`"),
-        false => format!("reduction({}: {name})", symbol(*fold)),
-    }));
+    let scanned = nest.scanned();
+    let result = |(accumulator, name): (usize, &String)| match nest.selection_of(accumulator) {
+        _ if nest.serial => format!("hands back `{name}`"),
+        Some(selection) => {
+            let extreme = if selection.seeks_least() { "least" } else { "greatest" };
+            format!("`{name}` is taken from the iteration with the {extreme} value")
+        }
+        None if scanned.contains(&accumulator) => format!("`{name}` is a running total"),
+        None => format!("reduction({}: {name})", symbol(nest.accumulators[accumulator].0)),
+    };
+    sentences.extend(nest.notes.results.iter().enumerate().map(result));
     sentences.dedup();
     sentences
         .extend((!earlier.is_empty()).then(|| format!("it runs as {} kernels, one after the other", choices.len())));

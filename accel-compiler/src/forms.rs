@@ -86,7 +86,8 @@ impl Written<'_> {
         let Written { program, plan, .. } = *self;
         let has_inner_loop = program.summary.loops.len() > plan.levels.len();
         // What the author vouches for is the loop as it was written.
-        plan.possible_work >= MIN_REWRITTEN_WORK && has_inner_loop && program.nest.vouched == 0 && !program.nest.serial
+        let is_free = program.nest.vouched == 0 && !program.nest.serial && !program.nest.is_rigid();
+        plan.possible_work >= MIN_REWRITTEN_WORK && has_inner_loop && is_free
     }
 
     /// One for each of the [`FORMS`].

@@ -27,7 +27,11 @@ pub const VERIFIES: bool = cfg!(any(test, feature = "verify"));
 
 /// A source at its true types.
 pub fn analyse(source: &Source, signature: &Signature) -> Result<Arc<Program>, Refusal> {
-    expand::expand(source, signature).and_then(analyse_nest)
+    let program = expand::expand(source, signature).and_then(analyse_nest)?;
+    match program.feedback() {
+        Some(feedback) => Err(Refusal::Unsupported(feedback.reason.clone())),
+        None => Ok(program),
+    }
 }
 
 /// The same with an access for all that the host path's references cover. Its plans say whether that can use all cores.

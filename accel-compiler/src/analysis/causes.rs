@@ -42,7 +42,7 @@ impl Causes {
                 Inst::Load(array, _) => {
                     (causes.loaded, causes.volatile) = (true, causes.volatile || nest.writes(*array))
                 }
-                Inst::Read(_) => causes.volatile = true,
+                Inst::Read(_) | Inst::Running(..) | Inst::Peek(_) | Inst::Store(..) => causes.volatile = true,
                 Inst::Unknown => (causes.volatile, causes.unknown) = (true, true),
                 _ => {}
             }

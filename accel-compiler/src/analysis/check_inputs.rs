@@ -33,13 +33,11 @@ impl Program {
             if std::mem::replace(&mut is_seen[value.0], true) {
                 continue;
             }
-            pending.extend(&flow.controls[value.0]);
-            pending.extend(nest.inst(value).operands());
+            pending.extend(flow.sources(nest, value));
             match nest.inst(value) {
                 Inst::Scalar(scalar) => _ = inputs.scalars.insert(*scalar),
                 Inst::Load(array, _) if !nest.writes(*array) => _ = inputs.arrays.insert(*array),
-                Inst::Read(var) => pending.extend(flow.assignments.get(var).into_iter().flatten()),
-                Inst::Constant(_) | Inst::Index | Inst::Label => {}
+                Inst::Constant(_) | Inst::Index | Inst::Label | Inst::Read(_) => {}
                 Inst::Op(..) | Inst::Cast(_) | Inst::Select(_) | Inst::Assign(..) => {}
                 _ => return None,
             }
@@ -49,7 +47,7 @@ impl Program {
 }
 
 /// What each value depends on, besides its operands.
-struct Flow {
+pub(super) struct Flow {
     /// For each value, those that decide whether and how often it is computed. A loop's index stands for its
     /// bounds, and a block's label for whatever decides its breaks.
     controls: Vec<Vec<Value>>,
@@ -57,7 +55,14 @@ struct Flow {
 }
 
 impl Flow {
-    fn of(nest: &Nest) -> Flow {
+    /// All that a value depends on directly.
+    pub(super) fn sources(&self, nest: &Nest, value: Value) -> Vec<Value> {
+        let assigned = if let Inst::Read(var) = nest.inst(value) { self.assignments.get(var) } else { None };
+        let others = self.controls[value.0].iter().chain(assigned.into_iter().flatten());
+        others.copied().chain(nest.inst(value).operands()).collect()
+    }
+
+    pub(super) fn of(nest: &Nest) -> Flow {
         let mut flow = Flow { controls: vec![Vec::new(); nest.insts.len()], assignments: BTreeMap::new() };
         flow.visit(nest, &nest.body, &mut Vec::new());
         flow

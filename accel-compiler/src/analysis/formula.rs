@@ -312,6 +312,8 @@ impl Flattener<'_> {
             Inst::Require(..) | Inst::Assume(_) | Inst::Assign(..) => return Ok(()),
             Inst::Store(..) => return Err(Decline::at(value, "is updated atomically")),
             Inst::Read(_) => return Err(Decline::at(value, "uses a variable that a loop may change")),
+            Inst::Running(..) => return Err(Decline::at(value, "reads a running total")),
+            Inst::Scratch(..) | Inst::Peek(_) | Inst::Poke(_) => return Err(Decline::at(value, "uses scratch")),
             Inst::Unknown => return Err(Decline::at(value, "has types that are not known yet")),
             Inst::Index | Inst::Label => unreachable!("a loop or a block defines {value}"),
         };

@@ -30,6 +30,7 @@ impl Ranges<'_> {
         let sides = sides.each_ref().map(Group::as_slice);
         let are_apart = |axis: usize| differ(sides, |access, known| Some(self.bounds(access.indices[axis], known)));
         (0..pairs[0][0].indices.len()).any(are_apart)
+            || self.are_claimed(sides.iter().flat_map(|side| side.iter().copied()))
             || self.independent_given(sides, levels, self.program.granted(levels, [&reached[0], &reached[1]], true))
     }
 

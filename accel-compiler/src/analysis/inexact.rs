@@ -49,6 +49,7 @@ impl Inexact {
                     Inst::Read(var) => vars.contains(var),
                     Inst::Load(array, _) => nest.writes(*array) && found.arrays[array.0],
                     Inst::Store(.., Some(fold)) => is_float && rounds(*fold),
+                    Inst::Running(accumulator, _) => found.accumulators[*accumulator],
                     _ => false,
                 };
                 if steers || is_source || inst.operands().iter().any(|operand| values.contains(operand)) {
@@ -57,6 +58,7 @@ impl Inexact {
                         Inst::Assign(var, _) => vars.extend([*var]),
                         Inst::Store(array, ..) => found.arrays[array.0] = true,
                         Inst::Reduce(accumulator, _) => found.accumulators[*accumulator] = true,
+                        Inst::Poke([scratch, ..]) => values.extend([*scratch]),
                         _ => {}
                     }
                 }

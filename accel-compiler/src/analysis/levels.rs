@@ -143,7 +143,7 @@ impl Effects {
         walk(body, &mut |stmt| {
             if let Stmt::Inst(value) = stmt {
                 match nest.inst(*value) {
-                    Inst::Store(..) | Inst::Reduce(..) => self.writes = true,
+                    Inst::Store(..) | Inst::Reduce(..) | Inst::Running(..) | Inst::Poke(_) => self.writes = true,
                     Inst::Assign(var, _) => self.assigned.extend([*var]),
                     _ => {}
                 }

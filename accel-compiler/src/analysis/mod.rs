@@ -3,7 +3,9 @@
 mod access_map;
 mod causes;
 mod check_inputs;
+mod claims;
 mod conflicts;
+mod counting;
 mod formula;
 mod independence;
 mod inexact;
@@ -30,6 +32,8 @@ pub(crate) use access_map::{AccessMap, Bend, Motion, Subscript};
 pub(crate) use causes::Causes;
 pub use check_inputs::CheckInputs;
 pub(crate) use conflicts::{Pairs, only};
+pub(crate) use counting::Counting;
+pub use counting::Feedback;
 pub(crate) use formula::{Formula, NOT_AFFINE, Node, NodeId, needed_by};
 pub use inexact::Inexact;
 pub(crate) use interval::Interval;
@@ -70,6 +74,8 @@ pub struct Program {
     pub(crate) obstacles: BTreeMap<Value, &'static str>,
     /// The body without control flow, where it can be written so.
     pub(crate) formula: Result<Formula, Decline>,
+    /// How the increments of its running totals are found, if it reads any.
+    pub(crate) counting: Option<Result<Counting, Feedback>>,
     /// The same work as a loop over rows and one over columns, if its outermost loop finds those by division.
     pub(crate) by_rows: Option<Arc<Program>>,
     /// Its other forms, once a launch has asked for them.
@@ -86,6 +92,7 @@ impl Program {
         let planned = planned::find(&nest, &linears, &summary);
         let Levels { levels, ragged, obstacles } = levels::find(&nest, &causes, &linears);
         let formula = Formula::new(&nest, &causes, &linears, &levels);
+        let counting = Counting::new(&nest, &linears, &summary);
         let by_rows = (levels.len() < MAX_LEVELS).then(|| nest.split_into_rows()).flatten().map(Program::new);
         Arc::new(Program {
             nest,
@@ -98,6 +105,7 @@ impl Program {
             ragged,
             obstacles,
             formula,
+            counting,
             by_rows,
             forms: OnceLock::new(),
         })

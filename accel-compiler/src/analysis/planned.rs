@@ -11,7 +11,11 @@ pub(super) fn find(nest: &Nest, linears: &Linears, summary: &Summary) -> Vec<boo
         Inst::Require(condition, _) => *condition,
         division => division.operands()[1],
     });
-    bounds.chain(indices).chain(tested).for_each(|value| planned[value.0] = true);
+    let lengths = nest.scratch().map(|(.., length)| length);
+    bounds.chain(indices).chain(tested).chain(lengths).for_each(|value| planned[value.0] = true);
+    add_operands(nest, &mut planned);
+    let increments = super::claims::increments_behind(nest, |value| planned[value.0]);
+    increments.into_iter().for_each(|value| planned[value.0] = true);
     add_operands(nest, &mut planned);
 
     // A condition matters if it tells something about one of those that varies.
@@ -27,7 +31,8 @@ pub(super) fn find(nest: &Nest, linears: &Linears, summary: &Summary) -> Vec<boo
 
 fn add_operands(nest: &Nest, planned: &mut [bool]) {
     for (value, inst) in nest.values().rev() {
-        if planned[value.0] {
+        // Nothing is concluded from where a running total starts.
+        if planned[value.0] && !matches!(inst, Inst::Running(..)) {
             inst.operands().iter().for_each(|operand| planned[operand.0] |= !nest.ty(*operand).is_float());
         }
     }

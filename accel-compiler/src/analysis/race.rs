@@ -47,7 +47,8 @@ impl Program {
 
     /// Whether some sizes, or something that a sketch lacks, could keep each pair apart.
     pub(crate) fn may_be_safe(&self, ranges: &Ranges, levels: &[Value], pairs: Pairs) -> bool {
-        let is_known = |access: &Access| !access.indices.iter().any(|index| self.causes[index.0].unknown);
+        let is_open = |index: &Value| self.causes[index.0].unknown || self.follows_total(*index);
+        let is_known = |access: &Access| !access.indices.iter().any(is_open);
         let Some([stores, others]) = only(pairs, is_known) else { return true };
         let pairs = [&stores[..], &others];
         let given = self.granted(levels, pairs, true);

@@ -8,6 +8,7 @@ mod op;
 mod print;
 mod prune;
 mod scalar;
+mod selection;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ pub use fold::Fold;
 pub use op::{Op, Spelling};
 pub(crate) use op::{Operands, Related};
 pub use scalar::Scalar;
+pub use selection::Selection;
 pub use types::Type;
 
 /// The most axes that an array may have.
@@ -62,6 +64,8 @@ pub struct Nest {
     pub scalars: Vec<Scalar>,
     /// What [`Inst::Reduce`] folds into, and the host gets back.
     pub accumulators: Vec<(Fold, Type)>,
+    /// The groups of those that change together.
+    pub selections: Vec<Selection>,
     /// Indexed by [`Value`].
     pub insts: Vec<(Inst, Type)>,
     /// What is the same for all iterations, then the outermost loop.
@@ -161,10 +165,18 @@ pub enum Inst {
     Assign(Var, Value),
     /// The element at these indices.
     Load(ArrayId, Vec<Value>),
-    /// Sets the element at these indices, or with a fold, updates it atomically.
+    /// Sets the element at these indices. With a fold, it updates that atomically, and yields what was there.
     Store(ArrayId, Vec<Value>, Value, Option<Fold>),
     /// Folds a value into an accumulator.
     Reduce(usize, Value),
+    /// A first value, with all that the serial order has folded into an accumulator before this point.
+    Running(usize, Value),
+    /// Sets aside room for this many numbers of a type, which no other iteration sees.
+    Scratch(Type, Value),
+    /// The number in some scratch at a position, which is in range.
+    Peek([Value; 2]),
+    /// Sets that number.
+    Poke([Value; 3]),
     /// Fails unless the condition holds, and then reports these values.
     Require(Value, Vec<Value>),
     /// Tells the analysis of a condition that always holds here.
@@ -252,10 +264,41 @@ impl Nest {
     /// Combines partial results, each of which has a word for every accumulator.
     pub fn totals(&self, partials: &[u64]) -> Vec<u64> {
         let total = |(first, (fold, ty)): (usize, &(Fold, Type))| {
-            let own = partials.iter().skip(first).step_by(self.accumulators.len());
-            own.fold(fold.identity(*ty), |total, partial| fold.combine(*ty, total, *partial))
+            let (nothing, each) = (fold.identity(*ty), partials.chunks(self.accumulators.len()));
+            match self.selection_of(first) {
+                Some(selection) => selection.winner(self, each).map_or(nothing, |winner| winner[first]),
+                None => each.fold(nothing, |total, partial| fold.combine(*ty, total, partial[first])),
+            }
         };
         self.accumulators.iter().enumerate().map(total).collect()
+    }
+
+    /// The accumulators whose [running](Inst::Running) totals it reads.
+    pub fn scanned(&self) -> BTreeSet<usize> {
+        self.values().filter_map(|(_, inst)| if let Inst::Running(own, _) = inst { Some(*own) } else { None }).collect()
+    }
+
+    /// The atomic updates whose old values it uses.
+    pub(crate) fn captures(&self) -> BTreeSet<Value> {
+        let mut used = BTreeSet::new();
+        walk(&self.body, &mut |stmt| {
+            used.extend(self.operands_of(stmt).into_iter().filter(|it| matches!(self.inst(*it), Inst::Store(..))));
+        });
+        used
+    }
+
+    /// Its [`Inst::Scratch`]es in order, each with the type and the count of its numbers.
+    pub(crate) fn scratch(&self) -> impl Iterator<Item = (Value, Type, Value)> {
+        self.values().filter_map(|(site, inst)| match *inst {
+            Inst::Scratch(ty, length) => Some((site, ty, length)),
+            _ => None,
+        })
+    }
+
+    /// Whether each iteration must run whole in one thread, with its loops as they were written.
+    pub(crate) fn is_rigid(&self) -> bool {
+        !(self.selections.is_empty() && self.scanned().is_empty() && self.captures().is_empty())
+            || self.scratch().next().is_some()
     }
 
     /// Whether the order of one of its reductions shows in the result.
@@ -355,7 +398,9 @@ impl Inst {
                 Vec::new()
             }
             Inst::Op(_, values) | Inst::Load(_, values) => values.iter_mut().collect(),
-            Inst::Select(values) => values.iter_mut().collect(),
+            Inst::Select(values) | Inst::Poke(values) => values.iter_mut().collect(),
+            Inst::Peek(values) => values.iter_mut().collect(),
+            Inst::Running(_, value) | Inst::Scratch(_, value) => vec![value],
             Inst::Cast(value) | Inst::Assign(_, value) | Inst::Reduce(_, value) | Inst::Assume(value) => vec![value],
             Inst::Store(_, values, value, _) | Inst::Require(value, values) => {
                 values.iter_mut().chain([value]).collect()

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Array, ArrayId, Fold, For, Inst, Nest, Notes, Scalar, ScalarId, Site, Stmt, Value};
+use super::{Array, ArrayId, Fold, For, Inst, Nest, Notes, Scalar, ScalarId, Selection, Site, Stmt, Value};
 
 impl Display for Nest {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -21,6 +21,9 @@ impl Display for Nest {
         scalars.iter().enumerate().try_for_each(|(id, scalar)| writeln!(f, "{} = {scalar}", ScalarId(id)))?;
         for (id, ((fold, ty), name)) in accumulators.iter().zip(results).enumerate() {
             writeln!(f, "r{id} = {name:?}: {fold} of {ty}")?;
+        }
+        for Selection { comparison, key, members, rank } in &self.selections {
+            writeln!(f, "r{key} selects {members:?} by {}, with the rank r{rank}", comparison.name())?;
         }
         assigned.iter().try_for_each(|(word, ty)| writeln!(f, "hands back word {word}: {ty}"))?;
         self.print_body(f, body, 0, &mut 0)
@@ -82,6 +85,10 @@ impl Nest {
             Inst::Store(array, indices, new, None) => format!("store {array}[{}], {new}", list(indices)),
             Inst::Store(array, indices, new, Some(fold)) => format!("atomic {fold} {array}[{}], {new}", list(indices)),
             Inst::Reduce(accumulator, term) => format!("reduce r{accumulator}, {term}"),
+            Inst::Running(accumulator, first) => format!("running r{accumulator} from {first}"),
+            Inst::Scratch(ty, length) => format!("scratch {length} x {ty}"),
+            Inst::Peek([scratch, position]) => format!("peek {scratch}[{position}]"),
+            Inst::Poke([scratch, position, new]) => format!("poke {scratch}[{position}], {new}"),
             Inst::Require(condition, details) => format!("require {condition} else report [{}]", list(details)),
             Inst::Assume(condition) => format!("assume {condition}"),
         };

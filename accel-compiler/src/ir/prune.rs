@@ -21,7 +21,7 @@ impl Nest {
                 Inst::Assign(var, _) => read.contains(var),
                 Inst::Op(..) => self.divides(value),
                 Inst::Constant(_) | Inst::Scalar(_) | Inst::Unknown | Inst::Cast(_) | Inst::Select(_) => false,
-                Inst::Read(_) => false,
+                Inst::Read(_) | Inst::Running(..) | Inst::Peek(_) => false,
                 Inst::Load(..) => !is_optional(value),
                 _ => true,
             };

@@ -131,6 +131,9 @@ impl Verifier<'_> {
                         && types(indices) == vec![Type::USIZE; array.rank + usize::from(array.parts > 1)]
                 })
         };
+        let is_in_scratch = |scratch: Value, position: Value| {
+            matches!(nest.inst(scratch), Inst::Scratch(own, _) if own == ty) && nest.ty(position) == Type::USIZE
+        };
         let mut holds = |var: &Var| *self.vars.entry(*var).or_insert(*ty) == *ty;
         inst.operands().iter().all(|operand| *operand < value)
             && match inst {
@@ -145,7 +148,10 @@ impl Verifier<'_> {
                 Inst::Store(array, indices, new, _) => {
                     is_access(array, indices) && nest.writes(*array) && nest.ty(*new) == *ty
                 }
-                Inst::Reduce(accumulator, term) => {
+                Inst::Scratch(_, length) => types(&[value, *length]) == [Type::U64, Type::USIZE],
+                Inst::Peek([scratch, position]) => is_in_scratch(*scratch, *position),
+                Inst::Poke([scratch, position, new]) => is_in_scratch(*scratch, *position) && nest.ty(*new) == *ty,
+                Inst::Reduce(accumulator, term) | Inst::Running(accumulator, term) => {
                     nest.ty(*term) == *ty && nest.accumulators.get(*accumulator).is_some_and(|(_, own)| own == ty)
                 }
                 Inst::Require(condition, _) => nest.ty(*condition) == Type::Bool && nest.origins.contains_key(&value),

@@ -21,7 +21,7 @@ pub(crate) use maps::BoundMaps;
 
 use crate::analysis::{Access, Context, Counted, Pairs, Program, Ranges, only};
 use crate::decline::Decline;
-use crate::ir::{ArrayId, Inst, Op, Value};
+use crate::ir::{ArrayId, Inst, Op, Type, Value};
 use crate::refusal::Refusal;
 
 /// The iterations of a parallel loop.
@@ -56,6 +56,8 @@ pub struct Plan {
     pub(crate) trips: BTreeMap<Value, Trips>,
     /// The inner loops that load what they store at other indices, and whose steps are independent all the same.
     pub(crate) independent_loops: Vec<Value>,
+    /// The most bytes that each [`Inst::Scratch`] takes, in order.
+    pub(crate) scratch: Vec<u64>,
     /// Those of the formula, if it can serve this launch.
     pub(crate) maps: Result<BoundMaps, Decline>,
 }
@@ -106,6 +108,7 @@ impl Plan {
             possible_work: if follows_data { work.max(largest_array(shapes)) } else { work },
             trips: if program.summary.loops.len() > 1 { ranges.inner_trips() } else { BTreeMap::new() },
             independent_loops: ranges.independent_loops(levels.len()),
+            scratch: ranges.scratch(),
             maps: BoundMaps::new(&ranges, shapes, levels.len(), &checks),
             levels,
             obstacle,
@@ -216,6 +219,14 @@ impl Ranges<'_> {
         };
         let is_candidate = |index: &Value| summary.context(*index).loops == levels;
         summary.loops.keys().copied().filter(is_candidate).filter(is_independent).collect()
+    }
+
+    fn scratch(&self) -> Vec<u64> {
+        let bytes = |(site, ty, length): (Value, Type, Value)| {
+            let most = self.known_at(site).map_or(0, |known| self.bounds(length, known).high.max(0));
+            (most as u64).saturating_mul(ty.bytes() as u64)
+        };
+        self.program.nest.scratch().map(bytes).collect()
     }
 
     fn periodic(&self) -> Vec<Value> {

@@ -28,6 +28,7 @@ pub(super) fn are_exact(nest: &Nest) -> Result<(), Decline> {
     Err(Decline::new(match nest.accumulators.len() {
         0 => return Ok(()),
         _ if nest.serial => "the host waits for its results",
+        _ if !nest.selections.is_empty() => "the tiles of a pass cannot settle its ties",
         _ if has(|(fold, ty)| *fold == Fold::Sum && ty.is_float()) => "a pass would round its float sum differently",
         _ if has(|(fold, _)| *fold == Fold::Product) => "the tiles of a pass cannot share a product",
         count if count > MAX_ACCUMULATORS => "it has too many reductions",
