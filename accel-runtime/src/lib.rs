@@ -119,7 +119,7 @@ pub mod __private {
     pub use crate::support::region::select::{Argument, KnownArray, KnownHolder, KnownSelection, Unknown};
     pub use crate::support::region::swap::swap_of;
     pub use crate::support::region::timer::RegionTimer;
-    pub use crate::support::region::{Inferred, methods, paths};
+    pub use crate::support::region::{Inferred, grip, methods, paths};
     pub use crate::support::{layers, probe, tiers};
     pub use accel_compiler::ir::Fold;
     pub use accel_compiler::source;

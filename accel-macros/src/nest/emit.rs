@@ -27,6 +27,8 @@ pub(crate) struct RegionHandle {
     pub(crate) name: Ident,
     /// A `bool`. If it is false, the array cannot stay mapped after the nest.
     pub(crate) condition: Option<TokenStream>,
+    /// The statement by which the handle borrows the array again.
+    pub(crate) lend: TokenStream,
 }
 
 impl Lowered {

@@ -130,8 +130,11 @@ impl Parts {
                 let prepared = prepared(quote!(&mut *#held));
                 return ("written", quote!(#shown, (#prepared, &*#held), &#handle, false));
             }
+            // A `DerefMut` on the way to the array borrows its siblings too, so it runs before any input is held.
             let (prepared, reference) = (prepared(quote_spanned!(last=> #expr.accel_reborrow())), borrowed(expr));
-            return ("written", quote!(#shown, (#prepared, #reference), &#handle, #is_shared));
+            let later = std::mem::take(&mut self.before);
+            self.before = quote!(let #held = #prepared; #later);
+            return ("written", quote!(#shown, (#held, #reference), &#handle, #is_shared));
         }
         if input.reach == Reach::Source {
             self.before.extend(quote_spanned!(last=> let #held = #expr.accel_source();));
@@ -153,13 +156,13 @@ impl Parts {
         let [own, stays, is_fit] = ["handle", "stays", "is_fit"].map(|role| input.role(role, span));
         let is_private = input.change == Change::Written;
         let passing = quote!(#runtime::Handle::new(false, #is_private));
-        let Some(RegionHandle { name, condition }) = region else {
+        let Some(RegionHandle { name, condition, lend }) = region else {
             self.before.extend(quote!(let #own = #passing;));
             return own;
         };
         self.unlend.extend(quote!(#name = #name.unlend();));
         // The loop may have moved a bare source.
-        self.after.extend((input.reach != Reach::Bare).then(|| quote!(#name = #name.lend(&#expr);)));
+        self.after.extend((input.reach != Reach::Bare).then(|| lend.clone()));
         let fit = match input.reach {
             Reach::Itself => None,
             Reach::Source => Some(

@@ -24,6 +24,8 @@ pub(super) struct Handle {
     pub(super) is_written: bool,
     /// The handle does not borrow the array after such a write.
     pub(super) is_written_by_host: bool,
+    /// Another field of its variable may be written, for which a guard or a `DerefMut` would borrow the array too.
+    pub(super) has_written_sibling: bool,
     /// Other paths from the same variable that are used while it lives.
     siblings: Vec<Sibling>,
 }
@@ -112,6 +114,7 @@ impl Handles {
             is_exclusive: false,
             is_written: false,
             is_written_by_host: false,
+            has_written_sibling: false,
             siblings: Vec::new(),
         });
     }
@@ -186,6 +189,7 @@ impl Handle {
         else {
             return;
         };
+        self.has_written_sibling |= used.kind >= UseKind::MayWrite;
         let can_be_named = can_be_named && !used.is_shadowed;
         match self.siblings.iter_mut().find(|known| known.place.name == place.name) {
             Some(known) => known.can_be_named &= can_be_named,
@@ -195,8 +199,15 @@ impl Handle {
 
     /// Behind any `Deref`, an array that nothing writes can stay mapped: it is borrowed, and never stale.
     fn lent_for(&self, place: &Place) -> RegionHandle {
-        let condition = self.is_written.then(|| paths::is_direct(place, &self.siblings)).flatten();
-        RegionHandle { name: self.name.clone(), condition }
+        let (name, array, is_direct) = (self.name.clone(), &place.expr, paths::is_direct(place, &self.siblings));
+        if !self.has_written_sibling {
+            let lend = quote!(#name = #name.lend(&#array););
+            return RegionHandle { name, condition: is_direct.filter(|_| self.is_written), lend };
+        }
+        let grip = paths::grip_beside_siblings(place);
+        let is_borrowed = (!self.is_written).then(|| quote!((#grip).is_tight() ||));
+        let lend = quote!(#name = #name.lend_with(#grip, &#array););
+        RegionHandle { name, condition: is_direct.map(|is_direct| quote!(#is_borrowed #is_direct)), lend }
     }
 
     fn declaration(&self) -> Vec<Stmt> {

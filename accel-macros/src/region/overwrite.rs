@@ -1,5 +1,6 @@
 //! Keeps a statement that sets all of a mapped array on the device.
 
+use accel_compiler::source::Change;
 use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMethodCall, Ident, Stmt, parse_quote};
@@ -8,6 +9,7 @@ use super::methods::Method;
 use super::uses::{Use, UseKind};
 use super::walk::Walker;
 use crate::directive;
+use crate::nest::RegionHandle;
 use crate::place::{Place, peel};
 use crate::tokens::{hidden, runtime};
 
@@ -31,11 +33,9 @@ impl Walker {
 
         let mut reports = self.report(&[Use::whole(&target, UseKind::Write)], std::slice::from_ref(&handle));
         // To its handle, this is a nest that writes the array.
-        let is_direct = self
-            .handles
-            .for_nest(&target, self.bindings.root_of(&target)?, accel_compiler::source::Change::Written)?
-            .condition
-            .into_iter();
+        let RegionHandle { condition, lend, .. } =
+            self.handles.for_nest(&target, self.bindings.root_of(&target)?, Change::Written)?;
+        let is_direct = condition.into_iter();
         let value = hidden("value");
         let operand = match source {
             Some(source) => {
@@ -68,7 +68,7 @@ impl Walker {
                 if !(#is_plain && #attempt) {
                     #call;
                 }
-                #handle = #handle.lend(&#array);
+                #lend
                 #(#after)*
             }
         });

@@ -66,6 +66,21 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
     projections(&array.expr).into_iter().map(is_projection_direct).reduce(|outer, inner| quote!((#outer) && #inner))
 }
 
+/// The runtime's `Grip` for an array whose siblings are written. It is tight if a borrow of the array leaves them free.
+pub(super) fn grip_beside_siblings(array: &Place) -> TokenStream {
+    let (runtime, answer) = (runtime(), hidden("answer"));
+    let layers = Vec::from_iter(
+        projections(&array.expr).into_iter().map(|(base, _)| quote!(#runtime::layers::Layer::of(&#base))),
+    );
+    let targets = std::iter::repeat_n(quote!(.accel_target()), POINTER_LAYERS).collect::<TokenStream>();
+    let root = layers.first().into_iter();
+    let question = super::unreachable(quote! {
+        use #runtime::grip::{NoDeref as _, NoSharedReference as _, NoTarget as _};
+        #answer.tie(#runtime::grip::Tight #(.and(#layers #targets .accel_grip()))* #(.or(#root.accel_read_only()))*);
+    });
+    quote!({ let #answer = #runtime::Inferred::new(); #question #answer })
+}
+
 /// The fields of a path after the first few, up to its next `*`. With no path, there are none.
 fn fields_after(path: Option<&Place>, skipped: usize) -> TokenStream {
     let mut projections = path.into_iter().flat_map(|path| projections(&path.expr)).map(|(_, member)| member);

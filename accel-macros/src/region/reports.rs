@@ -71,8 +71,9 @@ impl Handle {
         let is_written = uses.iter().any(|(_, kind)| *kind >= UseKind::MayWrite);
         reports.extend(is_written.then(|| parse_quote!(#name = #name.unlend();)));
         let mut asked = Vec::new();
-        // An array that nothing writes is never stale, and is always lent.
-        for (used, _) in uses.iter().filter(|_| self.is_written) {
+        let may_be_unlent = self.is_written_by_host || self.has_written_sibling;
+        // An array that nothing writes is never stale.
+        for (used, _) in uses.iter().filter(|_| self.is_written || may_be_unlent) {
             let Form::Call(spelled, method) = &used.form else { continue };
             // A variable that hides the array is asked in its place, since hygiene may yet make it the array.
             let array = if is_visible { Some(&self.place) } else { Some(spelled).filter(|_| !used.is_shadowed) };
@@ -81,7 +82,7 @@ impl Handle {
                 continue;
             }
             asked.push((method.name, array.is_some()));
-            let is_own = array.map_or(quote!(false), |array| method.is_own(&array.expr, self.is_written_by_host));
+            let is_own = array.map_or(quote!(false), |array| method.is_own(&array.expr, may_be_unlent));
             let (answer, report) = (hidden("is_own"), quote_spanned!(span=> #name.before_unproved_method()));
             reports.push(parse_quote!({ let #answer = #is_own; if !#answer { #report; } }));
         }

@@ -57,6 +57,7 @@ impl Swap {
             }
             _ => unreachable!("a swap is a call or an assignment"),
         };
+        let lends = handles.iter().map(|handle| &handle.lend);
         let conditions = handles.iter().filter_map(|handle| handle.condition.as_ref());
         parse_quote!(#(#attributes)* {
             #prelude
@@ -71,8 +72,7 @@ impl Swap {
             };
             #first.before_swap(&mut #second, #addresses);
             let #result = #exchange;
-            #first = #first.lend(&#a);
-            #second = #second.lend(&#b);
+            #(#lends)*
             #(#after)*
             #result
         })

@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
+use super::Inferred;
+use super::grip::Grip;
 use crate::coherence::Viewers;
 use crate::layout::Layout;
 use crate::owner::{Owner, OwnerGuard};
@@ -50,6 +52,12 @@ impl Handle<'_> {
     #[inline]
     pub fn lend<A: ?Sized>(self, _array: &A) -> Handle<'_> {
         Handle { is_lent: true, ..self.unlend() }
+    }
+
+    /// Borrows the array likewise, if the grip is tight.
+    #[inline]
+    pub fn lend_with<'a, 'h, G: Grip<'a, 'h>, A: ?Sized>(self, _grip: Inferred<G>, _array: &'a A) -> Handle<'h> {
+        Handle { is_lent: G::IS_TIGHT, ..self.unlend() }
     }
 
     /// The host is about to read the array.

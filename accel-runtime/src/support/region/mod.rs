@@ -2,6 +2,7 @@
 //!
 //! It knows nothing about nests. Where rustc cannot prove what a use does, it assumes the worst.
 
+pub mod grip;
 pub(crate) mod handle;
 pub mod methods;
 pub mod paths;

@@ -6,6 +6,7 @@ mod evaluation_order;
 mod macros;
 mod queued_inputs;
 mod reads_and_writes;
+mod siblings;
 mod structs;
 mod swaps;
 mod user_methods;
