@@ -109,11 +109,11 @@ pub mod __private {
     pub use crate::stats::kernels_compiled;
     pub use crate::support::nest::arguments::{Arguments, Constant, Reborrow, Role, Spare, Taken};
     pub use crate::support::nest::direct::{Direct, NoVec};
-    pub use crate::support::nest::folds::{Partial, exactly_foldable};
+    pub use crate::support::nest::folds::{Chosen, Partial, exactly_foldable, scannable};
     pub use crate::support::nest::parts::Cut;
     pub use crate::support::nest::sources::{is_borrow, role_of, seed};
     pub use crate::support::nest::targets::Target;
-    pub use crate::support::nest::{apart, host_body, items, results, vouch};
+    pub use crate::support::nest::{apart, host_body, items, results, updates, vouch};
     pub use crate::support::region::handle::{Handle, Outlive};
     pub use crate::support::region::sections::{Access, NoOverwrite, Overwritten};
     pub use crate::support::region::select::{Argument, KnownArray, KnownHolder, KnownSelection, Unknown};

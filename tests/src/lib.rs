@@ -38,6 +38,8 @@ pub use skip::skip;
 /// Makes the examples in the manual doc tests.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../../docs/algorithms.md")]
+    struct Algorithms;
     #[doc = include_str!("../../docs/data.md")]
     struct Data;
     #[doc = include_str!("../../docs/directives.md")]

@@ -1,10 +1,11 @@
 //! Proves that the elements which a running total indexes are each iteration's own.
 //!
 //! If a total only ever rises, each `count += n` *claims* the `n` values that it passes, and no other update does.
-//! So two accesses never meet if each is within the claim of an update of its own iteration.
+//! So two accesses never meet if each is within the claim of an update of its own iteration. Likewise an atomic counter
+//! that only rises gives each *ticket* once.
 
 use super::{Access, Affine, Interval, Known, Ranges};
-use crate::ir::{Inst, Nest, Stmt, Value, instructions, walk};
+use crate::ir::{Fold, Inst, Nest, Stmt, Type, Value, instructions, walk};
 
 /// No program lasts for this many steps of its loops.
 const MAX_STEPS: i128 = 1 << 56;
@@ -20,12 +21,13 @@ pub(super) fn increments_behind(nest: &Nest, matters: impl Fn(Value) -> bool) ->
     increments.flat_map(|(_, inst)| inst.operands()).collect()
 }
 
-/// An index as `scale` times a running total, plus the `rest`.
+/// An index as `scale` times a running total, plus something between the two `limits`.
 struct Offset<'a> {
-    read: Value,
+    /// A point at which the total has the value that the index uses.
+    point: Value,
     total: usize,
     scale: i128,
-    rest: Affine,
+    limits: [Affine; 2],
     known: &'a Known,
 }
 
@@ -36,38 +38,94 @@ enum Direction {
 }
 
 impl Ranges<'_> {
-    /// Whether, on some axis, each of these accesses is within a claim on one total.
+    /// Whether each of these accesses holds a ticket, or on some axis is within a claim on one total.
     pub(super) fn are_claimed<'a>(&self, accesses: impl Iterator<Item = (&'a Access, &'a Known)> + Clone) -> bool {
+        let Some((first, known)) = accesses.clone().next() else { return false };
         let on_axis = |axis: usize| {
-            let offsets = accesses.clone().map(|(access, known)| self.offset(access.indices[axis], known));
+            let offsets = accesses.clone().map(|(access, known)| self.offset(access, axis, known));
             offsets.collect::<Option<Vec<_>>>().and_then(|offsets| self.fit_claims(&offsets)).unwrap_or(false)
         };
-        let rank = accesses.clone().next().map_or(0, |(access, _)| access.indices.len());
-        self.program.counting.is_some() && (0..rank).any(on_axis)
+        let is_alike = |(access, _): (&Access, &Known)| access.site == first.site;
+        self.program.counting.is_some() && (0..first.indices.len()).any(on_axis)
+            || accesses.clone().all(is_alike) && self.holds_ticket(first, known).unwrap_or(false)
     }
 
-    fn offset<'a>(&self, index: Value, known: &'a Known) -> Option<Offset<'a>> {
-        let (nest, mut rest) = (&self.program.nest, self.affine(index, known)?);
-        let (read, total) = rest.steps.keys().find_map(|atom| match nest.inst(*atom) {
-            Inst::Running(total, _) => Some((*atom, *total)),
-            _ => None,
-        })?;
-        Some(Offset { read, total, scale: rest.steps.remove(&read)?, rest, known })
+    /// Whether the element tells which counter was updated, and what was captured from it.
+    fn holds_ticket(&self, access: &Access, known: &Known) -> Option<bool> {
+        let nest = &self.program.nest;
+        let is_captured = |atom: &&Value| matches!(nest.inst(**atom), Inst::Store(..));
+        let ticket =
+            *access.indices.iter().flat_map(|index| self.program.form(*index).terms.keys()).find(is_captured)?;
+        let (counters, cell) = nest.inst(ticket).access()?;
+        let forms =
+            |values: &[Value]| values.iter().map(|it| Some(self.exact(*it, known)?.0)).collect::<Option<Vec<_>>>();
+        let (mut axes, mut open) = (forms(&access.indices)?, forms(&[cell, &[ticket]].concat())?);
+        open.retain(|form| !form.steps.is_empty());
+        // What is left of an axis without a number, if one step of that number outweighs it.
+        let rest = |axis: &Affine, number: &Affine| {
+            let (atom, step) = number.steps.first_key_value()?;
+            let scale = axis.steps.get(atom)?.checked_div(*step)?;
+            let rest = axis.add_scaled(-scale, number)?;
+            known.span(&rest, self).filter(|span| span.high - span.low < scale.abs()).map(|_| rest)
+        };
+        while !open.is_empty() {
+            let mut pairs = (0..open.len()).flat_map(|number| (0..axes.len()).map(move |axis| (number, axis)));
+            let (number, rest) = pairs.find_map(|(number, axis)| Some((number, rest(&axes[axis], &open[number])?)))?;
+            open.remove(number);
+            axes.push(rest);
+        }
+        let updates = self.program.summary.accesses.iter().filter(|it| it.array == counters && it.writes);
+        let are_sums = updates.clone().all(|update| update.atomic == Some(Fold::Sum));
+        let moves = self.increment(ticket).is_some_and(|step| step.steps.is_empty() && step.offset != 0);
+        Some(are_sums && moves && self.direction_of(updates.map(|update| update.site), nest.ty(ticket), 1).is_some())
+    }
+
+    fn offset<'a>(&self, access: &Access, axis: usize, known: &'a Known) -> Option<Offset<'a>> {
+        let (nest, form) = (&self.program.nest, self.affine(access.indices[axis], known)?);
+        let total_in = |form: &Affine| {
+            form.steps.keys().find_map(|atom| {
+                if let Inst::Running(total, _) = nest.inst(*atom) { Some((*atom, *total)) } else { None }
+            })
+        };
+        let mut limits =
+            if total_in(&form).is_some() { [form.clone(), form] } else { self.limits_of_loop(&form, known)? };
+        let (read, total) = total_in(&limits[0])?;
+        let [scale, other] = limits.each_mut().map(|limit| limit.steps.remove(&read));
+        let point = if is_still_current(nest, read, total, access.site) { access.site } else { read };
+        Some(Offset { point, total, scale: scale.filter(|_| scale == other)?, limits, known })
+    }
+
+    /// What a form is at the first and the last value of its earliest atom, if that is a loop's variable and raises it.
+    fn limits_of_loop(&self, form: &Affine, known: &Known) -> Option<[Affine; 2]> {
+        let mut rest = form.clone();
+        let (index, step) = rest.steps.pop_first().filter(|(_, step)| *step > 0)?;
+        let header = self.program.summary.loops.get(&index)?;
+        let [first, end] = [header.start, header.end].map(|bound| self.affine(bound, known));
+        let (first, end) = (first?, end?);
+        // The bounds are known only modulo their type's size, but a length that fits the type is the true one.
+        let ty = self.program.nest.ty(index);
+        known.span(&end.add_scaled(-1, &first)?, self)?.within(ty).filter(|_| ty == Type::USIZE)?;
+        let last = Affine { offset: end.offset - i128::from(!header.inclusive), ..end };
+        Some([rest.add_scaled(step, &first)?, rest.add_scaled(step, &last)?])
     }
 
     /// Whether the claims can start at one distance from the total, so that each holds its offset.
     fn fit_claims(&self, offsets: &[Offset]) -> Option<bool> {
         let Offset { total, scale, .. } = offsets[0];
         offsets.iter().all(|offset| (offset.total, offset.scale) == (total, scale)).then_some(())?;
+        let (nest, (fold, ty)) = (&self.program.nest, self.program.nest.accumulators[total]);
+        let updates = nest.values().filter(|(_, inst)| matches!(inst, Inst::Reduce(own, _) if *own == total));
+        let direction = self.direction_of(updates.map(|(update, _)| update), ty, scale.abs());
         // With this sign, an index rises as the total moves.
-        let sign = self.direction_of(total, scale.abs())? * scale.signum();
+        let sign = direction.filter(|_| fold == Fold::Sum)? * scale.signum();
         let starts = |offset: &Offset, direction: Direction| {
-            let update = neighbouring_update(&self.program.nest, offset.read, total, direction)?;
+            let update = neighbouring_update(nest, offset.point, total, direction)?;
             let width = Affine::default().add_scaled(sign * scale, &self.increment(update)?)?;
-            let rest = Affine::default().add_scaled(sign, &offset.rest)?;
+            let [least, most] = if sign > 0 { [0, 1] } else { [1, 0] }
+                .map(|end| Affine::default().add_scaled(sign, &offset.limits[end]));
             let [from_start, from_end] = match direction {
-                Direction::Next => [rest.clone(), rest.add_scaled(-1, &width)?],
-                Direction::Previous => [rest.add_scaled(1, &width)?, rest],
+                Direction::Next => [least?, most?.add_scaled(-1, &width)?],
+                Direction::Previous => [least?.add_scaled(1, &width)?, most?],
             };
             let [from_start, from_end] = [from_start, from_end].map(|form| offset.known.span(&form, self));
             Some(Interval { low: from_end?.high + 1, high: from_start?.low })
@@ -82,7 +140,7 @@ impl Ranges<'_> {
     /// What an update adds, modulo the size of its type.
     fn increment(&self, update: Value) -> Option<Affine> {
         let nest = &self.program.nest;
-        let form = self.affine(nest.inst(update).operands()[0], self.known_at(update)?)?;
+        let form = self.affine(*nest.inst(update).operands().last()?, self.known_at(update)?)?;
         Some(if form.steps.is_empty() {
             Affine { offset: nest.ty(update).signed().wrap(form.offset), ..form }
         } else {
@@ -90,12 +148,10 @@ impl Ranges<'_> {
         })
     }
 
-    /// 1 if a total only rises, and -1 if it only falls. Neither it nor `scale` times it may come round to a value again.
-    fn direction_of(&self, total: usize, scale: i128) -> Option<i128> {
-        let (nest, summary) = (&self.program.nest, &self.program.summary);
-        let (fold, ty) = nest.accumulators[total];
-        let mut travel = Interval::point(0);
-        for (update, _) in nest.values().filter(|(_, inst)| matches!(inst, Inst::Reduce(own, _) if *own == total)) {
+    /// 1 if some updates only raise a total, and -1 if they only lower it. Neither it nor `scale` times it may come round to a value again.
+    fn direction_of(&self, updates: impl Iterator<Item = Value>, ty: Type, scale: i128) -> Option<i128> {
+        let (nest, summary, mut travel) = (&self.program.nest, &self.program.summary, Interval::point(0));
+        for update in updates {
             let Some(known) = self.known_at(update) else { continue };
             let (step, context) = (known.span(&self.increment(update)?, self)?, summary.context(update));
             let trips = context.loops.iter().map(|index| self.trips(&summary.loops[index]));
@@ -106,7 +162,7 @@ impl Ranges<'_> {
             travel.high = travel.high.checked_add(step.high.max(0).saturating_mul(count).min(most))?;
         }
         let distance = travel.magnitude();
-        let is_steady = fold == crate::ir::Fold::Sum && (travel.low == 0 || travel.high == 0);
+        let is_steady = travel.low == 0 || travel.high == 0;
         (is_steady && distance >> ty.bits() == 0 && distance.checked_mul(scale)? >> u64::BITS == 0)
             .then_some(if travel.low < 0 { -1 } else { 1 })
     }
@@ -133,14 +189,26 @@ fn can_be_left(body: &[Stmt]) -> bool {
     is_left
 }
 
-/// The update of a total that is sure to be the next after a read of it, or the last before.
-fn neighbouring_update(nest: &Nest, read: Value, total: usize, direction: Direction) -> Option<Value> {
-    let is_update = |value: &Value| matches!(nest.inst(*value), Inst::Reduce(own, _) if *own == total);
+fn updates(nest: &Nest, total: usize, value: Value) -> bool {
+    matches!(nest.inst(value), Inst::Reduce(own, _) if *own == total)
+}
+
+/// Whether no update of a total can come between a read of it and a later `site`.
+fn is_still_current(nest: &Nest, read: Value, total: usize, site: Value) -> bool {
+    let around = path_to(&nest.body, site).into_iter().flatten().map(|(body, position)| &body[position..=position]);
+    let loops = around.filter(|stmt| matches!(stmt, [Stmt::For(_) | Stmt::Repeat(_)])).map(instructions);
+    let repeated = loops.filter(|inside| !inside.contains(&read)).flatten();
+    !(read.0..site.0).map(Value).chain(repeated).any(|value| updates(nest, total, value))
+}
+
+/// The update of a total that is sure to be the next after a point, or the last before.
+fn neighbouring_update(nest: &Nest, point: Value, total: usize, direction: Direction) -> Option<Value> {
     let is_in_the_way = |stmt: &Stmt| {
         let stmt = std::slice::from_ref(stmt);
-        instructions(stmt).iter().any(is_update) || direction == Direction::Next && can_be_left(stmt)
+        instructions(stmt).into_iter().any(|value| updates(nest, total, value))
+            || direction == Direction::Next && can_be_left(stmt)
     };
-    for (body, position) in path_to(&nest.body, read)? {
+    for (body, position) in path_to(&nest.body, point)? {
         if matches!(body[position], Stmt::For(_) | Stmt::Repeat(_)) && is_in_the_way(&body[position]) {
             return None;
         }

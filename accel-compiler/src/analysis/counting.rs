@@ -145,14 +145,22 @@ fn sliced(body: &[Stmt], kept: &BTreeSet<Value>) -> Vec<Stmt> {
 }
 
 impl Program {
+    /// Whether it reads any running total.
+    pub fn has_running_totals(&self) -> bool {
+        self.counting.is_some()
+    }
+
     /// Why a running total that it reads is no scan.
     pub fn feedback(&self) -> Option<&Feedback> {
         self.counting.as_ref()?.as_ref().err()
     }
 
-    /// Whether a value is computed from a running total.
-    pub(super) fn follows_total(&self, value: Value) -> bool {
-        let is_total = |source: &Value| matches!(self.nest.inst(*source), Inst::Running(..));
-        self.counting.is_some() && self.nest.closure([value], |_| true).iter().any(is_total)
+    /// Whether an integer moves with a running total, or with what an atomic update has captured.
+    pub(super) fn follows_total(&self, integer: Value) -> bool {
+        let is_total = |atom: &Value| match self.summary.loops.get(atom) {
+            Some(header) => self.follows_total(header.start),
+            None => matches!(self.nest.inst(*atom), Inst::Running(..) | Inst::Store(..)),
+        };
+        self.form(integer).terms.keys().any(is_total)
     }
 }

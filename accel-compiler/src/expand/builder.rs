@@ -22,6 +22,8 @@ pub(super) struct NestBuilder {
     /// For each value, whether the branch or the loop that defines it has ended.
     is_closed: Vec<bool>,
     vars: usize,
+    /// The reads of running totals that may be available.
+    totals: Vec<Value>,
     /// The line of the statement that is being expanded.
     pub(super) line: usize,
 }
@@ -50,6 +52,8 @@ impl NestBuilder {
     pub(super) fn effect(&mut self, inst: Inst, ty: Type) -> Value {
         if let Inst::Assign(var, _) = inst {
             self.available.remove(&(Inst::Read(var), ty));
+        } else if let Inst::Reduce(..) = inst {
+            self.forget_totals();
         }
         let value = self.define(inst, ty);
         self.push(Stmt::Inst(value));
@@ -61,8 +65,20 @@ impl NestBuilder {
         if ty.is_float() { self.pure(Inst::Read(var), ty) } else { self.effect(Inst::Read(var), ty) }
     }
 
+    /// Reads of a running total are shared until anything is reduced, so that `end..end + n` has the length `n`.
+    pub(super) fn running_total(&mut self, accumulator: usize, first: Value) -> Value {
+        let read = self.pure(Inst::Running(accumulator, first), self.ty(first));
+        self.totals.push(read);
+        read
+    }
+
+    fn forget_totals(&mut self) {
+        self.totals.drain(..).for_each(|read| _ = self.available.remove(&self.nest.insts[read.0]));
+    }
+
     /// Starts the body of a loop, which may have set any variable since it was read.
     pub(super) fn forget_reads(&mut self) {
+        self.forget_totals();
         for var in 0..self.vars {
             [Type::F32, Type::F64].into_iter().for_each(|ty| _ = self.available.remove(&(Inst::Read(Var(var)), ty)));
         }

@@ -41,6 +41,10 @@ impl Expander {
             }
             (Val::Ref(a), Val::Ref(b)) => Val::Ref(self.join_places(a, b, join)?.into()),
             (Val::Array(a), Val::Array(b)) => Val::Array(self.join_views(a, b, join)?.into()),
+            (Val::Scratch(a), Val::Scratch(b)) => {
+                let position = self.are_rows_of_one(a, b).then(|| join(self, a.position, b.position))??;
+                Val::Scratch(super::scratch::Scratch { position, ..a.clone() })
+            }
             (Val::Untracked(_), _) if a.has_form_of(b) => a.clone(),
             _ => (a == b).then(|| a.clone())?,
         })

@@ -92,15 +92,26 @@ impl Expander {
         each: impl FnOnce(&mut Self, Value) -> Outcome<()>,
     ) -> Outcome<()> {
         self.housing(changed, |this| {
-            let index = this.code.define(Inst::Index, this.code.ty(start));
-            this.loops += 1;
-            this.code.forget_reads();
-            let (body, _) = this.nested(|this| each(this, index))?;
-            this.loops -= 1;
+            let range = this.bare_loop([start, end], inclusive, each)?;
             let unordered_sums = sums.iter().flat_map(|local| this.slots[this.frame.locals + local].vars()).collect();
-            this.code.push(Stmt::For(For { index, start, end, inclusive, unordered_sums, body }));
+            this.code.push(Stmt::For(For { unordered_sums, ..range }));
             Ok(())
         })
+    }
+
+    /// Makes a loop, for the caller to append. Any slot that it changes must be housed.
+    pub(super) fn bare_loop(
+        &mut self,
+        [start, end]: [Value; 2],
+        inclusive: bool,
+        each: impl FnOnce(&mut Self, Value) -> Outcome<()>,
+    ) -> Outcome<For> {
+        let index = self.code.define(Inst::Index, self.code.ty(start));
+        self.loops += 1;
+        self.code.forget_reads();
+        let (body, _) = self.nested(|this| each(this, index))?;
+        self.loops -= 1;
+        Ok(For { index, start, end, inclusive, unordered_sums: Vec::new(), body })
     }
 
     pub(super) fn forever(&mut self, body: &Expr) -> Outcome<Val> {

@@ -4,7 +4,7 @@ use super::items::{Effect, Items};
 use super::sequence::Sequence;
 use super::view::View;
 use super::{Expander, Outcome, Stop, Val, unsupported};
-use crate::ir::{Op, Value};
+use crate::ir::{Inst, Op, Value};
 use crate::source::{Expr, Producer, Site};
 
 /// What is done with an element, and with the other operand's at its position.
@@ -65,7 +65,10 @@ impl Expander {
             Effect::Variable(_) => false,
             Effect::Reduction => true,
         };
-        match self.with_effects(work)? {
+        let (first, outcome) = (self.code.nest.insts.len(), self.with_effects(work)?);
+        let mut insts = self.code.nest.insts[first..].iter();
+        self.has_unordered_reduction |= insts.any(|(inst, _)| matches!(inst, Inst::Reduce(..) | Inst::Running(..)));
+        match outcome {
             (value, effects) if effects.iter().all(is_own) => Ok(value),
             (value, _) if is_outermost => {
                 self.code.nest.notes.unordered_levels = sequence.extents.len();

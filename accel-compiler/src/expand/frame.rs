@@ -69,6 +69,11 @@ impl Expander {
                 self.add_accumulators(input, &value)?;
                 self.words = words;
             }
+            match (input.change, &value) {
+                _ if let Some(folded) = input.folded => value = self.folded_array(input, folded, shape, value)?,
+                (Change::Reduced(_), Val::Scalar(first)) => value = Val::Total(self.accumulators[inputs.len()], *first),
+                _ => {}
+            }
             if input.change == Change::Assigned {
                 self.code.nest.notes.assigned.extend((first_word..).zip(shape.types()));
                 self.slots.push(value);

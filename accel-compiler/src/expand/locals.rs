@@ -102,10 +102,12 @@ impl Expander {
             }
             (_, []) | (Val::Blank(_), _) => Ok(held.clone()),
             (Val::Untracked(array), [_, rest @ ..]) => self.part(&array.element, rest),
+            (Val::Scratch(scratch), _) => self.part_of_scratch(scratch, path),
             (Val::List(_, parts), [step, rest @ ..]) => {
                 if let Some(part) = self.code.known(*step).and_then(|position| parts.get(position as usize)) {
                     return self.part(part, rest);
                 }
+                self.note_choice_among(parts.len());
                 (0..).zip(parts).try_fold(Val::Unset, |chosen, (position, part)| {
                     let (is_this, part) = (self.code.op_by(Op::Eq, *step, position)?, self.part(part, rest)?);
                     Ok(self.choose(is_this, part, chosen))
@@ -131,6 +133,9 @@ impl Expander {
                 self.pending[*id] = home;
             }
             (Val::Unknown, ..) | (_, [], Val::Blank(_)) => {}
+            (Val::Scratch(scratch), ..) if self.code.known(guard).is_some() => {
+                self.set_in_scratch(scratch, path, new)?
+            }
             // The variable has a value in place of a shared reference, so this one is only read through too.
             (Val::Scalar(_) | Val::Var(..) | Val::List(..), [], Val::Ref(_)) => {
                 let new = self.referent(new.clone())?;

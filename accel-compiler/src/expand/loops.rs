@@ -162,8 +162,13 @@ impl Expander {
     fn unrolled_count(&self, count: Value, sequence: &Sequence, whole: &Expr) -> Option<usize> {
         let count = usize::try_from(self.code.known(count)?).ok()?;
         let held = |expr: &Expr| self.held(expr.root());
-        let is_list = |value: &Val| matches!(value, Val::Array(view) if view.list().is_some());
-        let is_table = |expr: &Expr| held(expr).is_none_or(|held| !matches!(held, Val::Array(_)) || is_list(held));
+        let is_list =
+            |value: &Val| matches!(value, Val::Array(view) if view.list().is_some_and(|it| !self.is_in_scratch(it)));
+        let is_table = |expr: &Expr| match held(expr) {
+            Some(held @ Val::Array(_)) => is_list(held),
+            Some(Val::Ref(place)) => !self.is_in_scratch(place),
+            held => !matches!(held, Some(Val::Scratch(_))),
+        };
         // Unrolling does nothing for a fixed index, such as that of an inner loop's bound in `0..SIZES[2]`.
         let moves =
             |index: &Expr| !matches!(index, Expr::Range(_)) && index.contains(|it: &Expr| matches!(it, Expr::Local(_)));

@@ -34,7 +34,8 @@ impl Expander {
         let held = self.deeper(|this| this.place(&call.receiver, intent))?;
         let is_borrowed = matches!(self.outline(&held), Outline::Ref(_));
         let (mut place, name) = (self.behind_references(held), call.name.as_str());
-        let is_array = matches!(self.outline(&place), Outline::Array(_) | Outline::List(Compound::Array, _));
+        let is_array =
+            matches!(self.outline(&place), Outline::Array(_) | Outline::Row(_) | Outline::List(Compound::Array, _));
         match name {
             "clone" => return self.read(&place).and_then(|value| self.cloned(value, site)),
             "into" if let Some(hole) = call.result => return self.read(&place).and_then(|it| self.converted(it, hole)),

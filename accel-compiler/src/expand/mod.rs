@@ -2,6 +2,7 @@
 //!
 //! Tuples, structs, enums, local arrays, references, views, iterators, closures and calls all disappear on the way.
 
+mod aliases;
 mod arithmetic;
 mod array_methods;
 mod arrays;
@@ -15,6 +16,7 @@ mod consumers;
 mod control;
 mod derived;
 mod elementwise;
+mod folded_arrays;
 mod frame;
 mod items;
 mod locals;
@@ -26,6 +28,8 @@ mod pattern;
 mod place;
 mod records;
 mod reductions;
+mod scratch;
+mod selections;
 mod sequence;
 mod slicing;
 mod slots;
@@ -37,6 +41,7 @@ mod wide;
 
 use std::collections::BTreeSet;
 
+use aliases::{Aliases, Lessons};
 use arrays::{Arrays, LeafId};
 use builder::NestBuilder;
 pub use frame::ConstantWord;
@@ -67,21 +72,29 @@ pub(crate) fn expand_borrows(source: &Source, signature: &Signature) -> Result<N
 }
 
 fn expand_for(source: &Source, signature: &Signature, shows_borrows: bool) -> Result<Nest, Refusal> {
-    let outcome = match run(source, signature, Detail::Exact, shows_borrows) {
-        Err(Stop::TooLong) => run(source, signature, Detail::Coarse, shows_borrows),
+    let run = |detail: Detail| run(source, signature, detail, shows_borrows);
+    let outcome = match run(Detail::Exact) {
+        Err(Stop::TooLong) => run(Detail::Coarse),
+        // What scratch cannot do, the host may still do on all cores.
+        Err(stop @ Stop::Unsupported(_)) => run(Detail::Unhoused).or(Err(stop)),
         outcome => outcome,
     };
     outcome.map(|(nest, _)| nest).map_err(Stop::refusal)
 }
 
-/// Loads are shared unless their array is written, which a method may do unannounced. Then it starts again.
+/// It starts again whenever it learns that an assumption was wrong.
+///
+/// Loads are shared unless their array is written, which a method may do unannounced.
 fn run(source: &Source, signature: &Signature, detail: Detail, shows_borrows: bool) -> Outcome<(Nest, bool)> {
-    let mut written = BTreeSet::new();
+    let (mut written, mut lessons) = (BTreeSet::new(), Lessons::default());
     loop {
-        let expander =
-            |max_depth| Expander::new(source, max_depth, detail, Arrays::new(written.clone(), shows_borrows));
+        let expander = |max_depth| Expander {
+            aliases: Aliases::new(lessons.clone()),
+            ..Expander::new(source, max_depth, detail, Arrays::new(written.clone(), shows_borrows))
+        };
         match with_enough_stack(|max_depth| expander(max_depth).run(source, signature)) {
             Err(Stop::Writes(more)) => written = more,
+            Err(Stop::Learnt(more)) => lessons = more,
             outcome => return outcome,
         }
     }
@@ -113,9 +126,11 @@ fn with_enough_stack<T: Send>(run: impl Fn(usize) -> Outcome<T> + Sync) -> Outco
 /// How much of a source an expansion follows.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Detail {
-    /// All of it, but for the contents of local arrays that a device could not hold.
+    /// All of it, but for the contents of large arrays that are not made by repeating a value.
     #[default]
     Exact,
+    /// Likewise, but no fixed array goes to scratch.
+    Unhoused,
     /// No loop is unrolled, and only small local arrays are followed. It is for a nest that is too long for a device.
     Coarse,
     /// What the guessed types allow.
@@ -135,6 +150,8 @@ enum Stop {
     Unclear,
     /// It writes these leaves, which are more than was assumed.
     Writes(BTreeSet<LeafId>),
+    /// Its scratch must be used in another way.
+    Learnt(Lessons),
     TooDeep,
     TooLong,
 }
@@ -147,7 +164,7 @@ impl Stop {
             Stop::Unsupported(what) => what,
             Stop::TooDeep => format!("with its routines, it is nested more than {DEEP} deep"),
             Stop::TooLong => format!("with its routines, it has over {MAX_INSTRUCTIONS} operations"),
-            Stop::Diverged | Stop::Unclear | Stop::Writes(_) => "its types are not known".to_owned(),
+            Stop::Diverged | Stop::Unclear | Stop::Writes(_) | Stop::Learnt(_) => "its types are not known".to_owned(),
         })
     }
 }
@@ -167,12 +184,15 @@ struct Expander {
     pending: Vec<Val>,
     frame: Frame,
     arrays: Arrays,
+    aliases: Aliases,
     /// How many words the inputs of the nest have.
     words: usize,
     /// For each input of the nest, its first accumulator.
     accumulators: Vec<usize>,
-    /// The accumulators of structs whose fold an update has shown.
+    /// The accumulators of structs and selections whose fold an update has shown.
     settled_folds: BTreeSet<usize>,
+    /// Whether a closure reduces, or may read a total, in an order that is ndarray's to choose.
+    has_unordered_reduction: bool,
     /// What has been changed so far, in order.
     effects: Vec<items::Effect>,
     scopes: Vec<control::Scope>,
@@ -219,6 +239,8 @@ impl Expander {
         } else {
             self.eval(&source.body)?;
         }
+        self.aliases.check(&self.code.nest)?;
+        self.check_order()?;
         let is_complete = self.complete && signature.cells.iter().all(|cell| cell.element().is_some());
         self.finish_arrays().map(|nest| (nest, is_complete))
     }
@@ -276,6 +298,7 @@ impl Expander {
             Expr::Tuple(parts) => self.all(parts).map(|parts| Val::List(Compound::Tuple, parts)),
             Expr::Array(parts) => self.all(parts).map(|parts| Val::List(Compound::Array, parts)),
             Expr::Repeat(part, hole) => self.repeat(part, *hole),
+            Expr::Allocate(part, length) => self.allocate(part, length),
             Expr::Tabulate(function, hole) => self.tabulate(function, *hole),
             Expr::Range(range) => self.range(range),
             Expr::Record(hole, fields, rest) => self.record(*hole, fields, rest.as_deref()),
@@ -284,6 +307,8 @@ impl Expander {
             Expr::Assign(target, value) => self.assign(target, value),
             Expr::Update(target, op, value, holes) => self.update(expr, (target, *op, value), *holes),
             Expr::Atomic(target, fold, value) => self.atomic(target, *fold, value),
+            Expr::Capture(target, fold, value) => self.capture(target, *fold, value),
+            Expr::Offer(offer) => self.offer(offer),
             Expr::Reduce(input, value, operator) => self.reduce(*input, value, *operator),
             Expr::Speculate(value) => self.speculate(value),
             Expr::Block(statements) => self.block(statements),

@@ -37,6 +37,8 @@ pub(super) enum Outline {
     Array(Rc<View>),
     /// With the number of its parts.
     List(Compound, usize),
+    /// A `Vec` in scratch, with a length that is no constant.
+    Row(Value),
     Other,
 }
 
@@ -63,6 +65,9 @@ impl Expander {
     pub(super) fn place(&mut self, expr: &Expr, intent: Intent) -> Outcome<Place> {
         match expr {
             _ if let Some(Val::Alias(place)) = self.held(expr) => Ok(Place::clone(place)),
+            _ if let Some(&Val::Total(accumulator, first)) = self.held(expr) => {
+                self.running_total(accumulator, first).map(Place::from)
+            }
             Expr::Input(input) => Ok(self.frame.inputs[*input].clone().into()),
             Expr::Local(local) => Ok(Root::Slot(self.frame.locals + local).into()),
             // One level only: what a `&mut &mut T` refers to can be written through in its turn.
@@ -74,7 +79,9 @@ impl Expander {
             Expr::Index(access) => self.index(access, intent),
             Expr::Matched(place) => self.place(place, Intent::Write),
             _ => match self.eval(expr)? {
-                value @ (Val::Scalar(_) | Val::List(..) | Val::Untracked(_)) if intent == Intent::Write => {
+                value @ (Val::Scalar(_) | Val::List(..) | Val::Untracked(_) | Val::Scratch(_))
+                    if intent == Intent::Write =>
+                {
                     self.slots.push(value);
                     Ok(Root::Slot(self.slots.len() - 1).into())
                 }
@@ -104,7 +111,10 @@ impl Expander {
             Root::Cell(cell) => return self.shape_at(cell, &place.path).map_or(Outline::Other, outline_of),
         });
         let mut is_fixed = true;
-        for position in place.path.iter().map(|step| self.code.known(*step)) {
+        for (depth, position) in place.path.iter().map(|step| self.code.known(*step)).enumerate() {
+            if let (Val::Scratch(scratch), true) = (held, is_fixed) {
+                return self.outline_in_scratch(scratch, &place.path[depth..]);
+            }
             if let Val::Untracked(array) = held {
                 held = &array.element;
                 continue;
@@ -127,6 +137,7 @@ impl Expander {
             Val::Ref(referent) if is_fixed => Outline::Ref((**referent).clone()),
             Val::Array(view) if is_fixed => Outline::Array(view.clone()),
             Val::List(compound, parts) => Outline::List(*compound, parts.len()),
+            Val::Scratch(scratch) if is_fixed => self.outline_in_scratch(scratch, &[]),
             Val::Untracked(array) => Outline::List(Compound::Array, array.length),
             _ => Outline::Other,
         }
@@ -156,11 +167,12 @@ impl Expander {
     }
 
     pub(super) fn read(&mut self, place: &Place) -> Outcome<Val> {
-        match &place.root {
-            Root::Slot(slot) => self.part(&self.slots[*slot].clone(), &place.path),
-            Root::Temporary(value) => self.part(value, &place.path),
-            Root::Cell(cell) => self.load(cell, &place.path),
-        }
+        let value = match &place.root {
+            Root::Slot(slot) => self.part(&self.slots[*slot].clone(), &place.path)?,
+            Root::Temporary(value) => self.part(value, &place.path)?,
+            Root::Cell(cell) => return self.load(cell, &place.path),
+        };
+        if self.aliases.has_scratch() { self.aliased(value) } else { Ok(value) }
     }
 
     pub(super) fn write(&mut self, place: &Place, new: &Val, atomic: Option<Fold>) -> Outcome<()> {
@@ -191,7 +203,20 @@ impl Expander {
 
     pub(super) fn atomic(&mut self, target: &Expr, fold: Fold, value: &Expr) -> Outcome<Val> {
         let (value, place) = (self.value(value)?, self.place(target, Intent::Write)?);
-        self.write(&place, &value, Some(fold)).map(|()| Val::UNIT)
+        match (target.root(), &place.root) {
+            (Expr::Input(input), Root::Temporary(_)) => self.fold_into_array(*input, &place.path, fold, &value)?,
+            _ => self.write(&place, &value, Some(fold))?,
+        }
+        Ok(Val::UNIT)
+    }
+
+    pub(super) fn capture(&mut self, target: &Expr, fold: Fold, value: &Expr) -> Outcome<Val> {
+        let (value, place) = (self.value(value)?, self.place(target, Intent::Write)?);
+        if !matches!((&value, self.outline(&place)), (Val::Scalar(_), Outline::Other)) {
+            return unsupported("only a single number can be captured");
+        }
+        self.write(&place, &value, Some(fold))?;
+        Ok(Value(self.code.nest.insts.len() - 1).into())
     }
 }
 

@@ -60,7 +60,7 @@ impl Expander {
             (Outline::List(Compound::Complex, _), _) => ["re", "im"].iter().position(|part| *part == name),
             (Outline::List(Compound::Range(_), _), _) => ["start", "end"].iter().position(|part| *part == name),
             (Outline::List(Compound::Tuple, count), _) => name.parse().ok().filter(|position| *position < count),
-            (Outline::List(..) | Outline::Array(_), _) => None,
+            (Outline::List(..) | Outline::Array(_) | Outline::Row(_), _) => None,
             (Outline::Ref(_) | Outline::Other, _) => return self.read(&base)?.misuse(),
         };
         match position {

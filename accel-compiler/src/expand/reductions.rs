@@ -10,6 +10,7 @@ impl Expander {
     pub(super) fn add_accumulators(&mut self, input: &Input, value: &Val) -> Outcome<()> {
         self.accumulators.push(self.code.nest.accumulators.len());
         let accumulator = |ty: Type| match (input.change, value) {
+            (Change::Selected(_), _) => Ok((Fold::Or, ty)),
             (Change::Reduced(fold), Val::Scalar(_))
             | (Change::Reduced(fold @ Fold::Sum), Val::List(Compound::Complex, _)) => Ok((fold, fold.accumulator(ty))),
             // Until an update shows otherwise, nothing is folded into the field.
@@ -21,7 +22,7 @@ impl Expander {
             }
             _ => Ok((Fold::Or, Type::U64)),
         };
-        if matches!(input.change, Change::Reduced(_) | Change::Assigned) {
+        if matches!(input.change, Change::Reduced(_) | Change::Selected(_) | Change::Assigned) {
             let added = value
                 .scalars()?
                 .into_iter()
@@ -31,7 +32,30 @@ impl Expander {
             nest.accumulators.extend(added);
             nest.notes.results.resize(nest.accumulators.len(), input.name.clone());
         }
+        if let Change::Selected(group) = input.change {
+            self.join_selection(group);
+        }
         Ok(())
+    }
+
+    /// What a read of a reduced variable gives.
+    pub(super) fn running_total(&mut self, accumulator: usize, first: Value) -> Outcome<Val> {
+        match self.code.ty(first) {
+            _ if self.loops == 0 => Ok(first.into()),
+            ty if ty.is_float() => unsupported("it reads a running total of floats"),
+            _ => Ok(self.code.running_total(accumulator, first).into()),
+        }
+    }
+
+    /// Refuses a nest that rests on the serial order, if that is ndarray's to choose.
+    pub(super) fn check_order(&self) -> Outcome<()> {
+        let nest = &self.code.nest;
+        match self.has_unordered_reduction && !(nest.selections.is_empty() && nest.scanned().is_empty()) {
+            true => unsupported(
+                "its running totals or its ties depend on the order of a `Zip`, which is ndarray's to choose",
+            ),
+            false => Ok(()),
+        }
     }
 
     pub(super) fn reduce(&mut self, input: usize, term: &Expr, operator: Option<Folding>) -> Outcome<Val> {

@@ -1,4 +1,4 @@
-//! Local arrays that a device could not hold in registers.
+//! Local arrays that a device holds neither in registers nor in scratch.
 //!
 //! The host can still run such a nest on all cores, and its plan needs every access to the nest's own arrays, but
 //! not what the local one holds. So one element's variables stand for all the elements: the analyses assume nothing
@@ -8,7 +8,7 @@ use super::{Detail, Expander, Outcome, Val, unsupported};
 use crate::ir::{Inst, Type, Value};
 
 /// Each scalar of a local array is a register, and a computed index selects among all of them.
-const MAX_WORDS: usize = 1024;
+pub(super) const MAX_WORDS: usize = 1024;
 /// What a [coarse](Detail::Coarse) expansion still follows, such as small tables of offsets.
 const MAX_COARSE_WORDS: usize = 16;
 
@@ -23,7 +23,9 @@ impl Expander {
     /// Whether a value of this many scalars is followed one by one. If not, the nest is left to the host.
     pub(super) fn tracks(&mut self, words: usize) -> Outcome<bool> {
         if words > MAX_WORDS {
-            self.pass_limit(format!("a local array, or a table in a routine, can hold {MAX_WORDS} numbers"))?;
+            self.pass_limit(format!(
+                "a table in a routine, or a local array that is used whole, can hold {MAX_WORDS} numbers"
+            ))?;
         }
         Ok(words <= if self.detail == Detail::Coarse { MAX_COARSE_WORDS } else { MAX_WORDS })
     }

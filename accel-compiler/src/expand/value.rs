@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::calls::Function;
 use super::place::{Place, Root};
+use super::scratch::Scratch;
 use super::sequence::Sequence;
 use super::untracked::Untracked;
 use super::view::View;
@@ -23,6 +24,9 @@ pub(super) enum Val {
     Scalar(Value),
     List(Compound, Vec<Val>),
     Untracked(Untracked),
+    Scratch(Scratch),
+    /// Only as an input: a reduced number, with its accumulator and its first value.
+    Total(usize, Value),
     Array(Rc<View>),
     /// A mutable borrow.
     Ref(Box<Place>),
@@ -144,7 +148,7 @@ impl Val {
             Val::Unknown => "it chooses between arrays, closures or mutable references as it runs",
             Val::Opaque => "it uses a field of a type that a nest cannot, or an array in a value that it copies",
             Val::Array(_) => "it uses a whole array where a nest can only use its elements",
-            Val::Untracked(_) => "it uses the whole of a large local array",
+            Val::Untracked(_) | Val::Scratch(_) => "it uses the whole of a `Vec` or of a large local array",
             Val::Ref(_) => "it stores a mutable reference",
             Val::Sequence(_) | Val::Function(_) => "it stores an iterator or a closure, or uses it as a number",
             _ if let Some(record) = self.record() => {
@@ -240,7 +244,12 @@ impl Expander {
 
     pub(super) fn repeat(&mut self, part: &Expr, hole: usize) -> Outcome<Val> {
         let (part, length) = (self.eval(part)?, self.length_in(hole)?);
-        match self.tracks(size_of_value(&part).max(1).saturating_mul(length))? {
+        let words = size_of_value(&part).max(1).saturating_mul(length);
+        if self.needs_scratch(words) {
+            let length = self.code.size(length);
+            return self.repeated_in_scratch(&part, length);
+        }
+        match self.tracks(words)? {
             true => Ok(Val::List(Compound::Array, vec![part; length])),
             false => self.untracked(part, length),
         }
@@ -299,10 +308,11 @@ impl Expander {
     }
 }
 
-/// How many scalars it has.
-fn size_of_value(value: &Val) -> usize {
+/// How many scalars it has. Scratch counts as more than any limit.
+pub(super) fn size_of_value(value: &Val) -> usize {
     match value {
-        Val::List(_, parts) => parts.iter().map(size_of_value).sum(),
+        Val::List(_, parts) => parts.iter().map(size_of_value).fold(0, usize::saturating_add),
+        Val::Scratch(_) => usize::MAX,
         Val::Untracked(array) => size_of_value(&array.element).saturating_mul(array.length),
         _ => 1,
     }

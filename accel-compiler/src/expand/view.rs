@@ -66,19 +66,19 @@ impl Expander {
 
     /// The array or the fixed array in a place.
     pub(super) fn view_of(&mut self, place: &Place) -> Outcome<View> {
-        match self.outline(place) {
-            Outline::Array(view) => Ok(View::clone(&view)),
-            Outline::List(Compound::Array, length) => {
-                let [zero, step, length] = [0, 1, length].map(|size| self.code.size(size));
-                let (origin, axes) = (vec![zero], vec![Axis { parent: 0, step, extent: Some(length) }]);
-                let base = Base::List(place.clone());
-                Ok(View { base, is_ndarray: false, is_unique: true, is_unborrowed: false, origin, axes })
-            }
+        let length = match self.outline(place) {
+            Outline::Array(view) => return Ok(View::clone(&view)),
+            Outline::List(Compound::Array, length) => Err(length),
+            Outline::Row(length) => Ok(length),
             _ => match self.read(place)? {
-                Val::Array(view) => Ok(View::clone(&view)),
-                other => other.misuse(),
+                Val::Array(view) => return Ok(View::clone(&view)),
+                other => return other.misuse(),
             },
-        }
+        };
+        let [zero, step] = [0, 1].map(|size| self.code.size(size));
+        let extent = Some(length.unwrap_or_else(|known| self.code.size(known)));
+        let (base, origin, axes) = (Base::List(place.clone()), vec![zero], vec![Axis { parent: 0, step, extent }]);
+        Ok(View { base, is_ndarray: false, is_unique: true, is_unborrowed: false, origin, axes })
     }
 
     /// A shared borrow of a view. One of a fixed array takes the values, as its variable may end first.

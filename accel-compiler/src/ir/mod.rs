@@ -266,7 +266,10 @@ impl Nest {
         let total = |(first, (fold, ty)): (usize, &(Fold, Type))| {
             let (nothing, each) = (fold.identity(*ty), partials.chunks(self.accumulators.len()));
             match self.selection_of(first) {
-                Some(selection) => selection.winner(self, each).map_or(nothing, |winner| winner[first]),
+                Some(selection) => {
+                    let own = |winner: &[u64]| if first == selection.rank { 0 } else { winner[first] };
+                    selection.winner(self, each).map_or(nothing, own)
+                }
                 None => each.fold(nothing, |total, partial| fold.combine(*ty, total, partial[first])),
             }
         };
@@ -304,6 +307,14 @@ impl Nest {
     /// Whether the order of one of its reductions shows in the result.
     pub fn rounds_by_order(&self) -> bool {
         self.accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product))
+    }
+
+    /// Whether it has arithmetic that the plain program may skip, and that a check for overflow could make panic.
+    pub fn may_overflow_needlessly(&self) -> bool {
+        let may_overflow =
+            |op: &Op| matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::Shl | Op::Shr | Op::Abs | Op::Pow);
+        let mut integers = self.speculative.iter().filter(|value| self.ty(**value).is_integer());
+        integers.any(|value| matches!(self.inst(*value), Inst::Op(op, _) if may_overflow(op)))
     }
 
     /// The value of an integer or a `bool` that is a constant.

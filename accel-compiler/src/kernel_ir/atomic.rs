@@ -30,13 +30,25 @@ pub(crate) fn atomic_opcode(fold: Fold, ty: Type) -> Option<Opcode> {
 impl<'a> Term<'a> {
     /// Folds this term into the element at `address`, atomically. In shared memory the fold needs an [`atomic_opcode`].
     pub(crate) fn fold_into(self, address: Term<'a>, space: Space, fold: Fold) {
-        let Some(opcode) = atomic_opcode(fold, self.ty) else { return self.fold_by_exchange(address, fold) };
+        let Some(opcode) = atomic_opcode(fold, self.ty) else { return self.fold_by_exchange(address, fold, None) };
         let address = address.pointer(space, self.ty).address();
-        self.code.append(Instruction::Atomic { opcode, ty: self.ty, address, value: self.reg });
+        self.code.append(Instruction::Atomic { opcode, ty: self.ty, result: None, address, value: self.reg });
+    }
+
+    /// Likewise in global memory, and yields what the element held.
+    pub(crate) fn fetch_and_fold(self, address: Term<'a>, fold: Fold) -> Term<'a> {
+        let Term { code, reg: value, ty } = self;
+        let Some(opcode) = atomic_opcode(fold, ty) else {
+            let old = code.declare(ty);
+            self.fold_by_exchange(address, fold, Some(old));
+            return old.get();
+        };
+        let address = address.pointer(Space::Global, ty).address();
+        code.define(ty, |result| Instruction::Atomic { opcode, ty, result: Some(result), address, value })
     }
 
     /// A narrow element is updated as a part of its word.
-    fn fold_by_exchange(self, address: Term<'a>, fold: Fold) {
+    fn fold_by_exchange(self, address: Term<'a>, fold: Fold, captured: Option<Variable<'a>>) {
         let Term { code, ty, .. } = self;
         let word_type = if ty.bytes() == 8 { Type::U64 } else { Type::U32 };
         let byte = address & 3;
@@ -52,6 +64,7 @@ impl<'a> Term<'a> {
                     Type::Bool => (seen >> shift).cast(Type::U8).reinterpret(ty),
                     _ => (seen >> shift).cast(ty),
                 };
+                captured.into_iter().for_each(|captured| captured.set(old));
                 let new = old.operation(fold.op(), &[self]).reinterpret(word_type);
                 let changed = ((new << shift) ^ seen) & mask;
                 // Most updates of a least or a greatest value change nothing, and may as well have come earlier.

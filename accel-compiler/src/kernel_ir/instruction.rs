@@ -143,6 +143,8 @@ pub(crate) enum Space {
     Global,
     /// Global memory that no thread of the launch writes.
     ReadOnly,
+    /// Global memory that other blocks use meanwhile. Each access is made anew, and none is torn within a word.
+    Volatile,
     /// The block's own. Its addresses have 32 bits.
     Shared,
 }
@@ -233,10 +235,11 @@ pub(crate) enum Instruction {
         address: Address,
         operands: [Operand; 2],
     },
-    /// Combines a value into memory, atomically.
+    /// Combines a value into memory, atomically, and may yield what was there.
     Atomic {
         opcode: Opcode,
         ty: Type,
+        result: Option<Reg>,
         address: Address,
         value: Reg,
     },
@@ -245,6 +248,11 @@ pub(crate) enum Instruction {
         result: Reg,
         value: Reg,
         lanes: i64,
+    },
+    /// A `u32` with a bit for each lane of the warp in which the predicate holds.
+    Ballot {
+        result: Reg,
+        predicate: Reg,
     },
 }
 
@@ -262,9 +270,11 @@ impl Instruction {
             | Argument { result, .. }
             | Builtin { result, .. }
             | CompareExchange { result, .. }
+            | Ballot { result, .. }
             | Shuffle { result, .. } => std::slice::from_ref(result),
             Load { results, .. } => results,
-            Store { .. } | Prefetch { .. } | Barrier | Atomic { .. } => &[],
+            Atomic { result, .. } => result.as_slice(),
+            Store { .. } | Prefetch { .. } | Barrier => &[],
         }
     }
 
@@ -283,6 +293,7 @@ impl Instruction {
             Convert { operand, .. } | Bitcast { operand, .. } | Shuffle { value: operand, .. } => {
                 with(&[], &[*operand])
             }
+            Ballot { predicate, .. } => with(&[], &[*predicate]),
             Argument { .. } | Builtin { .. } | Barrier => SmallVec::new(),
             Load { address, guard, .. } => guard.iter().chain([&address.base]).copied().collect(),
             Store { values, address, guard, .. } => {

@@ -52,6 +52,13 @@ impl<'a> Term<'a> {
     }
 }
 
+impl<'a> Condition<'a> {
+    /// A bit for each lane in which this holds. Every lane of the warp must reach it.
+    pub(crate) fn ballot(self) -> Term<'a> {
+        self.code.define(Type::U32, |result| Instruction::Ballot { result, predicate: self.predicate })
+    }
+}
+
 impl<'a> Pointer<'a> {
     /// The pointer that is this many bytes further on. That takes no instruction.
     pub(crate) fn offset(self, bytes: i64) -> Self {

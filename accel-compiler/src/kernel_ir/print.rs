@@ -110,7 +110,10 @@ impl Display for Instruction {
             CompareExchange { ty, result: _, address, operands } => {
                 write!(f, "compareexchange.{ty} {address} {}", typed(operands, *ty))
             }
-            Atomic { opcode, ty, address, value } => write!(f, "atomic {}.{ty} {address} {value}", word(opcode)),
+            Atomic { opcode, ty, result: _, address, value } => {
+                write!(f, "atomic {}.{ty} {address} {value}", word(opcode))
+            }
+            Ballot { result: _, predicate } => write!(f, "ballot {predicate}"),
             Shuffle { result: _, value, lanes } => write!(f, "shuffle {value} {lanes:+}"),
         }
     }

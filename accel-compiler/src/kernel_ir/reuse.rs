@@ -17,7 +17,10 @@ impl Reuse {
     /// The register that has the result of `instruction`. If none does yet, `fresh` will.
     pub(super) fn result(&mut self, instruction: Instruction, fresh: Reg) -> Reg {
         use Instruction::*;
-        let is_pure = !matches!(instruction, CompareExchange { .. } | Shuffle { .. } | Load { .. });
+        let is_pure = !matches!(
+            instruction,
+            CompareExchange { .. } | Atomic { .. } | Shuffle { .. } | Ballot { .. } | Load { .. }
+        );
         if !is_pure || instruction.inputs().iter().any(|reg| self.variables.contains(reg)) {
             return fresh;
         }

@@ -1,6 +1,6 @@
 //! Finds the code that only some threads of a block or of a warp may run. A barrier or a shuffle there could hang.
 
-use super::{Builtin, Function, Instruction, Label, Stmt};
+use super::{Builtin, Function, Instruction, Label, Space, Stmt};
 
 /// The threads that must act together.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,12 +63,14 @@ impl Divergence {
             Instruction::Barrier if is_partial => {
                 return Err(format!("only some threads of a block may reach `{instruction}`"));
             }
-            Instruction::Shuffle { .. } if is_partial && self.group == Group::Warp => {
+            Instruction::Shuffle { .. } | Instruction::Ballot { .. } if is_partial && self.group == Group::Warp => {
                 return Err(format!("only some threads of a warp may reach `{instruction}`"));
             }
+            Instruction::Ballot { .. } if self.group == Group::Warp => return Ok(()),
             Instruction::Builtin { builtin: Builtin::Warp, .. } => self.group == Group::Block,
             Instruction::Builtin { builtin, .. } => matches!(builtin, Builtin::ThreadX | Builtin::ThreadY),
-            Instruction::CompareExchange { .. } => true,
+            Instruction::CompareExchange { .. } | Instruction::Atomic { .. } => true,
+            Instruction::Load { address, .. } => address.space == Space::Volatile,
             _ => false,
         };
         if is_own || is_partial || instruction.inputs().iter().any(|reg| self.varies[reg.number]) {

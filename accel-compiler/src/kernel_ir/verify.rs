@@ -116,7 +116,7 @@ fn is_well_typed(instruction: &Instruction) -> bool {
     let fits = |operand: &Operand, ty: Type| !matches!(operand, Operand::Reg(reg) if !holds(reg, ty));
     let is_predicate = |reg: &Reg| reg.class == Class::Predicate;
     let is_address = |address: &Address, writes: bool| match address.space {
-        Space::Global => address.base.class == Class::Int64,
+        Space::Global | Space::Volatile => address.base.class == Class::Int64,
         Space::ReadOnly => address.base.class == Class::Int64 && !writes,
         Space::Shared => address.base.class == Class::Int32,
     };
@@ -162,10 +162,13 @@ fn is_well_typed(instruction: &Instruction) -> bool {
                 && is_address(address, true)
                 && operands.iter().all(|operand| fits(operand, *ty))
         }
-        Instruction::Atomic { opcode, ty, address, value } => {
+        Instruction::Atomic { opcode, ty, result, address, value } => {
             let is_exact = matches!(opcode, Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Min | Opcode::Max);
-            (*opcode == Opcode::Add || is_exact && ty.is_integer()) && holds(value, *ty) && is_address(address, true)
+            (*opcode == Opcode::Add || is_exact && ty.is_integer())
+                && result.iter().chain([value]).all(|reg| holds(reg, *ty))
+                && is_address(address, true)
         }
+        Instruction::Ballot { result, predicate } => holds(result, Type::U32) && is_predicate(predicate),
         Instruction::Shuffle { result, value, .. } => result.class == value.class && !is_predicate(value),
     }
 }

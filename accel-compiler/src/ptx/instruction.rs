@@ -64,14 +64,18 @@ impl Printer {
                 let (space, address) = (state_space(address), self.address(address));
                 format!("atom.{space}.cas.b{} {results}, {address}, {}", ty.bits(), self.operands(operands, *ty))
             }
-            Instruction::Atomic { opcode, ty, address, value } => {
+            Instruction::Atomic { opcode, ty, result, address, value } => {
                 let suffix = match opcode {
                     Opcode::And | Opcode::Or | Opcode::Xor => format!("b{}", ty.bits()),
                     Opcode::Add if ty.is_integer() => format!("u{}", ty.bits()),
                     _ => suffix(*ty),
                 };
                 let (space, address) = (state_space(address), self.address(address));
-                format!("red.{space}.{}.{suffix} {address}, {}", lowercase(opcode), self.name(*value))
+                let (name, old) = if result.is_some() { ("atom", format!("{results}, ")) } else { ("red", results) };
+                format!("{name}.{space}.{}.{suffix} {old}{address}, {}", lowercase(opcode), self.name(*value))
+            }
+            Instruction::Ballot { predicate, .. } => {
+                format!("vote.sync.ballot.b32 {results}, {}, 0xffffffff", self.name(*predicate))
             }
             Instruction::Shuffle { value, lanes, .. } => self.shuffle(&results, *value, *lanes),
         };
@@ -140,6 +144,7 @@ fn state_space(address: &Address) -> &'static str {
     match address.space {
         Space::Global => "global",
         Space::ReadOnly => "global.nc",
+        Space::Volatile => "volatile.global",
         Space::Shared => "shared",
     }
 }

@@ -30,6 +30,10 @@ pub(super) enum Argument {
     FirstBlock,
     /// Where a failed check and the partial results of reductions go.
     Record,
+    /// The address of memory that only this launch uses.
+    Workspace,
+    /// The bytes of a thread's scratch that come before that of this number.
+    ScratchBefore(usize),
     /// Cells that the first thread of a row skips, so that every thread's are aligned.
     Lead,
     /// The address of a family of accesses at the first iteration.

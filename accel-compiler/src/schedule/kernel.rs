@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::arguments::{Argument, Arguments};
 use super::private::{self, PrivateArray};
 use super::product::{self, Product};
+use super::scan::{self, Scan};
 use super::space::{self, BLOCK_THREADS, Layout, Space};
 use super::staged::{self, Staged};
 use super::thread::{self, Unrolling};
@@ -27,8 +28,10 @@ pub(crate) fn fits_device(nest: &Nest) -> Result<(), Decline> {
     if let Some(limit) = &nest.passed_limit {
         return Err(Decline::new(limit.clone()));
     }
+    scan::fits(nest)?;
     let reason = "it uses more arrays and scalars than a kernel can take (about 100 2D arrays, or 500 scalars)";
-    let fits = common_arguments(nest, MAX_LEVELS).have_room_for(thread::arguments(nest).count());
+    let fits =
+        common_arguments(nest, MAX_LEVELS).have_room_for(thread::arguments(nest).count() + nest.scanned().len().min(1));
     if fits { Ok(()) } else { Err(Decline::new(reason)) }
 }
 
@@ -49,6 +52,7 @@ pub(super) enum Scheme {
     Product(Box<Product>),
     Staged(Staged),
     Private(Vec<PrivateArray>),
+    Scan(Scan),
 }
 
 /// A schedule for one variant of a nest.
@@ -61,6 +65,7 @@ pub struct Kernel {
     pub(super) unrolled_loops: BTreeMap<Value, Unrolling>,
     /// The loads of a constant column that have a neighbour in the same row.
     pub(super) neighbouring_loads: BTreeSet<Value>,
+    pub(super) captures: BTreeSet<Value>,
     pub(super) arguments: Arguments,
 }
 
@@ -79,6 +84,10 @@ impl Kernel {
             }
             Choice::Staged(staging) => Scheme::Staged(Staged::new(&program, &variant, staging).expect(ACCEPTED)),
             Choice::Private(arrays) => Scheme::Private(arrays.clone()),
+            Choice::Scan(steps) => {
+                arguments.0.push(Argument::Workspace);
+                Scheme::Scan(Scan::new(&program, &variant, *steps))
+            }
         };
         if !matches!(scheme, Scheme::Tiles(_)) {
             arguments.0.extend(thread::arguments(&program.nest));
@@ -106,10 +115,11 @@ impl Kernel {
             Scheme::Product(product) => ([1, 1], product::THREADS, Layout::Shared([product.block_side() as u64; 2])),
             Scheme::Staged(staged) => ([1, 1], staged.threads(), Layout::Shared([staged.rows as u64, 1])),
             Scheme::Private(_) => ([private::run_length(&program, &variant, order[0]), 1], private::THREADS, flat),
+            Scheme::Scan(scan) => ([1, 1], scan::THREADS, Layout::Serial(scan.run_length())),
         };
         let neighbouring_loads = thread::neighbouring_loads(&program, &variant);
-        let space = Space { order, cells, threads, layout };
-        Kernel { program, variant, space, scheme, unrolled_loops, neighbouring_loads, arguments }
+        let (space, captures) = (Space { order, cells, threads, layout }, program.nest.captures());
+        Kernel { program, variant, space, scheme, unrolled_loops, neighbouring_loads, captures, arguments }
     }
 
     /// What it was built for.
@@ -131,12 +141,15 @@ impl Kernel {
             Scheme::Product(product) => product.describe(),
             Scheme::Staged(staged) => staged.describe(&self.program),
             Scheme::Private(_) => format!("{each_thread}, and each block updates copies of its own in shared memory"),
+            Scheme::Scan(scan) => {
+                format!("a block counts what {} iterations add to their totals, and then runs them", scan.run_length())
+            }
         }
     }
 
     /// Whether a few blocks take turns at the work of all.
     pub(super) fn strides_over_grid(&self) -> bool {
-        self.reduces() || matches!(self.scheme, Scheme::Private(_))
+        self.reduces() || matches!(self.scheme, Scheme::Private(_)) || self.arguments.0.contains(&Argument::Workspace)
     }
 
     /// The most blocks that a launch of `plan` should start.
@@ -176,7 +189,7 @@ impl Schedule for Kernel {
 
     fn function(&self) -> Function {
         // The other schedules share what they compute by themselves.
-        let is_repetitive = matches!(self.scheme, Scheme::Thread(_) | Scheme::Staged(_));
+        let is_repetitive = matches!(self.scheme, Scheme::Thread(_) | Scheme::Staged(_) | Scheme::Scan(_));
         let code = if is_repetitive { Builder::reusing() } else { Builder::default() };
         code.locate(&self.program.nest.notes.file, self.program.nest.main_line());
         match &self.scheme {
@@ -191,6 +204,7 @@ impl Schedule for Kernel {
             Scheme::Private(arrays) => private::with_copies(&code, self, arrays, |copies| {
                 results::gather(&code, self, |work| thread::emit(work, copies));
             }),
+            Scheme::Scan(scan) => results::gather(&code, self, |work| scan.emit(work)),
         }
         let resident_blocks = match &self.scheme {
             // With a second block, a multiprocessor has work while the first waits at a barrier.

@@ -2,7 +2,7 @@
 
 use super::arguments::Argument;
 use super::kernel::Scheme;
-use super::{Capacity, DeviceArray, Kernel, Launch};
+use super::{Capacity, DeviceArray, Kernel, Launch, scan, scratch};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, MAX_RANK};
 use crate::plan::Plan;
@@ -18,8 +18,20 @@ pub struct Launcher {
     arguments: Vec<u64>,
     record_slot: usize,
     reversal_slot: Option<usize>,
+    workspace: Option<Workspace>,
     /// For each array, what it adds to which arguments.
     addends: Vec<Vec<(usize, Addend)>>,
+}
+
+/// Device memory that a launch needs to itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Workspace {
+    /// Its size.
+    pub bytes: usize,
+    /// Whether it must start as zeros.
+    pub is_zeroed: bool,
+    /// The argument that takes its address.
+    pub slot: usize,
 }
 
 #[derive(Debug)]
@@ -41,13 +53,23 @@ impl Launcher {
             (&plan.levels[..kernel.variant.depth], kernel.lead(plan.levels[kernel.space.order[0]].start));
         let geometry = kernel.space.geometry(levels, lead).filter(|it| i32::try_from(it.blocks).is_ok());
         let geometry = geometry.ok_or(Decline::new("it has more iterations than one grid can hold"))?;
+        let mut blocks = geometry.blocks.min(kernel.max_blocks(plan, capacity).into());
+        let mut workspace_bytes = 0;
+        if let Scheme::Scan(_) = kernel.scheme {
+            workspace_bytes = scan::workspace_bytes(geometry.blocks, kernel.program.nest.scanned().len());
+        } else if !plan.scratch.is_empty() {
+            let (most, block_bytes) = scratch::blocks(plan, kernel.space.threads, capacity)?;
+            blocks = blocks.min(most);
+            workspace_bytes = blocks * block_bytes;
+        }
         let mut launcher = Launcher {
-            blocks: kernel.max_blocks(plan, capacity).min(geometry.blocks as u32),
+            blocks: blocks as u32,
             threads: geometry.threads,
             reduces: kernel.reduces(),
             arguments: vec![0; kernel.arguments.0.len()],
             record_slot: 0,
             reversal_slot: None,
+            workspace: None,
             addends: kernel.program.nest.arrays.iter().map(|_| Vec::new()).collect(),
         };
         for (slot, argument) in kernel.arguments.0.iter().enumerate() {
@@ -59,6 +81,11 @@ impl Launcher {
                 Argument::Lead => launcher.arguments[slot] = lead,
                 Argument::AllBlocks => launcher.arguments[slot] = geometry.blocks,
                 Argument::Record => launcher.record_slot = slot,
+                Argument::Workspace => {
+                    let is_zeroed = plan.scratch.is_empty();
+                    launcher.workspace = Some(Workspace { bytes: workspace_bytes.max(1) as usize, is_zeroed, slot });
+                }
+                Argument::ScratchBefore(number) => launcher.arguments[slot] = plan.scratch[..number].iter().sum(),
                 Argument::FirstBlock => launcher.reversal_slot = Some(slot),
                 Argument::Extent(array, axis) => launcher.addends[array].push((slot, Addend::Extent(axis))),
                 Argument::Address(array) => launcher.addends[array].push((slot, Addend::Address)),
@@ -82,6 +109,11 @@ impl Launcher {
     /// The most blocks that it has work for.
     pub fn blocks(&self) -> u32 {
         self.blocks
+    }
+
+    /// What the caller must add to a launch that it has filled.
+    pub fn workspace(&self) -> Option<Workspace> {
+        self.workspace
     }
 
     /// Makes a launch that it has filled go through its arrays from their ends, and says whether its kernel can.

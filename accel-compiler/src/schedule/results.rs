@@ -3,10 +3,12 @@
 //! The host combines those in order, so a sum of floats is the same in each run on one device. It may read them while
 //! the kernel runs, so a block stores each of its words once, and whole.
 
-use super::Kernel;
+use std::collections::BTreeMap;
+
 use super::arguments::Argument;
+use super::{Kernel, selection};
 use crate::ir::Type::{self, U32, U64};
-use crate::ir::{Fold, MAX_RANK, Value};
+use crate::ir::{Fold, MAX_RANK, Nest, Selection, Value};
 use crate::kernel_ir::{Bits, Builder, Builtin, Condition, Exit, Space, Term, Variable, WARP};
 
 /// A failed check leaves its [`Value`] plus one in the first of this many words, which starts as 0, and then its details.
@@ -44,6 +46,10 @@ impl<'a> Work<'a> {
         total.set(total.get().operation(fold.op(), &[term]));
     }
 
+    pub(super) fn accumulator(&self, accumulator: usize) -> Variable<'a> {
+        self.accumulators[accumulator].0
+    }
+
     /// The first thread to fail records why. A trap would ruin the context.
     pub(super) fn fail_unless(&self, holds: Condition<'a>, site: Value, details: &[Term<'a>]) {
         holds.otherwise(|| {
@@ -61,7 +67,7 @@ impl<'a> Work<'a> {
     }
 }
 
-/// With reductions or private copies, a few blocks take turns at the work of all, so that there are few partial results.
+/// With reductions, scratch or private copies, a few blocks take turns at the work of all, so that there are few partial results.
 pub(super) fn gather<'a>(code: &'a Builder, kernel: &'a Kernel, emit: impl FnOnce(&Work)) {
     let start = |&(fold, ty): &(Fold, Type)| (code.variable(ty, Bits(fold.identity(ty))), fold);
     let accumulators: &Vec<_> = &kernel.program.nest.accumulators.iter().map(start).collect();
@@ -96,11 +102,10 @@ fn write_totals(code: &Builder, kernel: &Kernel, accumulators: &[(Variable, Fold
     let warps = kernel.space.threads as usize / WARP;
     let shared = code.reserve_shared(8 * warps * accumulators.len());
     let own = warp.mul_add(slot(1, 0), shared);
-    let of_warp = accumulators.iter().map(|(total, fold)| {
-        let distances = (0..WARP.ilog2()).rev().map(|bit| 1 << bit);
-        distances.fold(total.get(), |total, lanes| total.operation(fold.op(), &[total.shuffle(lanes)]))
+    let (nest, distances) = (&kernel.program.nest, (0..WARP.ilog2()).rev().map(|bit| 1 << bit));
+    let of_warp = distances.fold(Vec::from_iter(accumulators.iter().map(|(total, _)| total.get())), |totals, lanes| {
+        combined(nest, &totals, &Vec::from_iter(totals.iter().map(|total| total.shuffle(lanes))))
     });
-    let of_warp: Vec<Term> = of_warp.collect();
     leads_warp.then(|| {
         for (accumulator, total) in of_warp.iter().enumerate() {
             own.pointer(Space::Shared, total.ty).offset(slot(0, accumulator)).store(&[*total], None);
@@ -111,13 +116,28 @@ fn write_totals(code: &Builder, kernel: &Kernel, accumulators: &[(Variable, Fold
     leads_block.then(|| {
         let record = kernel.arguments.read(code, U64, Argument::Record);
         let record = block.cast(U64).mul_add(slot(1, 0), record).pointer(Space::Global, U64);
-        for (accumulator, (first, (_, fold))) in of_warp.iter().zip(accumulators).enumerate() {
-            let partial = |warp: usize| shared.pointer(Space::Shared, first.ty).offset(slot(warp, accumulator)).load();
-            let total = (1..warps).fold(*first, |total, warp| total.operation(fold.op(), &[partial(warp)]));
+        let of_block = (1..warps).fold(of_warp.clone(), |totals, warp| {
+            let partial = |(accumulator, total): (usize, &Term)| {
+                shared.pointer(Space::Shared, total.ty).offset(slot(warp, accumulator)).load()
+            };
+            combined(nest, &totals, &Vec::from_iter(totals.iter().enumerate().map(partial)))
+        });
+        for (accumulator, total) in of_block.into_iter().enumerate() {
             let bits = if total.ty.is_float() { total.reinterpret(total.ty.unsigned()) } else { total };
             record.offset(slot(0, FAILURE_WORDS + accumulator)).store(&[bits.cast(U64)], None);
         }
     });
+}
+
+/// Makes one partial result of two.
+fn combined<'a>(nest: &Nest, old: &[Term<'a>], new: &[Term<'a>]) -> Vec<Term<'a>> {
+    let wins = |own: &Selection| (own.rank, selection::wins(own, |member| old[member], |member| new[member]));
+    let winners: BTreeMap<usize, Condition> = nest.selections.iter().map(wins).collect();
+    let total = |(accumulator, (fold, _)): (usize, &(Fold, Type))| match nest.selection_of(accumulator) {
+        Some(own) => new[accumulator].only_if(winners[&own.rank], old[accumulator]),
+        None => old[accumulator].operation(fold.op(), &[new[accumulator]]),
+    };
+    nest.accumulators.iter().enumerate().map(total).collect()
 }
 
 impl Kernel {

@@ -38,6 +38,8 @@ pub(super) enum Layout {
     Stacked,
     /// In a way of the schedule's own, over this many iterations of the first two levels.
     Shared([u64; 2]),
+    /// Over this many iterations of all levels together, in the serial order.
+    Serial(u64),
 }
 
 /// The blocks and the threads of one launch.
@@ -84,20 +86,25 @@ pub(super) fn crossing_level(program: &Program, variant: &Variant, lanes: usize)
 
 impl Space {
     pub(super) fn geometry(&self, levels: &[Level], lead: u64) -> Option<Geometry> {
+        if let Layout::Serial(length) = self.layout {
+            let all = levels.iter().try_fold(1, |product: u64, level| product.checked_mul(level.count))?;
+            let (threads, per_level) = ([self.threads as u32, 1], [1; MAX_LEVELS]);
+            return Some(Geometry { blocks: all.div_ceil(length), threads, per_level });
+        }
         let along_rows = (levels[self.order[0]].count + lead).div_ceil(self.cells[0] as u64);
         let second = self.order.get(1).map_or(1, |level| levels[*level].count.div_ceil(self.cells[1] as u64));
         let widest = match self.layout {
             Layout::Patch => (self.threads / second.clamp(1, self.threads).next_power_of_two()).max(PATCH_WIDTH),
             Layout::Stacked => WARP as u64,
-            Layout::Rows | Layout::Shared(_) => self.threads,
+            _ => self.threads,
         };
         let is_one_row = levels.len() == 1 || matches!(self.layout, Layout::Shared(_));
         let width = if is_one_row { widest } else { along_rows.next_power_of_two().min(widest) };
         let (height, [columns, rows]) = (self.threads / width, self.cells.map(|cells| cells as u64));
         let block_cells = match self.layout {
-            Layout::Rows | Layout::Patch => [width * columns, height * rows, 1],
             Layout::Stacked => [width * columns, rows, height],
             Layout::Shared([columns, rows]) => [columns, rows, 1],
+            _ => [width * columns, height * rows, 1],
         };
         let mut per_level = [1; MAX_LEVELS];
         for (position, &level) in self.order.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use super::private::{self, PrivateArray};
 use super::staged::{self, Staged, Staging};
-use super::{Axes, Capacity, ENOUGH_THREADS, MAX_SHORT_PITCH, product, space, thread, tile};
+use super::{Axes, Capacity, ENOUGH_THREADS, MAX_SHORT_PITCH, product, scan, space, thread, tile};
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{Array, ArrayId, Nest, Value};
@@ -28,6 +28,8 @@ pub(super) enum Choice {
     Product(usize),
     Staged(Staging),
     Private(Vec<PrivateArray>),
+    /// How many iterations of a run each thread takes.
+    Scan(usize),
 }
 
 /// Which form of its nest a kernel runs.
@@ -162,8 +164,17 @@ impl Variant {
         let mut accept = |offer: &'static str, outcome: Result<Choice, Decline>| {
             outcome.map_err(|decline| passed_over.push((offer, decline))).ok()
         };
+        if program.counting.is_some() || !program.nest.selections.is_empty() {
+            // The count of a ragged level is a guess, and so gives its iterations no position in the serial order.
+            self.depth = program.levels[..self.depth].iter().take_while(|it| !program.ragged.contains_key(it)).count();
+        }
+        if program.counting.is_some() {
+            return self.choose_scan(program, plan, capacity);
+        }
+        let is_rigid = program.nest.is_rigid();
         let has_atomics = program.summary.accesses.iter().any(|access| access.atomic.is_some());
         if has_atomics
+            && !is_rigid
             && let Some(choice) = accept("private copies", private::choose(program, plan, shapes).map(Choice::Private))
         {
             self.choice = choice;
@@ -173,8 +184,9 @@ impl Variant {
             self.choice = accept("tiles", tile::serves(plan).map(|()| Choice::Tiles)).unwrap_or(Choice::Thread);
             return;
         }
-        let repeated = RepeatedLoop::first(program, plan);
+        let repeated = RepeatedLoop::first(program, plan).filter(|repeated| repeated.depth < self.depth);
         if self.depth > 1
+            && !is_rigid
             && repeated.is_none()
             && let Some(choice) = accept(
                 "tiles",
@@ -185,8 +197,9 @@ impl Variant {
             return;
         }
         let outer = Variant { depth: repeated.map_or(self.depth, |repeated| repeated.depth), ..self.clone() };
-        if let Some(choice) =
-            accept("sharing of inner loops", staged::choose(program, plan, &outer, capacity).map(Choice::Staged))
+        if !is_rigid
+            && let Some(choice) =
+                accept("sharing of inner loops", staged::choose(program, plan, &outer, capacity).map(Choice::Staged))
         {
             *self = Variant { choice, ..outer };
         } else if let Some(RepeatedLoop { index, depth, steps }) = repeated
@@ -195,6 +208,18 @@ impl Variant {
             passed_over.push(("threads for its last loop", Decline::at(index, "has a loop that each would repeat")));
             self.depth = depth;
         }
+    }
+
+    fn choose_scan(&mut self, program: &Program, plan: &Plan, capacity: Capacity) {
+        self.depth = RepeatedLoop::first(program, plan).map_or(self.depth, |repeated| repeated.depth.min(self.depth));
+        for access in scan::unguarded_loads(program, &plan.checks) {
+            let (array, _) = program.nest.inst(access).access().expect("it is a load");
+            self.doubts.extend((0..program.nest.arrays[array.0].rank).map(|axis| (access, axis)));
+            self.checks.push(access);
+        }
+        self.doubts.sort();
+        self.checks.sort();
+        self.choice = Choice::Scan(scan::choose(program, plan, self, capacity));
     }
 
     /// The variant that most launches need, if the nest can run in parallel at all.
@@ -218,7 +243,7 @@ impl Variant {
             has_long_loops: false,
             choice,
         };
-        (depth > 0).then_some(variant)
+        (depth > 0 && program.counting.is_none()).then_some(variant)
     }
 
     /// The variant with the least code for the same launch, unless this one has about as little.
@@ -231,7 +256,8 @@ impl Variant {
             && self.fixed_loops.is_empty()
             && !self.has_long_loops;
         let depth = RepeatedLoop::first(program, plan).map_or(plan.levels.len(), |repeated| repeated.depth);
-        (!is_small).then(|| Variant { depth, ..Variant::by_threads(plan, self.inner_axes.clone(), self.is_compact) })
+        (!is_small && !program.nest.is_rigid())
+            .then(|| Variant { depth, ..Variant::by_threads(plan, self.inner_axes.clone(), self.is_compact) })
     }
 
     pub(crate) fn is_product(&self) -> bool {

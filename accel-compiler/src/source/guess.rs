@@ -218,6 +218,11 @@ impl Guesser {
             Expr::Tuple(parts) => Inferred::Tuple(parts.iter().map(|part| self.expr(part)).collect()),
             Expr::Array(parts) => Inferred::List(self.common(parts)),
             Expr::Repeat(part, _) => Inferred::List(self.expr(part)),
+            Expr::Allocate(part, length) => {
+                self.expect(length, Inferred::Exactly(Type::U64));
+                Inferred::List(self.expr(part))
+            }
+            Expr::Capture(target, _, value) => return self.common([&**target, value]),
             Expr::Field(base, name, _) => {
                 let base = self.expr(base);
                 return self.field(base, name);
@@ -286,6 +291,11 @@ impl Guesser {
             Expr::Update(target, op, value, _) => _ = self.operation(*op, &[target, value]),
             Expr::Assign(target, value) | Expr::Atomic(target, _, value) => _ = self.common([&**target, value]),
             Expr::Reduce(input, value, _) => _ = self.expect(value, Inferred::SameAs(*input)),
+            Expr::Offer(offer) => {
+                self.common([&offer.candidate, &offer.key]);
+                self.expect(&offer.guard, Inferred::Exactly(Type::Bool));
+                self.expect(&offer.values, Inferred::Tuple(offer.inputs.clone()));
+            }
             Expr::For(pattern, sequence, body, ..) => {
                 let item = self.elements(sequence);
                 self.pattern(pattern, item);

@@ -64,6 +64,19 @@ tree! {
         constant: bool,
         /// What the source does to it.
         change: Change,
+        /// Present for a fixed array that is written only by one kind of [`Expr::Atomic`], and is reduced.
+        folded: Option<Folded>,
+    }
+}
+
+tree! {
+    /// How the elements of a reduced array are updated.
+    #[derive(Copy)]
+    pub struct Folded {
+        /// The operation.
+        fold: Fold,
+        /// Whether it is spelled `if v > x[k] { x[k] = v }`.
+        by_comparison: bool,
     }
 }
 
@@ -78,8 +91,10 @@ tree! {
         Lent,
         /// Its elements are written.
         Written,
-        /// It appears only in [`Expr::Reduce`].
+        /// Only [`Expr::Reduce`] changes it. Any other use reads its running total.
         Reduced(fold: Fold),
+        /// Only [`Expr::Offer`]s change it, along with the other inputs of its group. That is named by its first.
+        Selected(group: usize),
         /// A `serial` block assigns it.
         Assigned,
     }
@@ -114,6 +129,8 @@ tree! {
         Array(parts: Vec<Expr>),
         /// `[a; N]`.
         Repeat(part: Box<Expr>, hole: usize),
+        /// `vec![a; n]`.
+        Allocate(part: Box<Expr>, length: Box<Expr>),
         /// `array::from_fn`.
         Tabulate(function: Box<Expr>, hole: usize),
         /// `a..b`.
@@ -142,6 +159,10 @@ tree! {
         Update(target: Box<Expr>, op: Op, value: Box<Expr>, holes: Option<Ordered>),
         /// Folds a value into an element that other iterations update too.
         Atomic(target: Box<Expr>, fold: Fold, value: Box<Expr>),
+        /// Likewise, and gives what the element held.
+        Capture(target: Box<Expr>, fold: Fold, value: Box<Expr>),
+        /// `if candidate < key { .. }`, where the block only assigns variables from outside.
+        Offer(offer: Box<Offer>),
         /// Folds a value into an input, by an operator if that may be a type's own.
         Reduce(input: usize, value: Box<Expr>, operator: Option<Folding>),
         /// What the plain program evaluates only while a reduction is undecided.
@@ -176,6 +197,24 @@ tree! {
         Line(line: usize),
         /// Panics unless the condition holds.
         Assert(condition: Box<Expr>, site: Site),
+    }
+}
+
+tree! {
+    /// One step of a search for a least or a greatest value.
+    pub struct Offer {
+        /// The value that is compared.
+        candidate: Expr,
+        /// `Lt`, `Le`, `Gt` or `Ge`.
+        comparison: Op,
+        /// One of the inputs, or a field of one.
+        key: Expr,
+        /// What the condition tests after that comparison.
+        guard: Expr,
+        /// Those that are assigned.
+        inputs: Vec<usize>,
+        /// It gives a tuple of their new values.
+        values: Expr,
     }
 }
 
@@ -378,7 +417,9 @@ impl Expr {
     /// The roots of all the places that it assigns or borrows mutably. Only `holes` tell that of a marked method.
     pub fn changed(&self, holes: &[Hole]) -> Vec<&Expr> {
         let mut places = self.find(|expr: &Expr| match expr {
-            Expr::Assign(place, _) | Expr::Update(place, ..) | Expr::Atomic(place, ..) => Some(&**place),
+            Expr::Assign(place, _) | Expr::Update(place, ..) | Expr::Atomic(place, ..) | Expr::Capture(place, ..) => {
+                Some(&**place)
+            }
             Expr::Lend(place) | Expr::Matched(place) => Some(&**place),
             Expr::Method(call) if call.may_mutate(holes) => Some(&call.receiver),
             _ => None,

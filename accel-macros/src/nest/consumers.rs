@@ -316,24 +316,33 @@ fn refuse_return(body: &Expr) -> Result<()> {
 
 /// The function of a `fold`, as a closure of the items alone that updates `total`.
 fn folding_closure(mut function: Expr, total: &Ident) -> Result<TokenStream> {
-    struct Rename<'a>(&'a Ident, &'a Ident, Result<()>);
+    /// Each name in the closure's first parameter, with the part of the total that it stands for.
+    struct Rename<'a>(Vec<(&'a Ident, Option<syn::Index>)>, &'a Ident, Result<()>);
     impl VisitMut for Rename<'_> {
-        fn visit_expr_path_mut(&mut self, path: &mut syn::ExprPath) {
-            if path.path.is_ident(self.0) {
-                path.path =
-                    Ident::new(&self.1.to_string(), self.1.span().located_at(syn::spanned::Spanned::span(path))).into();
+        fn visit_expr_mut(&mut self, expr: &mut Expr) {
+            let Expr::Path(path) = expr else { return visit_mut::visit_expr_mut(self, expr) };
+            if let Some((name, field)) = self.0.iter().find(|(name, _)| path.path.is_ident(*name)) {
+                let span = syn::spanned::Spanned::span(path);
+                let total = Ident::new(&self.1.to_string(), self.1.span().located_at(span));
+                let field = field.iter().map(|field| syn::Index { span, ..*field });
+                *expr = syn::parse_quote_spanned!(name.span().located_at(span)=> #total #(.#field)*);
             }
         }
 
+        fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
+            field.colon_token = Some(Default::default());
+            self.visit_expr_mut(&mut field.expr);
+        }
+
         fn visit_pat_ident_mut(&mut self, pattern: &mut syn::PatIdent) {
-            if pattern.ident == *self.0 {
+            if self.0.iter().any(|(name, _)| pattern.ident == **name) {
                 self.2 = refuse(&pattern.ident, "this hides the total of a parallel `fold`: rename it");
             }
             visit_mut::visit_pat_ident_mut(self, pattern);
         }
 
         fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-            if super::constants::mentions(call.tokens.clone(), self.0) > 0 {
+            if self.0.iter().any(|(name, _)| super::constants::mentions(call.tokens.clone(), name) > 0) {
                 self.2 = refuse(call, "the total of a parallel `fold` can appear only in its own update");
             }
         }
@@ -344,15 +353,20 @@ fn folding_closure(mut function: Expr, total: &Ident) -> Result<TokenStream> {
     let Expr::Closure(syn::ExprClosure { inputs, mut body, .. }) = peel(&function).clone() else {
         return refuse(&function, "expected a closure or a function");
     };
-    let Some(Pat::Ident(name)) =
-        inputs.first().map(|first| if let Pat::Type(typed) = first { &*typed.pat } else { first })
-    else {
-        return refuse(
-            &inputs,
-            "the total of a parallel `fold` is one variable: write a `for` loop with a reduction for each",
-        );
+    let name_in = |pattern| {
+        if let &Pat::Ident(syn::PatIdent { ref ident, subpat: None, .. }) = pattern { Some(ident) } else { None }
     };
-    let mut rename = Rename(&name.ident, total, refuse_return(&body));
+    let names = match inputs.first().map(|first| if let Pat::Type(typed) = first { &*typed.pat } else { first }) {
+        Some(Pat::Tuple(parts)) => {
+            let named = parts.elems.iter().enumerate().filter(|(_, part)| !matches!(part, Pat::Wild(_)));
+            named.map(|(position, part)| Some((name_in(part)?, Some(position.into())))).collect()
+        }
+        first => first.and_then(name_in).map(|name| vec![(name, None)]),
+    };
+    let Some(names) = names else {
+        return refuse(&inputs, "the total of a parallel `fold` is one variable, or a tuple of them");
+    };
+    let mut rename = Rename(names, total, refuse_return(&body));
     rename.visit_expr_mut(&mut body);
     let (items, update) = (inputs.iter().skip(1), assigning(*body, total));
     rename.2.map(|()| quote!(|#(#items),*| { #update }))
@@ -370,8 +384,11 @@ fn assigning(value: Expr, total: &Ident) -> TokenStream {
             block.into_token_stream()
         }
     };
+    let is_own_part =
+        |(position, part): (usize, &Expr)| Place::new(part).is_some_and(|it| it.name == format!("{total}.{position}"));
     match peel(&value).clone() {
         Expr::Path(path) if path.path.is_ident(total) => TokenStream::new(),
+        Expr::Tuple(parts) if parts.elems.iter().enumerate().all(is_own_part) => TokenStream::new(),
         Expr::Block(block) if block.label.is_none() => in_block(block.block),
         Expr::If(syn::ExprIf { cond, then_branch, else_branch: Some((_, otherwise)), .. }) => {
             let (then, otherwise) = (in_block(then_branch), assigning(*otherwise, total));

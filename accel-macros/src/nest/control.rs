@@ -233,7 +233,7 @@ impl Lowerer<'_> {
         })
     }
 
-    fn statement(&mut self, stmt: &mut Stmt) -> Result<Vec<Tree>> {
+    pub(super) fn statement(&mut self, stmt: &mut Stmt) -> Result<Vec<Tree>> {
         match stmt {
             Stmt::Local(local)
                 if let Some(name) = annotated_name(local)

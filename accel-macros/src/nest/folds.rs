@@ -1,22 +1,20 @@
-//! Lowers the updates of reductions and of atomics.
+//! Lowers the updates of reductions.
 
 use accel_compiler::ir::{Fold, Op};
-use accel_compiler::source::{Access, Borrowed, Change, Expr as Tree, Folding};
+use accel_compiler::pipeline;
+use accel_compiler::source::{Change, Expr as Tree, Folding};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{Expr, Result, Stmt};
+use syn::{Expr, Result};
 
+use super::Lowered;
 use super::callee::Callee;
-use super::expr::truth;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
-use super::places::Usage;
 use super::spans::{borrowed, ends, located};
-use super::updates::{Contribution, Step, Update, operands};
-use crate::directive::{Directive, leading_attributes};
-use crate::place::{peel, peel_mut};
-use crate::tokens::{hidden, probes, runtime, spelling};
+use super::updates::{Contribution, Step, Update, by_fields, operands};
+use crate::tokens::{hidden, probes, runtime};
 
 pub(super) fn fold_path(fold: Fold) -> TokenStream {
     let (runtime, name) = (runtime(), quote::format_ident!("{}", format!("{fold:?}")));
@@ -24,10 +22,23 @@ pub(super) fn fold_path(fold: Fold) -> TokenStream {
 }
 
 impl Lowerer<'_> {
-    /// `None` unless `statement` folds something into a variable from outside a parallel loop.
+    /// `None` unless `statement` updates what is outside a parallel loop, in a way that needs no order.
     pub(super) fn reduction(&mut self, statement: &mut Expr) -> Result<Option<Tree>> {
+        if self.mode != Mode::Parallel {
+            return Ok(None);
+        }
+        if let Some(fields) = by_fields(statement, |target| self.names.outer_place(target)) {
+            *statement = fields;
+            return self.expr(statement).map(Some);
+        }
+        if let Some(tree) = self.folded_update(statement)? {
+            return Ok(Some(tree));
+        }
+        self.variable_update(statement)?.map_or_else(|| self.search(statement), |tree| Ok(Some(tree)))
+    }
+
+    fn variable_update(&mut self, statement: &mut Expr) -> Result<Option<Tree>> {
         let target = match &*statement {
-            _ if self.mode != Mode::Parallel => return Ok(None),
             Expr::Assign(syn::ExprAssign { left, .. }) | Expr::Binary(syn::ExprBinary { left, .. }) => Some(left),
             _ => None,
         };
@@ -40,16 +51,11 @@ impl Lowerer<'_> {
         else {
             return Ok(None);
         };
-        if self.is_moving {
-            return refuse(
-                statement,
-                format!("with `move`, the closure changes its own copy of `{}`: remove that word", place.name),
-            );
-        }
+        self.refuse_if_moving(statement, &place.name)?;
         self.names.prove_all(statement);
-        let (runtime, name, id, fold) =
-            (runtime(), &place.name, self.input(&place, Reach::Itself), update.fold.expect("it has terms"));
+        let (name, id, fold) = (&place.name, self.input(&place, Reach::Itself), update.fold.expect("it has terms"));
         let declared = self.declared.iter().find(|(_, known)| known.name == *name).map(|(fold, _)| *fold);
+        let is_covered = self.declared.iter().any(|(known, whole)| *known == fold && place.is_field_of(whole));
         let input = &mut self.inputs[id];
         if declared.is_some_and(|declared| declared != fold) {
             return refuse(
@@ -57,26 +63,16 @@ impl Lowerer<'_> {
                 format!("this is not the operation that the `reduction` clause gives for `{name}`"),
             );
         }
-        if matches!(input.change, Change::Reduced(_))
-            && (input.change, input.by_comparison) != (Change::Reduced(fold), update.by_comparison)
-        {
-            return refuse(
-                statement,
-                format!(
-                    "`{name}` is updated in another way earlier in this loop, so the order would matter: use two variables"
-                ),
-            );
+        if input.is_result() && (input.change, input.by_comparison) != (Change::Reduced(fold), update.by_comparison) {
+            return updated_otherwise(statement, name);
         }
-        let is_first = !input.is_result();
         input.end_of_update.get_or_insert(ends(statement).1);
         (input.change, input.by_comparison, input.is_copied) = (Change::Reduced(fold), update.by_comparison, true);
 
         let (variable, partial) = (input.typed(&update.target), input.role("partial", ends(&update.target).0));
         let (mut copy, mut steps) = (TokenStream::new(), Vec::new());
-        if self.pass == Pass::Typed && is_first && declared.is_none() && matches!(fold, Fold::Sum | Fold::Product) {
-            let reference = borrowed(&variable);
-            copy.extend(quote!(#runtime::exactly_foldable(#reference);));
-        }
+        input.is_declared = declared.is_some() || is_covered;
+        input.reference.get_or_insert_with(|| borrowed(&variable));
         for term in &mut update.terms {
             let value = self.term(term)?;
             let (typed, folding) = self.typed_step(term, &variable);
@@ -97,7 +93,32 @@ impl Lowerer<'_> {
         Ok(Some(Tree::Block(steps)))
     }
 
-    fn term(&mut self, term: &mut Contribution) -> Result<Tree> {
+    pub(super) fn refuse_if_moving(&self, statement: &Expr, name: &str) -> Result<()> {
+        match self.is_moving {
+            true => refuse(
+                statement,
+                format!("with `move`, the closure changes its own copy of `{name}`: remove that word"),
+            ),
+            false => Ok(()),
+        }
+    }
+
+    /// Statements that compile only if each reduced variable has a type whose order cannot show, or is declared.
+    pub(super) fn exactness_proofs(&self) -> TokenStream {
+        let proofs = self.inputs.iter().filter_map(|input| {
+            let (runtime, reference) = (runtime(), input.reference.as_ref()?);
+            match input.change {
+                _ if input.is_scanned() => Some(quote!(#runtime::scannable(#reference);)),
+                Change::Reduced(Fold::Sum | Fold::Product) if !input.is_declared => {
+                    Some(quote!(#runtime::exactly_foldable(#reference);))
+                }
+                _ => None,
+            }
+        });
+        proofs.collect()
+    }
+
+    pub(super) fn term(&mut self, term: &mut Contribution) -> Result<Tree> {
         let (earlier, written) = (self.assignments, term.expr.clone());
         let tree = self.expr(&mut term.expr)?;
         if self.assignments != earlier {
@@ -108,7 +129,7 @@ impl Lowerer<'_> {
     }
 
     /// The typed copy of the step that folds a lowered term into `total`, with its operator if it has one.
-    fn typed_step(
+    pub(super) fn typed_step(
         &mut self,
         Contribution { expr, step, .. }: &Contribution,
         total: &TokenStream,
@@ -149,57 +170,29 @@ impl Lowerer<'_> {
             _ => (step.spelled(total, &term).into_iter().chain(quote!(;)).collect(), None),
         }
     }
+}
 
-    /// `None` unless `statement` is marked `atomic`. With only one thread, the mark means nothing.
-    pub(super) fn atomic(&mut self, statement: &mut Expr) -> Result<Option<Tree>> {
-        let directive = leading_attributes(statement).map_or(Ok(None), Directive::take)?;
-        if directive.is_none() || self.mode != Mode::Parallel {
-            return Ok(None);
-        }
-        let Expr::Block(block) = statement else { return self.atomic_update(statement).map(Some) };
-        let update = |stmt: &mut Stmt| match stmt {
-            Stmt::Expr(update, _) => self.atomic_update(update),
-            _ => refuse(stmt, "an `atomic` block holds only updates: move this before it"),
-        };
-        block.block.stmts.iter_mut().map(update).collect::<Result<_>>().map(|updates| Some(Tree::Block(updates)))
-    }
+pub(super) fn updated_otherwise<T>(statement: &Expr, name: &str) -> Result<T> {
+    refuse(
+        statement,
+        format!(
+            "`{name}` is updated in another way earlier in this loop, so the order would matter: use two variables"
+        ),
+    )
+}
 
-    fn atomic_update(&mut self, statement: &mut Expr) -> Result<Tree> {
-        let is_simple =
-            |update: &Update| update.terms.len() == 1 && !update.terms[0].is_speculative && !update.by_comparison;
-        let Some(mut update) = Update::of(statement).filter(is_simple) else {
-            return refuse(
-                statement,
-                "an atomic update is `x[k] += v`, `-=`, `*=`, `&=`, `|=`, `^=`, or `x[k] = x[k].min(v)` or `max`",
-            );
-        };
-        let (written, mut target) = (update.target.clone(), peel_mut(&mut update.target).clone());
-        let array = if let Expr::Index(access) = &target { self.input_place(&access.expr) } else { None };
-        let (Some(array), Expr::Index(access)) = (array, &mut target) else {
-            return refuse(
-                &written,
-                "`atomic` is for an element of an array from outside the loop\nhelp: a variable needs no `atomic`, as it is reduced",
-            );
-        };
-        self.names.prove_all(statement);
-        let (fold, term) = (update.fold.expect("it has a term"), &mut update.terms[0]);
-        let (value, site, earlier) = (self.term(term)?, self.site(access, || spelling(&access.expr)), self.assignments);
-        let (base, index) =
-            (self.viewed(&array, &mut access.expr, Usage::Mutated, Reach::Itself)?, self.expr(&mut access.index)?);
-        // An index that is spelled twice is then two indices.
-        if self.assignments != earlier
-            && matches!(peel(statement), Expr::Assign(assign) if truth(&assign.right).is_none())
-        {
-            return refuse(statement, "move the assignment inside this update to a statement of its own");
+impl Lowered {
+    /// Refuses a running total that is seen to be no scan.
+    pub(super) fn check_totals(&self) -> Result<()> {
+        if !self.inputs.iter().any(|input| input.is_scanned()) {
+            return Ok(());
         }
-        let (probes, total, path) = (probes(), hidden("total"), fold_path(fold));
-        let ((step, _), Contribution { expr, negated, .. }, syn::ExprIndex { expr: view, index: position, .. }) =
-            (self.typed_step(term, &total.to_token_stream()), &*term, &*access);
-        *statement = Expr::Verbatim(match self.pass {
-            Pass::Typed => quote!({ #probes::exact(&#view); let mut #total = #view[#position]; #step }),
-            Pass::Host => quote!({ #view.accel_update(#path, #negated, #expr, #position) }),
-        });
-        let target = Tree::Index(Access { base, index, hole: None, borrowed: Borrowed::Selected, site }.into());
-        Ok(Tree::Atomic(target.into(), fold, if *negated { Tree::Op(Op::Neg, vec![value]) } else { value }.into()))
+        let sketches = pipeline::sketch(&self.source, &self.hints);
+        let Some(feedback) = sketches.first().and_then(|sketch| sketch.program.feedback()) else { return Ok(()) };
+        let read =
+            self.inputs.iter().find(|input| input.shown == feedback.total).and_then(|input| input.other_use.as_ref());
+        let help =
+            "work out each increment from what the loop does not change, or keep the order with `#[acc(serial)]`";
+        refuse(&read, format!("each iteration needs the one before it: {}\nhelp: {help}", feedback.reason))
     }
 }

@@ -32,7 +32,12 @@ impl Lowerer<'_> {
                 Some(local) => tree.changed(&[]).contains(&&Tree::Local(local)),
                 None => {
                     let id = self.input(&place, super::Reach::Itself);
-                    tree.contains(|inner: &Tree| matches!(inner, Tree::Reduce(input, ..) if *input == id))
+                    tree.contains(|inner: &Tree| match inner {
+                        Tree::Atomic(target, ..) => {
+                            self.inputs[id].folded.is_some() && *target.root() == Tree::Input(id)
+                        }
+                        _ => matches!(inner, Tree::Reduce(input, ..) if *input == id),
+                    })
                 }
             };
             if !is_updated {

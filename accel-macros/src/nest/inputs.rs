@@ -1,13 +1,14 @@
 //! What a nest takes from outside, and in which roles.
 
 use accel_compiler::ir::Type;
-use accel_compiler::source::{self, Change};
+use accel_compiler::source::{self, Change, Folded};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Expr, Ident, Result};
 
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::places::Usage;
+use super::searches::Search;
 use super::spans::{borrowed, ends, located};
 use crate::place::Place;
 use crate::tokens::{probes, spelling};
@@ -26,7 +27,7 @@ pub(crate) enum Reach {
 
 #[derive(Clone, Default)]
 pub(crate) struct Input {
-    id: usize,
+    pub(super) id: usize,
     pub(super) name: String,
     /// What messages call it.
     pub(super) shown: String,
@@ -54,7 +55,16 @@ pub(crate) struct Input {
     /// Its first use as a value.
     value_use: Option<TokenStream>,
     /// The first use that is not a reduction's update.
-    other_use: Option<TokenStream>,
+    pub(super) other_use: Option<TokenStream>,
+    /// Whether such a use may change it, or is of a `move` closure's own copy.
+    is_more_than_read: bool,
+    /// For a reduction, a reference to it in the typed copy.
+    pub(super) reference: Option<TokenStream>,
+    /// Whether a `reduction` clause covers it.
+    pub(super) is_declared: bool,
+    /// Present for a fixed array that is reduced.
+    pub(super) folded: Option<Folded>,
+    pub(super) search: Option<Search>,
     /// For a reduction, whether it is spelled `if v > x { x = v }`.
     pub(super) by_comparison: bool,
     /// For a reduction, where its first update ends.
@@ -65,12 +75,20 @@ pub(crate) struct Input {
 
 impl Input {
     pub(super) fn describe(&self) -> source::Input {
-        source::Input { name: self.shown.clone(), constant: self.constant, change: self.change }
+        source::Input { name: self.shown.clone(), constant: self.constant, change: self.change, folded: self.folded }
     }
 
     /// Whether it is a variable that takes the nest's result.
     pub(super) fn is_result(&self) -> bool {
-        matches!(self.change, Change::Reduced(_) | Change::Assigned)
+        matches!(self.change, Change::Reduced(_) | Change::Selected(_) | Change::Assigned)
+    }
+
+    /// Whether the loop reduces it, and also reads its running total.
+    pub(super) fn is_scanned(&self) -> bool {
+        matches!(self.change, Change::Reduced(_))
+            && self.other_use.is_some()
+            && !self.is_declared
+            && !self.is_more_than_read
     }
 
     /// Its place, if that stays borrowed for the launch and so needs a handle.
@@ -185,6 +203,7 @@ impl Lowerer<'_> {
             );
         }
         input.other_use.get_or_insert_with(|| expr.to_token_stream());
+        input.is_more_than_read |= self.is_moving || usage >= Usage::Mutated;
         input.change = match (input.change, usage) {
             (Change::None | Change::Lent, _) if usage >= Usage::Mutated => Change::Written,
             (Change::None, Usage::MayChange) if !input.constant => Change::Lent,
@@ -196,6 +215,11 @@ impl Lowerer<'_> {
     /// Lowers a use of all of a place outside the nest.
     pub(super) fn whole(&mut self, place: &Place, expr: &mut Expr, usage: Usage) -> Result<source::Expr> {
         let id = self.input(place, Reach::Itself);
+        if self.pass == Pass::Host && self.inputs[id].is_scanned() {
+            let partial = self.inputs[id].role("partial", ends(expr).0);
+            *expr = Expr::Verbatim(quote!(#partial.running()));
+            return Ok(source::Expr::Input(id));
+        }
         let is_assigned = usage == Usage::Assigned || usage == Usage::Lent && !self.inputs[id].is_viewed;
         if is_assigned && self.mode == Mode::Serial {
             self.change(id, usage, expr)?;
@@ -263,7 +287,9 @@ impl Lowerer<'_> {
         let own = || {
             self.inputs
                 .iter()
-                .filter(|it| it.reach == Reach::Itself && !matches!(it.change, Change::Reduced(_)))
+                .filter(|it| {
+                    it.reach == Reach::Itself && !matches!(it.change, Change::Reduced(_) | Change::Selected(_))
+                })
                 .filter_map(|it| Some((it, it.place.as_ref()?)))
         };
         let holds = |whole: &Input, (part, place): (&Input, &Place)| {
@@ -275,11 +301,26 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn check_inputs(&self) -> Result<()> {
-        let is_reduced = |place: &Place| {
-            self.inputs.iter().any(|input| input.name == place.name && matches!(input.change, Change::Reduced(_)))
-        };
-        if let Some((_, place)) = self.declared.iter().find(|(_, place)| !is_reduced(place)) {
-            return refuse(&place.expr, format!("the loop never updates `{}`: remove it from the clause", place.name));
+        for (_, place) in self.declared {
+            let covers = |own: &Place| own.name == place.name || own.is_field_of(place);
+            let covered = || self.inputs.iter().filter(|input| input.place.as_ref().is_some_and(covers));
+            let fault = match () {
+                () if covered().any(|input| matches!(input.change, Change::Reduced(_)) || input.folded.is_some()) => {
+                    continue;
+                }
+                () if covered().any(|input| input.search.is_some()) => "a search needs no clause: remove",
+                () if covered().any(|input| input.change == Change::Written) => {
+                    let rule = "can appear only in updates of its elements, all by the operation of its clause";
+                    return refuse(&place.expr, format!("`{}` is reduced, so it {rule}", place.name));
+                }
+                () => {
+                    return refuse(
+                        &place.expr,
+                        format!("the loop never updates `{}`: remove it from the clause", place.name),
+                    );
+                }
+            };
+            return refuse(&place.expr, format!("{fault} `{}` from this one", place.name));
         }
         // The borrow checker keeps the body from a source, unless the header has taken a copy of that.
         for changed in self.inputs.iter().filter(|input| input.change != Change::None && input.reach == Reach::Itself) {
@@ -302,8 +343,12 @@ impl Lowerer<'_> {
                     changed.is_viewed.then_some(&changed.expr),
                     "is assigned in this block, so it cannot be an array: assign its elements",
                 ),
-                Change::Reduced(_) => (
+                Change::Selected(_) => (
                     changed.other_use.as_ref(),
+                    "is set by a search, so it can appear only in that comparison and its assignments\nhelp: read it after the loop",
+                ),
+                Change::Reduced(_) => (
+                    changed.other_use.as_ref().filter(|_| !changed.is_scanned()),
                     "is reduced, so it can appear only in its own updates\nhelp: read it after the loop",
                 ),
                 _ => (None, "may be changed by a call in this nest: spell it the same way here"),

@@ -12,6 +12,7 @@ use syn::{Block, Error, Expr, Ident, Pat, Result};
 use super::consumers::Statement;
 use super::control::{self, Target};
 use super::fences::Fences;
+use super::folded_arrays::{self, FoldedArray};
 use super::inputs::Input;
 use super::names::{Names, Outside};
 use super::probes::Probes;
@@ -80,6 +81,7 @@ pub(super) struct Lowerer<'a> {
     pub(super) afterwards: TokenStream,
     /// The `reduction` clauses.
     pub(super) declared: &'a [(Fold, Place)],
+    pub(super) folded: &'a [FoldedArray],
     pub(super) routine: Option<&'a RoutineCode<'a>>,
     /// The loops and labelled blocks around this point.
     pub(super) targets: Vec<Target>,
@@ -116,33 +118,6 @@ impl Lowered {
             Statement::serial(code, outside)
         };
         let constants = constants::take(&mut copy)?;
-        let run = |pass: Pass, inputs: Vec<Input>, wholes: Vec<String>| {
-            let mut lowerer = Lowerer {
-                pass,
-                inputs,
-                wholes,
-                file: file_of(first_span(code)),
-                ..Lowerer::new(mode, outside, &statement.declared)
-            };
-            let mut copy = copy.clone();
-            let body = if mode == Mode::Parallel { lowerer.outermost(&mut copy) } else { lowerer.expr(&mut copy) }?;
-            Ok::<_, Error>((lowerer, body, copy))
-        };
-        let (mut lowerer, mut body, mut typed) = run(Pass::Typed, Vec::new(), Vec::new())?;
-        if let wholes @ [_, ..] = lowerer.overlapping_inputs().as_slice() {
-            (lowerer, body, typed) = run(Pass::Typed, Vec::new(), wholes.to_vec())?;
-        }
-        lowerer.check_inputs()?;
-        statement.check_changes(&lowerer.inputs)?;
-        let (mut host, mut count) = Default::default();
-        if needs_host && mode == Mode::Parallel {
-            let (mut again, _, copy) = run(Pass::Host, lowerer.inputs.clone(), lowerer.wholes.clone())?;
-            (host, count) = (
-                copy.into_token_stream(),
-                statement.counted.as_ref().map(|items| again.count(items)).transpose()?.unwrap_or_default(),
-            );
-        }
-
         let kind = match mode {
             Mode::Parallel => Kind::Parallel(
                 directive.collapse.as_ref().map_or(Ok(1), super::verdict::collapsed_levels)?,
@@ -150,15 +125,51 @@ impl Lowered {
             ),
             _ => Kind::Serial,
         };
-        let body = if statement.is_speculative { source::Expr::Speculate(body.into()) } else { body };
-        let body = source::Expr::Block(lowerer.line(code).into_iter().chain([body]).collect());
-        let mut lowered = lowerer.finish(name, kind, body, quote!(#typed;), constants);
+        let lower = |folded: &[FoldedArray], needs_host: bool| {
+            let run = |pass: Pass, inputs: Vec<Input>, wholes: Vec<String>| {
+                let (file, start) = (file_of(first_span(code)), Lowerer::new(mode, outside, &statement.declared));
+                let (mut lowerer, mut copy) = (Lowerer { pass, inputs, wholes, file, folded, ..start }, copy.clone());
+                let body = if mode == Mode::Parallel { lowerer.outermost(&mut copy) } else { lowerer.expr(&mut copy) }?;
+                Ok::<_, Error>((lowerer, body, copy))
+            };
+            let (mut lowerer, mut body, mut typed) = run(Pass::Typed, Vec::new(), Vec::new())?;
+            if let wholes @ [_, ..] = lowerer.overlapping_inputs().as_slice() {
+                (lowerer, body, typed) = run(Pass::Typed, Vec::new(), wholes.to_vec())?;
+            }
+            lowerer.check_inputs()?;
+            statement.check_changes(&lowerer.inputs)?;
+            let (mut host, mut count) = Default::default();
+            if needs_host {
+                let (mut again, _, copy) = run(Pass::Host, lowerer.inputs.clone(), lowerer.wholes.clone())?;
+                (host, count) = (
+                    copy.into_token_stream(),
+                    statement.counted.as_ref().map(|items| again.count(items)).transpose()?.unwrap_or_default(),
+                );
+            }
+            let body = if statement.is_speculative { source::Expr::Speculate(body.into()) } else { body };
+            let body = source::Expr::Block(lowerer.line(code).into_iter().chain([body]).collect());
+            let exactness = lowerer.exactness_proofs();
+            let lowered =
+                lowerer.finish(name.clone(), kind.clone(), body, quote!(#typed; #exactness), constants.clone());
+            Ok::<_, Error>(Lowered { host, count, ..lowered })
+        };
+        // A region sees a reduced array as it does any that is written, so it needs no verdict.
+        let verdict =
+            |folded: &[FoldedArray]| if needs_host { lower(folded, false)?.checked(None).map(drop) } else { Ok(()) };
+        let folded = match mode {
+            Mode::Parallel => folded_arrays::choose(&copy, &statement.declared, outside, verdict),
+            _ => Vec::new(),
+        };
+        let mut lowered = lower(&folded, needs_host && mode == Mode::Parallel)?;
         for (input, described) in lowered.inputs.iter_mut().zip(&mut lowered.source.inputs) {
             described.name = statement.spelling_of(&input.name);
             input.shown.clone_from(&described.name);
         }
         lowered.source.fast_math = directive.fast_math.is_some();
-        Ok(Lowered { statement, host, count, ..lowered })
+        if needs_host {
+            lowered.check_totals()?;
+        }
+        Ok(Lowered { statement, ..lowered })
     }
 
     pub(crate) fn routine(code: &RoutineCode, outside: &dyn Outside) -> Result<Lowered> {
@@ -201,6 +212,7 @@ impl<'a> Lowerer<'a> {
             fences,
             afterwards,
             declared,
+            folded: &[],
             routine,
             targets,
             labels: control::RETURN + 1,

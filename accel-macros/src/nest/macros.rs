@@ -1,4 +1,4 @@
-//! Lowers the macros that panic, `matches!`, and ndarray's `s!` and `azip!`.
+//! Lowers the macros that panic, `matches!`, `vec!`, and ndarray's `s!` and `azip!`.
 
 use accel_compiler::ir::Type;
 use accel_compiler::source::Expr as Tree;
@@ -42,6 +42,18 @@ impl Lowerer<'_> {
             *expr = Expr::Verbatim(quote_spanned!(call.span()=> (#expr)));
             return Ok(tree);
         }
+        if let (true, tokens) = (name == "vec", &call.tokens) {
+            self.names.prove_macro(&call.path, quote!(0));
+            let (tree, contents) = match syn::parse2(quote!([#tokens]))? {
+                Expr::Repeat(syn::ExprRepeat { mut expr, mut len, .. }) => {
+                    (Tree::Allocate(self.boxed(&mut expr)?, self.boxed(&mut len)?), quote!(#expr; #len))
+                }
+                Expr::Array(syn::ExprArray { mut elems, .. }) => (Tree::Array(self.all(&mut elems)?), quote!(#elems)),
+                other => unreachable!("brackets hold an array, and not {}", spelling(&other)),
+            };
+            *expr = Expr::Verbatim(quote_spanned!(call.span()=> ::std::vec![#contents]));
+            return Ok(tree);
+        }
         if let Some(mut slicing) = Slicing::of(expr) {
             self.names.prove_macro(&call.path, quote!(..));
             let selections =
@@ -66,7 +78,6 @@ impl Lowerer<'_> {
                     "a nest cannot print: store the value in an array, and print that after the loop",
                 );
             }
-            ("vec", _) => return refuse(&call, "a nest cannot allocate: use a fixed array, as in `[0.0; 8]`"),
             _ => {
                 let message =
                     "a nest cannot see into this macro: write it out, or as a function with `#[offload(routine)]`";

@@ -36,7 +36,7 @@ fn advice(method: &str) -> Option<&'static str> {
     Some(match method {
         "min_by" | "max_by" | "min_by_key" | "max_by_key" | "sort_by" | "sort_unstable" | "sort_unstable_by"
         | "mapv" => "write a `for` loop",
-        "collect" | "to_vec" | "to_owned" => "it cannot allocate, so use a fixed array, or the iterator at once",
+        "collect" | "to_vec" | "to_owned" => "fill a fixed array or a `vec![x; n]`, or use the iterator at once",
         "total_cmp" => "compare with `<` and `==`",
         "checked_mul" | "checked_div" | "overflowing_add" | "overflowing_sub" | "overflowing_mul" => {
             "test the operands, or use a `wrapping_` or `saturating_` method"

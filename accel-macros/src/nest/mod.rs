@@ -4,6 +4,7 @@
 //! literal, operator and call passes through a probe, which learns what it means. The *host* copy is the user's code again,
 //! with inputs that threads can share.
 
+mod atomics;
 mod bare_arrays;
 mod callee;
 mod calls;
@@ -16,6 +17,7 @@ mod conversions;
 mod emit;
 mod expr;
 mod fences;
+mod folded_arrays;
 mod folds;
 mod header;
 mod hoisting;
@@ -30,6 +32,7 @@ mod parts;
 mod patterns;
 mod places;
 mod probes;
+mod searches;
 mod spans;
 #[cfg(test)]
 mod stage_tests;

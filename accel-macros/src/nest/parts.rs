@@ -1,6 +1,6 @@
 //! The statements that each input adds to the expansion of a nest.
 
-use accel_compiler::source::Change;
+use accel_compiler::source::{Change, Folded};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
@@ -97,6 +97,18 @@ impl Parts {
             self.arguments.extend(quote!(let #view = #shared.accel_view(#location, #shown);));
             self.chunk_inputs.extend(quote!(let mut #view = #view.for_thread(#shared, #unchecked);));
         }
+        if let Some(folded) = input.folded {
+            self.add_folded_array(input, folded);
+        }
+    }
+
+    fn add_folded_array(&mut self, input: &Input, Folded { fold, by_comparison }: Folded) {
+        let (runtime, [partials, totals], expr) = (runtime(), ["partials", "totals"].map(hidden), &input.expr);
+        let ([view, partial], fold) = (["view", "partial"].map(|role| input.role(role, ends(expr).0)), fold_path(fold));
+        self.chunk_start.extend(quote!(let mut #partial = #view.accel_partial(#fold, #partials);));
+        self.chunk_end.extend(quote!(#partial.end(#partials);));
+        let array = quote_spanned!(ends(expr).1=> #expr.accel_reborrow());
+        self.results.extend(quote!({ use #runtime::Reborrow as _; #totals.fold_into(#by_comparison, #array); }));
     }
 
     fn add_result(&mut self, input: &Input) {
@@ -106,13 +118,24 @@ impl Parts {
             ["shared", "partial"].map(|role| input.role(role, ends(expr).0)),
             input.end_of_update.unwrap_or(ends(expr).1),
         );
-        let Change::Reduced(fold) = input.change else {
-            return self.results.extend(quote_spanned!(end=> #expr = (#totals.assigned(&#expr));));
+        let (start, result) = match input.change {
+            Change::Reduced(fold) => {
+                let fold = fold_path(fold);
+                let result = quote_spanned!(end=> #totals.reduced(#by_comparison, &#expr));
+                (quote!(#runtime::Partial::new(#fold, #shared, #partials)), result)
+            }
+            Change::Selected(group) => {
+                let is_first = group == input.id;
+                (
+                    quote!(#runtime::Chosen::new(#shared, #is_first, #partials)),
+                    quote_spanned!(end=> #totals.chosen(&#expr)),
+                )
+            }
+            _ => return self.results.extend(quote_spanned!(end=> #expr = (#totals.assigned(&#expr));)),
         };
-        let fold = fold_path(fold);
-        self.chunk_start.extend(quote!(let mut #partial = #runtime::Partial::new(#fold, #shared, #partials);));
+        self.chunk_start.extend(quote!(let mut #partial = #start;));
         self.chunk_end.extend(quote!(#partial.end(#partials);));
-        self.results.extend(quote_spanned!(end=> #expr = (#totals.reduced(#by_comparison, &#expr));));
+        self.results.extend(quote_spanned!(end=> #expr = (#result);));
     }
 
     /// Returns the method that adds an input which stays borrowed, and its arguments.
@@ -134,7 +157,8 @@ impl Parts {
             let (prepared, reference) = (prepared(quote_spanned!(last=> #expr.accel_reborrow())), borrowed(expr));
             let later = std::mem::take(&mut self.before);
             self.before = quote!(let #held = #prepared; #later);
-            return ("written", quote!(#shown, (#held, #reference), &#handle, #is_shared));
+            let method = if input.folded.is_some() { "folded" } else { "written" };
+            return (method, quote!(#shown, (#held, #reference), &#handle, #is_shared));
         }
         if input.reach == Reach::Source {
             self.before.extend(quote_spanned!(last=> let #held = #expr.accel_source();));

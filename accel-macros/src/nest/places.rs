@@ -153,16 +153,21 @@ impl Lowerer<'_> {
             Expr::Field(field) => field,
             element => return self.element(element, usage, is_projected),
         };
-        let (probes, probe, name) = (probes(), self.probe(), field_name(&base.member));
         let tree = match is_projected {
             true => self.within_limits(&mut base.base, |this, base| this.field(base, usage, true))?,
             false => self.base(&mut base.base, usage)?,
         };
-        self.typed(&mut base.base, |base| {
+        Ok(self.named_field(tree, base))
+    }
+
+    /// Lowers a field whose `base` is lowered already.
+    pub(super) fn named_field(&mut self, base: Tree, field: &mut syn::ExprField) -> Tree {
+        let (probes, probe) = (probes(), self.probe());
+        self.typed(&mut field.base, |base| {
             let reference = borrowed(base);
             quote!(#probes::base(#probe, #reference).0)
         });
-        Ok(Tree::Field(tree.into(), name, self.question(quote!(#probe.base()), Hole::Unknown)))
+        Tree::Field(base.into(), field_name(&field.member), self.question(quote!(#probe.base()), Hole::Unknown))
     }
 
     fn element(&mut self, expr: &mut Expr, usage: Usage, is_projected: bool) -> Result<Tree> {

@@ -7,8 +7,9 @@ use syn::punctuated::Punctuated;
 use syn::{BinOp, Expr, ExprIf, Stmt, Token};
 
 use super::callee::{Builtin, Callee};
+use super::constants::mentions;
 use super::expr::{operator, truth};
-use crate::place::peel;
+use crate::place::{Place, peel};
 use crate::tokens::spelling;
 
 /// Stands for an update in what the consumer of a chain is spelled out as. No user can write it.
@@ -60,7 +61,7 @@ fn fold_of(op: Op) -> Option<(Fold, bool)> {
     }
 }
 
-fn is_same(a: &Expr, b: &Expr) -> bool {
+pub(super) fn is_same(a: &Expr, b: &Expr) -> bool {
     spelling(peel(a)) == spelling(peel(b))
 }
 
@@ -87,6 +88,39 @@ pub(super) fn operands(expr: &mut Expr) -> Vec<&mut Expr> {
         Expr::Binary(binary) => vec![&mut binary.left, &mut binary.right],
         _ => Vec::new(),
     }
+}
+
+/// The targets and the values of an assignment of a tuple. With `splits_variables`, `t = (a, b)` counts too.
+pub(super) fn assignments_in(statement: &Expr, splits_variables: bool) -> Option<Vec<(Expr, Expr)>> {
+    let Expr::Assign(syn::ExprAssign { left, right, .. }) = peel(statement) else { return None };
+    let Expr::Tuple(values) = peel(right) else { return None };
+    let targets: Vec<Expr> = match peel(left) {
+        Expr::Tuple(targets) if targets.elems.len() == values.elems.len() => targets.elems.iter().cloned().collect(),
+        whole => {
+            let whole = Place::new(whole).filter(|_| splits_variables)?.expr;
+            (0..values.elems.len()).map(syn::Index::from).map(|field| syn::parse_quote!(#whole.#field)).collect()
+        }
+    };
+    Some(targets.into_iter().zip(values.elems.iter().cloned()).collect())
+}
+
+/// A block with an update for each part, if `statement` is like `(lo, hi) = (lo.min(x), hi.max(x))`.
+///
+/// `outer_place` says which targets are outside the loop.
+pub(super) fn by_fields(statement: &Expr, mut outer_place: impl FnMut(&Expr) -> Option<Place>) -> Option<Expr> {
+    let parts = assignments_in(statement, true)?;
+    let places = parts.iter().map(|(target, _)| outer_place(target)).collect::<Option<Vec<_>>>()?;
+    let mut updates = Vec::new();
+    for (position, (target, value)) in parts.iter().enumerate() {
+        // The parts are assigned at once, so none may see or replace another.
+        let is_apart = |term: &Contribution| {
+            places.iter().flat_map(|place| &place.root).all(|root| mentions(term.expr.to_token_stream(), root) == 0)
+        };
+        let is_single = !places[..position].iter().any(|earlier| earlier.overlaps(&places[position]));
+        let update = Update::chain(target, value).filter(|update| is_single && update.terms.iter().all(is_apart))?;
+        updates.extend(update.fold.map(|_| quote!(#target = #value;)));
+    }
+    (!updates.is_empty()).then(|| syn::parse_quote!({ #(#updates)* }))
 }
 
 impl Update {
@@ -182,6 +216,11 @@ impl Update {
 
     fn is_target(target: &Expr, value: &Expr) -> bool {
         std::mem::discriminant(peel(target)) == std::mem::discriminant(value) && is_same(target, value)
+    }
+
+    /// Whether it has one term, which is always evaluated.
+    pub(super) fn is_simple(&self) -> bool {
+        self.terms.len() == 1 && !self.terms[0].is_speculative
     }
 }
 

@@ -66,14 +66,20 @@ impl Bindings {
         }
     }
 
-    /// Notes the value of the local that was declared last.
-    pub(super) fn note_value(&mut self, value: &Expr) {
-        let declaration = match peel(value) {
-            Expr::Range(_) => "Range",
-            Expr::Reference(borrow) if borrow.mutability.is_some() => "& mut",
+    /// Notes the values of the locals that a pattern has just declared.
+    pub(super) fn note_value(&mut self, pattern: &Pat, value: &Expr) {
+        let declaration = match (pattern, peel(value)) {
+            (Pat::Tuple(names), Expr::Tuple(values)) if names.elems.len() == values.elems.len() => {
+                return names.elems.iter().zip(&values.elems).for_each(|(name, value)| self.note_value(name, value));
+            }
+            (_, Expr::Range(_)) => "Range",
+            (_, Expr::Repeat(_) | Expr::Array(_)) => "[_ ; _]",
+            (_, Expr::Reference(borrow)) if borrow.mutability.is_some() => "& mut",
             _ => return,
         };
-        self.in_scope.last_mut().into_iter().for_each(|binding| binding.declaration = declaration.to_owned());
+        let Pat::Ident(name) = pattern else { return };
+        let binding = self.in_scope.iter_mut().rfind(|binding| binding.name == plain_name(&name.ident));
+        binding.into_iter().for_each(|binding| binding.declaration = declaration.to_owned());
     }
 
     pub(super) fn declare_refutable(&mut self, pattern: &Pat) {

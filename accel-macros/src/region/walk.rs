@@ -137,8 +137,8 @@ impl Walker {
             Some(init) if init.diverge.is_some() => self.bindings.declare_refutable(&local.pat),
             init => self.bindings.declare_pattern(&local.pat, None, init.is_some()),
         }
-        if let (Pat::Ident(_), Some(init)) = (&local.pat, &local.init) {
-            self.bindings.note_value(&init.expr);
+        if let Some(init) = &local.init {
+            self.bindings.note_value(&local.pat, &init.expr);
         }
     }
 

@@ -69,6 +69,7 @@ impl Device {
         if let Some(totals) = queue.run_ahead(launch, buffers, are_ready, gpu)? {
             return Ok(Ok(totals));
         }
+        gpu.reserve_workspace(launcher)?;
         let record = Record::reserve(kernel, launcher.blocks(), gpu)?;
 
         if !are_ready {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use accel_compiler::pipeline::Prepared;
-use accel_compiler::schedule::{Failure, Kernel, Launcher};
+use accel_compiler::schedule::{Failure, Kernel, Launcher, Workspace};
 use smallvec::SmallVec;
 
 use super::Gpu;
@@ -113,7 +113,7 @@ impl DeviceLaunch<'_> {
         record: (u64, u32),
         gpu: &mut Gpu,
     ) -> Result<u32, Error> {
-        let Gpu { modules, overlap, parameters, stopwatch, stream, ran_backwards, .. } = gpu;
+        let Gpu { modules, overlap, parameters, stopwatch, stream, ran_backwards, workspace, pool, .. } = gpu;
         let Prepared { alone: Ok(last), earlier, plan, .. } = &**self.prepared else {
             unreachable!("a device takes only a launch that has a kernel and a grid")
         };
@@ -131,6 +131,15 @@ impl DeviceLaunch<'_> {
         stopwatch.time(stream, describe, || {
             earlier.iter().chain([last]).try_for_each(|(kernel, launcher)| {
                 launcher.fill(parameters, self.scalars, buffers.iter().map(|buffer| buffer.array()), record);
+                if let Some(Workspace { bytes, is_zeroed, slot }) = launcher.workspace() {
+                    let address = workspace.take().expect("the device has reserved it");
+                    // Any later use of that memory follows this kernel in the stream.
+                    pool.give_back(address);
+                    parameters.arguments[slot] = address;
+                    if is_zeroed {
+                        stream.zero(address, bytes)?;
+                    }
+                }
                 // The cache holds the part of the arrays that the last kernel ended with, so a long one starts there.
                 *ran_backwards = !*ran_backwards && is_long && launcher.reverse(parameters);
                 start(modules.of(kernel), parameters, stream)

@@ -48,6 +48,8 @@ pub(crate) struct Gpu {
     builds: Builds,
     /// Absent where the device cannot map host memory.
     mailbox: Option<Mailbox>,
+    /// The address of the workspace for the next launch that needs one.
+    workspace: Option<u64>,
     /// The loaded images, by the addresses and the lengths of their bytes.
     images: BTreeMap<(usize, usize), LoadedImage>,
     /// The grid and the arguments of the latest kernel, kept so that the next one needs no allocation.
@@ -75,6 +77,7 @@ impl Gpu {
             modules: Modules::default(),
             builds: Builds::default(),
             mailbox,
+            workspace: None,
             images: BTreeMap::new(),
             parameters: Launch::default(),
             ran_backwards: false,
@@ -104,6 +107,15 @@ impl Gpu {
         } else {
             self.modules.load(kernel, embedded, &mut self.pool, &self.stream)
         }
+    }
+
+    /// Sets aside the workspace of a launch, if it needs one. The pool has that back once the kernel has started.
+    #[inline]
+    pub(crate) fn reserve_workspace(&mut self, launcher: &Launcher) -> Result<(), Error> {
+        let Some(workspace) = launcher.workspace() else { return Ok(()) };
+        self.workspace.take().into_iter().for_each(|unused| self.pool.give_back(unused));
+        self.workspace = Some(self.pool.take(workspace.bytes, &self.stream)?.address);
+        Ok(())
     }
 
     /// Finds a kernel in an image, which is checked and loaded at its first use.

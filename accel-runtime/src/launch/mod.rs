@@ -128,6 +128,9 @@ impl<'a> Launch<'a> {
         let (course, body) = (course?.inspect_err(|refusal| nest.explain(refusal, arrays)).ok()?, body?);
         Some(match course {
             Course::Original => return None,
+            Course::Planned(prepared) if cfg!(debug_assertions) && prepared.program.nest.may_overflow_needlessly() => {
+                return None;
+            }
             Course::OneChunk(program, iterations) => {
                 (program.nest.totals(&body.run(0..iterations, false, &program.nest.accumulators)), program)
             }
@@ -178,6 +181,10 @@ impl<'a> Launch<'a> {
         let unchecked = !is_checked && self.borrowed.iter().all(BorrowedArray::has_adjacent_columns);
         let run = |chunk| body.run(chunk, unchecked, accumulators);
         let split = |count: u64| {
+            // The user's code cannot count without also storing.
+            if program.has_running_totals() {
+                return run(0..count);
+            }
             if !notes.has_wide_borrows || *host_work >= MIN_PARALLEL_ACCESSES && self.has_separate_borrows() {
                 return host::split(count, *host_work, !accumulators.is_empty(), &run);
             }

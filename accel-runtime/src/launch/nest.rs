@@ -50,7 +50,8 @@ impl Nest {
                 &format!("with these sizes, two iterations may use the same element of `{}`", arrays[array.0].name)
             }
             Refusal::Speculative => {
-                "what follows the `&&` or `||` of its reduction may fail; if it cannot, write `&=` or `|=`"
+                "what follows the `&&` or `||` of its reduction, or the comparison of its search, may fail; \
+                compute that first, with a `let`"
             }
             Refusal::Uncountable => "it has 2^63 iterations or more",
         };

@@ -4,5 +4,6 @@ mod bench;
 mod breadth;
 mod cublas;
 mod euler;
+mod molecules;
 mod smooth;
 mod support;

@@ -1,5 +1,6 @@
 //! Each construct that a nest may contain gives the result of the plain program.
 
+mod algorithms;
 mod atomics;
 mod chains;
 mod complex;

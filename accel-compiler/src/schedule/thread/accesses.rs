@@ -94,7 +94,7 @@ impl<'a> Thread<'a> {
         }
     }
 
-    fn address(&mut self, site: Value, ArrayId(id): ArrayId, values: &[Value]) -> Term<'a> {
+    pub(super) fn address(&mut self, site: Value, ArrayId(id): ArrayId, values: &[Value]) -> Term<'a> {
         let (work, array, indices) = (self.work, &self.nest.arrays[id], self.words(values));
         let variant = &work.kernel.variant;
         let (mut address, mut offset) = (work.read(U64, Argument::Address(id)), 0);

@@ -35,7 +35,7 @@ impl<'a> Counter<'a> {
 
 impl<'a> Thread<'a> {
     pub(super) fn counted_loop(&mut self, range: &For) {
-        let unrolling = self.work.kernel.unrolled_loops.get(&range.index);
+        let unrolling = self.work.kernel.unrolled_loops.get(&range.index).filter(|_| self.counting.is_none());
         if let Some(&Unrolling::Whole { start, count }) = unrolling {
             return self.whole_loop(range, start, count);
         }

@@ -14,21 +14,27 @@ use std::rc::Rc;
 pub(super) use accesses::neighbouring_loads;
 use accesses::{AlignedIndex, Vectors};
 pub(super) use attempt::Attempt;
-pub(super) use unrolling::{Unrolling, fixed_loops, has_long_loops, unrolled_loops};
+pub(super) use unrolling::{Unrolling, fixed_loops, has_long_loops, slots, unrolled_loops};
 
 use super::arguments::Argument;
 use super::private::Copies;
 use super::results::Work;
-use super::{Kernel, space};
+use super::selection::Offers;
+use super::{Kernel, scratch, space};
+use crate::analysis::Counting;
 use crate::ir::Type::{self, I64, U64};
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value, Var};
 use crate::kernel_ir::{Bits, Comparison, Condition, Exit, Term, Variable};
 
 pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
-    nest.arrays.iter().enumerate().flat_map(|(id, array)| {
-        let axes = (0..array.rank).flat_map(move |axis| [Argument::Stride(id, axis), Argument::Extent(id, axis)]);
-        axes.chain([Argument::Address(id)])
-    })
+    nest.arrays
+        .iter()
+        .enumerate()
+        .flat_map(|(id, array)| {
+            let axes = (0..array.rank).flat_map(move |axis| [Argument::Stride(id, axis), Argument::Extent(id, axis)]);
+            axes.chain([Argument::Address(id)])
+        })
+        .chain(scratch::arguments(nest))
 }
 
 /// Atomic updates go to the block's `copies` of the arrays that have some.
@@ -62,6 +68,11 @@ pub(super) struct Thread<'a> {
     vectors: Vectors<'a>,
     /// Present while the code has no branches.
     attempt: Option<Attempt<'a>>,
+    offers: Offers<'a>,
+    /// The running totals, by their accumulators.
+    running: HashMap<usize, Variable<'a>>,
+    /// Present while it only counts what the iteration adds to those.
+    counting: Option<&'a Counting>,
 }
 
 impl<'a> Thread<'a> {
@@ -84,6 +95,9 @@ impl<'a> Thread<'a> {
             preloaded,
             vectors,
             attempt,
+            offers: Offers::default(),
+            running: HashMap::new(),
+            counting: None,
         }
     }
 
@@ -135,6 +149,13 @@ impl<'a> Thread<'a> {
             let term = self.inst(value).expect("the instruction has a value");
             self.define(value, term);
         }
+    }
+
+    /// Runs its iteration, or only the part for `counting`, with each running total in a variable.
+    pub(super) fn run_with_totals(&mut self, running: &[(usize, Variable<'a>)], counting: Option<&'a Counting>) {
+        (self.running, self.counting) = (running.iter().copied().collect(), counting);
+        let body = counting.map_or(&self.nest.body, |counting| &counting.body);
+        self.until_failure(|this| this.body(body));
     }
 
     /// Runs `work`, which a failed check leaves.
@@ -301,7 +322,20 @@ impl<'a> Thread<'a> {
             }
             Inst::Read(var) => self.read(*var),
             Inst::Load(..) if self.preloaded.contains_key(&site) => self.preloaded.remove(&site)?,
+            Inst::Load(..) if let Some(stored) = self.counting.and_then(|it| it.forwarded.get(&site)) => {
+                self.term(*stored)
+            }
             Inst::Load(array, indices) => self.load(site, *array, indices),
+            Inst::Store(array, indices, new, Some(fold)) if self.work.kernel.captures.contains(&site) => {
+                self.term(*new).fetch_and_fold(self.address(site, *array, indices), *fold)
+            }
+            Inst::Running(total, first) => {
+                self.term(*first).operation(self.nest.accumulators[*total].0.op(), &[self.running[total].get()])
+            }
+            Inst::Scratch(element, _) => scratch::start(&self.work, site, *element),
+            Inst::Peek(at) => {
+                scratch::number(&self.work, at.map(|it| self.term(it)), ty).load_vector(1, self.guard())[0]
+            }
             _ => {
                 self.effect(site);
                 return None;
@@ -331,7 +365,18 @@ impl<'a> Thread<'a> {
         match self.nest.inst(site) {
             Inst::Assign(var, new) => self.assign(*var, self.term(*new)),
             Inst::Store(.., new, _) => self.store(site, self.term(*new), None),
-            Inst::Reduce(accumulator, term) => self.work.reduce(*accumulator, self.term(*term)),
+            Inst::Poke([start, position, new]) => {
+                let number =
+                    scratch::number(&self.work, [start, position].map(|it| self.term(*it)), self.nest.ty(site));
+                number.store(&[self.term(*new)], None);
+            }
+            Inst::Reduce(total, term) if let Some(running) = self.running.get(total) => {
+                running.set(running.get().operation(self.nest.accumulators[*total].0.op(), &[self.term(*term)]));
+            }
+            Inst::Reduce(accumulator, term) => {
+                let term = self.term(*term);
+                self.offers.reduce(&self.work, *accumulator, term, || self.offsets.clone());
+            }
             Inst::Require(condition, details) if self.work.kernel.variant.is_checked(site) => {
                 self.check(self.holds(*condition), site, &self.words(details));
             }

@@ -78,7 +78,7 @@ pub(in crate::schedule) fn has_long_loops(program: &Program, plan: &Plan, depth:
 }
 
 /// About how many instructions some statements take.
-fn slots(program: &Program, body: &[Stmt]) -> u32 {
+pub(in crate::schedule) fn slots(program: &Program, body: &[Stmt]) -> u32 {
     let slots = |value: Value| if let Inst::Op(op, _) = program.nest.inst(value) { op.slots() } else { 1 };
     instructions(body).into_iter().map(slots).sum()
 }
@@ -111,7 +111,7 @@ fn unrolling(program: &Program, variant: &Variant, lane: Value, range: &For) -> 
     let is_plain = range.body.iter().all(|stmt| matches!(stmt, Stmt::Inst(value) if !variant.is_checked(*value)));
     let estimates =
         has(&|value, inst| nest.ty(value).is_float() && matches!(inst, Inst::Op(Op::Div | Op::Recip | Op::Sqrt, _)));
-    let has_effect = has(&|_, inst| matches!(inst, Inst::Store(..) | Inst::Reduce(..)));
+    let has_effect = has(&|_, inst| matches!(inst, Inst::Store(..) | Inst::Reduce(..) | Inst::Poke(_)));
     let length =
         (MAX_ATTEMPT_SLOTS / slots(program, &range.body)).min(MAX_ATTEMPTED) << u32::from(variant.has_long_loops);
     if (estimates || !is_plain) && !has_effect && length >= 2 && nest.ty(range.index).bytes() >= 4 {
@@ -155,7 +155,7 @@ fn row_loads(program: &Program, variant: &Variant, lane: Value, range: &For) -> 
         if matches!(inst, Inst::Op(op, _) if op.slots() > MAX_ROW_OPERATION_SLOTS) {
             return Vec::new();
         }
-        if matches!(inst, Inst::Read(_) | Inst::Load(..)) || inst.operands().iter().any(|used| varying.contains(used)) {
+        if !inst.is_pure() || inst.operands().iter().any(|used| varying.contains(used)) {
             varying.insert(site);
         }
         let Inst::Load(array, indices) = inst else { continue };

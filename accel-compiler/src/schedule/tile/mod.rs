@@ -12,6 +12,7 @@ use family::{LaneStride, Member, VECTOR_LENGTH};
 use super::arguments::Argument;
 use super::packing::Packing;
 use super::results::Work;
+use super::selection::Offers;
 use super::{nodes, space};
 use crate::analysis::{Formula, Node, NodeId};
 use crate::decline::Decline;
@@ -79,9 +80,7 @@ impl<'a> Tiler<'a> {
                 _ if self.invariants.contains_key(&id) => self.invariants[&id],
                 Node::Scalar(scalar) => work.read(*ty, Argument::Scalar(0, *scalar)),
                 Node::Level(level) => {
-                    let position = work.kernel.space.order.iter().position(|known| known == level);
-                    let further = position.and_then(|position| [column, row].get(position).copied()).unwrap_or(0);
-                    let offset = self.offsets[*level] + further;
+                    let offset = self.offset_of(*level, row, column);
                     (work.read(I64, Argument::Start(0, *level)) + offset).cast(*ty)
                 }
                 Node::Load(map) => self.load(self.families.members[*map], row, column),
@@ -100,10 +99,19 @@ impl<'a> Tiler<'a> {
     }
 
     fn reduce(&self, row: i64, column: i64, terms: &[Term<'a>]) {
+        let mut offers = Offers::default();
         for ((accumulator, _), term) in self.formula.reductions.iter().zip(terms) {
             let (fold, ty) = self.work.kernel.program.nest.accumulators[*accumulator];
-            self.work.reduce(*accumulator, term.only_if(self.is_inside(row, column), Bits(fold.identity(ty))));
+            let term = term.only_if(self.is_inside(row, column), Bits(fold.identity(ty)));
+            let offsets = || (0..self.offsets.len()).map(|level| self.offset_of(level, row, column)).collect();
+            offers.reduce(self.work, *accumulator, term, offsets);
         }
+    }
+
+    /// How far a cell is from the start of a level.
+    fn offset_of(&self, level: usize, row: i64, column: i64) -> Term<'a> {
+        let position = self.work.kernel.space.order.iter().position(|known| *known == level);
+        self.offsets[level] + position.and_then(|position| [column, row].get(position).copied()).unwrap_or(0)
     }
 
     fn step(&self, family: usize, level: usize) -> Term<'a> {

@@ -7,6 +7,7 @@ use accel_compiler::source::{ArrayType, Hole, Member, Routine, Shape, Signature}
 use super::folds::Totals;
 use super::shared::Shared;
 use super::targets::Written;
+use super::updates::has_accumulators;
 use crate::arrays::offload::{Found, encode};
 use crate::arrays::{Encoder, Offload};
 use crate::host::HostBody;
@@ -101,6 +102,24 @@ impl<'a> Arguments<'a> {
             }
         }
         Shared::new(value, is_used_whole)
+    }
+
+    /// Likewise for a fixed array that the nest reduces into. The host adds the totals to a small one.
+    #[inline(always)]
+    pub fn folded<P: Offload + ?Sized>(
+        &mut self,
+        name: &'static str,
+        (written, value): (Written, &'a P),
+        handle: &'a Handle<'_>,
+        is_used_whole: bool,
+    ) -> Shared<P> {
+        match written {
+            Written::Fixed(layout, _) if has_accumulators(layout.extents[0], layout.cell_shape()) => {
+                handle.before_possible_write();
+                self.add(name, value, Some(handle), Role::Read)
+            }
+            _ => self.written(name, (written, value), handle, is_used_whole),
+        }
     }
 
     #[inline(always)]

@@ -1,54 +1,22 @@
-//! Reductions and atomics on the host, and the results of a launch.
+//! Reductions and searches on the host, and the results of a launch.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use accel_compiler::Words;
 use accel_compiler::analysis::Program;
-use accel_compiler::ir::{Fold, Type};
+use accel_compiler::ir::{Fold, Selection, Type};
 use accel_compiler::source::Shape;
-use num_complex::Complex;
 
 use super::shared::Shared;
-use super::strided::Indices;
-use super::view::View;
+use crate::arrays::Offload;
 use crate::arrays::offload::encode;
-use crate::arrays::{Element, Indexable, Offload};
 use crate::host::Partials;
 use crate::launch;
 use crate::support::probe::{Integer, refuse_drop};
 
-/// What an atomic update can fold into a `T`.
-#[diagnostic::on_unimplemented(message = "a nest cannot fold `{Self}` into `{T}`")]
-pub trait FoldsInto<T> {
-    /// Encodes the value as the words of a `T`.
-    fn words(self) -> [u64; 2];
-}
-
-impl<T: Element> FoldsInto<T> for T {
-    #[inline(always)]
-    fn words(self) -> [u64; 2] {
-        self.accel_words()
-    }
-}
-
-impl<T: Element> FoldsInto<T> for &T {
-    #[inline(always)]
-    fn words(self) -> [u64; 2] {
-        self.accel_words()
-    }
-}
-
-impl<T: Element> FoldsInto<Complex<T>> for T {
-    #[inline(always)]
-    fn words(self) -> [u64; 2] {
-        [self.accel_words()[0], Fold::Sum.identity(scalars::<T>().0)]
-    }
-}
-
 /// The type of the scalars of a `T`, and their number.
 #[inline(always)]
-fn scalars<T: Offload>() -> (Type, usize) {
+pub(super) fn scalars<T: Offload>() -> (Type, usize) {
     const {
         match T::ACCEL_SHAPE {
             Shape::Scalar(ty) => (ty, 1),
@@ -64,7 +32,7 @@ fn converted(word: u64, from: Type, to: Type) -> u64 {
 }
 
 #[inline(always)]
-fn signed(word: u64, ty: Type, negated: bool) -> u64 {
+pub(super) fn signed(word: u64, ty: Type, negated: bool) -> u64 {
     match negated {
         false => word,
         true if ty.is_float() => ty.float_bits(-ty.float_value(word)),
@@ -84,24 +52,27 @@ pub struct Partial<T> {
     words: [u64; 2],
     /// A struct, which its own operator adds to, with the types of its accumulators.
     total: Option<(T, Vec<Type>)>,
+    variable: Shared<T>,
 }
 
 impl<T: Offload> Partial<T> {
-    /// Takes the variable's accumulators. `_variable` only takes part in inference.
+    /// Takes the variable's accumulators.
     #[inline(always)]
-    pub fn new(fold: Fold, _variable: Shared<T>, partials: &mut Partials) -> Self {
-        let count = const { T::ACCEL_SHAPE.words() };
-        let own = partials.accumulators.split_off(..count).expect("each variable has its accumulators");
+    pub fn new(fold: Fold, variable: Shared<T>, partials: &mut Partials) -> Self {
+        let own = take_accumulators(partials, const { T::ACCEL_SHAPE.words() });
         if is_number::<T>() {
-            return Partial { fold, words: [fold.identity(fold.accumulator(scalars::<T>().0)); 2], total: None };
+            let words = [fold.identity(fold.accumulator(scalars::<T>().0)); 2];
+            return Partial { fold, words, total: None, variable };
         }
-        let neutral = |((fold, wide), ty): (&(Fold, Type), Type)| converted(fold.identity(*wide), *wide, ty);
-        let words = Words::from_iter(own.iter().zip(T::ACCEL_SHAPE.types()).map(neutral));
-        Partial {
-            fold,
-            words: [0; 2],
-            total: Some((T::accel_decode(&mut &words[..]), own.iter().map(|(_, wide)| *wide).collect())),
-        }
+        let total = (neutral(own.iter().map(|(fold, _)| *fold)), own.iter().map(|(_, wide)| *wide).collect());
+        Partial { fold, words: [0; 2], total: Some(total), variable }
+    }
+
+    /// The value of an integer at this point of the loop, if this chunk is all of that.
+    #[inline(always)]
+    pub fn running(&self) -> T {
+        let first = self.variable.accel_get().0.accel_number().0[0];
+        T::accel_decode(&mut &[self.fold.combine(scalars::<T>().0, first, self.words[0])][..])
     }
 
     /// Folds in a term, or its negation. `update` is the user's own, which a struct needs.
@@ -123,13 +94,58 @@ impl<T: Offload> Partial<T> {
         let Some((total, accumulators)) = self.total else {
             return partials.words.extend(&self.words[..scalars::<T>().1]);
         };
-        let fields = words_of(&total).into_iter().zip(T::ACCEL_SHAPE.types());
-        partials.words.extend(fields.zip(accumulators).map(|((word, ty), wide)| converted(word, ty, wide)));
+        partials.words.extend(widened(&total, accumulators));
+    }
+}
+
+/// A variable of a search, which one chunk of iterations assigns as the original loop would.
+pub struct Chosen<T> {
+    /// It starts with the variable's value.
+    pub value: T,
+    /// For the first variable of a search, whether the chunk has assigned them.
+    pub is_assigned: bool,
+    is_first: bool,
+}
+
+impl<T: Offload> Chosen<T> {
+    /// Takes the variable's accumulators. If it `is_first` in its search, the rank follows them.
+    #[inline(always)]
+    pub fn new(variable: Shared<T>, is_first: bool, partials: &mut Partials) -> Self {
+        let words = words_of(&variable.accel_get().0);
+        take_accumulators(partials, words.len() + usize::from(is_first));
+        Chosen { value: T::accel_decode(&mut &words[..]), is_assigned: false, is_first }
+    }
+
+    /// Appends its accumulators to the results of the chunk. Chunks are joined in order, so all have one rank.
+    #[inline(always)]
+    pub fn end(self, partials: &mut Partials) {
+        let rank = self.is_first.then_some(if self.is_assigned { 0 } else { Selection::NONE });
+        partials.words.extend(words_of(&{ self.value }).into_iter().chain(rank));
     }
 }
 
 #[inline(always)]
-fn words_of<T: Offload>(value: &T) -> Words {
+pub(super) fn take_accumulators<'a>(partials: &mut Partials<'a>, count: usize) -> &'a [(Fold, Type)] {
+    partials.accumulators.split_off(..count).expect("each variable has its accumulators")
+}
+
+/// The value that changes nothing, with one of the `folds` for each of its numbers.
+pub(super) fn neutral<T: Offload>(folds: impl Iterator<Item = Fold>) -> T {
+    let words = Words::from_iter(folds.zip(T::ACCEL_SHAPE.types()).map(|(fold, ty)| fold.identity(ty)));
+    T::accel_decode(&mut &words[..])
+}
+
+/// The numbers of a value, in the types of their accumulators.
+pub(super) fn widened<T: Offload>(
+    value: &T,
+    accumulators: impl IntoIterator<Item = Type>,
+) -> impl Iterator<Item = u64> {
+    let fields = words_of(value).into_iter().zip(T::ACCEL_SHAPE.types());
+    fields.zip(accumulators).map(|((word, ty), wide)| converted(word, ty, wide))
+}
+
+#[inline(always)]
+pub(super) fn words_of<T: Offload>(value: &T) -> Words {
     refuse_drop::<T>();
     const {
         assert!(
@@ -172,6 +188,15 @@ impl Totals {
         T::accel_decode(&mut &words[..])
     }
 
+    /// The new value of a variable of a search.
+    pub fn chosen<T: Offload>(&mut self, old: &T) -> T {
+        let (words, first) = (words_of(old), self.taken);
+        let rank = self.program.nest.selection_of(first).map(|selection| selection.rank);
+        self.taken += words.len() + usize::from(rank == Some(first + words.len()));
+        let has_winner = rank.is_some_and(|rank| self.words[rank] != Selection::NONE);
+        T::accel_decode(&mut if has_winner { &self.words[first..] } else { &words[..] })
+    }
+
     /// The new value of a variable that a `serial` block assigns.
     pub fn assigned<T: Offload>(&mut self, old: &T) -> T {
         let first = self.taken;
@@ -194,30 +219,16 @@ impl<T: Integer> ExactlyFoldable for T {}
 /// Compiles only where a reduction needs no clause.
 pub fn exactly_foldable<T: ExactlyFoldable>(_variable: &T) {}
 
-impl<T: Element, P: Indexable<Element = T> + ?Sized> View<P> {
-    /// Folds a term, or its negation, into an element that other threads may be updating too.
-    #[inline(always)]
-    pub fn accel_update(&self, fold: Fold, negated: bool, term: impl FoldsInto<T>, index: impl Indices) {
-        let ((ty, count), first) = (scalars::<T>(), self.elements.element(index).cast::<u8>());
-        for (part, term) in term.words().into_iter().take(count).enumerate() {
-            let (address, term) = (first.wrapping_add(part * ty.bytes()), signed(term, ty, negated));
-            macro_rules! update {
-                ($atomic:ty) => {{
-                    // SAFETY: the scalar is in range and aligned, and all that use it meanwhile do so atomically.
-                    let scalar = unsafe { <$atomic>::from_ptr(address.cast()) };
-                    let new = |old| Some(fold.combine(ty, ty.wrap_word(u64::from(old)), term) as _);
-                    match fold {
-                        Fold::Sum if !ty.is_float() => _ = scalar.fetch_add(term as _, Relaxed),
-                        _ => _ = scalar.fetch_update(Relaxed, Relaxed, new),
-                    }
-                }};
-            }
-            match ty.bytes() {
-                1 => update!(AtomicU8),
-                2 => update!(AtomicU16),
-                4 => update!(AtomicU32),
-                _ => update!(AtomicU64),
-            }
-        }
-    }
-}
+/// A type whose running totals are the same however they are grouped.
+#[diagnostic::on_unimplemented(
+    message = "a loop can read a running total only of integers, and this is a `{Self}`",
+    label = "this is updated in the loop, and also read",
+    note = "read it after the loop, or keep the order with `#[acc(serial)]`"
+)]
+pub trait Scannable {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Integer> Scannable for T {}
+
+/// Compiles only where the loop may read a variable that it reduces.
+pub fn scannable<T: Scannable>(_variable: &T) {}

@@ -12,6 +12,7 @@ pub(crate) mod shared;
 pub(crate) mod sources;
 mod strided;
 pub(crate) mod targets;
+pub mod updates;
 pub(crate) mod view;
 
 use std::ops::Range;

@@ -13,7 +13,7 @@ use crate::support::layers::never;
 pub mod macros {
     pub use std::{
         assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches, panic, todo,
-        unimplemented, unreachable,
+        unimplemented, unreachable, vec,
     };
 
     pub use ndarray::{azip, par_azip, s};

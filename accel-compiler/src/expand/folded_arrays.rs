@@ -1,0 +1,78 @@
+//! Reduces into the elements of a fixed array.
+//!
+//! A small one comes as words, and has an accumulator for each number. A large one comes as an array, and is updated
+//! atomically.
+
+use super::items::Effect;
+use super::{Compound, Expander, Outcome, Val, unsupported};
+use crate::ir::{Fold, Inst, Type, Value};
+use crate::source::{Content, Folded, Input, Shape};
+
+impl Expander {
+    /// What stands for such an input. Of a small one, only the shape can be used.
+    pub(super) fn folded_array(&mut self, input: &Input, folded: Folded, shape: Shape, value: Val) -> Outcome<Val> {
+        let (name, Folded { fold, by_comparison }) = (&input.name, folded);
+        let cell = match (shape, &value) {
+            (_, Val::Array(view)) if let Some(array) = view.array() => self.arrays.lent[array].cell,
+            (Shape::List(member, _), Val::List(..)) => member.shape,
+            _ => Shape::Opaque,
+        };
+        let leaves = cell.leaves();
+        if !self.is_sketching()
+            && (!cell.is_plain() || leaves.iter().any(|it| matches!(it.content, Content::Packed(_))))
+        {
+            return unsupported(format!("`{name}` is reduced, so it can hold only numbers"));
+        }
+        if let Val::Array(_) = value {
+            // Such an update keeps a NaN, and an atomic one would not.
+            return match by_comparison && !self.is_sketching() && leaves.iter().any(|leaf| leaf.element.is_float()) {
+                true => unsupported(format!("`{name}` is too large for updates by `if`: write `min` or `max`")),
+                false => Ok(value),
+            };
+        }
+        for ty in value.scalars()?.into_iter().map(|scalar| self.code.ty(scalar)).collect::<Vec<Type>>() {
+            // No update can reach a field that lacks the operation.
+            let idle = if ty.is_float() { Fold::Sum } else { Fold::Or };
+            let fold = if fold.op().result_type(&[ty, ty]).is_some() { fold } else { idle };
+            self.code.nest.accumulators.push((fold, fold.accumulator(ty)));
+            self.code.nest.notes.results.push(name.clone());
+        }
+        Ok(with_scalars(&value, &mut || Val::Opaque))
+    }
+
+    /// Where the path is not constant, each number that it may lead to gets the term or nothing.
+    pub(super) fn fold_into_array(&mut self, input: usize, path: &[Value], fold: Fold, term: &Val) -> Outcome<()> {
+        if matches!(term, Val::List(compound, _) if (*compound, fold) != (Compound::Complex, Fold::Sum)) {
+            return unsupported("it reduces a 128-bit integer, or a `Complex` by something other than `+`");
+        }
+        let (first, array) = (self.accumulators[input], self.frame.inputs[input].clone());
+        let mut next = first;
+        let nothing = with_scalars(&array, &mut || {
+            let (fold, ty) = self.code.nest.accumulators[next];
+            next += 1;
+            self.code.pure(Inst::Constant(fold.identity(ty)), ty).into()
+        });
+        let mut parts = term.scalars()?.into_iter();
+        let term = with_scalars(term, &mut || {
+            let part = parts.next().expect("it has a scalar for each");
+            self.code.cast(part, fold.accumulator(self.code.ty(part))).into()
+        });
+        let (mut terms, always) = (nothing.clone(), self.code.truth(true));
+        self.set_part(&mut terms, path, &term, always)?;
+        for (accumulator, (term, nothing)) in (first..).zip(terms.scalars()?.into_iter().zip(nothing.scalars()?)) {
+            if term != nothing {
+                self.code.effect(Inst::Reduce(accumulator, term), self.code.ty(term));
+            }
+        }
+        self.effects.push(Effect::Reduction);
+        Ok(())
+    }
+}
+
+/// A value of the same form, whose numbers `next` gives in order.
+fn with_scalars(value: &Val, next: &mut impl FnMut() -> Val) -> Val {
+    match value {
+        Val::List(compound, parts) => Val::List(*compound, parts.iter().map(|part| with_scalars(part, next)).collect()),
+        _ => next(),
+    }
+}

@@ -1,0 +1,79 @@
+//! Keeps the best offer of each [`Selection`]. Ranks follow the serial order, so a tie has the serial winner.
+
+use std::collections::HashMap;
+
+use super::arguments::Argument;
+use super::results::Work;
+use crate::ir::Selection;
+use crate::ir::Type::U64;
+use crate::kernel_ir::{Bits, Comparison, Condition, Term};
+
+/// The terms of the offers that are being made, by their accumulators.
+#[derive(Clone, Default)]
+pub(super) struct Offers<'a>(HashMap<usize, Term<'a>>);
+
+impl<'a> Offers<'a> {
+    /// Takes the term of any accumulator. `offsets` gives the iteration's distance from the start of each level.
+    pub(super) fn reduce(
+        &mut self,
+        work: &Work<'a>,
+        accumulator: usize,
+        term: Term<'a>,
+        offsets: impl FnOnce() -> Vec<Term<'a>>,
+    ) {
+        let Some(selection) = work.kernel.program.nest.selection_of(accumulator) else {
+            return work.reduce(accumulator, term);
+        };
+        self.0.insert(accumulator, term);
+        if accumulator != selection.rank {
+            return;
+        }
+        // Few offers are even as good as the best so far, so the others take one comparison.
+        let old = |accumulator: usize| work.accumulator(accumulator).get();
+        is_contender(selection, old, |member| self.0[&member]).then(|| {
+            let rank = rank_of(work, selection, &offsets());
+            let new = |member: usize| if member == selection.rank { rank } else { self.0[&member] };
+            let wins = is_no_tie_lost(selection, old, new);
+            for &member in selection.members.iter().chain([&selection.rank]) {
+                work.accumulator(member).set(new(member).only_if(wins, old(member)));
+            }
+        });
+    }
+}
+
+/// The position of an iteration in the serial order, or if later ones win ties, its distance from a far end.
+fn rank_of<'a>(work: &Work<'a>, selection: &Selection, offsets: &[Term<'a>]) -> Term<'a> {
+    let inner = offsets.iter().enumerate().skip(1);
+    let position = inner.fold(offsets[0].reinterpret(U64), |outer, (level, offset)| {
+        outer.mul_add(work.read(U64, Argument::Count(0, level)), *offset)
+    });
+    if selection.prefers_later() { position.constant(Bits(Selection::NONE - 1)) - position } else { position }
+}
+
+/// Whether the `new` accumulators hold an offer that replaces the `old` one, which came earlier if their ranks are equal.
+pub(super) fn wins<'a>(
+    selection: &Selection,
+    old: impl Fn(usize) -> Term<'a> + Copy,
+    new: impl Fn(usize) -> Term<'a> + Copy,
+) -> Condition<'a> {
+    is_contender(selection, old, new) & is_no_tie_lost(selection, old, new)
+}
+
+/// Where there has been no offer, the old key is a NaN or the worst integer, and so is better than none.
+fn is_contender<'a>(
+    selection: &Selection,
+    old: impl Fn(usize) -> Term<'a>,
+    new: impl Fn(usize) -> Term<'a>,
+) -> Condition<'a> {
+    let better = if selection.seeks_least() { Comparison::Lt } else { Comparison::Gt };
+    new(selection.rank).ne(Bits(Selection::NONE)) & !old(selection.key).compare(better, new(selection.key))
+}
+
+fn is_no_tie_lost<'a>(
+    selection: &Selection,
+    old: impl Fn(usize) -> Term<'a>,
+    new: impl Fn(usize) -> Term<'a>,
+) -> Condition<'a> {
+    let before = if selection.prefers_later() { Comparison::Le } else { Comparison::Lt };
+    old(selection.key).ne(new(selection.key)) | new(selection.rank).compare(before, old(selection.rank))
+}

@@ -1,0 +1,213 @@
+//! Finds the fixed arrays that a parallel loop reduces into, and lowers their updates.
+//!
+//! `a[k] += v` may also be an ordinary write, to any kind of array. So it counts as a reduction only where a clause or a
+//! declaration suggests one, or where it would otherwise be refused as a race. rustc then proves the array to be fixed.
+
+use accel_compiler::ir::Fold;
+use accel_compiler::source::{Expr as Tree, Folded};
+use quote::quote;
+use syn::visit::{self, Visit};
+use syn::{Expr, Ident, Pat, Result};
+
+use super::atomics::array_under;
+use super::constants::mentions;
+use super::expr::literal_text;
+use super::inputs::Reach;
+use super::lower::{Lowerer, Pass, refuse};
+use super::names::Outside;
+use super::spans::{borrowed, ends, located};
+use super::updates::Update;
+use crate::place::{Place, peel};
+use crate::tokens::{hidden, runtime};
+
+/// An array that the loop uses only for its length, and in one kind of update.
+#[derive(Clone)]
+pub(super) struct FoldedArray {
+    place: Place,
+    how: Folded,
+    is_declared: bool,
+    /// Whether its terms are spelled as integers.
+    counts: bool,
+    /// What is wrong if it is not a fixed array.
+    objection: String,
+}
+
+/// Sorts a loop's uses of places.
+#[derive(Default)]
+struct Uses<'a> {
+    /// That of the outermost loop, if it goes over a range.
+    index: Option<&'a Ident>,
+    updated: Vec<FoldedArray>,
+    others: Vec<Place>,
+    macros: Vec<proc_macro2::TokenStream>,
+}
+
+impl Uses<'_> {
+    fn visit_indices(&mut self, target: &Expr) {
+        match peel(target) {
+            Expr::Index(access) => {
+                self.visit_indices(&access.expr);
+                self.visit_expr(&access.index);
+            }
+            Expr::Field(field) => self.visit_indices(&field.base),
+            _ => {}
+        }
+    }
+
+    /// Whether the first index is one that no fixed array takes, or one that each iteration has to itself.
+    fn is_ordinary(&self, target: &Expr) -> bool {
+        match peel(target) {
+            Expr::Index(access) if Place::new(&access.expr).is_some() => match peel(&access.index) {
+                Expr::Path(path) => self.index.is_some_and(|index| path.path.is_ident(index)),
+                index => matches!(index, Expr::Array(_) | Expr::Tuple(_) | Expr::Range(_)),
+            },
+            Expr::Index(syn::ExprIndex { expr: base, .. }) | Expr::Field(syn::ExprField { base, .. }) => {
+                self.is_ordinary(base)
+            }
+            _ => true,
+        }
+    }
+}
+
+impl Visit<'_> for Uses<'_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        if let Some(place) = Place::new(expr) {
+            return self.others.push(place);
+        }
+        match (Update::of(expr).filter(|update| update.is_simple() && !self.is_ordinary(&update.target)), expr) {
+            (Some(Update { target, fold: Some(fold), terms, by_comparison }), _) => {
+                let place = array_under(&target).and_then(Place::new).expect("it is an element");
+                let counts = literal_text(&terms[0].expr)
+                    .is_some_and(|(text, ty)| text.parse::<i128>().is_ok() && !ty.is_some_and(|ty| ty.is_float()));
+                let (how, objection) = (Folded { fold, by_comparison }, String::new());
+                self.updated.push(FoldedArray { place, how, is_declared: false, counts, objection });
+                self.visit_indices(&target);
+                self.visit_expr(&terms[0].expr);
+            }
+            (_, Expr::MethodCall(call))
+                if call.method == "len" && call.args.is_empty() && Place::new(&call.receiver).is_some() => {}
+            _ => visit::visit_expr(self, expr),
+        }
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        self.macros.push(call.tokens.clone());
+    }
+}
+
+fn candidates(code: &Expr) -> Vec<FoldedArray> {
+    let index = match code {
+        Expr::ForLoop(each) if let (Pat::Ident(name), Expr::Range(_)) = (&*each.pat, peel(&each.expr)) => {
+            Some(&name.ident)
+        }
+        _ => None,
+    };
+    let mut uses = Uses { index, ..Uses::default() };
+    visit::visit_expr(&mut uses, code);
+    let is_alone = |array: &FoldedArray| {
+        let is_alike = |other: &FoldedArray| (&other.place.name, other.how) == (&array.place.name, array.how);
+        let is_in_macro = |root: &Ident| uses.macros.iter().any(|tokens| mentions(tokens.clone(), root) > 0);
+        array.place.root.as_ref().is_some_and(|root| !is_in_macro(root))
+            && !uses.others.iter().any(|other| other.overlaps(&array.place))
+            && uses.updated.iter().filter(|other| other.place.overlaps(&array.place)).all(is_alike)
+    };
+    let mut found = Vec::<FoldedArray>::new();
+    for array in uses.updated.iter().filter(|array| is_alone(array)) {
+        if !found.iter().any(|known| known.place.name == array.place.name) {
+            found.push(array.clone());
+        }
+    }
+    found
+}
+
+/// The arrays that a parallel loop reduces into. `verdict` judges the loop with some of them.
+pub(super) fn choose(
+    code: &Expr,
+    declared: &[(Fold, Place)],
+    outside: &dyn Outside,
+    verdict: impl Fn(&[FoldedArray]) -> Result<()>,
+) -> Vec<FoldedArray> {
+    let (mut sure, mut doubtful) = (Vec::new(), Vec::new());
+    for mut array in candidates(code) {
+        let (FoldedArray { place, how, counts, .. }, root) =
+            (array.clone(), array.place.root_name().unwrap_or_default());
+        let declaration = if place.has_fields() { "" } else { outside.declaration(&root) };
+        let is_exact = !matches!(how.fold, Fold::Sum | Fold::Product)
+            || counts
+            || outside.spelled_type(&root).is_some_and(|ty| !ty.is_float());
+        let ty = declaration.trim_start_matches("& mut").trim_start();
+        let is_fixed = ty.starts_with('[') && ty.rsplit(']').nth(1).is_some_and(|last| last.contains(';'));
+        let is_other = !is_fixed && ["[", "Vec", "Array", "Present"].iter().any(|start| ty.starts_with(start));
+        array.is_declared =
+            declared.iter().any(|(fold, it)| *fold == how.fold && (it.name == place.name || place.is_field_of(it)));
+        array.objection = format!(
+            "`{}` is not a fixed array, so it cannot be reduced\nhelp: mark its update `#[acc(atomic)]`",
+            place.name
+        );
+        match () {
+            () if array.is_declared || is_fixed && is_exact => sure.push(array),
+            () if !is_other => doubtful.push(array),
+            () => {}
+        }
+    }
+    if doubtful.is_empty() || verdict(&sure).is_ok() {
+        return sure;
+    }
+    while let Some(array) = doubtful.pop() {
+        if let Err(race) = verdict(&[&sure[..], &doubtful].concat()) {
+            sure.push(FoldedArray { objection: race.to_string(), ..array });
+        }
+    }
+    sure
+}
+
+impl Lowerer<'_> {
+    /// `None` unless `statement` updates an element of a reduced array.
+    pub(super) fn folded_update(&mut self, statement: &mut Expr) -> Result<Option<Tree>> {
+        let Some(update) = (!self.folded.is_empty()).then(|| Update::of(statement)).flatten() else { return Ok(None) };
+        let place = array_under(&update.target).and_then(|array| self.input_place(array));
+        let Some(array) = place.and_then(|place| self.folded.iter().find(|known| known.place.name == place.name))
+        else {
+            return Ok(None);
+        };
+        if !update.is_simple() {
+            return refuse(statement, "an update of a reduced array takes one term: add the others up first");
+        }
+        let (written, id) = (update.target.clone(), self.input(&array.place, Reach::Itself));
+        let is_first = self.inputs[id].folded.replace(array.how).is_none();
+        let (lowered, [term, address]) =
+            (self.element_update(statement, update, &array.place)?, ["term", "address"].map(hidden));
+        let end = match self.pass {
+            Pass::Typed => array.proof(&self.inputs[id].typed(&written), &written, is_first),
+            Pass::Host => quote!(unsafe { #term.privately(#address) };),
+        };
+        let copy = &lowered.copy;
+        *statement = Expr::Verbatim(quote!({ #copy { #end } }));
+        Ok(Some(lowered.into_tree()))
+    }
+}
+
+impl FoldedArray {
+    /// Statements that compile only if the `array` is fixed, and the order of the update cannot show or is given up.
+    fn proof(&self, array: &proc_macro2::TokenStream, target: &Expr, is_first: bool) -> proc_macro2::TokenStream {
+        let (runtime, total, objection) =
+            (runtime(), hidden("total"), self.objection.replace('{', "{{").replace('}', "}}"));
+        let (message, help) =
+            objection.split_once("\nhelp: ").unwrap_or((&objection, "mark the update `#[acc(atomic)]`"));
+        let (reference, fixed) = (borrowed(array), Ident::new("__accel_fixed", ends(target).0));
+        let total =
+            if is_first { quote!(#fixed(#reference, &#total)) } else { quote!(::core::convert::identity(&#total)) };
+        let mut proof = located(total, target);
+        if !self.is_declared && matches!(self.how.fold, Fold::Sum | Fold::Product) {
+            proof = quote!(#runtime::exactly_foldable(#proof));
+        }
+        quote! {
+            #[diagnostic::on_unimplemented(message = #message, label = "this is not a fixed array", note = #help)]
+            trait Reducible<T> { type Total; }
+            #[diagnostic::do_not_recommend]
+            impl<A: #runtime::updates::FixedArray + ?::core::marker::Sized, T> Reducible<T> for A { type Total = T; }
+            fn #fixed<'a, A: Reducible<T> + ?::core::marker::Sized, T>(_: &A, _: &T) -> &'a A::Total { loop {} }
+            #proof;
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Updates of an array's elements on the host: atomic ones, and those that reduce into a fixed array.
+
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use accel_compiler::ir::{Fold, Type};
+use accel_compiler::source::Shape;
+use num_complex::Complex;
+
+use super::direct::Selector;
+use super::folds::{Totals, neutral, scalars, signed, take_accumulators, widened, words_of};
+use super::strided::{Indices, Strided};
+use super::view::View;
+use crate::arrays::{Element, Indexable, IndexableMut, Offload};
+use crate::host::Partials;
+use crate::layout::Layout;
+use crate::process::fork::PerProcess;
+use crate::support::layers::never;
+
+/// A reduced array with more numbers than this would not fit in a device's registers, and is updated atomically there.
+const MAX_ACCUMULATORS: usize = 32;
+
+/// Held while a chunk adds its share to such an array.
+static MERGING: PerProcess<()> = PerProcess::new();
+
+/// What an update can fold into a `T`.
+#[diagnostic::on_unimplemented(message = "a nest cannot fold `{Self}` into `{T}`")]
+pub trait FoldsInto<T> {
+    /// Encodes the value as the words of a `T`.
+    fn words(self) -> [u64; 2];
+}
+
+impl<T: Element> FoldsInto<T> for T {
+    #[inline(always)]
+    fn words(self) -> [u64; 2] {
+        self.accel_words()
+    }
+}
+
+impl<T: Element> FoldsInto<T> for &T {
+    #[inline(always)]
+    fn words(self) -> [u64; 2] {
+        self.accel_words()
+    }
+}
+
+impl<T: Element> FoldsInto<Complex<T>> for T {
+    #[inline(always)]
+    fn words(self) -> [u64; 2] {
+        [self.accel_words()[0], Fold::Sum.identity(scalars::<T>().0)]
+    }
+}
+
+/// An element whose parts an update can reach by an index.
+#[diagnostic::on_unimplemented(message = "an update cannot index a `{Self}`: it takes a fixed array or a `Vec`")]
+pub trait Components {
+    /// One of those parts.
+    type Part;
+
+    /// All of them, with no reference to any.
+    ///
+    /// # Safety
+    /// The element is borrowed for the launch.
+    unsafe fn all(element: *mut Self) -> *mut [Self::Part];
+}
+
+impl<T, const N: usize> Components for [T; N] {
+    type Part = T;
+
+    #[inline(always)]
+    unsafe fn all(element: *mut Self) -> *mut [T] {
+        element
+    }
+}
+
+impl<T> Components for Vec<T> {
+    type Part = T;
+
+    #[inline(always)]
+    unsafe fn all(element: *mut Self) -> *mut [T] {
+        // SAFETY: no nest changes the `Vec` itself.
+        let row = unsafe { &*element };
+        std::ptr::slice_from_raw_parts_mut(row.as_ptr().cast_mut(), row.len())
+    }
+}
+
+/// The address of a part of an element.
+///
+/// # Safety
+/// The element is borrowed for the launch.
+#[inline(always)]
+#[track_caller]
+pub unsafe fn component<C: Components>(element: *mut C, index: usize) -> *mut C::Part {
+    // SAFETY: the caller's promise.
+    let all = unsafe { C::all(element) };
+    let Some(part) = index.select(all) else {
+        panic!("index out of bounds: the len is {} but the index is {index}", all.len())
+    };
+    part
+}
+
+/// Stands for [`component`] in code that never runs.
+pub fn typed_component<C: Components>(_element: &C, _index: usize) -> &C::Part {
+    never()
+}
+
+/// What a nest can reduce into, element by element.
+pub trait FixedArray {}
+
+impl<T, const N: usize> FixedArray for [T; N] {}
+impl<A: FixedArray> FixedArray for &mut A {}
+
+impl<P: Indexable + ?Sized> View<P> {
+    /// The address of an element.
+    #[inline(always)]
+    pub fn accel_at(&self, index: impl Indices) -> *mut P::Element {
+        self.elements.element(index)
+    }
+}
+
+/// A term, or its negation, and how it is folded in.
+pub struct Term<X>(pub Fold, pub bool, pub X);
+
+impl<X> Term<X> {
+    /// Folds it into a number that other threads may be updating too. Gives that number before and after.
+    ///
+    /// # Safety
+    /// The number is borrowed for the launch, and all that use it meanwhile do so atomically.
+    #[inline(always)]
+    pub unsafe fn atomically<T: Element>(self, number: *mut T) -> (T, T)
+    where
+        X: FoldsInto<T>,
+    {
+        let (Term(fold, negated, term), (ty, count)) = (self, scalars::<T>());
+        let (mut before, mut after) = ([0; 2], [0; 2]);
+        for (part, term) in term.words().into_iter().take(count).enumerate() {
+            let (address, term) = (number.cast::<u8>().wrapping_add(part * ty.bytes()), signed(term, ty, negated));
+            macro_rules! update {
+                ($atomic:ty) => {{
+                    // SAFETY: the caller's promise.
+                    let scalar = unsafe { <$atomic>::from_ptr(address.cast()) };
+                    let new = |old| Some(fold.combine(ty, ty.wrap_word(u64::from(old)), term) as _);
+                    u64::from(match fold {
+                        Fold::Sum if !ty.is_float() => scalar.fetch_add(term as _, Relaxed),
+                        _ => scalar.fetch_update(Relaxed, Relaxed, new).unwrap_or_else(|old| old),
+                    })
+                }};
+            }
+            before[part] = ty.wrap_word(match ty.bytes() {
+                1 => update!(AtomicU8),
+                2 => update!(AtomicU16),
+                4 => update!(AtomicU32),
+                _ => update!(AtomicU64),
+            });
+            after[part] = fold.combine(ty, before[part], term);
+        }
+        (T::accel_from_words(before), T::accel_from_words(after))
+    }
+
+    /// Folds it into a number of a [`PartialArray`].
+    ///
+    /// # Safety
+    /// Nothing else uses that number meanwhile.
+    #[inline(always)]
+    pub unsafe fn privately<T: Element>(self, number: *mut T)
+    where
+        X: FoldsInto<T>,
+    {
+        // SAFETY: the caller's promise.
+        let (Term(fold, negated, term), (ty, count), number) = (self, scalars::<T>(), unsafe { &mut *number });
+        let mut words = number.accel_words();
+        for (word, term) in words[..count].iter_mut().zip(term.words()) {
+            *word = fold.combine(ty, *word, signed(term, ty, negated));
+        }
+        *number = T::accel_from_words(words);
+    }
+}
+
+/// Whether a reduced array has an accumulator for each of its numbers.
+pub(super) fn has_accumulators(length: usize, cell: Shape) -> bool {
+    length.saturating_mul(cell.words().max(1)) <= MAX_ACCUMULATORS
+}
+
+/// What one chunk of iterations has folded into a fixed array.
+pub struct PartialArray<T> {
+    fold: Fold,
+    cells: Vec<T>,
+    array: Strided<T>,
+    /// The types of its accumulators, if it has any.
+    accumulators: Vec<Type>,
+}
+
+impl<T: Offload, P: Indexable<Element = T> + ?Sized> View<P> {
+    /// Takes the array's accumulators.
+    pub fn accel_partial(&self, fold: Fold, partials: &mut Partials) -> PartialArray<T> {
+        let (length, words) = (self.len(), T::ACCEL_SHAPE.words());
+        let own =
+            take_accumulators(partials, if has_accumulators(length, T::ACCEL_SHAPE) { length * words } else { 0 });
+        let nothing: T = neutral((0..words).map(|word| own.get(word).map_or(fold, |(fold, _)| *fold)));
+        // SAFETY: a nest reduces only into values that own nothing.
+        let cells = (0..length).map(|_| unsafe { std::ptr::read(&nothing) }).collect();
+        PartialArray { fold, cells, array: self.elements, accumulators: own.iter().map(|(_, ty)| *ty).collect() }
+    }
+}
+
+impl<T: Offload> PartialArray<T> {
+    /// The address of the chunk's own copy of an element.
+    #[inline(always)]
+    pub fn accel_at(&mut self, index: impl Indices) -> *mut T {
+        let offset = self.array.element(index).addr() - self.array.run().addr();
+        self.cells.as_mut_ptr().wrapping_byte_add(offset)
+    }
+
+    /// Appends its accumulators to the results of the chunk, or else adds the chunk's share to the array.
+    pub fn end(self, partials: &mut Partials) {
+        if has_accumulators(self.cells.len(), T::ACCEL_SHAPE) {
+            return partials
+                .words
+                .extend(self.cells.iter().flat_map(|cell| widened(cell, self.accumulators.iter().copied())));
+        }
+        let (types, _alone) = (T::ACCEL_SHAPE.types(), MERGING.lock());
+        for (index, cell) in self.cells.iter().enumerate() {
+            // SAFETY: the array is borrowed for the launch, and only this code uses it.
+            let total = unsafe { &mut *self.array.element(index) };
+            let mut words = words_of(total);
+            for ((word, term), ty) in words.iter_mut().zip(words_of(cell)).zip(&types) {
+                // Arithmetic on a NaN that no update has reached could change its bits.
+                *word = if term == self.fold.identity(*ty) { *word } else { self.fold.combine(*ty, *word, term) };
+            }
+            *total = T::accel_decode(&mut &words[..]);
+        }
+    }
+}
+
+impl Totals {
+    /// Folds the accumulators of a reduced array into it, if it has any.
+    pub fn fold_into<T: Offload, A: IndexableMut<Element = T> + ?Sized>(&mut self, by_comparison: bool, array: &mut A) {
+        let (layout, _): (Layout, _) = array.accel_written();
+        let cells = Strided::<T>::new(&layout, "", "");
+        for index in (0..cells.len()).take_while(|_| has_accumulators(cells.len(), T::ACCEL_SHAPE)) {
+            // SAFETY: the element is in range, and the array is borrowed mutably.
+            let cell = unsafe { &mut *cells.element(index) };
+            *cell = self.reduced(by_comparison, cell);
+        }
+    }
+}
