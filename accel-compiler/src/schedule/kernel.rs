@@ -211,6 +211,7 @@ impl Schedule for Kernel {
             Scheme::Product(_) => 2,
             Scheme::Staged(staged) => staged.resident_blocks(),
             Scheme::Tiles(families) => families.resident_blocks,
+            Scheme::Scan(scan) => scan.resident_blocks(),
             _ => 1,
         };
         Function { resident_blocks, ..code.finish(self.name(), self.arguments.0.len(), self.space.threads as usize) }

@@ -69,8 +69,10 @@ impl<'a> Work<'a> {
 
 /// With reductions, scratch or private copies, a few blocks take turns at the work of all, so that there are few partial results.
 pub(super) fn gather<'a>(code: &'a Builder, kernel: &'a Kernel, emit: impl FnOnce(&Work)) {
-    let start = |&(fold, ty): &(Fold, Type)| (code.variable(ty, Bits(fold.identity(ty))), fold);
-    let accumulators: &Vec<_> = &kernel.program.nest.accumulators.iter().map(start).collect();
+    let nest = &kernel.program.nest;
+    let start =
+        |(id, &(fold, ty)): (usize, &(Fold, Type))| (code.variable(ty, Bits(selection::first_value(nest, id))), fold);
+    let accumulators: &Vec<_> = &nest.accumulators.iter().enumerate().map(start).collect();
     let work_for = |block| code.block(|done| emit(&Work { code, kernel, block, done, accumulators }));
     if !kernel.strides_over_grid() {
         let block = code.builtin(Builtin::Block);

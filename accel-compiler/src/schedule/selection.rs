@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::arguments::Argument;
 use super::results::Work;
-use crate::ir::Selection;
 use crate::ir::Type::U64;
+use crate::ir::{Nest, Selection};
 use crate::kernel_ir::{Bits, Comparison, Condition, Term};
 
 /// The terms of the offers that are being made, by their accumulators.
@@ -28,7 +28,6 @@ impl<'a> Offers<'a> {
         if accumulator != selection.rank {
             return;
         }
-        // Few offers are even as good as the best so far, so the others take one comparison.
         let old = |accumulator: usize| work.accumulator(accumulator).get();
         is_contender(selection, old, |member| self.0[&member]).then(|| {
             let rank = rank_of(work, selection, &offsets());
@@ -39,6 +38,22 @@ impl<'a> Offers<'a> {
             }
         });
     }
+}
+
+/// The bits that an accumulator starts with in a kernel. A key starts as the worst number, so that any offer is as good.
+pub(super) fn first_value(nest: &Nest, accumulator: usize) -> u64 {
+    let (fold, ty) = nest.accumulators[accumulator];
+    match nest.selections.iter().find(|own| own.key == accumulator && ty.is_float()) {
+        Some(own) => ty.float_bits(if own.seeks_least() { f64::INFINITY } else { f64::NEG_INFINITY }),
+        None => fold.identity(ty),
+    }
+}
+
+/// Whether a term is a key that is as good as the best so far. `None` if it is no key.
+pub(super) fn may_win<'a>(work: &Work<'a>, accumulator: usize, term: Term<'a>) -> Option<Condition<'a>> {
+    let selection = work.kernel.program.nest.selections.iter().find(|own| own.key == accumulator)?;
+    let as_good = if selection.seeks_least() { Comparison::Le } else { Comparison::Ge };
+    Some(term.compare(as_good, work.accumulator(accumulator).get()))
 }
 
 /// The position of an iteration in the serial order, or if later ones win ties, its distance from a far end.
@@ -59,7 +74,7 @@ pub(super) fn wins<'a>(
     is_contender(selection, old, new) & is_no_tie_lost(selection, old, new)
 }
 
-/// Where there has been no offer, the old key is a NaN or the worst integer, and so is better than none.
+/// Where there has been no offer, the old key is the worst number, and so is better than none.
 fn is_contender<'a>(
     selection: &Selection,
     old: impl Fn(usize) -> Term<'a>,

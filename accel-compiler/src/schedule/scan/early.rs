@@ -4,11 +4,12 @@
 
 use std::collections::BTreeSet;
 
+use super::Run;
 use crate::analysis::Program;
 use crate::ir::{ArrayId, Inst, Stmt, Value, walk};
-use crate::kernel_ir::{Condition, Term};
+use crate::kernel_ir::Term;
 use crate::schedule::Variant;
-use crate::schedule::thread::{Attempt, Thread};
+use crate::schedule::thread::Attempt;
 
 #[derive(Debug, Default)]
 pub(super) struct Early {
@@ -37,10 +38,20 @@ impl Early {
         Early { words: sites.iter().map(|site| nest.ty(*site).bytes().div_ceil(4)).sum(), sites, body }
     }
 
-    /// Makes the loads of one iteration, if that `exists`.
-    pub(super) fn load<'a>(&self, mut thread: Thread<'a>, exists: Condition<'a>) -> Vec<(Value, Term<'a>)> {
-        thread.attempt(&mut Attempt::plain(), Some(exists), &self.body);
-        self.sites.iter().map(|site| (*site, thread.term(*site))).collect()
+    /// Makes the loads for each of a thread's `steps`.
+    pub(super) fn load<'a>(&self, run: &Run<'a>, steps: usize) -> Vec<Vec<(Value, Term<'a>)>> {
+        let (code, nest) = (run.work.code, &run.work.kernel.program.nest);
+        let declare = |_| Vec::from_iter(self.sites.iter().map(|site| (*site, code.declare(nest.ty(*site)))));
+        let loaded = Vec::from_iter((0..steps).map(declare));
+        // Loads that each have a predicate would start a few at a time, as the assembler runs out of those.
+        run.is_whole.branch(|is_whole| {
+            for (step, own) in loaded.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
+                let mut thread = run.thread(step);
+                thread.attempt(&mut Attempt::plain(), (!is_whole).then(|| run.has(step)), &self.body);
+                own.iter().for_each(|(site, variable)| variable.set(thread.term(*site)));
+            }
+        });
+        loaded.iter().map(|own| own.iter().map(|(site, variable)| (*site, variable.get())).collect()).collect()
     }
 }
 

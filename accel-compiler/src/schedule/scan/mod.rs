@@ -16,7 +16,7 @@ use super::thread::{self, Thread};
 use super::{Capacity, Variant};
 use crate::analysis::{Counting, Program};
 use crate::decline::Decline;
-use crate::ir::Type::{self, I32, I64, U32, U64};
+use crate::ir::Type::{self, I32, I64, U32};
 use crate::ir::{Fold, Inst, Nest, Op, Value};
 use crate::kernel_ir::{Bits, Builder, Builtin, Condition, Pointer, Space, Term, WARP};
 use crate::plan::Plan;
@@ -30,6 +30,7 @@ const STEPS: [usize; 4] = [15, 7, 3, 1];
 const MAX_SLOTS: usize = 900;
 const MAX_EARLY_WORDS: usize = 32;
 const MAX_COUNT_BYTES: usize = 128;
+const RESIDENT_BLOCKS: usize = 4;
 
 #[derive(Debug)]
 pub(super) struct Scan {
@@ -103,6 +104,11 @@ impl Scan {
         Scan { steps, early: if steps > 1 { Early::new(program, variant) } else { Early::default() } }
     }
 
+    /// How many blocks a multiprocessor should have registers for. Each waits most of the time.
+    pub(super) fn resident_blocks(&self) -> usize {
+        if self.steps == 1 { 1 } else { RESIDENT_BLOCKS }
+    }
+
     /// The iterations in a run.
     pub(super) fn run_length(&self) -> u64 {
         self.steps as u64 * THREADS
@@ -112,8 +118,8 @@ impl Scan {
         let (code, program) = (work.code, &*work.kernel.program);
         let (counting, ledger) = (counting(program), Ledger::take_run(work, counting(program).totals.len()));
         let totals: Vec<Total> = counting.totals.iter().map(|total| Total::new(work, *total, self.steps)).collect();
-        let run = Run::new(work, ledger.run.cast(U64) * self.run_length() as i64);
-        let loaded: Vec<_> = (0..self.steps).map(|step| self.early.load(run.thread(step), run.has(step))).collect();
+        let run = Run::new(work, ledger.run, self.run_length());
+        let loaded = self.early.load(&run, self.steps);
         // Runs some of one iteration from these totals, and gives the totals after it.
         let iteration = |step: usize, starts: Vec<Term<'a>>, is_counting: bool| {
             let running = Vec::from_iter(counting.totals.iter().copied().zip(starts.into_iter().map(Term::variable)));
@@ -135,7 +141,7 @@ impl Scan {
         let sums: Vec<_> = totals.iter().map(|total| total.sum_within_warp(self.steps)).collect();
         code.barrier();
         for (number, (total, sums)) in totals.iter().zip(sums).enumerate() {
-            let of_run = total.sum_within_block(&sums);
+            let of_run = total.sum_within_block(sums, self.steps);
             code.builtin(Builtin::Warp).eq(number as i64).then(|| {
                 let before = ledger.look_back(number, total.fold, of_run.cast(total.ty));
                 lane(code).eq(0).then(|| {
@@ -167,14 +173,18 @@ struct Run<'a> {
     first: Term<'a>,
     /// How many iterations there are from that one on, if that is few.
     room: Term<'a>,
+    /// Whether every thread of the block has all its iterations.
+    is_whole: Condition<'a>,
 }
 
 impl<'a> Run<'a> {
-    fn new(work: &Work<'a>, start: Term<'a>) -> Self {
+    fn new(work: &Work<'a>, number: Term<'a>, length: u64) -> Self {
         let counts = (0..work.kernel.variant.depth).map(|level| work.read(I64, Argument::Count(0, level)));
         let all = counts.reduce(|outer, count| outer * count).expect("a kernel has a level");
-        let first = start.reinterpret(I64) + work.code.builtin(Builtin::ThreadX).cast(I64);
-        Run { work: *work, first, room: (all - first).min(i64::from(i32::MAX)).cast(I32) }
+        let start = number.cast(I64) * length as i64;
+        let first = start + work.code.builtin(Builtin::ThreadX).cast(I64);
+        let room = (all - first).min(i64::from(i32::MAX)).cast(I32);
+        Run { work: *work, first, room, is_whole: (all - start).ge(length as i64) }
     }
 
     fn has(&self, step: usize) -> Condition<'a> {
@@ -240,35 +250,37 @@ impl<'a> Total<'a> {
         self.at(self.counts, (self.code.builtin(Builtin::ThreadX), 1), step * THREADS as usize)
     }
 
-    /// Each thread sums a stretch of adjacent counts. Gives what comes before each of those within its warp's share.
-    fn sum_within_warp(&self, steps: usize) -> Vec<Term<'a>> {
+    /// The adjacent counts that this thread sums.
+    fn stretch(&self, steps: usize) -> impl Iterator<Item = Pointer<'a>> {
+        (0..steps).map(move |step| self.at(self.counts, (self.code.builtin(Builtin::ThreadX), steps), step))
+    }
+
+    /// Gives what comes before this thread's stretch within its warp's share.
+    fn sum_within_warp(&self, steps: usize) -> Term<'a> {
         let (code, nothing) = (self.code, self.nothing(self.count_type));
-        let mut sums = vec![nothing];
-        for step in 0..steps {
-            let count = self.at(self.counts, (code.builtin(Builtin::ThreadX), steps), step).load();
-            sums.push(self.join(sums[step], count));
-        }
+        let own = self.stretch(steps).fold(nothing, |sum, count| self.join(sum, count.load()));
         let distances = (0..WARP.ilog2()).map(|bit| 1 << bit);
-        let through = distances
-            .fold(sums[steps], |sum, lanes| self.join(sum.shuffle(-lanes), sum).only_if(lane(code).ge(lanes), sum));
+        let through =
+            distances.fold(own, |sum, lanes| self.join(sum.shuffle(-lanes), sum).only_if(lane(code).ge(lanes), sum));
         let is_last = lane(code).eq(WARP as i64 - 1);
         self.at(self.of_warps, (code.builtin(Builtin::Warp), 1), 0).store(&[through], Some(is_last));
-        let before = through.shuffle(-1).only_if(lane(code).ne(0), nothing);
-        sums[..steps].iter().map(|sum| self.join(before, *sum)).collect()
+        through.shuffle(-1).only_if(lane(code).ne(0), nothing)
     }
 
     /// Replaces the counts by what comes before each in the run, and gives what the whole run adds.
-    fn sum_within_block(&self, within_warp: &[Term<'a>]) -> Term<'a> {
+    fn sum_within_block(&self, within_warp: Term<'a>, steps: usize) -> Term<'a> {
         let (code, nothing) = (self.code, self.nothing(self.count_type));
         let (mut before, mut all) = (nothing, nothing);
         for warp in 0..WARPS {
             before = all.only_if(code.builtin(Builtin::Warp).eq(warp as i64), before);
             all = self.join(all, self.at(self.of_warps, (code.constant(U32, 0), 0), warp).load());
         }
-        for (step, sum) in within_warp.iter().enumerate() {
-            let own = self.at(self.counts, (code.builtin(Builtin::ThreadX), within_warp.len()), step);
-            own.store(&[self.join(before, *sum)], None);
-        }
+        // Reading the counts again spares a register for each.
+        let counts = Vec::from_iter(self.stretch(steps).map(|slot| (slot, slot.load())));
+        counts.into_iter().fold(self.join(before, within_warp), |sum, (slot, count)| {
+            slot.store(&[sum], None);
+            self.join(sum, count)
+        });
         all
     }
 }

@@ -300,7 +300,10 @@ impl<'a> Thread<'a> {
 
     /// The value of a loop's variable, `offset` iterations from its start.
     pub(super) fn index_at(&self, range: &For, offset: Term<'a>) -> Term<'a> {
-        self.term(range.start).operation(Op::Add, &[offset.cast(self.nest.ty(range.index))])
+        // A constant comes last, so that a thread's iterations share their addresses.
+        let ty = self.nest.ty(range.index);
+        let (base, addend) = if ty.bytes() == 8 { offset.base_and_addend() } else { (offset, 0) };
+        self.term(range.start).operation(Op::Add, &[base.cast(ty)]).plus_constant(addend)
     }
 
     /// Gives the instruction's value, if it has one.

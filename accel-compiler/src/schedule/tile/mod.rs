@@ -12,7 +12,7 @@ use family::{LaneStride, Member, VECTOR_LENGTH};
 use super::arguments::Argument;
 use super::packing::Packing;
 use super::results::Work;
-use super::selection::Offers;
+use super::selection::{self, Offers};
 use super::{nodes, space};
 use crate::analysis::{Formula, Node, NodeId};
 use crate::decline::Decline;
@@ -41,18 +41,23 @@ pub(super) fn emit(work: &Work, families: &Families) {
     let mut tile = Tiler { work, formula, families, offsets, columns, rows, pointers, loaded, invariants };
 
     // All loads come before any store, so that they are in flight together.
-    let cells = || (0..height).flat_map(|row| (0..width).map(move |column| (row, column)));
-    let results = Divider::emit(Inverses::default(), |divider| {
-        cells().flat_map(|(row, column)| tile.cell(divider, row, column)).collect()
-    });
+    let results = tile.cells();
     let results: Vec<&[Term]> = results.chunks(formula.stores.len() + formula.reductions.len()).collect();
-    for ((row, column), results) in cells().zip(&results) {
-        tile.reduce(row, column, &results[formula.stores.len()..]);
+    tile.reduce(&results, false);
+    // Few tiles have an offer that is as good as the best so far. The assembler drops what only those would need.
+    let terms = results.iter().flat_map(|cell| formula.reductions.iter().zip(&cell[formula.stores.len()..]));
+    let may_win = terms.filter_map(|((accumulator, _), term)| selection::may_win(work, *accumulator, *term));
+    if let Some(may_win) = may_win.reduce(|any, next| any | next) {
+        may_win.then(|| {
+            let again = tile.clone().cells();
+            tile.reduce(&Vec::from_iter(again.chunks(results[0].len())), true);
+        });
     }
     (tile.columns[0] & tile.columns[width as usize - 1]).branch(|has_whole_rows| tile.store(&results, has_whole_rows));
 }
 
 /// Writes the code of one thread's tile.
+#[derive(Clone)]
 struct Tiler<'a> {
     work: &'a Work<'a>,
     formula: &'a Formula,
@@ -72,6 +77,18 @@ struct Tiler<'a> {
 }
 
 impl<'a> Tiler<'a> {
+    /// The row and the column of each cell.
+    fn positions(&self) -> impl Iterator<Item = (i64, i64)> + use<> {
+        let [width, height] = self.families.cells.map(|cells| cells as i64);
+        (0..height).flat_map(move |row| (0..width).map(move |column| (row, column)))
+    }
+
+    fn cells(&mut self) -> Vec<Term<'a>> {
+        Divider::emit(Inverses::default(), |divider| {
+            self.positions().flat_map(|(row, column)| self.cell(divider, row, column)).collect()
+        })
+    }
+
     /// The value of each store, and then the term of each reduction.
     fn cell(&mut self, divider: &mut Divider<'a>, row: i64, column: i64) -> Vec<Term<'a>> {
         let (work, mut values) = (self.work, Vec::<Term>::new());
@@ -98,13 +115,19 @@ impl<'a> Tiler<'a> {
         self.formula.stores.iter().chain(&self.formula.reductions).map(|(_, node)| values[*node]).collect()
     }
 
-    fn reduce(&self, row: i64, column: i64, terms: &[Term<'a>]) {
-        let mut offers = Offers::default();
-        for ((accumulator, _), term) in self.formula.reductions.iter().zip(terms) {
-            let (fold, ty) = self.work.kernel.program.nest.accumulators[*accumulator];
-            let term = term.only_if(self.is_inside(row, column), Bits(fold.identity(ty)));
-            let offsets = || (0..self.offsets.len()).map(|level| self.offset_of(level, row, column)).collect();
-            offers.reduce(self.work, *accumulator, term, offsets);
+    /// Takes the terms of the selections from the `results` of each cell, or else those of the other reductions.
+    fn reduce(&self, results: &[&[Term<'a>]], of_selections: bool) {
+        let (nest, mut offers) = (&self.work.kernel.program.nest, Offers::default());
+        for ((row, column), cell) in self.positions().zip(results) {
+            let terms = self.formula.reductions.iter().zip(&cell[self.formula.stores.len()..]);
+            for ((accumulator, _), term) in
+                terms.filter(|((own, _), _)| nest.selection_of(*own).is_some() == of_selections)
+            {
+                let (fold, ty) = nest.accumulators[*accumulator];
+                let term = term.only_if(self.is_inside(row, column), Bits(fold.identity(ty)));
+                let offsets = || (0..self.offsets.len()).map(|level| self.offset_of(level, row, column)).collect();
+                offers.reduce(self.work, *accumulator, term, offsets);
+            }
         }
     }
 
