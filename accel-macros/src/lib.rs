@@ -10,7 +10,7 @@ mod routine;
 mod tokens;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::visit_mut::VisitMut;
 use syn::{Error, Item, ItemFn};
 
@@ -81,5 +81,5 @@ fn expand(arguments: TokenStream, function: ItemFn) -> syn::Result<TokenStream> 
     if let Some(token) = function.sig.constness {
         return Err(Error::new(token.span, "an `#[offload]` function cannot be `const`: remove that word"));
     }
-    region::expand(function).map(ToTokens::into_token_stream)
+    region::expand(function)
 }

@@ -32,6 +32,14 @@ pub(crate) fn peel_mut(expr: &mut Expr) -> &mut Expr {
     }
 }
 
+/// The `a` in `**a`.
+pub(crate) fn without_stars(expr: &Expr) -> &Expr {
+    match peel(expr) {
+        Expr::Unary(star) if matches!(star.op, UnOp::Deref(_)) => without_stars(&star.expr),
+        other => other,
+    }
+}
+
 /// `r#a` and `a` are one name.
 pub(crate) fn plain_name(ident: &Ident) -> String {
     ident.unraw().to_string()

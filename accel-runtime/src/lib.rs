@@ -47,6 +47,7 @@ mod settings;
 mod stats;
 mod support;
 mod table;
+mod window;
 
 pub use accel_macros::offload;
 pub use arrays::{Element, Mappable, Offload, Storage};
@@ -106,6 +107,7 @@ pub mod __private {
     pub use crate::arrays::{Copies, Encoder, Holder, Indexable, Known, Offload, Own, is_swap_of};
     pub use crate::identity::identity;
     pub use crate::launch::{Nest, Rehearsal};
+    pub use crate::reported;
     pub use crate::stats::kernels_compiled;
     pub use crate::support::nest::arguments::{Arguments, Constant, Reborrow, Role, Spare, Taken};
     pub use crate::support::nest::direct::{Direct, NoVec};
@@ -115,11 +117,13 @@ pub mod __private {
     pub use crate::support::nest::targets::Target;
     pub use crate::support::nest::{apart, host_body, items, results, updates, vouch};
     pub use crate::support::region::handle::{Handle, Outlive};
+    pub use crate::support::region::keeper::Lease;
+    pub use crate::support::region::lending::{Borrow, Call, Offers, Passing, Via, expose};
     pub use crate::support::region::sections::{Access, NoOverwrite, Overwritten};
     pub use crate::support::region::select::{Argument, KnownArray, KnownHolder, KnownSelection, Unknown};
     pub use crate::support::region::swap::swap_of;
     pub use crate::support::region::timer::RegionTimer;
-    pub use crate::support::region::{Inferred, grip, methods, paths};
+    pub use crate::support::region::{Inferred, callees, grip, late, methods, paths};
     pub use crate::support::{layers, probe, tiers};
     pub use accel_compiler::ir::Fold;
     pub use accel_compiler::source;

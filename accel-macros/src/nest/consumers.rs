@@ -24,7 +24,7 @@ use crate::place::{Place, peel, peel_mut, plain_name};
 use crate::tokens::{hidden, probes, runtime, spelling};
 
 /// The `Vec` that `collect` fills.
-pub(super) const COLLECTED: &str = "__accel_collected";
+pub(crate) const COLLECTED: &str = "__accel_collected";
 const EXPECTED: &str = "`parallel` goes on a `for` loop, on an operation on a whole array, or on a chain or a `Zip` that ends \
     in `for_each`, `sum`, `product`, `count`, `min`, `max`, `any`, `all`, `fold` or `collect`";
 

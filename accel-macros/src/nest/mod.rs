@@ -41,6 +41,7 @@ mod verdict;
 
 use accel_compiler::source::{Hints, Source};
 pub(crate) use chain::{is_consumer, is_whole_array_method};
+pub(crate) use consumers::COLLECTED;
 pub(crate) use emit::{RegionHandle, Site};
 pub(crate) use expr::operator;
 use inputs::Input;

@@ -184,6 +184,10 @@ impl Parts {
             self.before.extend(quote!(let #own = #passing;));
             return own;
         };
+        if input.name == super::COLLECTED {
+            self.before.extend(quote!(let #own = #name.while_collecting();));
+            return name.clone();
+        }
         self.unlend.extend(quote!(#name = #name.unlend();));
         // The loop may have moved a bare source.
         self.after.extend((input.reach != Reach::Bare).then(|| lend.clone()));

@@ -4,7 +4,7 @@ use accel_compiler::ir::Type;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::visit::Visit;
-use syn::{Expr, Pat, PatIdent};
+use syn::{Expr, Ident, Pat, PatIdent};
 
 use super::macros::{Reach, mentions};
 use crate::nest::Outside;
@@ -13,9 +13,28 @@ use crate::place::{Place, peel, plain_name};
 /// Bindings are numbered in the order of their declarations.
 pub(super) type BindingId = usize;
 
+/// The number of a `let`, and the position of a variable in it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct AliasId(pub(super) usize, pub(super) usize);
+
+/// A variable that is declared as a borrow or a view of another's array.
+#[derive(Clone)]
+pub(super) struct Alias {
+    pub(super) id: AliasId,
+    pub(super) array: Place,
+    /// The variable at the root of `array`.
+    pub(super) owner: Box<Binding>,
+}
+
+#[derive(Clone)]
 pub(super) struct Binding {
     pub(super) id: BindingId,
     name: String,
+    /// As it is declared. A macro can make another variable of the same name.
+    pub(super) ident: Ident,
+    pub(super) alias: Option<Alias>,
+    /// The number of the block that declares it, which is 0 for a parameter.
+    pub(super) block: usize,
     spelled_type: Option<Type>,
     /// Its type, or as much of that as its value shows.
     declaration: String,
@@ -29,13 +48,28 @@ pub(super) struct Binding {
 pub(super) struct Bindings {
     pub(super) in_scope: Vec<Binding>,
     pub(super) next_id: BindingId,
+    /// The number of the innermost block.
+    pub(super) block: usize,
+}
+
+impl Binding {
+    pub(super) fn is_spelled_unique(&self) -> bool {
+        self.declaration.starts_with("& mut")
+    }
+
+    pub(super) fn is_spelled_shared(&self) -> bool {
+        self.declaration.starts_with('&') && !self.declaration.contains("mut ")
+    }
 }
 
 impl Bindings {
-    pub(super) fn declare(&mut self, name: String, spelled_type: Option<Type>, initialised: bool) {
+    pub(super) fn declare(&mut self, ident: Ident, spelled_type: Option<Type>, initialised: bool) {
         self.in_scope.push(Binding {
             id: self.next_id,
-            name,
+            name: plain_name(&ident),
+            ident,
+            alias: None,
+            block: self.block,
             spelled_type,
             declaration: String::new(),
             initialised,
@@ -45,11 +79,13 @@ impl Bindings {
     }
 
     pub(super) fn declare_pattern(&mut self, pattern: &Pat, ty: Option<&syn::Type>, initialised: bool) {
-        struct Names(Vec<String>);
+        struct Names(Vec<Ident>);
         impl Visit<'_> for Names {
             fn visit_pat_ident(&mut self, pattern: &PatIdent) {
                 // Only a later walk sees the macro's own, and all must number the bindings alike.
-                self.0.extend(Some(plain_name(&pattern.ident)).filter(|name| !name.starts_with(crate::tokens::HIDDEN)));
+                self.0.extend(
+                    Some(pattern.ident.clone()).filter(|name| !plain_name(name).starts_with(crate::tokens::HIDDEN)),
+                );
                 syn::visit::visit_pat_ident(self, pattern);
             }
         }
@@ -80,6 +116,13 @@ impl Bindings {
         let Pat::Ident(name) = pattern else { return };
         let binding = self.in_scope.iter_mut().rfind(|binding| binding.name == plain_name(&name.ident));
         binding.into_iter().for_each(|binding| binding.declaration = declaration.to_owned());
+    }
+
+    /// Notes that the latest local of this name is an alias.
+    pub(super) fn note_alias(&mut self, name: &Ident, alias: Alias) {
+        if let Some(binding) = self.in_scope.iter_mut().rfind(|binding| binding.name == plain_name(name)) {
+            binding.alias = Some(alias);
+        }
     }
 
     pub(super) fn declare_refutable(&mut self, pattern: &Pat) {
@@ -137,7 +180,7 @@ fn first_primitive(tokens: TokenStream) -> Option<Type> {
 
 /// Whether `expr` looks like a new array, which borrows from nothing.
 ///
-/// A handle that lasts to the end of such a local's block cannot get in the way of other borrows.
+/// The handle of such a local can borrow it to the end of its block, whatever its type. Any other gets a keeper.
 pub(super) fn makes_an_array(expr: &Expr) -> bool {
     match peel(expr) {
         Expr::Macro(call) => call.mac.path.is_ident("vec") || call.mac.path.is_ident("array"),

@@ -4,10 +4,12 @@ use accel_compiler::source::Change;
 use syn::{Attribute, Error, Expr, Result, Stmt, parse_quote};
 
 use super::bindings::Around;
+use super::collect::collector;
+use super::handle::Life;
 use super::uses::{Use, UseKind};
 use super::walk::Walker;
 use crate::directive::{self, DataClause, Directive};
-use crate::nest::{Lowered, Reach, Site};
+use crate::nest::{COLLECTED, Lowered, Reach, RegionHandle, Site};
 use crate::place::Place;
 use crate::tokens::{first_span, line_of, runtime};
 
@@ -70,7 +72,7 @@ impl Walker {
         let (mut prelude, mut outcome) = (Vec::new(), Ok(()));
         self.scoped(|this| {
             if opens_scope {
-                prelude = this.handles.open(0..this.bindings.next_id);
+                prelude = this.handles.open(Life::Region, 0..this.bindings.next_id);
             }
             prelude.splice(..0, directive.data.as_ref().map(|word| timer("data", word.span())));
             prelude.extend(this.enter_region(&directive));
@@ -130,9 +132,12 @@ impl Walker {
         uses.extend(lowered.chosen.iter().map(|place| Use::whole(place, UseKind::Read)));
         let mut reports = self.report(&uses, &[]);
 
-        let mut handles = Vec::new();
+        let (mut handles, is_collecting) = (Vec::new(), std::mem::take(&mut self.is_collecting));
         for input in &lowered.inputs {
             handles.push(input.borrowed_place().and_then(|place| {
+                if is_collecting && place.name == COLLECTED {
+                    return Some(RegionHandle { name: collector(), condition: None, lend: Default::default() });
+                }
                 let handle = self
                     .bindings
                     .root_of(place)
@@ -144,10 +149,14 @@ impl Walker {
                     Change::Lent => UseKind::MayWrite,
                     _ => UseKind::Read,
                 };
-                reports.extend(self.report(&[Use::whole(place, kind)], &own));
+                reports.extend(self.report_beside(own.first(), &Use::whole(place, kind)));
                 // A `Deref` or a move on the way to the array may do anything.
                 if input.reach != Reach::Itself && (kind != UseKind::Read || input.reach == Reach::Bare) {
-                    reports.extend(self.handles.report(&[Use::whole(place, UseKind::Any)], &own, &self.bindings));
+                    reports.extend(self.handles.report_beside(
+                        own.first(),
+                        &Use::whole(place, UseKind::Any),
+                        &self.bindings,
+                    ));
                 }
                 handle
             }));

@@ -16,6 +16,11 @@ pub(super) fn formats(call: &Macro) -> bool {
     call.path.get_ident().is_some_and(|name| is_among(name, FORMAT_MACROS))
 }
 
+/// Whether a format macro puts the text of its argument in its message.
+pub(super) fn quotes(call: &Macro) -> bool {
+    call.path.get_ident().is_some_and(|name| is_among(name, "assert debug_assert"))
+}
+
 fn is_among(name: &Ident, names: &str) -> bool {
     names.split_whitespace().any(|known| name == known)
 }

@@ -5,8 +5,12 @@
 //! array. So the first walk only collects the handles, the second their uses, and the third emits.
 
 mod bindings;
+mod collect;
 mod directives;
+mod handle;
 mod handles;
+mod late;
+mod lending;
 mod macros;
 mod methods;
 mod overwrite;
@@ -25,11 +29,13 @@ use walk::Walker;
 
 use crate::directive;
 
-pub(crate) fn expand(mut function: ItemFn) -> Result<ItemFn> {
+pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
     syn::visit_mut::VisitMut::visit_block_mut(&mut statements::Chains, &mut function.block);
     Walker::run(&mut function)?;
     let message = "`parallel` goes on a `for` loop or an iterator chain, `serial` and `data` on a block or a loop, and `atomic` inside a nest";
-    directive::refuse_all(&function.block, message).map(|()| function)
+    directive::refuse_all(&function.block, message)?;
+    let sibling = lending::publish(&mut function);
+    Ok(quote!(#function #sibling))
 }
 
 /// A statement whose types rustc infers. Its borrows are not checked, so it can name an array anywhere.

@@ -22,7 +22,9 @@ impl Walker {
             return None;
         }
         let target = Place::new(&call.receiver)?;
-        let handle = self.handle_of(&target)?;
+        let known = self.handles.find(&target, self.bindings.root_of(&target)?)?;
+        // What is only passed to calls may be of any type, and may have nothing to do with the device.
+        let (handle, is_array) = (known.is_array || known.is_mutable).then(|| (known.name.clone(), known.is_array))?;
         let source = match peel(&call.args[0]) {
             _ if call.method == "fill" => None,
             Expr::Reference(borrow) if borrow.mutability.is_none() => Place::new(&borrow.expr),
@@ -34,8 +36,9 @@ impl Walker {
         let mut reports = self.report(&[Use::whole(&target, UseKind::Write)], std::slice::from_ref(&handle));
         // To its handle, this is a nest that writes the array.
         let RegionHandle { condition, lend, .. } =
-            self.handles.for_nest(&target, self.bindings.root_of(&target)?, Change::Written)?;
-        let is_direct = condition.into_iter();
+            self.handles.for_device(&target, self.bindings.root_of(&target)?, Change::Written)?;
+        let handles = Vec::from_iter([&handle].into_iter().chain(&source_handle));
+        let is_direct = condition.into_iter().chain((!is_array).then(|| quote!(#(#handles.is_mapped())||*)));
         let value = hidden("value");
         let operand = match source {
             Some(source) => {
@@ -54,7 +57,6 @@ impl Walker {
         let (runtime, array, is_plain) = (runtime(), &target.expr, hidden("is_plain"));
         let (is_own, after) = (method.is_own(array, true), self.report_pending());
         let attempt = attempt_on_device(call, &handle, source_handle.as_ref(), &value);
-        let handles = [&handle].into_iter().chain(&source_handle);
         *expr = parse_quote!(match (#operand) {
             #value => {
                 #handle = #handle.unlend();

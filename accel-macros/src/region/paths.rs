@@ -81,6 +81,39 @@ pub(super) fn grip_beside_siblings(array: &Place) -> TokenStream {
     quote!({ let #answer = #runtime::Inferred::new(); #question #answer })
 }
 
+/// The `Grip` of a keeper. It is tight only for a variable that owns its array.
+pub(super) fn grip_of_local(array: &Place) -> TokenStream {
+    let (runtime, answer, expr) = (runtime(), hidden("answer"), &array.expr);
+    if array.base().is_some() {
+        return loose_grip();
+    }
+    let question = super::unreachable(quote! {
+        use #runtime::grip::NoOwner as _;
+        #answer.tie(#runtime::layers::Layer::of(&#expr).accel_owning());
+    });
+    quote!({ let #answer = #runtime::Inferred::new(); #question #answer })
+}
+
+pub(super) fn loose_grip() -> TokenStream {
+    let runtime = runtime();
+    quote!(#runtime::Inferred::<#runtime::grip::Loose>::new())
+}
+
+/// A `bool` that is true only if the array is a part of its variable, with no pointer or `Deref` on the way.
+pub(super) fn is_inline(array: &Place) -> TokenStream {
+    let (runtime, answer, projections) = (runtime(), hidden("answer"), projections(&array.expr));
+    if projections.is_empty() || projections.iter().any(|(_, member)| member.is_none()) {
+        let is_variable = projections.is_empty();
+        return quote!(#is_variable);
+    }
+    let bases = projections.into_iter().map(|(base, _)| base);
+    let question = super::unreachable(quote! {
+        use #runtime::grip::NoDeref as _;
+        #answer.tie(#runtime::grip::Tight #(.and(#runtime::layers::Layer::of(&#bases).accel_grip()))*);
+    });
+    quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_tight() })
+}
+
 /// The fields of a path after the first few, up to its next `*`. With no path, there are none.
 fn fields_after(path: Option<&Place>, skipped: usize) -> TokenStream {
     let mut projections = path.into_iter().flat_map(|path| projections(&path.expr)).map(|(_, member)| member);

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Stmt, parse_quote, parse_quote_spanned};
 
-use super::handles::Handle;
+use super::handle::Handle;
 use super::paths;
 use super::uses::{Form, Use, UseKind};
 use crate::tokens::{first_span, hidden, runtime};
@@ -14,7 +14,7 @@ impl Handle {
     pub(super) fn reports(&self, uses: &[Use], is_visible: bool) -> Vec<Stmt> {
         let (mut reports, mut others, mut asked) = (Vec::new(), Vec::new(), Vec::new());
         for (used, kind) in uses.iter().filter_map(|used| Some((used, used.effect_on(&self.place)?))) {
-            match self.spares_arrays(used).filter(|_| is_visible) {
+            match self.spares_arrays(used).filter(|_| is_visible && self.is_array) {
                 Some(question) if asked.contains(&(question.to_string(), kind)) => {}
                 Some(question) => {
                     reports.extend(self.report_unless(&question, used, kind));
@@ -71,7 +71,7 @@ impl Handle {
         let is_written = uses.iter().any(|(_, kind)| *kind >= UseKind::MayWrite);
         reports.extend(is_written.then(|| parse_quote!(#name = #name.unlend();)));
         let mut asked = Vec::new();
-        let may_be_unlent = self.is_written_by_host || self.has_written_sibling;
+        let may_be_unlent = self.may_be_unlent();
         // An array that nothing writes is never stale.
         for (used, _) in uses.iter().filter(|_| self.is_written || may_be_unlent) {
             let Form::Call(spelled, method) = &used.form else { continue };

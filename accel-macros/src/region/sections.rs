@@ -6,6 +6,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Expr, ExprMethodCall, Ident, parse_quote};
 
+use super::late::Late;
 use super::methods::Method;
 use super::uses::UseKind;
 use crate::tokens::{hidden, runtime};
@@ -18,35 +19,48 @@ pub(super) fn first_axis(method: &Method) -> Option<usize> {
     METHODS.iter().find(|(name, _)| method.name == *name).map(|(_, axis)| *axis)
 }
 
-pub(super) fn report_index(index: &mut Expr, handle: &Ident, kind: UseKind) {
-    report_argument(index, quote!(Index), handle, kind);
+/// The handle that hears of a section.
+pub(super) struct Hearer<'a> {
+    pub(super) handle: Ident,
+    /// If its place may be no array, and so have indices of any type.
+    pub(super) late: Option<&'a Late>,
+}
+
+pub(super) fn report_index(index: &mut Expr, hearer: &Hearer, kind: UseKind) {
+    report_argument(index, quote!(Index), hearer, kind);
 }
 
 /// For a write to an element of an array that has been reported whole.
-pub(super) fn report_index_type(index: &mut Expr, handle: &Ident) {
-    precede(index, |selection| quote!(#handle.before_index_mut(#selection.is_some())));
+pub(super) fn report_index_type(index: &mut Expr, Hearer { handle, late }: &Hearer) {
+    precede(index, *late, |selection| quote!(#handle.before_index_mut((#selection).is_some())));
 }
 
 /// `axis` is the method's [`first_axis`].
-pub(super) fn report_call(call: &mut ExprMethodCall, axis: usize, handle: &Ident, kind: UseKind) {
-    report_argument(&mut call.args[0], quote!(Method(#axis)), handle, kind);
+pub(super) fn report_call(call: &mut ExprMethodCall, axis: usize, hearer: &Hearer, kind: UseKind) {
+    report_argument(&mut call.args[0], quote!(Method(#axis)), hearer, kind);
 }
 
-fn report_argument(argument: &mut Expr, access: TokenStream, handle: &Ident, kind: UseKind) {
+fn report_argument(argument: &mut Expr, access: TokenStream, Hearer { handle, late }: &Hearer, kind: UseKind) {
     let (runtime, may_write) = (runtime(), kind > UseKind::Read);
-    precede(argument, |selection| quote!(#handle.before_section(#runtime::Access::#access, #selection, #may_write)));
+    precede(
+        argument,
+        *late,
+        |selection| quote!(#handle.before_section(#runtime::Access::#access, #selection, #may_write)),
+    );
 }
 
 /// Makes a report between the evaluation of an argument and its use.
-fn precede(argument: &mut Expr, report: impl FnOnce(TokenStream) -> TokenStream) {
+fn precede(argument: &mut Expr, late: Option<&Late>, report: impl FnOnce(TokenStream) -> TokenStream) {
     let (runtime, value) = (runtime(), hidden("selection"));
-    let report = report(quote!((&#runtime::Argument(&#value)).accel_selection()));
+    let at_once = || quote!((&#runtime::Argument(&#value)).accel_selection());
+    let report = report(late.map_or_else(at_once, |late| late.selection(&value)));
     let mut choice: syn::ExprMatch = parse_quote!(match () { #value => {} });
     *choice.expr = std::mem::replace(argument, Expr::PLACEHOLDER);
     *choice.arms[0].body = Expr::Verbatim(quote!({
         #[allow(unused_imports)]
         use #runtime::{KnownSelection as _, Unknown as _};
-        #report;
+        #[allow(unused_parens)]
+        let () = #report;
         #value
     }));
     *argument = Expr::Match(choice);

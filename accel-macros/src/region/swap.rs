@@ -36,7 +36,9 @@ impl Swap {
     }
 
     /// `handles` are those of its two places, and `after` the reports that must follow it.
-    pub(super) fn expand(&self, expr: &Expr, handles: &[RegionHandle; 2], after: &[Stmt]) -> Expr {
+    ///
+    /// They `are_peers` if they are whole variables that one block declares.
+    pub(super) fn expand(&self, expr: &Expr, handles: &[RegionHandle; 2], are_peers: bool, after: &[Stmt]) -> Expr {
         let (runtime, [function, identity, addresses, result]) =
             (runtime(), ["function", "identity", "addresses", "result"].map(hidden));
         let ([a, b], [first, second]) =
@@ -70,7 +72,7 @@ impl Swap {
                 true => [(&#runtime::Argument(&#a)).accel_swapped_by(#identity), (&#runtime::Argument(&#b)).accel_swapped_by(#identity)],
                 false => [::core::option::Option::None; 2],
             };
-            #first.before_swap(&mut #second, #addresses);
+            #first.before_swap(&mut #second, #addresses, #are_peers && #identity == #runtime::swap_of(&#a));
             let #result = #exchange;
             #(#lends)*
             #(#after)*

@@ -9,9 +9,11 @@ use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Expr, Ident, Macro, Pat, Token};
 
+use super::late::Late;
+use super::lending::{self, Borrowers};
 use super::macros::{self, Mention, Reach};
 use super::methods::Method;
-use super::sections;
+use super::sections::{self, Hearer};
 use crate::directive::{self, Directive};
 use crate::nest::operator;
 use crate::place::{Place, peel, peel_mut, plain_name};
@@ -55,7 +57,7 @@ pub(super) struct Use {
 }
 
 impl Use {
-    fn new(form: Form, kind: UseKind) -> Use {
+    pub(super) fn new(form: Form, kind: UseKind) -> Use {
         Use { form, kind, section_of: None, is_obscured: false, is_shadowed: false }
     }
 
@@ -82,12 +84,32 @@ impl Use {
     }
 }
 
+/// An array whose sections can be reported.
+pub(super) struct Mapped {
+    pub(super) place: Place,
+    pub(super) handle: Ident,
+    /// The place may be of a type that is no array.
+    pub(super) may_be_other: bool,
+}
+
+/// What the walk has for a part of the function in which mappings can be lent.
+#[derive(Clone, Copy)]
+pub(super) struct Lending<'a> {
+    pub(super) borrowers: &'a Borrowers,
+    pub(super) late: &'a Late,
+}
+
+/// Whether the walk enters a loop. The uses in any other are all reported before it.
+pub(super) fn is_entered(expr: &Expr, lending: Option<Lending>) -> bool {
+    directive::occurs_in(expr) || lending.is_some_and(|lending| lending.borrowers.are_passed_in(expr))
+}
+
 /// Collects the uses in the parts of a statement that run before any of its inner blocks does.
 pub(super) struct Uses<'a> {
     found: Vec<Use>,
     macros: &'a Reach,
-    /// The arrays whose parts can be reported, with their handles.
-    mapped: Vec<(Place, Ident)>,
+    mapped: Vec<Mapped>,
+    lending: Option<Lending<'a>>,
     /// The names that patterns have declared so far.
     declared: Vec<String>,
     within: Within,
@@ -108,9 +130,14 @@ struct Within {
 }
 
 impl<'a> Uses<'a> {
-    pub(super) fn find(macros: &'a Reach, mapped: Vec<(Place, Ident)>, visit: impl FnOnce(&mut Uses)) -> Vec<Use> {
+    pub(super) fn find(
+        macros: &'a Reach,
+        mapped: Vec<Mapped>,
+        lending: Option<Lending<'a>>,
+        visit: impl FnOnce(&mut Uses),
+    ) -> Vec<Use> {
         let (found, declared, within) = Default::default();
-        let mut uses = Uses { found, macros, mapped, declared, within, has_cfg: false, has_items: false };
+        let mut uses = Uses { found, macros, mapped, lending, declared, within, has_cfg: false, has_items: false };
         visit(&mut uses);
         for used in &mut uses.found {
             used.is_obscured = uses.has_items || uses.has_cfg && used.place().is_some_and(Place::has_fields);
@@ -123,6 +150,13 @@ impl<'a> Uses<'a> {
     /// For an expression that is to stay as it is.
     pub(super) fn visit_expr(&mut self, expr: &Expr) {
         self.inside(Within { sealed: true, ..self.within }, |this| this.visit_expr_mut(&mut expr.clone()));
+    }
+
+    /// Likewise, with the uses in its inner blocks and nests.
+    pub(super) fn visit_all_of(&mut self, expr: &Expr) {
+        let mut expr = expr.clone();
+        directive::Strip.visit_expr_mut(&mut expr);
+        self.inside(Within { hoisted: true, sealed: true, ..self.within }, |this| this.visit_expr_mut(&mut expr));
     }
 
     fn inside(&mut self, within: Within, visit: impl FnOnce(&mut Self)) {
@@ -142,10 +176,13 @@ impl<'a> Uses<'a> {
     }
 
     /// The handle to which a use of a part of `array` can be reported.
-    fn handle_for_section(&self, array: &Place) -> Option<Ident> {
-        let known = self.mapped.iter().find(|(mapped, _)| mapped.name == array.name);
+    fn handle_for_section(&self, array: &Place) -> Option<Hearer<'a>> {
+        let known = self.mapped.iter().find(|mapped| mapped.place.name == array.name);
         let is_shadowed = array.root_name().is_some_and(|root| self.declared.contains(&root));
-        known.filter(|_| !self.within.sealed && !is_shadowed).map(|(_, handle)| handle.clone())
+        let late = |mapped: &Mapped| self.lending.filter(|_| mapped.may_be_other).map(|lending| lending.late);
+        known
+            .filter(|_| !self.within.sealed && !is_shadowed)
+            .map(|it| Hearer { handle: it.handle.clone(), late: late(it) })
     }
 
     /// Visits `expr` where, if it is a place, it gets `whole`, and if it is an element, `element`.
@@ -166,7 +203,7 @@ impl<'a> Uses<'a> {
                     }
                     _ => {}
                 }
-                let section_of = handle.filter(|_| is_rare);
+                let section_of = handle.filter(|_| is_rare).map(|hearer| hearer.handle);
                 self.record(Use { section_of, ..Use::new(Form::Index(array), element) });
             }
             (None, Expr::Field(access)) => self.operand(&mut access.base, whole, element),
@@ -193,7 +230,7 @@ impl<'a> Uses<'a> {
             (Some(method), Some(array)) => {
                 let section = sections::first_axis(method).zip(self.handle_for_section(&array));
                 section.iter().for_each(|(axis, handle)| sections::report_call(call, *axis, handle, method.kind));
-                let section_of = section.map(|(_, handle)| handle);
+                let section_of = section.map(|(_, hearer)| hearer.handle);
                 self.record(Use { section_of, ..Use::new(Form::Call(array, method), method.kind) });
             }
             (method, _) => {
@@ -211,8 +248,9 @@ impl<'a> Uses<'a> {
 
     fn format_arguments(&mut self, call: &mut Macro, mut arguments: Punctuated<Expr, Token![,]>) {
         let is_named = |names: [&str; 2]| names.iter().any(|name| call.path.is_ident(name));
-        let sealed = self.within.sealed || is_named(["assert", "debug_assert"]);
-        let earlier = self.found.len();
+        let sealed = self.within.sealed || macros::quotes(call);
+        let questions = |this: &Self| this.lending.map(|lending| lending.late.count());
+        let (earlier, earlier_questions) = (self.found.len(), questions(self));
         self.inside(Within { hoisted: true, sealed, ..self.within }, |this| {
             for (position, argument) in arguments.iter_mut().enumerate() {
                 match peel_mut(argument) {
@@ -225,7 +263,7 @@ impl<'a> Uses<'a> {
                 }
             }
         });
-        if self.found[earlier..].iter().any(|used| used.section_of.is_some()) {
+        if self.found[earlier..].iter().any(|used| used.section_of.is_some()) || questions(self) != earlier_questions {
             call.tokens = arguments.into_token_stream();
         }
     }
@@ -240,7 +278,7 @@ impl VisitMut for Uses<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         use UseKind::{Any, MayWrite, Read, Write};
         let is_loop = matches!(expr, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
-        if is_loop && (self.within.hoisted || !directive::occurs_in(expr)) {
+        if is_loop && (self.within.hoisted || !is_entered(expr, self.lending.filter(|_| !self.within.sealed))) {
             let within = Within { hoisted: true, repeated: true, ..self.within };
             return self.inside(within, |this| visit_mut::visit_expr_mut(this, expr));
         }
@@ -328,6 +366,9 @@ impl VisitMut for Uses<'_> {
     }
 
     fn visit_macro_mut(&mut self, call: &mut Macro) {
+        if lending::is_reported(call) {
+            return;
+        }
         self.mentions(self.macros.hidden_mentions(call), UseKind::LikelyRead);
         match call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) {
             _ if self.macros.covers_everything(call) => self.found.push(Use::new(Form::Everything, UseKind::Any)),

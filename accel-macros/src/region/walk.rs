@@ -1,16 +1,21 @@
 //! Follows the function's blocks and scopes, and puts the reports of a statement's uses before it.
 
+use accel_compiler::source::Change;
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Error, Expr, FnArg, ItemFn, Pat, Result, Stmt, parse_quote};
 
-use super::bindings::{Bindings, makes_an_array};
+use super::bindings::{Around, Bindings, makes_an_array};
 use super::directives::Region;
-use super::handles::{Handles, Wanted, unseen_by_host};
+use super::handle::{Life, unseen_by_host};
+use super::handles::{Handles, Wanted};
+use super::late::Late;
+use super::lending::{self, Aliases, Borrowers};
 use super::macros::Reach;
 use super::swap::Swap;
-use super::uses::{Use, UseKind, Uses, cfg_of};
+use super::uses::{Lending, Use, UseKind, Uses, cfg_of, is_entered};
 use crate::directive;
+use crate::nest::Outside;
 use crate::place::{Place, peel_mut};
 
 pub(super) struct Walker {
@@ -23,7 +28,19 @@ pub(super) struct Walker {
     pub(super) emits: bool,
     pub(super) macros: Reach,
     /// The uses that were reported before the statements around this point, and may be still to come.
-    pending: Vec<Use>,
+    pub(super) pending: Vec<Use>,
+    /// Whether mappings can be lent here. That needs `late`, whose variables a closure would capture, and whose
+    /// questions would be left open by code that `cfg` deletes.
+    pub(super) lends: bool,
+    pub(super) late: Late,
+    pub(super) borrowers: Borrowers,
+    /// The variable of each call that makes offers.
+    pub(super) calls: Vec<syn::Ident>,
+    /// How many `let`s and how many blocks have been numbered.
+    pub(super) lets: usize,
+    blocks: usize,
+    /// The `Vec` that the next nest collects is to stay mapped.
+    pub(super) is_collecting: bool,
     outcome: Result<()>,
 }
 
@@ -38,24 +55,42 @@ impl Walker {
 
     fn walk(function: &mut ItemFn, wanted: Wanted, emits: bool) -> Result<Wanted> {
         let text = function.block.to_token_stream().to_string();
+        let has_cfg = text.contains("[cfg(") || text.contains("[cfg (");
         let mut walker = Walker {
             function: crate::place::plain_name(&function.sig.ident),
             bindings: Bindings::default(),
             emits,
-            handles: Handles::knowing(wanted, text.contains("[cfg(") || text.contains("[cfg (")),
+            handles: Handles::knowing(wanted, has_cfg, emits),
             regions: Vec::new(),
             macros: Reach { has_definitions: text.contains("macro_rules"), definers: Vec::new() },
             pending: Vec::new(),
+            lends: !has_cfg,
+            late: Late::default(),
+            borrowers: Borrowers::of(function),
+            calls: Vec::new(),
+            lets: 0,
+            blocks: 0,
+            is_collecting: false,
             outcome: Ok(()),
         };
-        for parameter in &function.sig.inputs {
+        let mut adopters = Vec::new();
+        for (position, parameter) in function.sig.inputs.iter().enumerate() {
             match parameter {
-                FnArg::Receiver(_) => walker.bindings.declare("self".to_owned(), None, true),
-                FnArg::Typed(typed) => walker.bindings.declare_pattern(&typed.pat, Some(&typed.ty), true),
+                FnArg::Receiver(receiver) => walker.bindings.declare(receiver.self_token.into(), None, true),
+                FnArg::Typed(typed) => {
+                    adopters.extend(lending::may_adopt(typed).then_some((position, walker.bindings.next_id)));
+                    walker.bindings.declare_pattern(&typed.pat, Some(&typed.ty), true);
+                }
             }
         }
-        let declarations = walker.handles.open(0..walker.bindings.next_id);
+        adopters.iter().for_each(|(_, binding)| walker.handles.note_adopter(*binding));
+        let mut declarations = walker.handles.open(Life::Function, 0..walker.bindings.next_id);
+        declarations.extend(lending::prologue(&function.sig, &walker.handles, &adopters));
         walker.visit_block_mut(&mut function.block);
+        walker.late.ask_after(&mut function.block);
+        let runtime = crate::tokens::runtime();
+        let call = |name| parse_quote!(let #name = <#runtime::Call as ::core::default::Default>::default(););
+        declarations.extend(walker.calls.iter().map(call));
         let timer = super::directives::timer(&format!("fn {}", walker.function), function.sig.ident.span());
         let (unseen, is_unseen) = (unseen_by_host(), !walker.handles.are_seen_by_host);
         function
@@ -71,12 +106,32 @@ impl Walker {
     }
 
     pub(super) fn uses(&self, visit: impl FnOnce(&mut Uses)) -> Vec<Use> {
-        Uses::find(&self.macros, self.handles.visible(&self.bindings), visit)
+        Uses::find(&self.macros, self.handles.visible(&self.bindings), self.lending(), visit)
+    }
+
+    /// For code that will not end up in the function, and so must leave no question.
+    pub(super) fn uses_of_copy(&self, visit: impl FnOnce(&mut Uses)) -> Vec<Use> {
+        Uses::find(&self.macros, Vec::new(), self.lending(), visit)
+    }
+
+    fn lending(&self) -> Option<Lending<'_>> {
+        self.lends.then_some(Lending { borrowers: &self.borrowers, late: &self.late })
+    }
+
+    pub(super) fn may_be_variable(&self, name: &str) -> bool {
+        let around = Around { bindings: &self.bindings, macros: &self.macros };
+        around.may_be_local(name) || around.may_be_hidden(name)
     }
 
     pub(super) fn report(&mut self, uses: &[Use], except: &[syn::Ident]) -> Vec<Stmt> {
         self.regions.iter_mut().for_each(|region| region.observe(uses));
         self.handles.report(uses, except, &self.bindings)
+    }
+
+    /// Likewise for a use that the handle `own` looks after.
+    pub(super) fn report_beside(&mut self, own: Option<&syn::Ident>, used: &Use) -> Vec<Stmt> {
+        self.regions.iter_mut().for_each(|region| region.observe(std::slice::from_ref(used)));
+        self.handles.report_beside(own, used, &self.bindings)
     }
 
     /// Walks an operand, after which these uses may still come. By then any of them may have chosen its part.
@@ -105,14 +160,31 @@ impl Walker {
         self.handles.close_to(handles);
     }
 
-    /// The reports that must precede `stmt`, which it also expands.
-    fn statement(&mut self, stmt: &mut Stmt) -> Vec<Stmt> {
+    /// Lends what it can in a statement. Returns the uses that its text no longer shows.
+    fn lend_in(&mut self, stmt: &mut Stmt) -> Vec<Use> {
+        match stmt {
+            Stmt::Expr(expr, _) => self.lend_arguments(expr),
+            Stmt::Local(local) => local.init.as_mut().map_or(Vec::new(), |init| self.lend_arguments(&mut init.expr)),
+            Stmt::Macro(call) => {
+                let mut expr = Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.mac.clone() });
+                let uses = self.lend_arguments(&mut expr);
+                let Expr::Macro(rewritten) = expr else { unreachable!("only the calls in it are rewritten") };
+                call.mac = rewritten.mac;
+                uses
+            }
+            Stmt::Item(_) => Vec::new(),
+        }
+    }
+
+    /// The reports that must precede `stmt`, which it also expands. `uses` are those that its text no longer shows.
+    fn statement(&mut self, stmt: &mut Stmt, mut uses: Vec<Use>) -> Vec<Stmt> {
         if let Stmt::Expr(expr, _) = stmt
-            && let Some(reports) = self.swap(expr).or_else(|| self.overwrite(expr))
+            && let Some(reports) = self.swap(expr).or_else(|| self.overwrite(expr)).or_else(|| self.replace(expr))
         {
             return reports;
         }
-        let uses = self.uses(|uses| uses.visit_stmt_mut(stmt));
+        uses.extend(self.lend_in(stmt));
+        uses.extend(self.uses(|uses| uses.visit_stmt_mut(stmt)));
         let mut reports = self.report(&uses, &[]);
         if !reports.is_empty()
             && let cfg @ [_, ..] = cfg_of(stmt).as_slice()
@@ -126,6 +198,27 @@ impl Walker {
             Stmt::Item(_) => {}
         }
         reports
+    }
+
+    /// Walks a `let`, and opens the scope of its variables. Returns the statements before it and those after it.
+    fn declaration(&mut self, stmt: &mut Stmt) -> [Vec<Stmt>; 2] {
+        let Stmt::Local(local) = stmt else { return [self.statement(stmt, Vec::new()), Vec::new()] };
+        let may_be_deleted = local.attrs.iter().any(|it| it.path().is_ident("cfg") || it.path().is_ident("cfg_attr"));
+        if may_be_deleted || local.init.is_none() {
+            return [self.statement(stmt, Vec::new()), Vec::new()];
+        }
+        let (life, earlier) = (Life::Local { looks_owned: declares_new_array(local) }, self.bindings.in_scope.len());
+        let (aliases, uses): (Aliases, _) = self.lend_to_aliases(local);
+        let heir = super::collect::heir_in(local);
+        let collector = heir.as_ref().map(|_| self.start_collecting());
+        let mut before = self.statement(stmt, uses);
+        before.extend(aliases.before().into_iter().chain(collector));
+        aliases.declared.iter().for_each(|(name, alias)| self.bindings.note_alias(&name.ident, alias.clone()));
+        let end = self.bindings.next_id;
+        let mut after = self.handles.open(life, end - (self.bindings.in_scope.len() - earlier)..end);
+        after.extend(self.adopt(&aliases));
+        after.extend(heir.iter().flat_map(|heir| self.bequeath(heir)));
+        [before, after]
     }
 
     fn local(&mut self, local: &mut syn::Local, uses: Vec<Use>) {
@@ -171,9 +264,9 @@ impl Walker {
         }
     }
 
-    /// Walks a block or a loop. The uses in a loop that has no directive were reported before it.
+    /// Walks a block or a loop. The uses in a loop that is not entered were reported before it.
     fn directed_or_plain(&mut self, expr: &mut Expr, header_uses: Vec<Use>) {
-        if (matches!(expr, Expr::Block(_)) || directive::occurs_in(expr))
+        if (matches!(expr, Expr::Block(_)) || is_entered(expr, self.lending()))
             && let Err(error) = self.directed(expr, header_uses)
         {
             self.fail(error);
@@ -185,16 +278,20 @@ impl Walker {
         let names = [self.handle_of(&swap.places[0])?, self.handle_of(&swap.places[1])?];
         let uses = |kind: UseKind| swap.places.each_ref().map(|place| Use::whole(place, kind));
         self.regions.iter_mut().for_each(|region| region.observe(&uses(UseKind::Write)));
-        let [first, second] =
-            swap.places.each_ref().map(|place| self.handles.for_swap(place, self.bindings.root_of(place)?));
-        *expr = swap.expand(expr, &[first?, second?], &self.report_pending());
+        let [first, second] = swap
+            .places
+            .each_ref()
+            .map(|place| self.handles.for_device(place, self.bindings.root_of(place)?, Change::Lent));
+        let [a, b] = swap.places.each_ref().map(|it| self.bindings.root_of(it).filter(|_| it.base().is_none()));
+        let are_peers = a.zip(b).is_some_and(|(a, b)| a.block == b.block);
+        *expr = swap.expand(expr, &[first?, second?], are_peers, &self.report_pending());
         Some(self.report(&uses(UseKind::Any), &names))
     }
 
     /// Walks an expression that is evaluated only sometimes, and so carries its own reports.
     fn conditional(&mut self, expr: &mut Expr) {
         let mut stmt = Stmt::Expr(std::mem::replace(expr, Expr::PLACEHOLDER), None);
-        let reports = self.statement(&mut stmt);
+        let reports = self.statement(&mut stmt, Vec::new());
         *expr = match stmt {
             Stmt::Expr(walked, _) if reports.is_empty() => walked,
             walked => parse_quote!({ #(#reports)* #walked }),
@@ -210,7 +307,8 @@ impl Walker {
                 self.visit_block_mut(&mut each.body);
             }
             Expr::While(repeat) => {
-                let uses = self.uses(|uses| uses.visit_expr_mut(&mut repeat.cond));
+                let mut uses = self.lend_arguments(&mut repeat.cond);
+                uses.extend(self.uses(|uses| uses.visit_expr_mut(&mut repeat.cond)));
                 let reports = self.report(&uses, &[]);
                 self.while_pending(uses, |this| this.visit_expr_mut(&mut repeat.cond));
                 self.visit_block_mut(&mut repeat.body);
@@ -226,22 +324,23 @@ impl Walker {
 
 impl VisitMut for Walker {
     fn visit_block_mut(&mut self, block: &mut Block) {
+        self.blocks += 1;
+        let outer = std::mem::replace(&mut self.bindings.block, self.blocks);
         self.scoped(|this| {
             for mut stmt in std::mem::take(&mut block.stmts) {
-                let owned = this.bindings.next_id;
-                let opens_scope = matches!(&stmt, Stmt::Local(local) if declares_new_array(local));
-                block.stmts.extend(this.statement(&mut stmt));
-                block.stmts.push(stmt);
-                if opens_scope {
-                    block.stmts.extend(this.handles.open(owned.max(this.bindings.next_id - 1)..this.bindings.next_id));
-                }
+                let [before, after] = this.declaration(&mut stmt);
+                block.stmts.extend(before.into_iter().chain([stmt]).chain(after));
             }
         });
+        self.bindings.block = outer;
     }
 
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if self.collect_into_present(expr) {
+            return;
+        }
         match expr {
             Expr::Async(_) | Expr::Const(_) if directive::occurs_in(expr) => {
                 self.fail(Error::new_spanned(
@@ -258,12 +357,13 @@ impl VisitMut for Walker {
             )),
             Expr::Closure(closure) => {
                 let (restore, pending) = (self.handles.in_closure(), std::mem::take(&mut self.pending));
+                let lends = std::mem::replace(&mut self.lends, false);
                 self.scoped(|this| {
                     closure.inputs.iter().for_each(|input| this.bindings.declare_pattern(input, None, true));
                     this.conditional(&mut closure.body);
                 });
                 restore(&mut self.handles);
-                self.pending = pending;
+                (self.pending, self.lends) = (pending, lends);
             }
             Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Block(_) => {
                 self.directed_or_plain(expr, Vec::new())

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use accel_compiler::source::{ArrayShape, Shape};
 use ndarray::{
-    Array, ArrayBase, ArrayRef, Data, DataMut, Dimension, LayoutRef, OwnedArcRepr, OwnedRepr, RawData, RawRef, ViewRepr,
+    Array, ArrayBase, ArrayRef, Data, DataMut, Dimension, LayoutRef, OwnedArcRepr, OwnedRepr, RawData, RawRef,
+    ShapeBuilder, ViewRepr,
 };
 
-use super::offload::{Elements, shape_of};
+use super::offload::{Elements, shape_of, zeros};
 use super::{Copies, Encoder, Offload};
 use crate::identity::identity;
 use crate::layout::Layout;
@@ -47,6 +48,35 @@ pub trait Indexable: Offload + AnyArray {
     fn accel_owner(&self) -> Option<&Owner> {
         None
     }
+
+    /// How it holds its elements.
+    #[doc(hidden)]
+    fn accel_hold() -> Hold;
+
+    /// Whether a type is a reference to the plain array, or to something that it derefs to.
+    #[doc(hidden)]
+    fn accel_coerces_to(reference: TypeId) -> bool;
+}
+
+/// How an array or a pointer to one holds its elements.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hold {
+    /// They are freed with it, and nothing else reaches them.
+    Owned,
+    /// It is they.
+    Slice,
+    /// It is a `&mut` to one of those, so it leads to the same place whatever is done through it.
+    Anchored,
+    /// It is any other mutable borrow, whose elements may become others.
+    Unique,
+    /// It can only read them.
+    Shared,
+    /// They are inline, or have several owners.
+    Other,
+}
+
+fn is_reference_to<A: ?Sized>(reference: TypeId) -> bool {
+    reference == typeid::of::<&A>() || reference == typeid::of::<&mut A>()
 }
 
 /// An array whatever its elements, a pointer to one, or what one derefs to. Its inherent methods are std's, ndarray's
@@ -132,14 +162,37 @@ impl<A: Held + Send + Sync> Storage for A {}
     message = "a `Present` cannot own `{Self}`",
     note = "it owns an `Array`, a `Vec` or a `Box<[T]>` of numbers, tuples, fixed arrays, or types with `#[offload]`"
 )]
-pub trait Held: IndexableMut {}
+pub trait Held: IndexableMut {
+    /// An array of zeros like it, whose pages are untouched. `None` unless its elements are plain numbers.
+    #[doc(hidden)]
+    fn accel_blank(&self) -> Option<Self>
+    where
+        Self: Sized;
+}
 
-impl<T: Offload, D: Dimension> Held for Array<T, D> {}
-impl<T: Offload> Held for Vec<T> {}
-impl<T: Offload> Held for Box<[T]> {}
+impl<T: Offload, D: Dimension> Held for Array<T, D> {
+    fn accel_blank(&self) -> Option<Self> {
+        // A clone keeps the strides and any gaps, which only these two orders are sure to reproduce.
+        let is_fortran = !self.is_standard_layout();
+        let blank = Array::from_shape_vec(self.raw_dim().set_f(is_fortran), zeros(self.len())?).ok()?;
+        (blank.strides() == self.strides()).then_some(blank)
+    }
+}
+
+impl<T: Offload> Held for Vec<T> {
+    fn accel_blank(&self) -> Option<Self> {
+        zeros(self.len())
+    }
+}
+
+impl<T: Offload> Held for Box<[T]> {
+    fn accel_blank(&self) -> Option<Self> {
+        zeros(self.len()).map(Vec::into_boxed_slice)
+    }
+}
 
 macro_rules! pointers {
-    ($($pointer:ty),*) => {$(
+    ($($pointer:ty { $($target:pat => $hold:expr),* })*) => {$(
         impl<A: AnyArray + ?Sized> AnyArray for $pointer {}
 
         impl<A: Holder + ?Sized> Holder for $pointer {
@@ -161,14 +214,30 @@ macro_rules! pointers {
             fn accel_owner(&self) -> Option<&Owner> {
                 A::accel_owner(self)
             }
+
+            fn accel_hold() -> Hold {
+                match A::accel_hold() {
+                    $($target => $hold),*
+                }
+            }
+
+            fn accel_coerces_to(reference: TypeId) -> bool {
+                A::accel_coerces_to(reference)
+            }
         }
     )*};
 }
 
-pointers!(&A, &mut A, Box<A>, Rc<A>, Arc<A>);
+pointers! {
+    &A { Hold::Other => Hold::Other, _ => Hold::Shared }
+    &mut A { Hold::Owned | Hold::Slice => Hold::Anchored, Hold::Anchored | Hold::Unique => Hold::Unique, _ => Hold::Other }
+    Box<A> { Hold::Owned | Hold::Slice => Hold::Owned, _ => Hold::Other }
+    Rc<A> { _ => Hold::Other }
+    Arc<A> { _ => Hold::Other }
+}
 
 macro_rules! sequences {
-    ($([$($generics:tt)*] $sequence:ty, $fixed:expr);*) => {$(
+    ($([$($generics:tt)*] $sequence:ty, $fixed:expr, $hold:ident);*) => {$(
         impl<$($generics)*> Indexable for $sequence {
             type Element = T;
             type AccelKind = Slices;
@@ -177,6 +246,14 @@ macro_rules! sequences {
 
             fn accel_layout(&self) -> Layout {
                 layout_of_slice(self.as_ptr(), self.len())
+            }
+
+            fn accel_hold() -> Hold {
+                Hold::$hold
+            }
+
+            fn accel_coerces_to(reference: TypeId) -> bool {
+                is_reference_to::<Self>(reference) || is_reference_to::<[T]>(reference)
             }
         }
 
@@ -190,9 +267,9 @@ macro_rules! sequences {
 }
 
 sequences! {
-    [T: Offload] [T], None;
-    [T: Offload] Vec<T>, None;
-    [T: Offload, const N: usize] [T; N], Some(<[T; N]>::ACCEL_SHAPE)
+    [T: Offload] [T], None, Slice;
+    [T: Offload] Vec<T>, None, Owned;
+    [T: Offload, const N: usize] [T; N], Some(<[T; N]>::ACCEL_SHAPE), Other
 }
 
 impl<A: IndexableMut + ?Sized> IndexableMut for Box<A> {
@@ -215,6 +292,14 @@ impl<T: Offload, D: Dimension> Indexable for ArrayRef<T, D> {
     fn accel_layout(&self) -> Layout {
         layout_of(self.as_ptr(), self.shape(), self.strides()).of_ndarray()
     }
+
+    fn accel_hold() -> Hold {
+        Hold::Unique
+    }
+
+    fn accel_coerces_to(reference: TypeId) -> bool {
+        is_reference_to::<Self>(reference)
+    }
 }
 
 impl<T: Offload, D: Dimension> IndexableMut for ArrayRef<T, D> {
@@ -233,6 +318,19 @@ impl<T: Offload, S: Data<Elem = T>, D: Dimension> Indexable for ArrayBase<S, D, 
         let mut layout = ArrayRef::accel_layout(self);
         layout.copies_on_write = size_of::<S>() == size_of::<OwnedArcRepr<T>>();
         layout
+    }
+
+    fn accel_hold() -> Hold {
+        match typeid::of::<S>() {
+            storage if storage == typeid::of::<OwnedRepr<T>>() => Hold::Owned,
+            storage if storage == typeid::of::<ViewRepr<&mut T>>() => Hold::Unique,
+            storage if storage == typeid::of::<ViewRepr<&T>>() => Hold::Shared,
+            _ => Hold::Other,
+        }
+    }
+
+    fn accel_coerces_to(reference: TypeId) -> bool {
+        is_reference_to::<Self>(reference) || ArrayRef::<T, D>::accel_coerces_to(reference)
     }
 }
 

@@ -14,7 +14,7 @@ pub use element::Element;
 pub(crate) use element::Standard;
 pub(crate) use element::flat_bytes;
 pub use element::{Known, Own};
-pub(crate) use indexable::{AnyArray, Held, IndexableMut, Ndarrays, Slices};
+pub(crate) use indexable::{AnyArray, Held, Hold, IndexableMut, Ndarrays, Slices};
 pub use indexable::{Holder, Indexable, Storage, is_swap_of};
 pub use mappable::Mappable;
 pub(crate) use mappable::{Parts, Rank, Values, sliced};

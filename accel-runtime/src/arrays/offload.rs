@@ -197,6 +197,20 @@ pub(crate) fn zeroed<T: Offload>() -> T {
     T::accel_decode(&mut &vec![0; T::ACCEL_SHAPE.words()][..])
 }
 
+/// A `Vec` of zeros whose pages cost nothing until they are touched. `None` if it is empty, or not of plain numbers.
+pub(crate) fn zeros<T: Offload>(length: usize) -> Option<Vec<T>> {
+    let layout = std::alloc::Layout::array::<T>(length).expect("a `Vec` can hold the items");
+    if T::ACCEL_SHAPE.element().is_none() || layout.size() == 0 {
+        return None;
+    }
+    // SAFETY: the layout is not empty, and zeros are a flat value.
+    unsafe {
+        let first = std::ptr::NonNull::new(std::alloc::alloc_zeroed(layout))
+            .unwrap_or_else(|| std::alloc::handle_alloc_error(layout));
+        Some(Vec::from_raw_parts(first.as_ptr().cast(), length, length))
+    }
+}
+
 /// The description of a struct's or an enum's fields.
 pub const fn contents<T: Offload>(variants: &'static [&'static [Member]]) -> Contents {
     Contents {

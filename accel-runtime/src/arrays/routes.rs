@@ -16,6 +16,7 @@ pub mod family {
     pub struct Read;
     pub struct NdarrayRead;
     pub struct MatrixRead;
+    pub struct SliceRead;
     pub struct Write;
     pub struct NdarrayWrite;
     pub struct MatrixWrite;
@@ -28,7 +29,7 @@ pub mod family {
 
 use family::{
     GenericRead, GenericWrite, Length, MatrixRead, MatrixShape, MatrixWrite, NdarrayRead, NdarrayWrite, Read, Shape,
-    SliceWrite, VecWrite, Write,
+    SliceRead, SliceWrite, VecWrite, Write,
 };
 
 /// Stands in for a receiver that need not be tried, and for what a call on it gives.
@@ -83,16 +84,16 @@ routes! {
 
     [T] [T]: Length Read => (takes_shared);
     [T] [T]: Write SliceWrite => (takes_unique);
-    [T] Vec<T>: Length => (takes_shared);
+    [T] Vec<T>: Length SliceRead => (takes_shared);
     [T] Vec<T>: VecWrite => (takes_unique);
     [T] Vec<T>: Read Write SliceWrite => (derefs_to [T]);
     [T, const N: usize] [T; N]: Length Read Write SliceWrite => (unsizes_to [T]);
 
     [S: Data, D] ArrayBase<S, D>: Length Shape => (takes_shared);
     [S: Data] ArrayBase<S, Ix2>: MatrixShape => (takes_shared);
-    [S: Data, D] ArrayBase<S, D>: Read NdarrayRead Write NdarrayWrite GenericRead GenericWrite => (derefs_to ArrayRef<S::Elem, D>);
+    [S: Data, D] ArrayBase<S, D>: Read NdarrayRead SliceRead Write NdarrayWrite GenericRead GenericWrite => (derefs_to ArrayRef<S::Elem, D>);
     [S: Data] ArrayBase<S, Ix2>: MatrixRead MatrixWrite => (derefs_to ArrayRef<S::Elem, Ix2>);
-    [T, D] ArrayRef<T, D>: Read NdarrayRead => (takes_shared);
+    [T, D] ArrayRef<T, D>: Read NdarrayRead SliceRead => (takes_shared);
     [T, D] ArrayRef<T, D>: Write NdarrayWrite => (takes_unique);
     [T] ArrayRef<T, Ix2>: MatrixRead => (takes_shared);
     [T] ArrayRef<T, Ix2>: MatrixWrite => (takes_unique);
@@ -129,7 +130,7 @@ macro_rules! no_methods {
 
 no_methods! {
     &mut Self => len() is_empty() dim() raw_dim() shape() ndim() len_of(()) nrows() ncols()
-        iter() first() last() view() slice(()) t() sum() mean() rows() columns() indexed_iter() row(()) column(());
+        as_slice() iter() first() last() view() slice(()) t() sum() mean() rows() columns() indexed_iter() row(()) column(());
     &Self => iter_mut() fill(()) view_mut() slice_mut(()) assign(()) mapv_inplace(()) row_mut(()) column_mut(())
         copy_from_slice(()) as_mut_slice();
 }

@@ -32,3 +32,11 @@ pub(crate) fn forget(id: u64) {
         lost.remove(&id);
     }
 }
+
+/// The arrays of two owners change places.
+pub(crate) fn exchange(ids: [u64; 2]) {
+    if let Some(mut lost) = table() {
+        let causes = ids.map(|id| lost.remove(&id));
+        lost.extend(ids.into_iter().rev().zip(causes).filter_map(|(id, cause)| Some((id, cause?))));
+    }
+}

@@ -1,12 +1,14 @@
 //! Records which sections of one array are current on each side, and copies those that a use needs.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use accel_compiler::plan::Footprint;
 use accel_compiler::section::Section;
 
 use super::copies::Pinning;
 use super::sections::Sections;
+use super::windows::WindowCopy;
 use crate::error::Error;
 use crate::gpu::Gpu;
 use crate::insight::{self, Origin};
@@ -37,6 +39,12 @@ pub(crate) struct MappingState {
     pub(crate) device_has_values: bool,
 }
 
+/// A number that names the contents of one buffer at one time.
+pub(super) fn fresh_version() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
+}
+
 /// An array on the host, its buffer on one device, and what each of the two lacks.
 #[derive(Debug)]
 pub(super) struct Mapping {
@@ -50,6 +58,8 @@ pub(super) struct Mapping {
     pub(super) uploading: Vec<Lane>,
     /// Names the present contents of the buffer, once that has been asked for. Each write of the buffer clears it.
     pub(super) version: Option<u64>,
+    /// The buffers of its views. What they have not yet saved counts as stale on the host.
+    pub(super) copies: Vec<WindowCopy>,
     stale_on_device: Sections,
     stale_on_host: Sections,
     /// How many sections the host has used since the device last used the array.
@@ -67,6 +77,7 @@ impl Mapping {
             pinning: Pinning::NotTried,
             uploading: Vec::new(),
             version: None,
+            copies: Vec::new(),
             stale_on_device: Sections::of(layout.whole()),
             stale_on_host: Sections::default(),
             section_uses: 0,
@@ -161,7 +172,10 @@ impl Mapping {
     }
 
     /// Starts the queued launches, unless none of them uses the array: they may yet fuse with more.
-    pub(super) fn start_users(&self, queue: &mut Queue, gpu: &mut Gpu) -> Result<(), Error> {
+    ///
+    /// The buffer then gets what was written to its views.
+    pub(super) fn start_users(&mut self, queue: &mut Queue, gpu: &mut Gpu) -> Result<(), Error> {
+        self.save_copies(None, queue, gpu)?;
         if Arc::strong_count(&self.buffer) > 1 { queue.flush(gpu) } else { Ok(()) }
     }
 
@@ -169,6 +183,7 @@ impl Mapping {
     pub(super) fn end(mut self, gpu: &mut Gpu) {
         insight::note_loss(self.layout.address);
         self.pinning.give_up(self.origin, &mut gpu.pins);
+        self.copies.into_iter().for_each(|copy| gpu.drop_buffer(copy.buffer));
         gpu.drop_buffer(self.buffer);
     }
 }

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use accel_compiler::plan::Footprint;
 use accel_compiler::section::Section;
 use smallvec::SmallVec;
 
 use super::lost;
-use super::mapping::{Mapping, MappingState, Viewers};
+use super::mapping::{Mapping, MappingState, Viewers, fresh_version};
 use crate::error::{Error, ErrorKind};
-use crate::gpu::{DeviceLaunch, Gpu};
+use crate::gpu::{DeviceLaunch, Gpu, Rearranger};
 use crate::insight::Origin;
 use crate::layout::Layout;
 use crate::memory::{Buffer, MemoryReport};
 use crate::queue::Queue;
+use crate::window::Window;
 
 /// What the host is about to do with an array. `None` stands for all of it.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +54,8 @@ pub(crate) struct LentArray<'a> {
     pub(crate) id: MappingId,
     pub(crate) viewers: Viewers,
     pub(crate) layout: &'a Layout,
+    /// If it is a view of the array that the owner maps.
+    pub(crate) window: Option<&'a Window>,
     pub(crate) name: &'static str,
 }
 
@@ -76,10 +78,29 @@ impl Mappings {
         &self.0[&id].buffer
     }
 
+    /// The buffer that a launch uses. The array must be mapped.
+    #[inline]
+    pub(crate) fn buffer_for(&self, array: &LentArray) -> &Arc<Buffer> {
+        let mapping = &self.0[&array.id];
+        array.window.map_or(&mapping.buffer, |window| &mapping.copy_of(window).buffer)
+    }
+
     /// A number that no other buffer ever has, and that changes whenever this one's contents may. The array must be mapped.
-    pub(crate) fn version_of(&mut self, id: MappingId) -> u64 {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        *self.mapped(id).version.get_or_insert_with(|| NEXT.fetch_add(1, Relaxed))
+    pub(crate) fn version_of(&mut self, array: &LentArray) -> u64 {
+        let mapping = self.mapped(array.id);
+        let version = match array.window {
+            Some(window) => &mut mapping.copy_of_mut(window).version,
+            None => &mut mapping.version,
+        };
+        *version.get_or_insert_with(fresh_version)
+    }
+
+    /// Gives each of two owners the mappings of the other, as their arrays change places.
+    pub(crate) fn exchange(&mut self, owners: [u64; 2]) {
+        let taken = owners.map(|owner| Vec::from_iter(self.0.extract_if(MappingId::all(owner), |_, _| true)));
+        for (mappings, owner) in taken.into_iter().zip(owners.into_iter().rev()) {
+            self.0.extend(mappings.into_iter().map(|(id, mapping)| (MappingId { owner, ..id }, mapping)));
+        }
     }
 
     /// That of any of an owner's mappings.
@@ -96,7 +117,7 @@ impl Mappings {
         })
     }
 
-    /// Gives the array device memory, unless it has some. Nothing is copied.
+    /// Gives the array device memory, unless it has some. Nothing crosses the bus.
     pub(crate) fn map(
         &mut self,
         id: MappingId,
@@ -105,10 +126,9 @@ impl Mappings {
         queue: &mut Queue,
         gpu: &mut Gpu,
     ) -> Result<(), Error> {
-        if self.reuse(id, layout, origin).is_some() {
-            Ok(())
-        } else {
-            self.map_afresh(id, layout, origin, queue, gpu).map(drop)
+        match self.reuse(id, layout, origin) {
+            Some(mapping) => mapping.save_copies(None, queue, gpu),
+            None => self.map_afresh(id, layout, origin, queue, gpu).map(drop),
         }
     }
 
@@ -124,17 +144,45 @@ impl Mappings {
         let mut are_ready = true;
         for (array, footprint) in arrays.iter().zip(&launch.prepared.plan.footprints) {
             let origin = Origin::Nest { name: array.name, location: launch.name.location };
-            let mapping = match self.reuse(array.id, array.layout, origin) {
+            let layout = array.window.map_or(array.layout, |window| &window.whole);
+            let mapping = match self.reuse(array.id, layout, origin) {
                 Some(mapping) => mapping,
-                None => self.map_afresh(array.id, array.layout, origin, queue, gpu)?,
+                None => self.map_afresh(array.id, layout, origin, queue, gpu)?,
             };
             mapping.viewers = array.viewers;
+            if let Some(window) = array.window {
+                are_ready &= self.map_window((array.id, window), footprint, arrays, queue, gpu)?;
+                continue;
+            }
             if !footprint.written.is_empty() {
                 mapping.version = None;
             }
-            are_ready &= mapping.is_ready_for(footprint);
+            are_ready &= mapping.is_ready_for(footprint) && !mapping.has_unsaved_copies();
         }
         Ok(are_ready)
+    }
+
+    /// Gives a view of a mapped array a buffer, unless it has one. Returns whether that is ready for the launch.
+    fn map_window(
+        &mut self,
+        (id, window): (MappingId, &Window),
+        footprint: &Footprint,
+        arrays: &[LentArray],
+        queue: &mut Queue,
+        gpu: &mut Gpu,
+    ) -> Result<bool, Error> {
+        if !self.mapped(id).has_copy_of(window) {
+            let is_wanted = |known: &Window| arrays.iter().any(|array| *array.layout == known.view);
+            self.mapped(id).make_room(is_wanted, queue, gpu)?;
+            let rearranger = Rearranger::load(gpu)?;
+            let buffer = self.new_buffer(&window.view, queue, gpu)?;
+            self.mapped(id).add_copy(window, buffer, rearranger);
+        }
+        let mapping = self.mapped(id);
+        if !footprint.written.is_empty() {
+            mapping.copy_of_mut(window).version = None;
+        }
+        Ok(mapping.is_window_ready_for(window, footprint))
     }
 
     /// Uploads what a launch reads, and records what it writes.
@@ -142,13 +190,23 @@ impl Mappings {
         &mut self,
         arrays: &[LentArray],
         footprints: &[Footprint],
+        queue: &mut Queue,
         gpu: &mut Gpu,
     ) -> Result<(), Error> {
         for (array, footprint) in arrays.iter().zip(footprints) {
-            footprint.needed.iter().try_for_each(|needed| self.mapped(array.id).upload(needed, gpu))?;
+            let mapping = self.mapped(array.id);
+            let needed = footprint.needed.map(|it| array.window.map_or(it, |window| window.around(&it)));
+            needed.iter().try_for_each(|needed| mapping.upload(needed, gpu))?;
         }
-        let mut uses = arrays.iter().zip(footprints);
-        uses.try_for_each(|(array, footprint)| self.mapped(array.id).mark_written(&footprint.written, gpu))
+        arrays.iter().zip(footprints).try_for_each(|(array, footprint)| {
+            let mapping = self.mapped(array.id);
+            match array.window {
+                Some(window) => mapping.move_for_window(window, footprint, queue, gpu),
+                None => {
+                    mapping.save_copies(None, queue, gpu).and_then(|()| mapping.mark_written(&footprint.written, gpu))
+                }
+            }
+        })
     }
 
     /// Makes all of a mapped array current on the device, and stale on the host if it is to be `written`.
@@ -214,7 +272,8 @@ impl Mappings {
     }
 
     pub(crate) fn memory_report(&self, gpu: &Gpu) -> Result<MemoryReport, Error> {
-        let arrays = self.0.values().map(|mapping| (mapping.buffer.bytes as u64, mapping.origin));
+        let bytes = |it: &Mapping| it.buffer.bytes + it.copies.iter().map(|copy| copy.buffer.bytes).sum::<usize>();
+        let arrays = self.0.values().map(|mapping| (bytes(mapping) as u64, mapping.origin));
         MemoryReport::new(&gpu.pool, gpu.context_bytes, arrays.collect())
     }
 

@@ -9,6 +9,7 @@ mod mapping;
 mod mappings;
 mod overwrite;
 mod sections;
+mod windows;
 
 pub(crate) use mapping::{MappingState, Viewers};
 pub(crate) use mappings::{HostUse, LentArray, MappingId, Mappings};

@@ -27,10 +27,13 @@ impl Mappings {
     }
 
     /// Copies a mapped array to one that it fits, unless the host can do it with no transfer. Returns whether it did.
+    ///
+    /// A target that `is_new` is taken to be wanted on the device, like one that is mapped.
     pub(crate) fn assign(
         &mut self,
         to: (MappingId, &Layout),
         from: (MappingId, &Layout),
+        is_new: bool,
         origin: Origin,
         queue: &mut Queue,
         gpu: &mut Gpu,
@@ -39,7 +42,8 @@ impl Mappings {
             return Ok(false);
         };
         let state = source.state();
-        if !from.1.fits(to.1) || !state.device_has_values || !(state.host_is_stale || self.get(to.0).is_some()) {
+        let saves_a_transfer = state.host_is_stale || is_new || self.get(to.0).is_some();
+        if !from.1.fits(to.1) || !state.device_has_values || !saves_a_transfer {
             return Ok(false);
         }
         let is_alike =

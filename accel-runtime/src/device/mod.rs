@@ -65,7 +65,7 @@ impl Device {
         let launch = &DeviceLaunch { stand_in: stand_in.as_ref(), ..*launch };
         let (kernel, launcher) = launch.stand_in.unwrap_or(own);
         let are_ready = mappings.map_for(launch, arrays, queue, gpu)?;
-        let buffers = arrays.iter().map(|array| mappings.buffer_of(array.id));
+        let buffers = arrays.iter().map(|array| mappings.buffer_for(array));
         if let Some(totals) = queue.run_ahead(launch, buffers, are_ready, gpu)? {
             return Ok(Ok(totals));
         }
@@ -73,11 +73,11 @@ impl Device {
         let record = Record::reserve(kernel, launcher.blocks(), gpu)?;
 
         if !are_ready {
-            mappings.move_for(arrays, &prepared.plan.footprints, gpu)?;
+            mappings.move_for(arrays, &prepared.plan.footprints, queue, gpu)?;
         }
         let answers_only_checks = record.is_some() && kernel.has_checks() && !kernel.reduces();
         let mut verdict = if answers_only_checks { verdicts.on(launch, arrays, mappings) } else { None };
-        let buffers = arrays.iter().map(|array| mappings.buffer_of(array.id));
+        let buffers = arrays.iter().map(|array| mappings.buffer_for(array));
         let Some(record) = record else { return queue.push(launch, buffers, gpu).map(|()| Ok(Vec::new())) };
         queue.start_all(gpu)?;
         if verdict.as_mut().is_some_and(Verdict::is_known) {
@@ -122,9 +122,15 @@ impl Device {
         &mut self,
         to: (MappingId, &Layout),
         from: (MappingId, &Layout),
+        is_new: bool,
         origin: Origin,
     ) -> Result<bool, Error> {
-        self.mappings.assign(to, from, origin, &mut self.queue, &mut self.gpu)
+        self.mappings.assign(to, from, is_new, origin, &mut self.queue, &mut self.gpu)
+    }
+
+    /// Gives each of two owners the mappings of the other.
+    pub(crate) fn exchange(&mut self, owners: [u64; 2]) {
+        self.mappings.exchange(owners);
     }
 
     fn before_host_use(&mut self, id: u64, host_use: HostUse) -> Result<MappingState, Error> {

@@ -48,7 +48,7 @@ impl Verdicts {
         });
         let inputs = inputs.as_ref()?;
         let scalars = inputs.scalars.iter().map(|scalar| launch.scalars[scalar.0]);
-        let versions = inputs.arrays.iter().map(|array| mappings.version_of(arrays[array.0].id));
+        let versions = inputs.arrays.iter().map(|array| mappings.version_of(&arrays[array.0]));
         Some(Verdict { key: scalars.chain(versions).collect(), passed })
     }
 }

@@ -1,6 +1,6 @@
 //! Copies an array on the device into another order of its axes, or broadcasts it.
 
-use accel_compiler::schedule::Rearrangement;
+use accel_compiler::schedule::{DeviceArray, Rearrangement};
 
 use super::Gpu;
 use crate::error::Error;
@@ -8,6 +8,7 @@ use crate::layout::Layout;
 use crate::memory::Buffer;
 
 /// Proof that a GPU has loaded the kernel, so that a copy cannot fail for want of memory once it has changed anything.
+#[derive(Debug)]
 pub(crate) struct Rearranger(());
 
 impl Rearranger {
@@ -24,8 +25,23 @@ impl Rearranger {
     ) -> Result<(), Error> {
         let source_axis = |axis: usize| axis.checked_sub(to.rank - from.rank).filter(|axis| from.extents[*axis] > 1);
         let axes = to.axis_order().into_iter().take(to.rank).rev().map(|axis| (axis, source_axis(axis)));
-        let (arrays, multiprocessors) = ([target.array(), source.array()], gpu.context.machine.multiprocessors);
-        let launch = Rearrangement::launch(arrays, to.element_bytes as u64, axes, multiprocessors);
+        self.launch([target.array(), source.array()], to.element_bytes, axes, gpu)
+    }
+
+    /// Starts a copy to the first of two arrays of one shape, which have any strides and the axes of `layout`.
+    pub(crate) fn start_alike(&self, arrays: [DeviceArray; 2], layout: &Layout, gpu: &mut Gpu) -> Result<(), Error> {
+        let axes = layout.axis_order().into_iter().take(layout.rank).rev().map(|axis| (axis, Some(axis)));
+        self.launch(arrays, layout.element_bytes, axes, gpu)
+    }
+
+    fn launch(
+        &self,
+        arrays: [DeviceArray; 2],
+        element_bytes: usize,
+        axes: impl Iterator<Item = (usize, Option<usize>)>,
+        gpu: &mut Gpu,
+    ) -> Result<(), Error> {
+        let launch = Rearrangement::launch(arrays, element_bytes as u64, axes, gpu.context.machine.multiprocessors);
         gpu.modules.rearrangement(&mut gpu.pool, &gpu.stream)?.start(&launch, &gpu.stream)
     }
 }

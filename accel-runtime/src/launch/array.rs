@@ -72,7 +72,13 @@ impl BorrowedArray<'_> {
     pub(super) fn lend_to(&self, device: usize) -> LentArray<'_> {
         self.owner.lend_to(device, self.written);
         let id = MappingId { owner: self.owner.id, part: self.part };
-        LentArray { id, viewers: self.owner.viewers, layout: &self.layout, name: self.name }
+        LentArray {
+            id,
+            viewers: self.owner.viewers,
+            layout: &self.layout,
+            window: self.owner.window(),
+            name: self.name,
+        }
     }
 
     /// Makes it current on the host, and leaves the copy on the device valid.

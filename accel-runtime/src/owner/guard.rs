@@ -1,5 +1,7 @@
 //! The owner of a plain array, which brings the array home when its scope ends.
 
+use std::cell::Cell;
+
 use super::Owner;
 use crate::coherence::{HostUse, Viewers};
 
@@ -7,20 +9,32 @@ use crate::coherence::{HostUse, Viewers};
 pub(crate) struct OwnerGuard {
     pub(crate) owner: Owner,
     /// A scratch array's last values are not brought home.
-    is_scratch: bool,
+    pub(crate) is_scratch: Cell<bool>,
 }
 
 impl OwnerGuard {
     #[inline]
     pub(crate) fn new(viewers: Viewers, is_scratch: bool) -> OwnerGuard {
-        OwnerGuard { owner: Owner::new(viewers), is_scratch }
+        OwnerGuard { owner: Owner::new(viewers), is_scratch: Cell::new(is_scratch) }
     }
 }
 
 impl Drop for OwnerGuard {
     fn drop(&mut self) {
+        self.owner.end_of_scope(if self.is_scratch.get() { HostUse::Discard } else { HostUse::Release });
+    }
+}
+
+impl Owner {
+    /// Brings the array home as a scope ends, and ends the mapping even if that is a lender's.
+    pub(crate) fn release_at_end(&self) {
+        self.end_of_scope(HostUse::Release);
+    }
+
+    #[inline]
+    fn end_of_scope(&self, host_use: HostUse) {
         // A second panic would abort, and the first already says that the results are not there.
-        if let Err(error) = self.owner.end(if self.is_scratch { HostUse::Discard } else { HostUse::Release })
+        if let Err(error) = self.end(host_use)
             && !std::thread::panicking()
         {
             panic!("{error}");

@@ -4,6 +4,7 @@
 //! An owner knows its array only by the layout that it is given, and nothing about element types or nests.
 
 mod guard;
+mod loan;
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed, Ordering::Release};
@@ -11,7 +12,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Rela
 use accel_compiler::ir::MAX_RANK;
 use accel_compiler::section::Section;
 pub(crate) use guard::OwnerGuard;
+pub(crate) use loan::unmute;
 
+use self::loan::Terms;
 use crate::coherence::{HostUse, MappingId, Viewers};
 use crate::device::{self, Device, DeviceSet};
 use crate::error::Error;
@@ -35,6 +38,10 @@ pub struct Owner {
     device_has_values: AtomicBool,
     /// It serves the arrays in a struct, or rows. No section means the same in all, and a write may move any.
     is_composite: AtomicBool,
+    /// A borrower may use the mapping at any time, so the flags are never cleared.
+    has_borrowers: AtomicBool,
+    /// If the mapping is another owner's, on what terms this one has borrowed it.
+    terms: Option<Box<Terms>>,
 }
 
 /// Each call of a function makes owners, so a thread draws many ids at a time.
@@ -50,8 +57,9 @@ fn fresh_id() -> u64 {
 impl Owner {
     #[inline]
     pub(crate) fn new(viewers: Viewers) -> Owner {
-        let [host_is_stale, device_has_values, is_composite] = [false; 3].map(AtomicBool::new);
-        Owner { id: fresh_id(), viewers, devices: AtomicU64::new(0), host_is_stale, device_has_values, is_composite }
+        let [host_is_stale, device_has_values, is_composite, has_borrowers] = [false; 4].map(AtomicBool::new);
+        let (id, devices) = (fresh_id(), AtomicU64::new(0));
+        Owner { id, viewers, devices, host_is_stale, device_has_values, is_composite, has_borrowers, terms: None }
     }
 
     pub(crate) fn mark_composite(&self) {
@@ -66,6 +74,11 @@ impl Owner {
     #[inline]
     pub(crate) fn is_mapped(&self) -> bool {
         !self.devices().is_empty()
+    }
+
+    /// Whether a device may have values that the host lacks.
+    pub(crate) fn is_stale_on_host(&self) -> bool {
+        self.host_is_stale.load(Acquire)
     }
 
     /// Call this before this thread's device uses the array.
@@ -101,7 +114,8 @@ impl Owner {
 
     /// The layout that the array was mapped with, if it is mapped.
     pub(crate) fn layout(&self) -> Option<Layout> {
-        self.devices().find_map(|number| device::if_open(number, |device| Ok(device.layout_of(self.id))).ok()??)
+        let on = |number| device::if_open(number, |device| Ok(device.layout_of(self.id))).ok()?;
+        self.window().map(|window| window.view).or_else(|| self.devices().find_map(|number| on(number)?))
     }
 
     /// Makes a section of the array current on the host; `None` is all of it.
@@ -149,10 +163,21 @@ impl Owner {
     /// Copies an array on the device that maps it. If it returns false, nothing has changed.
     #[track_caller]
     pub(crate) fn assign(&self, layout: &Layout, source: &Owner, source_layout: &Layout) -> bool {
+        self.copy(layout, (source, source_layout), false)
+    }
+
+    /// Likewise, for a new array, which is taken to be wanted on that device even if the host has the values too.
+    #[track_caller]
+    pub(crate) fn assign_new(&self, layout: &Layout, source: &Owner, source_layout: &Layout) -> bool {
+        self.copy(layout, (source, source_layout), true)
+    }
+
+    #[track_caller]
+    fn copy(&self, layout: &Layout, (source, source_layout): (&Owner, &Layout), is_new: bool) -> bool {
         let [to, from] =
             [(self, layout), (source, source_layout)].map(|(owner, layout)| (MappingId::only(owner.id), layout));
         let origin = Origin::call("assign");
-        self.overwrite(layout, |number| source.devices().has(number), |device| device.assign(to, from, origin))
+        self.overwrite(layout, |number| source.devices().has(number), |device| device.assign(to, from, is_new, origin))
     }
 
     /// Tries `work` on this thread's device, if that is open and `suits`. A failure leaves it to the host.
@@ -166,6 +191,7 @@ impl Owner {
             return false;
         };
         if !suits(number)
+            || self.window().is_some()
             || layout.cell.is_some()
             || !(1..=MAX_RANK).contains(&layout.rank)
             || layout.whole().is_empty()
@@ -185,6 +211,12 @@ impl Owner {
         }
     }
 
+    /// Ends the mapping of an array whose values nothing will read.
+    pub(crate) fn discard(&self) {
+        // Only lost values are an error, and these are not wanted.
+        drop(self.end(HostUse::Discard));
+    }
+
     /// Ends the mapping as `Release` or `Discard` says. Reports blame the end of the region for that.
     #[inline]
     fn end(&self, host_use: HostUse) -> Result<(), Error> {
@@ -198,6 +230,9 @@ impl Owner {
     #[cold]
     #[track_caller]
     fn report(&self, host_use: HostUse) {
+        if self.terms.is_none() && loan::ends_muting_of(self.id) {
+            return;
+        }
         insight::blame(Cause::Line(std::panic::Location::caller()));
         if let Err(error) = self.try_report(host_use) {
             panic!("{error}");
@@ -210,7 +245,11 @@ impl Owner {
             HostUse::Write(_) | HostUse::Overwrite if self.is_composite.load(Relaxed) => HostUse::Release,
             _ => host_use,
         };
+        let host_use = self.terms.as_ref().map_or(host_use, |terms| terms.for_lender(host_use));
         let (host_is_stale, device_has_values) = self.report_to(self.devices(), host_use)?;
+        if self.has_borrowers.load(Relaxed) {
+            return Ok(());
+        }
         if !host_is_stale {
             self.host_is_stale.store(false, Release);
         }
@@ -228,7 +267,7 @@ impl Owner {
             let state = device::before_host_use(number, self.id, host_use, self.host_is_stale.load(Acquire))?;
             host_is_stale |= state.host_is_stale;
             device_has_values |= state.device_has_values;
-            if !state.mapped && !matches!(host_use, HostUse::Read(_)) {
+            if !state.mapped && !matches!(host_use, HostUse::Read(_)) && !self.has_borrowers.load(Relaxed) {
                 self.devices.store(self.devices().without(number).0, Release);
             }
         }
@@ -238,6 +277,8 @@ impl Owner {
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        drop(self.end(HostUse::Discard));
+        if self.terms.is_none() {
+            self.discard();
+        }
     }
 }

@@ -4,11 +4,13 @@ use std::ops::{Index, IndexMut};
 
 use accel_compiler::section::Section;
 use ndarray::{
-    Array, Array2, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, ArrayViewMut1, Dimension, NdIndex, SliceArg,
+    Array, Array2, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, ArrayViewMut1, Dimension, NdIndex, ShapeBuilder,
+    SliceArg,
 };
+use num_traits::Zero;
 
 use super::Present;
-use crate::arrays::{Indexable, IndexableMut, Mappable, Offload, Parts, Rank, Values, flat_bytes};
+use crate::arrays::{Element, Indexable, IndexableMut, Mappable, Offload, Parts, Rank, Values, flat_bytes};
 
 impl<T: Offload, D: Rank> Mappable<T, D> for Present<Array<T, D>> {}
 
@@ -69,6 +71,14 @@ impl<T: Offload, D: Dimension> Present<Array<T, D>> {
         view_mut(&mut Self) -> ArrayViewMut<'_, T, D>;
         slice[I: SliceArg<D>](&Self, info: I) -> ArrayView<'_, T, I::OutDim>;
         slice_mut[I: SliceArg<D>](&mut Self, info: I) -> ArrayViewMut<'_, T, I::OutDim>;
+    }
+}
+
+impl<T: Element + Zero, D: Dimension> Present<Array<T, D>> {
+    /// `Present::new(Array::zeros(shape))`, but the zeros are set on the GPU, which it opens, and do not travel.
+    #[track_caller]
+    pub fn zeros(shape: impl ShapeBuilder<Dim = D>) -> Self {
+        Present::of_zeros(Array::zeros(shape))
     }
 }
 

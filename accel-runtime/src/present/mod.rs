@@ -6,15 +6,16 @@ mod array;
 mod iterators;
 mod sequence;
 
+use std::any::TypeId;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use accel_compiler::ir::MAX_RANK;
 use accel_compiler::source::{ArrayShape, Shape};
 
-use crate::arrays::routes::family::{GenericRead, GenericWrite, NdarrayWrite, SliceWrite, Write};
+use crate::arrays::routes::family::{GenericRead, GenericWrite, NdarrayWrite, SliceRead, SliceWrite, VecWrite, Write};
 use crate::arrays::routes::{Nothing, Route, routes};
-use crate::arrays::{AnyArray, Copies, Encoder, Held, Holder, Indexable, IndexableMut, Offload};
+use crate::arrays::{AnyArray, Copies, Encoder, Held, Hold, Holder, Indexable, IndexableMut, Offload};
 use crate::coherence::{MappingId, Viewers};
 use crate::device::{self, Device};
 use crate::error::{Error, ErrorKind};
@@ -32,7 +33,7 @@ use crate::settings::{self, Target};
 /// |---|---|
 /// | `len`, `is_empty`, `dim`, `shape`, `nrows`, `ncols` | Nothing. |
 /// | Indexing, `slice`, `row`, `column` and their `_mut` forms | That section alone. |
-/// | `fill`; `assign` from a `Present` | Nothing: it is done on the device. |
+/// | `zeros`, `fill`, `clone`; `assign` and `clone_from` from a `Present` | Nothing: it is done on the device. |
 /// | Any other `assign`, and `copy_from_slice` | Nothing of its own comes down. |
 /// | `view`, `view_mut`, `as_mut_slice`, anything else by `&` | All that the device changed. |
 /// | Anything else by `&mut` | The same, and the mapping and its pin end. |
@@ -66,6 +67,26 @@ impl<A: Held> Present<A> {
     /// Takes the array. Nothing moves until a nest needs it.
     pub fn new(array: A) -> Self {
         Present { owner: Owner::new(Viewers::Program), array }
+    }
+
+    /// Takes an array of zeros, and sets them on the device too, so that its pages on the host stay untouched.
+    #[track_caller]
+    fn of_zeros(array: A) -> Self {
+        let mut this = Present::new(array);
+        if matches!(settings::current(), Ok((Target::Auto | Target::Gpu, _))) && !device::is_absent() {
+            // Without a device, the first nest says what is wrong.
+            drop(device::capacity());
+        }
+        let layout = this.array.accel_written().0;
+        this.owner.fill(&layout, &vec![0; layout.element_bytes]);
+        this
+    }
+
+    #[track_caller]
+    fn clone_on_device(&self) -> Option<Self> {
+        let mut clone = Present::new(self.owner.is_mapped().then(|| self.array.accel_blank())??);
+        let to = clone.array.accel_written().0;
+        clone.owner.assign_new(&to, &self.owner, &self.array.accel_layout()).then_some(clone)
     }
 
     /// Gives the array back, with its current values.
@@ -130,8 +151,22 @@ impl<A: Held> From<A> for Present<A> {
 }
 
 impl<A: Held + Clone> Clone for Present<A> {
+    #[track_caller]
     fn clone(&self) -> Self {
-        Present::new(A::clone(self))
+        self.clone_on_device().unwrap_or_else(|| Present::new(A::clone(self)))
+    }
+
+    #[track_caller]
+    fn clone_from(&mut self, source: &Self) {
+        let (to, from) = (self.array.accel_written().0, source.array.accel_layout());
+        if to.cell.is_some() || !to.has_axes_of(&from) {
+            A::clone_from(self, source);
+        } else if !self.owner.assign_new(&to, &source.owner, &from) {
+            let values = &**source;
+            // An array may take the place of another with gaps in its buffer, and move.
+            drop(std::mem::replace(&mut self.owner, Owner::new(Viewers::Program)));
+            self.array.clone_from(values);
+        }
     }
 }
 
@@ -172,6 +207,14 @@ impl<A: Held> Indexable for Present<A> {
     fn accel_owner(&self) -> Option<&Owner> {
         Some(&self.owner)
     }
+
+    fn accel_hold() -> Hold {
+        A::accel_hold()
+    }
+
+    fn accel_coerces_to(reference: TypeId) -> bool {
+        A::accel_coerces_to(reference)
+    }
 }
 
 impl<A: Held> IndexableMut for Present<A> {
@@ -180,8 +223,11 @@ impl<A: Held> IndexableMut for Present<A> {
     }
 }
 
-// A `Present` looks after itself. Only what overwrites it needs to know whose method it is.
+// A `Present` looks after itself. Only what overwrites or lends it needs to know whose method it is.
 routes! {
     [A: Held] Present<A>: Write NdarrayWrite SliceWrite GenericWrite => (takes_unique);
     [A: Held] Present<A>: GenericRead => (takes_shared);
+    [T: Offload] Present<Vec<T>>: VecWrite => (takes_unique);
+    [T: Offload] Present<Box<[T]>>: VecWrite => (takes_unique);
+    [T: Offload] Present<Vec<T>>: SliceRead => (derefs_to Vec<T>);
 }

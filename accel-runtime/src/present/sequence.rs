@@ -4,15 +4,24 @@ use std::ops::{Index, IndexMut};
 use std::slice::SliceIndex;
 
 use accel_compiler::section::Section;
+use num_traits::Zero;
 
 use super::Present;
-use crate::arrays::{IndexableMut, Offload, flat_bytes};
+use crate::arrays::{Element, IndexableMut, Offload, flat_bytes};
 
 /// The elements that `index` selects. None of them is read.
 fn selected<T, I: SliceIndex<[T]>>(elements: &[T], index: I) -> Option<Section> {
     let selected = &elements[index];
     let start = (std::ptr::from_ref(selected).addr() - elements.as_ptr().addr()).checked_div(size_of::<T>())?;
     Some(std::iter::once(start..start + size_of_val(selected) / size_of::<T>()).collect())
+}
+
+impl<T: Element + Zero> Present<Vec<T>> {
+    /// `Present::new(vec![0; length])`, but the zeros are set on the GPU, which it opens, and do not travel.
+    #[track_caller]
+    pub fn zeroed(length: usize) -> Self {
+        Present::of_zeros(vec![T::zero(); length])
+    }
 }
 
 macro_rules! sequences {

@@ -1,7 +1,9 @@
 //! The types, functions and macros that random host code uses, as a user's program would have its own.
 
-use std::cell::Cell;
+pub use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
+pub use std::panic::resume_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use accel_runtime::{Present, offload};
 use ndarray::{Array2, ArrayRef2};
@@ -24,6 +26,14 @@ pub fn digest_text(text: String) -> u32 {
 /// Changes every element on the host.
 pub fn stir<'a>(elements: impl IntoIterator<Item = &'a mut u32>, by: u32) {
     elements.into_iter().for_each(|element| *element = mix(*element, by));
+}
+
+/// What a program returns, or the number with which a callee of its has panicked.
+pub fn outcome(program: impl FnOnce() -> Option<u32>) -> Option<u32> {
+    catch_unwind(AssertUnwindSafe(program)).unwrap_or_else(|payload| match payload.downcast::<u32>() {
+        Ok(seen) => Some(!*seen),
+        Err(unplanned) => resume_unwind(unplanned),
+    })
 }
 
 /// Another offloaded function.

@@ -6,6 +6,7 @@ mod data_clauses;
 mod fusion;
 mod host_code;
 mod kernels;
+mod lending;
 mod nests;
 mod present;
 mod support;

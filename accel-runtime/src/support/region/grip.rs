@@ -114,3 +114,26 @@ pub trait NoSharedReference: Sized {
 }
 
 impl<A: ?Sized> NoSharedReference for Layer<A> {}
+
+macro_rules! owners {
+    ($([$($generics:tt)*] $owner:ty),*) => {$(
+        impl<$($generics)*> Layer<$owner> {
+            /// It owns its elements, so a borrow of it extends no other.
+            pub fn accel_owning(self) -> Tight {
+                Tight
+            }
+        }
+    )*};
+}
+
+owners!([T] Vec<T>, [T] Box<[T]>, [T, D] ndarray::Array<T, D>);
+
+/// Gives [`Layer`] that method for any other type.
+pub trait NoOwner: Sized {
+    /// A borrow of it may keep its owner borrowed.
+    fn accel_owning(self) -> Loose {
+        Loose
+    }
+}
+
+impl<A: ?Sized> NoOwner for Layer<A> {}

@@ -7,7 +7,9 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 
 use super::Inferred;
+use super::described::Described;
 use super::grip::Grip;
+use crate::arrays::Hold;
 use crate::coherence::Viewers;
 use crate::layout::Layout;
 use crate::owner::{Owner, OwnerGuard};
@@ -15,6 +17,13 @@ use crate::owner::{Owner, OwnerGuard};
 /// Brings its array home when it is dropped, however the region ends.
 pub struct Handle<'a> {
     pub(super) guard: OwnerGuard,
+    /// A mapping that it has adopted from the caller's handle, or from that of the array of which it has an alias.
+    pub(super) loan: Option<Box<Loan>>,
+    /// The address of its variable, if it is declared with that.
+    pub(super) variable: usize,
+    pub(super) has_met_another: Cell<bool>,
+    /// False for a keeper that is not known to own its array, and whose id a lease may have.
+    pub(super) may_keep: Cell<bool>,
     /// The address of the array that the owner last served.
     pub(super) address: Cell<usize>,
     /// While this is set, rustc refuses any use of the array but a read.
@@ -22,17 +31,84 @@ pub struct Handle<'a> {
     _lease: Outlive<&'a ()>,
 }
 
+pub(super) struct Loan {
+    borrower: Owner,
+    layout: Layout,
+    /// The variable leads to the lender's array whatever is done with it.
+    pub(super) is_fixed: bool,
+    /// False once the variable may have another array. The handle's own owner then serves.
+    is_intact: Cell<bool>,
+}
+
 impl Handle<'_> {
     /// A scratch array's last values are not brought home. No host code looks at a private one while it is mapped.
     #[inline]
     pub fn new(is_scratch: bool, is_private: bool) -> Self {
         let guard = OwnerGuard::new(if is_private { Viewers::None } else { Viewers::Function }, is_scratch);
-        Handle { guard, address: Cell::new(0), is_lent: false, _lease: Outlive::new() }
+        let (has_met_another, may_keep, address) = (Cell::new(false), Cell::new(true), Cell::new(0));
+        Handle {
+            guard,
+            loan: None,
+            variable: 0,
+            has_met_another,
+            may_keep,
+            address,
+            is_lent: false,
+            _lease: Outlive::new(),
+        }
     }
 
     #[inline]
     pub(super) fn owner(&self) -> &Owner {
-        &self.guard.owner
+        match &self.loan {
+            None => &self.guard.owner,
+            Some(loan) if loan.is_intact.get() => &loan.borrower,
+            Some(loan) => {
+                // An alias may have brought the lender's mapping back, and would miss what is now written.
+                if loan.borrower.is_unique() {
+                    loan.borrower.release();
+                }
+                &self.guard.owner
+            }
+        }
+    }
+
+    pub(super) fn adopt(&mut self, borrower: Owner, array: &Described, is_mutable: bool) {
+        let is_fixed = !is_mutable && matches!(array.hold, Hold::Anchored | Hold::Shared);
+        self.address.set(array.layout.address);
+        self.loan = Some(Box::new(Loan { borrower, layout: array.layout, is_fixed, is_intact: Cell::new(true) }));
+    }
+
+    #[inline]
+    pub(super) fn is_borrowing(&self) -> bool {
+        self.loan.as_ref().is_some_and(|loan| loan.is_intact.get())
+    }
+
+    /// Gives up a loan, unless its variable has this array and that is still the lender's.
+    #[inline]
+    #[track_caller]
+    pub(super) fn check_loan(&self, array: Option<&Described>) {
+        if let Some(loan) = &self.loan
+            && loan.is_intact.get()
+            && !array.is_some_and(|array| loan.is_fixed || array.layout == loan.layout)
+        {
+            loan.borrower.release();
+            loan.is_intact.set(false);
+        }
+    }
+
+    /// Brings the array home, so that it can be moved, freed or replaced.
+    #[inline]
+    #[track_caller]
+    pub(super) fn release(&self) {
+        self.owner().release();
+        self.loan.iter().filter(|loan| !loan.is_fixed).for_each(|loan| loan.is_intact.set(false));
+    }
+
+    /// Whether a device may have its array.
+    #[inline]
+    pub fn is_mapped(&self) -> bool {
+        self.owner().is_mapped()
     }
 
     /// The owner that is to map an array: the one that the array carries, or else this handle's.
@@ -45,7 +121,8 @@ impl Handle<'_> {
     /// Ends its borrow, for a nest or a swap that is followed by [`lend`](Self::lend).
     #[inline]
     pub fn unlend<'b>(self) -> Handle<'b> {
-        Handle { guard: self.guard, address: self.address, is_lent: false, _lease: Outlive::new() }
+        let Handle { guard, loan, variable, has_met_another, may_keep, address, .. } = self;
+        Handle { guard, loan, variable, has_met_another, may_keep, address, is_lent: false, _lease: Outlive::new() }
     }
 
     /// Borrows the array until the next nest or host write.
@@ -85,7 +162,7 @@ impl Handle<'_> {
     #[inline]
     #[track_caller]
     pub fn before_unproved_method(&self) {
-        if self.is_lent && self.owner().viewers != Viewers::None { self.before_read() } else { self.owner().release() }
+        if self.is_lent && self.owner().viewers != Viewers::None { self.before_read() } else { self.release() }
     }
 
     /// The host is about to change elements, but leaves the array where it is.
@@ -100,7 +177,7 @@ impl Handle<'_> {
     #[inline]
     #[track_caller]
     pub fn before_any_use<'b>(self) -> Handle<'b> {
-        self.owner().release();
+        self.release();
         self.unlend()
     }
 }

@@ -2,8 +2,14 @@
 //!
 //! It knows nothing about nests. Where rustc cannot prove what a use does, it assumes the worst.
 
+pub mod callees;
+mod collect;
+pub(crate) mod described;
 pub mod grip;
 pub(crate) mod handle;
+pub(crate) mod keeper;
+pub mod late;
+pub(crate) mod lending;
 pub mod methods;
 pub mod paths;
 pub(crate) mod sections;
@@ -11,11 +17,12 @@ pub(crate) mod select;
 pub(crate) mod swap;
 pub(crate) mod timer;
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 
 pub(crate) use handle::Handle;
 
-use super::layers::Layer;
+use super::layers::{Layer, never};
 use super::probe::number_shape;
 
 /// Carries a type out of code that never runs.
@@ -31,6 +38,17 @@ impl<T> Inferred<T> {
 
     /// Infers `T` from a value that is never computed.
     pub fn tie(&self, _value: T) {}
+
+    /// A value of the type, for code that never runs.
+    pub fn value(&self) -> T {
+        never()
+    }
+
+    /// Names the type.
+    #[inline(always)]
+    pub fn id(&self) -> TypeId {
+        typeid::of::<T>()
+    }
 }
 
 impl<T: ?Sized> Inferred<Layer<T>> {

@@ -43,7 +43,7 @@ impl Handle<'_> {
     #[track_caller]
     pub fn before_index_mut(&self, is_known: bool) {
         if !is_known {
-            self.owner().release();
+            self.release();
         }
     }
 }
@@ -75,6 +75,7 @@ impl<A: IndexableMut + ?Sized> Overwritten<'_, A> {
         if layout.is_ndarray != is_ndarray {
             // The array has no such method, so it is the user's.
             [owner].into_iter().chain(source_owner).for_each(Owner::release);
+            [handle].into_iter().chain(source_handle).for_each(Handle::release);
             return false;
         }
         if let (Some((source_layout, _)), Some(source_owner)) = (&source, source_owner)

@@ -10,6 +10,7 @@ use accel_compiler::Words;
 use accel_compiler::section::Section;
 use ndarray::{Dim, Dimension, IxDyn, SliceInfo, SliceInfoElem};
 
+use super::described::Described;
 use crate::arrays::offload::Found;
 use crate::arrays::{Encoder, Holder, Indexable, Offload, sliced};
 use crate::layout::Layout;
@@ -88,6 +89,9 @@ pub trait KnownArray {
     /// Where it is, and the mapping that it carries.
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)>;
 
+    /// What its type says of it.
+    fn accel_described(&self) -> Option<Described<'_>>;
+
     /// It is one.
     fn accel_is_array(&self) -> bool {
         true
@@ -97,6 +101,11 @@ pub trait KnownArray {
 impl<A: Indexable + ?Sized> KnownArray for Argument<'_, A> {
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)> {
         Some((self.0.accel_layout(), self.0.accel_owner()))
+    }
+
+    #[inline]
+    fn accel_described(&self) -> Option<Described<'_>> {
+        Some(Described::new(self.0))
     }
 }
 
@@ -128,6 +137,11 @@ pub trait Unknown {
 
     /// Nothing is known of its shape.
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)> {
+        None
+    }
+
+    /// Nor of how it holds any elements.
+    fn accel_described(&self) -> Option<Described<'_>> {
         None
     }
 

@@ -15,18 +15,33 @@ impl Handle<'_> {
     /// The two arrays are about to go to a function that may be `mem::swap`.
     ///
     /// Each address is that of an array's elements, if the call is a swap that leaves them where they are.
+    /// `swaps_variables` says that it exchanges two variables of one scope, and nothing that they point to.
     #[track_caller]
-    pub fn before_swap(&mut self, other: &mut Handle<'_>, addresses: [Option<usize>; 2]) {
+    pub fn before_swap(&mut self, other: &mut Handle<'_>, addresses: [Option<usize>; 2], swaps_variables: bool) {
         // Macros can give two variables one name, so a handle may map another array than the one in the call.
         let serves = |handle: &Handle, address: Option<usize>| {
-            address.is_some_and(|address| address == handle.address.get() || !handle.owner().is_mapped())
+            address.is_some_and(|address| {
+                // A callee may have swapped it since the handle last saw it.
+                address == handle.address.get() || handle.owner().layout().is_none_or(|it| it.address == address)
+            })
         };
-        if serves(self, addresses[0]) && serves(other, addresses[1]) {
+        let is_anchored =
+            |handle: &Handle| !handle.is_borrowing() || handle.loan.as_ref().is_some_and(|it| it.is_fixed);
+        let has_own_id = |handle: &Handle| handle.loan.is_none() && handle.may_keep.get();
+        if !serves(self, addresses[0]) || !serves(other, addresses[1]) {
+            self.release();
+            other.release();
+        } else if has_own_id(self) && has_own_id(other) {
             std::mem::swap(&mut self.guard.owner, &mut other.guard.owner);
-            self.address.swap(&other.address);
+        } else if is_anchored(self) && is_anchored(other) && !swaps_variables {
+            self.owner().exchange(other.owner());
+        } else if swaps_variables {
+            self.guard.owner.exchange(&other.guard.owner);
+            std::mem::swap(&mut self.loan, &mut other.loan);
         } else {
-            self.owner().release();
-            other.owner().release();
+            self.release();
+            other.release();
         }
+        self.address.swap(&other.address);
     }
 }

@@ -86,7 +86,10 @@ impl Host {
     /// A `let` that gives the array another name, and the array by that name.
     pub(super) fn alias(&mut self, array: &Array) -> (String, Array) {
         let (name, Array { place, unique, kind }) = (self.name("alias"), array);
-        let (declaration, unique, kind) = match self.rng.u8(..2) {
+        let (declaration, unique, kind) = match self.rng.u8(..3) {
+            1 if self.has_grids => {
+                (format!("mut {name} = {place}.slice_mut(s![..;-1, ..])"), format!("&mut {name}"), Kind::View)
+            }
             0 if *kind != Kind::View => (format!("{name}: &mut Plain = {unique}"), name.clone(), Kind::Plain),
             _ if self.has_grids => (format!("mut {name} = {place}.view_mut()"), format!("&mut {name}"), Kind::View),
             _ => (format!("{name} = &mut {place}[..]"), name.clone(), Kind::View),

@@ -1,10 +1,12 @@
 //! Writes host code around simple nests. Each attribute has a line to itself, so that it can be deleted.
 
 mod arrays;
+mod calls;
 mod statements;
 mod values;
 
 use arrays::Array;
+use calls::Callee;
 use fastrand::Rng;
 
 /// What the text at one point may use.
@@ -25,6 +27,9 @@ struct Host {
     names: usize,
     /// The place of the array that was last written on the device.
     latest: String,
+    /// The functions that have been declared so far.
+    callees: Vec<Callee>,
+    is_in_callee: bool,
 }
 
 pub(crate) fn program(seed: u64) -> String {
@@ -34,7 +39,10 @@ pub(crate) fn program(seed: u64) -> String {
         scope: Scope::default(),
         names: 0,
         latest: String::new(),
+        callees: Vec::new(),
+        is_in_callee: false,
     };
+    let callees = host.callees();
     let holders = host.choose_holders();
     let ty = host.array_type();
     host.scope.exits.push("return Some(seen)".to_owned());
@@ -46,13 +54,13 @@ pub(crate) fn program(seed: u64) -> String {
     let last = host.scope.arrays.iter().map(|array| format!("seen = mix(seen, digest({}.iter()));\n", array.place));
     let (last, convert): (String, _) = (last.collect(), if host.has_grids { "" } else { ".map(flat)" });
     format!(
-        "type Plain = {ty};\n#[offload]\n\
-         fn program({parameters}clock: &std::cell::Cell<usize>, mut seen: u32) -> Option<u32> {{\n\
-         {locals}{first}\n{body}{last}Some(seen)\n}}\n\
+        "type Plain = {ty};\nstruct Tool;\n{callees}#[offload]\n\
+         fn program({parameters}clock: &Cell<usize>, mut seen: u32) -> Option<u32> {{\n\
+         let tool = Tool;\n{locals}{first}\n{body}{last}Some(seen)\n}}\n\
          pub(crate) fn run(case: &mut Case) {{\n\
-         let (mut arrays, clock) = (case.equals::<8>(){convert}.into_iter(), std::cell::Cell::new(0));\n\
+         let (mut arrays, clock) = (case.equals::<8>(){convert}.into_iter(), Cell::new(0));\n\
          let mut next = || arrays.next().unwrap();\n\
-         {made}let seen = program({arguments}&clock, case.scalar());\ncase.record(&seen);\n{recorded}}}\n"
+         {made}let seen = outcome(|| program({arguments}&clock, case.scalar()));\ncase.record(&seen);\n{recorded}}}\n"
     )
 }
 

@@ -25,6 +25,12 @@ impl Host {
     /// What may leave the host's copy stale.
     pub(super) fn on_device(&mut self) -> String {
         let tick = if self.rng.bool() { "clock.set(clock.get() + 1);\n" } else { "" };
+        if self.rng.u8(..3) == 0
+            && let Some(call) = self.call()
+        {
+            let after = if self.rng.u8(..4) == 0 { self.value(0) } else { "1".to_owned() };
+            return format!("{tick}seen = mix({call}, {after});");
+        }
         let array = self.array();
         self.latest.clone_from(&array.place);
         let (a, copy) = (&array.place, if self.has_grids { "assign" } else { "copy_from_slice" });

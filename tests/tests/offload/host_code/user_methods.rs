@@ -290,6 +290,8 @@ fn the_arrays_own_methods_move_no_more_for_it() {
         [|| owned(grid()), || borrowed(&mut grid()), || boxed(&mut Box::new(grid())), || generic(&mut grid())];
     for (number, program) in programs.into_iter().enumerate() {
         let ((), counts) = counted(|| on_gpu(Fusion::Never, program));
-        assert_eq!((counts.bytes_to_device, counts.bytes_to_host), (4 * (63 + 7), 4 * (63 + 7)), "{number}");
+        // The first owns its array, which does not come home to be dropped.
+        let at_the_end = if number == 0 { 0 } else { 63 };
+        assert_eq!((counts.bytes_to_device, counts.bytes_to_host), (4 * (63 + 7), 4 * (at_the_end + 7)), "{number}");
     }
 }

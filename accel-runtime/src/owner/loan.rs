@@ -1,0 +1,174 @@
+//! Lends a mapping to a second owner, for as long as the array is borrowed.
+//!
+//! The borrower has the lender's id, and never ends the mapping by being dropped. The lender's flags are set in advance
+//! for all that the borrower may do, so nothing has to be handed back.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed, Ordering::Release};
+
+use accel_compiler::section::Section;
+use accel_compiler::source::Shape;
+
+use super::Owner;
+use crate::coherence::{HostUse, lost};
+use crate::device::{self, DeviceSet};
+use crate::layout::Layout;
+use crate::settings::{self, Target};
+use crate::window::Window;
+
+/// An array that is not yet mapped is mapped for the sake of a view, if it is at most this many times as large.
+const MAX_WHOLE_PER_VIEW: usize = 4;
+/// So it is too if it has at most this many bytes.
+const SMALL_WHOLE_BYTES: usize = 16 << 20;
+
+/// What a borrower may do with a mapping.
+#[derive(Clone, Debug)]
+pub(super) struct Terms {
+    /// If its array is a view of the one that is mapped.
+    window: Option<Window>,
+    /// If not, others may be reading the array, and it only reads it too.
+    is_unique: bool,
+}
+
+impl Terms {
+    /// What a use of the borrower's array is to the lender's.
+    pub(super) fn for_lender(&self, host_use: HostUse) -> HostUse {
+        let section = match host_use {
+            HostUse::Read(section) | HostUse::Write(section) => section,
+            _ => None,
+        };
+        let around = |window: &Window| -> Section { window.around(&section.unwrap_or(window.view.whole())) };
+        match (host_use, self.window.as_ref().map(around)) {
+            (HostUse::Read(_), around) => HostUse::Read(around.or(section)),
+            (_, around) if !self.is_unique => HostUse::Read(around.or(section)),
+            // Nothing that is done to a view can free the array.
+            (_, Some(around)) => HostUse::Write(Some(around)),
+            (_, None) => host_use,
+        }
+    }
+}
+
+thread_local!(static MUTED: Cell<Option<u64>> = const { Cell::new(None) });
+
+/// Whether this report of an owner's is the one that [`Owner::mute_once`] has asked to skip.
+pub(super) fn ends_muting_of(id: u64) -> bool {
+    let is_muted = MUTED.get() == Some(id);
+    if is_muted {
+        unmute();
+    }
+    is_muted
+}
+
+/// Takes back a [`Owner::mute_once`] that found nothing to skip.
+pub(crate) fn unmute() {
+    MUTED.set(None);
+}
+
+/// This thread's device, if its nests may go there.
+#[inline]
+fn device_in_use() -> Option<usize> {
+    let wants_gpu = matches!(settings::current(), Ok((Target::Auto | Target::Gpu, _)));
+    (wants_gpu && !device::is_absent() && !device::are_inherited()).then(|| settings::device_number().ok())?
+}
+
+impl Owner {
+    /// A borrower of the mapping, unless nests run on the host. Its array has the lender's layout.
+    ///
+    /// The lender must get no report but of a read while the borrower is in use, unless it [expects](Self::expect_borrowers) that.
+    #[inline]
+    pub(crate) fn lend(&self, is_unique: bool) -> Option<Owner> {
+        device_in_use().map(|number| self.lend_on(number, is_unique))
+    }
+
+    fn lend_on(&self, number: usize, is_unique: bool) -> Owner {
+        let terms = self.terms.as_deref().cloned().unwrap_or(Terms { window: None, is_unique });
+        let terms = Terms { is_unique: is_unique && terms.is_unique, ..terms };
+        self.lend_to(number, terms.is_unique);
+        let [host_is_stale, device_has_values, is_composite] =
+            [&self.host_is_stale, &self.device_has_values, &self.is_composite].map(|it| it.load(Acquire).into());
+        Owner {
+            id: self.id,
+            viewers: self.viewers,
+            devices: AtomicU64::new(self.devices().0),
+            host_is_stale,
+            device_has_values,
+            is_composite,
+            has_borrowers: AtomicBool::new(false),
+            terms: Some(Box::new(terms)),
+        }
+    }
+
+    /// A borrower's nest would find out that an array has rows, but the lender must know it too.
+    pub(crate) fn note_rows_of(&self, layout: &Layout) {
+        if matches!(layout.cell_shape(), Shape::Array(_)) {
+            self.mark_composite();
+        }
+    }
+
+    /// From now on, any report may come between two uses of a borrower.
+    pub(crate) fn expect_borrowers(&self) {
+        self.has_borrowers.store(true, Relaxed);
+    }
+
+    /// Whether it may write the array.
+    pub(crate) fn is_unique(&self) -> bool {
+        self.terms.as_ref().is_none_or(|terms| terms.is_unique)
+    }
+
+    /// Where its array lies in the one that is mapped, if that is another.
+    #[inline]
+    pub(crate) fn window(&self) -> Option<&Window> {
+        self.terms.as_ref()?.window.as_ref()
+    }
+
+    /// Turns a borrower of the array `lent` into one of `view`. If it returns false, nothing has changed.
+    pub(crate) fn narrow(&mut self, lent: &Layout, view: &Layout, is_unique: bool) -> bool {
+        let whole = self.window().map_or(*lent, |window| window.whole);
+        let is_worth_mapping = |window: &Window| {
+            let [all, used] = [&window.whole, &window.view].map(|it| it.whole().len() * it.element_bytes);
+            all <= SMALL_WHOLE_BYTES.max(used.saturating_mul(MAX_WHOLE_PER_VIEW)) || self.is_really_mapped()
+        };
+        let window = match *view == whole {
+            true => None,
+            false if let Some(window) = Window::new(&whole, view).filter(is_worth_mapping) => Some(window),
+            false => return false,
+        };
+        self.terms = Some(Box::new(Terms { window, is_unique: is_unique && self.is_unique() }));
+        true
+    }
+
+    /// Asks the devices, as a loan sets the flags in advance.
+    fn is_really_mapped(&self) -> bool {
+        let maps = |number| device::if_open(number, |device| Ok(device.layout_of(self.id).is_some()));
+        self.devices().any(|number| matches!(maps(number), Ok(Some(true))))
+    }
+
+    /// Skips this thread's next report, which a `Present` makes on the way to a borrower.
+    pub(crate) fn mute_once(&self) {
+        MUTED.set(Some(self.id));
+    }
+
+    /// Gives each the mappings of the other, and leaves the ids where lenders know them. Neither may have a window.
+    #[track_caller]
+    pub(crate) fn exchange(&self, other: &Owner) {
+        let (devices, ids) = (DeviceSet(self.devices().0 | other.devices().0), [self.id, other.id]);
+        if device::are_inherited() {
+            self.release();
+            return other.release();
+        }
+        // A device that fails here records its losses under the ids as they still are.
+        devices.for_each(|number| {
+            drop(device::if_open(number, |device| {
+                device.exchange(ids);
+                Ok(())
+            }))
+        });
+        lost::exchange(ids);
+        for (to, from) in [(self, other), (other, self)] {
+            to.devices.store(devices.0, Release);
+            to.host_is_stale.fetch_or(from.host_is_stale.load(Acquire), Release);
+            to.device_has_values.fetch_or(from.device_has_values.load(Acquire), Release);
+            to.is_composite.fetch_or(from.is_composite.load(Relaxed), Relaxed);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Decides by a variable's type how long its handle can keep the array mapped.
+//!
+//! A *keeper* is the handle of a local that may borrow its elements from anywhere. It lasts to the end of the local's
+//! block, by when their owner may be in use again. So it keeps only an array that the local owns, one whose mapping it
+//! has adopted, or any for the length of a [`Lease`].
+
+use std::cell::Cell;
+
+use super::Handle;
+use super::described::Described;
+use crate::arrays::Hold;
+use crate::owner::Owner;
+
+impl Handle<'_> {
+    /// Notes the variable that it is declared for.
+    #[inline(always)]
+    pub fn of<A: ?Sized>(mut self, variable: &A) -> Self {
+        self.variable = std::ptr::from_ref(variable).addr();
+        self
+    }
+
+    /// Whether it is declared for this variable. Macros can give two variables one name.
+    #[inline(always)]
+    pub fn is_of<A: ?Sized>(&self, variable: &A) -> bool {
+        self.variable == std::ptr::from_ref(variable).addr() && size_of_val(variable) > 0
+    }
+
+    /// Makes it a keeper.
+    #[inline(always)]
+    pub fn keeper(self) -> Self {
+        self.may_keep.set(false);
+        self
+    }
+
+    /// A variable with the name of its own is about to be used on the device. Returns whether it is that one.
+    #[inline]
+    #[track_caller]
+    pub fn meets<A: ?Sized>(&self, variable: &A, array: Option<Described>) -> bool {
+        let is_own = self.is_of(variable);
+        self.check_loan(array.as_ref().filter(|_| is_own));
+        // The elements are freed right after the handle is dropped, so nothing will read them.
+        let is_temporary = array.is_some_and(|it| it.hold == Hold::Owned && !it.has_drop);
+        self.has_met_another.set(self.has_met_another.get() || !is_own);
+        self.guard.is_scratch.set(is_temporary && !self.has_met_another.get());
+        is_own
+    }
+
+    /// Whether a keeper can keep the array mapped, which `is_inline` if no pointer lies between the variable and it.
+    ///
+    /// `owns` tells its leases what it has found.
+    #[inline]
+    #[track_caller]
+    pub fn keeps(&self, array: Option<Described>, is_inline: bool, owns: &Cell<bool>, is_leased: bool) -> bool {
+        owns.set(is_inline && array.is_some_and(|it| it.hold == Hold::Owned));
+        self.may_keep.set(owns.get());
+        let keeps = owns.get() || is_leased || self.is_borrowing();
+        if !keeps {
+            self.owner().release();
+        }
+        keeps
+    }
+}
+
+/// Ends a keeper's own mapping at the end of a loop, throughout which the array's owner is out of reach.
+pub struct Lease<'a> {
+    borrower: Option<Owner>,
+    owns: &'a Cell<bool>,
+}
+
+impl<'a> Lease<'a> {
+    /// It has nothing to do if the keeper finds that its variable `owns` the array.
+    #[inline]
+    pub fn new(keeper: &Handle<'_>, owns: &'a Cell<bool>) -> Self {
+        Lease { borrower: (!owns.get()).then(|| keeper.guard.owner.lend(true)).flatten(), owns }
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        if let Some(borrower) = self.borrower.as_ref().filter(|_| !self.owns.get()) {
+            borrower.release_at_end();
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Where a view lies in the array that it was taken from.
+
+use accel_compiler::ir::MAX_RANK;
+use accel_compiler::schedule::DeviceArray;
+use accel_compiler::section::Section;
+
+use crate::layout::Layout;
+
+/// A view as an affine map from its indices to those of a whole array.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Window {
+    pub(crate) whole: Layout,
+    pub(crate) view: Layout,
+    /// The indices in the whole array of the view's first element.
+    origin: [usize; MAX_RANK],
+    /// For each axis of the view that has several elements, the axis of the whole array and the step along that.
+    steps: [Option<(usize, isize)>; MAX_RANK],
+}
+
+impl Window {
+    /// `None` unless both hold plain numbers, and each axis of the view runs along an axis of its own in the whole.
+    pub(crate) fn new(whole: &Layout, view: &Layout) -> Option<Window> {
+        let suits = |it: &Layout| {
+            it.cell.is_none() && it.repeated == 0 && (1..=MAX_RANK).contains(&it.rank) && !it.whole().is_empty()
+        };
+        if !suits(whole) || !suits(view) || whole.element_bytes != view.element_bytes {
+            return None;
+        }
+        let (origin, mut steps) = (indices_at(whole, view.address)?, [None; MAX_RANK]);
+        for axis in (0..view.rank).filter(|axis| view.extents[*axis] > 1) {
+            let next = indices_at(whole, view.address.checked_add_signed(view.strides[axis])?)?;
+            let mut moved = (0..whole.rank).filter(|along| next[*along] != origin[*along]);
+            let (Some(along), None) = (moved.next(), moved.next()) else { return None };
+            let step = next[along] as isize - origin[along] as isize;
+            let last = origin[along].checked_add_signed(step.checked_mul(view.extents[axis] as isize - 1)?)?;
+            if last >= whole.extents[along] || steps.iter().flatten().any(|(taken, _)| *taken == along) {
+                return None;
+            }
+            steps[axis] = Some((along, step));
+        }
+        Some(Window { whole: *whole, view: *view, origin, steps })
+    }
+
+    /// Whether it leaves out no element of the sections around it.
+    pub(crate) fn is_dense(&self) -> bool {
+        self.steps.iter().flatten().all(|(_, step)| step.abs() == 1)
+    }
+
+    /// The smallest section of the whole array around a section of the view.
+    pub(crate) fn around(&self, section: &Section) -> Section {
+        let Some(section) = section.intersect(&self.view.whole()) else { return self.whole.whole().with(0, 0..0) };
+        let first: Section = self.origin[..self.whole.rank].iter().map(|index| *index..index + 1).collect();
+        section.ranges().zip(self.steps).fold(first, |around, (range, step)| {
+            let Some((along, step)) = step else { return around };
+            let [a, b] =
+                [range.start, range.end - 1].map(|at| self.origin[along].strict_add_signed(step * at as isize));
+            around.with(along, a.min(b)..a.max(b) + 1)
+        })
+    }
+
+    /// The view's elements in the device's copy of the whole array. A backward stride wraps around.
+    pub(crate) fn within(&self, whole: &DeviceArray) -> DeviceArray {
+        let offset: u64 = self.origin.iter().zip(whole.strides).map(|(index, stride)| *index as u64 * stride).sum();
+        let stride = |(along, step): (usize, isize)| whole.strides[along].wrapping_mul(step as u64);
+        let strides = self.steps.map(|step| step.map_or(0, stride));
+        DeviceArray { address: whole.address + offset, strides, shape: self.view.extents }
+    }
+}
+
+/// The indices of the element at an address, if one is found there.
+fn indices_at(layout: &Layout, address: usize) -> Option<[usize; MAX_RANK]> {
+    let reach = |axis: usize| layout.strides[axis].min(0) * (layout.extents[axis] as isize - 1);
+    let mut rest = address.checked_sub(layout.address.wrapping_add_signed((0..layout.rank).map(reach).sum()))?;
+    let mut indices = [0; MAX_RANK];
+    for axis in layout.axis_order().into_iter().filter(|axis| layout.extents[*axis] > 1) {
+        let (stride, last) = (layout.strides[axis].unsigned_abs(), layout.extents[axis] - 1);
+        let position = rest.checked_div(stride).filter(|position| *position <= last)?;
+        indices[axis] = if layout.strides[axis] < 0 { last - position } else { position };
+        rest %= stride;
+    }
+    (rest == 0).then_some(indices)
+}
