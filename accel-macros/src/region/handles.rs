@@ -153,6 +153,13 @@ impl Handles {
         }
     }
 
+    /// Gives a parameter a handle, so that a use of it as an array need not bring all of a lent one home.
+    pub(super) fn track_adopter(&mut self, place: &Place, binding: &Binding) {
+        if place.base().is_none() && self.adopters.contains(&binding.id) {
+            self.add_to_own_scope(place, binding);
+        }
+    }
+
     fn is_leased(&self, name: &Ident) -> bool {
         self.open.iter().any(|scope| scope.declared.leases.contains(name))
     }

@@ -22,6 +22,7 @@ impl Walker {
             return None;
         }
         let target = Place::new(&call.receiver)?;
+        self.track([&target]);
         let known = self.handles.find(&target, self.bindings.root_of(&target)?)?;
         // What is only passed to calls may be of any type, and may have nothing to do with the device.
         let (handle, is_array) = (known.is_array || known.is_mutable).then(|| (known.name.clone(), known.is_array))?;
@@ -31,6 +32,7 @@ impl Walker {
             // Any other expression may be a `&mut` that only the call itself would reborrow.
             other => Some(Place::new(other)?),
         };
+        self.track(&source);
         let source_handle = source.as_ref().and_then(|source| self.handle_of(source));
 
         let mut reports = self.report(&[Use::whole(&target, UseKind::Write)], std::slice::from_ref(&handle));

@@ -13,7 +13,7 @@ use super::late::Late;
 use super::lending::{self, Aliases, Borrowers};
 use super::macros::Reach;
 use super::swap::Swap;
-use super::uses::{Lending, Use, UseKind, Uses, cfg_of, is_entered};
+use super::uses::{Form, Lending, Use, UseKind, Uses, cfg_of, is_entered};
 use crate::directive;
 use crate::nest::Outside;
 use crate::place::{Place, peel_mut};
@@ -125,10 +125,18 @@ impl Walker {
 
     pub(super) fn report(&mut self, uses: &[Use], except: &[syn::Ident]) -> Vec<Stmt> {
         self.regions.iter_mut().for_each(|region| region.observe(uses));
+        self.track(uses.iter().filter(|used| !matches!(used.form, Form::Whole(_))).filter_map(Use::place));
         self.handles.report(uses, except, &self.bindings)
     }
 
-    /// Likewise for a use that the handle `own` looks after.
+    /// Notes places that are spelled like arrays, in case they are parameters that can be lent a mapping.
+    pub(super) fn track<'p>(&mut self, places: impl IntoIterator<Item = &'p Place>) {
+        for place in places.into_iter().filter(|_| self.lends) {
+            self.bindings.root_of(place).into_iter().for_each(|binding| self.handles.track_adopter(place, binding));
+        }
+    }
+
+    /// The reports of a use that the handle `own` looks after.
     pub(super) fn report_beside(&mut self, own: Option<&syn::Ident>, used: &Use) -> Vec<Stmt> {
         self.regions.iter_mut().for_each(|region| region.observe(std::slice::from_ref(used)));
         self.handles.report_beside(own, used, &self.bindings)
@@ -275,6 +283,7 @@ impl Walker {
 
     fn swap(&mut self, expr: &mut Expr) -> Option<Vec<Stmt>> {
         let swap = Swap::new(expr)?;
+        self.track(&swap.places);
         let names = [self.handle_of(&swap.places[0])?, self.handle_of(&swap.places[1])?];
         let uses = |kind: UseKind| swap.places.each_ref().map(|place| Use::whole(place, kind));
         self.regions.iter_mut().for_each(|region| region.observe(&uses(UseKind::Write)));

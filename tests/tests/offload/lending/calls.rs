@@ -231,3 +231,23 @@ fn a_present_is_lent_from_behind_an_index() {
         down_the_levels(&mut levels, &mut [3, 4].map(|seed| grid(seed).into()))
     });
 }
+
+#[offload]
+fn without_a_nest(a: &mut Array2<f32>, b: &mut Array2<f32>, like: &Array2<f32>) -> f32 {
+    let seen = a[[1, 1]] + like.len() as f32;
+    b.fill(seen);
+    mem::swap(a, b);
+    a.assign(like);
+    seen
+}
+
+#[test]
+fn a_callee_with_no_nest_moves_only_what_its_host_code_uses() {
+    #[offload]
+    fn program(mut a: Array2<f32>, mut b: Array2<f32>, mut c: Array2<f32>) -> f32 {
+        relax(&mut c, 1);
+        mix(&mut a, &c);
+        without_a_nest(&mut a, &mut b, &c) + largest(&a) + largest(&b)
+    }
+    moves((2 * CELLS, 1), || program(grid(1), grid(2), grid(3)));
+}
