@@ -50,10 +50,9 @@ impl Late {
             questions.extend(quote!(#verdict.tie(#subject.value().#question());));
         }
         if !declarations.is_empty() {
-            let (questions, stmts) =
-                (super::unreachable(quote!(use #runtime::late::OtherType as _; #questions)), &body.stmts);
-            body.stmts =
-                parse_quote!(#(#declarations)* if true { #(#stmts)* } else { #questions ::core::unreachable!() });
+            let questions = super::unreachable(quote!(use #runtime::late::OtherType as _; #questions));
+            // The body keeps its own braces, whose edition says when its last temporaries are dropped.
+            body.stmts = parse_quote!(#(#declarations)* if true #body else { #questions ::core::unreachable!() });
         }
     }
 }
