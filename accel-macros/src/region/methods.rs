@@ -39,6 +39,7 @@ const METHODS: &[Method] = methods! {
     Write Some("NdarrayWrite") => view_mut/0 slice_mut/1 assign/1 mapv_inplace/1;
     Write Some("MatrixWrite") => row_mut/1 column_mut/1;
     Write Some("SliceWrite") => copy_from_slice/1;
+    Write Some("FlatWrite") => as_slice_mut/0;
     Write Some("VecWrite") => as_mut_slice/0;
 };
 

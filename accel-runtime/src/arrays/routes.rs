@@ -22,14 +22,15 @@ pub mod family {
     pub struct MatrixWrite;
     pub struct SliceWrite;
     pub struct VecWrite;
+    pub struct FlatWrite;
     /// This family and the next are the methods that an `impl Mappable` has.
     pub struct GenericRead;
     pub struct GenericWrite;
 }
 
 use family::{
-    GenericRead, GenericWrite, Length, MatrixRead, MatrixShape, MatrixWrite, NdarrayRead, NdarrayWrite, Read, Shape,
-    SliceRead, SliceWrite, VecWrite, Write,
+    FlatWrite, GenericRead, GenericWrite, Length, MatrixRead, MatrixShape, MatrixWrite, NdarrayRead, NdarrayWrite,
+    Read, Shape, SliceRead, SliceWrite, VecWrite, Write,
 };
 
 /// Stands in for a receiver that need not be tried, and for what a call on it gives.
@@ -90,11 +91,12 @@ routes! {
     [T, const N: usize] [T; N]: Length Read Write SliceWrite => (unsizes_to [T]);
 
     [S: Data, D] ArrayBase<S, D>: Length Shape => (takes_shared);
+    [S: Data, D] ArrayBase<S, D>: FlatWrite => (takes_unique);
     [S: Data] ArrayBase<S, Ix2>: MatrixShape => (takes_shared);
     [S: Data, D] ArrayBase<S, D>: Read NdarrayRead SliceRead Write NdarrayWrite GenericRead GenericWrite => (derefs_to ArrayRef<S::Elem, D>);
     [S: Data] ArrayBase<S, Ix2>: MatrixRead MatrixWrite => (derefs_to ArrayRef<S::Elem, Ix2>);
     [T, D] ArrayRef<T, D>: Read NdarrayRead SliceRead => (takes_shared);
-    [T, D] ArrayRef<T, D>: Write NdarrayWrite => (takes_unique);
+    [T, D] ArrayRef<T, D>: Write NdarrayWrite FlatWrite => (takes_unique);
     [T] ArrayRef<T, Ix2>: MatrixRead => (takes_shared);
     [T] ArrayRef<T, Ix2>: MatrixWrite => (takes_unique);
     // The layers past this one cannot reach elements.
@@ -132,7 +134,7 @@ no_methods! {
     &mut Self => len() is_empty() dim() raw_dim() shape() ndim() len_of(()) nrows() ncols()
         as_slice() iter() first() last() view() slice(()) t() sum() mean() rows() columns() indexed_iter() row(()) column(());
     &Self => iter_mut() fill(()) view_mut() slice_mut(()) assign(()) mapv_inplace(()) row_mut(()) column_mut(())
-        copy_from_slice(()) as_mut_slice();
+        copy_from_slice(()) as_mut_slice() as_slice_mut();
 }
 
 impl<A: ?Sized> NoMethod for &A {}

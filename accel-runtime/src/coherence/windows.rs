@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use accel_compiler::plan::Footprint;
-use accel_compiler::schedule::DeviceArray;
 use accel_compiler::section::Section;
 
 use super::mapping::{Mapping, fresh_version};
@@ -39,19 +38,10 @@ pub(super) struct WindowCopy {
 /// What a launch on a view amounts to in the whole array.
 fn footprint_around(window: &Window, footprint: &Footprint) -> Footprint {
     let written: Vec<Section> = footprint.written.iter().map(|section| window.around(section)).collect();
-    // The elements between those of a stepped view come home with them, and so must be current.
+    // The elements between or beside those of the view come home with them, and so must be current.
     let gaps = written.iter().copied().filter(|_| !window.is_dense());
     let needed = footprint.needed.map(|section| window.around(&section)).into_iter().chain(gaps);
     Footprint { needed: needed.filter(|it| !it.is_empty()).reduce(|hull, it| hull.hull(&it)), written }
-}
-
-/// A section of an array, as an array.
-fn part(array: DeviceArray, section: &Section) -> DeviceArray {
-    section.ranges().enumerate().fold(array, |mut part, (axis, range)| {
-        part.address = part.address.wrapping_add(array.strides[axis].wrapping_mul(range.start as u64));
-        part.shape[axis] = range.len();
-        part
-    })
 }
 
 impl Mapping {
@@ -135,7 +125,8 @@ impl Mapping {
         queue.flush(gpu)?;
         let (source, whole) = (*self.version.get_or_insert_with(fresh_version), self.buffer.clone());
         let copy = self.copy_of_mut(window);
-        copy.rearranger.start_alike([copy.buffer.array(), window.within(&whole.array())], &window.view, gpu)?;
+        let ([from, to], layout) = window.pair([whole.array(), copy.buffer.array()], &window.view.whole());
+        copy.rearranger.start_alike([to, from], layout, gpu)?;
         (copy.source, copy.version) = (Some(source), None);
         [&copy.buffer, &whole].into_iter().for_each(|buffer| gpu.overlap.note_use(buffer));
         Ok(())
@@ -147,9 +138,9 @@ impl Mapping {
             |copy: &&mut WindowCopy| !copy.unsaved.is_empty() && kept.is_none_or(|kept| kept.view != copy.window.view);
         for copy in self.copies.iter_mut().filter(is_due) {
             queue.flush(gpu)?;
-            let arrays = [copy.window.within(&self.buffer.array()), copy.buffer.array()];
             for section in std::mem::take(&mut copy.unsaved).within(&copy.window.view.whole()) {
-                copy.rearranger.start_alike(arrays.map(|array| part(array, &section)), &copy.window.view, gpu)?;
+                let (arrays, layout) = copy.window.pair([self.buffer.array(), copy.buffer.array()], &section);
+                copy.rearranger.start_alike(arrays, layout, gpu)?;
             }
             let was_current = self.version.is_some() && copy.source == self.version;
             self.version = Some(fresh_version());

@@ -12,8 +12,11 @@ use std::ops::{Deref, DerefMut};
 
 use accel_compiler::ir::MAX_RANK;
 use accel_compiler::source::{ArrayShape, Shape};
+use ndarray::{Array, Dimension};
 
-use crate::arrays::routes::family::{GenericRead, GenericWrite, NdarrayWrite, SliceRead, SliceWrite, VecWrite, Write};
+use crate::arrays::routes::family::{
+    FlatWrite, GenericRead, GenericWrite, NdarrayWrite, SliceRead, SliceWrite, VecWrite, Write,
+};
 use crate::arrays::routes::{Nothing, Route, routes};
 use crate::arrays::{AnyArray, Copies, Encoder, Held, Hold, Holder, Indexable, IndexableMut, Offload};
 use crate::coherence::{MappingId, Viewers};
@@ -230,4 +233,5 @@ routes! {
     [T: Offload] Present<Vec<T>>: VecWrite => (takes_unique);
     [T: Offload] Present<Box<[T]>>: VecWrite => (takes_unique);
     [T: Offload] Present<Vec<T>>: SliceRead => (derefs_to Vec<T>);
+    [T: Offload, D: Dimension] Present<Array<T, D>>: SliceRead FlatWrite => (derefs_to Array<T, D>);
 }

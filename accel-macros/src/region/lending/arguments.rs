@@ -36,7 +36,7 @@ pub(super) enum Via {
     Method(&'static Method, &'static str),
 }
 
-/// `a`, `&mut self.u`, `&*p`, `&v[1..]`, `u.view()` or `&u.row(i)`.
+/// `a`, `&mut self.u`, `&*p`, `&v[1..]`, `u.view()`, `&u.row(i)` or `u.as_slice().unwrap()`.
 #[derive(Clone)]
 pub(super) struct Argument {
     pub(super) array: Place,
@@ -56,12 +56,16 @@ impl Argument {
         };
         let is_shared = borrow == Borrow::Shared;
         let argument = match inner {
+            Expr::MethodCall(call) if call.method == "unwrap" || call.method == "expect" => {
+                let Expr::MethodCall(flat) = peel(&call.receiver) else { return None };
+                let method = Method::of(flat).filter(|it| it.name == "as_slice" || it.name == "as_slice_mut")?;
+                let is_plain = call.attrs.is_empty() && call.args.iter().all(is_simple);
+                Argument::of_method(Place::new(&flat.receiver).filter(|_| is_plain)?, method, "FlatMethod")
+            }
             Expr::MethodCall(call) if call.attrs.is_empty() && call.args.iter().all(is_simple) => {
                 let (method, array) = (Method::of(call)?, Place::new(&call.receiver)?);
                 let (_, via) = VIEWS.iter().find(|(names, _)| names.split(' ').any(|name| name == method.name))?;
-                let borrow = if method.kind == UseKind::Write { Borrow::Unique } else { Borrow::Shared };
-                let host_use = Use::new(Form::Call(array.clone(), method), method.kind);
-                Argument { array, borrow, via: Via::Method(method, via), host_use }
+                Argument::of_method(array, method, via)
             }
             Expr::Index(access) if borrow != Borrow::AsItIs && matches!(peel(&access.index), Expr::Range(_)) => {
                 let array = Place::new(&access.expr).filter(|_| is_simple(&access.index))?;
@@ -76,6 +80,12 @@ impl Argument {
             }
         };
         argument.array.root.is_some().then_some(argument)
+    }
+
+    fn of_method(array: Place, method: &'static Method, via: &'static str) -> Argument {
+        let borrow = if method.kind == UseKind::Write { Borrow::Unique } else { Borrow::Shared };
+        let host_use = Use::new(Form::Call(array.clone(), method), method.kind);
+        Argument { array, borrow, via: Via::Method(method, via), host_use }
     }
 
     /// The view in `&view` or `&mut view`, which is a temporary, or else all of the argument.
@@ -264,7 +274,11 @@ impl Borrowers {
             fn visit_item_mut(&mut self, _: &mut syn::Item) {}
         }
         let mut find = Find(self, false);
-        find.visit_expr_mut(&mut expr.clone());
+        match expr.clone() {
+            // The answer must not change once the header has been rewritten, and that lends nothing.
+            Expr::ForLoop(mut each) => find.visit_block_mut(&mut each.body),
+            mut other => find.visit_expr_mut(&mut other),
+        }
         find.1
     }
 }

@@ -45,6 +45,8 @@ pub enum Via<'a> {
     Range(Option<&'a dyn Selection>),
     /// `as_slice` or `as_mut_slice`.
     SliceMethod,
+    /// ndarray's `as_slice` or `as_slice_mut`, unwrapped.
+    FlatMethod,
     /// A method that gives a view of any ndarray array.
     ViewMethod,
     /// One that gives a row or a column.
@@ -133,7 +135,7 @@ impl Call {
             return false;
         };
         let is_shared = passing.borrow == Borrow::Shared || array.hold == Hold::Shared;
-        let is_sliced = matches!(passing.via, Via::Range(_) | Via::SliceMethod);
+        let is_sliced = matches!(passing.via, Via::Range(_) | Via::SliceMethod | Via::FlatMethod);
         let is_shared_slice = passing.ty == array.shared_slice || is_shared && is_sliced;
         // A `Present` would take the mutable borrow on the way to a shared slice for a write.
         if array.carried.is_some() && is_shared_slice && is_sliced && !is_shared {
@@ -178,7 +180,7 @@ impl Passing<'_> {
                 Via::Coercion => array.carried.is_none() || (array.coerces_to)(self.ty),
                 Via::Range(selection) => !array.layout.is_ndarray && selection.is_some(),
                 Via::SliceMethod => !array.layout.is_ndarray,
-                Via::ViewMethod => array.layout.is_ndarray,
+                Via::ViewMethod | Via::FlatMethod => array.layout.is_ndarray,
                 Via::LineMethod => array.is_matrix,
             }
     }

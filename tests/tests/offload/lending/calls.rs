@@ -251,3 +251,43 @@ fn a_callee_with_no_nest_moves_only_what_its_host_code_uses() {
     }
     moves((2 * CELLS, 1), || program(grid(1), grid(2), grid(3)));
 }
+
+#[offload]
+fn bump_some(a: &mut [f32]) {
+    #[acc(parallel)]
+    for i in 30..a.len() - 30 {
+        a[i] = 2.0 * i as f32;
+    }
+}
+
+macro_rules! flattening {
+    ($($name:ident: $ty:ty),*) => {$(
+        #[offload]
+        fn $name(a: &mut $ty, b: &mut $ty) {
+            for _ in 0..3 {
+                bump_some(a.as_slice_mut().unwrap());
+                mix(a, b);
+                add(a.as_slice_mut().expect("it is dense"), b.as_slice().unwrap());
+            }
+        }
+    )*};
+}
+
+flattening!(plain_flat: Array2<f32>, present_flat: Present<Array2<f32>>);
+
+#[test]
+fn a_grid_is_lent_as_one_line() {
+    // Rows of this length are padded on the device.
+    let grids = || [1, 2].map(|seed| random_array(seed, (N, M - 1)));
+    let cells = N * (M - 1);
+    moves((2 * cells, cells), || {
+        let [mut a, mut b] = grids();
+        plain_flat(&mut a, &mut b);
+        a
+    });
+    moves((2 * cells, cells), || {
+        let [mut a, mut b] = grids().map(Present::new);
+        present_flat(&mut a, &mut b);
+        Present::into_inner(a)
+    });
+}

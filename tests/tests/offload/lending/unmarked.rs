@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use accel_runtime::{Present, offload};
 use accel_tests::compare;
-use ndarray::{Array2, ArrayRef2};
+use ndarray::{Array2, ArrayRef2, ArrayView1};
 
 use super::{grid, largest, mix};
 
@@ -65,12 +65,19 @@ fn in_one_statement(a: &mut Array2<f32>, p: &mut Present<Array2<f32>>) -> f32 {
         scale(a, 2.0);
         0.0
     }
+    fn count(row: ArrayView1<f32>) -> usize {
+        row.len()
+    }
     let mut seen = quietly(a) + a[[0, 0]];
     seen += quietly(a) + stepped(a) + quietly(a);
     scale(a, a[[2, 2]]);
     scale(a, a.len() as f32);
     a[[0, 1]] = plus(a, 1.0);
     scale(p, seen);
+    scale(a, 1.0);
+    for _ in 0..count(a.row(1)) {
+        seen += a[[3, 3]];
+    }
     let other = &*p;
     seen + plus(p, other[[1, 1]]) + largest(a)
 }
