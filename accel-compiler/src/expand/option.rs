@@ -37,6 +37,11 @@ impl Expander {
         }
     }
 
+    /// A reference to the value that `option` holds if it is a `Some`.
+    fn inside_some(&mut self, option: &Place) -> Val {
+        Val::Ref(option.clone().then(self.code.size(2)).then(self.code.size(0)).into())
+    }
+
     pub(super) fn match_option(&mut self, option: &Val, some: WithValue, none: Path) -> Outcome<Val> {
         let (is_some, value) = self.opened_option(option)?;
         self.branch(is_some, &mut |this| some(this, value.clone()), none)
@@ -100,6 +105,12 @@ impl Expander {
             ("or_else", [other]) => self.match_option(&option, &mut |this, value| Ok(this.some(value)), &mut |this| {
                 this.apply(other, Vec::new())
             }),
+            ("xor", [other]) => {
+                let some = &mut |this: &mut Self, _| {
+                    this.match_option(other, &mut |_, _| Ok(none.clone()), &mut |_| Ok(option.clone()))
+                };
+                self.match_option(&option, some, &mut |_| Ok(other.clone()))
+            }
             ("filter", [test]) => {
                 let some = &mut |this: &mut Self, value: Val| {
                     let passes = this.apply(test, vec![value.clone()]).and_then(|it| this.typed(&it, Type::Bool))?;
@@ -122,8 +133,17 @@ impl Expander {
             ("flatten", []) => self.match_option(&option, &mut |_, value| Ok(value), nothing),
             ("as_ref", []) => Ok(option),
             ("as_mut", []) => {
-                let inside = place.clone().then(self.code.size(2)).then(self.code.size(0));
-                self.match_option(&option, &mut |this, _| Ok(this.some(Val::Ref(inside.clone().into()))), nothing)
+                let inside = self.inside_some(place);
+                self.match_option(&option, &mut |this, _| Ok(this.some(inside.clone())), nothing)
+            }
+            (name @ ("get_or_insert" | "get_or_insert_with"), [given]) => {
+                let insert = &mut |this: &mut Self| {
+                    let value = if name == "get_or_insert" { given.clone() } else { this.apply(given, Vec::new())? };
+                    let new = this.some(value);
+                    this.write(place, &new, None).map(|()| Val::Unset)
+                };
+                self.match_option(&option, &mut |_, _| Ok(Val::Unset), insert)?;
+                Ok(self.inside_some(place))
             }
             ("take", []) => self.write(place, &none, None).map(|()| option),
             ("replace", [value]) => {

@@ -55,10 +55,10 @@ const TABLE: &[(Family, Receiver, &str)] = &[
         Family::Option,
         Receiver::Value,
         "is_some_and/1 is_none_or/1 unwrap/0 expect/1 unwrap_or/1 unwrap_or_else/1 unwrap_or_default/0 map/1 map_or/2 \
-        map_or_else/2 and/1 and_then/1 or/1 or_else/1 filter/1 zip/1 copied/0 cloned/0 flatten/0",
+        map_or_else/2 and/1 and_then/1 or/1 or_else/1 xor/1 filter/1 zip/1 copied/0 cloned/0 flatten/0",
     ),
     (Family::Option, Receiver::Shared, "is_some/0 is_none/0 as_ref/0"),
-    (Family::Option, Receiver::Unique, "as_mut/0 take/0 replace/1"),
+    (Family::Option, Receiver::Unique, "as_mut/0 take/0 replace/1 get_or_insert/1 get_or_insert_with/1"),
     (Family::Range, Receiver::Shared, "contains/1 is_empty/0 len/0"),
     (Family::Slice, Receiver::Value, "map/1"),
     (

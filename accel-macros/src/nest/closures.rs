@@ -16,7 +16,7 @@ use crate::tokens::{hidden, probes, sibling_of, spelling};
 /// How many parameters the function has that a built-in method takes at a position.
 pub(super) fn parameters_of_argument(method: &str, arguments: usize, position: usize) -> Option<usize> {
     match (method, arguments, position) {
-        ("unwrap_or_else" | "or_else" | "then", 1, 0) | ("map_or_else", 2, 0) => Some(0),
+        ("unwrap_or_else" | "or_else" | "get_or_insert_with" | "then", 1, 0) | ("map_or_else", 2, 0) => Some(0),
         ("fold" | "zip_mut_with", 2, 1) | ("reduce", 1, 0) => Some(2),
         ("map_or" | "map_or_else", 2, 1) => Some(1),
         (_, 1, 0) => {

@@ -25,6 +25,8 @@ use crate::tokens::{hidden, probes, runtime, spelling};
 
 /// The `Vec` that `collect` fills.
 pub(crate) const COLLECTED: &str = "__accel_collected";
+/// Likewise after a `filter`. It is cut to its length on the host, so no region keeps it mapped.
+pub(super) const FILTERED: &str = "__accel_filtered";
 const EXPECTED: &str = "`parallel` goes on a `for` loop, on an operation on a whole array, or on a chain or a `Zip` that ends \
     in `for_each`, `sum`, `product`, `count`, `min`, `max`, `any`, `all`, `fold` or `collect`";
 
@@ -45,7 +47,7 @@ pub(crate) struct Statement {
     pub(super) start: Option<Ident>,
     /// A `bool` that says whether the result needs the arrays on the host.
     pub(super) wants_arrays: Option<TokenStream>,
-    /// For `collect`, a chain with as many items and no closures.
+    /// For `collect`, a chain with at least as many items and no closures.
     pub(super) counted: Option<Expr>,
     /// Whether the plain program may stop early.
     pub(super) is_speculative: bool,
@@ -197,6 +199,13 @@ impl Statement {
                     (Some(quote_spanned!(span=> #results::is_reference(#items))), Some(method.clone()));
                 each(&chain, quote!(|#item| { #(#updates;)* }))?
             }
+            _ if is_filtered(&chain) => {
+                let kept = std::mem::replace(&mut total, Ident::new(FILTERED, span));
+                self.prologue = quote!(let (mut #total, mut #kept) = (::std::vec::Vec::new(), 0_usize););
+                self.value = quote!({ #total.truncate(#kept); #total.shrink_to_fit(); #total });
+                (self.counted, self.pure_consumer) = (Some(without_closures(*chain.clone())?), Some(method.clone()));
+                each(&chain, quote_spanned!(span=> |#item| { #total[#kept] = #item; #kept += 1; }))?
+            }
             _ => {
                 let (collected, position) = (Ident::new(COLLECTED, span), hidden("place"));
                 (self.prologue, self.value) =
@@ -278,13 +287,22 @@ fn serialise(items: &mut Expr, proofs: &mut TokenStream) {
     }
 }
 
+fn is_filtered(items: &Expr) -> bool {
+    let Expr::MethodCall(call) = peel(items) else { return false };
+    Link::of(call).is_some_and(|link| link == Link::Filtering || is_filtered(&call.receiver))
+}
+
 fn without_closures(items: Expr) -> Result<Expr> {
     let Expr::MethodCall(mut call) = peel(&items).clone() else { return Ok(items) };
     match Link::of(&call) {
         Some(Link::Mapping) => without_closures(*call.receiver),
-        Some(Link::Filtering) => {
-            refuse(&call.method, format!("a parallel `collect` must know its length, which `{}` hides", call.method))
+        Some(Link::Filtering) if call.method == "filter" || call.method == "filter_map" => {
+            without_closures(*call.receiver)
         }
+        Some(Link::Filtering) => refuse(
+            &call.method,
+            format!("a parallel `collect` needs a bound on its length, which `{}` hides", call.method),
+        ),
         Some(Link::Positional | Link::Grain | Link::Into) => {
             *call.receiver = without_closures(*call.receiver.clone())?;
             if call.method == "zip" {

@@ -7,7 +7,7 @@ use quote::{quote, quote_spanned};
 use syn::{Ident, Result};
 
 use super::Lowered;
-use super::consumers::{COLLECTED, Statement};
+use super::consumers::{COLLECTED, FILTERED, Statement};
 use super::hoisting::header_variable;
 use super::parts::Parts;
 use crate::directive::Directive;
@@ -61,15 +61,18 @@ impl Lowered {
 
     fn parts(&self, handles: &[Option<RegionHandle>], location: &TokenStream) -> Parts {
         let (runtime, mut parts, count) = (runtime(), Parts::default(), &self.count);
+        let [list, unchecked] = ["arguments", "unchecked"].map(hidden);
         for (input, handle) in self.inputs.iter().zip(handles) {
-            // It is the last input, and the others say how long it is.
-            if let (true, collected, inputs, unchecked) =
-                (input.name == COLLECTED, &input.expr, &parts.chunk_inputs, hidden("unchecked"))
-            {
-                parts
-                    .arguments
-                    .extend(quote!(#collected = #runtime::results::blank({ let #unchecked = false; #inputs #count });));
-            }
+            let maker = match input.name.as_str() {
+                COLLECTED => Some(quote!(#runtime::results::blank)),
+                FILTERED => Some(quote!(#list.room_for)),
+                _ => None,
+            };
+            // The inputs before it say how long it is.
+            let (collected, inputs) = (&input.expr, &parts.chunk_inputs);
+            parts
+                .arguments
+                .extend(maker.map(|make| quote!(#collected = #make({ let #unchecked = false; #inputs #count });)));
             parts.add(input, handle.as_ref(), (self.source.kind != Kind::Serial).then_some(location));
         }
         parts

@@ -143,13 +143,14 @@ impl Fences {
         };
         add(&mut self.searches, key.clone(), absent, relocated(proof, name.span()));
 
+        // rustc's error for an ambiguous call has no room for advice but in the name of a candidate.
         let fence = || {
             quote! {
-                trait ConflictsWithAnotherMethod: ::core::marker::Sized {
+                trait AccelNeedsThisCallWrittenWithThePathOfItsTrait: ::core::marker::Sized {
                     fn #name(self, #(#parameters),*) -> #probes::Fenced { #probes::Fenced }
                     fn #sibling(self, #(#parameters),*) -> #probes::Fenced { #probes::Fenced }
                 }
-                impl<T> ConflictsWithAnotherMethod for T {}
+                impl<T> AccelNeedsThisCallWrittenWithThePathOfItsTrait for T {}
             }
         };
         let (span, arguments) = (name.span(), quote_spanned!(name.span()=> (#(#arguments),*)));

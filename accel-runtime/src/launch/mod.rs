@@ -141,6 +141,16 @@ impl<'a> Launch<'a> {
         })
     }
 
+    /// Readies its arrays for the original code, and says why that runs.
+    #[track_caller]
+    pub(crate) fn decline(&self, why: &str) {
+        stats::HOST_NESTS.add(1);
+        for array in &self.borrowed {
+            array.bring_home();
+        }
+        self.nest.explain(&Refusal::Unsupported(why.to_owned()), self.arrays());
+    }
+
     /// Makes all its arrays current on the host.
     pub(crate) fn make_current(&self) {
         self.borrowed.iter().for_each(BorrowedArray::make_current);

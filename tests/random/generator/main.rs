@@ -1,5 +1,6 @@
 //! Writes one program for each seed of each kind. None of them panics or has a race.
 
+mod algorithms;
 mod chain;
 mod expression;
 mod host;
@@ -30,6 +31,10 @@ fn main() {
     });
     write("long_loops.rs", seeds("ACCEL_RANDOM_LONG_SEEDS", "0..20"), |seed| {
         let text = indented(&Writer::new(seed).long_loops(seed));
+        (format!("expect: Expect::Device, plain: None, text: {text:?}"), text)
+    });
+    write("algorithms.rs", seeds("ACCEL_RANDOM_ALGORITHM_SEEDS", "0..15"), |seed| {
+        let text = indented(&Writer::new(seed).algorithm(seed));
         (format!("expect: Expect::Device, plain: None, text: {text:?}"), text)
     });
     write("host_programs.rs", seeds("ACCEL_RANDOM_HOST_SEEDS", "0..60"), |seed| {

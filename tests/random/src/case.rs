@@ -44,6 +44,12 @@ impl Case {
         extents[self.rng.usize(..extents.len())] + self.rng.usize(..3) - 1
     }
 
+    /// Rows and columns that fill part of a warp, part of a scan's tile, or several tiles.
+    pub fn area(&mut self) -> (usize, usize) {
+        let most = [(5, 5), (9, 70), accel_tests::sized((40, 220), (700, 900))][self.rng.usize(..3)];
+        (self.rng.usize(3..=most.0), self.rng.usize(3..=most.1))
+    }
+
     /// Sets the shape of the next grids and lines. Few are wild, as a long sum of such floats is always NaN.
     pub fn shaped(&mut self, rows: usize, columns: usize) -> &mut Case {
         (self.shape, self.is_wild) = ([rows, columns], self.rng.u8(..16) == 0);

@@ -30,7 +30,13 @@ macro_rules! generated {
     )*};
 }
 
-generated!(nests: "/programs.rs", long: "/long_loops.rs", host: "/host_programs.rs", marked: "/marked_programs.rs");
+generated!(
+    nests: "/programs.rs",
+    long: "/long_loops.rs",
+    algorithms: "/algorithms.rs",
+    host: "/host_programs.rs",
+    marked: "/marked_programs.rs"
+);
 
 const RUN: &str = "ACCEL_RANDOM_RUN";
 
@@ -66,6 +72,11 @@ fn random_long_loops_agree_everywhere_and_reach_each_schedule() {
 #[test]
 fn random_long_loops_agree_on_a_small_device() {
     Child::new().env("ACCEL_SIM_ATTRIBUTES", "81=65536").on_simulator(|_| assert_all_agree(long::PROGRAMS));
+}
+
+#[test]
+fn random_algorithms_agree_everywhere() {
+    assert_all_agree(algorithms::PROGRAMS);
 }
 
 #[test]

@@ -466,11 +466,14 @@ fn option_has_its_usual_methods() {
             results[i] = [
                 slot.map(|value| value * k).filter(|value| *value > 30).or(even),
                 slot.and_then(|value| (k % 4 != 0).then(|| value / (k % 4))).or_else(|| (k > 9).then_some(k)),
-                slot.zip(even).map(|(a, b)| a - b),
+                slot.zip(even).map(|(a, b)| a - b).or(slot.xor(even)),
                 Some(even).flatten().as_ref().copied(),
                 Some(slot.map_or(-1, |value| value + 1) + even.unwrap_or_default() + slot.unwrap_or_else(|| -k)),
                 if slot.is_some_and(|value| value > 20) || even.is_none() { slots[i].take() } else { slot.and(even) },
             ];
+            if k % 5 == 0 {
+                *slots[i].get_or_insert_with(|| k * k) += *results[i][0].get_or_insert(7);
+            }
         }
     }
     compare("Some and None", || {

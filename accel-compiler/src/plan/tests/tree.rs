@@ -82,7 +82,7 @@ pub(super) fn program(rank: usize, body: Expr) -> Arc<Program> {
 
 pub(super) fn program_with_locals(rank: usize, locals: usize, body: Expr) -> Arc<Program> {
     let cell = Shape::Scalar(Type::U64);
-    let input = |change| Input { name: String::new(), constant: false, change };
+    let input = |change| Input { name: String::new(), constant: false, change, folded: None };
     let inputs = [vec![input(Change::Written)], vec![input(Change::None); 1 + SCALARS]].concat();
     let kind = Kind::Parallel(1, false);
     let (name, file) = Default::default();

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use accel_compiler::source::{ArrayType, Hole, Member, Routine, Shape, Signature};
 
 use super::folds::Totals;
+use super::results::blank;
 use super::shared::Shared;
 use super::targets::Written;
 use super::updates::has_accumulators;
@@ -30,6 +31,8 @@ pub struct Arguments<'a> {
     spare: Option<&'a Spare<'static>>,
     /// Whether the host reads the arrays afterwards.
     are_wanted_back: bool,
+    /// Whether the `Vec` of a filtered `collect` would have been too large.
+    lacks_room: bool,
 }
 
 /// What a nest may do with the arrays in an input.
@@ -56,7 +59,7 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub fn of_routine(module: &'static str) -> Self {
         let signature = Signature { module, ..Signature::default() };
-        Arguments { signature, borrowed: Vec::new(), spare: None, are_wanted_back: false }
+        Arguments { signature, borrowed: Vec::new(), spare: None, are_wanted_back: false, lacks_room: false }
     }
 
     /// Adds an input that is used as a value.
@@ -169,6 +172,12 @@ impl<'a> Arguments<'a> {
         self.are_wanted_back = wanted;
     }
 
+    /// The `Vec` for a `collect` that keeps some of so many items. The plain program may need far less memory.
+    pub fn room_for<T: Offload>(&mut self, items: u64) -> Vec<T> {
+        self.lacks_room = items.saturating_mul(size_of::<T>() as u64) > 2 << 30;
+        blank(if self.lacks_room { 0 } else { items })
+    }
+
     /// Runs a parallel loop. If it returns `None`, the arrays are current on the host, and the caller must
     /// run the original code.
     ///
@@ -189,6 +198,10 @@ impl<'a> Arguments<'a> {
     #[track_caller]
     fn run_typed(self, nest: &'static Nest, typing: Typing, body: &dyn HostBody, may_offload: bool) -> Option<Totals> {
         let mut launch = Launch::new(nest, typing, self.signature, self.borrowed);
+        if self.lacks_room {
+            launch.decline("the items before its filter would take more than 2 GiB");
+            return None;
+        }
         let totals = launch.run(Some(body), may_offload);
         if self.are_wanted_back {
             launch.make_current();

@@ -1,7 +1,9 @@
 //! Running totals, and the elements that they index.
 
 use accel_runtime::{Fusion, offload};
-use accel_tests::{Expect, compare, compare_with, device, on_gpu, panic_message, random_array, random_vec, sized};
+use accel_tests::{
+    Child, Expect, compare, compare_with, device, on_gpu, panic_message, random_array, random_vec, sized,
+};
 use ndarray::{Array2, ShapeBuilder, Zip};
 
 use super::{lengths, small};
@@ -272,4 +274,44 @@ fn a_list_that_is_too_short_fails() {
     let Some(_device) = device() else { return };
     let message = panic_message(|| on_gpu(Fusion::Never, || keep_positive(&mut [0.0; 999], &[1.0; 1000])));
     assert!(message.contains("`kept` has the shape [999], but the index is [999]"), "{message}");
+}
+
+#[test]
+fn a_collect_after_a_filter_keeps_the_order() {
+    #[offload]
+    fn picked(values: &mut [f32], grid: &Array2<u8>) -> (Vec<f32>, Vec<(usize, u8)>, Vec<usize>) {
+        #[acc(parallel)]
+        values.iter_mut().for_each(|value| *value *= 2.0);
+        #[acc(parallel)]
+        let mut positive: Vec<f32> = values.iter().copied().filter(|value| *value > 0.0).collect();
+        #[acc(parallel)]
+        positive.iter_mut().for_each(|value| *value += 1.0);
+        #[acc(parallel)]
+        let odd =
+            grid.iter().enumerate().rev().filter_map(|(k, &x)| (x % 2 == 1).then_some((k, x))).collect::<Vec<_>>();
+        let n = values.len();
+        #[acc(parallel)]
+        let rises: Vec<usize> =
+            (1..n).filter(|&i| values[i] > values[i - 1]).map(|i| i * 3).filter(|i| i % 2 == 0).collect();
+        (positive, odd, rises)
+    }
+    for length in lengths() {
+        compare(length, || picked(&mut random_vec(1, length), &random_array(2, (length / 7, 7))));
+    }
+}
+
+#[test]
+fn a_collect_of_a_few_among_too_many_runs_as_written() {
+    #[offload]
+    fn few(marks: &mut [u8], end: usize) -> Vec<[u64; 32]> {
+        #[acc(parallel)]
+        marks.iter_mut().for_each(|mark| *mark += 1);
+        #[acc(parallel)]
+        (0..end).filter(|&i| i < marks.len() && marks[i] == 1).map(|i| [i as u64; 32]).collect()
+    }
+    let Some(report) = Child::new().on_simulator(|_| assert_eq!(few(&mut [0, 4, 0], 9_000_000), [[0; 32], [2; 32]]))
+    else {
+        return;
+    };
+    assert!(report.contains("would take more than 2 GiB"), "{report}");
 }

@@ -253,9 +253,9 @@ fn moving_fold(a: &[u32], mut calls: u32) -> u32 {
 }
 
 #[offload]
-fn filtered_collect(a: &[u32]) -> Vec<u32> {
+fn flattened_collect(a: &[u32]) -> Vec<u32> {
     #[acc(parallel)]
-    a.iter().copied().filter(|x| *x > 1).collect()
+    a.iter().flat_map(|x| 0..*x).collect()
 }
 
 #[offload]
