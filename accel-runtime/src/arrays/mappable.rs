@@ -15,8 +15,8 @@ use super::{Indexable, IndexableMut, Ndarrays, Offload};
 
 /// A writable ndarray array or a [`Present`](crate::Present) of one, with one to six axes. Sealed.
 ///
-/// A function that takes `&impl Mappable<T, D>` or `&mut impl Mappable<T, D>` moves a plain array at
-/// each call, and leaves a `Present` on the device. Besides indexing, it can call these methods of
+/// A function that takes `&impl Mappable<T, D>` or `&mut impl Mappable<T, D>` leaves a `Present` on
+/// the device, whoever calls it. Besides indexing, it can call these methods of
 /// the array: `len`, `is_empty`, `dim`, `raw_dim`, `shape`, `nrows`, `ncols`, `view`, `view_mut`,
 /// `slice`, `slice_mut`, `row`, `row_mut`, `column`, `column_mut`, `fill` and `assign`.
 pub trait Mappable<T, D: Rank>:

@@ -155,7 +155,7 @@ pub(super) fn table() -> String {
         let (why, cure) = match cause {
             Cause::End => (
                 format!("its mapping ends with {region} ({location})"),
-                "keep it in a `Present` and take that as the parameter, or put a `data` directive around the loop",
+                "keep it in a `Present`, or put `#[offload]` on the function that has the loop",
             ),
             Cause::Line(at) => (
                 format!("the host uses it at {}:{}", at.file(), at.line()),
