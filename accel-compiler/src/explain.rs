@@ -28,6 +28,8 @@ pub fn explain(Prepared { program: written, plan, alone, earlier, stage, choices
     };
     sentences.extend(nest.notes.results.iter().enumerate().map(result));
     sentences.dedup();
+    let offsets = plan.premises.iter().map(|premise| &nest.arrays[premise.array.0].name);
+    sentences.extend(offsets.map(|name| format!("checks first that `{name}` never falls")));
     sentences
         .extend((!earlier.is_empty()).then(|| format!("it runs as {} kernels, one after the other", choices.len())));
     match alone {

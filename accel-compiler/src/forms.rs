@@ -124,7 +124,8 @@ impl Written<'_> {
         // A stored value may have become an index, and a plan is reused for any values of the scalars in that.
         let planned = program.planned_words();
         own.planned_words().iter().all(|word| planned.contains(word)).then_some(())?;
-        Plan::new(own, &program.nest.gather_scalars(words, |array| shapes[array.0]), shapes).ok()
+        let plan = Plan::new(own, &program.nest.gather_scalars(words, |array| shapes[array.0]), shapes).ok()?;
+        plan.rests_on(&self.plan.premises).then_some(plan)
     }
 
     /// Likewise, if it also gains.

@@ -2,7 +2,7 @@
 //!
 //! | Once | Function | Stages |
 //! |---|---|---|
-//! | The types are known or guessed | [`analyse`], [`sketch`] | Expand, count `while`s, prune, analyse |
+//! | The types are known or guessed | [`analyse`], [`sketch`] | Expand, simplify loops, prune, analyse |
 //! | The sizes are known | [`prepare`] | Plan, rewrite, schedule |
 //! | A device wants the code | [`Compile`] | Write the kernel IR, print PTX |
 
@@ -12,9 +12,9 @@ use std::sync::Arc;
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::forms::{Chosen, Written};
-use crate::ir::{Nest, Stmt};
+use crate::ir::{ArrayId, Nest, Stmt};
 use crate::kernel_ir::Function;
-use crate::plan::{Estimator, Plan};
+use crate::plan::{Estimator, Plan, Premise};
 use crate::refusal::Refusal;
 use crate::schedule::fused::Stage;
 use crate::schedule::{Axes, Capacity, Kernel, Launcher, Schedule, StandIn, Variant, fits_device};
@@ -24,6 +24,15 @@ use crate::{expand, ptx, rewrite};
 
 /// Whether each stage's result is verified, and a panic in [`sketch`] is passed on. It is so in accel's own tests.
 pub const VERIFIES: bool = cfg!(any(test, feature = "verify"));
+
+type Simplification = fn(&Nest) -> Option<Nest>;
+
+/// These spell a nest's loops in the ways that the analysis follows best.
+const SIMPLIFICATIONS: [(&str, Simplification); 3] = [
+    ("counting", rewrite::count_whiles),
+    ("branching", rewrite::branch_skips),
+    ("induction", rewrite::solve_inductions),
+];
 
 /// A source at its true types.
 pub fn analyse(source: &Source, signature: &Signature) -> Result<Arc<Program>, Refusal> {
@@ -39,14 +48,23 @@ pub fn analyse_borrows(source: &Source, signature: &Signature) -> Result<Arc<Pro
     expand::expand_borrows(source, signature).and_then(analyse_nest)
 }
 
+/// A nest that fails a check unless a [`Premise`] about one of a program's arrays holds.
+pub fn inspection(program: &Program, array: ArrayId) -> Arc<Program> {
+    analyse_form("inspection", Premise::inspection(&program.nest, array))
+}
+
 fn analyse_nest(mut nest: Nest) -> Result<Arc<Program>, Refusal> {
     if !matches!(nest.body.last(), Some(Stmt::For(_))) {
         return Err(Refusal::Unsupported("its header is not understood".to_owned()));
     }
     verify("expansion", &nest, Nest::verify);
-    if let Some(counted) = rewrite::count_whiles(&nest) {
-        verify("counting", &counted, Nest::verify);
-        nest = counted;
+    for (stage, simplify) in SIMPLIFICATIONS {
+        if let Some(simpler) = simplify(&nest) {
+            verify(stage, &simpler, Nest::verify);
+            nest = simpler;
+            // Once the unused reads of a counter are gone, the next pruning takes its last assignment too.
+            nest.prune();
+        }
     }
     nest.prune();
     verify("pruning", &nest, Nest::verify);

@@ -13,6 +13,8 @@ pub enum Refusal {
     Fails,
     /// With these scalars, two iterations may touch one element of this array.
     Dependent(ArrayId),
+    /// The iterations are independent only if this array of offsets never falls, and it does.
+    Falls(ArrayId),
     /// What `&&` or `||` would skip in the original loop may fail, or go on for ever.
     Speculative,
     /// A loop has more iterations than can be counted.

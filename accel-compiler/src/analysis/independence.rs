@@ -5,10 +5,13 @@
 //!
 //! Each side may be many accesses, so that one proof serves all their pairs. What it uses of a side then
 //! holds for each of them: an interval is around all of theirs, and a term counts as shared only if all have it.
+//!
+//! It is quick, and serves most nests. A single pair that it fails on goes to the [exact](super::exact) proof.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::solver::gcd;
 use super::{Access, Affine, Group, Interval, Known, Pairs, Ranges, only};
 use crate::ir::{Inst, Op, Value};
 
@@ -23,6 +26,12 @@ impl Ranges<'_> {
     ///
     /// It takes the author's word for the levels that are vouched for.
     pub(crate) fn independent(&self, levels: &[Value], pairs: Pairs) -> bool {
+        self.plainly_independent(levels, pairs)
+            || matches!(pairs, [&[store], &[other]] if self.exactly_independent(levels, [store, other]))
+    }
+
+    /// Likewise, by the quick proof alone.
+    pub(crate) fn plainly_independent(&self, levels: &[Value], pairs: Pairs) -> bool {
         let Some(reached) = only(pairs, |access| self.known_at(access.site).is_some()) else { return true };
         let sides: Each<_> = reached
             .each_ref()
@@ -279,8 +288,4 @@ impl Meeting<'_> {
 /// Only these are sure to have been computed in both iterations.
 fn shared_atoms(Equation { forms, .. }: &Equation) -> impl Iterator<Item = Value> {
     forms[0][0].steps.keys().copied().filter(|atom| forms.iter().flatten().all(|form| form.steps.contains_key(atom)))
-}
-
-fn gcd(a: u128, b: u128) -> u128 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

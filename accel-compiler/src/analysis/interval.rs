@@ -74,7 +74,7 @@ impl Interval {
             Op::RemEuclid => up_to(b.magnitude() - 1),
             Op::And => [a, b].into_iter().filter(|side| side.low >= 0).map(|side| side.high).min().and_then(up_to),
             Op::Or | Op::Xor if a.low.min(b.low) >= 0 => {
-                up_to((a.high.max(b.high) as u128 + 1).next_power_of_two() as i128 - 1)
+                up_to(((a.high.max(b.high) as u128 + 1).next_power_of_two() as i128 - 1).min(a.high + b.high))
             }
             Op::Abs | Op::UnsignedAbs => up_to(a.magnitude()),
             Op::AbsDiff => up_to(a.add_scaled(-1, b)?.magnitude()),

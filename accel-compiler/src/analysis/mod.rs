@@ -6,6 +6,7 @@ mod check_inputs;
 mod claims;
 mod conflicts;
 mod counting;
+mod exact;
 mod formula;
 mod independence;
 mod inexact;
@@ -17,13 +18,18 @@ mod pairs;
 mod pieces;
 mod planned;
 mod poly;
+mod premises;
 mod print;
 mod race;
 mod ranges;
+mod remedies;
 mod separation;
+mod solver;
 mod summary;
+mod trials;
 mod twins;
 mod walks;
+mod witness;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -34,6 +40,8 @@ pub use check_inputs::CheckInputs;
 pub(crate) use conflicts::{Pairs, only};
 pub(crate) use counting::Counting;
 pub use counting::Feedback;
+use exact::LastingProofs;
+pub use exact::MAX_OFFSET;
 pub(crate) use formula::{Formula, NOT_AFFINE, Node, NodeId, needed_by};
 pub use inexact::Inexact;
 pub(crate) use interval::Interval;
@@ -43,9 +51,11 @@ pub(crate) use linear::{Linear, Linears};
 pub(crate) use pairs::{Group, first_failing_pair};
 pub(crate) use pieces::{Iterations, Piece};
 pub(crate) use poly::Poly;
-pub use race::{Cause, Race};
+pub use race::{Cause, Race, Unproved};
 pub(crate) use ranges::{Affine, Ranges};
+pub use remedies::Remedy;
 pub(crate) use summary::{Access, Context, Counted, Fact, Summary, facts_of};
+pub(crate) use witness::Witness;
 
 use crate::decline::Decline;
 use crate::ir::{Nest, Value};
@@ -80,6 +90,7 @@ pub struct Program {
     pub(crate) by_rows: Option<Arc<Program>>,
     /// Its other forms, once a launch has asked for them.
     pub(crate) forms: OnceLock<[Option<Arc<Program>>; 5]>,
+    lasting_proofs: LastingProofs,
 }
 
 impl Program {
@@ -89,7 +100,7 @@ impl Program {
         let twins = twins::find(&nest);
         let linears = Linears::new(&nest);
         let summary = Summary::new(&nest, &linears);
-        let planned = planned::find(&nest, &linears, &summary);
+        let planned = planned::find(&nest, &causes, &linears, &summary);
         let Levels { levels, ragged, obstacles } = levels::find(&nest, &causes, &linears);
         let formula = Formula::new(&nest, &causes, &linears, &levels);
         let counting = Counting::new(&nest, &linears, &summary);
@@ -108,6 +119,7 @@ impl Program {
             counting,
             by_rows,
             forms: OnceLock::new(),
+            lasting_proofs: LastingProofs::default(),
         })
     }
 

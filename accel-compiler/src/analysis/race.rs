@@ -2,8 +2,16 @@
 //!
 //! This only decides what is an error. What passes here is still proved at each launch.
 
-use super::{Access, Linear, Pairs, Program, Ranges, only};
-use crate::ir::Value;
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use super::{Access, Causes, Linear, Pairs, Program, Ranges, Remedy, Witness, only};
+use crate::ir::{Inst, Stmt, Value, walk};
+
+/// A guess that only picks the PTX to embed is worth this many trials.
+const HASTY_TRIALS: usize = 2;
+/// A race is certain once it is seen in this many trials, or in all that have both accesses.
+const WITNESSES: usize = 3;
 
 /// Two accesses that different iterations may make to one element.
 #[derive(Debug, PartialEq)]
@@ -14,6 +22,10 @@ pub struct Race {
     pub other: usize,
     /// What is wrong with them.
     pub cause: Cause,
+    /// What stands in the way of a proof, unless they have been seen to meet.
+    pub unproved: Option<Unproved>,
+    /// The changes that would remove it.
+    pub remedies: Vec<Remedy>,
 }
 
 /// Why two accesses race.
@@ -21,44 +33,163 @@ pub struct Race {
 pub enum Cause {
     /// One is atomic, and the other is not the same kind of update.
     MixedAtomic,
-    /// The store's index depends on data, or is beyond the analysis.
-    Opaque,
     /// The other reads.
     Reads,
     /// The other writes.
     Writes,
 }
 
+/// Why two accesses that may never meet cannot be proved apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unproved {
+    /// An index, or a bound of the loop that it counts with, is read from an array.
+    Data,
+    /// It depends on a variable that an inner loop changes.
+    Variable,
+    /// Whether an access runs depends on one of those.
+    Condition,
+    /// The arithmetic is beyond the analysis.
+    Arithmetic,
+}
+
 impl Program {
-    /// The first reason why the outer `depth` levels cannot run in parallel.
-    pub fn race(&self, depth: usize) -> Option<Race> {
-        let ranges = Ranges::new(self, None);
-        let [write, other] = ranges.first_conflict(|pairs| self.may_be_safe(&ranges, &self.levels[..depth], pairs))?;
-        let is_opaque = |index: &Value| self.form(*index).terms.keys().any(|atom| !self.is_plain_loop(*atom));
-        let cause = match other.writes {
-            _ if write.atomic.or(other.atomic).is_some() => Cause::MixedAtomic,
-            _ if write.indices.iter().any(is_opaque) => Cause::Opaque,
+    /// The first reason why the outermost loop cannot run in parallel.
+    pub fn race(&self) -> Option<Race> {
+        let (ranges, levels) = (self.before_launch(), &self.levels[..1]);
+        let (pair, unproved) = match self.first_hopeless(&ranges, levels, |_| true) {
+            Some(pair) => (pair, (!self.is_seen_in_trials(pair)).then(|| self.obstacle_to_proof(pair))),
+            None => (self.first_certain(&ranges)?, None),
+        };
+        let cause = match pair[1].writes {
+            _ if pair.iter().any(|access| access.atomic.is_some()) => Cause::MixedAtomic,
             false => Cause::Reads,
             true => Cause::Writes,
         };
-        let [write, other] = [write, other].map(|access| self.nest.origins[&access.site].number);
-        Some(Race { write, other, cause })
+        let [write, other] = pair.map(|access| self.nest.origins[&access.site].number);
+        Some(Race { write, other, cause, unproved, remedies: self.remedies(&ranges, pair, unproved.is_none()) })
     }
 
-    /// Whether some sizes, or something that a sketch lacks, could keep each pair apart.
-    pub(crate) fn may_be_safe(&self, ranges: &Ranges, levels: &[Value], pairs: Pairs) -> bool {
+    /// How many levels some launch may run in parallel; 0 if the outermost cannot.
+    pub fn possible_depth(&self) -> usize {
+        self.depth_by(usize::MAX)
+    }
+
+    /// Likewise, but found with less care.
+    pub(crate) fn likely_depth(&self) -> usize {
+        self.depth_by(HASTY_TRIALS)
+    }
+
+    fn depth_by(&self, trials: usize) -> usize {
+        let ranges = self.before_launch();
+        let may_run =
+            |levels| ranges.first_conflict(|pairs| self.may_be_safe(&ranges, levels, pairs, trials)).is_none();
+        (1..=self.levels.len()).take_while(|depth| may_run(&self.levels[..*depth])).count()
+    }
+
+    /// What is known of every launch, if its arrays of offsets never fall.
+    fn before_launch(&self) -> Ranges<'_> {
+        Ranges::new(self, None).assuming(self.possible_offsets())
+    }
+
+    /// Of the accesses that `matter`, the first pair that no launch is likely to be proved for.
+    pub(super) fn first_hopeless<'a>(
+        &'a self,
+        ranges: &Ranges<'a>,
+        levels: &[Value],
+        matter: impl Fn(&Access) -> bool,
+    ) -> Option<[&'a Access; 2]> {
+        ranges.first_conflict(|pairs| {
+            only(pairs, &matter)
+                .is_none_or(|[stores, others]| self.may_be_safe(ranges, levels, [&stores, &others], usize::MAX))
+        })
+    }
+
+    /// Whether some sizes, or something that a sketch lacks, could keep each pair apart. It makes at most some `trials`.
+    fn may_be_safe(&self, ranges: &Ranges, levels: &[Value], pairs: Pairs, trials: usize) -> bool {
+        self.looks_safe(ranges, levels, pairs)
+            || matches!(pairs, [&[store], &[other]] if {
+                ranges.exactly_independent(levels, [store, other]) || self.passes_a_trial(levels, [store, other], trials)
+            })
+    }
+
+    /// Likewise, by the forms of the indices alone.
+    pub(crate) fn looks_safe(&self, ranges: &Ranges, levels: &[Value], pairs: Pairs) -> bool {
         let is_open = |index: &Value| self.causes[index.0].unknown || self.follows_total(*index);
         let is_known = |access: &Access| !access.indices.iter().any(is_open);
         let Some([stores, others]) = only(pairs, is_known) else { return true };
         let pairs = [&stores[..], &others];
         let given = self.granted(levels, pairs, true);
         levels.iter().all(|level| given.contains(level) || self.may_separate(*level, pairs))
-            || ranges.independent(levels, pairs)
+            || ranges.plainly_independent(levels, pairs)
     }
 
-    /// How many levels are likely to run in parallel; 0 if the outermost cannot.
-    pub fn likely_depth(&self) -> usize {
-        (1..=self.levels.len()).take_while(|depth| self.race(*depth).is_none()).count()
+    fn passes_a_trial(&self, levels: &[Value], pair: [&Access; 2], most: usize) -> bool {
+        let mut launches = self.launches_with(levels, pair, most).peekable();
+        self.selectors(pair).any(|causes| causes.unknown)
+            || launches.peek().is_none()
+            || launches.any(|(_, ranges)| ranges.independent(levels, [&pair[..1], &pair[1..]]))
+    }
+
+    /// Of the first `most` trials, those in which both accesses may run in different iterations.
+    fn launches_with(
+        &self,
+        levels: &[Value],
+        pair: [&Access; 2],
+        most: usize,
+    ) -> impl Iterator<Item = (Vec<u64>, Ranges<'_>)> {
+        // Few iterations keep `a[i]` from `a[i + 8]`, which excuses nothing. Other indices may be meant for small sizes.
+        let is_plain = |index: &Value| self.form(*index).terms.keys().all(|atom| self.is_plain_loop(*atom));
+        let may_be_small = !pair.iter().flat_map(|access| &access.indices).all(is_plain)
+            || self.selectors(pair).any(|causes| causes.is_computed() && !causes.loops.is_empty());
+        let launches = self.trials(may_be_small).into_iter().take(most).map(|scalars| {
+            let ranges = Ranges::new(self, Some(&scalars)).assuming(self.possible_offsets());
+            (scalars, ranges)
+        });
+        launches.filter(move |(_, ranges)| ranges.may_both_run(levels, pair))
+    }
+
+    /// The causes of what decides in which iterations the accesses run: conditions, and the bounds of inner loops.
+    fn selectors(&self, pair: [&Access; 2]) -> impl Iterator<Item = &Causes> {
+        let (summary, mut values) = (&self.summary, Vec::new());
+        let mut branches = BTreeSet::new();
+        walk(&self.nest.body, &mut |stmt| branches.extend(if let Stmt::If(on, ..) = stmt { Some(*on) } else { None }));
+        for access in pair {
+            let conditions = summary.contexts_around(access.site).filter_map(|context| Some(context.condition?.0));
+            values.extend(conditions.filter(|condition| branches.contains(condition)));
+            let inner_loops = summary.context(access.site).loops.iter().skip(1).map(|index| &summary.loops[index]);
+            values.extend(inner_loops.flat_map(|header| [header.start, header.end]));
+        }
+        values.into_iter().map(|value| &self.causes[value.0])
+    }
+
+    fn is_seen_in_trials(&self, pair: [&Access; 2]) -> bool {
+        let mut launches = self.launches_with(&self.levels[..1], pair, usize::MAX).take(WITNESSES);
+        launches.all(|(scalars, _)| Witness::new(self, Some(&scalars)).saw_meeting(pair))
+    }
+
+    /// The first pair that meets in every launch, as constants alone decide it.
+    fn first_certain<'a>(&'a self, ranges: &Ranges<'a>) -> Option<[&'a Access; 2]> {
+        let (root, witness) = (self.nest.root(), OnceCell::new());
+        ranges.number(root.start).and(ranges.number(root.end))?;
+        let is_unseen = |pair: [&Access; 2]| !witness.get_or_init(|| Witness::new(self, None)).saw_meeting(pair);
+        ranges.first_conflict(|pairs| {
+            ranges.independent(&self.levels[..1], pairs) || matches!(pairs, [&[a], &[b]] if is_unseen([a, b]))
+        })
+    }
+
+    fn obstacle_to_proof(&self, pair: [&Access; 2]) -> Unproved {
+        let mut indices = pair.iter().flat_map(|access| &access.indices).copied().collect::<Vec<_>>();
+        let loops = indices.iter().flat_map(|index| &self.causes[index.0].loops);
+        let bounds = loops.map(|index| &self.summary.loops[index]).flat_map(|header| [header.start, header.end]);
+        indices.extend(bounds.collect::<Vec<_>>());
+        let sources = self.nest.closure(indices, |_| true);
+        let has = |is_source: fn(&Inst) -> bool| sources.iter().any(|value| is_source(self.nest.inst(*value)));
+        match () {
+            _ if has(|inst| matches!(inst, Inst::Read(_))) => Unproved::Variable,
+            _ if has(|inst| inst.access().is_some()) => Unproved::Data,
+            _ if self.selectors(pair).any(|causes| !causes.is_computed()) => Unproved::Condition,
+            _ => Unproved::Arithmetic,
+        }
     }
 
     /// The levels on which two accesses that meet are known to agree: by `iter_mut`, or on the author's word.

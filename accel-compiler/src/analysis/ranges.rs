@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Counted, Interval, Known, Linear, Poly, Program, facts_of};
-use crate::ir::{Inst, Op, Value, evaluator};
+use crate::ir::{ArrayId, Inst, Op, Value, evaluator};
 
 /// A [`Linear`] with its factors worked out.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,13 +33,15 @@ pub(crate) struct Ranges<'a> {
     intervals: Vec<Interval>,
     /// Absent for a context that is never reached.
     contexts: Vec<Option<Known>>,
+    /// The arrays that its proofs take never to fall.
+    pub(crate) rising: Vec<ArrayId>,
 }
 
 impl<'a> Ranges<'a> {
     /// With no `scalars`, only what constants determine is known.
     pub(crate) fn new(program: &'a Program, scalars: Option<&[u64]>) -> Ranges<'a> {
-        let mut ranges =
-            Ranges { program, uniforms: Vec::new(), intervals: Vec::new(), contexts: vec![Some(Known::default())] };
+        let ((uniforms, intervals, rising), contexts) = (Default::default(), vec![Some(Known::default())]);
+        let mut ranges = Ranges { program, uniforms, intervals, contexts, rising };
         for (value, _) in program.nest.values() {
             let id = program.summary.context_ids[value.0];
             for context in program.summary.contexts.iter().take(id + 1).skip(ranges.contexts.len()) {
@@ -60,6 +62,15 @@ impl<'a> Ranges<'a> {
             ranges.intervals.push(interval.unwrap_or(Interval::of(ty)));
         }
         ranges
+    }
+
+    pub(super) fn assuming(self, rising: Vec<ArrayId>) -> Ranges<'a> {
+        Ranges { rising, ..self }
+    }
+
+    /// What a value is throughout the launch, if that is known.
+    pub(super) fn number(&self, value: Value) -> Option<i128> {
+        self.uniforms[value.0]
     }
 
     /// `None` where the value varies, or computing it would panic.

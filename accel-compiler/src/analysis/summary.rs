@@ -51,6 +51,8 @@ pub(crate) struct Context {
     pub(crate) parent: usize,
     /// What holds here besides what holds in the parent.
     pub(crate) facts: Vec<Fact>,
+    /// The condition that those follow from, with its truth. A loop's bounds have none.
+    pub(crate) condition: Option<(Value, bool)>,
     /// The `for` loops around it.
     pub(crate) loops: Vec<Value>,
     /// False only if those loops span a box, and it runs at each point of that box.
@@ -126,6 +128,12 @@ impl Summary {
     pub(crate) fn context(&self, value: Value) -> &Context {
         &self.contexts[self.context_ids[value.0]]
     }
+
+    /// The context of a value and each one around that, the nearest first.
+    pub(crate) fn contexts_around(&self, value: Value) -> impl Iterator<Item = &Context> {
+        let ids = std::iter::successors(Some(self.context_ids[value.0]), |id| Some(self.contexts[*id].parent));
+        ids.take_while(|id| *id != 0).map(|id| &self.contexts[id])
+    }
 }
 
 struct Lister<'a> {
@@ -140,10 +148,15 @@ impl Lister<'_> {
     fn inside(&mut self, parent: usize, facts: Vec<Fact>, conditional: bool) -> usize {
         let outer = &self.summary.contexts[parent];
         let conditional = conditional || outer.conditional;
-        let context =
-            Context { parent, facts, conditional, cost: 0, loops: outer.loops.clone(), repeats: outer.repeats };
-        self.summary.contexts.push(context);
+        let (loops, repeats) = (outer.loops.clone(), outer.repeats);
+        self.summary.contexts.push(Context { parent, facts, condition: None, conditional, cost: 0, loops, repeats });
         self.summary.contexts.len() - 1
+    }
+
+    fn given(&mut self, parent: usize, (condition, truth): (Value, bool), conditional: bool) -> usize {
+        let inner = self.inside(parent, facts_of(self.nest, condition, truth), conditional);
+        self.summary.contexts[inner].condition = Some((condition, truth));
+        inner
     }
 
     /// Returns the context at its end, unless it never gets there.
@@ -154,13 +167,13 @@ impl Lister<'_> {
                 Stmt::Inst(value) => {
                     self.inst(*value, context);
                     if let Inst::Require(condition, _) | Inst::Assume(condition) = self.nest.inst(*value) {
-                        context = self.inside(context, facts_of(self.nest, *condition, true), false);
+                        context = self.given(context, (*condition, true), false);
                         ends &= self.nest.constant(*condition) != Some(0);
                     }
                 }
                 Stmt::If(condition, then, otherwise) => {
                     let [then, otherwise] = [(then, true), (otherwise, false)].map(|(branch, truth)| {
-                        let inner = self.inside(context, facts_of(self.nest, *condition, truth), true);
+                        let inner = self.given(context, (*condition, truth), true);
                         self.body(branch, inner)
                     });
                     context = then.xor(otherwise).unwrap_or(context);

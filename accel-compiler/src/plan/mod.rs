@@ -6,6 +6,7 @@ mod course;
 mod estimate;
 mod footprint;
 mod maps;
+mod premise;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 pub(crate) use checks::Doubt;
 pub use estimate::{Estimate, Estimator};
 pub use footprint::Footprint;
+pub use premise::Premise;
 
 pub(crate) use course::{Course, Detour};
 pub(crate) use maps::BoundMaps;
@@ -33,11 +35,13 @@ pub struct Level {
     pub count: u64,
 }
 
-/// A launch whose iterations are independent.
+/// A launch whose iterations are independent, if its premises hold.
 #[derive(Debug)]
 pub struct Plan {
     /// The loops that run in parallel, outermost first. Empty if the launch has no effect.
     pub levels: Vec<Level>,
+    /// What must be checked of the data before it runs in parallel.
+    pub premises: Vec<Premise>,
     /// Why the next of the program's levels runs in order, if there is one.
     pub(crate) obstacle: Option<Obstacle>,
     /// The instructions that may fail, in order.
@@ -90,19 +94,28 @@ const MIN_GUESSED_COUNT: u64 = 32;
 impl Plan {
     /// Runs the launch guards. Only the [planned](Program::planned_words) scalars matter.
     pub(crate) fn new(program: &Program, scalars: &[u64], shapes: &[&[usize]]) -> Result<Plan, Refusal> {
-        let ranges = Ranges::new(program, Some(scalars));
+        let mut ranges = Ranges::new(program, Some(scalars));
         let (checks, doubts) = ranges.checks(shapes)?;
         let has_effect = |(value, inst): (Value, &Inst)| {
             matches!(inst, Inst::Store(..) | Inst::Reduce(..)) && ranges.known_at(value).is_some()
         };
         let idle = checks.is_empty() && !program.nest.values().any(has_effect);
-        let (levels, obstacle) = if idle { (Vec::new(), None) } else { ranges.parallel_levels(shapes)? };
+        let (levels, obstacle) = match (!idle).then(|| ranges.parallel_levels(shapes)) {
+            None => (Vec::new(), None),
+            Some(Err(Refusal::Dependent(_))) if ranges.find_premises(least_depth(program)) => {
+                ranges.parallel_levels(shapes)?
+            }
+            Some(outcome) => outcome?,
+        };
         let footprint =
             |(array, shape): (usize, &&[usize])| Footprint::new(&ranges, ArrayId(array), shape, !checks.is_empty());
+        let footprints: Vec<Footprint> = shapes.iter().enumerate().map(footprint).collect();
+        let premise = |&array: &ArrayId| Some(Premise { array, indices: footprints[array.0].needed?.range(0) });
         let work = ranges.work();
         let follows_data = program.summary.loops.keys().any(|index| !program.causes[index.0].is_computed());
         Ok(Plan {
-            footprints: shapes.iter().enumerate().map(footprint).collect(),
+            premises: ranges.rising.iter().filter_map(premise).collect(),
+            footprints,
             periodic: ranges.periodic(),
             work,
             possible_work: if follows_data { work.max(largest_array(shapes)) } else { work },
@@ -122,10 +135,20 @@ impl Plan {
         iterations(&self.levels[..depth])
     }
 
+    /// Whether it has no other premises than these.
+    pub(crate) fn rests_on(&self, premises: &[Premise]) -> bool {
+        self.premises.iter().all(|premise| premises.contains(premise))
+    }
+
     /// Whether the launch has no effect.
     pub fn is_idle(&self) -> bool {
         self.levels.is_empty()
     }
+}
+
+/// How many levels must run in parallel, if any does.
+fn least_depth(program: &Program) -> usize {
+    program.nest.notes.unordered_levels.max(1)
 }
 
 fn iterations(levels: &[Level]) -> u64 {
@@ -147,7 +170,7 @@ impl Ranges<'_> {
                 Err(why) => obstacle = Some(why),
             }
         }
-        while levels.len() >= self.program.nest.notes.unordered_levels.max(1) {
+        while levels.len() >= least_depth(self.program) {
             match self.first_conflict(|pairs| self.independent(&self.program.levels[..levels.len()], pairs)) {
                 Some([store, _]) => obstacle = Some(Obstacle::Dependent(store.array)),
                 None => return Ok((levels, obstacle)),

@@ -24,7 +24,8 @@ impl Plan {
                 break;
             }
             let plan = Plan::new(split, &split.nest.gather_scalars(words, |array| shapes[array.0]), shapes);
-            if let Some(plan) = plan.ok().filter(|plan| plan.maps.is_ok() || is_product(split, plan)) {
+            let gains = |plan: &Plan| plan.rests_on(&best.1.premises) && (plan.maps.is_ok() || is_product(split, plan));
+            if let Some(plan) = plan.ok().filter(gains) {
                 best = (split, plan);
             }
         }

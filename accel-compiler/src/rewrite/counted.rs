@@ -1,9 +1,11 @@
 //! Makes a counted loop of each `while k < end { ..; k += 1 }` that does nothing else to `k` or to `end`.
+//!
+//! With a larger constant step, it becomes what `(k..end).step_by(step)` would.
 
 use std::collections::BTreeSet;
 
-use super::{Draft, remove};
-use crate::ir::{For, Inst, Nest, Op, Stmt, Value, Var, instructions, walk};
+use super::{Draft, just_assigned, remove};
+use crate::ir::{For, Inst, Nest, Op, Stmt, Type, Value, Var, instructions, walk};
 
 /// `None` if the nest has no such loop. The result stands for the nest as it was written.
 pub(crate) fn count_whiles(nest: &Nest) -> Option<Nest> {
@@ -31,6 +33,7 @@ struct While<'a> {
     label: Value,
     var: Var,
     end: Value,
+    stride: i128,
     /// What its condition computes from anything but the counter.
     header: Vec<Value>,
     /// The instruction that reads the counter for the condition, and the one that steps it.
@@ -53,7 +56,10 @@ impl<'a> While<'a> {
         let [step] = steps[..] else { return None };
         let Inst::Op(Op::Add, addends) = nest.inst(nest.inst(step).operands()[0]) else { return None };
         let is_present = |value: Value| value > *label && *nest.inst(value) == Inst::Read(var);
-        let counts = is_present(addends[0]) && nest.constant(addends[1]) == Some(1) && body.contains(&Stmt::Inst(step));
+        // With these, a counter that overflows does not reach `end` in any time that a program lasts.
+        let cannot_lap = |stride: &i128| stride.count_ones() == 1 || nest.ty(counter).bytes() == 8 && *stride < 1 << 16;
+        let stride = nest.constant(addends[1]).filter(|stride| *stride > 0).filter(cannot_lap)?;
+        let counts = is_present(addends[0]) && body.contains(&Stmt::Inst(step));
 
         let changed: BTreeSet<Var> = instructions(body).iter().filter_map(assigned).collect();
         let is_fixed = |value: &Value| match nest.inst(*value) {
@@ -71,6 +77,7 @@ impl<'a> While<'a> {
             label: *label,
             var,
             end,
+            stride,
             header,
             sites: [counter, step],
             body,
@@ -79,29 +86,60 @@ impl<'a> While<'a> {
 
     /// Appends the counted loop to the statements that came before the `while`.
     fn append(self, draft: &mut Draft, before: &mut Vec<Stmt>) {
-        let (While { label, var, end, header, sites: [counter, step], body }, nest) = (self, &draft.nest);
+        let (While { label, var, end, stride, header, sites: [counter, step], body }, nest) = (self, &draft.nest);
         let (ty, next) = (nest.ty(counter), nest.inst(step).operands()[0]);
-        // The analysis knows more of the value that was just assigned than of a variable.
-        let mut latest = before.iter().rev().map_while(|stmt| if let Stmt::Inst(it) = stmt { Some(*it) } else { None });
-        let assigned = latest.find_map(|it| match *nest.inst(it) {
-            Inst::Assign(own, value) if own == var => Some(value),
-            _ => None,
-        });
+        let assigned = just_assigned(nest, before, var);
         let inside = instructions(body);
         let is_read = |value: &&Value| *nest.inst(**value) == Inst::Read(var);
         let (earlier, later) = inside.split_at(inside.iter().position(|value| *value == step).unwrap_or(0));
         let [earlier, later] = [earlier, later].map(|part| Vec::from_iter(part.iter().filter(is_read).copied()));
 
-        let (start, index) =
-            (assigned.unwrap_or_else(|| draft.add(Inst::Read(var), ty, label)), draft.add(Inst::Index, ty, label));
-        let last = draft.add(Inst::Op(Op::Max, vec![start, end]), ty, label);
-        let after = [last, draft.add(Inst::Assign(var, last), ty, label)];
-        draft.replaced.extend(earlier.into_iter().chain([counter]).map(|read| (read, index)));
+        let start = assigned.unwrap_or_else(|| draft.append(Inst::Read(var), ty, label, before));
+        before.extend(header.into_iter().map(Stmt::Inst));
+        let mut after = Vec::new();
+        let (mut range, [present, last]) = if stride == 1 {
+            let (index, last) = (draft.add(Inst::Index, ty, label), Inst::Op(Op::Max, vec![start, end]));
+            (plain_loop(index, [start, end]), [index, draft.append(last, ty, label, &mut after)])
+        } else {
+            stepped_loop(draft, label, [start, end], stride, [before, &mut after])
+        };
+        draft.append(Inst::Assign(var, last), ty, label, &mut after);
+        draft.replaced.extend(earlier.into_iter().chain([counter]).map(|read| (read, present)));
         draft.replaced.extend(later.into_iter().map(|read| (read, next)));
-        let mut body = body.to_vec();
-        remove(&mut body, &|value| value == step || draft.replaced.contains_key(&value));
-        before.extend(assigned.is_none().then_some(start).into_iter().chain(header).map(Stmt::Inst));
-        before.push(Stmt::For(For { index, start, end, inclusive: false, unordered_sums: Vec::new(), body }));
-        before.extend(after.map(Stmt::Inst));
+        range.body.extend_from_slice(body);
+        remove(&mut range.body, &|value| value == step || draft.replaced.contains_key(&value));
+        before.extend([Stmt::For(range)].into_iter().chain(after));
     }
+}
+
+fn plain_loop(index: Value, [start, end]: [Value; 2]) -> For {
+    For { index, start, end, inclusive: false, unordered_sums: Vec::new(), body: Vec::new() }
+}
+
+/// A loop that counts the steps, and the counter inside it and after it.
+fn stepped_loop(
+    draft: &mut Draft,
+    like: Value,
+    [start, end]: [Value; 2],
+    stride: i128,
+    [before, after]: [&mut Vec<Stmt>; 2],
+) -> (For, [Value; 2]) {
+    let (ty, unsigned) = (draft.nest.ty(start), draft.nest.ty(start).unsigned());
+    let furthest = draft.append(Inst::Op(Op::Max, vec![start, end]), ty, like, before);
+    let mut add = |inst: Inst| draft.append(inst, unsigned, like, before);
+    let [zero, stride] = [0, stride as u64].map(|number| add(Inst::Constant(number)));
+    let distance = add(Inst::Op(Op::AbsDiff, vec![furthest, start]));
+    let count = add(Inst::Op(Op::DivCeil, vec![distance, stride]));
+
+    let mut range = plain_loop(draft.add(Inst::Index, unsigned, like), [zero, count]);
+    let [present, last] = [(range.index, &mut range.body), (count, after)].map(|(steps, body)| {
+        let moved = draft.append(Inst::Op(Op::Mul, vec![steps, stride]), unsigned, like, body);
+        let moved = if ty == unsigned { moved } else { draft.append(Inst::Cast(moved), ty, like, body) };
+        draft.append(Inst::Op(Op::Add, vec![start, moved]), ty, like, body)
+    });
+    for (comparison, sides) in [(Op::Lt, [present, end]), (Op::Le, [start, present])] {
+        let holds = draft.append(Inst::Op(comparison, sides.into()), Type::Bool, like, &mut range.body);
+        draft.append(Inst::Assume(holds), Type::Bool, like, &mut range.body);
+    }
+    (range, [present, last])
 }

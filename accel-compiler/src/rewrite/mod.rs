@@ -6,9 +6,11 @@ mod counted;
 mod distribute;
 mod extremes;
 mod forward;
+mod inductions;
 mod interchange;
 mod lift;
 mod rectangle;
+mod skips;
 mod unroll;
 
 use std::collections::{BTreeSet, HashMap};
@@ -17,9 +19,11 @@ pub(crate) use counted::count_whiles;
 pub(crate) use distribute::distribute;
 pub(crate) use extremes::fold_extremes;
 pub(crate) use forward::forward;
+pub(crate) use inductions::solve_inductions;
 pub(crate) use interchange::interchange;
 pub(crate) use lift::lift_loads;
 pub(crate) use rectangle::rectangle;
+pub(crate) use skips::branch_skips;
 pub(crate) use unroll::{has_window, unroll};
 
 use crate::ir::{For, Inst, Nest, Stmt, Type, Value, Var, is_loop_free};
@@ -65,6 +69,13 @@ impl Draft {
         nest.notes.lines.insert(value, nest.line(like));
         nest.notes.originals.push(nest.original(like));
         nest.insts.push((inst, ty));
+        value
+    }
+
+    /// Likewise, with a statement for it at the end of `body`.
+    fn append(&mut self, inst: Inst, ty: Type, like: Value, body: &mut Vec<Stmt>) -> Value {
+        let value = self.add(inst, ty, like);
+        body.push(Stmt::Inst(value));
         value
     }
 
@@ -143,6 +154,15 @@ fn each_innermost_loop(body: &mut [Stmt], change: &mut impl FnMut(&mut For, &mut
         }
     }
     level_at(body, 0).into_iter().for_each(|root| inside(&mut root.body, change));
+}
+
+/// What a variable was set to by the instructions that `body` ends in. The analysis knows more of that than of a read.
+fn just_assigned(nest: &Nest, body: &[Stmt], var: Var) -> Option<Value> {
+    let mut latest = body.iter().rev().map_while(|stmt| if let Stmt::Inst(value) = stmt { Some(*value) } else { None });
+    latest.find_map(|value| match *nest.inst(value) {
+        Inst::Assign(own, new) if own == var => Some(new),
+        _ => None,
+    })
 }
 
 /// Takes some instructions out of `body`, at any depth.

@@ -1,6 +1,7 @@
 //! Reports what the analysis finds wrong with a nest, in the user's own words.
 
-use accel_compiler::analysis::{Cause, MAX_LEVELS, Race};
+use accel_compiler::analysis::{Cause, MAX_LEVELS, Race, Remedy, Unproved};
+use accel_compiler::ir::Fold;
 use accel_compiler::pipeline::{self, Sketch};
 use syn::{LitInt, Result};
 
@@ -22,11 +23,11 @@ impl Lowered {
         let sketches = pipeline::sketch(&self.source, &self.hints);
         // Without a sketch, rustc reports the types, or else the launch guards decide.
         let Some(Sketch { program, .. }) = sketches.first() else { return Ok(sketches) };
-        if let Some(race) = program.race(1) {
+        if let Some(race) = program.race() {
             return self.report(&race);
         }
         if let Some(clause) = collapse
-            && let depth = program.likely_depth()
+            && let depth = program.possible_depth()
             && collapsed_levels(clause)? > depth
         {
             let why = "an inner loop joins if it comes last, nothing before it writes, its bounds do not depend on data, \
@@ -43,24 +44,66 @@ impl Lowered {
             write == other,
             if line == other_line { format!("`{write}`") } else { format!("`{write}` (line {line})") },
         );
-        let collision = match race.cause {
-            Cause::MixedAtomic => {
-                format!("{write} and `{other}` may be one element, and are not the same kind of atomic update")
+        let verb = if race.cause == Cause::Writes { "write" } else { "use" };
+        let problem = match (race.unproved, race.cause) {
+            (None, Cause::MixedAtomic) => format!(
+                "this loop is not parallel: {write} and `{other}` may be one element, and are not the same kind of \
+                atomic update"
+            ),
+            (None, _) if is_one_access => {
+                format!("this loop is not parallel: two iterations may write the same element of `{other}`")
             }
-            _ if is_one_access => format!("two iterations may write the same element of `{other}`"),
-            Cause::Writes => format!("one iteration writes {write} where another may write `{other}`"),
-            _ => format!("one iteration writes {write} where another may use `{other}`"),
+            (None, _) => {
+                format!("this loop is not parallel: one iteration writes {write} where another may {verb} `{other}`")
+            }
+            (Some(why), Cause::Reads | Cause::Writes) if is_one_access => {
+                format!("cannot prove that the iterations write different elements of `{other}`: {}", reason(why))
+            }
+            (Some(why), _) => {
+                format!(
+                    "cannot prove that no iteration writes {write} where another may {verb} `{other}`: {}",
+                    reason(why)
+                )
+            }
         };
-        let remedy = match race.cause {
-            Cause::MixedAtomic => "move one of them to a loop of its own",
-            Cause::Opaque => {
-                "mark an update `#[acc(atomic)]`, or if the indices never repeat, add `unsafe(independent)`"
-            }
-            Cause::Reads if !is_one_access => "write to a second array, and swap the two or copy it back afterwards",
-            _ => {
-                "mark an update `#[acc(atomic)]`, give each iteration elements of its own, or make another loop the outermost"
-            }
-        };
-        refuse(&self.sites[race.other], format!("this loop is not parallel: {collision}\nhelp: {remedy}"))
+        let mut help: String = race.remedies.iter().map(|remedy| format!("\nhelp: {}", advice(*remedy))).collect();
+        if help.is_empty() {
+            help.push_str("\nhelp: give each iteration elements of its own, or let the loop run in order");
+        }
+        refuse(&self.sites[race.other], problem + &help)
+    }
+}
+
+fn reason(why: Unproved) -> &'static str {
+    match why {
+        Unproved::Data => "an index depends on the contents of an array",
+        Unproved::Variable => "an index depends on a variable that an inner loop changes",
+        Unproved::Condition => "that depends on which way a condition on data goes",
+        Unproved::Arithmetic => "the analysis cannot follow the arithmetic of the indices and their conditions",
+    }
+}
+
+fn advice(remedy: Remedy) -> String {
+    match remedy {
+        Remedy::Atomic(fold) => {
+            let update = match fold {
+                Fold::Sum => "x[k] += v",
+                Fold::Product => "x[k] *= v",
+                Fold::Min => "x[k] = x[k].min(v)",
+                Fold::Max => "x[k] = x[k].max(v)",
+                Fold::And => "x[k] &= v",
+                Fold::Or => "x[k] |= v",
+                Fold::Xor => "x[k] ^= v",
+            };
+            format!("make each update atomic, as in `#[acc(atomic)] {{ {update}; }}`")
+        }
+        Remedy::Interchange(line) => format!("make the loop in line {line} the outermost"),
+        Remedy::SecondArray => {
+            "if every iteration is to read the values from before the loop, write to a second array".to_owned()
+        }
+        Remedy::SeparateLoops => "give the atomic update a loop of its own".to_owned(),
+        Remedy::Vouch => {
+            "if no iteration ever uses an element that another writes, add `unsafe(independent)`".to_owned()
+        }
     }
 }

@@ -7,7 +7,9 @@ use accel_compiler::Words;
 use accel_compiler::analysis::CheckInputs;
 use accel_compiler::pipeline::Prepared;
 
+use super::Device;
 use crate::coherence::{LentArray, Mappings};
+use crate::error::Error;
 use crate::gpu::DeviceLaunch;
 use crate::table::Table;
 
@@ -30,6 +32,18 @@ struct OfPlan {
 pub(super) struct Verdict<'a> {
     key: Words,
     passed: &'a mut Table<Words, MAX_VERDICTS_PER_PLAN>,
+}
+
+impl Device {
+    /// Whether a launch that only has checks passes them. It starts no kernel if such a launch has passed before.
+    pub(crate) fn passes(&mut self, launch: &DeviceLaunch, arrays: &[LentArray]) -> Result<bool, Error> {
+        let Device { gpu, queue, mappings, verdicts } = self;
+        let are_current = mappings.map_for(launch, arrays, queue, gpu)?;
+        if are_current && verdicts.on(launch, arrays, mappings).as_mut().is_some_and(Verdict::is_known) {
+            return Ok(true);
+        }
+        Ok(self.submit(launch, arrays, &[])?.is_ok())
+    }
 }
 
 impl Verdicts {

@@ -5,6 +5,7 @@
 mod array;
 mod compare;
 mod nest;
+mod premises;
 mod snapshot;
 
 use std::sync::Arc;
@@ -80,7 +81,10 @@ impl<'a> Launch<'a> {
         let plans = cache.plans(self.nest.source, self.typing, &signature);
         let Ok(Plans { borrows: Some(Ok(plans)), .. }) = plans else { return false };
         let leaves = array::select(plans, &mut borrowed, &mut signature);
-        plans.is_independent(&signature.words, leaves.as_deref().unwrap_or(&borrowed))
+        let arrays = leaves.as_deref().unwrap_or(&borrowed);
+        let Some(prepared) = plans.prepared(&signature.words, arrays, None) else { return false };
+        drop(cache);
+        prepared.plan.premises.iter().all(|premise| premises::holds_on_host(premise, &prepared, arrays))
     }
 
     /// Returns the totals of its reductions. With `None`, the arrays are current on the host, and the caller must run
@@ -98,6 +102,7 @@ impl<'a> Launch<'a> {
         let may_skip_plan = !tries_gpu && insight::switches().is_none();
         let known = capacity.as_ref().and_then(|capacity| capacity.as_ref().ok().copied());
         let course = (target != Target::Serial).then(|| self.course(known, may_skip_plan));
+        let course = course.map(|course| self.checked(course?, known));
         let arrays = self.arrays();
         match &course {
             Some(Ok(Course::Planned(prepared))) if let Some(capacity) = capacity => {

@@ -5,13 +5,15 @@
 
 mod cache;
 
+use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use accel_compiler::analysis::Program;
 use accel_compiler::explain::explain;
+use accel_compiler::ir::ArrayId;
 use accel_compiler::pipeline::{self, Compile, Prepared};
-use accel_compiler::plan::Estimator;
+use accel_compiler::plan::{Estimator, Premise};
 use accel_compiler::refusal::Refusal;
 use accel_compiler::schedule::{Axes, Capacity, Kernel, Variant};
 use accel_compiler::source::Leaf;
@@ -51,6 +53,8 @@ pub(crate) struct Plans {
     pub(crate) leaves: Vec<Option<Leaf>>,
     /// Those of the same nest with the host's references as accesses, if these reach further.
     pub(crate) borrows: Option<Result<Box<Plans>, Refusal>>,
+    /// Those of the nests that check the premises about its arrays.
+    inspections: BTreeMap<ArrayId, Plans>,
     estimator: Estimator,
     /// Whether the order of a reduction shows in its result.
     rounds: bool,
@@ -63,13 +67,32 @@ impl Plans {
     fn new(program: Arc<Program>) -> Plans {
         let rounds = program.nest.rounds_by_order();
         let (estimator, planned_words) = (Estimator::new(&program), program.planned_words());
-        let (leaves, borrows, kernels, plans) = Default::default();
-        Plans { program, leaves, borrows, estimator, rounds, planned_words, kernels, plans }
+        let (leaves, borrows, inspections, kernels, plans) = Default::default();
+        Plans { program, leaves, borrows, inspections, estimator, rounds, planned_words, kernels, plans }
     }
 
-    /// Whether the outermost loop can run in parallel.
-    pub(crate) fn is_independent(&mut self, words: &[u64], arrays: &[impl AsRef<Layout>]) -> bool {
-        self.course(None, words, arrays, None, false).is_ok()
+    /// The plan of a launch that reports nothing, unless its guards refuse it.
+    pub(crate) fn prepared(
+        &mut self,
+        words: &[u64],
+        arrays: &[impl AsRef<Layout>],
+        capacity: Option<Capacity>,
+    ) -> Option<Arc<Prepared>> {
+        match self.course(None, words, arrays, capacity, false) {
+            Ok(Course::Planned(prepared)) => Some(prepared),
+            _ => None,
+        }
+    }
+
+    /// A launch on `array` alone, which fails a check unless the premise about it holds.
+    pub(crate) fn inspection(
+        &mut self,
+        premise: &Premise,
+        array: impl AsRef<Layout>,
+        capacity: Capacity,
+    ) -> Option<Arc<Prepared>> {
+        let fresh = || Plans::new(pipeline::inspection(&self.program, premise.array));
+        self.inspections.entry(premise.array).or_insert_with(fresh).prepared(&premise.words(), &[array], Some(capacity))
     }
 
     /// A launch that is too small for a second thread of the host `may_skip` its plan. The first one never

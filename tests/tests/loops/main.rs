@@ -11,6 +11,7 @@ mod headers;
 mod idioms;
 mod indices;
 mod iterators;
+mod proofs;
 mod reductions;
 mod routines;
 mod rows;

@@ -5,9 +5,9 @@ use std::iter::repeat;
 
 use super::pairwise::{Groups, groups_are_judged_as_their_pairs};
 use super::run::{Launch, Touch, Trace, run};
-use crate::analysis::{Program, Ranges, Subscript};
+use crate::analysis::{Program, Ranges, Subscript, Witness};
 use crate::ir::{ArrayId, Inst};
-use crate::plan::{Level, Plan};
+use crate::plan::{Level, Plan, Premise};
 use crate::section::Section;
 
 /// Of each level of a formula, these many iterations and the last are tried.
@@ -18,6 +18,8 @@ const MAX_OFFSETS: usize = 12;
 pub(super) struct Verdict {
     /// Absent if it was refused.
     pub(super) depth: Option<usize>,
+    /// Whether it was refused, though its iterations are independent.
+    pub(super) is_missed: bool,
     pub(super) has_independent_loop: bool,
     pub(super) stores: usize,
     pub(super) is_checked: bool,
@@ -42,8 +44,10 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     let notes = &program.nest.notes;
     let measures = notes.measured.iter().map(|[array, axis]| launch.shapes[*array][*axis] as u64);
     let words = Vec::from_iter(launch.words.into_iter().chain(measures));
-    let launch =
-        &Launch { shapes: notes.leaves.iter().map(|[array, _]| launch.shapes[*array].clone()).collect(), ..*launch };
+    let launch = &Launch {
+        shapes: notes.leaves.iter().map(|[array, _]| launch.shapes[*array].clone()).collect(),
+        ..launch.clone()
+    };
     let shapes: Vec<&[usize]> = launch.shapes.iter().map(Vec::as_slice).collect();
     let scalars = program.nest.gather_scalars(&words, |array| shapes[array.0]);
     let plan = Plan::new(program, &scalars, &shapes);
@@ -52,7 +56,18 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     let ranges = Ranges::new(program, Some(&scalars));
     values_are_in_their_ranges(&ranges, &trace)?;
     let groups = groups_are_judged_as_their_pairs(program, &ranges)?;
-    let Ok(plan) = plan else { return Ok(Verdict { groups, ..Verdict::default() }) };
+    witnessed_meetings_happen(program, &scalars, launch)?;
+    let Ok(plan) = plan else {
+        let rows = run(&program.nest, launch, &scalars, &program.levels[..1]);
+        let is_clean = rows.is_complete && rows.failures.is_empty();
+        let is_missed = is_clean && iterations_are_independent(program, &[], &rows).is_ok();
+        return Ok(Verdict { groups, is_missed, ..Verdict::default() });
+    };
+    for premise in &plan.premises {
+        if !premise_holds(program, premise, launch)? {
+            return Ok(Verdict { groups, ..Verdict::default() });
+        }
+    }
     if let Some(estimate) = crate::plan::Estimator::new(program).estimate(&words, |array| shapes[array.0]) {
         let is_counted = plan.levels.first().is_none_or(|outermost| outermost.count == estimate.iterations);
         // A plan knows nothing of a bound that divides by zero.
@@ -77,7 +92,8 @@ pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, Strin
     let detours = courses_lead_to_the_touches(program, &plan, &trace)?;
     let (is_checked, fails) = (!plan.checks.is_empty(), !trace.failures.is_empty());
     let has_independent_loop = !plan.independent_loops.is_empty();
-    Ok(Verdict { depth: Some(depth), has_independent_loop, stores, is_checked, fails, overwrites, detours, groups })
+    let (depth, is_missed) = (Some(depth), false);
+    Ok(Verdict { depth, is_missed, has_independent_loop, stores, is_checked, fails, overwrites, detours, groups })
 }
 
 fn is_store(program: &Program, touch: &Touch) -> bool {
@@ -86,6 +102,32 @@ fn is_store(program: &Program, touch: &Touch) -> bool {
 
 fn is_atomic(program: &Program, touch: &Touch) -> bool {
     matches!(program.nest.inst(touch.site), Inst::Store(.., Some(_)))
+}
+
+/// The host and the device must agree on it.
+fn premise_holds(program: &Program, premise: &Premise, launch: &Launch) -> Result<bool, String> {
+    let element = |index: usize| launch.contents(index.min(premise.indices.end - 1)) as i64;
+    let holds = premise.indices.clone().all(|index| Premise::allows(element(index), element(index + 1)));
+    let own = Launch { shapes: vec![launch.shapes[premise.array.0].clone()], ..launch.clone() };
+    let trace = run(&crate::pipeline::inspection(program, premise.array).nest, &own, &premise.words(), &[]);
+    ensure!(trace.failures.is_empty() == holds, "its inspection does not find that {premise:?} is {holds}");
+    Ok(holds)
+}
+
+/// What an error calls a race must be one, unless the plain program panics.
+fn witnessed_meetings_happen(program: &Program, scalars: &[u64], launch: &Launch) -> Result<(), String> {
+    let (trace, accesses) = (run(&program.nest, launch, scalars, &program.levels[..1]), &program.summary.accesses);
+    if !trace.is_complete || !trace.failures.is_empty() {
+        return Ok(());
+    }
+    let witness = Witness::new(program, Some(scalars));
+    let pairs = accesses.iter().flat_map(|store| accesses.iter().map(move |other| [store, other]));
+    for pair in pairs.filter(|pair| pair[0].writes && pair[0].array == pair[1].array && witness.saw_meeting(*pair)) {
+        let [first, second] = pair.map(|access| trace.touches.iter().filter(move |touch| touch.site == access.site));
+        let meets = |own: &Touch| second.clone().any(|it| it.cell == own.cell && it.iteration != own.iteration);
+        ensure!(first.into_iter().any(meets), "{} and {} are seen to meet, and never do", pair[0].site, pair[1].site);
+    }
+    Ok(())
 }
 
 fn values_are_in_their_ranges(ranges: &Ranges, trace: &Trace) -> Result<(), String> {

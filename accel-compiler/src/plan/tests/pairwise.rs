@@ -16,8 +16,8 @@ pub(super) fn groups_are_judged_as_their_pairs(program: &Program, at_launch: &Ra
     let (groups, at_compile_time) = (Groups::default(), Ranges::new(program, None));
     for depth in 1..=program.levels.len() {
         let levels = &program.levels[..depth];
-        groups.compare(&at_compile_time, |pairs| program.may_be_safe(&at_compile_time, levels, pairs))?;
-        groups.compare(at_launch, |pairs| at_launch.independent(levels, pairs))?;
+        groups.compare(&at_compile_time, |pairs| program.looks_safe(&at_compile_time, levels, pairs))?;
+        groups.compare(at_launch, |pairs| at_launch.plainly_independent(levels, pairs))?;
     }
     groups.compare(at_launch, |pairs| at_launch.independent_everywhere(&program.levels, pairs))?;
     Ok(groups)

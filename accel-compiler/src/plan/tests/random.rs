@@ -49,7 +49,7 @@ impl Random {
         let mut extent = |most: usize| if self.one_in(5) { self.rng.usize(..12) } else { most };
         let ranks = [program.nest.arrays.first().map_or(1, |array| array.rank), 1];
         let shapes = ranks.map(|rank| (0..rank).map(|_| extent(300 / rank)).collect()).into();
-        Launch { shapes, words: [(); SCALARS].map(|()| self.number(9) as u64) }
+        Launch { shapes, words: [(); SCALARS].map(|()| self.number(9) as u64), data: Vec::new() }
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {

@@ -8,10 +8,19 @@ use crate::ir::{ArrayId, For, Inst, Nest, Stmt, Value, Var, evaluator};
 /// A longer run is cut short.
 const MAX_STEPS: usize = 6000;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Launch {
     pub(super) shapes: Vec<Vec<usize>>,
     pub(super) words: [u64; SCALARS],
+    /// The first elements of the array that is only read.
+    pub(super) data: Vec<i128>,
+}
+
+impl Launch {
+    /// What any array holds at a first index.
+    pub(super) fn contents(&self, index: usize) -> i128 {
+        self.data.get(index).copied().unwrap_or(index as i128 * 5 % 7)
+    }
 }
 
 pub(super) struct Touch {
@@ -120,9 +129,9 @@ impl Machine<'_> {
             Inst::Load(array, indices) | Inst::Store(array, indices, ..) => {
                 let cell: Vec<usize> = indices.iter().map(|index| of(index) as usize).collect();
                 cell.iter().zip(&self.launch.shapes[array.0]).all(|(index, extent)| index < extent).then_some(())?;
-                let contents = cell[0] * 5 % 7;
+                let contents = self.launch.contents(cell[0]);
                 self.trace.touches.push(Touch { site, array: *array, cell, iteration: self.iteration.clone() });
-                Some(contents as i128)
+                Some(contents)
             }
             inst => unreachable!("{inst:?} is not drawn"),
         }

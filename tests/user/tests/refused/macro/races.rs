@@ -279,4 +279,85 @@ fn let_in_atomic(a: &mut [f64]) {
     }
 }
 
+#[offload]
+fn transpose_of_constant_size(a: &mut Array2<f64>) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        for j in 0..9 {
+            a[[i, j]] = a[[j, i]];
+        }
+    }
+}
+
+#[offload]
+fn diagonal_of_one_colour(a: &mut Array2<f64>, n: usize, colour: usize) {
+    #[acc(parallel)]
+    for i in 1..n {
+        for j in 1..n {
+            if (i + j) % 2 == colour {
+                a[[i, j]] = a[[i - 1, j]] + a[[i - 1, j - 1]];
+            }
+        }
+    }
+}
+
+#[offload]
+fn halved_from_itself(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        let old = a[i];
+        a[i / 2] += old;
+    }
+}
+
+#[offload]
+fn histogram(counts: &mut [u32], bins: &[usize]) {
+    #[acc(parallel)]
+    for i in 0..bins.len() {
+        counts[bins[i]] += 1;
+    }
+}
+
+#[offload]
+fn rows_with_ends_of_their_own(a: &mut [f64], starts: &[usize], ends: &[usize]) {
+    #[acc(parallel)]
+    for row in 0..starts.len() {
+        for k in starts[row]..ends[row] {
+            a[k] = 0.0;
+        }
+    }
+}
+
+#[offload]
+fn colours_from_a_table(a: &mut [f64], colours: &[u8]) {
+    #[acc(parallel)]
+    for i in 1..a.len() {
+        if colours[i] == 0 {
+            a[i] = a[i - 1];
+        }
+    }
+}
+
+#[offload]
+fn cursor_under_a_condition(a: &mut [usize], n: usize) {
+    #[acc(parallel)]
+    for i in 0..n {
+        let mut at = i * n;
+        for j in 0..n {
+            if j % 3 == 0 {
+                a[at] = j;
+                at += 1;
+            }
+        }
+    }
+}
+
+#[offload]
+fn cubes(a: &mut [f64], n: usize) {
+    #[acc(parallel)]
+    for i in 0..n {
+        a[i * i * i] = 0.0;
+    }
+}
+
 fn main() {}

@@ -1,0 +1,141 @@
+//! Proves one pair of accesses independent where the quick proof cannot, by giving all that is known to the solver.
+//!
+//! Each access has its own copy of the nest's integers. The claim is that both run, in different iterations, with
+//! equal indices. With a launch's numbers, a remainder, a mask or a choice is linear, so no spelling is special.
+
+mod bits;
+mod functions;
+mod terms;
+mod values;
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, PoisonError};
+
+pub use functions::MAX_OFFSET;
+
+use self::functions::Functions;
+use self::terms::Term;
+use super::solver::{Claim, Sum};
+use super::{Access, Interval, Known, Ranges};
+use crate::ir::{ArrayId, Value};
+
+/// Past this many values and conditions, the rest count as unknown.
+const MAX_STEPS: usize = 400;
+
+/// Two sites, the levels, and the arrays that are taken never to fall.
+type Question = ([Value; 2], Vec<Value>, Vec<ArrayId>);
+
+/// The pairs that some launch has proved. Once another launch asks, each gets whether it is independent in all.
+///
+/// Each step of an elimination has a plan of its own, and these spare all but the first two their proofs.
+#[derive(Debug, Default)]
+pub(crate) struct LastingProofs(Mutex<HashMap<Question, Option<bool>>>);
+
+impl Ranges<'_> {
+    /// Whether the two touch one element only in iterations that agree on all of `levels`.
+    pub(super) fn exactly_independent(&self, levels: &[Value], pair: [&Access; 2]) -> bool {
+        let proves = |ranges: &Ranges| !ranges.may_happen(levels, pair, Encoder::meeting);
+        let in_any_launch = || proves(&Ranges::new(self.program, None).assuming(self.rising.clone()));
+        let mut proofs = self.program.lasting_proofs.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match proofs.entry((pair.map(|access| access.site), levels.to_vec(), self.rising.clone())) {
+            Entry::Occupied(known) => *known.into_mut().get_or_insert_with(in_any_launch) || proves(self),
+            Entry::Vacant(new) => proves(self).then(|| new.insert(None)).is_some(),
+        }
+    }
+
+    /// Whether the two may both run, in iterations that differ in one of `levels`.
+    pub(super) fn may_both_run(&self, levels: &[Value], pair: [&Access; 2]) -> bool {
+        self.may_happen(levels, pair, |_, _| Claim::TRUE)
+    }
+
+    /// Whether they may both run in such iterations, with some `event`.
+    fn may_happen<'a>(
+        &'a self,
+        levels: &'a [Value],
+        pair: [&Access; 2],
+        event: fn(&mut Encoder<'a>, [&Access; 2]) -> Claim,
+    ) -> bool {
+        let [Some(first), Some(second)] = pair.map(|access| self.known_at(access.site)) else { return false };
+        let granted = self.program.granted(levels, [&pair[..1], &pair[1..]], true);
+        // The innermost level is the likeliest to fail.
+        (0..levels.len()).rev().filter(|depth| !granted.contains(&levels[*depth])).any(|depth| {
+            let mut encoder = Encoder::new(self, [first, second], &levels[..depth]);
+            let (apart, event) = (encoder.apart(levels[depth], pair), event(&mut encoder, pair));
+            let paths = [0, 1].map(|side| encoder.path_to(pair[side].site, side));
+            Claim::All([vec![apart], encoder.laws(), encoder.definitions, vec![event], paths.into()].concat())
+                .may_hold()
+        })
+    }
+}
+
+/// Which of the two accesses a value is computed for.
+type Side = usize;
+
+/// Turns the values of a nest into sums of unknowns.
+///
+/// A value may come from a branch that did not run. So its definition must have a solution whatever its operands are,
+/// and nothing that holds only where it is computed may be used.
+struct Encoder<'a> {
+    ranges: &'a Ranges<'a>,
+    /// What holds at each access.
+    known: [&'a Known; 2],
+    /// The levels whose variables are the same at both.
+    shared: &'a [Value],
+    /// The range of each unknown.
+    unknowns: Vec<Interval>,
+    /// By their first twins. One that is the same at both accesses is listed for the first.
+    terms: HashMap<(Value, Side), Term>,
+    /// By dividend and divisor, so that `k / m` and `k % m` have one unknown between them.
+    quotients: BTreeMap<(Sum, i128), Term>,
+    functions: Functions,
+    /// What ties each unknown to those that it is computed from.
+    definitions: Vec<Claim>,
+    steps_left: usize,
+}
+
+impl<'a> Encoder<'a> {
+    fn new(ranges: &'a Ranges<'a>, known: [&'a Known; 2], shared: &'a [Value]) -> Encoder<'a> {
+        let (unknowns, terms, quotients, functions, definitions) = Default::default();
+        Encoder { ranges, known, shared, unknowns, terms, quotients, functions, definitions, steps_left: MAX_STEPS }
+    }
+
+    /// That the accesses are in different iterations of a level. Each of those repeats what comes before the level.
+    fn apart(&mut self, level: Value, pair: [&Access; 2]) -> Claim {
+        if !pair.iter().all(|access| self.ranges.program.summary.context(access.site).loops.contains(&level)) {
+            return Claim::TRUE;
+        }
+        let [first, second] = [0, 1].map(|side| self.exact(level, side).sum);
+        if pair[0].site == pair[1].site { Claim::ordered(&first, 1, &second) } else { Claim::unequal(&first, &second) }
+    }
+
+    /// That they have the same indices.
+    fn meeting(&mut self, [first, second]: [&Access; 2]) -> Claim {
+        let equation = |(a, b): (&Value, &Value)| {
+            let size = 1 << self.ranges.program.nest.ty(*a).bits();
+            let (a, b) = (self.congruent(*a, 0), self.congruent(*b, 1));
+            let difference = self.add_scaled(&a, -1, &b)?;
+            let may_wrap = difference.range.magnitude() >= size;
+            Some(if may_wrap {
+                Claim::Zero(self.remainder(&difference, size)?.sum)
+            } else {
+                self.vanishes(difference.sum)
+            })
+        };
+        Claim::All(first.indices.iter().zip(&second.indices).filter_map(equation).collect())
+    }
+
+    /// That the conditions and the bounds of the loops around a site hold, the nearest first.
+    fn path_to(&mut self, site: Value, side: Side) -> Claim {
+        let (summary, mut claims) = (&self.ranges.program.summary, Vec::new());
+        for context in summary.contexts_around(site).take(MAX_STEPS) {
+            match context.condition {
+                Some((condition, truth)) => claims.push(self.holds(condition, truth, side)),
+                None => {
+                    claims.extend(context.facts.iter().map(|it| self.compare(it.relation, [it.left, it.right], side)))
+                }
+            }
+        }
+        Claim::All(claims)
+    }
+}

@@ -1,0 +1,205 @@
+//! Gives each integer of a nest its term, and each condition its claim.
+
+use super::terms::Term;
+use super::{Encoder, Side};
+use crate::analysis::Interval;
+use crate::analysis::solver::{Claim, Sum};
+use crate::ir::{Inst, Op, Type, Value, evaluator};
+
+impl Encoder<'_> {
+    /// A term that equals the value.
+    pub(super) fn exact(&mut self, value: Value, side: Side) -> Term {
+        let (ty, term) = (self.ranges.program.nest.ty(value), self.congruent(value, side));
+        self.wrapped(term, ty).unwrap_or_else(|| self.unknown(Interval::of(ty)))
+    }
+
+    /// A term that equals the value modulo the size of its type.
+    pub(super) fn congruent(&mut self, value: Value, side: Side) -> Term {
+        let program = self.ranges.program;
+        if let Some(number) = self.ranges.number(value) {
+            return Term::constant(number);
+        }
+        let causes = &program.causes[value.0];
+        let is_shared = !causes.volatile && causes.loops.iter().all(|index| self.shared.contains(index));
+        let key = (program.twins[value.0], if is_shared { 0 } else { side });
+        if let Some(term) = self.terms.get(&key) {
+            return term.clone();
+        }
+        let term = self.computed(value, side).unwrap_or_else(|| self.unknown(Interval::of(program.nest.ty(value))));
+        self.terms.insert(key, term.clone());
+        term
+    }
+
+    /// `None` if nothing is known of it.
+    fn computed(&mut self, value: Value, side: Side) -> Option<Term> {
+        self.steps_left = self.steps_left.checked_sub(1)?;
+        let (nest, ty) = (&self.ranges.program.nest, self.ranges.program.nest.ty(value));
+        match nest.inst(value) {
+            // Only the loops around an access reach it, so what is known there holds of their variables.
+            Inst::Index => {
+                let range = self.ranges.interval(value, self.known[side]);
+                (!range.is_empty()).then(|| self.unknown(range))
+            }
+            Inst::Load(array, indices) => self.element(*array, indices, side),
+            Inst::Cast(from) if nest.ty(*from).is_float() => None,
+            Inst::Cast(from) if nest.ty(*from).is_integer() && nest.ty(*from).bytes() >= ty.bytes() => {
+                Some(self.congruent(*from, side))
+            }
+            Inst::Cast(from) => Some(self.exact(*from, side)),
+            Inst::Select([condition, then, otherwise]) => {
+                let cases = [(*then, true), (*otherwise, false)];
+                let cases = cases.map(|(it, truth)| (self.holds(*condition, truth, side), self.congruent(it, side)));
+                Some(self.choose(cases))
+            }
+            Inst::Op(_, operands) if nest.ty(operands[0]).is_float() => None,
+            Inst::Op(..) if ty == Type::Bool => {
+                let case = |truth: bool| Some((self.spelt_out(value, truth, side)?, Term::constant(truth.into())));
+                let [then, otherwise] = [true, false].map(case);
+                Some(self.choose([then?, otherwise?]))
+            }
+            Inst::Op(op, operands) => self.modular(*op, operands, side).or_else(|| self.operation(*op, operands, side)),
+            _ => None,
+        }
+    }
+
+    /// The operations to which it makes no difference whether their first operand has wrapped.
+    fn modular(&mut self, op: Op, operands: &[Value], side: Side) -> Option<Term> {
+        let (ty, a) = (self.ranges.program.nest.ty(operands[0]), self.congruent(operands[0], side));
+        // A large constant is a small negative one, as in `i.wrapping_add_signed(-1)`.
+        let signed = |term: Term| term.as_constant().map_or(term, |number| Term::constant(ty.signed().wrap(number)));
+        let is_long = ty.bytes() >= 4;
+        let small = |term: Term| if is_long { signed(term) } else { term };
+        match op {
+            Op::Neg => self.times(&a, -1),
+            Op::Not => self.add_scaled(&Term::constant(-1), -1, &a),
+            Op::Add | Op::Sub => {
+                let b = small(self.congruent(operands[1], side));
+                self.add_scaled(&a, if op == Op::Add { 1 } else { -1 }, &b)
+            }
+            Op::Mul => {
+                let b = small(self.congruent(operands[1], side));
+                self.product(&a, &b)
+            }
+            Op::Pow => {
+                let exponent = self.fixed(operands[1], side).filter(|exponent| *exponent <= 2)?;
+                (0..exponent).try_fold(Term::constant(1), |power, _| self.product(&power, &a))
+            }
+            Op::Shl => {
+                let count = self.fixed(operands[1], side)? & i128::from(ty.bits() - 1);
+                self.times(&a, 1 << count)
+            }
+            Op::Rem | Op::RemEuclid if op == Op::RemEuclid || !ty.is_signed() => {
+                let period = self.fixed(operands[1], side).filter(|period| *period > 0 && period.count_ones() == 1)?;
+                self.remainder(&a, period)
+            }
+            Op::And => {
+                let mask = self.fixed(operands[1], side).filter(|mask| *mask >= 0)?;
+                self.masked(&a, mask)
+            }
+            _ => None,
+        }
+    }
+
+    /// A value that is one number in this launch.
+    fn fixed(&mut self, value: Value, side: Side) -> Option<i128> {
+        let number = self.congruent(value, side).as_constant()?;
+        Some(self.ranges.program.nest.ty(value).wrap(number))
+    }
+
+    /// Any other operation on integers.
+    fn operation(&mut self, op: Op, operands: &[Value], side: Side) -> Option<Term> {
+        let (ty, a) = (self.ranges.program.nest.ty(operands[0]), self.exact(operands[0], side));
+        let b = operands.get(1).map_or(Term::constant(0), |operand| self.exact(*operand, side));
+        if let (Some(a), Some(b)) = (a.as_constant(), b.as_constant()) {
+            let result = evaluator(op)?(ty, a, b)?;
+            return (result.unsigned_abs() <= u64::MAX.into()).then(|| Term::constant(result));
+        }
+        let estimate = Interval::of_operation(op, ty, a.range, b.range).and_then(|range| range.within(ty));
+        let third = operands.get(2).map(|operand| self.exact(*operand, side));
+        self.linear(op, ty, [a, b], third).or_else(|| estimate.map(|range| self.unknown(range)))
+    }
+
+    /// `None` unless it is linear, or so in each of some cases.
+    fn linear(&mut self, op: Op, ty: Type, [a, b]: [Term; 2], third: Option<Term>) -> Option<Term> {
+        let divisor = b.as_constant().filter(|divisor| *divisor > 0);
+        match op {
+            Op::DivEuclid => self.quotient(&a, divisor?),
+            Op::RemEuclid => self.remainder(&a, divisor?),
+            Op::DivCeil => self.quotient(&self.plus(&a, divisor? - 1)?, divisor?),
+            Op::Div | Op::Rem => {
+                let raised = self.by_sign(&a, [self.plus(&a, divisor? - 1)?, a.clone()]);
+                let quotient = self.quotient(&raised, divisor?)?;
+                let rests = Interval { low: if a.range.low < 0 { 1 - divisor? } else { 0 }, high: divisor? - 1 };
+                Some(if op == Op::Div { quotient } else { self.add_scaled(&a, -divisor?, &quotient)?.within(rests) })
+            }
+            Op::Shr => self.quotient(&a, 1 << (b.as_constant()? & i128::from(ty.bits() - 1))),
+            Op::And | Op::Or | Op::Xor => self.bitwise(op, a, b),
+            Op::Min => self.min(a, b),
+            Op::Max => self.max(a, b),
+            Op::Clamp => self.max(a, b).and_then(|raised| self.min(raised, third?)),
+            Op::Abs | Op::UnsignedAbs | Op::AbsDiff => self.magnitude(self.add_scaled(&a, -1, &b)?),
+            Op::SaturatingAdd | Op::SaturatingAddSigned | Op::SaturatingSub => {
+                let whole = self.add_scaled(&a, if op == Op::SaturatingSub { -1 } else { 1 }, &b)?;
+                let Interval { low, high } = Interval::of(ty);
+                self.max(whole, Term::constant(low)).and_then(|raised| self.min(Term::constant(high), raised))
+            }
+            _ => None,
+        }
+    }
+
+    /// A claim that holds wherever the condition has this truth.
+    pub(super) fn holds(&mut self, condition: Value, truth: bool, side: Side) -> Claim {
+        self.spelt_out(condition, truth, side)
+            .unwrap_or_else(|| Claim::equal(&self.exact(condition, side).sum, &Sum::constant(truth.into())))
+    }
+
+    /// The same in terms of its operands, unless those tell nothing.
+    fn spelt_out(&mut self, condition: Value, truth: bool, side: Side) -> Option<Claim> {
+        self.steps_left = self.steps_left.checked_sub(1).filter(|_| self.ranges.number(condition).is_none())?;
+        let nest = &self.ranges.program.nest;
+        Some(match nest.inst(condition) {
+            Inst::Select([test, then, otherwise]) => {
+                let case = |(branch, taken): (Value, bool)| {
+                    Claim::All(vec![self.holds(*test, taken, side), self.holds(branch, truth, side)])
+                };
+                Claim::Any([(*then, true), (*otherwise, false)].map(case).into())
+            }
+            Inst::Op(_, operands) if nest.ty(operands[0]).is_float() => return None,
+            Inst::Op(Op::Not, operands) => self.holds(operands[0], !truth, side),
+            Inst::Op(op @ (Op::And | Op::Or), operands) => {
+                let both = operands.iter().map(|operand| self.holds(*operand, truth, side)).collect();
+                if (*op == Op::And) == truth { Claim::All(both) } else { Claim::Any(both) }
+            }
+            Inst::Op(Op::IsMultipleOf, operands) => {
+                let (divisor, number) = (self.fixed(operands[1], side)?, self.exact(operands[0], side));
+                let rest = if divisor == 0 { number } else { self.remainder(&number, divisor)? };
+                if truth { Claim::Zero(rest.sum) } else { Claim::ordered(&Sum::default(), 1, &rest.sum) }
+            }
+            Inst::Op(op, operands) => {
+                let (relation, is_swapped) = match (op, truth) {
+                    (Op::Lt, true) | (Op::Ge, false) => (Op::Lt, false),
+                    (Op::Le, true) | (Op::Gt, false) => (Op::Le, false),
+                    (Op::Gt, true) | (Op::Le, false) => (Op::Lt, true),
+                    (Op::Ge, true) | (Op::Lt, false) => (Op::Le, true),
+                    (Op::Eq, true) | (Op::Ne | Op::Xor, false) => (Op::Eq, false),
+                    (Op::Ne | Op::Xor, true) | (Op::Eq, false) => (Op::Ne, false),
+                    _ => return None,
+                };
+                self.compare(relation, [is_swapped, !is_swapped].map(|it| operands[usize::from(it)]), side)
+            }
+            _ => return None,
+        })
+    }
+
+    /// That one integer is `Lt`, `Le`, `Eq` or `Ne` another.
+    pub(super) fn compare(&mut self, relation: Op, values: [Value; 2], side: Side) -> Claim {
+        let [a, b] = values.map(|value| self.exact(value, side));
+        match relation {
+            Op::Eq => Claim::equal(&a.sum, &b.sum),
+            Op::Ne if a.range.low >= b.range.high => Claim::ordered(&b.sum, 1, &a.sum),
+            Op::Ne if b.range.low >= a.range.high => Claim::ordered(&a.sum, 1, &b.sum),
+            Op::Ne => Claim::unequal(&a.sum, &b.sum),
+            _ => Claim::ordered(&a.sum, (relation == Op::Lt).into(), &b.sum),
+        }
+    }
+}
