@@ -13,8 +13,8 @@ pub enum Refusal {
     Fails,
     /// With these scalars, two iterations may touch one element of this array.
     Dependent(ArrayId),
-    /// The iterations are independent only if this array of offsets never falls, and it does.
-    Falls(ArrayId),
+    /// The plan needs this array of offsets never to fall, and to be from 0 to this limit.
+    Falls(ArrayId, i64),
     /// What `&&` or `||` would skip in the original loop may fail, or go on for ever.
     Speculative,
     /// A loop has more iterations than can be counted.

@@ -41,7 +41,6 @@ pub(crate) use conflicts::{Pairs, only};
 pub(crate) use counting::Counting;
 pub use counting::Feedback;
 use exact::LastingProofs;
-pub use exact::MAX_OFFSET;
 pub(crate) use formula::{Formula, NOT_AFFINE, Node, NodeId, needed_by};
 pub use inexact::Inexact;
 pub(crate) use interval::Interval;

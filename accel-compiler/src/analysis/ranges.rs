@@ -34,14 +34,25 @@ pub(crate) struct Ranges<'a> {
     /// Absent for a context that is never reached.
     contexts: Vec<Option<Known>>,
     /// The arrays that its proofs take never to fall.
-    pub(crate) rising: Vec<ArrayId>,
+    pub(super) rising: Vec<ArrayId>,
+    /// In a launch that has premises, the most that an element of each of those arrays is.
+    pub(crate) limits: BTreeMap<ArrayId, i128>,
 }
 
 impl<'a> Ranges<'a> {
     /// With no `scalars`, only what constants determine is known.
     pub(crate) fn new(program: &'a Program, scalars: Option<&[u64]>) -> Ranges<'a> {
+        Ranges::limited(program, scalars, BTreeMap::new())
+    }
+
+    /// Likewise, if the elements of some arrays are from 0 to their `limits`.
+    pub(super) fn limited(
+        program: &'a Program,
+        scalars: Option<&[u64]>,
+        limits: BTreeMap<ArrayId, i128>,
+    ) -> Ranges<'a> {
         let ((uniforms, intervals, rising), contexts) = (Default::default(), vec![Some(Known::default())]);
-        let mut ranges = Ranges { program, uniforms, intervals, contexts, rising };
+        let mut ranges = Ranges { program, uniforms, intervals, contexts, rising, limits };
         for (value, _) in program.nest.values() {
             let id = program.summary.context_ids[value.0];
             for context in program.summary.contexts.iter().take(id + 1).skip(ranges.contexts.len()) {
@@ -110,6 +121,7 @@ impl<'a> Ranges<'a> {
                     high: of(&header.end)?.high - i128::from(!header.inclusive),
                 })
             }
+            Inst::Load(array, _) => Some(Interval { low: 0, high: *self.limits.get(array)? }),
             Inst::Cast(from) => of(from),
             Inst::Select([condition, then, otherwise]) => {
                 let side = |(operand, truth): (&Value, bool)| {

@@ -94,27 +94,33 @@ const MIN_GUESSED_COUNT: u64 = 32;
 impl Plan {
     /// Runs the launch guards. Only the [planned](Program::planned_words) scalars matter.
     pub(crate) fn new(program: &Program, scalars: &[u64], shapes: &[&[usize]]) -> Result<Plan, Refusal> {
-        let mut ranges = Ranges::new(program, Some(scalars));
+        let ranges = Ranges::new(program, Some(scalars));
+        match Plan::within(&ranges, shapes) {
+            Err(refusal @ Refusal::Dependent(_)) => {
+                Plan::within(&ranges.with_premises(least_depth(program), scalars, shapes).ok_or(refusal)?, shapes)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn within(ranges: &Ranges, shapes: &[&[usize]]) -> Result<Plan, Refusal> {
+        let program = ranges.program;
         let (checks, doubts) = ranges.checks(shapes)?;
         let has_effect = |(value, inst): (Value, &Inst)| {
             matches!(inst, Inst::Store(..) | Inst::Reduce(..)) && ranges.known_at(value).is_some()
         };
         let idle = checks.is_empty() && !program.nest.values().any(has_effect);
-        let (levels, obstacle) = match (!idle).then(|| ranges.parallel_levels(shapes)) {
-            None => (Vec::new(), None),
-            Some(Err(Refusal::Dependent(_))) if ranges.find_premises(least_depth(program)) => {
-                ranges.parallel_levels(shapes)?
-            }
-            Some(outcome) => outcome?,
-        };
+        let (levels, obstacle) = if idle { (Vec::new(), None) } else { ranges.parallel_levels(shapes)? };
         let footprint =
-            |(array, shape): (usize, &&[usize])| Footprint::new(&ranges, ArrayId(array), shape, !checks.is_empty());
+            |(array, shape): (usize, &&[usize])| Footprint::new(ranges, ArrayId(array), shape, !checks.is_empty());
         let footprints: Vec<Footprint> = shapes.iter().enumerate().map(footprint).collect();
-        let premise = |&array: &ArrayId| Some(Premise { array, indices: footprints[array.0].needed?.range(0) });
+        let premise = |(&array, &limit): (&ArrayId, &i128)| {
+            Some(Premise { array, indices: footprints[array.0].needed?.range(0), limit: limit as i64 })
+        };
         let work = ranges.work();
         let follows_data = program.summary.loops.keys().any(|index| !program.causes[index.0].is_computed());
         Ok(Plan {
-            premises: ranges.rising.iter().filter_map(premise).collect(),
+            premises: ranges.limits.iter().filter_map(premise).collect(),
             footprints,
             periodic: ranges.periodic(),
             work,
@@ -122,7 +128,7 @@ impl Plan {
             trips: if program.summary.loops.len() > 1 { ranges.inner_trips() } else { BTreeMap::new() },
             independent_loops: ranges.independent_loops(levels.len()),
             scratch: ranges.scratch(),
-            maps: BoundMaps::new(&ranges, shapes, levels.len(), &checks),
+            maps: BoundMaps::new(ranges, shapes, levels.len(), &checks),
             levels,
             obstacle,
             checks,

@@ -3,28 +3,29 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::analysis::MAX_OFFSET;
 use crate::ir::{Array, ArrayId, For, Inst, Nest, Notes, Op, Scalar, ScalarId, Site, Stmt, Type, Value};
 
-/// That some elements of a list of integers never fall, and are all from 0 to [`MAX_OFFSET`].
+/// That some elements of a list of integers never fall, and are all from 0 to a limit.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Premise {
     /// The nest does not write it.
     pub array: ArrayId,
     /// All that the launch may load.
     pub indices: Range<usize>,
+    /// The most that an element may be.
+    pub limit: i64,
 }
 
 impl Premise {
     /// Whether an element is in order, given the next one. The last is its own next.
     #[inline]
-    pub fn allows(element: i64, next: i64) -> bool {
-        (0 <= element) & (element <= next) & (next <= MAX_OFFSET as i64)
+    pub fn allows(&self, element: i64, next: i64) -> bool {
+        (0 <= element) & (element <= next) & (next <= self.limit)
     }
 
     /// The words of a launch of the [`inspection`](Self::inspection).
-    pub fn words(&self) -> [u64; 2] {
-        [self.indices.start as u64, self.indices.end as u64]
+    pub fn words(&self) -> [u64; 3] {
+        [self.indices.start as u64, self.indices.end as u64, self.limit as u64]
     }
 
     /// A nest that fails a check unless the premise holds. Its only array is the one that it is about.
@@ -32,7 +33,7 @@ impl Premise {
         let (array, root) = (Array { exclusive: false, ..of.arrays[array.0].clone() }, of.root().index);
         let mut nest = Nest {
             name: format!("{} offsets", of.name),
-            scalars: vec![Scalar::Word(0), Scalar::Word(1)],
+            scalars: (0..3).map(Scalar::Word).collect(),
             notes: Notes { file: of.notes.file.clone(), leaves: vec![[0, 0]], ..Notes::default() },
             ..Nest::default()
         };
@@ -43,7 +44,7 @@ impl Premise {
         let [start, end] = [0, 1].map(|id| add(Inst::Scalar(ScalarId(id)), Type::USIZE));
         let one = add(Inst::Constant(1), Type::USIZE);
         let last = add(Inst::Op(Op::Sub, vec![end, one]), Type::USIZE);
-        let [least, most] = [0, MAX_OFFSET].map(|limit| add(Inst::Constant(limit as u64), Type::I64));
+        let [least, most] = [Inst::Constant(0), Inst::Scalar(ScalarId(2))].map(|inst| add(inst, Type::I64));
         let index = add(Inst::Index, Type::USIZE);
         let following = add(Inst::Op(Op::Add, vec![index, one]), Type::USIZE);
         let following = add(Inst::Op(Op::Min, vec![following, last]), Type::USIZE);

@@ -46,11 +46,9 @@ impl Nest {
             Refusal::Fails => return,
             Refusal::Unsupported(what) => what,
             Refusal::Shadowed(name) => &format!("`{name}` is not the routine of that name"),
-            Refusal::Falls(array) => &format!(
-                "its iterations are independent only if `{}` never falls and is from 0 to 2^{}, which is not so",
-                arrays[array.0].name,
-                accel_compiler::analysis::MAX_OFFSET.ilog2()
-            ),
+            Refusal::Falls(array, limit) => {
+                &format!("it is parallel only if `{}` never falls and is from 0 to {limit}", arrays[array.0].name)
+            }
             Refusal::Dependent(array) => {
                 &format!("with these sizes, two iterations may use the same element of `{}`", arrays[array.0].name)
             }

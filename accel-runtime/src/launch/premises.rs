@@ -23,7 +23,7 @@ impl Launch<'_> {
         for premise in &prepared.plan.premises {
             let on_device = capacity.filter(|_| prepared.alone.is_ok()).and_then(|it| self.ask_device(premise, it));
             if !on_device.unwrap_or_else(|| holds_on_host(premise, prepared, self.arrays())) {
-                return Err(Refusal::Falls(premise.array));
+                return Err(Refusal::Falls(premise.array, premise.limit));
             }
         }
         Ok(course)
@@ -75,7 +75,7 @@ unsafe fn never_falls<T: Into<i64>>(premise: &Premise, layout: &Layout) -> bool 
         unsafe { std::ptr::with_exposed_provenance::<T>(address).read_unaligned().into() }
     };
     host::split(count, count, false, &|chunk| {
-        let allows = |position: u64| Premise::allows(element(position), element((position + 1).min(count - 1)));
+        let allows = |position: u64| premise.allows(element(position), element((position + 1).min(count - 1)));
         if !chunk.fold(true, |all, position| all & allows(position)) {
             falls.store(true, Relaxed);
         }

@@ -11,7 +11,7 @@ use crate::analysis::solver::{Claim, Sum, Unknown};
 use crate::ir::{ArrayId, Value};
 
 /// No element of an array that never falls is larger, so that an index which is computed from one does not wrap.
-pub const MAX_OFFSET: i128 = 1 << 44;
+pub(crate) const MAX_OFFSET: i128 = 1 << 44;
 /// The laws grow with the square of this.
 const MAX_RESULTS: usize = 12;
 

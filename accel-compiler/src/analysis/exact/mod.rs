@@ -12,7 +12,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, PoisonError};
 
-pub use functions::MAX_OFFSET;
+pub(super) use functions::MAX_OFFSET;
 
 use self::functions::Functions;
 use self::terms::Term;

@@ -72,7 +72,8 @@ impl InPlace {
             data[self.rng.usize(..8)] = self.pick(&[0, 3, 9, 1 << 63]);
         }
         let words = [self.rng.u64(2..8), self.rng.u64(2..8), self.pick(&[0, 0, 1, 1, 2, 3])];
-        Launch { shapes: vec![vec![400 / self.rank; self.rank], vec![data.len()]], words, data }
+        let extent = if self.one_in(8) { self.rng.usize(8..40) } else { 400 / self.rank };
+        Launch { shapes: vec![vec![extent; self.rank], vec![data.len()]], words, data }
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {

@@ -107,7 +107,7 @@ fn is_atomic(program: &Program, touch: &Touch) -> bool {
 /// The host and the device must agree on it.
 fn premise_holds(program: &Program, premise: &Premise, launch: &Launch) -> Result<bool, String> {
     let element = |index: usize| launch.contents(index.min(premise.indices.end - 1)) as i64;
-    let holds = premise.indices.clone().all(|index| Premise::allows(element(index), element(index + 1)));
+    let holds = premise.indices.clone().all(|index| premise.allows(element(index), element(index + 1)));
     let own = Launch { shapes: vec![launch.shapes[premise.array.0].clone()], ..launch.clone() };
     let trace = run(&crate::pipeline::inspection(program, premise.array).nest, &own, &premise.words(), &[]);
     ensure!(trace.failures.is_empty() == holds, "its inspection does not find that {premise:?} is {holds}");

@@ -1,8 +1,8 @@
 //! Rows whose limits are in an array, which a launch checks first.
 
 use accel_runtime::{Fusion, Present, Target, offload, with_target};
-use accel_tests::{Child, Expect, assert_same, compare, compare_with, counted, device};
-use accel_tests::{only_on_gpu, panic_message, random_vec, serially, sized};
+use accel_tests::{Child, Expect, assert_same, compare, compare_panics, compare_with, counted, device};
+use accel_tests::{only_on_gpu, random_vec, serially, sized};
 use ndarray::{ArrayView1, s};
 
 type Update = fn(&mut [f64], &[usize]);
@@ -92,6 +92,13 @@ fn rows_between_offsets_that_never_fall_are_parallel() {
 }
 
 #[test]
+fn long_rows_need_no_check_of_their_own_and_are_shared_out() {
+    let run = || drop(compare("long rows", || updated(by_indices, &[1, 9000, 9000, 9040, sized(17_000, 9_000_000)])));
+    let Some(stderr) = Child::new().env("ACC_INFO", 1).run(run) else { return };
+    assert!(stderr.contains("shares out the loop") && !stderr.contains("checks the index"), "{stderr}");
+}
+
+#[test]
 fn offsets_that_fall_anywhere_give_the_serial_result() {
     for (row, start) in [(0, 30), (5, 0), (5, 60), (39, 1)] {
         let mut starts = offsets(39);
@@ -120,10 +127,9 @@ fn all_cores_take_the_rows_only_if_the_offsets_never_fall() {
 }
 
 #[test]
-fn an_offset_past_the_end_panics() {
-    let Some(_device) = device() else { return };
-    let message = panic_message(|| only_on_gpu(Fusion::Auto, || by_indices(&mut [0.0; 5], &[0, 2, 6])));
-    assert!(message.contains("`values` has the shape [5]"), "{message}");
+fn an_offset_past_the_end_gives_the_plain_panic() {
+    let message = compare_panics("one too many", || vec![1.0; 5], |values| by_indices(values, &[0, 2, 6]));
+    assert!(message.contains("the len is 5 but the index is 5"), "{message}");
 }
 
 #[offload]

@@ -111,19 +111,6 @@ fn running_sum(a: &mut [f64]) {
 }
 
 #[offload]
-fn position_of_the_largest(a: &mut [f64]) -> usize {
-    let (mut x, mut at) = (0.0, 0);
-    #[acc(parallel)]
-    for i in 0..a.len() {
-        if a[i] > x {
-            x = a[i];
-            at = i;
-        }
-    }
-    at
-}
-
-#[offload]
 fn other_operator(a: &mut [f64]) -> f64 {
     let mut x = 0.0_f64;
     #[acc(parallel, reduction(+: x))]
