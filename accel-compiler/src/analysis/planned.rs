@@ -47,7 +47,9 @@ fn contested_conditions(nest: &Nest, summary: &Summary) -> Vec<Value> {
         is_around[summary.context_ids[access.site.0]] = true;
     }
     for (id, context) in summary.contexts.iter().enumerate().rev() {
-        is_around[context.parent] |= is_around[id];
+        for earlier in context.sides.into_iter().flatten().chain([context.parent]) {
+            is_around[earlier] |= is_around[id];
+        }
     }
     let around = summary.contexts.iter().zip(is_around).filter(|(_, is_around)| *is_around);
     around.filter_map(|(context, _)| Some(context.condition?.0)).collect()

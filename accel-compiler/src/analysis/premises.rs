@@ -9,11 +9,13 @@ use super::{Access, Interval, Program, Ranges};
 use crate::ir::{ArrayId, Value};
 
 impl Program {
-    /// The lists of integers that it only reads, and does so at several places.
+    /// The lists that it only reads, and does so at several places.
+    ///
+    /// A sketch may take a list for one of floats if each use is a cast, so the types are left to the launch.
     pub(super) fn possible_offsets(&self) -> Vec<ArrayId> {
         let mut places = BTreeMap::<ArrayId, BTreeSet<Value>>::new();
         for access in self.summary.accesses.iter().filter(|access| !self.nest.writes(access.array)) {
-            if let (&[index], true) = (&access.indices[..], self.nest.element(access.array).is_integer()) {
+            if let [index] = access.indices[..] {
                 places.entry(access.array).or_default().insert(self.twins[index.0]);
             }
         }
@@ -27,6 +29,7 @@ impl<'a> Ranges<'a> {
         let levels = &self.program.levels[..depth];
         let suffice = |this: &Self| this.first_conflict(|pairs| this.independent(levels, pairs)).is_none();
         self.rising = self.program.possible_offsets();
+        self.rising.retain(|array| self.program.nest.element(*array).is_integer());
         (!self.rising.is_empty() && suffice(&self)).then_some(())?;
         for position in (0..self.rising.len()).rev() {
             let array = self.rising.remove(position);
@@ -50,7 +53,8 @@ impl<'a> Ranges<'a> {
         let allowed = |access: &Access, index: Value, extent: usize| {
             let ((counter, stride, first), context) = (single_term(index)?, summary.context(access.site));
             // Under a condition, the access may stop short of the loop's end.
-            let is_certain = context.condition.is_none() && context.loops.last() == Some(&counter);
+            let is_certain =
+                context.condition.is_none() && context.sides.is_none() && context.loops.last() == Some(&counter);
             let header = summary.loops.get(&counter).filter(|_| is_certain)?;
             let (offset, scale, past) = single_term(header.end)?;
             // An array that only some of the rows read may be shorter than the last of them.

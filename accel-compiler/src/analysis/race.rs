@@ -5,7 +5,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use super::{Access, Causes, Linear, Pairs, Program, Ranges, Remedy, Witness, only};
+use super::{Access, Causes, Context, Linear, Pairs, Program, Ranges, Remedy, Witness, only};
 use crate::ir::{Inst, Stmt, Value, walk};
 
 /// A guess that only picks the PTX to embed is worth this many trials.
@@ -154,7 +154,11 @@ impl Program {
         let mut branches = BTreeSet::new();
         walk(&self.nest.body, &mut |stmt| branches.extend(if let Stmt::If(on, ..) = stmt { Some(*on) } else { None }));
         for access in pair {
-            let conditions = summary.contexts_around(access.site).filter_map(|context| Some(context.condition?.0));
+            // The contexts of a branch that may jump are all those from its parent to its join.
+            let joined = |context: &Context| context.sides.map_or(0..0, |[_, last]| context.parent + 1..last + 1);
+            let contexts = summary.contexts_around(access.site);
+            let contexts = contexts.flat_map(|context| summary.contexts[joined(context)].iter().chain([context]));
+            let conditions = contexts.filter_map(|context| Some(context.condition?.0));
             values.extend(conditions.filter(|condition| branches.contains(condition)));
             let inner_loops = summary.context(access.site).loops.iter().skip(1).map(|index| &summary.loops[index]);
             values.extend(inner_loops.flat_map(|header| [header.start, header.end]));

@@ -53,6 +53,8 @@ pub(crate) struct Context {
     pub(crate) facts: Vec<Fact>,
     /// The condition that those follow from, with its truth. A loop's bounds have none.
     pub(crate) condition: Option<(Value, bool)>,
+    /// After a branch that may jump, the contexts in which its two sides end. One of them holds.
+    pub(crate) sides: Option<[usize; 2]>,
     /// The `for` loops around it.
     pub(crate) loops: Vec<Value>,
     /// False only if those loops span a box, and it runs at each point of that box.
@@ -120,7 +122,7 @@ impl Summary {
             context_ids: vec![0; nest.insts.len()],
             ..Summary::default()
         };
-        let mut lister = Lister { nest, linears, summary, certain_stores: HashMap::new() };
+        let mut lister = Lister { nest, linears, summary, certain_stores: HashMap::new(), jumps: 0 };
         lister.body(&nest.body, 0);
         lister.summary
     }
@@ -131,8 +133,13 @@ impl Summary {
 
     /// The context of a value and each one around that, the nearest first.
     pub(crate) fn contexts_around(&self, value: Value) -> impl Iterator<Item = &Context> {
-        let ids = std::iter::successors(Some(self.context_ids[value.0]), |id| Some(self.contexts[*id].parent));
-        ids.take_while(|id| *id != 0).map(|id| &self.contexts[id])
+        self.contexts_between(self.context_ids[value.0], 0)
+    }
+
+    /// A context and those around it, up to and without the `outer` one.
+    pub(super) fn contexts_between(&self, inner: usize, outer: usize) -> impl Iterator<Item = &Context> {
+        let ids = std::iter::successors(Some(inner), |id| Some(self.contexts[*id].parent));
+        ids.take_while(move |id| *id > outer).map(|id| &self.contexts[id])
     }
 }
 
@@ -142,6 +149,8 @@ struct Lister<'a> {
     summary: Summary,
     /// The loops around the unconditional stores so far, by their arrays and indices.
     certain_stores: HashMap<(ArrayId, &'a [Value]), Vec<Value>>,
+    /// The breaks so far.
+    jumps: usize,
 }
 
 impl Lister<'_> {
@@ -149,7 +158,7 @@ impl Lister<'_> {
         let outer = &self.summary.contexts[parent];
         let conditional = conditional || outer.conditional;
         let (loops, repeats) = (outer.loops.clone(), outer.repeats);
-        self.summary.contexts.push(Context { parent, facts, condition: None, conditional, cost: 0, loops, repeats });
+        self.summary.contexts.push(Context { parent, facts, conditional, loops, repeats, ..Context::default() });
         self.summary.contexts.len() - 1
     }
 
@@ -172,11 +181,16 @@ impl Lister<'_> {
                     }
                 }
                 Stmt::If(condition, then, otherwise) => {
+                    let jumps = self.jumps;
                     let [then, otherwise] = [(then, true), (otherwise, false)].map(|(branch, truth)| {
                         let inner = self.given(context, (*condition, truth), true);
                         self.body(branch, inner)
                     });
                     context = then.xor(otherwise).unwrap_or(context);
+                    if let (Some(then), Some(otherwise), true) = (then, otherwise, self.jumps > jumps) {
+                        context = self.inside(context, Vec::new(), false);
+                        self.summary.contexts[context].sides = Some([then, otherwise]);
+                    }
                     ends &= then.or(otherwise).is_some();
                 }
                 Stmt::For(range) => self.counted_loop(range, context),
@@ -193,7 +207,7 @@ impl Lister<'_> {
                     let inner = self.inside(context, Vec::new(), is_left);
                     self.body(body, inner);
                 }
-                Stmt::Break(_) => ends = false,
+                Stmt::Break(_) => (ends, self.jumps) = (false, self.jumps + 1),
             }
         }
         ends.then_some(context)

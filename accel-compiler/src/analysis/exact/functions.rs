@@ -73,7 +73,8 @@ impl Encoder<'_> {
         if let Some((.., known)) = self.functions.elements.iter().find(|(own, at, _)| (*own, at) == (array, &index)) {
             return Some(known.clone());
         }
-        let high = Interval::of(self.ranges.program.nest.element(array)).high.min(MAX_OFFSET);
+        let ty = self.ranges.program.nest.element(array);
+        let high = if ty.is_float() { MAX_OFFSET } else { Interval::of(ty).high.min(MAX_OFFSET) };
         let element = (self.functions.elements.len() < MAX_RESULTS).then(|| self.unknown(Interval { low: 0, high }))?;
         self.functions.elements.push((array, index, element.clone()));
         Some(element)

@@ -21,7 +21,7 @@ use super::{Access, Interval, Known, Ranges};
 use crate::ir::{ArrayId, Value};
 
 /// Past this many values and conditions, the rest count as unknown.
-const MAX_STEPS: usize = 400;
+const MAX_STEPS: usize = 500;
 
 /// Two sites, the levels, and the arrays that are taken never to fall.
 type Question = ([Value; 2], Vec<Value>, Vec<ArrayId>);
@@ -62,7 +62,7 @@ impl Ranges<'_> {
         (0..levels.len()).rev().filter(|depth| !granted.contains(&levels[*depth])).any(|depth| {
             let mut encoder = Encoder::new(self, [first, second], &levels[..depth]);
             let (apart, event) = (encoder.apart(levels[depth], pair), event(&mut encoder, pair));
-            let paths = [0, 1].map(|side| encoder.path_to(pair[side].site, side));
+            let paths = [0, 1].map(|side| encoder.path([self.program.summary.context_ids[pair[side].site.0], 0], side));
             Claim::All([vec![apart], encoder.laws(), encoder.definitions, vec![event], paths.into()].concat())
                 .may_hold()
         })
@@ -125,16 +125,19 @@ impl<'a> Encoder<'a> {
         Claim::All(first.indices.iter().zip(&second.indices).filter_map(equation).collect())
     }
 
-    /// That the conditions and the bounds of the loops around a site hold, the nearest first.
-    fn path_to(&mut self, site: Value, side: Side) -> Claim {
+    /// That the conditions and the bounds of the loops from one context out to another hold, the nearest first.
+    fn path(&mut self, [inner, outer]: [usize; 2], side: Side) -> Claim {
         let (summary, mut claims) = (&self.ranges.program.summary, Vec::new());
-        for context in summary.contexts_around(site).take(MAX_STEPS) {
-            match context.condition {
-                Some((condition, truth)) => claims.push(self.holds(condition, truth, side)),
-                None => {
-                    claims.extend(context.facts.iter().map(|it| self.compare(it.relation, [it.left, it.right], side)))
-                }
-            }
+        for context in summary.contexts_between(inner, outer) {
+            let Some(steps_left) = self.steps_left.checked_sub(1) else { break };
+            self.steps_left = steps_left;
+            claims.push(match (context.condition, context.sides) {
+                (Some((condition, truth)), _) => self.holds(condition, truth, side),
+                (_, Some(ends)) => Claim::Any(ends.map(|end| self.path([end, context.parent], side)).into()),
+                _ => Claim::All(
+                    context.facts.iter().map(|it| self.compare(it.relation, [it.left, it.right], side)).collect(),
+                ),
+            });
         }
         Claim::All(claims)
     }

@@ -41,7 +41,11 @@ impl Encoder<'_> {
                 (!range.is_empty()).then(|| self.unknown(range))
             }
             Inst::Load(array, indices) => self.element(*array, indices, side),
-            Inst::Cast(from) if nest.ty(*from).is_float() => None,
+            Inst::Cast(from) if nest.ty(*from).is_float() => match nest.inst(*from) {
+                // Only a sketch takes floats for offsets, where their type is a guess.
+                Inst::Load(array, indices) => self.element(*array, indices, side),
+                _ => None,
+            },
             Inst::Cast(from) if nest.ty(*from).is_integer() && nest.ty(*from).bytes() >= ty.bytes() => {
                 Some(self.congruent(*from, side))
             }

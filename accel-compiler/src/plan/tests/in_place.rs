@@ -98,7 +98,12 @@ impl InPlace {
         if self.rng.bool() {
             return Expr::branch(condition, body, Expr::UNIT);
         }
-        Expr::Block(vec![Expr::branch(condition, Expr::UNIT, Expr::Exit(NEXT[level], Expr::UNIT.into())), body])
+        let mut skip = Expr::branch(condition, Expr::UNIT, Expr::Exit(NEXT[level], Expr::UNIT.into()));
+        if self.one_in(3) {
+            let elsewhere = if self.one_in(4) { Expr::UNIT } else { skip.clone() };
+            skip = Expr::branch(op(Op::Lt, I, size(2)), elsewhere, skip);
+        }
+        Expr::Block(vec![skip, body])
     }
 
     fn parity(&mut self, value: Expr) -> Expr {

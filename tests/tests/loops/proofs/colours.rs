@@ -62,6 +62,22 @@ fn by_two_parities(u: &mut Array2<f64>, colour: usize) {
 }
 
 #[offload]
+fn by_a_match(u: &mut Array2<f64>, colour: usize) {
+    let (n, m) = u.dim();
+    #[acc(parallel)]
+    for i in 1..n - 1 {
+        for j in 1..m - 1 {
+            let sign = match (i % 2 == colour, j % 2) {
+                (true, 0) => 1.0,
+                (false, 1) => -1.0,
+                _ => continue,
+            };
+            u[[i, j]] = u[[i + 1, j]] + sign * u[[i, j - 1]];
+        }
+    }
+}
+
+#[offload]
 fn by_a_routine(u: &mut Array2<f64>, colour: usize) {
     let (n, m) = u.dim();
     #[acc(parallel)]
@@ -175,6 +191,7 @@ fn a_checkerboard_is_parallel_however_it_is_spelt() {
         by_remainder,
         by_masks,
         by_two_parities,
+        by_a_match,
         by_a_routine,
         by_steps,
         by_halves,

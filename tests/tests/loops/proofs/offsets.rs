@@ -159,6 +159,40 @@ fn only_the_elements_that_the_proof_needs_are_checked() {
     }
 }
 
+struct Cells {
+    starts: Vec<u32>,
+    items: Vec<f32>,
+}
+
+impl Cells {
+    #[offload]
+    fn sort_each(&mut self) {
+        #[acc(parallel)]
+        for cell in 0..self.starts.len() - 1 {
+            let own = &mut self.items[self.starts[cell] as usize..self.starts[cell + 1] as usize];
+            for next in 1..own.len() {
+                let mut at = next;
+                while at > 0 && own[at - 1] > own[at] {
+                    (own[at - 1], own[at]) = (own[at], own[at - 1]);
+                    at -= 1;
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn any_index_into_a_row_of_its_own_will_do() {
+    let starts = offsets(sized(40, 100_000));
+    let items = compare("insertion sort", || {
+        let items = random_vec(1, *starts.last().unwrap());
+        let mut cells = Cells { starts: starts.iter().map(|start| *start as u32).collect(), items };
+        cells.sort_each();
+        cells.items
+    });
+    assert!(starts.windows(2).all(|ends| items[ends[0]..ends[1]].is_sorted()));
+}
+
 #[offload]
 fn halve(values: &mut Present<Vec<f64>>, starts: &Present<Vec<usize>>) {
     #[acc(parallel)]
