@@ -5,6 +5,7 @@ use quote::{format_ident, quote};
 use syn::{Expr, ExprMethodCall};
 
 use super::uses::UseKind::{self, LikelyRead, Read, Shape, Write};
+use crate::place::peel;
 use crate::tokens::{hidden, runtime};
 
 /// As many layers of `Deref` as the runtime expects to be tried.
@@ -51,6 +52,12 @@ impl Method {
     /// The method that a call is spelled like.
     pub(super) fn of(call: &ExprMethodCall) -> Option<&'static Method> {
         let is_spelled = |method: &&Method| call.method == method.name && call.args.len() == method.arguments;
+        // A section's argument is moved out of the call, where a closure would lose the types of its parameters.
+        if call.args.iter().any(|it| matches!(peel(it), Expr::Closure(_)))
+            && ["row", "column", "slice"].iter().any(|it| call.method.to_string().starts_with(it))
+        {
+            return None;
+        }
         // No method that has a family needs a turbofish.
         METHODS.iter().find(is_spelled).filter(|method| call.turbofish.is_none() || method.family.is_none())
     }

@@ -18,7 +18,10 @@ impl Walker {
     pub(super) fn overwrite(&mut self, expr: &mut Expr) -> Option<Vec<Stmt>> {
         let Expr::MethodCall(call) = expr else { return None };
         let method = Method::of(call).filter(|method| ["fill", "assign", "copy_from_slice"].contains(&method.name))?;
-        if !call.attrs.is_empty() || directive::occurs_in(&call.args[0]) {
+        if !call.attrs.is_empty()
+            || directive::occurs_in(&call.args[0])
+            || matches!(peel(&call.args[0]), Expr::Closure(_))
+        {
             return None;
         }
         let target = Place::new(&call.receiver)?;

@@ -38,6 +38,15 @@ struct Loan {
     conditions: Vec<TokenStream>,
 }
 
+/// Where an offer is made.
+struct Site<'a> {
+    /// The variable of the runtime's `Call`.
+    call: &'a Ident,
+    position: usize,
+    /// What is evaluated first.
+    start: TokenStream,
+}
+
 /// The aliases that a `let` declares, and the code around it that hands them their mappings.
 #[derive(Default)]
 pub(in crate::region) struct Aliases {
@@ -179,7 +188,8 @@ impl Walker {
         others.extend(hidden_uses.iter().cloned());
         for loan in self.choose(candidates, others) {
             let (position, call) = (loan.candidate.site.1, aliases.call.take().unwrap_or_else(|| self.new_call()));
-            self.rewrite_argument(pairs_of(&local.pat, &mut init.expr)[position].1, position, &call, loan);
+            let site = Site { call: &call, position, start: quote!(()) };
+            self.rewrite_argument(pairs_of(&local.pat, &mut init.expr)[position].1, site, loan);
             aliases.call = Some(call);
         }
         (aliases, hidden_uses)
@@ -282,15 +292,9 @@ impl Walker {
         self.calls[self.calls.len() - 1].clone()
     }
 
-    fn rewrite_call(&mut self, expr: &mut Expr, loans: Vec<Loan>) -> bool {
-        let (call, (first, arguments)) = (self.new_call(), arguments_of(expr).expect("it is a call"));
-        for loan in loans {
-            let position = loan.candidate.site.1;
-            self.rewrite_argument(&mut arguments[position], first + position, &call, loan);
-        }
-        for (position, argument) in (first..).zip(arguments) {
-            self.rewrite_element(argument, position, &call);
-        }
+    /// The call stays where it is, as any wrapper would change its lints or the life of its temporaries.
+    fn rewrite_call(&mut self, expr: &mut Expr, mut loans: Vec<Loan>) -> bool {
+        let call = self.new_call();
         let takes_offers = match expr {
             Expr::Call(syn::ExprCall { func, .. }) => {
                 let (callee, span) = (hidden("callee"), first_span(func));
@@ -298,21 +302,31 @@ impl Walker {
                     reported(quote!({ let #callee = #func; #call.identify(#callee as *const ()); #callee }));
                 // A `#[track_caller]` function takes its line from this span.
                 **func = syn::parse2(quote_spanned!(span=> (#identified))).expect("it is an expression");
-                quote!(false)
+                quote!(#call.is_open())
             }
             Expr::MethodCall(method) => callees::method_takes_offers(method),
             _ => unreachable!("only calls have arguments"),
         };
-        let start = reported(quote!(#call.start(#takes_offers)));
-        let mut whole: syn::ExprMethodCall = parse_quote!(#start.returning());
-        whole.args.push(std::mem::replace(expr, Expr::PLACEHOLDER));
-        *expr = Expr::MethodCall(whole);
+        let (first, arguments) = match expr {
+            Expr::Call(function) => (0, &mut function.args),
+            other => arguments_of(other).expect("it is a call"),
+        };
+        // The first offer starts the call. Its guard is a temporary, which lasts to the end of the statement.
+        let mut start = Some(quote!(#call.start(#takes_offers)));
+        for (number, argument) in arguments.iter_mut().enumerate() {
+            let loan = loans.extract_if(.., |loan| loan.candidate.site.1 == number).next();
+            let mut site = || Site { call: &call, position: first + number, start: start.take().unwrap_or(quote!(())) };
+            match (loan, element_borrow(argument)) {
+                (Some(loan), _) => self.rewrite_argument(argument, site(), loan),
+                (None, Some(borrow)) => self.rewrite_element(argument, site(), borrow),
+                (None, None) => {}
+            }
+        }
         true
     }
 
     /// The borrow itself stays in the text, and is reported like any other use.
-    fn rewrite_element(&self, expr: &mut Expr, position: usize, call: &Ident) {
-        let Some(borrow) = element_borrow(expr) else { return };
+    fn rewrite_element(&self, expr: &mut Expr, Site { call, position, start }: Site, borrow: Borrow) {
         let (runtime, [element, ty]) = (runtime(), ["element", "ty"].map(hidden));
         let (described, passing) =
             (self.late.described(&quote!((*#element))), passing(position, borrow, quote!(Coercion), &ty, false));
@@ -323,20 +337,20 @@ impl Walker {
             }
             if true { #element } else { #ty.value() }
         }));
-        *expr = parse_quote!(match #expr { #element => #offer });
+        let start = reported(start);
+        *expr = parse_quote!(match (#start, #expr) { (_, #element) => #offer });
     }
 
-    fn rewrite_argument(&mut self, expr: &mut Expr, position: usize, call: &Ident, loan: Loan) {
+    fn rewrite_argument(&mut self, expr: &mut Expr, Site { call, position, start }: Site, loan: Loan) {
         let (runtime, [selected, ty]) = (runtime(), ["selected", "ty"].map(hidden));
         let is_temporary = matches!((loan.candidate.argument.via, peel(expr)), (Via::Method(..), Expr::Reference(_)));
         let core = loan.candidate.argument.core_of(expr);
         let operand = operand_of(core).map(|operand| std::mem::replace(operand, parse_quote!(#selected)));
         let offer = self.offer(loan, position, call, operand.is_some().then_some(&selected), &ty);
         // The two branches have one type, which is the one that the argument is coerced to.
-        let mut code = quote!({ let #ty = #runtime::Inferred::new(); #offer if true { #core } else { #ty.value() } });
-        if let Some(operand) = operand {
-            code = quote!(match (#operand) { #selected => #code });
-        }
+        let code = quote!({ let #ty = #runtime::Inferred::new(); #offer if true { #core } else { #ty.value() } });
+        let operand = operand.map_or(quote!(()), ToTokens::into_token_stream);
+        let code = quote!(match (#start, #operand) { (_, #selected) => #code });
         // The type that is expected of a reference must not reach the block, which would coerce the view itself.
         *core = reported(if is_temporary { quote!((#code,).0) } else { code });
     }

@@ -83,34 +83,29 @@ pub struct Call {
 }
 
 thread_local! {
-    /// The innermost call that is under way and has made an offer. Its guard keeps it alive.
+    /// The innermost call whose offers have not been taken. Its guard keeps it alive.
     static LATEST: Cell<*const Call> = const { Cell::new(ptr::null()) };
 }
 
-/// Withdraws the offers of a call, however that ends.
+/// Withdraws the offers of a call that is not reached.
 pub struct CallGuard<'a>(&'a Call);
 
 impl Call {
-    /// Starts the evaluation of a call whose callee `takes_offers`, or else is still to be [identified](Self::identify).
-    #[inline(always)]
-    pub fn start(&self, takes_offers: bool) -> CallGuard<'_> {
-        self.open(takes_offers);
-        CallGuard(self)
-    }
-
-    /// Notes the address of the callee.
+    /// Notes the address of the callee, which says whether it [takes offers](Self::is_open).
     #[inline(always)]
     pub fn identify(&self, function: *const ()) {
-        self.open(super::callees::takes_offers(function));
+        self.is_open.set(super::callees::takes_offers(function));
     }
 
+    /// Comes before the first offer.
     #[inline(always)]
-    fn open(&self, takes_offers: bool) {
+    pub fn start(&self, takes_offers: bool) -> CallGuard<'_> {
         self.is_open.set(takes_offers);
         // This callee must not take the offers of a call among whose arguments it stands.
         if takes_offers && !LATEST.get().is_null() {
             self.become_latest();
         }
+        CallGuard(self)
     }
 
     fn become_latest(&self) {
@@ -186,14 +181,6 @@ impl Passing<'_> {
     }
 }
 
-impl CallGuard<'_> {
-    /// Ends the call.
-    #[inline(always)]
-    pub fn returning<R>(self, result: R) -> R {
-        result
-    }
-}
-
 impl Drop for CallGuard<'_> {
     #[inline(always)]
     fn drop(&mut self) {
@@ -214,14 +201,15 @@ impl Offers {
     #[inline(always)]
     pub fn take() -> Option<Offers> {
         // SAFETY: a guard that borrows the call withdraws it from there.
-        unsafe { LATEST.replace(ptr::null()).as_ref() }.map(Offers::of)
+        unsafe { LATEST.get().as_ref() }.map(Offers::of)
     }
 
     /// Takes those of a call or a `let`.
     pub fn of(call: &Call) -> Offers {
         call.is_open.set(false);
-        owner::unmute();
-        Offers(call.offers.take())
+        let offers = call.offers.take();
+        call.withdraw();
+        Offers(offers)
     }
 
     /// Gives a variable's handle the mapping that was offered at its position, if the variable has that array or a view

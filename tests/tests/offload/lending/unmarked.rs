@@ -123,7 +123,20 @@ fn longest<'a>(a: &'a mut Vec<&'a str>, b: &'a str) -> &'a str {
     a.iter().max_by_key(|it| it.len()).unwrap()
 }
 
+struct Table;
+
+impl Table {
+    fn row(&self, pick: impl Fn(usize) -> usize) -> usize {
+        pick(2)
+    }
+}
+
+fn give_up(text: &str) -> ! {
+    panic!("{text}")
+}
+
 #[offload]
+#[deny(unreachable_code)]
 fn with_other_types(mut text: String, table: &HashMap<i32, usize>) -> usize {
     let (mut open, number) = (Vec::new(), "7".parse().unwrap());
     show(&open);
@@ -133,6 +146,11 @@ fn with_other_types(mut text: String, table: &HashMap<i32, usize>) -> usize {
     let words = text.split(' ').collect::<Vec<_>>();
     show(&words);
     text.push('!');
+    let other = Table;
+    show(&other);
+    if other.row(|it| it.pow(2)) != 4 {
+        give_up(&text)
+    }
     let mut count = 0;
     let borrowed = &mut count;
     show(&borrowed);
