@@ -288,7 +288,7 @@ fn a_collect_after_a_filter_keeps_the_order() {
         positive.iter_mut().for_each(|value| *value += 1.0);
         #[acc(parallel)]
         let odd =
-            grid.iter().enumerate().rev().filter_map(|(k, &x)| (x % 2 == 1).then_some((k, x))).collect::<Vec<_>>();
+            grid.iter().enumerate().skip(2).filter_map(|(k, &x)| (x % 2 == 1).then_some((k, x))).collect::<Vec<_>>();
         let n = values.len();
         #[acc(parallel)]
         let rises: Vec<usize> =
