@@ -59,6 +59,7 @@ fn condensed(packed: &mut [f32], a: &Array2<f32>) {
 }
 
 #[offload]
+#[expect(clippy::explicit_counter_loop, reason = "the counter is what is tested")]
 fn with_a_cursor(packed: &mut [f32], a: &Array2<f32>) {
     #[acc(parallel)]
     for i in 1..a.nrows() {
