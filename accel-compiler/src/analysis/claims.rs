@@ -77,7 +77,23 @@ impl Ranges<'_> {
         let updates = self.program.summary.accesses.iter().filter(|it| it.array == counters && it.writes);
         let are_sums = updates.clone().all(|update| update.atomic == Some(Fold::Sum));
         let moves = self.increment(ticket).is_some_and(|step| step.steps.is_empty() && step.offset != 0);
-        Some(are_sums && moves && self.direction_of(updates.map(|update| update.site), nest.ty(ticket), 1).is_some())
+        let sites: Vec<Value> = updates.map(|update| update.site).collect();
+        let never_comes_round = sites == [ticket] && self.fails_before_wrapping(access, ticket, known)
+            || self.direction_of(sites.into_iter(), nest.ty(ticket), 1).is_some();
+        Some(are_sums && moves && never_comes_round)
+    }
+
+    /// Whether each ticket indexes an axis so short that the nest panics long before the counter gives one again.
+    fn fails_before_wrapping(&self, access: &Access, ticket: Value, known: &Known) -> bool {
+        let (nest, shape) = (&self.program.nest, self.shapes.get(access.array.0).copied().unwrap_or_default());
+        let is_ticket = |index: Value| {
+            self.exact(index, known)
+                .is_some_and(|(form, _)| form.offset.abs() <= 1 && form.steps == [(ticket, 1)].into())
+        };
+        let is_short = access.indices.iter().zip(shape).any(|(index, extent)| is_ticket(*index) && *extent <= 1 << 30);
+        let Some(&[(body, first), ..]) = path_to(&nest.body, ticket).as_deref() else { return false };
+        let between = body[first..].iter().position(|stmt| *stmt == Stmt::Inst(access.site));
+        is_short && nest.ty(ticket).bits() >= 32 && between.is_some_and(|count| !can_be_left(&body[first..][..count]))
     }
 
     fn offset<'a>(&self, access: &Access, axis: usize, known: &'a Known) -> Option<Offset<'a>> {

@@ -38,7 +38,7 @@ impl<'a> Ranges<'a> {
             }
         }
         let limits = self.rising.iter().map(|array| (*array, self.limit(*array, shapes))).collect();
-        Some(Ranges::limited(self.program, Some(scalars), limits).assuming(self.rising))
+        Some(Ranges::limited(self.program, Some(scalars), limits).assuming(self.rising).with_shapes(self.shapes))
     }
 
     /// The largest offset up to which a loop keeps its indices in range. They then need no check.

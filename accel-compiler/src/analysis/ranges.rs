@@ -37,6 +37,8 @@ pub(crate) struct Ranges<'a> {
     pub(super) rising: Vec<ArrayId>,
     /// In a launch that has premises, the most that an element of each of those arrays is.
     pub(crate) limits: BTreeMap<ArrayId, i128>,
+    /// The shape of each array, or none if they are not known.
+    pub(super) shapes: &'a [&'a [usize]],
 }
 
 impl<'a> Ranges<'a> {
@@ -52,7 +54,7 @@ impl<'a> Ranges<'a> {
         limits: BTreeMap<ArrayId, i128>,
     ) -> Ranges<'a> {
         let ((uniforms, intervals, rising), contexts) = (Default::default(), vec![Some(Known::default())]);
-        let mut ranges = Ranges { program, uniforms, intervals, contexts, rising, limits };
+        let mut ranges = Ranges { program, uniforms, intervals, contexts, rising, limits, shapes: &[] };
         for (value, _) in program.nest.values() {
             let id = program.summary.context_ids[value.0];
             for context in program.summary.contexts.iter().take(id + 1).skip(ranges.contexts.len()) {
@@ -77,6 +79,10 @@ impl<'a> Ranges<'a> {
 
     pub(super) fn assuming(self, rising: Vec<ArrayId>) -> Ranges<'a> {
         Ranges { rising, ..self }
+    }
+
+    pub(crate) fn with_shapes(self, shapes: &'a [&'a [usize]]) -> Ranges<'a> {
+        Ranges { shapes, ..self }
     }
 
     /// What a value is throughout the launch, if that is known.

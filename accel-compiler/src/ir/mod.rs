@@ -263,17 +263,19 @@ impl Nest {
 
     /// Combines partial results, each of which has a word for every accumulator.
     pub fn totals(&self, partials: &[u64]) -> Vec<u64> {
-        let total = |(first, (fold, ty)): (usize, &(Fold, Type))| {
-            let (nothing, each) = (fold.identity(*ty), partials.chunks(self.accumulators.len()));
-            match self.selection_of(first) {
-                Some(selection) => {
-                    let own = |winner: &[u64]| if first == selection.rank { 0 } else { winner[first] };
-                    selection.winner(self, each).map_or(nothing, own)
-                }
-                None => each.fold(nothing, |total, partial| fold.combine(*ty, total, partial[first])),
-            }
+        let each = || partials.chunks(self.accumulators.len());
+        let total = |(own, (fold, ty)): (usize, &(Fold, Type))| match self.selection_of(own) {
+            Some(_) => fold.identity(*ty),
+            None => each().fold(fold.identity(*ty), |total, partial| fold.combine(*ty, total, partial[own])),
         };
-        self.accumulators.iter().enumerate().map(total).collect()
+        let mut totals: Vec<u64> = self.accumulators.iter().enumerate().map(total).collect();
+        for selection in &self.selections {
+            if let Some(winner) = selection.winner(self, each()) {
+                selection.members.iter().for_each(|member| totals[*member] = winner[*member]);
+                totals[selection.rank] = 0;
+            }
+        }
+        totals
     }
 
     /// The accumulators whose [running](Inst::Running) totals it reads.

@@ -94,7 +94,7 @@ const MIN_GUESSED_COUNT: u64 = 32;
 impl Plan {
     /// Runs the launch guards. Only the [planned](Program::planned_words) scalars matter.
     pub(crate) fn new(program: &Program, scalars: &[u64], shapes: &[&[usize]]) -> Result<Plan, Refusal> {
-        let ranges = Ranges::new(program, Some(scalars));
+        let ranges = Ranges::new(program, Some(scalars)).with_shapes(shapes);
         match Plan::within(&ranges, shapes) {
             Err(refusal @ Refusal::Dependent(_)) => {
                 Plan::within(&ranges.with_premises(least_depth(program), scalars, shapes).ok_or(refusal)?, shapes)

@@ -83,8 +83,18 @@ pub(super) fn gather<'a>(code: &'a Builder, kernel: &'a Kernel, emit: impl FnOnc
         return work_for(block.max(first) - block.min(first));
     }
     let block = code.builtin(Builtin::Block).variable();
+    let turn = kernel.searches().then(|| code.variable(U32, 1));
     code.repeat(|| {
         work_for(block.get());
+        if let Some(turn) = turn {
+            // The best key changes about once each time that the number of turns doubles.
+            (turn.get() & (turn.get() - 1)).eq(0).then(|| {
+                nest.selections
+                    .iter()
+                    .for_each(|own| selection::share_key(own, accumulators[own.key].0, accumulators[own.rank].0));
+            });
+            turn.increase(1);
+        }
         block.increase(code.builtin(Builtin::Blocks));
         block.get().lt(kernel.arguments.read(code, U32, Argument::AllBlocks))
     });
@@ -146,6 +156,11 @@ impl Kernel {
     /// Whether it has accumulators.
     pub fn reduces(&self) -> bool {
         !self.program.nest.accumulators.is_empty()
+    }
+
+    /// Whether some of those are a [`Selection`].
+    pub fn searches(&self) -> bool {
+        !self.program.nest.selections.is_empty()
     }
 
     /// Whether it can fail.

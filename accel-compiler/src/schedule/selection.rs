@@ -6,7 +6,7 @@ use super::arguments::Argument;
 use super::results::Work;
 use crate::ir::Type::U64;
 use crate::ir::{Nest, Selection};
-use crate::kernel_ir::{Bits, Comparison, Condition, Term};
+use crate::kernel_ir::{Bits, Comparison, Condition, Term, Variable, WARP};
 
 /// The terms of the offers that are being made, by their accumulators.
 #[derive(Clone, Default)]
@@ -56,6 +56,20 @@ pub(super) fn may_win<'a>(work: &Work<'a>, accumulator: usize, term: Term<'a>) -
     Some(term.compare(as_good, work.accumulator(accumulator).get()))
 }
 
+/// Gives each lane the best key of its warp as the one to match. A lane that had a worse one is left with no offer.
+pub(super) fn share_key(selection: &Selection, key: Variable, rank: Variable) {
+    let better = if selection.seeks_least() { Comparison::Lt } else { Comparison::Gt };
+    let distances = (0..WARP.ilog2()).flat_map(|bit| [1 << bit, -(1 << bit)]);
+    let best = distances.fold(key.get(), |best, lanes| {
+        let other = best.shuffle(lanes);
+        other.only_if(other.compare(better, best), best)
+    });
+    best.compare(better, key.get()).then(|| {
+        key.set(best);
+        rank.set(Bits(Selection::NONE));
+    });
+}
+
 /// The position of an iteration in the serial order, or if later ones win ties, its distance from a far end.
 fn rank_of<'a>(work: &Work<'a>, selection: &Selection, offsets: &[Term<'a>]) -> Term<'a> {
     let inner = offsets.iter().enumerate().skip(1);
@@ -74,7 +88,7 @@ pub(super) fn wins<'a>(
     is_contender(selection, old, new) & is_no_tie_lost(selection, old, new)
 }
 
-/// Where there has been no offer, the old key is the worst number, and so is better than none.
+/// Where there is no offer, the old key is the worst number or that of another lane's offer, which it need not beat.
 fn is_contender<'a>(
     selection: &Selection,
     old: impl Fn(usize) -> Term<'a>,

@@ -72,8 +72,8 @@ impl Lowerer<'_> {
         let calls = earlier.map(|position| quote_spanned!(method.span()=> #before.#position.#method()));
         let fenced = located(quote!(#probes::fenced((#(#calls),*))), method);
         self.afterwards.extend(quote!({
-            trait ConflictsWithAnotherMethod: ::core::marker::Sized { fn #method(self) -> #probes::Fenced { #probes::Fenced } }
-            impl<T> ConflictsWithAnotherMethod for T {}
+            trait AccelNeedsThisCallWrittenWithThePathOfItsTrait: ::core::marker::Sized { fn #method(self) -> #probes::Fenced { #probes::Fenced } }
+            impl<T> AccelNeedsThisCallWrittenWithThePathOfItsTrait for T {}
             let #before = #probes::before(#probe.layer(), #probe.layer().accel_referent().accel_referent(), #probes::#taken);
             #fenced;
         }));

@@ -79,6 +79,10 @@ impl Lowerer<'_> {
         if let Some(advice) = advice(&name) {
             return refuse(&call.method, format!("a nest cannot call the method `{name}`: {advice}"));
         }
+        if name == "push" && self.mode == Mode::Parallel && self.input_place(&call.receiver).is_some() {
+            let help = "make room first and write `out[count] = x; count += 1`, or `collect` a filtered chain";
+            return refuse(&call.method, format!("a parallel loop cannot `push`\nhelp: {help}"));
+        }
         let (families, site) = (builtin::families(&name, count), self.site(call, || site_name(call)));
         let (usage, is_self) =
             (usage_of(call, &families), Place::new(&call.receiver).is_some_and(|it| it.name == RECEIVER));

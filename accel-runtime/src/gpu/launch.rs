@@ -61,7 +61,9 @@ impl Record {
 fn sharing_blocks(kernel: &Arc<Kernel>, blocks: u32, gpu: &Gpu) -> Result<u32, Error> {
     let resident = gpu.modules.of(kernel).resident_blocks(kernel.block_threads())?;
     let wave = resident.max(1) * gpu.context.machine.multiprocessors;
-    Ok(wave * (blocks / wave / TURNS_PER_BLOCK).clamp(1, MAX_WAVES))
+    // A search speeds up as it goes, since ever fewer offers are as good as the best so far.
+    let most = if kernel.searches() { 1 } else { MAX_WAVES };
+    Ok(wave * (blocks / wave / TURNS_PER_BLOCK).clamp(1, most))
 }
 
 /// Each method needs the launch's kernel to be loaded, and its `buffers` to be current.

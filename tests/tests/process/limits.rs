@@ -75,7 +75,7 @@ fn commonest_pairs(weights: &mut [u32], text: &[u8], table: &[u32]) {
 
 #[test]
 fn a_nested_local_array_whose_contents_are_indices() {
-    assert_runs_on_all_cores("1024 numbers", || {
+    accel_tests::compare("in scratch", || {
         let mut weights = vec![0; 50];
         commonest_pairs(&mut weights, &random_vec(1, 3000), &(0..3000).collect::<Vec<_>>());
         weights

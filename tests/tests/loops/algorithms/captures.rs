@@ -1,7 +1,7 @@
 //! Atomic updates of a part of an element, and those whose old value is kept.
 
 use accel_runtime::offload;
-use accel_tests::{compare, random_vec, sized};
+use accel_tests::{Expect, compare, compare_with, random_vec, sized};
 use ndarray::Array2;
 
 use super::small;
@@ -102,4 +102,51 @@ fn the_value_before_or_after_is_captured() {
         (integers, floats)
     });
     assert_eq!((integers.pop(), floats[0]), (Some(2), 1.0));
+}
+
+#[test]
+fn a_narrow_counter_serves_a_frontier_of_any_size_if_it_is_checked() {
+    #[offload]
+    fn expand(next: &mut [u32], tail: &mut [u32], starts: &[usize], edges: &[u32]) {
+        #[acc(parallel)]
+        for node in 0..starts.len() - 1 {
+            for &other in &edges[starts[node]..starts[node + 1]] {
+                if other % 3 == 0 {
+                    let slot;
+                    #[acc(atomic)]
+                    {
+                        slot = tail[0];
+                        tail[0] += 1;
+                    }
+                    next[slot as usize] = other;
+                }
+            }
+        }
+    }
+    #[offload]
+    fn overwrite(ring: &mut [u32], tail: &mut [u32], starts: &[usize], edges: &[u32]) {
+        #[acc(parallel)]
+        for node in 0..starts.len() - 1 {
+            for &other in &edges[starts[node]..starts[node + 1]] {
+                let slot;
+                #[acc(atomic)]
+                {
+                    slot = tail[0];
+                    tail[0] += 1;
+                }
+                if (slot as usize) < ring.len() {
+                    ring[slot as usize] = other;
+                }
+            }
+        }
+    }
+    let (starts, edges) = (Vec::from_iter((0..=300).map(|node| node * 4)), random_vec(1, 1200));
+    let run = |nest: fn(&mut [u32], &mut [u32], &[usize], &[u32])| {
+        let (mut next, mut tail) = (vec![0; 1200], vec![0]);
+        nest(&mut next, &mut tail, &starts, &edges);
+        next.sort_unstable();
+        (next, tail)
+    };
+    compare("every ticket is checked", || run(expand));
+    compare_with(Expect::Host, "the counter could wrap unseen", || run(overwrite));
 }

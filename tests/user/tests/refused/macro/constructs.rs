@@ -68,14 +68,6 @@ fn prints(a: &mut [f64]) {
 }
 
 #[offload]
-fn allocates(a: &mut [f64]) {
-    #[acc(parallel)]
-    for i in 0..a.len() {
-        let _ = vec![a[i]; 3];
-    }
-}
-
-#[offload]
 fn other_macro(a: &mut [f64]) {
     #[acc(parallel)]
     for i in 0..a.len() {
@@ -273,12 +265,6 @@ fn writing_any(a: &mut [u32]) -> bool {
         a[i] += 1;
         a[i] > 9
     })
-}
-
-#[offload]
-fn fold_of_a_pair(a: &[u32]) -> (u32, u32) {
-    #[acc(parallel)]
-    a.iter().fold((0, 0), |(n, sum), x| (n + 1, sum + x))
 }
 
 #[offload]
