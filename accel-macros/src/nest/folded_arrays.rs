@@ -134,6 +134,7 @@ pub(super) fn choose(
         let declaration = if place.has_fields() { "" } else { outside.declaration(&root) };
         let is_exact = !matches!(how.fold, Fold::Sum | Fold::Product)
             || counts
+            || declaration.starts_with("[integer ;")
             || outside.spelled_type(&root).is_some_and(|ty| !ty.is_float());
         let ty = declaration.trim_start_matches("& mut").trim_start();
         let is_fixed = ty.starts_with('[') && ty.rsplit(']').nth(1).is_some_and(|last| last.contains(';'));

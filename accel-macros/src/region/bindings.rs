@@ -109,6 +109,7 @@ impl Bindings {
                 return names.elems.iter().zip(&values.elems).for_each(|(name, value)| self.note_value(name, value));
             }
             (_, Expr::Range(_)) => "Range",
+            (_, Expr::Repeat(_) | Expr::Array(_)) if holds_integers(value) => "[integer ; _]",
             (_, Expr::Repeat(_) | Expr::Array(_)) => "[_ ; _]",
             (_, Expr::Reference(borrow)) if borrow.mutability.is_some() => "& mut",
             _ => return,
@@ -167,6 +168,17 @@ impl Outside for Around<'_> {
 
     fn may_be_hidden(&self, name: &str) -> bool {
         self.macros.definers.iter().any(|call| mentions(call.tokens.clone()).iter().any(|it| it.may_be(name)))
+    }
+}
+
+/// Whether `value` is spelled as an integer, or as fixed arrays of them.
+fn holds_integers(value: &Expr) -> bool {
+    match peel(value) {
+        Expr::Repeat(repeat) => holds_integers(&repeat.expr),
+        Expr::Array(array) => array.elems.first().is_some_and(holds_integers),
+        Expr::Cast(cast) => first_primitive(cast.ty.to_token_stream()).is_some_and(|ty| !ty.is_float()),
+        Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }) => !number.suffix().starts_with('f'),
+        _ => false,
     }
 }
 

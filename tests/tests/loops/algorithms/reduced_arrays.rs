@@ -143,3 +143,18 @@ fn tuples_are_reduced_part_by_part() {
 fn a_reduced_array_starts_from_what_another_nest_wrote() {
     compare("two nests", || filled_then_reduced(&random_vec(1, 1000)));
 }
+
+#[test]
+fn an_array_of_integer_literals_is_reduced_though_few_iterations_would_not_meet() {
+    #[offload]
+    fn lanes(values: &[u8]) -> ([u32; 32], [[i64; 2]; 100]) {
+        let (mut sums, mut pairs) = ([0; 32], [[1_i64; 2]; 100]);
+        #[acc(parallel)]
+        for (i, &value) in values.iter().enumerate() {
+            sums[i % 32] += u32::from(value);
+            pairs[i % 100][1] -= i64::from(value);
+        }
+        (sums, pairs)
+    }
+    compare("by position", || lanes(&random_vec(1, 1000)));
+}
