@@ -29,11 +29,13 @@ const LISTS: &[&str] = &[
     "let many = ` % 4;\nL[C..C + many].fill($);\nC += many;",
     "if ? {\nL[L.len() - 1 - C] = $;\nC += 1;\n}",
 ];
-/// `V` is compared, and `W` goes with it. Each has a declaration, a statement and what it leaves.
+/// `V` is compared, `W` goes with it, and `F` is a flag, as nothing that may fail can follow the comparison.
+///
+/// Each has a declaration, a statement and what it leaves.
 const SEARCHES: &[[&str; 3]] = &[
     ["let (mut B, mut A) = (s as §, !0_usize);", "if V # B {\nB = V;\nA = at;\n}", "(B, A)"],
     ["let (mut B, mut A) = (s as §, s as §);", "if B # V {\nA = W;\nB = V;\n}", "(B, A)"],
-    ["let mut B = (s as §, 0, s as §);", "if V # B.0 && ? {\nB = (V, at, W);\n}", "((B.0, B.1), B.2)"],
+    ["let mut B = (s as §, 0, s as §);", "if V # B.0 && F {\nB = (V, at, W);\n}", "((B.0, B.1), B.2)"],
     ["let (mut B, mut A) = (s as §, None);", "if ? && V # B {\nB = V;\nA = Some((at, W));\n}", "(B, A)"],
     ["let (mut B, mut A) = (s as §, [0; 2]);", "if ? {\nif V # B {\nA = [at, p];\nB = V;\n}\n}", "(B, A)"],
 ];
@@ -131,13 +133,13 @@ case.record(&results).record(&line).record(lists.iter().flatten());
     /// Ties are common where the value is of a narrow type, or a literal.
     fn search(&mut self) -> Part {
         let (ty, comparison) = (self.number_type(), self.pick(&["<", "<=", ">", ">="]));
-        let names = ["best", "where", "value", "with"].map(|prefix| self.name(prefix));
+        let names = ["best", "where", "value", "with", "flag"].map(|prefix| self.name(prefix));
         let spell = |text: &str| {
-            let letters = ['B', 'A', 'V', 'W'].into_iter().zip(&names);
+            let letters = ['B', 'A', 'V', 'W', 'F'].into_iter().zip(&names);
             letters.fold(text.replace('#', comparison), |text, (letter, name)| text.replace(letter, name))
         };
         let [declaration, body, result] = self.pick(SEARCHES).map(spell);
-        let body = self.fill(&(spell("let (V, W) = ($, $);\n") + &body), ty, 1);
+        let body = self.fill(&(spell("let (V, W, F) = ($, $, ?);\n") + &body), ty, 1);
         Part { declaration: self.fill(&declaration, ty, 0), body, result: Some(result) }
     }
 
