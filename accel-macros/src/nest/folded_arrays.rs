@@ -196,19 +196,19 @@ impl FoldedArray {
         let (message, help) =
             objection.split_once("\nhelp: ").unwrap_or((&objection, "mark the update `#[acc(atomic)]`"));
         let (reference, fixed) = (borrowed(array), Ident::new("__accel_fixed", ends(target).0));
-        let total =
-            if is_first { quote!(#fixed(#reference, &#total)) } else { quote!(::core::convert::identity(&#total)) };
-        let mut proof = located(total, target);
-        if !self.is_declared && matches!(self.how.fold, Fold::Sum | Fold::Product) {
-            proof = quote!(#runtime::exactly_foldable(#proof));
-        }
+        let is_fixed = is_first.then(|| located(quote!(#fixed(#reference)), target)).into_iter();
+        let needs_clause = !self.is_declared && matches!(self.how.fold, Fold::Sum | Fold::Product);
+        let term = located(quote!(#runtime::updates::Reduced(#reference).accel_term(&#total)), target);
+        let is_exact = needs_clause.then_some(term).into_iter();
         quote! {
             #[diagnostic::on_unimplemented(message = #message, label = "this is not a fixed array", note = #help)]
-            trait Reducible<T> { type Total; }
+            trait Reducible {}
             #[diagnostic::do_not_recommend]
-            impl<A: #runtime::updates::FixedArray + ?::core::marker::Sized, T> Reducible<T> for A { type Total = T; }
-            fn #fixed<'a, A: Reducible<T> + ?::core::marker::Sized, T>(_: &A, _: &T) -> &'a A::Total { loop {} }
-            #proof;
+            impl<A: #runtime::updates::FixedArray + ?::core::marker::Sized> Reducible for A {}
+            fn #fixed<A: Reducible + ?::core::marker::Sized>(_: &A) {}
+            use #runtime::updates::NotFixed as _;
+            #(#is_fixed;)*
+            #(#runtime::exactly_foldable(#is_exact);)*
         }
     }
 }

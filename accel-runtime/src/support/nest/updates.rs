@@ -243,3 +243,23 @@ impl Totals {
         }
     }
 }
+
+/// An array that a loop seems to reduce into.
+pub struct Reduced<'a, A: ?Sized>(pub &'a A);
+
+impl<A: FixedArray + ?Sized> Reduced<'_, A> {
+    /// The term whose type says whether the reduction needs a clause.
+    pub fn accel_term<'t, T>(&self, term: &'t T) -> &'t T {
+        term
+    }
+}
+
+/// No clause would help any other array, so its error must not be followed by one that asks for a clause.
+pub trait NotFixed {
+    /// A term that needs none.
+    fn accel_term<T>(&self, _term: &T) -> &'static u8 {
+        &0
+    }
+}
+
+impl<A: ?Sized> NotFixed for Reduced<'_, A> {}

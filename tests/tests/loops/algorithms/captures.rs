@@ -75,6 +75,7 @@ fn each_member_of_a_cell_gets_a_slot_of_its_own() {
 }
 
 #[offload]
+#[allow(clippy::assign_op_pattern, reason = "a capture takes this spelling too")]
 fn tickets(taken: &mut [(i16, f64)], next: &mut [(i16, f64)]) {
     #[acc(parallel)]
     for i in 0..taken.len() {
@@ -110,7 +111,8 @@ fn a_narrow_counter_serves_a_frontier_of_any_size_if_it_is_checked() {
     fn expand(next: &mut [u32], tail: &mut [u32], starts: &[usize], edges: &[u32]) {
         #[acc(parallel)]
         for node in 0..starts.len() - 1 {
-            for &other in &edges[starts[node]..starts[node + 1]] {
+            for edge in starts[node]..starts[node + 1] {
+                let other = edges[edge % edges.len()];
                 if other % 3 == 0 {
                     let slot;
                     #[acc(atomic)]
@@ -127,7 +129,8 @@ fn a_narrow_counter_serves_a_frontier_of_any_size_if_it_is_checked() {
     fn overwrite(ring: &mut [u32], tail: &mut [u32], starts: &[usize], edges: &[u32]) {
         #[acc(parallel)]
         for node in 0..starts.len() - 1 {
-            for &other in &edges[starts[node]..starts[node + 1]] {
+            for edge in starts[node]..starts[node + 1] {
+                let other = edges[edge % edges.len()];
                 let slot;
                 #[acc(atomic)]
                 {
@@ -141,7 +144,8 @@ fn a_narrow_counter_serves_a_frontier_of_any_size_if_it_is_checked() {
         }
     }
     let (starts, edges) = (Vec::from_iter((0..=300).map(|node| node * 4)), random_vec(1, 1200));
-    let run = |nest: fn(&mut [u32], &mut [u32], &[usize], &[u32])| {
+    type Nest = fn(&mut [u32], &mut [u32], &[usize], &[u32]);
+    let run = |nest: Nest| {
         let (mut next, mut tail) = (vec![0; 1200], vec![0]);
         nest(&mut next, &mut tail, &starts, &edges);
         next.sort_unstable();

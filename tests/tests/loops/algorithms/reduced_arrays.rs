@@ -105,8 +105,10 @@ fn fields_are_reduced_beside_ordinary_updates() {
     });
 }
 
+type Moments = ((f64, f64, usize), (f64, f64), (usize, f64));
+
 #[offload]
-fn in_tuples(a: &[f64]) -> ((f64, f64, usize), (f64, f64), (usize, f64)) {
+fn in_tuples(a: &[f64]) -> Moments {
     let (mut sums, (mut low, mut high)) = ((0.0, 1.0, 0), (f64::MAX, f64::MIN));
     #[acc(parallel, reduction(+: sums))]
     for &x in a {

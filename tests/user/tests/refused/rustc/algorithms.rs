@@ -57,6 +57,26 @@ fn reduced_slice(bins: &mut [u32], keys: &[usize]) {
 }
 
 #[offload]
+fn scattered_into_a_local(keys: &[usize]) -> Vec<f64> {
+    let mut sums = vec![0.0; 9];
+    #[acc(parallel)]
+    for &key in keys {
+        sums[key] += 0.5;
+    }
+    sums
+}
+
+#[offload]
+fn floats_without_a_clause(keys: &[usize]) -> [f64; 9] {
+    let mut sums = [0.0_f64; 9];
+    #[acc(parallel)]
+    for &key in keys {
+        sums[key] += 0.5;
+    }
+    sums
+}
+
+#[offload]
 fn capture_feeds_its_update(slots: &mut [u32], counts: &mut [u32]) {
     #[acc(parallel)]
     for i in 0..slots.len() {
