@@ -113,7 +113,7 @@ fn a_narrow_counter_serves_a_frontier_of_any_size_if_it_is_checked() {
         for node in 0..starts.len() - 1 {
             for edge in starts[node]..starts[node + 1] {
                 let other = edges[edge % edges.len()];
-                if other % 3 == 0 {
+                if other % 3 == 1 {
                     let slot;
                     #[acc(atomic)]
                     {
