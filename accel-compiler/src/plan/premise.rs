@@ -23,7 +23,7 @@ impl Premise {
         (0 <= element) & (element <= next) & (next <= self.limit)
     }
 
-    /// The words of a launch of the [`inspection`](Self::inspection).
+    /// The words of a launch of its [`inspection`](crate::pipeline::inspection).
     pub fn words(&self) -> [u64; 3] {
         [self.indices.start as u64, self.indices.end as u64, self.limit as u64]
     }
