@@ -50,7 +50,10 @@ pub struct Absent;
 /// What the sibling of a method of `T` returns. `M` says how the method takes `self`.
 pub struct Sibling<T: ?Sized, M>(PhantomData<(M, Layer<T>)>);
 
-/// What the fence's method returns. The fence is a trait on all types, which conflicts with any rival.
+/// What a fence's method returns.
+///
+/// The fence on references is found after any rival that takes one, which then shows by its result. Nothing can stand
+/// between a rival that takes `self` and the inherent method, so the fence on values conflicts with such a rival.
 pub struct Fenced;
 
 /// The search for a method of `T` that takes `self` by `M`, from a receiver that is passed by `R`.
@@ -93,9 +96,9 @@ impl<T: ?Sized, M> Sibling<T, M> {
 macro_rules! searches {
     ($($method:ty, $receiver:ty => $tried:ty;)*) => {$(
         impl<T> Search<T, $method, $receiver> {
-            /// The type that has the method, and the receivers on which a rival would be found first.
+            /// The type that has the method, and the reference and the value on which a rival would be found first.
             ///
-            /// They are padded with a type whose own method of that name hides any rival.
+            /// Where there is none, it gives a type whose own method of that name hides any rival.
             #[allow(clippy::extra_unused_lifetimes, reason = "only some searches try a reference")]
             pub fn accel_tried<'a, V>(self, _vacant: V) -> (Layer<T>, $tried) {
                 never()
@@ -105,17 +108,17 @@ macro_rules! searches {
 }
 
 searches! {
-    ByShared, ByShared => (V, V, V, V);
-    ByShared, ByValue => (T, V, V, V);
-    ByShared, ByUnique => (&'a mut T, &'a &'a mut T, &'a mut &'a mut T, T);
-    ByUnique, ByUnique => (V, V, V, V);
-    ByUnique, ByValue => (T, &'a T, V, V);
+    ByShared, ByShared => (V, V);
+    ByShared, ByValue => (V, T);
+    ByShared, ByUnique => (&'a mut T, T);
+    ByUnique, ByUnique => (V, V);
+    ByUnique, ByValue => (&'a T, T);
 }
 
 /// Gives [`Search`] that method where there is nothing to find.
 pub trait NoSearch: Sized {
     /// No receiver has this type.
-    fn accel_tried<V>(self, _vacant: V) -> (Layer<Absent>, (V, V, V, V)) {
+    fn accel_tried<V>(self, _vacant: V) -> (Layer<Absent>, (V, V)) {
         never()
     }
 }
@@ -123,10 +126,10 @@ pub trait NoSearch: Sized {
 impl<T: ?Sized, M, R> NoSearch for Search<T, M, R> {}
 
 impl<Receiver: ?Sized, Found: ?Sized, Results> Inferred<(Layer<Receiver>, Layer<Found>, Results)> {
-    /// Whether the receiver's own type has the sibling, and only the fence was found before it.
+    /// Whether the receiver's own type has the sibling, and only the fences were found before it.
     #[inline(always)]
     pub fn takes_offers(self) -> bool {
         typeid::of::<Receiver>() == typeid::of::<Found>()
-            && typeid::of::<Results>() == typeid::of::<(Fenced, Fenced, Fenced, Fenced)>()
+            && typeid::of::<Results>() == typeid::of::<(Fenced, Fenced)>()
     }
 }
