@@ -69,6 +69,20 @@ impl Program {
         Some(Race { write, other, cause, unproved, remedies: self.remedies(&ranges, pair, unproved.is_none()) })
     }
 
+    /// Whether the array of this name is written, and even a very long launch gives each iteration elements of its own.
+    pub fn shares_out(&self, name: &str) -> bool {
+        let (scalars, levels) = (self.long_trial(), &self.levels[..1]);
+        let ranges = Ranges::new(self, Some(&scalars));
+        let is_named = |access: &Access| {
+            let rest = self.nest.arrays[access.array.0].name.strip_prefix(name);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let are_apart = |pairs: Pairs| {
+            only(pairs, is_named).is_none_or(|[stores, others]| ranges.independent(levels, [&stores, &others]))
+        };
+        self.summary.accesses.iter().any(is_named) && ranges.first_conflict(are_apart).is_none()
+    }
+
     /// How many levels some launch may run in parallel; 0 if the outermost cannot.
     pub fn possible_depth(&self) -> usize {
         self.depth_by(usize::MAX)

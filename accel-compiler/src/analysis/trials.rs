@@ -8,6 +8,8 @@ const SIZES: [u64; 6] = [1200, 1201, 60, 61, 8, 9];
 const LARGE_SIZES: usize = 2;
 /// So long an array keeps no iteration from running.
 const AMPLE_EXTENT: u64 = 1 << 40;
+/// This is longer than a fixed array, and still large in a narrow type.
+const AMPLE_SIZE: u64 = 0x17_7777;
 
 /// What a scalar seems to be for. A later role counts for more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +25,23 @@ enum Role {
     Size,
 }
 
+impl Role {
+    fn number(self, size: u64, other: u64) -> u64 {
+        match self {
+            Role::Other => other,
+            Role::Extent => AMPLE_EXTENT,
+            Role::Step => 2,
+            Role::Stride | Role::Size => size,
+        }
+    }
+}
+
 impl Program {
+    /// The scalars of a launch whose loops are all very long.
+    pub(super) fn long_trial(&self) -> Vec<u64> {
+        self.roles().into_iter().map(|role| role.number(AMPLE_SIZE, 1)).collect()
+    }
+
     /// The scalars of some launches, the likeliest first. `may_be_small` adds some with few iterations.
     pub(super) fn trials(&self, may_be_small: bool) -> Vec<Vec<u64>> {
         let (roles, mut trials) = (self.roles(), Vec::<Vec<u64>>::new());
@@ -32,12 +50,9 @@ impl Program {
         for plane in [None].into_iter().chain((0..roles.len()).filter(|id| roles[*id] == Role::Stride).map(Some)) {
             for other in [Some(1), Some(0), Some(2), None] {
                 for &size in sizes {
-                    let number = |(id, role): (usize, &Role)| match role {
-                        Role::Other => other.unwrap_or(size),
-                        Role::Extent => AMPLE_EXTENT,
-                        Role::Stride if plane == Some(id) => size * size,
-                        Role::Step => 2,
-                        Role::Stride | Role::Size => size,
+                    let number = |(id, role): (usize, &Role)| match plane == Some(id) {
+                        true => size * size,
+                        false => role.number(size, other.unwrap_or(size)),
                     };
                     crate::intern(&mut trials, roles.iter().enumerate().map(number).collect());
                 }

@@ -1,9 +1,13 @@
 //! Finds the fixed arrays that a parallel loop reduces into, and lowers their updates.
 //!
-//! `a[k] += v` may also be an ordinary write, to any kind of array. So it counts as a reduction only where a clause or a
-//! declaration suggests one, or where it would otherwise be refused as a race. rustc then proves the array to be fixed.
+//! `a[k] += v` may also be an ordinary write, to any kind of array. So it counts as a reduction only where a clause
+//! says so, or where iterations may share an element: by a sketch if the array is declared as fixed, and otherwise if the
+//! loop would be refused as a race. rustc then proves the array to be fixed.
+
+use std::cell::LazyCell;
 
 use accel_compiler::ir::Fold;
+use accel_compiler::pipeline::Sketch;
 use accel_compiler::source::{Expr as Tree, Folded};
 use quote::quote;
 use syn::visit::{self, Visit};
@@ -120,14 +124,15 @@ fn candidates(code: &Expr) -> Vec<FoldedArray> {
     found
 }
 
-/// The arrays that a parallel loop reduces into. `verdict` judges the loop with some of them.
+/// The arrays that a parallel loop reduces into. `verdict` judges the loop with some of them, and `sketch` shows it with none.
 pub(super) fn choose(
     code: &Expr,
     declared: &[(Fold, Place)],
     outside: &dyn Outside,
     verdict: impl Fn(&[FoldedArray]) -> Result<()>,
+    sketch: impl FnOnce() -> Option<Sketch>,
 ) -> Vec<FoldedArray> {
-    let (mut sure, mut doubtful) = (Vec::new(), Vec::new());
+    let (mut sure, mut doubtful, sketch) = (Vec::new(), Vec::new(), LazyCell::new(sketch));
     for mut array in candidates(code) {
         let (FoldedArray { place, how, counts, .. }, root) =
             (array.clone(), array.place.root_name().unwrap_or_default());
@@ -145,8 +150,10 @@ pub(super) fn choose(
             "`{}` is not a fixed array, so it cannot be reduced\nhelp: mark its update `#[acc(atomic)]`",
             place.name
         );
+        let is_shared_out = || sketch.as_ref().is_some_and(|it| it.program.shares_out(&place.name));
         match () {
-            () if array.is_declared || is_fixed && is_exact => sure.push(array),
+            () if array.is_declared => sure.push(array),
+            () if is_fixed && is_exact => sure.extend((!is_shared_out()).then_some(array)),
             () if !is_other => doubtful.push(array),
             () => {}
         }

@@ -156,8 +156,12 @@ impl Lowered {
         // A region sees a reduced array as it does any that is written, so it needs no verdict.
         let verdict =
             |folded: &[FoldedArray]| if needs_host { lower(folded, false)?.checked(None).map(drop) } else { Ok(()) };
+        let sketch = || {
+            let unfolded = needs_host.then(|| lower(&[], false))?.ok()?;
+            accel_compiler::pipeline::sketch(&unfolded.source, &unfolded.hints).into_iter().next()
+        };
         let folded = match mode {
-            Mode::Parallel => folded_arrays::choose(&copy, &statement.declared, outside, verdict),
+            Mode::Parallel => folded_arrays::choose(&copy, &statement.declared, outside, verdict, sketch),
             _ => Vec::new(),
         };
         let mut lowered = lower(&folded, needs_host && mode == Mode::Parallel)?;

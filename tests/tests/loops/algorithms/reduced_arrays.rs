@@ -160,3 +160,29 @@ fn an_array_of_integer_literals_is_reduced_though_few_iterations_would_not_meet(
     }
     compare("by position", || lanes(&random_vec(1, 1000)));
 }
+
+#[offload]
+fn peaks(top: &mut [f32; 64], values: &[f32], stride: usize) {
+    #[acc(parallel)]
+    for (i, &value) in values.iter().enumerate() {
+        if value > top[i] {
+            top[i] = value;
+        }
+    }
+    #[acc(parallel)]
+    for i in 0..values.len() / stride {
+        let place = i * stride + 1;
+        if values[i] < top[place] {
+            top[place] = values[i];
+        }
+    }
+}
+
+#[test]
+fn an_array_whose_iterations_have_their_own_elements_is_not_reduced() {
+    compare("peaks", || {
+        let mut top = std::array::from_fn(|i| if i % 5 == 0 { f32::NAN } else { 0.5 });
+        peaks(&mut top, &random_vec(1, 64), 2);
+        top
+    });
+}
