@@ -38,11 +38,10 @@ impl Piece {
         terms.try_fold(Interval::point(self.form.offset), |sum, (step, values)| sum.add_scaled(*step, values))
     }
 
-    /// The level that it changes with, if there is only one.
-    fn only_level(&self) -> Option<usize> {
-        let moves = |level: &usize| self.form.steps[*level] != 0 && self.over[*level].low < self.over[*level].high;
-        let mut levels = (0..MAX_LEVELS).filter(moves);
-        levels.next().filter(|_| levels.next().is_none())
+    /// Of the levels that it changes with, the one that has the longest step.
+    fn steepest_level(&self) -> Option<usize> {
+        let levels = (0..MAX_LEVELS).filter(|level| self.over[*level].low < self.over[*level].high);
+        levels.max_by_key(|level| self.form.steps[*level].unsigned_abs())
     }
 
     fn as_constant(&self) -> Option<i128> {
@@ -55,9 +54,12 @@ impl Piece {
         if span.high < bound || span.low >= bound {
             return Some([span.high < bound, span.low >= bound].map(|holds| holds.then_some(self.over)));
         }
-        let level = self.only_level()?;
+        let level = self.steepest_level()?;
         let (step, all) = (self.form.steps[level], self.over[level]);
         let below = (bound.checked_sub(span.low)? - 1) / step.checked_abs()? + 1;
+        // In a flat index, the bound must fall between two rows.
+        let highest_below = span.high - step.abs().checked_mul(all.high - all.low + 1 - below)?;
+        (highest_below < bound).then_some(())?;
         let sides = match step > 0 {
             true => [Interval { high: all.low + below - 1, ..all }, Interval { low: all.low + below, ..all }],
             false => [Interval { low: all.high - below + 1, ..all }, Interval { high: all.high - below, ..all }],

@@ -11,7 +11,7 @@ impl Nest {
     pub(crate) fn split_into_rows(&self) -> Option<Nest> {
         let For { index, start, end, inclusive: false, ref body, .. } = *self.root() else { return None };
         let divisions = self.divisions_of(index);
-        if self.serial || self.constant(start) != Some(0) || divisions.is_empty() {
+        if self.serial || divisions.is_empty() {
             return None;
         }
         let (ty, line) = (self.ty(index), self.line(index));
@@ -27,9 +27,18 @@ impl Nest {
             })
             .collect();
         let columns = lengths[0];
-        nest.require(Op::Gt, [columns, start], line);
-        let [rows, rest] = [Op::Div, Op::Rem].map(|op| nest.append((Inst::Op(op, vec![end, columns]), ty), line));
-        nest.require(Op::Eq, [rest, start], line);
+        let starts_at_zero = self.constant(start) == Some(0);
+        let zero = if starts_at_zero { start } else { nest.append((Inst::Constant(0), ty), line) };
+        nest.require(Op::Gt, [columns, zero], line);
+        let mut row_at = |bound: Value| {
+            let [row, rest] = [Op::Div, Op::Rem].map(|op| nest.append((Inst::Op(op, vec![bound, columns]), ty), line));
+            nest.require(Op::Eq, [rest, zero], line);
+            row
+        };
+        let rows = [if starts_at_zero { zero } else { row_at(start) }, row_at(end)];
+        if !starts_at_zero && ty.is_signed() {
+            nest.require(Op::Ge, [start, zero], line);
+        }
         lengths[1..].iter().for_each(|length| nest.require(Op::Eq, [*length, columns], line));
 
         let mut outer = std::mem::take(&mut nest.body);
@@ -52,10 +61,10 @@ impl Nest {
         let mut old_body = body.clone();
         retain(&mut old_body, &numbers);
         let body = [std::mem::take(&mut nest.body), old_body].concat();
-        let level = |index: Value, end: Value, body: Vec<Stmt>| {
+        let level = |index: Value, [start, end]: [Value; 2], body: Vec<Stmt>| {
             Stmt::For(For { index, start, end, inclusive: false, unordered_sums: Vec::new(), body })
         };
-        outer.push(level(row, rows, vec![level(column, columns, body)]));
+        outer.push(level(row, rows, vec![level(column, [zero, columns], body)]));
         nest.body = outer;
         nest.prune();
         Some(nest)

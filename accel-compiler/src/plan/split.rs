@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BoundMaps, Plan};
+use super::Plan;
 use crate::analysis::Program;
 
 impl Plan {
@@ -17,14 +17,18 @@ impl Plan {
     ) -> (&'a Arc<Program>, Plan) {
         let mut best = (program, self);
         for split in program.splits().skip(1) {
+            let maps = best.1.maps.as_ref();
             // A stencil that tests `i % 2` needs no split, even if it has no tiles.
-            let serves =
-                |maps: &BoundMaps| maps.stray_load.is_none() || maps.irregular.is_none() && fuses(best.0, &best.1);
-            if best.1.is_idle() || best.1.maps.as_ref().is_ok_and(serves) {
+            if best.1.is_idle() || maps.is_ok_and(|maps| maps.irregular.is_none()) && fuses(best.0, &best.1) {
                 break;
             }
+            let has_tiles = maps.is_ok_and(|maps| maps.stray_load.is_none());
             let plan = Plan::new(split, &split.nest.gather_scalars(words, |array| shapes[array.0]), shapes);
-            let gains = |plan: &Plan| plan.rests_on(&best.1.premises) && (plan.maps.is_ok() || is_product(split, plan));
+            let is_better = |plan: &Plan| match has_tiles {
+                true => fuses(split, plan),
+                false => plan.maps.is_ok() || is_product(split, plan),
+            };
+            let gains = |plan: &Plan| plan.rests_on(&best.1.premises) && is_better(plan);
             if let Some(plan) = plan.ok().filter(gains) {
                 best = (split, plan);
             }

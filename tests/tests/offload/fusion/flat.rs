@@ -209,3 +209,34 @@ fn nests_may_cut_one_array_into_different_rows() {
         (a, b)
     });
 }
+
+#[offload]
+fn by_one_loop(a: &mut Vec<f32>, b: &mut Vec<f32>, cells: std::ops::Range<usize>, m: usize) {
+    let all = a.len();
+    for _ in 0..2 {
+        #[acc(parallel)]
+        for c in cells.start..cells.end {
+            if c % m > 0 && c % m < m - 1 {
+                b[c] = 0.25 * (a[c - m] + a[c + m] + a[c - 1] + a[c + 1]);
+            }
+        }
+        #[acc(parallel)]
+        for c in 0..all {
+            let (row, j) = (c - c % m, c % m);
+            a[c] = b[(c + m) % all] - b[(c + all - m) % all] * b[row + (j + 1) % m];
+        }
+        swap(a, b);
+    }
+}
+
+#[test]
+fn one_loop_may_start_at_any_row_and_wrap_around_the_whole_array() {
+    let run = |cells: std::ops::Range<usize>| {
+        let [mut a, mut b] = [1, 2].map(|seed| random_vec(seed, 12 * 40));
+        by_one_loop(&mut a, &mut b, cells, 40);
+        (a, b)
+    };
+    compare_fused("inner rows", || run(40..440));
+    compare_fused("a few rows", || run(120..200));
+    compare("parts of rows", || (run(41..440), run(40..439)));
+}
