@@ -5,7 +5,7 @@
 //! that only rises gives each *ticket* once.
 
 use super::{Access, Affine, Interval, Known, Ranges};
-use crate::ir::{Fold, Inst, Nest, Stmt, Type, Value, instructions, walk};
+use crate::ir::{Fold, Inst, Nest, Stmt, Type, Value, furthest_exit, instructions};
 
 /// No program lasts for this many steps of its loops.
 const MAX_STEPS: i128 = 1 << 56;
@@ -93,7 +93,7 @@ impl Ranges<'_> {
         let is_short = access.indices.iter().zip(shape).any(|(index, extent)| is_ticket(*index) && *extent <= 1 << 30);
         let Some(&[(body, first), ..]) = path_to(&nest.body, ticket).as_deref() else { return false };
         let between = body[first..].iter().position(|stmt| *stmt == Stmt::Inst(access.site));
-        is_short && nest.ty(ticket).bits() >= 32 && between.is_some_and(|count| !can_be_left(&body[first..][..count]))
+        is_short && nest.ty(ticket).bits() >= 32 && between.is_some_and(|count| furthest_exit(&body[first..][..count]).is_none())
     }
 
     fn offset<'a>(&self, access: &Access, axis: usize, known: &'a Known) -> Option<Offset<'a>> {
@@ -194,17 +194,6 @@ fn path_to(body: &[Stmt], site: Value) -> Option<Vec<(&[Stmt], usize)>> {
     })
 }
 
-/// Whether a `Break` leaves some statements.
-fn can_be_left(body: &[Stmt]) -> bool {
-    let (mut labels, mut is_left) = (Vec::new(), false);
-    walk(body, &mut |stmt| match stmt {
-        Stmt::Block(label, _) => labels.push(*label),
-        Stmt::Break(label) => is_left |= !labels.contains(label),
-        _ => {}
-    });
-    is_left
-}
-
 fn updates(nest: &Nest, total: usize, value: Value) -> bool {
     matches!(nest.inst(value), Inst::Reduce(own, _) if *own == total)
 }
@@ -222,7 +211,7 @@ fn neighbouring_update(nest: &Nest, point: Value, total: usize, direction: Direc
     let is_in_the_way = |stmt: &Stmt| {
         let stmt = std::slice::from_ref(stmt);
         instructions(stmt).into_iter().any(|value| updates(nest, total, value))
-            || direction == Direction::Next && can_be_left(stmt)
+            || direction == Direction::Next && furthest_exit(stmt).is_some()
     };
     for (body, position) in path_to(&nest.body, point)? {
         if matches!(body[position], Stmt::For(_) | Stmt::Repeat(_)) && is_in_the_way(&body[position]) {
@@ -246,6 +235,6 @@ fn is_counted_out(nest: &Nest, update: Value) -> bool {
     let Some(&[(body, position), ..]) = path_to(&nest.body, update).as_deref() else { return false };
     body.iter().enumerate().any(|(other, stmt)| {
         matches!(stmt, Stmt::For(range) if nest.constant(range.start) == Some(0) && nest.inst(update).operands() == [range.end])
-            && !can_be_left(&body[position.min(other)..=position.max(other)])
+            && furthest_exit(&body[position.min(other)..=position.max(other)]).is_none()
     })
 }

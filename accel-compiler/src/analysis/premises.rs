@@ -25,7 +25,7 @@ impl Program {
 
 impl<'a> Ranges<'a> {
     /// The same launch, with as few premises as make the outer `depth` levels independent. `None` if none do.
-    pub(crate) fn with_premises(mut self, depth: usize, scalars: &[u64], shapes: &[&[usize]]) -> Option<Ranges<'a>> {
+    pub(crate) fn with_premises(mut self, depth: usize, scalars: &[u64]) -> Option<Ranges<'a>> {
         let levels = &self.program.levels[..depth];
         let suffice = |this: &Self| this.first_conflict(|pairs| this.independent(levels, pairs)).is_none();
         self.rising = self.program.possible_offsets();
@@ -37,12 +37,12 @@ impl<'a> Ranges<'a> {
                 self.rising.insert(position, array);
             }
         }
-        let limits = self.rising.iter().map(|array| (*array, self.limit(*array, shapes))).collect();
+        let limits = self.rising.iter().map(|array| (*array, self.limit(*array))).collect();
         Some(Ranges::limited(self.program, Some(scalars), limits).assuming(self.rising).with_shapes(self.shapes))
     }
 
     /// The largest offset up to which a loop keeps its indices in range. They then need no check.
-    fn limit(&self, offsets: ArrayId, shapes: &[&[usize]]) -> i128 {
+    fn limit(&self, offsets: ArrayId) -> i128 {
         let (nest, summary) = (&self.program.nest, &self.program.summary);
         // This only picks a limit, so it may take the forms as if nothing wrapped.
         let single_term = |value: Value| {
@@ -64,7 +64,7 @@ impl<'a> Ranges<'a> {
             (nest.inst(offset).access()?.0 == offsets).then_some(last_end.checked_sub(past)?.div_euclid(scale))
         };
         let limits = summary.accesses.iter().flat_map(|access| {
-            let axes = access.indices.iter().zip(shapes[access.array.0]);
+            let axes = access.indices.iter().zip(self.shapes[access.array.0]);
             axes.filter_map(move |(index, extent)| allowed(access, *index, *extent))
         });
         limits.fold(MAX_OFFSET.min(Interval::of(nest.element(offsets)).high), i128::min).max(0)

@@ -2,10 +2,10 @@
 //!
 //! It leaves out all that depends on something which it does not know. So what it sees does happen.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::{Access, Program};
-use crate::ir::{For, Inst, Op, Stmt, Value, Var, evaluator, walk};
+use crate::ir::{For, Inst, Op, Stmt, Value, Var, evaluator, furthest_exit};
 
 /// The iterations of the innermost loops that it runs, at most.
 const MAX_ITERATIONS: f64 = 4096.0;
@@ -82,14 +82,8 @@ impl Runner<'_> {
 
     /// Passes over statements that may or may not run, and over all that they may jump past.
     fn skip(&mut self, body: &[Stmt]) -> Result<(), Jump> {
-        let (mut own, mut targets) = (BTreeSet::new(), BTreeSet::new());
-        walk(body, &mut |stmt| match stmt {
-            Stmt::Block(label, _) => _ = own.insert(*label),
-            Stmt::Break(target) => _ = targets.insert(*target),
-            _ => {}
-        });
         self.vars.clear();
-        targets.difference(&own).next().map_or(Ok(()), |outermost| Err(Jump::Break(*outermost)))
+        furthest_exit(body).map_or(Ok(()), |label| Err(Jump::Break(label)))
     }
 
     fn counted_loop(&mut self, For { index, start, end, inclusive, body, .. }: &For) -> Result<(), Jump> {

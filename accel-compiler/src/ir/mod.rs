@@ -455,6 +455,17 @@ pub(crate) fn is_loop_free(body: &[Stmt]) -> bool {
     body.iter().all(|stmt| matches!(stmt, Stmt::Inst(_) | Stmt::If(..)) && stmt.bodies().all(is_loop_free))
 }
 
+/// The outermost of the blocks around some statements that a `Break` in them leaves.
+pub(crate) fn furthest_exit(body: &[Stmt]) -> Option<Value> {
+    let (mut own, mut exits) = (Vec::new(), Vec::new());
+    walk(body, &mut |stmt| match stmt {
+        Stmt::Block(label, _) => own.push(*label),
+        Stmt::Break(label) if !own.contains(label) => exits.push(*label),
+        _ => {}
+    });
+    exits.into_iter().min()
+}
+
 /// The instructions of a [loop-free](is_loop_free) body that are `kept`, in the branches that they need.
 pub(crate) fn filtered(body: &[Stmt], is_kept: &impl Fn(Value) -> bool) -> Vec<Stmt> {
     let filter = |stmt: &Stmt| match stmt {

@@ -97,7 +97,7 @@ impl Plan {
         let ranges = Ranges::new(program, Some(scalars)).with_shapes(shapes);
         match Plan::within(&ranges, shapes) {
             Err(refusal @ Refusal::Dependent(_)) => {
-                Plan::within(&ranges.with_premises(least_depth(program), scalars, shapes).ok_or(refusal)?, shapes)
+                Plan::within(&ranges.with_premises(least_depth(program), scalars).ok_or(refusal)?, shapes)
             }
             outcome => outcome,
         }

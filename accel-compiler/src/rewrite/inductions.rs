@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::{Draft, just_assigned, remove};
-use crate::ir::{For, Inst, Nest, Op, Stmt, Type, Value, Var, instructions, walk};
+use crate::ir::{For, Inst, Nest, Op, Stmt, Type, Value, Var, furthest_exit, instructions};
 
 /// `None` if the nest has no such variable. The result stands for the nest as it was written.
 pub(crate) fn solve_inductions(nest: &Nest) -> Option<Nest> {
@@ -53,12 +53,7 @@ impl Induction {
             return None;
         };
         let Inst::Op(op @ (Op::Add | Op::Sub), terms) = nest.inst(nest.inst(site).operands()[0]) else { return None };
-        let (mut labels, mut leaves) = (Vec::new(), false);
-        walk(&range.body, &mut |stmt| match stmt {
-            Stmt::Block(label, _) => labels.push(*label),
-            Stmt::Break(label) => leaves |= !labels.contains(label),
-            _ => {}
-        });
+        let leaves = furthest_exit(&range.body).is_some();
         let is_each_time = |value: Value| range.body.contains(&Stmt::Inst(value));
         let counts = *nest.inst(terms[0]) == Inst::Read(var) && is_each_time(terms[0]) && is_each_time(site);
         let step = nest.constant(terms[1]).map(|_| nest.inst(terms[1]).clone()).filter(|_| counts && !leaves)?;

@@ -3,7 +3,7 @@
 use accel_compiler::ir::Fold;
 use accel_compiler::source::Shape;
 
-use crate::arrays::offload::zeroed;
+use crate::arrays::offload::{zeroed, zeros};
 use crate::arrays::{Element, Offload};
 use crate::support::probe::{Integer, Probe, refuse_drop};
 
@@ -93,16 +93,9 @@ pub fn blank<T: Offload>(length: u64) -> Vec<T> {
         )
     };
     let length = usize::try_from(length).expect("a `Vec` can hold the items");
-    if T::ACCEL_SHAPE.element().is_none() || size_of::<T>() == 0 || length == 0 {
+    zeros(length).unwrap_or_else(|| {
         let value: T = zeroed();
         // SAFETY: a plain value owns nothing.
-        return (0..length).map(|_| unsafe { std::ptr::read(&value) }).collect();
-    }
-    let layout = std::alloc::Layout::array::<T>(length).expect("a `Vec` can hold the items");
-    // SAFETY: the layout is not empty, and zeros are a flat value. Pages that are never touched cost nothing.
-    unsafe {
-        let first = std::ptr::NonNull::new(std::alloc::alloc_zeroed(layout))
-            .unwrap_or_else(|| std::alloc::handle_alloc_error(layout));
-        Vec::from_raw_parts(first.as_ptr().cast(), length, length)
-    }
+        (0..length).map(|_| unsafe { std::ptr::read(&value) }).collect()
+    })
 }
