@@ -40,6 +40,8 @@ pub use skip::skip;
 mod manual {
     #[doc = include_str!("../../docs/algorithms.md")]
     struct Algorithms;
+    #[doc = include_str!("../../docs/cookbook.md")]
+    struct Cookbook;
     #[doc = include_str!("../../docs/data.md")]
     struct Data;
     #[doc = include_str!("../../docs/directives.md")]
