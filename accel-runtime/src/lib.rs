@@ -100,9 +100,10 @@ pub fn shutdown() {
     host::stop();
 }
 
-/// What the expansion of [`offload`] refers to. Not part of the stable interface.
+/// What the expansion of [`offload`] and `accel-mpi` refer to. Not part of the stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::arrays::bytes::{blank_value, read_values, write_values};
     pub use crate::arrays::offload::{contents, variant_in};
     pub use crate::arrays::{Copies, Encoder, Holder, Indexable, Known, Offload, Own, is_swap_of};
     pub use crate::identity::identity;

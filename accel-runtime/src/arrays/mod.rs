@@ -2,6 +2,7 @@
 //!
 //! It knows nothing about launches, or about `Present`, which implements its traits.
 
+pub(crate) mod bytes;
 mod copies;
 mod element;
 mod indexable;
