@@ -1,11 +1,9 @@
 //! Which rank owns which cells, and which it needs from the others.
 
-use std::fmt;
-use std::ops::Range;
+use crate::grid::share;
+use crate::{Grid, Patch, SplitError};
 
-use crate::Patch;
-
-/// A grid, borders included, cut into one block for each rank. It does not wrap around.
+/// A 2D grid, borders included, cut into one block for each rank. It does not wrap around, as a [`Grid`] can.
 ///
 /// ```
 /// use accel_mpi::{Decomposition, Patch};
@@ -34,27 +32,13 @@ pub struct Block {
     pub stored: Patch,
 }
 
-/// The grid cannot give every rank a cell.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SplitError {
-    shape: (usize, usize),
-    ranks: usize,
-}
-
 impl Decomposition {
     /// Takes the shortest cuts that make `ranks` blocks, whose extents differ by at most 1.
     ///
     /// A halo is `depth` cells deep, and may reach past the nearest blocks.
     pub fn new(shape: (usize, usize), ranks: usize, depth: usize) -> Result<Decomposition, SplitError> {
-        let (n, m) = shape;
-        let length_of_cuts =
-            |down: usize, across: usize| (down - 1) as u128 * m as u128 + (across - 1) as u128 * n as u128;
-        // A tie goes to the cuts along rows, whose halos are contiguous.
-        let parts = (1..=ranks.min(m))
-            .filter(|&across| ranks.is_multiple_of(across) && ranks / across <= n)
-            .map(|across| (ranks / across, across))
-            .min_by_key(|&(down, across)| length_of_cuts(down, across))
-            .ok_or(SplitError { shape, ranks })?;
+        // No block is too thin for such a halo, so its depth has no say in the cuts.
+        let parts = Grid::new(shape.into(), 0).parts(ranks)?.into();
         Ok(Decomposition { shape, parts, depth })
     }
 
@@ -89,12 +73,6 @@ impl Decomposition {
     }
 }
 
-/// The first parts take the remainder.
-fn share(extent: usize, parts: usize, part: usize) -> Range<usize> {
-    let start = |part: usize| part * (extent / parts) + part.min(extent % parts);
-    start(part)..start(part + 1)
-}
-
 impl Block {
     /// Where the owned cells are in the rank's arrays.
     pub fn owned_in_array(&self) -> Patch {
@@ -111,15 +89,3 @@ impl Block {
         Some(self.owned.intersect(&receiver.stored)?.within(&self.stored))
     }
 }
-
-impl fmt::Display for SplitError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let SplitError { shape: (n, m), ranks } = self;
-        write!(
-            f,
-            "{n} x {m} cannot be split among {ranks} ranks: that must be a number from 1 to {n} times one from 1 to {m}"
-        )
-    }
-}
-
-impl std::error::Error for SplitError {}

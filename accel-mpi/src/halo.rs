@@ -1,17 +1,19 @@
 //! Refreshes the halo of a block, without bringing the block to the host.
 
-use accel_runtime::{Element, Fusion, Present, offload, with_fusion};
+use accel_runtime::{Element, Present};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Equivalence, Source};
 use mpi::{Rank, request};
 use ndarray::Array2;
 
 use crate::collective::{assert_stores, own_block};
+use crate::packing::{Packable, Section, cells_in};
 use crate::{Block, Decomposition, Patch};
 
-/// The buffers and the messages of one rank's exchange. It serves any number of arrays of `T`, in turn.
+/// The buffers and the messages of one rank's exchange, for a [`Decomposition`].
 ///
-/// Nests pack and unpack the messages, so each crosses the bus as one dense copy.
+/// It serves any number of arrays of `T`, in turn. Nests pack and unpack the messages, so each crosses the bus
+/// as one dense copy.
 pub struct Halo<T: Element> {
     /// A duplicate, so that no message of the caller's can be taken for a halo.
     world: SimpleCommunicator,
@@ -23,14 +25,14 @@ pub struct Halo<T: Element> {
 struct Message<T: Element> {
     peer: Rank,
     /// Where its cells are in this rank's arrays.
-    patch: Patch,
+    section: Section<2>,
     cells: Present<Vec<T>>,
 }
 
 impl<T: Element + Default> Message<T> {
     fn new(peer: Rank, patch: Patch) -> Message<T> {
-        let (rows, columns) = patch.shape();
-        Message { peer, patch, cells: Present::new(vec![T::default(); rows * columns]) }
+        let section = [patch.rows, patch.columns];
+        Message { peer, cells: Present::new(vec![T::default(); cells_in(&section)]), section }
     }
 }
 
@@ -59,13 +61,12 @@ impl<T: Element + Equivalence + Default> Halo<T> {
     #[track_caller]
     pub fn exchange(&mut self, array: &mut Present<Array2<T>>) {
         assert_stores(&self.block, array);
-        // A thin strip gains nothing from a pass.
-        for Message { patch, cells, .. } in &mut self.outgoing {
-            with_fusion(Fusion::Never, || pack(cells, array, patch));
+        for Message { section, cells, .. } in &mut self.outgoing {
+            array.pack(section, cells, 0);
         }
         self.send_and_receive();
-        for Message { patch, cells, .. } in &self.incoming {
-            with_fusion(Fusion::Never, || unpack(array, patch, cells));
+        for Message { section, cells, .. } in &self.incoming {
+            array.unpack(section, cells, 0);
         }
     }
 
@@ -81,29 +82,5 @@ impl<T: Element + Equivalence + Default> Halo<T> {
             let requests: Vec<_> = receives.chain(sends).collect();
             requests.into_iter().for_each(|request| request.wait_without_status());
         });
-    }
-}
-
-// A flat index keeps these two out of fused passes, each of which writes a whole new array.
-
-#[offload]
-fn pack<T: Element>(cells: &mut Present<Vec<T>>, array: &Present<Array2<T>>, patch: &Patch) {
-    let (top, left, (rows, columns)) = (patch.rows.start, patch.columns.start, patch.shape());
-    #[acc(parallel)]
-    for i in 0..rows {
-        for j in 0..columns {
-            cells[i * columns + j] = array[[top + i, left + j]];
-        }
-    }
-}
-
-#[offload]
-fn unpack<T: Element>(array: &mut Present<Array2<T>>, patch: &Patch, cells: &Present<Vec<T>>) {
-    let (top, left, (rows, columns)) = (patch.rows.start, patch.columns.start, patch.shape());
-    #[acc(parallel)]
-    for i in 0..rows {
-        for j in 0..columns {
-            array[[top + i, left + j]] = cells[i * columns + j];
-        }
     }
 }
