@@ -1,27 +1,12 @@
-//! The exchange as another solver would use it.
+//! `Halo` and `gather`, as another 2D solver would use them.
 
-use std::{env, thread};
-
-use accel_mpi::mpi::topology::SimpleCommunicator;
 use accel_mpi::mpi::traits::Communicator;
-use accel_mpi::mpi::{self, Threading};
 use accel_mpi::{Decomposition, Halo, gather};
 use accel_runtime::Present;
 use accel_tests::panic_message;
 use ndarray::{Array2, ShapeBuilder};
 
-use crate::mpirun::Mpirun;
-
-/// Runs the calling test again in each of some ranks, where this calls `work`.
-fn on_ranks(ranks: usize, gpus: usize, work: impl FnOnce(&SimpleCommunicator)) {
-    if env::var_os("OMPI_COMM_WORLD_SIZE").is_some() {
-        let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).unwrap();
-        return work(&universe.world());
-    }
-    let arguments = format!("--exact {} --nocapture", thread::current().name().unwrap());
-    let output = Mpirun::new(ranks, gpus, env::current_exe().unwrap(), &arguments).succeeds();
-    assert_eq!(output.matches("1 passed").count(), ranks, "{output}");
-}
+use crate::mpirun::on_ranks;
 
 #[test]
 fn integers_in_either_order_are_exchanged_and_gathered() {

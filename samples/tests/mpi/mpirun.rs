@@ -1,8 +1,11 @@
 //! Starts ranks on this machine, over shared memory.
 
-use std::env;
 use std::ffi::OsStr;
 use std::process::Command;
+use std::{env, thread};
+
+use accel_mpi::mpi::topology::SimpleCommunicator;
+use accel_mpi::mpi::{self, Threading};
 
 /// `--timeout` makes a deadlock a failure.
 const OPTIONS: &str = "--oversubscribe --allow-run-as-root --bind-to none --timeout 120 \
@@ -18,6 +21,7 @@ impl Mpirun {
         command.arg(program).args(arguments.split_whitespace());
         Mpirun(command)
             .with("ACC_CUDA_DRIVER", env::current_exe().unwrap().with_file_name("libaccel_sim.so"))
+            .with("ACCEL_TEST_CHILD_DRIVER", "Simulator")
             .with("ACCEL_SIM_DEVICES", gpus.to_string())
             .with("ACC_DEVICE_TYPE", if gpus > 0 { "nvidia" } else { "" })
             .with("ACC_FUSE", "never")
@@ -50,4 +54,35 @@ impl Mpirun {
         assert_eq!(output.status.code(), Some(status), "{:?}:\n{stdout}{stderr}", self.0);
         (stdout, stderr)
     }
+}
+
+/// Runs the calling test again in each of some ranks, where this calls `work`.
+pub(crate) fn on_ranks(ranks: usize, gpus: usize, work: impl FnOnce(&SimpleCommunicator)) {
+    if let Some(mpirun) = work_or_start(ranks, gpus, work) {
+        let output = mpirun.succeeds();
+        assert_eq!(output.matches("1 passed").count(), ranks, "{output}");
+    }
+}
+
+/// Likewise, but a rank must panic with `phrase`, and that must end them all before the timeout does.
+pub(crate) fn aborts_on_ranks(ranks: usize, phrase: &str, work: impl FnOnce(&SimpleCommunicator)) {
+    if let Some(mpirun) = work_or_start(ranks, 0, work) {
+        mpirun.fails(101, phrase);
+    }
+}
+
+/// In a rank it does the work. Outside, it gives the command that starts the ranks.
+fn work_or_start(ranks: usize, gpus: usize, work: impl FnOnce(&SimpleCommunicator)) -> Option<Mpirun> {
+    if env::var_os("OMPI_COMM_WORLD_SIZE").is_some() {
+        let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).unwrap();
+        work(&universe.world());
+        return None;
+    }
+    let arguments = format!("--exact {} --nocapture", thread::current().name().unwrap());
+    Some(Mpirun::new(ranks, gpus, env::current_exe().unwrap(), &arguments))
+}
+
+#[track_caller]
+pub(crate) fn assert_line(output: &str, expected: &str) {
+    assert!(output.lines().any(|line| line == expected), "no line `{expected}` in:\n{output}");
 }

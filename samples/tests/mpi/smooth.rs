@@ -1,16 +1,11 @@
 //! The `smooth-mpi` sample. It checks its own results against the serial loops, in one process.
 
-use crate::mpirun::Mpirun;
+use crate::mpirun::{Mpirun, assert_line};
 
 const RANKS: [usize; 5] = [1, 2, 3, 4, 6];
 
 fn smooth_mpi(ranks: usize, gpus: usize, arguments: &str) -> Mpirun {
     Mpirun::new(ranks, gpus, env!("CARGO_BIN_EXE_smooth-mpi"), &format!("{arguments} --repeat 1"))
-}
-
-#[track_caller]
-fn assert_line(output: &str, expected: &str) {
-    assert!(output.lines().any(|line| line == expected), "no line `{expected}` in:\n{output}");
 }
 
 /// For each rank, the number that comes before `words`.
