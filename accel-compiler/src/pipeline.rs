@@ -127,10 +127,9 @@ impl Prepared {
         self.earlier.iter().chain(&self.alone).map(|(kernel, _)| kernel)
     }
 
-    /// A kernel that compiles sooner than its own, and has the same results. A launch that can fuse has none.
+    /// A kernel that compiles sooner than its own, and has the same results.
     pub fn stand_in(&self, capacity: Capacity) -> Option<StandIn> {
-        let chosen = self.choices.last().filter(|_| self.stage.is_err())?;
-        StandIn::new(&self.program, &self.plan, &chosen.variant, capacity)
+        StandIn::new(&self.program, &self.plan, self.kernels().last()?, capacity)
     }
 
     /// The bytes of arrays that the launch reads and writes.

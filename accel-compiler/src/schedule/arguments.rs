@@ -36,6 +36,8 @@ pub(super) enum Argument {
     ScratchBefore(usize),
     /// Cells that the first thread of a row skips, so that every thread's are aligned.
     Lead,
+    /// How many layers a thread marches through.
+    Layers,
     /// The address of a family of accesses at the first iteration.
     Origin(usize),
     /// Bytes that a family moves with each step of a level.

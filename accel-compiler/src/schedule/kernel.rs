@@ -12,7 +12,7 @@ use super::space::{self, BLOCK_THREADS, Layout, Space};
 use super::staged::{self, Staged};
 use super::thread::{self, Unrolling};
 use super::tile::{self, Families};
-use super::variant::Choice;
+use super::variant::{Choice, Form};
 use super::{Capacity, Schedule, Variant, results};
 use crate::analysis::{MAX_LEVELS, Program};
 use crate::decline::Decline;
@@ -22,6 +22,10 @@ use crate::plan::Plan;
 
 /// Each block's partial result crosses the bus by itself, so a light kernel that reduces has few and large blocks.
 const REDUCING_THREADS: u64 = 256;
+/// The rows of a block that marches share their neighbours in the cache.
+const MARCHING_THREADS: u64 = 256;
+/// A tile whose cells have more nodes than this together, as a convolution's do, is slow to compile.
+const MAX_SMALL_TILE_NODES: usize = 2048;
 
 /// Whether some kernel can run the nest. The host can run it on all cores either way.
 pub(crate) fn fits_device(nest: &Nest) -> Result<(), Decline> {
@@ -96,7 +100,8 @@ impl Kernel {
             let unused = arguments.0.iter_mut().filter(|argument| **argument == Argument::AllBlocks);
             unused.for_each(|argument| *argument = Argument::FirstBlock);
         }
-        let unrolled_loops = thread::unrolled_loops(&program, &variant, &order);
+        let unrolled_loops =
+            if variant.is_rolled { BTreeMap::new() } else { thread::unrolled_loops(&program, &variant, &order) };
         let walks_rows = unrolled_loops.values().any(|it| matches!(it, Unrolling::Turns(rows) if !rows.is_empty()));
         let mut has_open_loop = false;
         walk(&program.nest.body, &mut |stmt| has_open_loop |= matches!(stmt, Stmt::Repeat(_)));
@@ -107,6 +112,9 @@ impl Kernel {
             // Threads that each take a whole row are few, and small blocks spread them over more of the device.
             Scheme::Thread(_) if walks_rows && program.nest.accumulators.is_empty() => ([1, 1], WARP as u64, flat),
             Scheme::Thread(_) => ([1, 1], BLOCK_THREADS, flat),
+            Scheme::Tiles(Families { cells, march: Some(march), .. }) => {
+                (*cells, MARCHING_THREADS, Layout::Marching(march.pace.layers))
+            }
             Scheme::Tiles(families) if families.is_deep => (families.cells, BLOCK_THREADS, Layout::Stacked),
             Scheme::Tiles(families) if families.is_light() && !program.nest.accumulators.is_empty() => {
                 (families.cells, REDUCING_THREADS, flat)
@@ -137,6 +145,9 @@ impl Kernel {
             Scheme::Thread(Some(decline)) => {
                 format!("{each_thread}; no tiles: {}", decline.describe(&self.program.nest))
             }
+            Scheme::Tiles(families) if families.march.is_some() => {
+                format!("{each_thread} of a layer, and marches through several layers")
+            }
             Scheme::Thread(None) | Scheme::Tiles(_) => each_thread,
             Scheme::Product(product) => product.describe(),
             Scheme::Staged(staged) => staged.describe(&self.program),
@@ -145,6 +156,19 @@ impl Kernel {
                 format!("a block counts what {} iterations add to their totals, and then runs them", scan.run_length())
             }
         }
+    }
+
+    /// Whether it compiles about as quickly as a kernel that runs each iteration plainly.
+    pub(super) fn is_small(&self) -> bool {
+        let is_short = |unrolling: &Unrolling| matches!(unrolling, Unrolling::Turns(rows) if rows.is_empty());
+        let has_little_code = match (&self.scheme, &self.program.formula) {
+            (Scheme::Thread(_), _) => self.unrolled_loops.values().all(is_short),
+            (Scheme::Tiles(Families { cells: [width, height], .. }), Ok(formula)) => {
+                formula.nodes.len() * width * height <= MAX_SMALL_TILE_NODES
+            }
+            _ => false,
+        };
+        has_little_code && self.variant.part.is_none() && !matches!(self.variant.form, Form::Unrolled(_))
     }
 
     /// Whether a few blocks take turns at the work of all.

@@ -51,7 +51,7 @@ impl Launcher {
         };
         let (levels, lead) =
             (&plan.levels[..kernel.variant.depth], kernel.lead(plan.levels[kernel.space.order[0]].start));
-        let geometry = kernel.space.geometry(levels, lead).filter(|it| i32::try_from(it.blocks).is_ok());
+        let geometry = kernel.space.geometry(levels, lead, capacity).filter(|it| i32::try_from(it.blocks).is_ok());
         let geometry = geometry.ok_or(Decline::new("it has more iterations than one grid can hold"))?;
         let mut blocks = geometry.blocks.min(kernel.max_blocks(plan, capacity).into());
         let mut workspace_bytes = 0;
@@ -79,6 +79,7 @@ impl Launcher {
                 Argument::Count(_, level) => launcher.arguments[slot] = plan.levels[level].count,
                 Argument::Blocks(level) => launcher.arguments[slot] = geometry.per_level[level],
                 Argument::Lead => launcher.arguments[slot] = lead,
+                Argument::Layers => launcher.arguments[slot] = geometry.layers,
                 Argument::AllBlocks => launcher.arguments[slot] = geometry.blocks,
                 Argument::Record => launcher.record_slot = slot,
                 Argument::Workspace => {

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::Variant;
 use super::arguments::Argument;
 use super::results::Work;
 use super::variant::Choice;
+use super::{Capacity, Variant};
 use crate::analysis::{MAX_LEVELS, Program};
 use crate::ir::Type::{I64, U32};
 use crate::ir::Value;
@@ -15,6 +15,8 @@ use crate::plan::Level;
 pub(super) const BLOCK_THREADS: u64 = 128;
 /// The lanes in a row of a [`Layout::Patch`].
 const PATCH_WIDTH: u64 = 8;
+/// Marches are cut short until there are this many blocks.
+const MARCHING_BLOCKS: u64 = 512;
 
 #[derive(Debug)]
 pub(super) struct Space {
@@ -36,6 +38,8 @@ pub(super) enum Layout {
     Patch,
     /// With its warps along the third level, to share their loads in the cache.
     Stacked,
+    /// In a patch of the first two, which marches along the third for at most this many iterations.
+    Marching(u64),
     /// In a way of the schedule's own, over this many iterations of the first two levels.
     Shared([u64; 2]),
     /// Over this many iterations of all levels together, in the serial order.
@@ -47,6 +51,8 @@ pub(super) struct Geometry {
     pub(super) blocks: u64,
     pub(super) threads: [u32; 2],
     pub(super) per_level: [u64; MAX_LEVELS],
+    /// The iterations of the third level that a block has.
+    pub(super) layers: u64,
 }
 
 /// Innermost first, except that lanes take the level which walks along the rows of what is written, or else read.
@@ -85,17 +91,17 @@ pub(super) fn crossing_level(program: &Program, variant: &Variant, lanes: usize)
 }
 
 impl Space {
-    pub(super) fn geometry(&self, levels: &[Level], lead: u64) -> Option<Geometry> {
+    pub(super) fn geometry(&self, levels: &[Level], lead: u64, capacity: Capacity) -> Option<Geometry> {
         if let Layout::Serial(length) = self.layout {
             let all = levels.iter().try_fold(1, |product: u64, level| product.checked_mul(level.count))?;
             let (threads, per_level) = ([self.threads as u32, 1], [1; MAX_LEVELS]);
-            return Some(Geometry { blocks: all.div_ceil(length), threads, per_level });
+            return Some(Geometry { blocks: all.div_ceil(length), threads, per_level, layers: 1 });
         }
         let along_rows = (levels[self.order[0]].count + lead).div_ceil(self.cells[0] as u64);
         let second = self.order.get(1).map_or(1, |level| levels[*level].count.div_ceil(self.cells[1] as u64));
         let widest = match self.layout {
             Layout::Patch => (self.threads / second.clamp(1, self.threads).next_power_of_two()).max(PATCH_WIDTH),
-            Layout::Stacked => WARP as u64,
+            Layout::Stacked | Layout::Marching(_) => WARP as u64,
             _ => self.threads,
         };
         let is_one_row = levels.len() == 1 || matches!(self.layout, Layout::Shared(_));
@@ -103,6 +109,12 @@ impl Space {
         let (height, [columns, rows]) = (self.threads / width, self.cells.map(|cells| cells as u64));
         let block_cells = match self.layout {
             Layout::Stacked => [width * columns, rows, height],
+            Layout::Marching(longest) => {
+                let in_layer = along_rows.div_ceil(width).saturating_mul(second.div_ceil(height));
+                let marches = capacity.scaled(MARCHING_BLOCKS).div_ceil(in_layer);
+                let count = levels[self.order[2]].count;
+                [width * columns, height, count.div_ceil(marches.max(count.div_ceil(longest)))]
+            }
             Layout::Shared([columns, rows]) => [columns, rows, 1],
             _ => [width * columns, height * rows, 1],
         };
@@ -112,7 +124,7 @@ impl Space {
             per_level[level] = count.div_ceil(*block_cells.get(position).unwrap_or(&1));
         }
         let blocks = per_level.iter().try_fold(1, |product: u64, blocks| product.checked_mul(*blocks))?;
-        Some(Geometry { blocks, threads: [width as u32, height as u32], per_level })
+        Some(Geometry { blocks, threads: [width as u32, height as u32], per_level, layers: block_cells[2] })
     }
 }
 
@@ -139,7 +151,9 @@ pub(super) fn offsets<'a>(work: &Work<'a>) -> Vec<Term<'a>> {
     for (position, (level, mut offset)) in block_numbers(work).enumerate() {
         let sizes = match (position, layout) {
             (0, _) => Some([Builtin::BlockWidth, Builtin::ThreadX]),
-            (1, Layout::Rows | Layout::Patch) | (2, Layout::Stacked) => Some([Builtin::BlockHeight, Builtin::ThreadY]),
+            (1, Layout::Rows | Layout::Patch | Layout::Marching(_)) | (2, Layout::Stacked) => {
+                Some([Builtin::BlockHeight, Builtin::ThreadY])
+            }
             _ => None,
         };
         if let Some([size, thread]) = sizes.map(|sizes| sizes.map(|builtin| work.code.builtin(builtin).cast(I64))) {
@@ -147,6 +161,8 @@ pub(super) fn offsets<'a>(work: &Work<'a>) -> Vec<Term<'a>> {
         }
         if let Some(cells) = cells.get(position) {
             offset = offset * *cells as i64;
+        } else if matches!((position, layout), (2, Layout::Marching(_))) {
+            offset = offset * work.read(I64, Argument::Layers);
         }
         if sizes.is_some() {
             if position == 0 {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Capacity, Kernel, Launcher, Variant};
+use super::{Capacity, Kernel, Launcher};
 use crate::analysis::Program;
 use crate::ir::{Stmt, walk};
 use crate::plan::Plan;
@@ -22,12 +22,15 @@ pub struct StandIn {
 }
 
 impl StandIn {
-    /// `None` if the `chosen` variant is no larger, or if the bits may depend on the schedule.
-    pub(crate) fn new(program: &Arc<Program>, plan: &Plan, chosen: &Variant, capacity: Capacity) -> Option<StandIn> {
+    /// `None` if the `chosen` kernel is no larger, or if the bits may depend on the schedule.
+    pub(crate) fn new(program: &Arc<Program>, plan: &Plan, chosen: &Kernel, capacity: Capacity) -> Option<StandIn> {
         let nest = &program.nest;
         let mut may_reorder = nest.rounds_by_order() || nest.notes.fast_math;
         walk(&nest.body, &mut |stmt| may_reorder |= matches!(stmt, Stmt::For(it) if !it.unordered_sums.is_empty()));
-        let variant = chosen.plain(program, plan).filter(|_| !may_reorder)?;
+        if may_reorder || nest.is_rigid() || chosen.is_small() {
+            return None;
+        }
+        let variant = chosen.variant.plain(program, plan);
 
         let [full, waiting, contended] = SECONDS_PER_ACCESS;
         let has_atomics = program.summary.accesses.iter().any(|access| access.atomic.is_some());

@@ -66,6 +66,8 @@ pub struct Variant {
     pub(super) fixed_loops: Vec<(Value, Trips)>,
     /// Whether its inner loops are all long, and worth more code.
     pub(super) has_long_loops: bool,
+    /// Whether its inner loops all take one step at a time, so that it compiles quickly.
+    pub(super) is_rolled: bool,
     pub(super) choice: Choice,
 }
 
@@ -149,6 +151,7 @@ impl Variant {
             is_compact,
             fixed_loops: Vec::new(),
             has_long_loops: false,
+            is_rolled: false,
             choice: Choice::Thread,
         }
     }
@@ -241,23 +244,16 @@ impl Variant {
             short_pitches,
             fixed_loops,
             has_long_loops: false,
+            is_rolled: false,
             choice,
         };
         (depth > 0 && program.counting.is_none()).then_some(variant)
     }
 
-    /// The variant with the least code for the same launch, unless this one has about as little.
-    ///
-    /// `program` and `plan` are those of the nest as it was written.
-    pub(super) fn plain(&self, program: &Program, plan: &Plan) -> Option<Variant> {
-        let is_small = matches!(self.choice, Choice::Thread | Choice::Tiles)
-            && !matches!(self.form, Form::Unrolled(_))
-            && self.part.is_none()
-            && self.fixed_loops.is_empty()
-            && !self.has_long_loops;
+    /// The variant with the least code for the same launch. `program` and `plan` are those of the nest as it was written.
+    pub(super) fn plain(&self, program: &Program, plan: &Plan) -> Variant {
         let depth = RepeatedLoop::first(program, plan).map_or(plan.levels.len(), |repeated| repeated.depth);
-        (!is_small && !program.nest.is_rigid())
-            .then(|| Variant { depth, ..Variant::by_threads(plan, self.inner_axes.clone(), self.is_compact) })
+        Variant { depth, is_rolled: true, ..Variant::by_threads(plan, self.inner_axes.clone(), self.is_compact) }
     }
 
     pub(crate) fn is_product(&self) -> bool {

@@ -27,7 +27,7 @@ pub(crate) struct DeviceLaunch<'a> {
     pub(crate) prepared: &'a Arc<Prepared>,
     pub(crate) scalars: &'a [u64],
     pub(crate) fusion: Fusion,
-    /// What runs in place of its own kernels while they compile. A launch that can be queued has none.
+    /// What runs in place of its own kernels while they compile. A launch that has one is never queued.
     pub(crate) stand_in: Option<&'a (Arc<Kernel>, Launcher)>,
 }
 

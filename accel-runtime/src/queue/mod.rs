@@ -70,17 +70,18 @@ impl Queue {
         buffers: impl Iterator<Item = &'b Arc<Buffer>>,
         gpu: &mut Gpu,
     ) -> Result<(), Error> {
-        let DeviceLaunch { name, prepared, scalars, fusion, .. } = *launch;
+        let DeviceLaunch { name, prepared, scalars, fusion, stand_in } = *launch;
         // A brief launch waits only to keep a chain whole, as one that sets the ends of a line does.
         let is_alone =
             |stage: &Stage| stage.is_brief() && self.launches.back().is_none_or(|last| !last.stage().is_line());
-        let waits = prepared.stage.as_ref().is_ok_and(|stage| match fusion {
+        let stage = prepared.stage.as_ref().ok().filter(|_| stand_in.is_none());
+        let waits = stage.is_some_and(|stage| match fusion {
             Fusion::Never => false,
             Fusion::Auto => !is_alone(stage),
             Fusion::Always => true,
         });
         if !waits {
-            if prepared.stage.is_ok() {
+            if stage.is_some() {
                 let why = if fusion == Fusion::Never { "fusion is switched off" } else { "it is too brief to wait" };
                 insight::inform(|| format!("{name} ran alone: {why}"));
             }

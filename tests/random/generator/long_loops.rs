@@ -38,7 +38,7 @@ impl Writer {
         let (written, read) = (self.number_type(), self.number_type());
         let written = if self.one_in(2) { read } else { written };
         self.declare("s", written, false);
-        let (nest, sizes) = match kind % 10 {
+        let (nest, sizes) = match kind % 11 {
             0 => (self.product(written, read), PRODUCT_SIZES),
             1 => (self.rows(written, read), ROW_SIZES),
             2 => (self.recurrence(written, read), ROW_SIZES),
@@ -48,6 +48,7 @@ impl Writer {
             6 => (self.parts(written, read), PART_SIZES),
             7 => (self.window(written, read), WINDOW_SIZES),
             8 => (self.pairs(written, read), PAIR_SIZES),
+            9 => return self.deep_stencil(written, read),
             _ => (self.histogram(written, read), HISTOGRAM_SIZES),
         };
         let [n, m, steps] = sizes.map(|near| format!("case.near(&{near:?})"));
@@ -79,7 +80,7 @@ case.record(a.all()).record(wide.all()).record(&y).record(&bins);
     }
 
     /// Declares a variable for each load, and gives a term that depends on them all.
-    fn term(&mut self, loads: &[&str], read: Type, ty: Type) -> (String, String) {
+    pub(crate) fn term(&mut self, loads: &[&str], read: Type, ty: Type) -> (String, String) {
         let (mut text, mut names) = (String::new(), Vec::new());
         for load in loads {
             let name = self.name("e");
@@ -97,7 +98,7 @@ case.record(a.all()).record(wide.all()).record(&y).record(&bins);
     }
 
     /// A statement that folds `term` into `place`, in a way that may depend on the order.
-    fn fold(&mut self, place: &str, term: &str, ty: Type) -> String {
+    pub(crate) fn fold(&mut self, place: &str, term: &str, ty: Type) -> String {
         let folds: &[&str] = match is_float(ty) {
             true => &["P += T;", "P += T;", "P -= T;", "P = P * 0.5 + T;", "P = P.max(T) + 0.0;", "if ? { P += T; }"],
             false => &["P += T;", "P ^= T;", "P = P * 3 + T;", "P = P.min(T);"],

@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod chain;
+mod deep;
 mod expression;
 mod host;
 mod index;

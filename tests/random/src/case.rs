@@ -1,7 +1,7 @@
 //! The inputs of one run of a program, and its results.
 
 use fastrand::Rng;
-use ndarray::{Array, Array2, ArrayViewMut2, Axis, Dimension, ShapeBuilder, Slice};
+use ndarray::{Array, Array2, Array3, ArrayViewMut2, Axis, Dimension, ShapeBuilder, Slice};
 
 use crate::Sample;
 
@@ -114,6 +114,18 @@ impl Case {
         [(); 3].map(|()| {
             Array::from_shape_vec(shape.clone().set_f(is_fortran), self.elements(shape.size(), false)).unwrap()
         })
+    }
+
+    /// The shape of a 3D grid that is thin, or that spans two blocks. Its layers outnumber the blocks that fill a device.
+    pub fn tower(&mut self) -> [usize; 3] {
+        let most = [accel_tests::sized([300, 4, 12], [9000, 4, 12]), accel_tests::sized([30, 11, 70], [700, 12, 140])];
+        let most = most[usize::from(self.rng.u8(..4) == 0)];
+        [self.rng.usize(9..=most[0]), self.rng.usize(3..=most[1]), self.rng.usize(7..=most[2])]
+    }
+
+    /// In C order.
+    pub fn cube<T: Sample>(&mut self, shape: [usize; 3]) -> Array3<T> {
+        Array3::from_shape_simple_fn(shape, || T::draw(&mut self.rng, false))
     }
 
     /// Arrays of one shape for host code, with at least four elements on each axis. On a real GPU, some are pinned.

@@ -73,6 +73,30 @@ fn reordered_sums(a: &Array2<f64>) -> Vec<f64> {
     sums
 }
 
+/// The kernel of the first nest takes several steps at once, and that of the second has a large tile.
+#[offload]
+fn roots_and_filter(a: &Array2<f32>, filters: bool) -> Array2<f32> {
+    let ((n, m), mut b) = (a.dim(), Array2::zeros(a.dim()));
+    if !filters {
+        #[acc(parallel)]
+        for i in 0..n {
+            b[[i, 0]] = (0..m).map(|j| a[[i, j]].abs().sqrt()).sum::<f32>();
+        }
+        return b;
+    }
+    #[acc(parallel)]
+    for i in 0..n - 6 {
+        for j in 0..m - 6 {
+            for down in 0..7 {
+                for right in 0..7 {
+                    b[[i, j]] += a[[i + down, j + right]] * (1 + down * 7 + right) as f32;
+                }
+            }
+        }
+    }
+    b
+}
+
 fn keys() -> Vec<u32> {
     (0..20_000).map(|i| i * i % 13).collect()
 }
@@ -102,8 +126,10 @@ fn launches_go_on_while_their_kernel_compiles() {
         hands_over(simulator, || product(100));
         hands_over(simulator, || histogram(&keys()));
         hands_over(simulator, || centred(&random_array(3, (40, 500))));
+        hands_over(simulator, || roots_and_filter(&random_array(4, (12, 20)), false));
+        hands_over(simulator, || roots_and_filter(&random_array(4, (12, 20)), true));
     });
-    assert!(stderr.is_none_or(|it| it.matches("has a thread for each iteration until").count() == 3));
+    assert!(stderr.is_none_or(|it| it.matches("has a thread for each iteration until").count() == 5));
 }
 
 #[test]

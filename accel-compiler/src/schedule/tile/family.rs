@@ -4,7 +4,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::analysis::{AccessMap, MAX_LEVELS, Motion, Node, Poly, Program, Subscript};
+use super::march::March;
+use crate::analysis::{AccessMap, Formula, MAX_LEVELS, Motion, Node, Poly, Program, Subscript};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, MAX_RANK, Type};
 use crate::kernel_ir::VECTOR_BYTES;
@@ -67,12 +68,14 @@ struct Shifts {
     indices: [i128; MAX_RANK],
 }
 
-/// A map, as its family's element in the iteration that is this many lanes and rows further on.
+/// A map, as its family's element in the iteration that is this many lanes, rows and layers further on.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Member {
     pub(super) family: usize,
     pub(super) columns: i64,
     pub(super) rows: i64,
+    /// It is 0 unless the tiles march.
+    pub(super) layers: i64,
 }
 
 #[derive(Debug)]
@@ -84,6 +87,8 @@ pub(in crate::schedule) struct Families {
     pub(in crate::schedule) cells: [usize; 2],
     /// Whether it reads an array in so many layers that those are most of what a block would load.
     pub(in crate::schedule) is_deep: bool,
+    /// How each thread goes through several layers, if it does.
+    pub(in crate::schedule) march: Option<March>,
     /// How many blocks a multiprocessor should have registers for.
     pub(in crate::schedule) resident_blocks: usize,
     /// The shift of the first store, or else of a load. Tiles are placed so that it is aligned.
@@ -98,52 +103,31 @@ impl Families {
         order: &[usize],
         arguments: &mut Arguments,
     ) -> Result<Families, Decline> {
-        let (formula, lanes, rows) =
-            (program.formula.as_ref().map_err(Decline::clone)?, order[0], order.get(1).copied());
-        let (mut list, mut members, mut bases) = (Vec::<Family>::new(), Vec::new(), BTreeMap::new());
-        for (id, map) in formula.maps.iter().enumerate() {
-            let (mut base, mut shifts) = (map.clone(), Shifts::default());
-            let mut take_shift = |level: Option<usize>| {
-                let (level, shift) = (level?, take_shift(&mut base, level?)?);
-                shifts.iterations[level] = shift;
-                Some(shift as i64)
-            };
-            let (columns, row_shift) = (take_shift(Some(lanes)).unwrap_or(0), take_shift(rows).unwrap_or(0));
-            let inner_axis = variant.inner_axes[map.array.0];
-            let in_table = column_in_table(map, inner_axis).filter(|_| !program.nest.writes(map.array));
-            if let Some((axis, column)) = in_table {
-                (base.subscripts[axis], shifts.indices[axis]) = (Subscript::default(), column);
-            }
-            let columns = in_table.map_or(columns, |(_, column)| column as i64);
-            let family = *bases.entry(base).or_insert_with_key(|base| {
-                list.push(Family {
-                    array: map.array,
-                    element: program.nest.element(map.array),
-                    stride: in_table.map_or_else(|| LaneStride::of(base, lanes, inner_axis), |_| LaneStride::Table),
-                    levels: std::array::from_fn(|level| map.uses(level)),
-                    changes_with_row: rows.is_some_and(|rows| map.uses(rows)),
-                    columns: HashSet::new(),
-                    example: (id, shifts),
-                });
-                list.len() - 1
-            });
-            list[family].columns.insert(columns);
-            members.push(Member { family, columns, rows: row_shift });
+        let formula = program.formula.as_ref().map_err(Decline::clone)?;
+        let mut families = Families::of_one_layer(program, formula, variant, order);
+        if families.is_deep {
+            families = families.marching(program, formula, variant, order).unwrap_or(families);
         }
-        if !arguments.have_room_for(list.len() * (variant.depth + 1)) {
+        let list = &families.list;
+        if !arguments.have_room_for(list.len() * (variant.depth + 1) + usize::from(families.march.is_some())) {
             return Err(Decline::new("its accesses need more pointers than a kernel can take"));
         }
         for family in 0..list.len() {
             let steps = (0..variant.depth).map(|level| Argument::Step(family, level));
             arguments.0.extend(steps.chain([Argument::Origin(family)]));
         }
+        arguments.0.extend(families.march.as_ref().map(|_| Argument::Layers));
+        Ok(families)
+    }
 
+    fn of_one_layer(program: &Program, formula: &Formula, variant: &Variant, order: &[usize]) -> Families {
+        let (list, members) = group(program, formula, variant, &order[..order.len().min(2)]);
         let first_packed = members.iter().position(|member| list[member.family].stride == LaneStride::Packed);
         let leader = members[formula.stores.first().map(|(map, _)| *map).or(first_packed).unwrap_or(0)];
         let packed = list.iter().filter(|family| family.stride == LaneStride::Packed);
         let is_short = formula.nodes.len() <= MAX_NODES_FOR_ROWS;
         let is_dense = formula.nodes.len() <= MAX_NODES_FOR_SHARED_ROWS && rows_share_loads(&list, &members);
-        let height = if rows.is_some() && (is_short || is_dense) { TILE_ROWS } else { 1 };
+        let height = if order.len() > 1 && (is_short || is_dense) { TILE_ROWS } else { 1 };
         // The lanes of a wider tile would be further apart in the arrays that they do not walk along.
         let may_pack = is_short && list.iter().all(|family| !family.stride.is_scattered());
         let most_columns = if may_pack { MAX_TILE_CELLS / height } else { VECTOR_LENGTH };
@@ -165,7 +149,16 @@ impl Families {
             _ if is_deep => DEEP_RESIDENT_BLOCKS,
             _ => 1,
         };
-        Ok(Families { list, members, cells: [width, height], is_deep, resident_blocks, phase: leader.columns })
+        Families { list, members, cells: [width, height], is_deep, march: None, resident_blocks, phase: leader.columns }
+    }
+
+    /// Tiles of one row in place of these, if they can keep what the next layers need in registers.
+    fn marching(&self, program: &Program, formula: &Formula, variant: &Variant, order: &[usize]) -> Option<Families> {
+        let ([width, _], order) = (self.cells, order.get(..3)?);
+        let (list, members) = group(program, formula, variant, order);
+        let march = March::new((&program.nest, formula), (&list, &members), order[2], width)?;
+        let resident_blocks = march.pace.resident_blocks;
+        Some(Families { list, members, cells: [width, 1], march: Some(march), resident_blocks, ..*self })
     }
 
     /// Whether a tile needs so few registers that a multiprocessor holds several large blocks.
@@ -177,6 +170,43 @@ impl Families {
     pub(in crate::schedule) fn lead(&self, start: i128) -> u64 {
         (start + i128::from(self.phase)).rem_euclid(self.cells[0] as i128) as u64
     }
+}
+
+/// The families of maps that are whole steps apart along the levels in `order`, and the member that each map is.
+fn group(program: &Program, formula: &Formula, variant: &Variant, order: &[usize]) -> (Vec<Family>, Vec<Member>) {
+    let (lanes, rows) = (order[0], order.get(1).copied());
+    let (mut list, mut members, mut bases) = (Vec::<Family>::new(), Vec::new(), BTreeMap::new());
+    for (id, map) in formula.maps.iter().enumerate() {
+        let (mut base, mut shifts) = (map.clone(), Shifts::default());
+        let mut take_shift = |level: Option<usize>| {
+            let (level, shift) = (level?, take_shift(&mut base, level?)?);
+            shifts.iterations[level] = shift;
+            Some(shift as i64)
+        };
+        let (columns, row_shift) = (take_shift(Some(lanes)).unwrap_or(0), take_shift(rows).unwrap_or(0));
+        let layers = take_shift(order.get(2).copied()).unwrap_or(0);
+        let inner_axis = variant.inner_axes[map.array.0];
+        let in_table = column_in_table(map, inner_axis).filter(|_| !program.nest.writes(map.array));
+        if let Some((axis, column)) = in_table {
+            (base.subscripts[axis], shifts.indices[axis]) = (Subscript::default(), column);
+        }
+        let columns = in_table.map_or(columns, |(_, column)| column as i64);
+        let family = *bases.entry(base).or_insert_with_key(|base| {
+            list.push(Family {
+                array: map.array,
+                element: program.nest.element(map.array),
+                stride: in_table.map_or_else(|| LaneStride::of(base, lanes, inner_axis), |_| LaneStride::Table),
+                levels: std::array::from_fn(|level| map.uses(level)),
+                changes_with_row: rows.is_some_and(|rows| map.uses(rows)),
+                columns: HashSet::new(),
+                example: (id, shifts),
+            });
+            list.len() - 1
+        });
+        list[family].columns.insert(columns);
+        members.push(Member { family, columns, rows: row_shift, layers });
+    }
+    (list, members)
 }
 
 /// Takes whole steps of a level out of a map's offset, be they elements or rows of a flat index, and gives their number.

@@ -3,6 +3,7 @@
 //! Cells of a tile that lie outside the loops' bounds are computed from whatever is there, and not stored.
 
 mod family;
+mod march;
 
 use std::collections::HashMap;
 
@@ -38,23 +39,19 @@ pub(super) fn emit(work: &Work, families: &Families) {
     let columns = (0..width).map(|column| is_inside(0, column)).collect();
     let rows = (0..height).map(|row| (row > 0).then(|| is_inside(1, row))).collect();
     let (pointers, loaded, invariants) = Default::default();
-    let mut tile = Tiler { work, formula, families, offsets, columns, rows, pointers, loaded, invariants };
-
-    // All loads come before any store, so that they are in flight together.
-    let results = tile.cells();
-    let results: Vec<&[Term]> = results.chunks(formula.stores.len() + formula.reductions.len()).collect();
-    tile.reduce(&results, false);
-    // Few tiles have an offer that is as good as the best so far. The assembler drops what only those would need.
-    let terms = results.iter().flat_map(|cell| formula.reductions.iter().zip(&cell[formula.stores.len()..]));
-    let may_win = terms.filter_map(|((accumulator, _), term)| selection::may_win(work, *accumulator, *term));
-    if let Some(may_win) = may_win.reduce(|any, next| any | next) {
-        may_win.then(|| {
-            let again = tile.clone().cells();
-            tile.reduce(&Vec::from_iter(again.chunks(results[0].len())), true);
-        });
+    let mut tile = Tiler { work, formula, families, offsets, columns, rows, layer: 0, pointers, loaded, invariants };
+    match &families.march {
+        Some(march) => march.emit(tile),
+        None => {
+            // All loads come before any store, so that they are in flight together.
+            let results = tile.cells();
+            tile.finish(&results);
+        }
     }
-    (tile.columns[0] & tile.columns[width as usize - 1]).branch(|has_whole_rows| tile.store(&results, has_whole_rows));
 }
+
+/// An element: its family, its row and its layer, and its column.
+type Place = (usize, [i64; 2], i64);
 
 /// Writes the code of one thread's tile.
 #[derive(Clone)]
@@ -68,15 +65,35 @@ struct Tiler<'a> {
     columns: Vec<Condition<'a>>,
     /// Whether each row is within the bounds. The first always is.
     rows: Vec<Option<Condition<'a>>>,
-    /// The addresses of the first column, by family and row. Each is made before the stores branch.
-    pointers: HashMap<(usize, i64), Term<'a>>,
-    /// The elements that are in registers, by family, row and column.
-    loaded: HashMap<(usize, i64, i64), Term<'a>>,
+    /// How many layers it has marched past that of its pointers.
+    layer: i64,
+    /// The addresses of the first column, by family, row and layer. Each is made before the stores branch.
+    pointers: HashMap<(usize, [i64; 2]), Term<'a>>,
+    /// The elements that are in registers.
+    loaded: HashMap<Place, Term<'a>>,
     /// The constants and the scalars.
     invariants: HashMap<NodeId, Term<'a>>,
 }
 
 impl<'a> Tiler<'a> {
+    /// Folds and stores the `results` of its cells.
+    fn finish(&mut self, results: &[Term<'a>]) {
+        let (work, formula) = (self.work, self.formula);
+        let results: Vec<&[Term]> = results.chunks(formula.stores.len() + formula.reductions.len()).collect();
+        self.reduce(&results, false);
+        // Few tiles have an offer that is as good as the best so far. The assembler drops what only those would need.
+        let terms = results.iter().flat_map(|cell| formula.reductions.iter().zip(&cell[formula.stores.len()..]));
+        let may_win = terms.filter_map(|((accumulator, _), term)| selection::may_win(work, *accumulator, *term));
+        if let Some(may_win) = may_win.reduce(|any, next| any | next) {
+            may_win.then(|| {
+                let again = self.clone().cells();
+                self.reduce(&Vec::from_iter(again.chunks(results[0].len())), true);
+            });
+        }
+        let has_whole_rows = self.columns[0] & self.columns[self.columns.len() - 1];
+        has_whole_rows.branch(|has_whole_rows| self.store(&results, has_whole_rows));
+    }
+
     /// The row and the column of each cell.
     fn positions(&self) -> impl Iterator<Item = (i64, i64)> + use<> {
         let [width, height] = self.families.cells.map(|cells| cells as i64);
@@ -91,28 +108,43 @@ impl<'a> Tiler<'a> {
 
     /// The value of each store, and then the term of each reduction.
     fn cell(&mut self, divider: &mut Divider<'a>, row: i64, column: i64) -> Vec<Term<'a>> {
-        let (work, mut values) = (self.work, Vec::<Term>::new());
-        for (id, (node, ty)) in self.formula.nodes.iter().enumerate() {
-            let value = match node {
-                _ if self.invariants.contains_key(&id) => self.invariants[&id],
-                Node::Scalar(scalar) => work.read(*ty, Argument::Scalar(0, *scalar)),
-                Node::Level(level) => {
-                    let offset = self.offset_of(*level, row, column);
-                    (work.read(I64, Argument::Start(0, *level)) + offset).cast(*ty)
-                }
-                Node::Load(map) => self.load(self.families.members[*map], row, column),
-                _ => nodes::compute(work.code, Some(divider), (&self.formula.nodes, id), |id| values[id]),
-            };
-            if matches!(node, Node::Constant(_) | Node::Scalar(_)) {
-                self.invariants.insert(id, value);
-            }
-            values.push(value);
+        let mut values = Vec::<Term>::new();
+        for id in 0..self.formula.nodes.len() {
+            values.push(self.node(divider, id, [row, column], |id| values[id]));
         }
+        self.address_stores(row);
+        self.formula.stores.iter().chain(&self.formula.reductions).map(|(_, node)| values[*node]).collect()
+    }
+
+    fn node(
+        &mut self,
+        divider: &mut Divider<'a>,
+        id: NodeId,
+        [row, column]: [i64; 2],
+        operand: impl Fn(NodeId) -> Term<'a>,
+    ) -> Term<'a> {
+        let (work, (node, ty)) = (self.work, &self.formula.nodes[id]);
+        let value = match node {
+            _ if self.invariants.contains_key(&id) => self.invariants[&id],
+            Node::Scalar(scalar) => work.read(*ty, Argument::Scalar(0, *scalar)),
+            Node::Level(level) => {
+                let offset = self.offset_of(*level, row, column);
+                (work.read(I64, Argument::Start(0, *level)) + offset).cast(*ty)
+            }
+            Node::Load(map) => self.load(self.families.members[*map], row, column),
+            _ => nodes::compute(work.code, Some(divider), (&self.formula.nodes, id), operand),
+        };
+        if matches!(node, Node::Constant(_) | Node::Scalar(_)) {
+            self.invariants.insert(id, value);
+        }
+        value
+    }
+
+    fn address_stores(&mut self, row: i64) {
         for (map, _) in &self.formula.stores {
             let member = self.families.members[*map];
-            self.row_address(member.family, row + member.rows);
+            self.address(member.family, [row + member.rows, self.layer + member.layers]);
         }
-        self.formula.stores.iter().chain(&self.formula.reductions).map(|(_, node)| values[*node]).collect()
     }
 
     /// Takes the terms of the selections from the `results` of each cell, or else those of the other reductions.
@@ -141,26 +173,35 @@ impl<'a> Tiler<'a> {
         self.work.read(I64, Argument::Step(family, level))
     }
 
-    /// The family's address in the tile's first column, `row` rows down.
-    fn row_address(&mut self, family: usize, row: i64) -> Term<'a> {
-        if let Some(address) = self.pointers.get(&(family, row)) {
+    /// The family's address in the tile's first column, some rows and layers further on.
+    fn address(&mut self, family: usize, line: [i64; 2]) -> Term<'a> {
+        if let Some(address) = self.pointers.get(&(family, line)) {
             return *address;
         }
-        let address = if row == 0 {
-            let (origin, offsets) = (self.work.read(I64, Argument::Origin(family)), self.offsets.iter().enumerate());
-            let offsets = offsets.filter(|(level, _)| self.families.list[family].levels[*level]);
-            offsets.fold(origin, |address, (level, offset)| offset.mul_add(self.step(family, level), address))
-        } else {
-            let first = self.row_address(family, 0);
-            self.step(family, self.work.kernel.space.order[1]).mul_add(row, first)
+        let order = &self.work.kernel.space.order;
+        let address = match line {
+            [0, 0] => {
+                let (origin, offsets) =
+                    (self.work.read(I64, Argument::Origin(family)), self.offsets.iter().enumerate());
+                let offsets = offsets.filter(|(level, _)| self.families.list[family].levels[*level]);
+                offsets.fold(origin, |address, (level, offset)| offset.mul_add(self.step(family, level), address))
+            }
+            [0, layer] => {
+                let first = self.address(family, [0, 0]);
+                self.step(family, order[2]).mul_add(layer, first)
+            }
+            [row, layer] => {
+                let first = self.address(family, [0, layer]);
+                self.step(family, order[1]).mul_add(row, first)
+            }
         };
-        self.pointers.insert((family, row), address);
+        self.pointers.insert((family, line), address);
         address
     }
 
     /// The pointer to a vector of `length` cells, and how they travel.
-    fn pointer(&mut self, id: usize, row: i64, column: i64, length: usize) -> (Pointer<'a>, Packing) {
-        let (family, address, kernel) = (&self.families.list[id], self.row_address(id, row), self.work.kernel);
+    fn pointer(&mut self, (id, line, column): Place, length: usize) -> (Pointer<'a>, Packing) {
+        let (family, address, kernel) = (&self.families.list[id], self.address(id, line), self.work.kernel);
         let space = if kernel.program.nest.writes(family.array) { Space::Global } else { Space::ReadOnly };
         let packing = Packing::new(family.element, length);
         let pointer = match family.stride {
@@ -173,8 +214,8 @@ impl<'a> Tiler<'a> {
     }
 
     /// Stores adjacent cells, unless `guard` is false.
-    fn put(&mut self, family: usize, [row, column]: [i64; 2], values: &[Term<'a>], guard: Option<Condition<'a>>) {
-        let (pointer, packing) = self.pointer(family, row, column, values.len());
+    fn put(&mut self, place: Place, values: &[Term<'a>], guard: Option<Condition<'a>>) {
+        let (pointer, packing) = self.pointer(place, values.len());
         pointer.store(&packing.pack(values), guard);
     }
 
@@ -183,16 +224,25 @@ impl<'a> Tiler<'a> {
         self.rows[row as usize].map_or(column, |row| row & column)
     }
 
-    /// Rows are computed in order, and the bounds cut off the last ones, so the first user's guard serves all.
-    fn load(&mut self, member: Member, row: i64, column: i64) -> Term<'a> {
-        let family = &self.families.list[member.family];
-        let at_row = if family.changes_with_row { row + member.rows } else { 0 };
-        let at_column = match family.stride {
+    /// The element that a member reads for a cell.
+    fn place_of(&self, member: Member, row: i64, column: i64) -> Place {
+        let (family, order) = (&self.families.list[member.family], &self.work.kernel.space.order);
+        let row = if family.changes_with_row { row + member.rows } else { 0 };
+        let layer =
+            if order.get(2).is_some_and(|level| family.levels[*level]) { self.layer + member.layers } else { 0 };
+        let column = match family.stride {
             LaneStride::Zero => 0,
             LaneStride::Table => member.columns,
             _ => column + member.columns,
         };
-        if let Some(value) = self.loaded.get(&(member.family, at_row, at_column)) {
+        (member.family, [row, layer], column)
+    }
+
+    /// Rows are computed in order, and the bounds cut off the last ones, so the first user's guard serves all.
+    fn load(&mut self, member: Member, row: i64, column: i64) -> Term<'a> {
+        let (family, place @ (_, line, at_column)) =
+            (&self.families.list[member.family], self.place_of(member, row, column));
+        if let Some(value) = self.loaded.get(&place) {
             return *value;
         }
         let width = self.columns.len() as i64;
@@ -211,11 +261,11 @@ impl<'a> Tiler<'a> {
             LaneStride::Packed | LaneStride::Zero => (at_column, 1, self.rows[row as usize]),
             LaneStride::Unaligned | LaneStride::Other => (at_column, 1, Some(self.is_inside(row, column))),
         };
-        let (pointer, packing) = self.pointer(member.family, at_row, first, count as usize);
+        let (pointer, packing) = self.pointer((member.family, line, first), count as usize);
         let values = packing.unpack(pointer.load_vector(count as usize / packing.cells, guard));
         // Another column may be within the bounds where this one is not, so it cannot share a strided load.
         if !family.stride.is_scattered() || width == 1 {
-            self.loaded.extend((first..).zip(&values).map(|(column, value)| ((member.family, at_row, column), *value)));
+            self.loaded.extend((first..).zip(&values).map(|(column, value)| ((member.family, line, column), *value)));
         }
         values[(at_column - first) as usize]
     }
@@ -231,16 +281,17 @@ impl<'a> Tiler<'a> {
     fn store(&mut self, results: &[&[Term<'a>]], has_whole_rows: bool) {
         for (row, cells) in (0..).zip(results.chunks(self.columns.len())) {
             for (store, (map, _)) in self.formula.stores.iter().enumerate() {
-                let Member { family, columns, rows } = self.families.members[*map];
+                let Member { family, columns, rows, layers } = self.families.members[*map];
+                let line = [row + rows, self.layer + layers];
                 let values: Vec<Term> = cells.iter().map(|cell| cell[store]).collect();
                 let is_aligned = self.families.list[family].stride == LaneStride::Packed
                     && (columns - self.families.phase) % values.len() as i64 == 0;
                 if has_whole_rows && is_aligned {
-                    self.put(family, [row + rows, columns], &values, self.rows[row as usize]);
+                    self.put((family, line, columns), &values, self.rows[row as usize]);
                     continue;
                 }
                 for (column, value) in (0..).zip(values) {
-                    self.put(family, [row + rows, column + columns], &[value], Some(self.is_inside(row, column)));
+                    self.put((family, line, column + columns), &[value], Some(self.is_inside(row, column)));
                 }
             }
         }

@@ -69,7 +69,8 @@ impl Queue {
         are_ready: bool,
         gpu: &mut Gpu,
     ) -> Result<Option<Vec<u64>>, Error> {
-        let stage = launch.prepared.stage.as_ref().ok().filter(|_| launch.fusion != Fusion::Never);
+        let stage =
+            launch.prepared.stage.as_ref().ok().filter(|_| launch.fusion != Fusion::Never && launch.stand_in.is_none());
         let reduces = stage.is_some_and(|stage| stage.reduces());
         if self.ahead.history.is_empty() && !reduces {
             return Ok(None);

@@ -129,7 +129,6 @@ impl<Receiver: ?Sized, Found: ?Sized, Results> Inferred<(Layer<Receiver>, Layer<
     /// Whether the receiver's own type has the sibling, and only the fences were found before it.
     #[inline(always)]
     pub fn takes_offers(self) -> bool {
-        typeid::of::<Receiver>() == typeid::of::<Found>()
-            && typeid::of::<Results>() == typeid::of::<(Fenced, Fenced)>()
+        typeid::of::<Receiver>() == typeid::of::<Found>() && typeid::of::<Results>() == typeid::of::<(Fenced, Fenced)>()
     }
 }
