@@ -93,7 +93,9 @@ impl Ranges<'_> {
         let is_short = access.indices.iter().zip(shape).any(|(index, extent)| is_ticket(*index) && *extent <= 1 << 30);
         let Some(&[(body, first), ..]) = path_to(&nest.body, ticket).as_deref() else { return false };
         let between = body[first..].iter().position(|stmt| *stmt == Stmt::Inst(access.site));
-        is_short && nest.ty(ticket).bits() >= 32 && between.is_some_and(|count| furthest_exit(&body[first..][..count]).is_none())
+        is_short
+            && nest.ty(ticket).bits() >= 32
+            && between.is_some_and(|count| furthest_exit(&body[first..][..count]).is_none())
     }
 
     fn offset<'a>(&self, access: &Access, axis: usize, known: &'a Known) -> Option<Offset<'a>> {

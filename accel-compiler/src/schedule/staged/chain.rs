@@ -41,9 +41,13 @@ impl<'a> Block<'a> {
         let early = (EARLY_BYTES / shared.planes.iter().sum::<usize>().max(1)).min(longest as usize / 2);
         let early = early.checked_ilog2().map_or(0, |bits| 1 << bits);
         from.lt(to).then(|| {
+            let slot = match shared.held_terms {
+                Some(_) => self.number.mul_add(self.staged.held_steps() as i64, from.cast(U32)),
+                None => self.number.mul_add(row_stride, (from - first).cast(U32)),
+            };
             let progress = Progress {
                 index: (span.bias + from).variable(),
-                slot: self.number.mul_add(row_stride, (from - first).cast(U32)).variable(),
+                slot: slot.variable(),
                 steps_left: (to - from).cast(U32).variable(),
             };
             self.turns(owner, shared, &progress, longest, early);
@@ -81,12 +85,15 @@ impl<'a> Block<'a> {
     /// Loads the terms of some `steps` from `slot`, which is a multiple of their end into its row.
     fn terms(&self, shared: &SharedLoop, slot: Term<'a>, steps: std::ops::Range<i64>) -> Terms<'a> {
         let (nest, [_, stride]) = (&self.work.kernel.program.nest, shared.strides(self.staged));
-        let load = |(plane, term)| {
+        let load = |(plane, term): (usize, _)| {
             let (ty, bytes) = (nest.ty(term), shared.planes[plane]);
             let is_dense = shared.has_vectors() && register_type(ty).bytes() == bytes;
             let widest = if is_dense { (VECTOR_BYTES / bytes) as i64 } else { 1 };
             let length = 1 << (steps.start | steps.end | widest).trailing_zeros();
-            let first = self.memory.slot((self.staged, shared), plane, slot, ty);
+            let first = match &shared.held_terms {
+                Some(planes) => self.held_slot(planes[plane], slot, ty),
+                None => self.memory.slot((self.staged, shared), plane, slot, ty),
+            };
             let vector = |step: i64| first.offset(step * stride * bytes as i64).load_vector(length, None);
             steps.clone().step_by(length).flat_map(vector).map(|term| term.reinterpret(ty)).collect()
         };

@@ -50,7 +50,7 @@ pub(super) struct Block<'a> {
     /// Has what is computed outside the level of the rows.
     pub(super) common: Thread<'a>,
     /// The block's position along that level.
-    position: Term<'a>,
+    pub(super) position: Term<'a>,
     pub(super) number: Term<'a>,
     /// Whether this thread owns a row, and none of its checks has failed.
     is_active: Variable<'a>,
@@ -96,15 +96,21 @@ impl<'a> Memory<'a> {
         block.is_active.set((is_inside & number.lt(staged.rows as i64)).truth());
         owner.compute(&staged.derived);
         staged.kept.iter().for_each(|value| owner.keep(*value));
-        for segment in &staged.segments {
+        let last_chain = staged.segments.iter().rposition(|it| matches!(it, Segment::Shared(it) if it.is_ordered()));
+        for (position, segment) in staged.segments.iter().enumerate() {
             match segment {
                 Segment::Owned(body) => block.as_owner(&mut owner, body, |owner| owner.body(body)),
                 Segment::Shared(shared) if shared.joins.is_some() => block.unordered_loop(&mut owner, shared),
+                Segment::Shared(shared) if shared.held_terms.is_some() => block.loop_of_held_terms(&mut owner, shared),
                 Segment::Shared(shared) => block.shared_loop(&mut owner, shared),
                 Segment::Guard(condition, truth) => {
                     let holds = owner.holds(*condition);
                     is_active.set(is_active.get().only_if(if *truth { holds } else { !holds }, 0));
                 }
+            }
+            // The producers are here while the owners still run their last chunk.
+            if Some(position) == last_chain {
+                block.prefetch_next_rows();
             }
         }
     }
@@ -282,6 +288,27 @@ impl<'a> Block<'a> {
             (_, true) => self.is_active.set(self.is_active.get().only_if(self.memory.is_sound(), 0)),
             _ => {}
         }
+    }
+
+    /// A round needs only one barrier, since no chunk's terms replace another's. Such a loop has no checks.
+    fn loop_of_held_terms(&self, owner: &mut Thread<'a>, shared: &'a SharedLoop) {
+        let (code, steps, span) = (self.work.code, shared.chunk_steps(self.staged), self.publish(owner, shared));
+        let next = code.variable(U64, 0);
+        code.block(|done| {
+            code.forever(|| {
+                let first = next.get();
+                let has_chunk = self.number.ge(WARP as i64) & first.lt(span.end);
+                if let (_, Some(must_redo)) = self.produce(shared, span, first, has_chunk) {
+                    has_chunk.then(|| must_redo.get().ne(0).then(|| self.produce_plainly(shared, span, first)));
+                }
+                first.ne(0).then(|| {
+                    self.as_owner(owner, &shared.split.chain, |owner| self.chain(owner, shared, span, first - steps));
+                });
+                done.take_unless(first.lt(span.end));
+                code.barrier();
+                next.increase(steps);
+            });
+        });
     }
 
     /// Attempts a producer's share of the chunk at `first`, and does its free stores.

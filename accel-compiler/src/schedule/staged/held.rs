@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::emit::Block;
 use super::items::Item;
-use super::{Deal, Hold, SharedLoop, Staged};
+use super::{Deal, SharedLoop, Staged};
 use crate::analysis::{Linear, Program};
-use crate::ir::{ArrayId, Nest, Stmt, Type, Value, instructions};
-use crate::kernel_ir::{Builder, Builtin, Condition, Pointer, Space, Term, register_type};
+use crate::ir::{ArrayId, Stmt, Type, Value, instructions};
+use crate::kernel_ir::{Condition, Pointer, Space, Term, register_type};
 
 /// What one loop does with the held rows. Each value comes with the number of its plane.
 #[derive(Clone, Debug, Default)]
@@ -150,33 +150,10 @@ impl Staged {
         let bytes: usize = accesses.map(|site| program.nest.ty(site).bytes()).sum();
         CHAIN_CYCLE_BYTES * self.chain_cycles(&program.nest) < rows * bytes
     }
-
-    /// Delays each of the first blocks of a long launch by its share of the time that held rows take.
-    ///
-    /// Otherwise all would load together and then all run their chains together, while memory is idle.
-    pub(in crate::schedule) fn stagger(&self, code: &Builder, nest: &Nest) {
-        let barriers = (self.held_steps() * self.chain_cycles(nest) / BARRIER_CYCLES) as i64;
-        let Some(Hold { capacity, .. }) = self.hold.filter(|_| barriers > 0) else { return };
-        let (block, wave) =
-            (code.builtin(Builtin::Block), i64::from(capacity.multiprocessors) * self.resident_blocks() as i64);
-        (block.lt(wave) & code.builtin(Builtin::Blocks).ge(MIN_STAGGERED_WAVES * wave)).then(|| {
-            let left = (block * barriers / wave).variable();
-            // A barrier is a wait that every device has, and that no assembler removes.
-            code.repeat(|| {
-                code.barrier();
-                left.increase(-1);
-                left.get().reinterpret(Type::I32).gt(0)
-            });
-        });
-    }
 }
 
 /// With one row in each block, a device moves this many bytes for each step while a chain's step takes one more cycle.
 const CHAIN_CYCLE_BYTES: usize = 2;
-/// What a turn of a loop takes that has only a barrier.
-const BARRIER_CYCLES: usize = 30;
-/// A launch that fills the device fewer times than this would lose by a delay.
-const MIN_STAGGERED_WAVES: i64 = 4;
 
 impl<'a> Block<'a> {
     /// Gives an item the loads that shared memory serves.
@@ -201,11 +178,16 @@ impl<'a> Block<'a> {
     }
 
     fn held(&self, [row, position]: [Term<'a>; 2], plane: usize, ty: Type) -> Pointer<'a> {
-        let (Staged { held_planes: planes, rows, .. }, held_steps) = (self.staged, self.staged.held_steps());
         let (base, addend) = position.base_and_addend();
-        let slot = row.mul_add(held_steps as i64, base.cast(Type::U32));
-        let start = rows * held_steps * planes[..plane].iter().sum::<usize>();
-        let address = slot.mul_add(planes[plane] as i64, self.memory.held);
-        address.pointer(Space::Shared, register_type(ty)).offset(start as i64 + addend * planes[plane] as i64)
+        let slot = row.mul_add(self.staged.held_steps() as i64, base.cast(Type::U32));
+        self.held_slot(plane, slot, ty).offset(addend * self.staged.held_planes[plane] as i64)
+    }
+
+    /// The slot of a plane with this `number`. The rows lie end to end.
+    pub(super) fn held_slot(&self, plane: usize, number: Term<'a>, ty: Type) -> Pointer<'a> {
+        let Staged { held_planes: planes, rows, .. } = self.staged;
+        let start = rows * self.staged.held_steps() * planes[..plane].iter().sum::<usize>();
+        let address = number.mul_add(planes[plane] as i64, self.memory.held);
+        address.pointer(Space::Shared, register_type(ty)).offset(start as i64)
     }
 }

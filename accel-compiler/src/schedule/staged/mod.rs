@@ -10,6 +10,7 @@ mod choice;
 mod emit;
 mod held;
 mod items;
+mod pacing;
 mod rows;
 mod split;
 mod unordered;
@@ -78,6 +79,8 @@ struct SharedLoop {
     chunks_a_round: usize,
     shift: Option<Shift>,
     handover: Handover,
+    /// If the held rows have all its terms, the plane of each. The owners then take them from there.
+    held_terms: Option<Vec<usize>>,
     /// Whether every row has the same bounds, and none can fail.
     is_even: bool,
     /// Whether a step needs to know its row, and not only the loop's variable.
@@ -167,9 +170,14 @@ impl Staged {
 
     fn hand_over(&mut self, Holding { planes, mut handovers }: Holding) {
         self.held_planes = planes;
+        // Held rows are not padded, so several owners would take turns at the same banks.
+        let suits_owners = self.rows == 1 && self.held_steps().is_multiple_of(MAX_SPARE_SLOTS);
         for segment in &mut self.segments {
             if let Segment::Shared(shared) = segment {
                 shared.handover = handovers.remove(&shared.range.index).unwrap_or_default();
+                let plane = |term: &Value| shared.handover.left.iter().find(|(value, _)| value == term).map(|it| it.1);
+                let planes = shared.split.terms.iter().map(plane).collect::<Option<_>>();
+                shared.held_terms = planes.filter(|_| suits_owners && shared.is_ordered() && shared.has_vectors());
             }
         }
     }
@@ -256,6 +264,7 @@ impl Staged {
             chunks_a_round: turns.div_ceil(most_slots),
             shift,
             handover: Handover::default(),
+            held_terms: None,
             is_even,
             needs_row,
             published,
@@ -325,7 +334,7 @@ impl Staged {
         let lines: Vec<String> =
             self.shared_loops().map(|shared| program.nest.line(shared.range.index).to_string()).collect();
         let loops = if lines.len() == 1 { "loop in line" } else { "loops in lines" };
-        let is_ordered = self.shared_loops().any(|shared| shared.joins.is_none() && !shared.split.chain.is_empty());
+        let is_ordered = self.shared_loops().any(SharedLoop::is_ordered);
         let rest = if is_ordered { "but for what must run in order" } else { "in any order" };
         let rows = if self.rows == 1 { "one iteration".to_owned() } else { format!("{} iterations", self.rows) };
         let held = if self.held_planes.is_empty() { "" } else { "; its rows stay in shared memory between those" };
@@ -334,6 +343,11 @@ impl Staged {
 }
 
 impl SharedLoop {
+    /// Whether its owners run a chain over all its steps.
+    fn is_ordered(&self) -> bool {
+        self.joins.is_none() && !self.split.chain.is_empty()
+    }
+
     /// How far a chunk advances: along each row, or in a packed deal, along them all.
     fn chunk_steps(&self, staged: &Staged) -> i64 {
         (self.turns * staged.producers / if self.deal == Deal::Packed { 1 } else { staged.rows }) as i64

@@ -94,6 +94,12 @@ impl<'a> Thread<'a> {
         }
     }
 
+    /// Brings the element of the load at `site` into the cache. It must need no check.
+    pub(in crate::schedule) fn prefetch(&mut self, site: Value, guard: Condition<'a>) {
+        let (array, indices) = self.nest.inst(site).access().expect("it is a load");
+        self.address(site, array, indices).pointer(Space::Global, self.nest.ty(site)).prefetch(guard);
+    }
+
     pub(super) fn address(&mut self, site: Value, ArrayId(id): ArrayId, values: &[Value]) -> Term<'a> {
         let (work, array, indices) = (self.work, &self.nest.arrays[id], self.words(values));
         let variant = &work.kernel.variant;
