@@ -62,7 +62,8 @@ fn random_long_loops_agree_everywhere_and_reach_each_schedule() {
     let Some(report) = Child::at_full_size().env("ACC_INFO", 1).run(|| assert_all_agree(long::PROGRAMS)) else {
         return;
     };
-    for schedule in ["a block shares the loads", "shares out the loop", "copies of its own", "in a variable"] {
+    for schedule in ["a block shares the loads", "shares out the loop", "copies of its own", "in a variable", "marches"]
+    {
         let count = report.matches(schedule).count();
         println!("{count} reports say {schedule:?}");
         assert!(count > 0 || env::var_os(RUN).is_some());
