@@ -53,20 +53,29 @@ pub enum Unproved {
 }
 
 impl Program {
-    /// The first reason why the outermost loop cannot run in parallel.
-    pub fn race(&self) -> Option<Race> {
-        let (ranges, levels) = (self.before_launch(), &self.levels[..1]);
-        let (pair, unproved) = match self.first_hopeless(&ranges, levels, |_| true) {
-            Some(pair) => (pair, (!self.is_seen_in_trials(pair)).then(|| self.obstacle_to_proof(pair))),
-            None => (self.first_certain(&ranges)?, None),
+    /// Why the outermost loop cannot run in parallel: the first reason for each array that has one.
+    pub fn races(&self) -> Vec<Race> {
+        let (ranges, levels, mut racing) = (self.before_launch(), &self.levels[..1], Vec::new());
+        let next = || {
+            let matter = |access: &Access| !racing.contains(&access.array);
+            let (pair, unproved) = match self.first_hopeless(&ranges, levels, matter) {
+                Some(pair) => (pair, (!self.is_seen_in_trials(pair)).then(|| self.obstacle_to_proof(pair))),
+                None => (self.first_certain(&ranges, matter)?, None),
+            };
+            racing.push(pair[0].array);
+            Some(self.race(&ranges, pair, unproved))
         };
+        std::iter::from_fn(next).collect()
+    }
+
+    fn race<'a>(&'a self, ranges: &Ranges<'a>, pair: [&'a Access; 2], unproved: Option<Unproved>) -> Race {
         let cause = match pair[1].writes {
             _ if pair.iter().any(|access| access.atomic.is_some()) => Cause::MixedAtomic,
             false => Cause::Reads,
             true => Cause::Writes,
         };
         let [write, other] = pair.map(|access| self.nest.origins[&access.site].number);
-        Some(Race { write, other, cause, unproved, remedies: self.remedies(&ranges, pair, unproved.is_none()) })
+        Race { write, other, cause, unproved, remedies: self.remedies(ranges, pair, unproved.is_none()) }
     }
 
     /// How many levels some launch may run in parallel; 0 if the outermost cannot.
@@ -171,13 +180,15 @@ impl Program {
         launches.all(|(scalars, _)| Witness::new(self, Some(&scalars)).saw_meeting(pair))
     }
 
-    /// The first pair that meets in every launch, as constants alone decide it.
-    fn first_certain<'a>(&'a self, ranges: &Ranges<'a>) -> Option<[&'a Access; 2]> {
+    /// Of the accesses that `matter`, the first pair that meets in every launch, as constants alone decide it.
+    fn first_certain<'a>(&'a self, ranges: &Ranges<'a>, matter: impl Fn(&Access) -> bool) -> Option<[&'a Access; 2]> {
         let (root, witness) = (self.nest.root(), OnceCell::new());
         ranges.number(root.start).and(ranges.number(root.end))?;
         let is_unseen = |pair: [&Access; 2]| !witness.get_or_init(|| Witness::new(self, None)).saw_meeting(pair);
         ranges.first_conflict(|pairs| {
-            ranges.independent(&self.levels[..1], pairs) || matches!(pairs, [&[a], &[b]] if is_unseen([a, b]))
+            !matter(pairs[0][0])
+                || ranges.independent(&self.levels[..1], pairs)
+                || matches!(pairs, [&[a], &[b]] if is_unseen([a, b]))
         })
     }
 

@@ -20,7 +20,7 @@ fn set(indices: Vec<Expr>) -> Expr {
 /// It must also pass the compile-time check for races.
 fn verdict(shape: &[usize], words: [u64; SCALARS], nest: Expr) -> Verdict {
     let program = program(shape.len(), nest);
-    assert_eq!(program.race(), None);
+    assert_eq!(program.races(), []);
     judge(&program, &Launch { shapes: vec![shape.to_vec(), vec![0]], words, data: Vec::new() }).unwrap()
 }
 
