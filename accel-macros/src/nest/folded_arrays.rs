@@ -15,6 +15,7 @@ use super::expr::literal_text;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Pass, refuse};
 use super::names::Outside;
+use super::recovery::quotes;
 use super::spans::{borrowed, ends, located};
 use super::updates::Update;
 use crate::place::{Place, peel};
@@ -155,7 +156,8 @@ pub(super) fn choose(
         return sure;
     }
     while let Some(array) = doubtful.pop() {
-        if let Err(race) = verdict(&[&sure[..], &doubtful].concat()) {
+        let (root, mistakes) = (array.place.root_name(), verdict(&[&sure[..], &doubtful].concat()).err());
+        if let Some(race) = mistakes.into_iter().flatten().find(|it| root.iter().any(|root| quotes(it, root))) {
             sure.push(FoldedArray { objection: race.to_string(), ..array });
         }
     }
