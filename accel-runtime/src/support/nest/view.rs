@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
+use std::slice::SliceIndex;
 
 use super::direct::Selector;
 use super::shared::Shared;
@@ -74,12 +75,14 @@ impl<T, P: Indexable<Element = T, AccelKind = Slices> + ?Sized> View<P> {
 
     #[inline(always)]
     pub unsafe fn get_unchecked<I: Selector<T>>(&self, index: I) -> &I::Output {
-        &self[index]
+        // SAFETY: as for `Index`.
+        unsafe { &*index.select_in(&self.elements) }
     }
 
     #[inline(always)]
     pub unsafe fn get_unchecked_mut<I: Selector<T>>(&mut self, index: I) -> &mut I::Output {
-        &mut self[index]
+        // SAFETY: as for `IndexMut`.
+        unsafe { &mut *index.select_in(&self.elements) }
     }
 
     #[inline(always)]
@@ -118,11 +121,24 @@ pub trait IndexedBy<I, T> {
     fn at(elements: &Strided<T>, index: I) -> *mut Self::Output;
 }
 
-impl<T, I: Selector<T>> IndexedBy<I, T> for Slices {
+impl<T, I: SliceIndex<[T], Output: SelectedBy<I, T>>> IndexedBy<I, T> for Slices {
     type Output = I::Output;
 
     #[inline(always)]
     fn at(elements: &Strided<T>, index: I) -> *mut I::Output {
+        I::Output::selected(elements, index)
+    }
+}
+
+/// What a [`Selector`] gives. By way of it, an index that no slice takes has only the error that the original code has.
+pub trait SelectedBy<I, T> {
+    /// Its address. It panics if that is out of range.
+    fn selected(elements: &Strided<T>, index: I) -> *mut Self;
+}
+
+impl<T, I: Selector<T, Output = O>, O: ?Sized> SelectedBy<I, T> for O {
+    #[inline(always)]
+    fn selected(elements: &Strided<T>, index: I) -> *mut O {
         index.select_in(elements)
     }
 }
