@@ -1,7 +1,8 @@
 //! Reads `#[acc(..)]` attributes.
 
 use accel_compiler::ir::Fold;
-use proc_macro2::TokenStream;
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
@@ -9,7 +10,9 @@ use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Block, Error, Expr, Ident, LitInt, Meta, Result, Token};
 
+use crate::mistakes::combined;
 use crate::place::Place;
+use crate::unfinished::regrouped;
 
 /// All the `acc` attributes of one expression.
 #[derive(Default)]
@@ -25,6 +28,10 @@ pub(crate) struct Directive {
     pub(crate) fast_math: Option<Ident>,
     /// The `unsafe` of `unsafe(independent)`.
     pub(crate) vouched: Option<Ident>,
+    /// What is wrong with it. It has the clauses that are right all the same.
+    pub(crate) mistakes: Vec<Error>,
+    /// The words in its wrong clauses. A right clause might have allowed what the nest does with such a variable.
+    pub(crate) excused: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,8 +87,64 @@ impl VisitMut for Strip {
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 
-pub(crate) fn refuse_all(block: &Block, message: &str) -> Result<()> {
-    first_in(|visitor| visitor.visit_block(block)).map_or(Ok(()), |found| Err(Error::new_spanned(found, message)))
+/// Removes the directives from tokens that need not parse.
+pub(crate) fn stripped(tokens: TokenStream) -> TokenStream {
+    without_directives(&tokens).unwrap_or(tokens)
+}
+
+/// `None` if there are none, so that only the groups around a directive lose the spans of their ends.
+fn without_directives(tokens: &TokenStream) -> Option<TokenStream> {
+    let (mut kept, mut is_changed) = (Vec::new(), false);
+    for token in tokens.clone() {
+        if let (TokenTree::Group(group), Some(pound @ TokenTree::Punct(_))) = (&token, kept.last())
+            && group.delimiter() == Delimiter::Bracket
+            && let Ok(mut attributes) = Attribute::parse_outer.parse2([pound, &token].into_iter().cloned().collect())
+            && attributes.iter().any(is_directive)
+        {
+            strip(&mut attributes);
+            kept.pop();
+            kept.extend(attributes.iter().flat_map(ToTokens::to_token_stream));
+            is_changed = true;
+        } else if let TokenTree::Group(group) = &token
+            && let Some(contents) = without_directives(&group.stream())
+        {
+            kept.push(regrouped(group, contents));
+            is_changed = true;
+        } else {
+            kept.push(token);
+        }
+    }
+    is_changed.then(|| kept.into_iter().collect())
+}
+
+/// Removes the directives that are left in a block, with an error for each: its own mistakes, or else `message`.
+pub(crate) fn refuse_all(block: &mut Block, message: &str) -> Vec<Error> {
+    struct Refuse<'a>(&'a str, Vec<Error>);
+    impl VisitMut for Refuse<'_> {
+        fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
+            let Some(first) = attributes.iter().find(|attribute| is_directive(attribute)).cloned() else { return };
+            self.1.push(Directive::take(attributes).err().unwrap_or_else(|| Error::new_spanned(first, self.0)));
+            strip(attributes);
+        }
+
+        fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    }
+    let mut refuse = Refuse(message, Vec::new());
+    refuse.visit_block_mut(block);
+    refuse.1
+}
+
+/// Removes each `atomic` from what was perhaps meant to be a nest.
+pub(crate) struct StripAtomics;
+
+impl VisitMut for StripAtomics {
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
+        if Directive::read(attributes).is_some_and(|it| it.atomic.is_some() && it.mistakes.is_empty()) {
+            strip(attributes);
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 
 /// The first directive in what `visit` walks. Nested items have their own `#[offload]`.
@@ -104,16 +167,28 @@ pub(crate) fn occurs_in(expr: &Expr) -> bool {
 }
 
 impl Directive {
-    /// Removes the directives from `attributes`, and reads them.
-    pub(crate) fn take(attributes: &mut Vec<Attribute>) -> Result<Option<Directive>> {
-        let Some(first) = attributes.iter().find(|attribute| is_directive(attribute)) else { return Ok(None) };
+    /// Reads the directives among `attributes`, as far as they are right.
+    pub(crate) fn read(attributes: &[Attribute]) -> Option<Directive> {
+        let first = attributes.iter().find(|attribute| is_directive(attribute))?;
         let mut directive = Directive::default();
-        for tokens in attributes.iter().flat_map(|attribute| arguments(&attribute.meta)) {
-            (|input: ParseStream| directive.words(input)).parse2(tokens)?;
+        attributes.iter().flat_map(|attribute| arguments(&attribute.meta)).for_each(|tokens| directive.clauses(tokens));
+        let Some(problem) = directive.problem() else { return Some(directive) };
+        // A misspelt word is why the others make no sense.
+        if directive.mistakes.is_empty() {
+            directive.mistakes.push(Error::new_spanned(first, problem));
         }
-        if let Some(problem) = directive.problem() {
-            return Err(Error::new_spanned(first, problem));
-        }
+        Some(Directive { mistakes: directive.mistakes, ..Directive::default() })
+    }
+
+    /// Reads and removes them.
+    pub(crate) fn take_with_mistakes(attributes: &mut Vec<Attribute>) -> Option<Directive> {
+        Directive::read(attributes).inspect(|_| strip(attributes))
+    }
+
+    /// Likewise, but leaves any that have mistakes.
+    pub(crate) fn take(attributes: &mut Vec<Attribute>) -> Result<Option<Directive>> {
+        let Some(mut directive) = Directive::read(attributes) else { return Ok(None) };
+        combined(directive.mistakes.drain(..))?;
         strip(attributes);
         Ok(Some(directive))
     }
@@ -140,14 +215,24 @@ impl Directive {
         })
     }
 
-    fn words(&mut self, input: ParseStream) -> Result<()> {
-        while !input.is_empty() {
-            self.word(&Ident::parse_any(input)?, input)?;
-            if !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
-                return Err(input.error("expected `,` before this clause"));
+    /// Reads a list of clauses, and goes on at the comma after a wrong one.
+    fn clauses(&mut self, tokens: TokenStream) {
+        let tokens = Vec::from_iter(tokens);
+        let is_comma = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ',');
+        for clause in tokens.split(is_comma).filter(|clause| !clause.is_empty()) {
+            let read = |input: ParseStream| {
+                self.word(&Ident::parse_any(input)?, input)?;
+                if input.is_empty() { Ok(()) } else { Err(input.error("expected `,` before this clause")) }
+            };
+            let clause = TokenStream::from_iter(clause.iter().cloned());
+            if let Err(mistake) = read.parse2(clause.clone()) {
+                self.mistakes.push(mistake);
+                let text = clause.to_string();
+                if !["copy", "create", "present", "if", "collapse"].iter().any(|word| text.starts_with(word)) {
+                    self.excused.extend(crate::tokens::words(&text).map(str::to_owned));
+                }
             }
         }
-        Ok(())
     }
 
     fn word(&mut self, word: &Ident, input: ParseStream) -> Result<()> {
@@ -173,7 +258,8 @@ impl Directive {
             "if" => self.condition.replace(inside()?.parse()?).is_some(),
             "data" => {
                 self.data = Some(word.clone());
-                return self.words(&inside()?);
+                self.clauses(inside()?.parse()?);
+                false
             }
             "copy" => return self.map(DataClause::Copy, &inside()?),
             "copyin" => return self.map(DataClause::CopyIn, &inside()?),

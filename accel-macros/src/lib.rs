@@ -1,17 +1,18 @@
 //! The `#[offload]` attribute. Depend on `accel-runtime`, which re-exports it.
 
+mod declarations;
 mod directive;
 mod fragments;
+mod mistakes;
 mod nest;
 mod place;
 mod record;
 mod region;
 mod routine;
 mod tokens;
+mod unfinished;
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
-use syn::visit_mut::VisitMut;
 use syn::{Error, Item, ItemFn};
 
 const EXPECTED: &str = "expected `#[offload]` or `#[offload(routine)]`";
@@ -36,13 +37,20 @@ const EXPECTED: &str = "expected `#[offload]` or `#[offload(routine)]`";
 #[proc_macro_attribute]
 pub fn offload(arguments: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let (arguments, item) = (TokenStream::from(arguments), TokenStream::from(item));
-    let refuse = |error: Error| error.into_compile_error().into_iter().chain(item.clone()).collect();
+    let plain = || directive::stripped(item.clone());
+    let refuse = |error: Error| error.into_compile_error().into_iter().chain(plain()).collect();
     let expanded = match (arguments.to_string().as_str(), syn::parse2(fragments::delimit(item.clone()))) {
+        // Its callers still need to find a routine.
+        ("routine", Err(_)) => unfinished::parse(plain()).map_or_else(plain, routine::expand),
+        (_, Err(_)) => plain(),
         ("routine", Ok(item)) => routine::expand(item),
         ("", Ok(Item::Struct(item))) => record::mark(item.into()),
         ("", Ok(Item::Enum(item))) => record::mark(item.into()),
-        (_, Ok(Item::Fn(function))) => with_directives(arguments, function),
-        ("" | "routine", _) => {
+        (_, Ok(Item::Fn(function))) => {
+            let mistakes = mistakes_in_heading(arguments, &function);
+            region::expand(function, mistakes)
+        }
+        ("", _) => {
             let message = "`#[offload]` goes on a function that has a body, a struct or an enum; an `impl` takes `#[offload(routine)]`";
             refuse(Error::new(Span::call_site(), message))
         }
@@ -58,28 +66,12 @@ pub fn offloaded_type(item: proc_macro::TokenStream) -> proc_macro::TokenStream 
     syn::parse(item).and_then(|item| record::derive(&item)).unwrap_or_else(Error::into_compile_error).into()
 }
 
-fn with_directives(arguments: TokenStream, mut function: ItemFn) -> TokenStream {
-    expand(arguments, function.clone()).unwrap_or_else(|error| {
-        // The plain function stays, so that one mistake gives one error.
-        directive::Strip.visit_block_mut(&mut function.block);
-        let error = error.into_compile_error();
-        function.block.stmts.insert(0, syn::parse_quote!({ #error }));
-        quote!(#function)
-    })
-}
-
-fn expand(arguments: TokenStream, function: ItemFn) -> syn::Result<TokenStream> {
-    if let Some(token) = function.sig.asyncness {
-        return Err(Error::new(
-            token.span,
-            "an `#[offload]` function cannot be `async`: move the loops into a plain function",
-        ));
-    }
-    if !arguments.is_empty() {
-        return Err(Error::new_spanned(arguments, EXPECTED));
-    }
-    if let Some(token) = function.sig.constness {
-        return Err(Error::new(token.span, "an `#[offload]` function cannot be `const`: remove that word"));
-    }
-    region::expand(function)
+fn mistakes_in_heading(arguments: TokenStream, function: &ItemFn) -> Vec<Error> {
+    let cannot_be = |span, what: &str| Error::new(span, format!("an `#[offload]` function cannot be {what}"));
+    let mistakes = [
+        (!arguments.is_empty()).then(|| Error::new_spanned(arguments, EXPECTED)),
+        function.sig.constness.map(|word| cannot_be(word.span, "`const`: remove that word")),
+        function.sig.asyncness.map(|word| cannot_be(word.span, "`async`: move the loops into a plain function")),
+    ];
+    mistakes.into_iter().flatten().collect()
 }

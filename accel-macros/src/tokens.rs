@@ -70,3 +70,8 @@ pub(crate) fn operator_type(method: &str) -> TokenStream {
         _ => quote!(#probes::Operator::<#tag>),
     }
 }
+
+/// The names and numbers in some text.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}

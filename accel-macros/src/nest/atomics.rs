@@ -69,8 +69,12 @@ impl Capture {
 impl Lowerer<'_> {
     /// `None` unless `statement` is marked `atomic`. With only one thread, the mark means nothing.
     pub(super) fn atomic(&mut self, statement: &mut Expr) -> Result<Option<Tree>> {
-        let directive = leading_attributes(statement).map_or(Ok(None), Directive::take)?;
-        if directive.is_none() || self.mode != Mode::Parallel {
+        // Any other directive has been reported already. A wrong one on an update was likely meant to be this one.
+        let directive = match statement {
+            Expr::ForLoop(each) => Directive::take_with_mistakes(&mut each.attrs),
+            _ => leading_attributes(statement).map_or(Ok(None), Directive::take)?,
+        };
+        if directive.is_none_or(|it| it.atomic.is_none()) || self.mode != Mode::Parallel {
             return Ok(None);
         }
         let Expr::Block(block) = statement else { return self.atomic_update(statement).map(Some) };

@@ -74,9 +74,14 @@ impl Callee {
         path
     }
 
+    /// The name before its own.
+    pub(super) fn prefix(&self) -> Option<&Ident> {
+        self.path.path.segments.iter().rev().nth(1).map(|before| &before.ident)
+    }
+
     /// Whether it has this name, and no prefix or else this one.
     pub(super) fn is(&self, module: &str, name: &str) -> bool {
-        self.name == name && self.path.path.segments.iter().rev().nth(1).is_none_or(|before| before.ident == module)
+        self.name == name && self.prefix().is_none_or(|before| before == module)
     }
 
     /// The primitive type that it is called on.

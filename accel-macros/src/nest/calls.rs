@@ -6,11 +6,13 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, Result};
 
+use super::apart::Apart;
 use super::callee::{Builtin, Callee, Meaning, Owner};
 use super::lower::{Lowerer, Pass, refuse};
 use super::spans::ends;
+use super::unmarked;
 use crate::place::{Place, peel};
-use crate::tokens::{probes, spelling};
+use crate::tokens::{probes, runtime, spelling};
 
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, expr: &mut Expr) -> Result<Tree> {
@@ -79,21 +81,36 @@ impl Lowerer<'_> {
     fn free_routine(&mut self, expr: &mut Expr) -> Result<Tree> {
         let Expr::Call(call) = expr else { unreachable!("the caller matched a call") };
         let (site, end) = (self.site(call, || spelling(&call.func)), ends(call).1);
-        let (arguments, probe) = (self.arguments(call)?, self.probe());
+        let is_variable =
+            Place::new(&call.func).and_then(|it| it.root_name()).is_some_and(|it| self.may_be_variable(&it));
+        let arguments = self.arguments(call)?;
+        // The call stays as it is, so that rustc reports the name once. Should it exist after all, the original loop runs.
+        if !is_variable && unmarked::is_misspelt(&call.func) {
+            let runtime = runtime();
+            return Ok(Tree::Call(
+                self.question(quote!(#runtime::source::Hole::Unknown), Hole::Unknown),
+                arguments,
+                site,
+                None,
+            ));
+        }
+        let probe = self.probe();
         if let (Pass::Typed, path, args) = (self.pass, peel(&call.func), &call.args) {
-            let identified = quote_spanned!(ends(path).1=> #path::offload_routine(#probe, #path));
+            let worded = (self.is_emitted && !is_variable).then(|| unmarked::free_function(path, &probe)).flatten();
+            let identified =
+                worded.unwrap_or_else(|| quote_spanned!(ends(path).1=> #path::offload_routine(#probe, #path)));
             *expr = Expr::Verbatim(quote_spanned!(end=> #identified(#args)));
         }
         Ok(Tree::Call(self.question(quote!(#probe.routine()), Hole::Unknown), arguments, site, None))
     }
 
     /// Ties a new probe to the function of a call, and to its result.
-    fn tie_call(&mut self, expr: &mut Expr) -> TokenStream {
+    fn tie_call(&mut self, expr: &mut Expr, apart: Apart) -> TokenStream {
         let (probes, probe) = (probes(), self.probe());
         if let Expr::Call(call) = expr {
             self.typed(&mut call.func, |function| quote!(#probes::left(#probe, #function)));
         }
-        self.typed(expr, |result| quote!(#probes::second(#probe, #result)));
+        self.tie_result(expr, &probe, apart.result);
         probe
     }
 
@@ -101,9 +118,9 @@ impl Lowerer<'_> {
     fn constructor(&mut self, expr: &mut Expr, callee: &Callee) -> Result<Tree> {
         let Expr::Call(call) = expr else { unreachable!("the caller matched a call") };
         let (site, path) = (self.site(call, || spelling(&call.func)), peel(&call.func).clone());
-        let is_known = callee.name == "Some" || callee.name == "Axis";
+        let (is_known, apart) = (callee.name == "Some" || callee.name == "Axis", Apart::of_path(call, callee));
         let arguments = if is_known { self.all(&mut call.args)? } else { self.arguments(call)? };
-        let (probes, namesake, call) = (probes(), self.probe(), self.tie_call(expr));
+        let (probes, namesake, call) = (probes(), self.probe(), self.tie_call(expr, apart));
         self.afterwards.extend(quote!(if let #path { .. } = #probes::any(#namesake) {}));
         let hint = match callee.name.to_string().as_str() {
             "Some" => Hint::Likely(Hole::Variant(&OPTION, None, 1)),
@@ -120,8 +137,9 @@ impl Lowerer<'_> {
         let (site, span) = (self.site(call, || spelling(&call.func)), call.func.span());
         let is_of_numbers = matches!(meaning, Some(Meaning { builtin: Builtin::Op(_) | Builtin::From, .. }))
             || callee.spelled_type().is_some();
+        let apart = Apart::of_path(call, callee);
         let arguments = if is_of_numbers { self.all(&mut call.args)? } else { self.arguments(call)? };
-        let (call, tied, found) = self.prove_path(expr, callee, meaning.as_ref());
+        let (call, tied, found) = self.prove_path(expr, callee, meaning.as_ref(), apart);
         let hint = Hint::Number(callee.spelled_type());
         let result = match meaning.as_ref().map(|meaning| &meaning.builtin) {
             Some(Builtin::Made) => self.hole(quote_spanned!(span=> #call.result().shape()), hint),
@@ -167,16 +185,18 @@ impl Lowerer<'_> {
         expr: &mut Expr,
         callee: &Callee,
         meaning: Option<&Meaning>,
+        apart: Apart,
     ) -> (TokenStream, Vec<TokenStream>, Option<TokenStream>) {
         let Expr::Call(written) = expr else { unreachable!("the caller matched a call") };
-        let (function, arguments) = (written.func.to_token_stream(), self.tie_arguments(&mut written.args));
+        let (function, arguments) =
+            (written.func.to_token_stream(), self.tie_arguments(&mut written.args, apart.arguments));
         if let (None | Some(Owner::Trait(_)), Some([meant, _])) =
             (&callee.owner, meaning.and_then(|it| it.paths.clone()))
         {
             self.means(written, meant);
-            return (self.tie_call(expr), arguments, None);
+            return (self.tie_call(expr, apart), arguments, None);
         }
-        let (probes, call, found) = (probes(), self.tie_call(expr), self.probe());
+        let (probes, call, found) = (probes(), self.tie_call(expr, apart), self.probe());
         let mut sibling = callee.sibling().into_token_stream();
         if let Some(own) = self
             .own_trait_with(&callee.name)
@@ -186,7 +206,7 @@ impl Lowerer<'_> {
             self.afterwards.extend(quote!(#probes::same(<Self as #own>::#name, #function);));
             sibling = quote!(<Self as #own>::#hidden);
         }
-        if self.pass == Pass::Typed {
+        if self.pass == Pass::Typed && self.is_emitted {
             self.fences.path(
                 callee,
                 meaning,

@@ -10,6 +10,7 @@ use syn::{Expr, ExprClosure, Result};
 use super::callee::{Callee, Owner};
 use super::lower::{Lowerer, Pass, refuse};
 use super::places::Usage;
+use super::unmarked::is_misspelt;
 use crate::place::{Place, peel, peel_mut};
 use crate::tokens::{hidden, probes, sibling_of, spelling};
 
@@ -49,16 +50,17 @@ impl Lowerer<'_> {
         );
         self.is_moving |= moves;
         let (mut prelude, free) = (TokenStream::new(), self.probes.enter_closure());
-        let (parameters, body) = self.scoped(|this| {
+        let lowered = self.scoped(|this| {
             let parameters = closure
                 .inputs
                 .iter_mut()
                 .map(|pattern| this.parameter(pattern, &mut prelude))
                 .collect::<Result<_>>()?;
             Ok((parameters, Tree::scope(label, this.expr(&mut closure.body)?)))
-        })?;
+        });
         (self.targets, self.function, self.header_loops, self.is_moving) = outer;
         self.probes.leave_closure(free);
+        let (parameters, body) = lowered?;
         if let (Pass::Typed, body) = (self.pass, &mut closure.body) {
             // rustc borrow-checks a closure even where it is never made.
             **body = Expr::Verbatim(quote!({ loop {}; #prelude (#body) }));
@@ -66,13 +68,18 @@ impl Lowerer<'_> {
         Ok(Tree::Closure(Closure { parameters, body, first_local, moves }.into()))
     }
 
+    /// Whether a name from outside the nest may be a variable's.
+    pub(super) fn may_be_variable(&self, name: &str) -> bool {
+        name.starts_with("__accel_") || self.names.outside.may_be_local(name) || self.names.outside.may_be_hidden(name)
+    }
+
     /// Whether `expr` is a path that names no variable.
     pub(super) fn is_item(&mut self, expr: &Expr) -> bool {
-        let outside = self.names.outside;
-        let is_variable =
-            |name: String| name.starts_with("__accel_") || outside.may_be_local(&name) || outside.may_be_hidden(&name);
         matches!(peel(expr), Expr::Path(_))
-            && self.names.outer_place(expr).is_some_and(|it| !it.root_name().is_some_and(is_variable))
+            && self
+                .names
+                .outer_place(expr)
+                .is_some_and(|it| !it.root_name().is_some_and(|it| self.may_be_variable(&it)))
     }
 
     /// An argument of a routine or a method. If it is a function, it may be known to have so many `parameters`.
@@ -83,7 +90,7 @@ impl Lowerer<'_> {
             if let Some(parameters) = parameters.or(of_op) {
                 return spell_as_closure(argument, parameters).and_then(|()| self.expr(argument));
             }
-            if !callee.name.to_string().starts_with(char::is_uppercase) {
+            if !callee.name.to_string().starts_with(char::is_uppercase) && !is_misspelt(argument) {
                 return Ok(self.function_or_constant(argument, callee));
             }
         }
@@ -122,7 +129,11 @@ impl Lowerer<'_> {
     }
 
     /// Ties a new probe to each argument, so that a proof can make the call again.
-    pub(super) fn tie_arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e mut Expr>) -> Vec<TokenStream> {
+    pub(super) fn tie_arguments<'e>(
+        &mut self,
+        arguments: impl IntoIterator<Item = &'e mut Expr>,
+        is_apart: bool,
+    ) -> Vec<TokenStream> {
         let probes = probes();
         let tie = |argument: &mut Expr| {
             let probe = if matches!(peel(argument), Expr::Closure(_)) && self.pass == Pass::Typed {
@@ -133,7 +144,7 @@ impl Lowerer<'_> {
                     Expr::Verbatim(quote!(#label: { if false { break #label #probes::any(#probe) } #argument }));
                 probe
             } else {
-                self.tied(argument)
+                self.tied_apart(argument, is_apart)
             };
             // The type that a call expects must not reach the probe.
             let value = hidden("value");

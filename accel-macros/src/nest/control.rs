@@ -4,7 +4,7 @@ use accel_compiler::source::{Arm, Expr as Tree, Hole, OPTION, Pattern, Site};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit::Visit;
-use syn::{Attribute, BinOp, Block, Expr, ExprForLoop, Label, Lifetime, Pat, Result, Stmt, parse_quote};
+use syn::{Attribute, BinOp, Block, Error, Expr, ExprForLoop, Label, Lifetime, Pat, Result, Stmt, parse_quote};
 
 use super::expr::unsupported;
 use super::lower::{Lowerer, Pass, refuse};
@@ -29,8 +29,10 @@ pub(super) struct Target {
 
 /// The macro sees statements that `cfg` would delete, and would run them on the device. A name
 /// like those of the copy's own variables could shadow one.
-pub(super) fn screen<'a>(visit: impl FnOnce(&mut dyn Visit<'a>)) -> Result<()> {
-    struct Find(Result<()>);
+///
+/// Returns the mistakes in attributes, after which lowering can go on.
+pub(super) fn screen<'a>(visit: impl FnOnce(&mut dyn Visit<'a>)) -> Result<Vec<Error>> {
+    struct Find(Result<()>, Vec<Error>);
     impl Visit<'_> for Find {
         fn visit_ident(&mut self, name: &syn::Ident) {
             if self.0.is_ok() && crate::place::plain_name(name).starts_with("__accel_") {
@@ -50,10 +52,10 @@ pub(super) fn screen<'a>(visit: impl FnOnce(&mut dyn Visit<'a>)) -> Result<()> {
         fn visit_attribute(&mut self, attribute: &Attribute) {
             let is_harmless =
                 ["allow", "expect", "warn", "deny", "doc"].iter().any(|name| attribute.path().is_ident(name));
-            if self.0.is_err() || is_harmless || attribute.path().segments.len() > 1 {
+            if is_harmless || attribute.path().segments.len() > 1 {
                 return;
             }
-            self.0 = Directive::take(&mut vec![attribute.clone()]).and_then(|directive| match directive {
+            let verdict = Directive::take(&mut vec![attribute.clone()]).and_then(|directive| match directive {
                 Some(Directive { atomic: Some(_), .. }) => Ok(()),
                 Some(_) => refuse(
                     attribute,
@@ -61,11 +63,12 @@ pub(super) fn screen<'a>(visit: impl FnOnce(&mut dyn Visit<'a>)) -> Result<()> {
                 ),
                 None => refuse(attribute, "this attribute cannot be used inside a nest: put it on the whole loop"),
             });
+            self.1.extend(verdict.err());
         }
     }
-    let mut find = Find(Ok(()));
+    let mut find = Find(Ok(()), Vec::new());
     visit(&mut find);
-    find.0
+    find.0.map(|()| find.1)
 }
 
 /// The name in a plain `let name: Type = ..`.
@@ -224,7 +227,7 @@ impl Lowerer<'_> {
             let mut statements = Vec::new();
             for stmt in &mut block.stmts {
                 statements.extend(this.line(stmt));
-                statements.extend(this.statement(stmt)?);
+                statements.extend(this.recovering_statement(stmt)?);
             }
             if matches!(block.stmts.last(), Some(Stmt::Expr(_, Some(_)))) {
                 statements.push(Tree::UNIT);
@@ -262,7 +265,9 @@ impl Lowerer<'_> {
     }
 
     fn local(&mut self, local: &mut syn::Local) -> Result<Vec<Tree>> {
-        if let Some(misplaced) = local.attrs.iter().find(|attribute| directive::is_directive(attribute)) {
+        if let Some(misplaced) = local.attrs.iter().find(|attribute| directive::is_directive(attribute))
+            && Directive::read(&local.attrs).is_some_and(|it| it.atomic.is_some())
+        {
             return refuse(misplaced, "`atomic` goes on an update, or on a block of them");
         }
         let mut subject = None;

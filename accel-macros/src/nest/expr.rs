@@ -9,9 +9,10 @@ use syn::{BinOp, Expr, ExprBinary, ExprRange, Lit, RangeLimits, Result, UnOp};
 
 use super::lower::{Lowerer, Pass, refuse};
 use super::places::{Usage, field_name};
+use super::recovery::is_like_a_block;
 use super::spans::{borrowed, ends};
 use crate::place::{peel, peel_mut};
-use crate::tokens::{hidden, operator_type, probes, spelling};
+use crate::tokens::{hidden, operator_type, probes, runtime, spelling};
 
 /// A number, negated or not, in decimal, with the type of its suffix.
 pub(super) fn literal_text(expr: &Expr) -> Option<(String, Option<Type>)> {
@@ -77,17 +78,27 @@ pub(super) fn variant_named(path: &dyn quote::ToTokens, probe: &TokenStream, met
 impl Lowerer<'_> {
     pub(super) fn expr(&mut self, expr: &mut Expr) -> Result<Tree> {
         self.within_limits(peel_mut(expr), |this, expr| {
-            if let Some(tree) = this.loop_with_sums(expr)? {
-                return Ok(tree);
+            let needs_braces = is_like_a_block(expr);
+            match this.special(expr) {
+                Ok(Some(tree)) => Ok(tree),
+                Ok(None) => this.compound(expr),
+                Err(mistake) => Err(mistake),
             }
-            if let Some(update) = this.atomic(expr)? {
-                return Ok(update);
-            }
-            if let Some((text, suffix)) = literal_text(expr) {
-                return Ok(Tree::Literal(text, this.probed(expr, suffix)));
-            }
-            this.reduction(expr)?.map_or_else(|| this.compound(expr), Ok)
+            .or_else(|mistake| this.leave_out(expr, needs_braces, mistake))
         })
+    }
+
+    /// `None` unless it has a directive, is a literal, or updates a reduction.
+    fn special(&mut self, expr: &mut Expr) -> Result<Option<Tree>> {
+        if let Some(tree) = self.loop_with_sums(expr)? {
+            return Ok(Some(tree));
+        }
+        if let Some(update) = self.atomic(expr)? {
+            return Ok(Some(update));
+        }
+        let Some((text, suffix)) = literal_text(expr) else { return self.reduction(expr) };
+        let probe = self.tied_apart(expr, true);
+        Ok(Some(Tree::Literal(text, self.number_hole(&probe, expr, suffix))))
     }
 
     pub(super) fn boxed(&mut self, expr: &mut Expr) -> Result<Box<Tree>> {
@@ -289,7 +300,15 @@ impl Lowerer<'_> {
             _ if is_constant => Ok(self.hoisted(expr, true, target)),
             Expr::Block(_) => refuse(innermost, "give this block a `let` before casting it"),
             _ => {
-                let (value, hole) = (self.boxed(&mut cast.expr)?, self.probed(expr, target));
+                let (value, ty) = (self.boxed(&mut cast.expr)?, cast.ty.clone());
+                let hole = if target.is_some() {
+                    // It stays as it is, so that an error in the copy is equal to the original's.
+                    let (runtime, probe) = (runtime(), self.probe());
+                    self.afterwards.extend(quote!(#runtime::probe::tie::<#ty>(#probe, loop {});));
+                    self.number_hole(&probe, expr, target)
+                } else {
+                    self.probed(expr, target)
+                };
                 self.number_holes.insert(hole);
                 Ok(Tree::Convert(value, hole))
             }

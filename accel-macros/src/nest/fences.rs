@@ -11,7 +11,8 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{AngleBracketedGenericArguments, Ident};
 
 use super::callee::{Builtin, Callee, Meaning};
-use super::spans::{relocated, respanned};
+use super::spans::{located, relocated, respanned};
+use super::unmarked::Ending;
 use crate::tokens::{hidden, probes, sibling_of};
 
 /// Enough for `&mut Box<Present<Vec<_>>>`, whose next layer is a slice.
@@ -104,7 +105,8 @@ impl Fences {
         let (sibling, mut parameters) = (sibling_of(name), anything(arguments.len()));
         let built_in = match meaning {
             Some(Meaning { paths: Some([meant, example]), .. }) => {
-                quote_spanned!(name.span()=> .meant(#probe, #meant, #example))
+                let probe = located(probe.clone(), name);
+                quote_spanned!(name.span()=> .meant(#meant, #probe, #example))
             }
             Some(Meaning { builtin: Builtin::Op(_), .. }) => {
                 parameters[0] = quote!(_: Self);
@@ -112,14 +114,24 @@ impl Fences {
             }
             _ => TokenStream::new(),
         };
+        let of_trait = callee.prefix().filter(|_| meaning.is_none()).and_then(|it| Ending::of_unmarked_trait(it, name));
+        let path = if of_trait.is_some() { quote!(<()>::#sibling) } else { path };
+        let ending = of_trait.unwrap_or_else(|| Ending::of(name, meaning.is_some()));
+        let (refusal, end) = (ending.items(), ending.method());
         let traits = || {
             quote! {
                 trait Absent: ::core::marker::Sized { fn #sibling(#(#parameters),*) -> #probes::Unmarked<Self> { loop {} } }
                 impl<T> Absent for T {}
+                #refusal
             }
         };
-        let proof = quote!(#probes::tie(#found, #path(#(#arguments),*).search_path(#probe) #built_in.conclude()););
-        add(&mut self.searches, format!("::{name}/{}", arguments.len()), traits, relocated(proof, name.span()));
+        let proof = quote!(#probes::tie(#found, #path(#(#arguments),*).search_path(#probe) #built_in.#end()););
+        add(
+            &mut self.searches,
+            format!("::{name}/{}/{}", arguments.len(), ending.key()),
+            traits,
+            relocated(proof, name.span()),
+        );
     }
 
     pub(super) fn method(&mut self, method: Method, call: Call) {
@@ -131,17 +143,22 @@ impl Fences {
         let turbofish = turbofish.filter(|_| families.is_empty() && !method.is_of_source);
         let steps =
             if method.is_of_source { quote!(.source(#probes::First)) } else { search(&text, arguments.len(), false) };
+        let ending = Ending::of(name, !steps.is_empty());
+        let (refusal, end) = (ending.items(), ending.method());
         let absent = || {
+            let rival = ending.rival_of_fence(name);
             quote! {
                 trait Absent { fn #sibling(&mut self, #(#parameters),*) -> #probes::Unmarked<Self> { loop {} } }
                 impl<T: ?::core::marker::Sized> Absent for T {}
+                #refusal
+                #rival
             }
         };
         let proof = quote! {
             let #base = #probe.layer().accel_referent().accel_referent();
-            #probes::tie(#found, (*#base.unique()).#sibling #turbofish(#(#arguments),*).search(#probe, #base) #steps.conclude());
+            #probes::tie(#found, (*#base.unique()).#sibling #turbofish(#(#arguments),*).search(#probe, #base) #steps.#end());
         };
-        add(&mut self.searches, key.clone(), absent, relocated(proof, name.span()));
+        add(&mut self.searches, format!("{key}/{}", ending.key()), absent, relocated(proof, name.span()));
 
         // rustc's error for an ambiguous call has no room for advice but in the name of a candidate.
         let fence = || {

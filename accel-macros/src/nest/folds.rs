@@ -14,7 +14,7 @@ use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::spans::{borrowed, ends, located};
 use super::updates::{Contribution, Step, Update, by_fields, operands};
-use crate::tokens::{hidden, probes, runtime};
+use crate::tokens::{hidden, probes, runtime, words};
 
 pub(super) fn fold_path(fold: Fold) -> TokenStream {
     let (runtime, name) = (runtime(), quote::format_ident!("{}", format!("{fold:?}")));
@@ -104,8 +104,11 @@ impl Lowerer<'_> {
     }
 
     /// Statements that compile only if each reduced variable has a type whose order cannot show, or is declared.
-    pub(super) fn exactness_proofs(&self) -> TokenStream {
-        let proofs = self.inputs.iter().filter_map(|input| {
+    ///
+    /// A clause that is wrong has tried to declare the `excused` ones.
+    pub(super) fn exactness_proofs(&self, excused: &[String]) -> TokenStream {
+        let is_excused = |name: &str| excused.iter().any(|word| words(name).any(|own| own == word));
+        let proofs = self.inputs.iter().filter(|input| !is_excused(&input.shown)).filter_map(|input| {
             let (runtime, reference) = (runtime(), input.reference.as_ref()?);
             match input.change {
                 _ if input.is_scanned() => Some(quote!(#runtime::scannable(#reference);)),
@@ -160,7 +163,8 @@ impl Lowerer<'_> {
                     .for_each(|(operand, given)| *operand = Expr::Verbatim(given));
                 match if let Expr::Call(call) = &call { Callee::of(&call.func) } else { None } {
                     Some(callee) => {
-                        let (.., found) = self.prove_path(&mut call, &callee, callee.meaning(2).as_ref());
+                        let (.., found) =
+                            self.prove_path(&mut call, &callee, callee.meaning(2).as_ref(), Default::default());
                         self.afterwards.extend(found.map(|found| quote!(#probes::built_in(#found);)));
                     }
                     None => self.prove_built_in(&mut call, false),

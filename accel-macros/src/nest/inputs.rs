@@ -4,8 +4,9 @@ use accel_compiler::ir::Type;
 use accel_compiler::source::{self, Change, Folded};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, Ident, Result};
+use syn::{Error, Expr, Ident, Result};
 
+use super::constants::mentions;
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::places::Usage;
 use super::searches::Search;
@@ -300,27 +301,28 @@ impl Lowerer<'_> {
         own().filter(|(whole, _)| own().any(|part| holds(whole, part))).map(|(whole, _)| whole.name.clone()).collect()
     }
 
-    pub(super) fn check_inputs(&self) -> Result<()> {
-        for (_, place) in self.declared {
-            let covers = |own: &Place| own.name == place.name || own.is_field_of(place);
+    /// The clauses that do not fit the loop, and the inputs that it uses in ways that exclude each other.
+    pub(super) fn mistakes_in_inputs(&self) -> Vec<Error> {
+        let mut mistakes = Vec::new();
+        for (_, place @ Place { name, .. }) in self.declared {
+            let covers = |own: &Place| own.name == *name || own.is_field_of(place);
             let covered = || self.inputs.iter().filter(|input| input.place.as_ref().is_some_and(covers));
-            let fault = match () {
+            let is_in_gap = || place.root.as_ref().is_some_and(|root| mentions(self.gaps.code.clone(), root) > 0);
+            let message = match () {
                 () if covered().any(|input| matches!(input.change, Change::Reduced(_)) || input.folded.is_some()) => {
                     continue;
                 }
-                () if covered().any(|input| input.search.is_some()) => "a search needs no clause: remove",
+                () if is_in_gap() => continue,
+                () if covered().any(|input| input.search.is_some()) => {
+                    format!("a search needs no clause: remove `{name}` from this one")
+                }
                 () if covered().any(|input| input.change == Change::Written) => {
                     let rule = "can appear only in updates of its elements, all by the operation of its clause";
-                    return refuse(&place.expr, format!("`{}` is reduced, so it {rule}", place.name));
+                    format!("`{name}` is reduced, so it {rule}")
                 }
-                () => {
-                    return refuse(
-                        &place.expr,
-                        format!("the loop never updates `{}`: remove it from the clause", place.name),
-                    );
-                }
+                () => format!("the loop never updates `{name}`: remove it from the clause"),
             };
-            return refuse(&place.expr, format!("{fault} `{}` from this one", place.name));
+            mistakes.push(Error::new_spanned(&place.expr, message));
         }
         // The borrow checker keeps the body from a source, unless the header has taken a copy of that.
         for changed in self.inputs.iter().filter(|input| input.change != Change::None && input.reach == Reach::Itself) {
@@ -353,10 +355,8 @@ impl Lowerer<'_> {
                 ),
                 _ => (None, "may be changed by a call in this nest: spell it the same way here"),
             };
-            if let Some(wrong) = wrong.or(alias) {
-                return refuse(wrong, format!("`{name}` {rule}"));
-            }
+            mistakes.extend(wrong.or(alias).map(|wrong| Error::new_spanned(wrong, format!("`{name}` {rule}"))));
         }
-        Ok(())
+        mistakes
     }
 }

@@ -7,7 +7,7 @@ use accel_compiler::source::{self, Hint, Hints, Hole, Kind, Site, Source};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Block, Error, Expr, Ident, Pat, Result};
+use syn::{Block, Error, Expr, Ident, Pat, Result, Stmt};
 
 use super::consumers::Statement;
 use super::control::{self, Target};
@@ -16,9 +16,11 @@ use super::folded_arrays::{self, FoldedArray};
 use super::inputs::Input;
 use super::names::{Names, Outside};
 use super::probes::Probes;
+use super::recovery::{Gaps, stand_in};
 use super::spans::wrap;
 use super::{Lowered, constants};
 use crate::directive::Directive;
+use crate::mistakes::combined;
 use crate::place::Place;
 use crate::tokens::{file_of, first_span, line_of, probes};
 
@@ -66,6 +68,8 @@ pub(crate) struct RoutineCode<'a> {
 pub(super) struct Lowerer<'a> {
     pub(super) mode: Mode,
     pub(super) pass: Pass,
+    /// False while the source is only looked at, which spares it the probes and proofs of the typed copy.
+    pub(super) is_emitted: bool,
     file: String,
     pub(super) names: Names<'a>,
     pub(super) inputs: Vec<Input>,
@@ -97,8 +101,13 @@ pub(super) struct Lowerer<'a> {
     pub(super) number_holes: BTreeSet<usize>,
     /// Assignments in the source so far.
     pub(super) assignments: usize,
+    /// That of a nest.
+    pub(super) directive: Option<&'a Directive>,
+    pub(super) gaps: Gaps,
     expressions: usize,
     depth: usize,
+    /// Whether one of those two has passed its limit, which ends the lowering.
+    pub(super) is_exhausted: bool,
 }
 
 impl Lowered {
@@ -110,7 +119,7 @@ impl Lowered {
         outside: &dyn Outside,
         needs_host: bool,
     ) -> Result<Lowered> {
-        control::screen(|finder| finder.visit_expr(code))?;
+        let in_attributes = control::screen(|finder| finder.visit_expr(code))?;
         let mode = if directive.parallel.is_some() { Mode::Parallel } else { Mode::Serial };
         let (statement, mut copy) = if mode == Mode::Parallel {
             Statement::parallel(code, directive, outside)?
@@ -125,21 +134,32 @@ impl Lowered {
             ),
             _ => Kind::Serial,
         };
-        let lower = |folded: &[FoldedArray], needs_host: bool| {
+        let lower = |folded: &[FoldedArray], is_emitted: bool| {
             let run = |pass: Pass, inputs: Vec<Input>, wholes: Vec<String>| {
                 let (file, start) = (file_of(first_span(code)), Lowerer::new(mode, outside, &statement.declared));
-                let (mut lowerer, mut copy) = (Lowerer { pass, inputs, wholes, file, folded, ..start }, copy.clone());
-                let body = if mode == Mode::Parallel { lowerer.outermost(&mut copy) } else { lowerer.expr(&mut copy) }?;
-                Ok::<_, Error>((lowerer, body, copy))
+                let (mut lowerer, mut copy) = (
+                    Lowerer { pass, is_emitted, inputs, wholes, file, folded, directive: Some(directive), ..start },
+                    copy.clone(),
+                );
+                let body = if mode == Mode::Parallel { lowerer.outermost(&mut copy) } else { lowerer.expr(&mut copy) };
+                let body = body.map_err(|mistake| lowerer.gaps.mistakes.push(mistake)).ok();
+                let Some(body) = body.filter(|_| !lowerer.gaps.is_fatal) else {
+                    let all = in_attributes.iter().cloned().chain(lowerer.gaps.mistakes);
+                    return Err(combined(all).expect_err("there is a mistake"));
+                };
+                Ok((lowerer, body, copy))
             };
             let (mut lowerer, mut body, mut typed) = run(Pass::Typed, Vec::new(), Vec::new())?;
             if let wholes @ [_, ..] = lowerer.overlapping_inputs().as_slice() {
                 (lowerer, body, typed) = run(Pass::Typed, Vec::new(), wholes.to_vec())?;
             }
-            lowerer.check_inputs()?;
-            statement.check_changes(&lowerer.inputs)?;
+            let (in_inputs, in_changes) = (lowerer.mistakes_in_inputs(), statement.check_changes(&lowerer.inputs));
+            let in_inputs = in_inputs.into_iter().map(|mistake| directive.cause_of(mistake));
+            lowerer.gaps.mistakes.extend(in_attributes.iter().cloned().chain(in_inputs).chain(in_changes.err()));
             let (mut host, mut count) = Default::default();
-            if needs_host {
+            if let Some(mistake) = lowerer.gaps.mistakes.first() {
+                (host, count) = (stand_in(mistake), stand_in(mistake));
+            } else if is_emitted && mode == Mode::Parallel {
                 let (mut again, _, copy) = run(Pass::Host, lowerer.inputs.clone(), lowerer.wholes.clone())?;
                 (host, count) = (
                     copy.into_token_stream(),
@@ -148,33 +168,33 @@ impl Lowered {
             }
             let body = if statement.is_speculative { source::Expr::Speculate(body.into()) } else { body };
             let body = source::Expr::Block(lowerer.line(code).into_iter().chain([body]).collect());
-            let exactness = lowerer.exactness_proofs();
+            let exactness = lowerer.exactness_proofs(&directive.excused);
             let lowered =
                 lowerer.finish(name.clone(), kind.clone(), body, quote!(#typed; #exactness), constants.clone());
             Ok::<_, Error>(Lowered { host, count, ..lowered })
         };
         // A region sees a reduced array as it does any that is written, so it needs no verdict.
-        let verdict =
-            |folded: &[FoldedArray]| if needs_host { lower(folded, false)?.checked(None).map(drop) } else { Ok(()) };
+        let verdict = |folded: &[FoldedArray]| if needs_host { lower(folded, false)?.judge() } else { Ok(()) };
         let folded = match mode {
             Mode::Parallel => folded_arrays::choose(&copy, &statement.declared, outside, verdict),
             _ => Vec::new(),
         };
-        let mut lowered = lower(&folded, needs_host && mode == Mode::Parallel)?;
+        let mut lowered = lower(&folded, needs_host)?;
         for (input, described) in lowered.inputs.iter_mut().zip(&mut lowered.source.inputs) {
             described.name = statement.spelling_of(&input.name);
             input.shown.clone_from(&described.name);
         }
         lowered.source.fast_math = directive.fast_math.is_some();
-        if needs_host {
-            lowered.check_totals()?;
+        if needs_host && let Err(feedback) = lowered.check_totals() {
+            lowered.mistakes.push(feedback);
         }
         Ok(Lowered { statement, ..lowered })
     }
 
     pub(crate) fn routine(code: &RoutineCode, outside: &dyn Outside) -> Result<Lowered> {
-        control::screen(|finder| finder.visit_block(&code.body))?;
+        let mistakes = control::screen(|finder| finder.visit_block(&code.body))?;
         let mut lowerer = Lowerer {
+            gaps: Gaps { mistakes, ..Gaps::default() },
             routine: Some(code),
             function: Some(control::RETURN),
             ..Lowerer::new(Mode::Routine, outside, &[])
@@ -188,7 +208,13 @@ impl Lowered {
         let mut body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: code.body.clone() });
         let constants = constants::take(&mut body)?;
         let (tree, output) = (source::Expr::scope(control::RETURN, lowerer.expr(&mut body)?), &code.output);
-        let typed = quote!(let _ = || #output { loop {}; #bindings #body };);
+        if lowerer.gaps.is_fatal {
+            combined(lowerer.gaps.mistakes.drain(..))?;
+        }
+        // A value that is missing at the end is the original's error alone.
+        let has_value = matches!(code.body.stmts.last(), Some(Stmt::Expr(_, None) | Stmt::Macro(_)));
+        let end = (!has_value && !output.is_empty()).then(|| quote!(; loop {}));
+        let typed = quote!(let _ = || #output { loop {}; #bindings #body #end };);
         Ok(lowerer.finish(code.name.clone(), Kind::Routine(parameters), tree, typed, constants))
     }
 }
@@ -200,6 +226,7 @@ impl<'a> Lowerer<'a> {
         Lowerer {
             mode,
             pass: Pass::Typed,
+            is_emitted: true,
             file,
             names: Names::new(outside),
             inputs,
@@ -222,8 +249,11 @@ impl<'a> Lowerer<'a> {
             number_locals,
             number_holes,
             assignments: 0,
+            directive: None,
+            gaps: Gaps::default(),
             expressions: 0,
             depth: 0,
+            is_exhausted: false,
         }
     }
 
@@ -235,7 +265,7 @@ impl<'a> Lowerer<'a> {
         copy: TokenStream,
         constants: Vec<syn::ItemConst>,
     ) -> Lowered {
-        let Lowerer { file, names, inputs, chosen, hints, probes, holes, sites, fences, afterwards, .. } = self;
+        let Lowerer { file, names, inputs, chosen, hints, probes, holes, sites, fences, afterwards, gaps, .. } = self;
         let described = inputs.iter().map(Input::describe).collect();
         let source = Source { name, file, kind, fast_math: false, inputs: described, locals: names.declared, body };
         let (variables, fences, (statement, host, count)) = (names.proofs(), fences.into_proofs(), Default::default());
@@ -254,6 +284,8 @@ impl<'a> Lowerer<'a> {
             typed,
             host,
             count,
+            mistakes: gaps.mistakes,
+            is_judged: false,
         }
     }
 
@@ -266,9 +298,9 @@ impl<'a> Lowerer<'a> {
     /// Ends the locals that `lower` declares.
     pub(super) fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let scope = self.names.open();
-        let result = lower(self)?;
+        let result = lower(self);
         self.names.close(scope);
-        Ok(result)
+        result
     }
 
     pub(super) fn within_limits<T>(
@@ -276,6 +308,7 @@ impl<'a> Lowerer<'a> {
         expr: &mut Expr,
         lower: impl FnOnce(&mut Self, &mut Expr) -> Result<T>,
     ) -> Result<T> {
+        self.is_exhausted |= self.depth >= MAX_DEPTH || self.expressions >= MAX_EXPRESSIONS;
         if self.depth >= MAX_DEPTH {
             return Err(Error::new_spanned(
                 expr,
@@ -313,21 +346,43 @@ impl<'a> Lowerer<'a> {
 
     /// In the typed copy, replaces `expr` by a call around it.
     pub(super) fn typed(&self, expr: &mut Expr, around: impl FnOnce(&dyn ToTokens) -> TokenStream) {
-        if self.pass == Pass::Typed {
+        if self.pass == Pass::Typed && self.is_emitted {
             wrap(expr, around);
         }
     }
 
     /// A new probe that is tied to the type of `expr`.
     pub(super) fn tied(&mut self, expr: &mut Expr) -> TokenStream {
+        self.tied_apart(expr, false)
+    }
+
+    /// Likewise, perhaps [apart](super::apart) from the type that is expected of it.
+    pub(super) fn tied_apart(&mut self, expr: &mut Expr, is_apart: bool) -> TokenStream {
         let (probes, probe) = (probes(), self.probe());
-        self.typed(expr, |inner| quote!(#probes::tie(#probe, #inner)));
+        self.typed(expr, |inner| match is_apart {
+            true => quote!(#probes::tie_apart(#probe, #inner).0),
+            false => quote!(#probes::tie(#probe, #inner)),
+        });
         probe
+    }
+
+    /// Ties the result of a call to its probe, likewise.
+    pub(super) fn tie_result(&self, call: &mut Expr, probe: &TokenStream, is_apart: bool) {
+        let probes = probes();
+        self.typed(call, |result| match is_apart {
+            true => quote!(#probes::second_apart(#probe, #result).0),
+            false => quote!(#probes::second(#probe, #result)),
+        });
     }
 
     /// A hole for the type of `expr`, which is a number.
     pub(super) fn probed(&mut self, expr: &mut Expr, hint: Option<Type>) -> usize {
         let probe = self.tied(expr);
+        self.number_hole(&probe, expr, hint)
+    }
+
+    /// Likewise, with a probe that is tied already.
+    pub(super) fn number_hole(&mut self, probe: &TokenStream, expr: &Expr, hint: Option<Type>) -> usize {
         self.hole(quote_spanned!(expr.span()=> #probe.number()), Hint::Number(hint))
     }
 

@@ -7,6 +7,7 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprMethodCall, Lit, Result};
 
+use super::apart::Apart;
 use super::chain::Zipped;
 use super::closures::parameters_of_argument;
 use super::fences::{Call, Method};
@@ -99,7 +100,7 @@ impl Lowerer<'_> {
             _ if families.is_empty() => self.pass_on(&receiver),
             _ => {}
         }
-        let arguments = self.arguments_of(call, usage)?;
+        let (apart, arguments) = (Apart::of_method(call, &families), self.arguments_of(call, usage)?);
 
         let op = Op::function(&name, count + 1);
         if let Some(op) = op.filter(|_| self.is_number(&receiver)) {
@@ -114,10 +115,10 @@ impl Lowerer<'_> {
         let spelled = call.turbofish.as_ref().and_then(|turbofish| Type::named(&spelling(&turbofish.args)));
         let (probe, found) = match (is_proved, has_result) {
             (true, false) => (TokenStream::new(), None),
-            (true, true) => (self.tie_method(expr), None),
+            (true, true) => (self.tie_method(expr, apart), None),
             _ => {
                 let own = self.own_trait_with(&call.method).filter(|_| is_self);
-                let (probe, found) = self.prove_method(expr, own, false);
+                let (probe, found) = self.prove_method(expr, own, false, apart);
                 (probe, Some(found))
             }
         };
@@ -166,7 +167,7 @@ impl Lowerer<'_> {
     }
 
     /// Ties a new probe to the receiver of a call, and to its result.
-    fn tie_method(&mut self, expr: &mut Expr) -> TokenStream {
+    fn tie_method(&mut self, expr: &mut Expr, apart: Apart) -> TokenStream {
         let (probes, probe) = (probes(), self.probe());
         if let Expr::MethodCall(call) = expr {
             self.typed(&mut call.receiver, |receiver| {
@@ -174,7 +175,7 @@ impl Lowerer<'_> {
                 quote!(#probes::first(#probe, #reference).0)
             });
         }
-        self.typed(expr, |result| quote!(#probes::second(#probe, #result)));
+        self.tie_result(expr, &probe, apart.result);
         probe
     }
 
@@ -186,12 +187,13 @@ impl Lowerer<'_> {
         expr: &mut Expr,
         own: Option<syn::Path>,
         is_of_source: bool,
+        apart: Apart,
     ) -> (TokenStream, TokenStream) {
         let Expr::MethodCall(call) = expr else { unreachable!("the caller matched a method") };
         let (name, turbofish, arguments) =
-            (call.method.clone(), call.turbofish.clone(), self.tie_arguments(&mut call.args));
-        let (probes, probe, found) = (probes(), self.tie_method(expr), self.probe());
-        if self.pass == Pass::Typed {
+            (call.method.clone(), call.turbofish.clone(), self.tie_arguments(&mut call.args, apart.arguments));
+        let (probes, probe, found) = (probes(), self.tie_method(expr, apart), self.probe());
+        if self.pass == Pass::Typed && self.is_emitted {
             self.afterwards.extend(
                 own.iter().map(|own| quote_spanned!(name.span()=> #probes::same(<Self as #own>::#name, Self::#name);)),
             );
@@ -204,7 +206,8 @@ impl Lowerer<'_> {
     /// Likewise, where only a built-in method will do.
     pub(super) fn prove_built_in(&mut self, expr: &mut Expr, is_of_source: bool) {
         let span = if let Expr::MethodCall(call) = expr { call.method.span() } else { proc_macro2::Span::call_site() };
-        let (probes, (_, found)) = (respanned(probes(), span), self.prove_method(expr, None, is_of_source));
+        let (probes, (_, found)) =
+            (respanned(probes(), span), self.prove_method(expr, None, is_of_source, Apart::default()));
         self.afterwards.extend(quote_spanned!(span=> #probes::built_in(#found);));
     }
 

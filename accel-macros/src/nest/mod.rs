@@ -4,6 +4,7 @@
 //! literal, operator and call passes through a probe, which learns what it means. The *host* copy is the user's code again,
 //! with inputs that threads can share.
 
+mod apart;
 mod atomics;
 mod bare_arrays;
 mod callee;
@@ -32,10 +33,12 @@ mod parts;
 mod patterns;
 mod places;
 mod probes;
+mod recovery;
 mod searches;
 mod spans;
 #[cfg(test)]
 mod stage_tests;
+mod unmarked;
 mod updates;
 mod verdict;
 
@@ -80,4 +83,8 @@ pub(crate) struct Lowered {
     host: TokenStream,
     /// For `collect`, the host's count of the items.
     count: TokenStream,
+    /// What is wrong with it. The code that has these is left out.
+    pub(crate) mistakes: Vec<syn::Error>,
+    /// Whether those include its races, so that it needs no sketch.
+    is_judged: bool,
 }

@@ -157,7 +157,7 @@ impl Lowerer<'_> {
                     .map_or(Ok(Pattern::Any), |(_, inner)| self.part_in(inner, context, subject))?;
                 let earlier =
                     context.bound.and_then(|bound| bound.iter().find(|(known, _)| *known == plain_name(&name.ident)));
-                let local = earlier.map_or_else(|| self.names.declare(&name.ident), |(_, local)| *local);
+                let local = earlier.map_or_else(|| self.declare(name), |(_, local)| *local);
                 match (name.by_ref, inner) {
                     (None, inner) => Pattern::Bind(local, inner.into()),
                     (Some(_), inner) => Pattern::All(vec![Pattern::Borrow(local, name.mutability.is_some()), inner]),

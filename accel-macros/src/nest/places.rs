@@ -103,7 +103,7 @@ impl Lowerer<'_> {
             Expr::Unary(star) => {
                 let (probes, pointer) = (probes(), self.base(&mut star.expr, usage)?);
                 let reference = borrowed(&star.expr);
-                self.typed(expr, |_| quote!(#probes::followed(#reference).0));
+                self.typed(&mut star.expr, |_| quote!(#probes::followed(#reference).0));
                 Ok(Tree::Deref(pointer.into()))
             }
             Expr::Field(_) => self.fields(expr, usage),
@@ -127,9 +127,10 @@ impl Lowerer<'_> {
         let array = element_under(expr)
             .and_then(|it| if let Expr::Index(access) = it { self.input_place(&access.expr) } else { None });
         let is_projected = array.is_some() && usage != Usage::MayChange && self.mode == Mode::Parallel;
+        let first = (is_projected && self.pass == Pass::Host).then(|| ends(expr).0);
         let tree = self.field(expr, usage, is_projected)?;
         let is_changed = matches!(tree.root(), Tree::Input(id) if self.inputs[*id].change != Change::None);
-        if let (Pass::Host, true, Some(element)) = (self.pass, is_projected && is_changed, element_under(expr)) {
+        if let (Some(first), true, Some(element)) = (first, is_changed, element_under(expr)) {
             let (address, position) = (hidden("address"), hidden("position"));
             let Expr::Index(ExprIndex { expr: view, index, .. }) =
                 std::mem::replace(element, Expr::Verbatim(quote!((*#address))))
@@ -143,7 +144,9 @@ impl Lowerer<'_> {
             };
             let start =
                 quote!(let #position = #index; let #address = (&#mutable #view.accel_raw()[#position]).#method(););
-            *expr = Expr::Verbatim(quote!((*{ #start unsafe { &#mutable #expr } })));
+            let (place, last) = (quote!(#start unsafe { &#mutable #expr }), ends(expr).1);
+            let block = quote_spanned!(last=> { #place });
+            *expr = Expr::Verbatim(quote_spanned!(first=> (*#block)));
         }
         Ok(tree)
     }

@@ -3,11 +3,12 @@
 use accel_compiler::analysis::{Cause, MAX_LEVELS, Race, Remedy, Unproved};
 use accel_compiler::ir::Fold;
 use accel_compiler::pipeline::{self, Sketch};
-use syn::{LitInt, Result};
+use syn::{Error, LitInt, Result};
 
 use super::Lowered;
 use super::lower::refuse;
 use super::spans::ends;
+use crate::mistakes::combined;
 use crate::tokens::{line_of, spelling};
 
 pub(super) fn collapsed_levels(clause: &LitInt) -> Result<usize> {
@@ -20,13 +21,11 @@ pub(super) fn collapsed_levels(clause: &LitInt) -> Result<usize> {
 impl Lowered {
     /// The nest under its likely types, if it can run in parallel.
     pub(super) fn checked(&self, collapse: Option<&LitInt>) -> Result<Vec<Sketch>> {
-        let sketches = pipeline::sketch(&self.source, &self.hints);
+        let sketches = if self.is_judged { Vec::new() } else { pipeline::sketch(&self.source, &self.hints) };
         // Without a sketch, rustc reports the types, or else the launch guards decide.
         let Some(Sketch { program, .. }) = sketches.first() else { return Ok(sketches) };
-        if let Some(race) = program.race() {
-            return self.report(&race);
-        }
-        if let Some(clause) = collapse
+        combined(program.races().iter().map(|race| self.report(race)))?;
+        if let Some(clause) = collapse.filter(|_| self.mistakes.is_empty())
             && let depth = program.possible_depth()
             && collapsed_levels(clause)? > depth
         {
@@ -37,7 +36,7 @@ impl Lowered {
         Ok(sketches)
     }
 
-    fn report<T>(&self, race: &Race) -> Result<T> {
+    fn report(&self, race: &Race) -> Error {
         let [write, other] = [race.write, race.other].map(|site| spelling(&self.sites[site]));
         let [line, other_line] = [race.write, race.other].map(|site| line_of(ends(&self.sites[site]).0));
         let (is_one_access, write) = (
@@ -70,7 +69,7 @@ impl Lowered {
         if help.is_empty() {
             help.push_str("\nhelp: give each iteration elements of its own, or let the loop run in order");
         }
-        refuse(&self.sites[race.other], problem + &help)
+        Error::new_spanned(&self.sites[race.other], problem + &help)
     }
 }
 

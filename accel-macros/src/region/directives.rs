@@ -1,6 +1,7 @@
 //! Expands a block or a loop that has a directive on it or in it.
 
 use accel_compiler::source::Change;
+use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, Expr, Result, Stmt, parse_quote};
 
 use super::bindings::Around;
@@ -10,7 +11,7 @@ use super::uses::{Use, UseKind};
 use super::walk::Walker;
 use crate::directive::{self, DataClause, Directive};
 use crate::nest::{COLLECTED, Lowered, Reach, RegionHandle, Site};
-use crate::place::Place;
+use crate::place::{Place, plain_name};
 use crate::tokens::{first_span, line_of, runtime};
 
 /// The arrays that a `data` directive names, each with whether the region must write it and may write it.
@@ -32,23 +33,33 @@ impl Region {
         }
     }
 
-    fn check(&self) -> Result<()> {
-        for (clause, place, writes) in &self.0 {
+    fn mistakes(&self) -> impl Iterator<Item = Error> {
+        self.0.iter().filter_map(|(clause, place, writes)| {
             let problem = match clause {
                 DataClause::CopyIn if writes.certainly => "`copyin`, but the region writes it: say `copy`",
                 DataClause::CopyOut if !writes.possibly => "`copyout`, but the region never writes it: say `copyin`",
-                _ => continue,
+                _ => return None,
             };
-            return Err(Error::new_spanned(&place.expr, format!("`{}` is {problem}", place.name)));
-        }
-        Ok(())
+            Some(Error::new_spanned(&place.expr, format!("`{}` is {problem}", place.name)))
+        })
+    }
+
+    /// Notes code that a mistake hides, and that may write anything.
+    fn observe_gap(&mut self) {
+        self.0.iter_mut().for_each(|(.., writes)| writes.possibly = true);
     }
 }
 
 /// Comes before the region's handles, so that its time includes bringing their arrays home.
-pub(super) fn timer(name: &str, start: proc_macro2::Span) -> Stmt {
+pub(super) fn timer(function: Option<&syn::Signature>, start: proc_macro2::Span) -> Stmt {
     let (runtime, timer, line) = (runtime(), crate::tokens::hidden("timer"), format!(":{}", line_of(start)));
-    parse_quote!(let #timer = #runtime::RegionTimer::start(#name, ::core::concat!(::core::file!(), #line));)
+    let parameters = function.iter().flat_map(|function| &function.inputs).filter_map(|parameter| match parameter {
+        syn::FnArg::Typed(typed) if let syn::Pat::Ident(name) = &*typed.pat => Some(plain_name(&name.ident)),
+        _ => None,
+    });
+    let (name, parameters) =
+        (function.map_or_else(String::new, |it| plain_name(&it.ident)), Vec::from_iter(parameters).join(" "));
+    parse_quote!(let #timer = #runtime::RegionTimer::start(#name, ::core::concat!(::core::file!(), #line), #parameters);)
 }
 
 fn attributes(expr: &mut Expr) -> &mut Vec<Attribute> {
@@ -62,11 +73,14 @@ fn attributes(expr: &mut Expr) -> &mut Vec<Attribute> {
 }
 
 impl Walker {
-    pub(super) fn directed(&mut self, expr: &mut Expr, header_uses: Vec<Use>) -> Result<()> {
-        let directive = Directive::take(attributes(expr))?.unwrap_or_default();
-        if let Some(word) = &directive.atomic {
-            return Err(Error::new(word.span(), "`atomic` goes inside a `parallel` loop"));
+    pub(super) fn directed(&mut self, expr: &mut Expr, header_uses: Vec<Use>) {
+        let mut directive = Directive::take_with_mistakes(attributes(expr)).unwrap_or_default();
+        let misplaced = |word: &syn::Ident| Error::new(word.span(), "`atomic` goes inside a `parallel` loop");
+        directive.mistakes.extend(directive.atomic.iter().map(misplaced));
+        if !directive.mistakes.is_empty() && !directive.offloads() {
+            directive::StripAtomics.visit_expr_mut(expr);
         }
+        self.mistakes.extend(directive.mistakes.iter().cloned());
         let is_host_loop = !directive.offloads() && !matches!(expr, Expr::Block(_));
         let opens_scope = is_host_loop || !directive.arrays.is_empty();
         let (mut prelude, mut outcome) = (Vec::new(), Ok(()));
@@ -74,7 +88,7 @@ impl Walker {
             if opens_scope {
                 prelude = this.handles.open(Life::Region, 0..this.bindings.next_id);
             }
-            prelude.splice(..0, directive.data.as_ref().map(|word| timer("data", word.span())));
+            prelude.splice(..0, directive.data.as_ref().map(|word| timer(None, word.span())));
             prelude.extend(this.enter_region(&directive));
             match &directive.parallel {
                 Some(word) if !matches!(expr, Expr::ForLoop(_) | Expr::Block(_)) => {
@@ -84,14 +98,16 @@ impl Walker {
                 _ => this.inside(expr, header_uses),
             }
         });
-        let region = self.regions.pop().expect("the region was entered above");
-        outcome.and_then(|()| region.check())?;
+        if let Err(mistake) = outcome {
+            self.regions.iter_mut().for_each(Region::observe_gap);
+            self.fail(expr, mistake);
+        }
+        self.mistakes.extend(self.regions.pop().expect("the region was entered above").mistakes());
         if !prelude.is_empty() {
             let outer: Vec<Attribute> =
                 attributes(expr).extract_if(.., |attribute| matches!(attribute.style, syn::AttrStyle::Outer)).collect();
             *expr = parse_quote!(#(#outer)* { #(#prelude)* #expr });
         }
-        Ok(())
     }
 
     /// Returns statements that compile only if all that the directive names are arrays, or hold some.
@@ -116,7 +132,10 @@ impl Walker {
         let start = first_span(source);
         let line = line_of(start);
         let outside = Around { bindings: &self.bindings, macros: &self.macros };
-        let lowered = Lowered::nest(source, directive, format!("{}_{line}", self.function), &outside, self.emits)?;
+        let mut lowered = Lowered::nest(source, directive, format!("{}_{line}", self.function), &outside, self.emits)?;
+        if !lowered.mistakes.is_empty() {
+            self.regions.iter_mut().for_each(Region::observe_gap);
+        }
         // The header is host code. A loop with no directive in it is one whose uses all count.
         let parts = lowered.statement.header.iter().chain(&directive.condition);
         let header: Expr = parse_quote!(loop { #(#parts;)* });
@@ -165,7 +184,9 @@ impl Walker {
         if !self.emits {
             return Ok(parse_quote!({}));
         }
-        let launch = lowered.emit(&Site { directive, start, handles: &handles, after: &after })?;
+        let site = Site { directive, start, handles: &handles, after: &after };
+        let launch = lowered.emit_despite_mistakes(&site, source)?;
+        self.mistakes.append(&mut lowered.mistakes);
         let (outer, inner): (Vec<Attribute>, Vec<Attribute>) =
             attributes.into_iter().partition(|attribute| matches!(attribute.style, syn::AttrStyle::Outer));
         Ok(parse_quote!(#(#outer)* { #(#inner)* #(#reports)* #launch }))

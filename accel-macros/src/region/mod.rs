@@ -24,18 +24,25 @@ mod walk;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{ItemFn, Result};
+use syn::{Error, ItemFn, parse_quote};
 use walk::Walker;
 
-use crate::directive;
+use crate::{directive, mistakes};
 
-pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
+/// `found` are the mistakes outside its body.
+pub(crate) fn expand(mut function: ItemFn, mut found: Vec<Error>) -> TokenStream {
     syn::visit_mut::VisitMut::visit_block_mut(&mut statements::Chains, &mut function.block);
-    Walker::run(&mut function)?;
+    found.extend(Walker::run(&mut function));
     let message = "`parallel` goes on a `for` loop or an iterator chain, `serial` and `data` on a block or a loop, and `atomic` inside a nest";
-    directive::refuse_all(&function.block, message)?;
+    found.extend(directive::refuse_all(&mut function.block, message));
+    if !found.is_empty() {
+        let report = mistakes::report(found);
+        function.block.stmts.insert(0, parse_quote!({ #report }));
+        // What is left of a chain's directive is the block that it was given.
+        function.attrs.push(parse_quote!(#[allow(unused_braces, unused_parens)]));
+    }
     let sibling = lending::publish(&mut function);
-    Ok(quote!(#function #sibling))
+    quote!(#function #sibling)
 }
 
 /// A statement whose types rustc infers. Its borrows are not checked, so it can name an array anywhere.

@@ -9,6 +9,10 @@ use super::paths;
 use super::uses::{Form, Use, UseKind};
 use crate::tokens::{first_span, hidden, runtime};
 
+fn span_of(used: &Use) -> Option<Span> {
+    used.place().map(|place| first_span(&place.expr)).or(used.in_macro)
+}
+
 impl Handle {
     /// `is_visible` says that the name of its array still means that array.
     pub(super) fn reports(&self, uses: &[Use], is_visible: bool) -> Vec<Stmt> {
@@ -45,7 +49,7 @@ impl Handle {
 
     fn report_unless(&self, is_harmless: &TokenStream, used: &Use, kind: UseKind) -> Vec<Stmt> {
         let (name, answer) = (&self.name, hidden("is_harmless"));
-        let span = used.place().map_or_else(Span::call_site, |place| first_span(&place.expr));
+        let span = span_of(used).unwrap_or_else(Span::call_site);
         let (unlend, report) = match kind {
             UseKind::Read => (None, quote_spanned!(span=> #name.before_read())),
             _ => (Some(parse_quote!(#name = #name.unlend();)), quote_spanned!(span=> #name = #name.before_any_use())),
@@ -61,10 +65,15 @@ impl Handle {
         let wholes = uses.iter().filter(|(used, _)| used.section_of.as_ref() != Some(name));
         let strongest = wholes.clone().map(|(_, kind)| *kind).max();
         // The span of the call tells the runtime the line of the use.
-        let used = wholes.chain(&uses).find_map(|(used, _)| used.place());
-        let span = used.map_or_else(Span::call_site, |place| first_span(&place.expr));
-        if strongest == Some(UseKind::Any) {
-            return vec![parse_quote_spanned!(span=> #name = #name.before_any_use();)];
+        let span = wholes.clone().chain(&uses).find_map(|(used, _)| span_of(used)).unwrap_or_else(Span::call_site);
+        if let Some((used, _)) =
+            wholes.filter(|(_, kind)| *kind == UseKind::Any).min_by_key(|(it, _)| it.in_macro.is_some())
+        {
+            let is_named = !matches!(used.form, Form::Everything);
+            return vec![match used.in_macro {
+                Some(_) => parse_quote_spanned!(span=> #name = #name.before_macro(#is_named);),
+                None => parse_quote_spanned!(span=> #name = #name.before_any_use();),
+            }];
         }
 
         let mut reports = Vec::new();

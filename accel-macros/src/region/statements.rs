@@ -16,7 +16,7 @@ pub(super) struct Chains;
 /// Removes the directives, if they say `parallel`.
 fn take_parallel(attributes: &mut Vec<Attribute>) -> Option<Vec<Attribute>> {
     let mut others = attributes.clone();
-    Directive::take(&mut others).ok()??.parallel?;
+    Directive::take_with_mistakes(&mut others)?.parallel?;
     Some(std::mem::replace(attributes, others).into_iter().filter(directive::is_directive).collect())
 }
 

@@ -54,11 +54,13 @@ pub(super) struct Use {
     pub(super) is_obscured: bool,
     /// Whether its statement declares a variable with the name of its root.
     pub(super) is_shadowed: bool,
+    /// The call of the macro whose tokens hide what it does.
+    pub(super) in_macro: Option<proc_macro2::Span>,
 }
 
 impl Use {
     pub(super) fn new(form: Form, kind: UseKind) -> Use {
-        Use { form, kind, section_of: None, is_obscured: false, is_shadowed: false }
+        Use { form, kind, section_of: None, is_obscured: false, is_shadowed: false, in_macro: None }
     }
 
     pub(super) fn whole(place: &Place, kind: UseKind) -> Use {
@@ -369,11 +371,15 @@ impl VisitMut for Uses<'_> {
         if lending::is_reported(call) {
             return;
         }
+        let earlier = self.found.len();
         self.mentions(self.macros.hidden_mentions(call), UseKind::LikelyRead);
         match call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) {
             _ if self.macros.covers_everything(call) => self.found.push(Use::new(Form::Everything, UseKind::Any)),
             Ok(arguments) if macros::formats(call) => self.format_arguments(call, arguments),
             _ => self.mentions(macros::mentions(call.tokens.clone()), UseKind::Any),
+        }
+        for used in self.found[earlier..].iter_mut().filter(|used| used.place().is_none()) {
+            used.in_macro.get_or_insert_with(|| crate::tokens::first_span(&call.path));
         }
     }
 }
@@ -399,5 +405,5 @@ fn may_borrow_mutably(pattern: TokenStream) -> bool {
 }
 
 fn is_nest(each: &syn::ExprForLoop) -> bool {
-    matches!(Directive::take(&mut each.attrs.clone()), Ok(Some(directive)) if directive.offloads())
+    Directive::read(&each.attrs).is_some_and(|directive| directive.offloads())
 }

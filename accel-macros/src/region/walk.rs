@@ -3,7 +3,7 @@
 use accel_compiler::source::Change;
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Error, Expr, FnArg, ItemFn, Pat, Result, Stmt, parse_quote};
+use syn::{Block, Error, Expr, FnArg, ItemFn, Pat, Stmt, parse_quote};
 
 use super::bindings::{Around, Bindings, makes_an_array};
 use super::directives::Region;
@@ -41,19 +41,20 @@ pub(super) struct Walker {
     blocks: usize,
     /// The `Vec` that the next nest collects is to stay mapped.
     pub(super) is_collecting: bool,
-    outcome: Result<()>,
+    pub(super) mistakes: Vec<Error>,
 }
 
 impl Walker {
-    pub(super) fn run(function: &mut ItemFn) -> Result<()> {
+    /// Returns the function's mistakes.
+    pub(super) fn run(function: &mut ItemFn) -> Vec<Error> {
         let mut wanted = Wanted::new();
         for _ in 0..2 {
-            wanted = Walker::walk(&mut function.clone(), wanted, false)?;
+            wanted = Walker::walk(&mut function.clone(), wanted, false).0;
         }
-        Walker::walk(function, wanted, true).map(drop)
+        Walker::walk(function, wanted, true).1
     }
 
-    fn walk(function: &mut ItemFn, wanted: Wanted, emits: bool) -> Result<Wanted> {
+    fn walk(function: &mut ItemFn, wanted: Wanted, emits: bool) -> (Wanted, Vec<Error>) {
         let text = function.block.to_token_stream().to_string();
         let has_cfg = text.contains("[cfg(") || text.contains("[cfg (");
         let mut walker = Walker {
@@ -71,7 +72,7 @@ impl Walker {
             lets: 0,
             blocks: 0,
             is_collecting: false,
-            outcome: Ok(()),
+            mistakes: Vec::new(),
         };
         let mut adopters = Vec::new();
         for (position, parameter) in function.sig.inputs.iter().enumerate() {
@@ -91,14 +92,14 @@ impl Walker {
         let runtime = crate::tokens::runtime();
         let call = |name| parse_quote!(let #name = <#runtime::Call as ::core::default::Default>::default(););
         declarations.extend(walker.calls.iter().map(call));
-        let timer = super::directives::timer(&format!("fn {}", walker.function), function.sig.ident.span());
+        let timer = super::directives::timer(Some(&function.sig), function.sig.ident.span());
         let (unseen, is_unseen) = (unseen_by_host(), !walker.handles.are_seen_by_host);
         function
             .block
             .stmts
             .splice(..0, [timer, parse_quote!(let #unseen = #is_unseen;)].into_iter().chain(declarations));
         walker.handles.close_to(0);
-        walker.outcome.map(|()| walker.handles.wanted)
+        (walker.handles.wanted, walker.mistakes)
     }
 
     pub(super) fn handle_of(&self, place: &Place) -> Option<syn::Ident> {
@@ -155,8 +156,10 @@ impl Walker {
         self.handles.report(&self.pending, &[], &self.bindings)
     }
 
-    fn fail(&mut self, error: Error) {
-        self.outcome = self.outcome.clone().and(Err(error));
+    /// Leaves the code as it would be without its directives.
+    pub(super) fn fail(&mut self, code: &mut Expr, mistake: Error) {
+        self.mistakes.push(mistake);
+        directive::Strip.visit_expr_mut(code);
     }
 
     pub(super) fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
@@ -274,10 +277,8 @@ impl Walker {
 
     /// Walks a block or a loop. The uses in a loop that is not entered were reported before it.
     fn directed_or_plain(&mut self, expr: &mut Expr, header_uses: Vec<Use>) {
-        if (matches!(expr, Expr::Block(_)) || is_entered(expr, self.lending()))
-            && let Err(error) = self.directed(expr, header_uses)
-        {
-            self.fail(error);
+        if matches!(expr, Expr::Block(_)) || is_entered(expr, self.lending()) {
+            self.directed(expr, header_uses);
         }
     }
 
@@ -352,18 +353,17 @@ impl VisitMut for Walker {
         }
         match expr {
             Expr::Async(_) | Expr::Const(_) if directive::occurs_in(expr) => {
-                self.fail(Error::new_spanned(
-                    expr,
-                    "an `async` or `const` block cannot contain directives: move the loops into a plain function",
-                ));
+                let message =
+                    "an `async` or `const` block cannot contain directives: move the loops into a plain function";
+                self.fail(expr, Error::new_spanned(&*expr, message));
             }
             // The uses in these were reported before them.
             Expr::Async(_) | Expr::Const(_) => {}
             Expr::Closure(_) if !directive::occurs_in(expr) => {}
-            Expr::Closure(closure) if closure.asyncness.is_some() => self.fail(Error::new_spanned(
-                expr,
-                "an `async` closure cannot contain directives: move the loops into a plain function",
-            )),
+            Expr::Closure(closure) if closure.asyncness.is_some() => {
+                let message = "an `async` closure cannot contain directives: move the loops into a plain function";
+                self.fail(expr, Error::new_spanned(&*expr, message));
+            }
             Expr::Closure(closure) => {
                 let (restore, pending) = (self.handles.in_closure(), std::mem::take(&mut self.pending));
                 let lends = std::mem::replace(&mut self.lends, false);

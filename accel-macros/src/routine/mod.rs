@@ -11,9 +11,9 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Block, Error, Ident, Item, Result, Signature, Stmt};
 
-use crate::directive;
 use crate::nest::{Lowered, Outside, OwnTrait, RoutineCode};
 use crate::tokens::RECEIVER;
+use crate::{directive, mistakes, unfinished};
 
 /// A function has no locals around it.
 struct Nothing;
@@ -52,34 +52,41 @@ pub(crate) fn expand(item: Item) -> TokenStream {
 ///
 /// The routine's own `body` is made fit for the host path. If it has an error, it loses its directives.
 fn describe(signature: &Signature, body: &mut Block, own_trait: Option<&OwnTrait>) -> TokenStream {
-    let (written, is_direct) = (body.clone(), direct::applies_to(signature));
-    match lower(signature, written, own_trait, is_direct) {
-        Ok(description) => {
-            direct::rewrite(signature, body);
-            description
-        }
-        Err(error) => {
-            syn::visit_mut::VisitMut::visit_block_mut(&mut directive::Strip, body);
-            let error = error.into_compile_error();
-            quote!(#error ::core::unreachable!())
-        }
+    if unfinished::is_unparsed(body) {
+        return quote!(::core::unreachable!());
     }
+    let message = "a routine cannot contain directives: put them in the function that calls it";
+    let mut found = directive::refuse_all(body, message);
+    let description = lower(signature, body.clone(), own_trait, &mut found).unwrap_or_else(|mistake| {
+        found.push(mistake);
+        quote!(::core::unreachable!())
+    });
+    if found.is_empty() {
+        direct::rewrite(signature, body);
+    }
+    mistakes::report(found).into_iter().chain(description).collect()
 }
 
-fn lower(signature: &Signature, mut body: Block, own_trait: Option<&OwnTrait>, is_direct: bool) -> Result<TokenStream> {
+/// Adds to `found` the mistakes after which it could go on.
+fn lower(
+    signature: &Signature,
+    mut body: Block,
+    own_trait: Option<&OwnTrait>,
+    found: &mut Vec<Error>,
+) -> Result<TokenStream> {
     if let Some(word) = signature.asyncness {
         return Err(Error::new(word.span, "a routine cannot be `async`"));
     }
-    directive::refuse_all(&body, "a routine cannot contain directives: put them in the function that calls it")?;
     let items: Vec<Stmt> = body.stmts.extract_if(.., |stmt| matches!(stmt, Stmt::Item(_))).collect();
     if signature.receiver().is_some() {
         body = syn::parse2(with_named_receiver(body.into_token_stream()))?;
     }
     let (name, parameters, output) =
         (signature.ident.to_string(), signature::parameters(signature)?, signature::output(signature));
-    let description =
-        Lowered::routine(&RoutineCode { name, parameters, output, body, own_trait, is_direct }, &Nothing)?
-            .describe_routine();
+    let code = RoutineCode { name, parameters, output, body, own_trait, is_direct: direct::applies_to(signature) };
+    let mut lowered = Lowered::routine(&code, &Nothing)?;
+    found.append(&mut lowered.mistakes);
+    let description = lowered.describe_routine();
     Ok(quote!(#(#items)* #description))
 }
 

@@ -11,6 +11,7 @@ use super::methods::{Sibling, Unmarked, describer};
 use super::records::{Marked, variant_at};
 use super::{Pair, Probe, refuse_drop};
 use crate::arrays::Offload;
+use crate::support::layers::never;
 use crate::support::nest::arguments::Arguments;
 
 /// The companion of a routine.
@@ -26,6 +27,19 @@ impl<R: Describe, F> Probe<(R, F)> {
     /// `F` is what the call names, which a closure or an inner function may have shadowed.
     pub fn routine(self) -> Hole {
         if R::function() == typeid::of::<F>() { Hole::Routine(R::describe) } else { Hole::Unknown }
+    }
+}
+
+/// Stands in for the companion of a function that is called, and has none. The call's own error says so.
+pub struct NoCompanion;
+
+impl Describe for NoCompanion {
+    fn describe() -> Routine {
+        never()
+    }
+
+    fn function() -> TypeId {
+        never()
     }
 }
 

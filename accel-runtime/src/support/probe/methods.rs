@@ -75,7 +75,9 @@ impl<T> Yields<T> for Unnamed {}
 pub struct Unmarked<T: ?Sized>(pub PhantomData<T>);
 
 /// The meaning of a method is still open, for the receiver `X` that is or refers to a `B`.
-pub struct Search<X: ?Sized, B: ?Sized>(PhantomData<(*const X, *const B)>);
+///
+/// `O` is the result of a method, or the function of a path. Where rustc has found none at all, that keeps it from a second error.
+pub struct Search<X: ?Sized, B: ?Sized, O>(PhantomData<(*const X, *const B, O)>);
 
 /// It is settled: the method is one of `B`, takes it as `M` says, and has this [`Meaning`].
 pub struct Found<B: ?Sized, M, D>(PhantomData<(*const B, M, D)>);
@@ -100,12 +102,12 @@ impl<T: ?Sized, M, R, D> Sibling<T, M, R, D> {
 
 impl<T: ?Sized> Unmarked<T> {
     /// Starts to look among the built-in methods.
-    pub fn search<X: ?Sized, O, B: ?Sized>(self, _call: Probe<Pair<X, O>>, _base: Layer<B>) -> Search<X, B> {
+    pub fn search<X: ?Sized, O, B: ?Sized>(self, _call: Probe<Pair<X, O>>, _base: Layer<B>) -> Search<X, B, O> {
         never()
     }
 
     /// Likewise for a call by path. Each built-in one that is not the type's own returns that type.
-    pub fn search_path<F, O>(self, _call: Probe<Pair<F, O>>) -> Search<T, T> {
+    pub fn search_path<F, O>(self, _call: Probe<Pair<F, O>>) -> Search<T, T, F> {
         never()
     }
 }
@@ -147,7 +149,7 @@ impl<X: ?Sized, W, O> Meaning<X, W, O> for OfArray {
 
 macro_rules! families {
     ($($(#[$doc:meta])* $family:ident [$($generics:tt)*] $receiver:ty, $base:ty => $meaning:ty;)*) => {
-        $(impl<$($generics)*> Search<$receiver, $base> {
+        $(impl<$($generics)*, O> Search<$receiver, $base, O> {
             $(#[$doc])*
             pub fn $family<M>(self, _taken: M) -> Found<$base, M, $meaning> {
                 never()
@@ -193,23 +195,23 @@ families! {
     sized [X, B: ?Sized] X, B => BuiltIn;
 }
 
-impl<X: ?Sized, B: ?Sized> OtherFamily for Search<X, B> {}
+impl<X: ?Sized, B: ?Sized, O> OtherFamily for Search<X, B, O> {}
 impl<B: ?Sized, M, D> OtherFamily for Found<B, M, D> {}
 
 /// No type has this trait: it only carries the message.
 #[diagnostic::on_unimplemented(
-    message = "a nest cannot call this function of `{Self}`",
+    message = "a nest cannot call this function of `{B}`: if it is yours, add `#[offload(routine)]` to its `impl`",
     label = "neither built in nor marked",
-    note = "put `#[offload(routine)]` on its `impl`, or call it before the loop",
+    note = "if it is another crate's, write a routine of your own, or call it before the loop",
     note = "a trait's method needs a bound, or a path as in `Shape::area(&x)`; behind a `Box`, write `(*x).area()`"
 )]
-pub trait HasMarkedMethod {}
+pub trait Callable<B: ?Sized, O> {}
 
-impl<X: ?Sized, B: ?Sized> Search<X, B> {
-    /// Never compiles, and so shows the message of [`HasMarkedMethod`].
+impl<X: ?Sized, B: ?Sized, O> Search<X, B, O> {
+    /// Never compiles, and so shows the message of [`Callable`].
     pub fn conclude(self) -> Found<B, First, BuiltIn>
     where
-        B: HasMarkedMethod,
+        (): Callable<B, O>,
     {
         never()
     }
@@ -217,8 +219,8 @@ impl<X: ?Sized, B: ?Sized> Search<X, B> {
     /// A path without a sibling must be the `meant` function, which then returns the type that it is called on.
     pub fn meant<F: IsFunction<G>, G, H>(
         self,
-        _call: Probe<Pair<F, B>>,
         _meant: G,
+        _call: Probe<Pair<F, B>>,
         _example: H,
     ) -> Found<B, First, BuiltIn>
     where
@@ -234,8 +236,13 @@ impl<B: ?Sized, M, D> Found<B, M, D> {
         self
     }
 
+    /// Likewise, where the expansion has given [`Search`] this method, with a message that names the call.
+    pub fn settle(self) -> Self {
+        self
+    }
+
     /// A path with a sibling may be any function. `_example` is an instance of `_meant`, which nothing else settles.
-    pub fn meant<C, G>(self, _call: C, _meant: G, _example: G) -> Self {
+    pub fn meant<C, G>(self, _meant: G, _call: C, _example: G) -> Self {
         self
     }
 }

@@ -102,6 +102,11 @@ pub fn tie<T>(_probe: Probe<T>, value: T) -> T {
     value
 }
 
+/// Likewise, but the type that is expected of the result does not reach `value`.
+pub fn tie_apart<T>(_probe: Probe<T>, value: T) -> Slot<T> {
+    Slot(value)
+}
+
 /// Likewise for what a reference refers to.
 #[inline(always)]
 pub fn refer<T>(_probe: Probe<T>, value: &T) -> &T {
@@ -138,6 +143,11 @@ pub fn first<'a, A: ?Sized, B>(_probe: Probe<Pair<A, B>>, _place: &A) -> &'a mut
 /// Ties the second type to a value.
 pub fn second<A: ?Sized, B>(_probe: Probe<Pair<A, B>>, value: B) -> B {
     value
+}
+
+/// Likewise, but the type that is expected of the result does not reach `value`.
+pub fn second_apart<A: ?Sized, B>(_probe: Probe<Pair<A, B>>, value: B) -> Slot<B> {
+    Slot(value)
 }
 
 /// Ties the second type to a place.

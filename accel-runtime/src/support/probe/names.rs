@@ -1,6 +1,6 @@
 //! Has rustc confirm that a name or a piece of syntax means what the macro takes it for.
 
-use std::ops::{Deref, Range, RangeInclusive};
+use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -47,9 +47,8 @@ impl<const IS_OWN: bool, const NUMBER: usize> Variable<IS_OWN, NUMBER> {
 
 /// Holds for one function alone, as no two functions share a type.
 #[diagnostic::on_unimplemented(
-    message = "a nest cannot call this function",
-    label = "not the built-in one of that name",
-    note = "put `#[offload(routine)]` on it, or on its `impl`"
+    message = "a nest cannot call `{Self}`: add `#[offload(routine)]` to it, or to its `impl`",
+    label = "not the built-in one of that name"
 )]
 pub trait IsFunction<F> {}
 
@@ -66,7 +65,7 @@ pub fn same<G, F: IsFunction<G>>(_meant: G, written: F) -> F {
     message = "a nest cannot follow the `Deref` of `{Self}`",
     note = "name the field that it leads to, or dereference it before the loop"
 )]
-pub trait Followed: Deref {}
+pub trait Followed {}
 
 macro_rules! followed {
     ($($pointer:ty),*) => {$(#[diagnostic::do_not_recommend] impl<A: ?Sized> Followed for $pointer {})*};
@@ -77,8 +76,15 @@ followed!(&A, &mut A, Box<A>, Rc<A>, Arc<A>);
 #[diagnostic::do_not_recommend]
 impl<A: Held> Followed for Present<A> {}
 
+macro_rules! numbers {
+    ($($number:ty)*) => {$(#[diagnostic::do_not_recommend] impl Followed for $number {})*};
+}
+
+// They have no `*`, which rustc reports by itself.
+numbers!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
+
 /// Compiles only if the device knows what `*` does to the value.
-pub fn followed<'a, P: Followed>(_pointer: &P) -> &'a mut Slot<P::Target> {
+pub fn followed<'a, P: Followed>(_pointer: &P) -> &'a mut Slot<P> {
     never()
 }
 

@@ -26,9 +26,9 @@ type Converting = Operator<{ tag("from") }>;
 
 /// A type whose method `O`, with an argument of the type `R`, is marked or derived.
 #[diagnostic::on_unimplemented(
-    message = "a nest cannot use this `impl` for `{Self}`, as it is not marked",
+    message = "a nest cannot use this `impl` for `{Self}`: add `#[offload(routine)]` to it",
     label = "with `{R}`",
-    note = "put `#[offload(routine)]` on the `impl`, or `#[offload]` above the type's `#[derive]`"
+    note = "if it is derived, put `#[offload]` above the type's `#[derive]`"
 )]
 pub trait Described<O, R: ?Sized> {
     /// What it does.

@@ -22,7 +22,7 @@ fn ordering(a: &mut [f64]) {
 fn computed_message(a: &mut [f64]) {
     #[acc(parallel)]
     for i in 0..a.len() {
-        a[i] = num_traits::ToPrimitive::to_f64(&i).expect(&i.to_string());
+        a[i] = Some(a[i]).expect(&i.to_string());
     }
 }
 

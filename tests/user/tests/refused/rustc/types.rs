@@ -129,7 +129,7 @@ fn concrete_only<T: Float + Bits + Element>(a: &mut [T]) {
     }
 }
 
-// Two errors: the plain program has one of them.
+// Two errors: rustc words that of the plain program otherwise in the typed copy.
 #[offload]
 fn missing_method<T: Float + Element>(a: &mut [T]) {
     #[acc(parallel)]
@@ -199,7 +199,7 @@ fn typo_in_a_field(a: &mut [f64], p: &Particle) {
     }
 }
 
-// Three errors: rustc looks for a function, a value and a type.
+// Two errors: a macro in this file could have declared the routine, so its companion is looked for too.
 #[offload]
 fn typo_in_a_routine(a: &mut [f64]) {
     #[acc(parallel)]

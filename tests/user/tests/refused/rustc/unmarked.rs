@@ -177,4 +177,113 @@ fn method_of_a_trait(a: &mut [f64], b: &[Metres]) {
     }
 }
 
+fn plain(x: f64) -> f64 {
+    x
+}
+fn scaled<const N: u8>(x: f64) -> f64 {
+    x * f64::from(N)
+}
+mod physics {
+    pub fn flux(x: f64) -> f64 {
+        x
+    }
+    pub fn drag(x: f64) -> f64 {
+        x
+    }
+}
+use physics::drag;
+impl Metres {
+    fn new(x: f64, y: f64) -> Metres {
+        Metres(x + y)
+    }
+}
+trait Solid {
+    fn volume(&self) -> f64;
+}
+impl Solid for Metres {
+    fn volume(&self) -> f64 {
+        self.0
+    }
+}
+
+#[offload]
+fn free_function(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = plain(a[i]);
+    }
+}
+
+#[offload]
+fn by_its_path(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = physics::flux(a[i]);
+    }
+}
+
+#[offload]
+fn imported_function(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = drag(a[i]);
+    }
+}
+
+#[offload]
+fn generic_function(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = scaled::<2>(a[i]);
+    }
+}
+
+#[offload]
+fn function_as_an_argument(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = Some(a[i]).map(plain).unwrap();
+    }
+}
+
+#[offload]
+fn constructor_like_that_of_a_complex(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = Metres::new(a[i], 1.0).0;
+    }
+}
+
+#[offload]
+fn unmarked_trait(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = Metres(a[i]).volume();
+    }
+}
+
+#[offload]
+fn unmarked_trait_by_its_path(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = Solid::volume(&Metres(a[i]));
+    }
+}
+
+#[offload]
+fn unmarked_trait_by_its_full_path(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = <Metres as Solid>::volume(&Metres(a[i]));
+    }
+}
+
+#[offload]
+fn unmarked_bound<T: Solid + accel_runtime::Offload>(a: &mut [f64], b: &[T]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = b[i].volume();
+    }
+}
+
 fn main() {}

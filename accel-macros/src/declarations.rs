@@ -1,0 +1,135 @@
+//! Guesses from the text of a source file whether the function that a call names exists, and whether it is marked.
+//!
+//! A guess proves nothing. It only picks among expansions with the same results, for the sake of their errors.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use proc_macro2::Span;
+
+use crate::tokens::words;
+
+/// With these, a file can use a name that it does not spell out. The last is how `paste!` joins two.
+const NAME_MAKERS: [&str; 3] = ["include!", "macro_rules!", "[<"];
+const PRELUDE: [&str; 5] = ["drop", "size_of", "size_of_val", "align_of", "align_of_val"];
+
+/// What one file declares, at any depth.
+#[derive(Default)]
+pub(crate) struct Declarations {
+    path: PathBuf,
+    text: String,
+    /// The functions and traits that `#[offload(routine)]` covers.
+    pub(crate) marked: HashSet<String>,
+    pub(crate) unmarked: HashSet<String>,
+    /// The words in its `use`s, and in the `mod`s that have files of their own.
+    pub(crate) imported: HashSet<String>,
+    /// Whether it imports all of a module that could have routines.
+    pub(crate) has_glob: bool,
+    /// What is marked in the files beside it that have one of those names.
+    marked_nearby: OnceCell<HashSet<String>>,
+}
+
+/// Whether a `use` is of a crate that has no routines.
+fn is_foreign(item: &str) -> bool {
+    words(item).nth(1).is_some_and(|name| ["std", "core", "ndarray", "rayon", "accel_runtime"].contains(&name))
+}
+
+impl Declarations {
+    /// Those of the file that has a span, if it can be read.
+    pub(crate) fn around(span: Span) -> Option<Rc<Declarations>> {
+        thread_local!(static LAST: RefCell<Rc<Declarations>> = RefCell::default());
+        let path = proc_macro::is_available().then(|| span.unwrap().local_file())??;
+        let text = std::fs::read_to_string(&path).ok()?;
+        LAST.with_borrow_mut(|last| {
+            if last.text != text {
+                *last = Rc::new(Declarations { path, ..Declarations::of(text) });
+            }
+            Some(last.clone())
+        })
+    }
+
+    /// Whether a function of this name is marked here, or else is not declared here and is marked nearby.
+    pub(crate) fn marks(&self, name: &str) -> bool {
+        let nearby = || {
+            let files = self.imported.iter().flat_map(|name| [format!("{name}.rs"), format!("{name}/mod.rs")]);
+            let texts = files.filter_map(|file| std::fs::read_to_string(self.path.with_file_name(file)).ok());
+            texts.flat_map(|text| Declarations::of(text).marked).collect()
+        };
+        self.marked.contains(name)
+            || !self.unmarked.contains(name) && self.marked_nearby.get_or_init(nearby).contains(name)
+    }
+
+    /// Whether it declares a function or a trait of this name, and marks none.
+    pub(crate) fn leaves_unmarked(&self, name: &str) -> bool {
+        self.unmarked.contains(name) && !self.marked.contains(name)
+    }
+
+    /// Whether nothing shows where a name on some line could come from: elsewhere, it is at most called.
+    pub(crate) fn lacks(&self, name: &str, line: usize) -> bool {
+        // A file that does not import the attribute may be included in one that declares the name.
+        let is_closed = self.imported.contains("offload") && !self.has_glob;
+        let is_known = [&self.marked, &self.unmarked, &self.imported].iter().any(|names| names.contains(name));
+        let shows = |(number, text): (usize, &str)| {
+            let is_named = || words(&text.replace(&format!("{name}("), "")).any(|word| word == name);
+            NAME_MAKERS.iter().any(|it| text.contains(it)) || number + 1 != line && text.contains(name) && is_named()
+        };
+        is_closed && !is_known && !PRELUDE.contains(&name) && !self.text.lines().enumerate().any(shows)
+    }
+
+    /// It goes by lines and their indentation, which is far quicker than parsing.
+    fn of(text: String) -> Declarations {
+        // How far the marked item around this line is indented.
+        let (mut found, mut marked_at, mut is_in_use) = (Declarations::default(), None, false);
+        for line in text.lines() {
+            let code = line.trim_ascii();
+            let indentation = line.len() - line.trim_ascii_start().len();
+            if code.is_empty() || code.starts_with("//") {
+                continue;
+            }
+            if code.contains("(routine") || code.contains("( routine") {
+                marked_at.get_or_insert(indentation);
+            }
+            let item = if code.starts_with("pub") { code.split_once(' ').map_or(code, |(_, rest)| rest) } else { code };
+            let names = if marked_at.is_some() { &mut found.marked } else { &mut found.unmarked };
+            if is_in_use || item.starts_with("use ") || item.starts_with("mod ") && item.ends_with(';') {
+                found.imported.extend(words(item).map(str::to_owned));
+                (found.has_glob, is_in_use) =
+                    (found.has_glob || item.contains('*') && !is_foreign(item), !item.contains(';'));
+            } else if let Some(name) = code.contains("fn ").then(|| words(code.split_once("fn ")?.1).next()).flatten() {
+                names.insert(name.to_owned());
+            }
+            if let Some(rest) = item.strip_prefix("trait ") {
+                names.extend(words(rest).take(1).map(str::to_owned));
+            }
+            marked_at = marked_at.filter(|outer| indentation > *outer || !code.ends_with('}'));
+        }
+        Declarations { text, ..found }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mark_covers_one_item() {
+        let text = "use a::{\n    b,\n};\n#[offload(routine)]\nimpl P {\n    fn one() {\n    }\n    pub fn two() {}\n}\n\
+            impl Q {\n    #[offload(routine)]\n    fn three<T>() {}\n    fn four() {}\n}\npub const fn five() {}";
+        let (found, set) = (Declarations::of(text.to_owned()), |names| words(names).map(str::to_owned).collect());
+        assert_eq!(
+            [found.marked, found.unmarked, found.imported],
+            [set("one two three"), set("four five"), set("use a b")]
+        );
+        assert!(!found.has_glob && Declarations::of("pub(crate) use a::*;".to_owned()).has_glob);
+    }
+
+    #[test]
+    fn a_name_is_lacking_only_if_nothing_could_declare_it() {
+        let lacks =
+            |other: &str| Declarations::of(format!("use accel_runtime::offload;\nf(x);\n{other}")).lacks("f", 2);
+        assert_eq!(["f(y);", "use ndarray::prelude::*;", "let ff = 1;"].map(lacks), [true; 3]);
+        assert_eq!(["fn f() {}", "use m::f;", "use m::*;", "make!(f);", "include!(PATH);"].map(lacks), [false; 5]);
+    }
+}
