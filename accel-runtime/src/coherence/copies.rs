@@ -7,7 +7,7 @@ use accel_compiler::section::Section;
 use super::mapping::{Mapping, Viewers};
 use crate::error::Error;
 use crate::gpu::Gpu;
-use crate::insight::{Activity, Direction, Origin};
+use crate::insight::{Activity, Awaited, Direction, Origin};
 use crate::layout::Layout;
 use crate::memory::{Lane, Pins, Transfer};
 
@@ -73,8 +73,12 @@ impl Mapping {
 
     /// Copies sections to the host, and waits for that.
     pub(super) fn copy_down(&mut self, sections: &[Section], gpu: &mut Gpu) -> Result<(), Error> {
-        let lane = self.pin_and_copy(Direction::ToHost, sections, gpu)?;
-        gpu.overlap.stream(lane, &gpu.stream).finish()
+        let origin = self.origin;
+        let download = || {
+            let lane = self.pin_and_copy(Direction::ToHost, sections, gpu)?;
+            gpu.overlap.stream(lane, &gpu.stream).finish()
+        };
+        Activity::on_host(|| Activity::Wait(Awaited::Array(origin)), download)
     }
 
     pub(super) fn wait_for_uploads(&mut self, gpu: &Gpu) -> Result<(), Error> {

@@ -166,7 +166,7 @@ impl Mapping {
         self.stale_on_device.insert(section);
         // A halo or a boundary is meant to travel, so only a larger loss is worth a report.
         if section.len() * 2 > self.layout.whole().len() {
-            insight::note_loss(self.layout.address);
+            insight::note_loss(self.origin, self.layout.address);
         }
         Ok(())
     }
@@ -181,7 +181,7 @@ impl Mapping {
 
     /// Unpins the array and gives up the buffer. No upload may be in flight.
     pub(super) fn end(mut self, gpu: &mut Gpu) {
-        insight::note_loss(self.layout.address);
+        insight::note_loss(self.origin, self.layout.address);
         self.pinning.give_up(self.origin, &mut gpu.pins);
         self.copies.into_iter().for_each(|copy| gpu.drop_buffer(copy.buffer));
         gpu.drop_buffer(self.buffer);

@@ -10,7 +10,7 @@ use super::Gpu;
 use super::record::RecordMemory;
 use crate::driver::Module;
 use crate::error::Error;
-use crate::insight::{Activity, NestName};
+use crate::insight::{self, Activity, Awaited, LaunchSize, NestName};
 use crate::memory::Buffer;
 use crate::settings::Fusion;
 
@@ -104,7 +104,8 @@ impl DeviceLaunch<'_> {
     ) -> Result<Answer, Error> {
         memory.clear(kernel, gpu)?;
         let blocks = self.start_kernel(buffers, (memory.address, max_blocks), gpu)?;
-        let words = memory.read(kernel, blocks, gpu)?;
+        let awaited = || if kernel.reduces() { Awaited::Result(self.name) } else { Awaited::Checks(self.name) };
+        let words = Activity::on_host(|| Activity::Wait(awaited()), || memory.read(kernel, blocks, gpu))?;
         Ok(kernel.read_record(&words))
     }
 
@@ -115,10 +116,16 @@ impl DeviceLaunch<'_> {
         record: (u64, u32),
         gpu: &mut Gpu,
     ) -> Result<u32, Error> {
-        let Gpu { modules, overlap, parameters, stopwatch, stream, ran_backwards, workspace, pool, .. } = gpu;
+        let Gpu { modules, overlap, parameters, stopwatch, stream, ran_backwards, workspace, pool, context, .. } = gpu;
         let Prepared { alone: Ok(last), earlier, plan, .. } = &**self.prepared else {
             unreachable!("a device takes only a launch that has a kernel and a grid")
         };
+        insight::note_launch(self.name, || LaunchSize {
+            iterations: plan.levels.iter().fold(1, |all, level| level.count.saturating_mul(all)),
+            work: plan.work,
+            blocks: earlier.iter().chain([last]).map(|(_, launcher)| launcher.blocks()).fold(0, u32::max),
+            multiprocessors: context.machine.multiprocessors,
+        });
         let (earlier, last) = self.stand_in.map_or((earlier.as_slice(), last), |stand_in| (&[], stand_in));
         let mut list = SmallVec::<[&Buffer; 16]>::new();
         for buffer in buffers {

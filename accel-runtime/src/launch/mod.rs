@@ -126,6 +126,7 @@ impl<'a> Launch<'a> {
         }
 
         stats::HOST_NESTS.add(1);
+        insight::note_host_nest(nest.name, !may_offload);
         // A closure would hide the caller's line.
         for array in &self.borrowed {
             array.bring_home();
@@ -150,6 +151,7 @@ impl<'a> Launch<'a> {
     #[track_caller]
     pub(crate) fn decline(&self, why: &str) {
         stats::HOST_NESTS.add(1);
+        insight::note_host_nest(self.nest.name, false);
         for array in &self.borrowed {
             array.bring_home();
         }

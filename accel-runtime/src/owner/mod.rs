@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Rela
 
 use accel_compiler::ir::MAX_RANK;
 use accel_compiler::section::Section;
+use accel_compiler::source::Shape;
 pub(crate) use guard::OwnerGuard;
 pub(crate) use loan::unmute;
 
@@ -18,7 +19,7 @@ use self::loan::Terms;
 use crate::coherence::{HostUse, MappingId, Viewers};
 use crate::device::{self, Device, DeviceSet};
 use crate::error::Error;
-use crate::insight::{self, Cause, Origin};
+use crate::insight::{self, Cause, Extent, Origin};
 use crate::layout::Layout;
 use crate::settings::{self, Target};
 
@@ -99,7 +100,7 @@ impl Owner {
         let others = self.devices().without(number);
         // If the values are lost on the way, the device refuses the array.
         if !others.is_empty() && written {
-            drop(self.report_to(others, HostUse::Release));
+            drop(insight::blame(Cause::OtherGpu, || self.report_to(others, HostUse::Release)));
         } else if !others.is_empty() && self.host_is_stale.load(Acquire) {
             drop(self.try_report(HostUse::Read(None)));
         }
@@ -217,14 +218,23 @@ impl Owner {
         drop(self.end(HostUse::Discard));
     }
 
-    /// Ends the mapping as `Release` or `Discard` says. Reports blame the end of the region for that.
+    /// Ends the mapping as `Release` or `Discard` says.
     #[inline]
     fn end(&self, host_use: HostUse) -> Result<(), Error> {
         if !self.is_mapped() {
             return Ok(());
         }
-        insight::blame(Cause::End);
-        self.try_report(host_use)
+        let cause = match host_use {
+            HostUse::Discard => Cause::Discard,
+            _ if insight::switches().is_some() && self.serves_struct() => Cause::EndOfStruct,
+            _ => Cause::End,
+        };
+        insight::blame(cause, || self.try_report(host_use))
+    }
+
+    fn serves_struct(&self) -> bool {
+        let has_rows = |layout: Layout| matches!(layout.cell_shape(), Shape::Array(_));
+        self.is_composite.load(Relaxed) && !self.layout().is_some_and(has_rows)
     }
 
     #[cold]
@@ -233,8 +243,13 @@ impl Owner {
         if self.terms.is_none() && loan::ends_muting_of(self.id) {
             return;
         }
-        insight::blame(Cause::Line(std::panic::Location::caller()));
-        if let Err(error) = self.try_report(host_use) {
+        let extent = match host_use {
+            HostUse::Read(None) | HostUse::Write(None) => Extent::Whole,
+            HostUse::Release | HostUse::Discard => Extent::Anything,
+            _ => Extent::Exact,
+        };
+        let cause = Cause::Line(std::panic::Location::caller(), extent);
+        if let Err(error) = insight::blame(cause, || self.try_report(host_use)) {
             panic!("{error}");
         }
     }

@@ -22,7 +22,7 @@ use crate::arrays::{AnyArray, Copies, Encoder, Held, Hold, Holder, Indexable, In
 use crate::coherence::{MappingId, Viewers};
 use crate::device::{self, Device};
 use crate::error::{Error, ErrorKind};
-use crate::insight::Origin;
+use crate::insight::{KnownPresent, Origin};
 use crate::layout::Layout;
 use crate::owner::Owner;
 use crate::settings::{self, Target};
@@ -64,12 +64,17 @@ pub struct Present<A: Held> {
     // Dropped first, so that no pin or copy outlives the array.
     owner: Owner,
     array: A,
+    _known: KnownPresent,
 }
 
 impl<A: Held> Present<A> {
     /// Takes the array. Nothing moves until a nest needs it.
     pub fn new(array: A) -> Self {
-        Present { owner: Owner::new(Viewers::Program), array }
+        let _known = KnownPresent::new(|| {
+            let layout = array.accel_layout();
+            layout.address..layout.address + layout.shape().iter().product::<usize>() * layout.element_bytes
+        });
+        Present { owner: Owner::new(Viewers::Program), array, _known }
     }
 
     /// Takes an array of zeros, and sets them on the device too, so that its pages on the host stay untouched.

@@ -180,6 +180,14 @@ impl Handle<'_> {
         self.release();
         self.unlend()
     }
+
+    /// Likewise for a macro. Unless the array `is_named` in its call, it may name any variable.
+    #[inline]
+    #[track_caller]
+    pub fn before_macro<'b>(self, is_named: bool) -> Handle<'b> {
+        crate::insight::note_macro(std::panic::Location::caller(), is_named);
+        self.before_any_use()
+    }
 }
 
 /// Keeps the borrows inside a `T` alive until it is dropped.
