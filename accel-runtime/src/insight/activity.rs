@@ -1,9 +1,9 @@
-//! What the other layers report: each kernel, copy, registration and nest on the host.
+//! What the other layers report: each kernel, copy, registration, wait and nest on the host.
 
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use super::{Bytes, NestName, Origin, listed, profile, say, switches};
+use super::{Bytes, NestName, Origin, advice, listed, profile, say, switches};
 
 /// The way that a copy goes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +25,26 @@ pub(crate) enum Activity {
     },
     Register(Origin, u64),
     Unregister(Origin, u64),
+    Wait(Awaited),
+}
+
+/// What the host cannot go on without.
+pub(crate) enum Awaited {
+    /// The totals of a nest's reductions, or the variables that a `serial` block assigns.
+    Result(NestName),
+    /// Whether a nest has passed its checks.
+    Checks(NestName),
+    Array(Origin),
+}
+
+impl fmt::Display for Awaited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Awaited::Result(nest) => write!(f, "the result of {nest}"),
+            Awaited::Checks(nest) => write!(f, "the checks of {nest}"),
+            Awaited::Array(array) => array.fmt(f),
+        }
+    }
 }
 
 impl fmt::Display for Activity {
@@ -41,6 +61,7 @@ impl fmt::Display for Activity {
             Activity::Copy { array, bytes, .. } => write!(f, "download {} of {array}", Bytes(*bytes)),
             Activity::Register(array, bytes) => write!(f, "register {} of {array}", Bytes(*bytes)),
             Activity::Unregister(array, bytes) => write!(f, "unregister {} of {array}", Bytes(*bytes)),
+            Activity::Wait(awaited) => write!(f, "wait for {awaited}"),
         }
     }
 }
@@ -50,6 +71,7 @@ impl fmt::Display for Activity {
 pub(crate) enum Track {
     /// The thread that reports it.
     Host,
+    /// Each GPU has three in a row: its kernels, its uploads and its downloads.
     Gpu(usize),
 }
 
@@ -59,11 +81,13 @@ impl Activity {
     pub(crate) fn announce(describe: impl FnOnce() -> Activity) -> Option<Activity> {
         let switches = switches().filter(|switches| switches.notify || switches.needs_times())?;
         let activity = describe();
-        if switches.notify {
+        // A wait is for a launch or a copy that has its line.
+        if switches.notify && !matches!(activity, Activity::Wait(_)) {
             say(format_args!("{activity}"));
         }
         if switches.time {
             profile::count(&activity);
+            advice::observe(&activity);
         }
         switches.needs_times().then_some(activity)
     }

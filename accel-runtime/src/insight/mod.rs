@@ -3,6 +3,7 @@
 //! The other layers tell it what happens. It asks them nothing, and changes nothing that they do.
 
 mod activity;
+mod advice;
 mod names;
 mod profile;
 mod region;
@@ -14,10 +15,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-pub(crate) use activity::{Activity, Direction, Track};
+pub(crate) use activity::{Activity, Awaited, Direction, Track};
+pub(crate) use advice::{KnownPresent, LaunchSize, note_host_nest, note_launch, note_loss, note_macro};
 pub(crate) use names::{Bytes, NestName, Origin, listed};
-pub(crate) use profile::note_loss;
-pub(crate) use region::{Cause, OpenRegion, blame};
+pub(crate) use region::{Cause, Extent, OpenRegion, Region, blame};
 pub(crate) use trace::Trace;
 
 use crate::process::exit;
@@ -60,7 +61,7 @@ impl Switches {
 extern "C" fn report_at_exit() {
     let Some(switches) = switches().filter(|_| !exit::is_forked()) else { return };
     if switches.time {
-        say(format_args!("{}", profile::table()));
+        say(format_args!("{}{}", profile::table(), advice::notes()));
     }
     switches.trace.iter().for_each(Trace::finish);
 }

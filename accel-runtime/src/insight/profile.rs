@@ -3,14 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::region::{CAUSE, Cause, MOVED, REGION, Region};
-use super::{Activity, Bytes, Direction, NestName, switches};
+use super::region::{MOVED, Region};
+use super::{Activity, Bytes, Direction, NestName};
 use crate::process::fork::PerProcess;
-
-/// Arrays that never return are forgotten in batches of this many.
-const MAX_LOSSES: usize = 4096;
-/// One return may be the way the program is meant to work.
-const MIN_RETURNS: u64 = 2;
 
 #[derive(Clone, Copy, Default)]
 struct Row {
@@ -22,16 +17,6 @@ struct Row {
     moved: [u64; 2],
 }
 
-#[derive(Default)]
-struct Profile {
-    /// The rows of the table, by their category and their name in it.
-    rows: BTreeMap<(Category, String), Row>,
-    /// Why each array's values last left the device, by its host address.
-    losses: BTreeMap<usize, (Cause, Region)>,
-    /// How often each array then had to go up again.
-    returns: BTreeMap<(String, Cause, Region), Row>,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Category {
     Regions,
@@ -39,6 +24,7 @@ enum Category {
     HostNests,
     Copies,
     Registrations,
+    Waits,
 }
 
 impl Category {
@@ -49,11 +35,13 @@ impl Category {
             Category::HostNests => "nest on the host",
             Category::Copies => "copies of",
             Category::Registrations => "registration of",
+            Category::Waits => "host waits for",
         }
     }
 }
 
-static PROFILE: PerProcess<Profile> = PerProcess::new();
+/// The rows of the table, by their category and their name in it.
+static ROWS: PerProcess<BTreeMap<(Category, String), Row>> = PerProcess::new();
 
 /// Calls `change` on each row that the activity counts in, with the bytes that it uses.
 fn each_row(activity: &Activity, mut change: impl FnMut(&mut Row, u64)) {
@@ -65,11 +53,10 @@ fn each_row(activity: &Activity, mut change: impl FnMut(&mut Row, u64)) {
         Activity::Register(array, bytes) => vec![(Category::Registrations, array.to_string(), *bytes)],
         // Its bytes were counted when they were pinned.
         Activity::Unregister(array, _) => vec![(Category::Registrations, array.to_string(), 0)],
+        Activity::Wait(awaited) => vec![(Category::Waits, awaited.to_string(), 0)],
     };
-    let mut profile = PROFILE.lock();
-    parts
-        .into_iter()
-        .for_each(|(category, name, bytes)| change(profile.rows.entry((category, name)).or_default(), bytes));
+    let mut rows = ROWS.lock();
+    parts.into_iter().for_each(|(category, name, bytes)| change(rows.entry((category, name)).or_default(), bytes));
 }
 
 pub(super) fn count(activity: &Activity) {
@@ -80,16 +67,6 @@ pub(super) fn count(activity: &Activity) {
     };
     MOVED.set([0, 1].map(|side| MOVED.get()[side] + moved[side]));
     each_row(activity, |row, used| row.add(Row { calls: 1, used, moved, ..Row::default() }));
-    if let Activity::Copy { direction: Direction::ToDevice, array, address, .. } = activity {
-        let mut profile = PROFILE.lock();
-        if let Some((cause, region)) = profile.losses.remove(address) {
-            profile.returns.entry((array.to_string(), cause, region)).or_default().add(Row {
-                calls: 1,
-                moved,
-                ..Row::default()
-            });
-        }
-    }
 }
 
 /// The nests of a pass share its time equally.
@@ -98,20 +75,8 @@ pub(super) fn add_time(activity: &Activity, duration: Duration) {
     each_row(activity, |row, _| row.time += duration / shares);
 }
 
-pub(super) fn add_region((name, location): Region, time: Duration, moved: [u64; 2]) {
-    let key = (Category::Regions, format!("{name} ({location})"));
-    PROFILE.lock().rows.entry(key).or_default().add(Row { calls: 1, time, moved, used: 0 });
-}
-
-/// The device is about to lose values of the array at this host address.
-pub(crate) fn note_loss(address: usize) {
-    if switches().is_some_and(|switches| switches.time) {
-        let losses = &mut PROFILE.lock().losses;
-        if losses.len() >= MAX_LOSSES {
-            losses.clear();
-        }
-        losses.entry(address).or_insert((CAUSE.get(), REGION.get()));
-    }
+pub(super) fn add_region(region: Region, time: Duration, moved: [u64; 2]) {
+    ROWS.lock().entry((Category::Regions, region.to_string())).or_default().add(Row { calls: 1, time, moved, used: 0 });
 }
 
 impl Row {
@@ -138,35 +103,17 @@ impl Row {
 }
 
 pub(super) fn table() -> String {
-    let profile = PROFILE.lock();
+    let rows = ROWS.lock();
     let line = |columns: [String; 6], name: &str| {
         format!("\n{}  {name}", columns.map(|column| format!("{column:>11}")).concat())
     };
-    let mut rows: Vec<_> = profile.rows.iter().collect();
+    let mut rows: Vec<_> = rows.iter().collect();
     rows.sort_by_key(|((category, _), row)| (*category, std::cmp::Reverse(row.time)));
     let mut text = "where the time went".to_owned();
     for category in rows.chunk_by(|a, b| a.0.0 == b.0.0) {
         let title = category[0].0.0.title();
         text += &line(["calls", "ms", "used", "to device", "to host", "GB/s"].map(str::to_owned), title);
         text.extend(category.iter().map(|((_, name), row)| line(row.columns(), name)));
-    }
-    for ((array, cause, (region, location)), row) in profile.returns.iter().filter(|(_, row)| row.calls >= MIN_RETURNS)
-    {
-        let (why, cure) = match cause {
-            Cause::End => (
-                format!("its mapping ends with {region} ({location})"),
-                "keep it in a `Present`, or put `#[offload]` on the function that has the loop",
-            ),
-            Cause::Line(at) => (
-                format!("the host uses it at {}:{}", at.file(), at.line()),
-                "make that code a nest or a `serial` block, use a `row` or a `slice` of the array, or pass it as a `Present`",
-            ),
-        };
-        text += &format!(
-            "\n{array} went back to the device {} times ({}), as {why}\n  help: {cure}",
-            row.calls,
-            Bytes(row.moved[0])
-        );
     }
     text
 }

@@ -1,6 +1,7 @@
 //! The timeline of `ACC_TRACE`, in the JSON form of the Trace Event Format.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -21,7 +22,13 @@ const GPUS: usize = 2;
 pub(crate) struct Trace {
     epoch: Instant,
     /// The file, until the trace ends or a write fails.
-    file: Mutex<Option<BufWriter<File>>>,
+    output: Mutex<Option<Output>>,
+}
+
+struct Output {
+    file: BufWriter<File>,
+    /// The rows that have been given their names.
+    named: BTreeSet<(usize, usize)>,
 }
 
 impl Trace {
@@ -31,7 +38,7 @@ impl Trace {
             format!(r#"{{"name":"process_name","ph":"M","pid":{process},"args":{{"name":"{name}"}}}}"#)
         };
         write!(file, "[\n{},\n{}", name(HOST, "host"), name(GPUS, "GPUs"))?;
-        Ok(Trace { epoch: Instant::now(), file: Mutex::new(Some(file)) })
+        Ok(Trace { epoch: Instant::now(), output: Mutex::new(Some(Output { file, named: BTreeSet::new() })) })
     }
 
     pub(super) fn add(&self, name: impl Display, track: Track, start: Instant, duration: Duration) {
@@ -42,24 +49,39 @@ impl Trace {
         let [start, duration] =
             [start.saturating_duration_since(self.epoch), duration].map(|time| time.as_secs_f64() * 1e6);
         let name = escaped(&name.to_string());
-        self.write(|file| write!(file, ",\n{{\"name\":\"{name}\",\"ph\":\"X\",\"pid\":{process},\"tid\":{thread},\"ts\":{start:.3},\"dur\":{duration:.3}}}"));
+        self.write(|Output { file, named }| {
+            if named.insert((process, thread)) {
+                let row = escaped(&row_name(track));
+                write!(file, ",\n{{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":{process},\"tid\":{thread},\"args\":{{\"name\":\"{row}\"}}}}")?;
+            }
+            write!(file, ",\n{{\"name\":\"{name}\",\"ph\":\"X\",\"pid\":{process},\"tid\":{thread},\"ts\":{start:.3},\"dur\":{duration:.3}}}")
+        });
     }
 
     pub(super) fn finish(&self) {
-        self.write(|file| writeln!(file, "\n]").and_then(|()| file.flush()));
-        *lock(&self.file) = None;
+        self.write(|Output { file, .. }| writeln!(file, "\n]").and_then(|()| file.flush()));
+        *lock(&self.output) = None;
     }
 
-    fn write(&self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+    fn write(&self, write: impl FnOnce(&mut Output) -> io::Result<()>) {
         // The file and its lock are the parent's.
         if exit::is_forked() {
             return;
         }
-        let mut file = lock(&self.file);
-        if let Some(Err(error)) = file.as_mut().map(write) {
+        let mut output = lock(&self.output);
+        if let Some(Err(error)) = output.as_mut().map(write) {
             say(format_args!("ACC_TRACE ends early, as its file cannot be written: {error}"));
-            *file = None;
+            *output = None;
         }
+    }
+}
+
+fn row_name(track: Track) -> String {
+    match track {
+        Track::Host => {
+            std::thread::current().name().map_or_else(|| format!("thread {}", thread_number()), str::to_owned)
+        }
+        Track::Gpu(track) => format!("GPU {} {}", track / 3, ["kernels", "uploads", "downloads"][track % 3]),
     }
 }
 

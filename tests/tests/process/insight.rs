@@ -152,6 +152,7 @@ fn the_table_of_times_counts_bytes_and_points_out_arrays_that_travel() {
     assert_has(&stderr, &[" 6 ", "20.0 KiB", "fn double ("]);
     assert_has(&stderr, &[" 1 ", "20.0 KiB", "16.0 KiB", "data ("]);
     assert_has(&stderr, &["nest on the host"]);
+    assert_has(stderr.split_once("host waits for").unwrap().1, &[" 5 ", "`a` ("]);
     assert_has(&stderr, &["`a` (", "went back to the device 4 times", "ends with fn double"]);
     assert_has(&stderr, &["help: keep it in a `Present`"]);
     assert_has(
@@ -194,6 +195,14 @@ fn the_trace_is_json_with_each_kernel_inside_its_region() {
     let (&[[start, _]], kernels) = (&spans("data (")[..], spans("launch jacobi_2d")) else { panic!("{events:?}") };
     assert_eq!((kernels.len(), spans("download").len()), (4, 2));
     assert!(kernels.is_sorted_by_key(|kernel| kernel[0]) && kernels[0][0] > start, "{events:?}");
+    let row_of = |prefix: &str| {
+        let event = events.iter().find(|event| event["name"].as_str().unwrap().starts_with(prefix)).unwrap();
+        let is_its_name =
+            |it: &&Value| it["name"] == "thread_name" && ["pid", "tid"].iter().all(|key| it[key] == event[key]);
+        events.iter().find(is_its_name).unwrap()["args"]["name"].as_str().unwrap()
+    };
+    assert_eq!(["launch", "upload", "download"].map(row_of), ["GPU 0 kernels", "GPU 0 uploads", "GPU 0 downloads"]);
+    assert!(row_of("wait for") == row_of("data (") && row_of("data (").contains("the_trace_is_json"), "{events:?}");
 }
 
 #[offload]

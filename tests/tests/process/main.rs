@@ -1,6 +1,7 @@
 //! What needs a process of its own: settings, failures of the driver, and the exit.
 
 mod absent;
+mod advice;
 mod answers;
 mod caches;
 mod devices;
