@@ -73,7 +73,10 @@ impl Declarations {
         let is_known = [&self.marked, &self.unmarked, &self.imported].iter().any(|names| names.contains(name));
         let shows = |(number, text): (usize, &str)| {
             let is_named = || words(&text.replace(&format!("{name}("), "")).any(|word| word == name);
-            NAME_MAKERS.iter().any(|it| text.contains(it)) || number + 1 != line && text.contains(name) && is_named()
+            let is_item_macro = !text.starts_with([' ', '\t', '#', '/']) && text.contains('!') && !text.contains("fn ");
+            is_item_macro
+                || NAME_MAKERS.iter().any(|it| text.contains(it))
+                || number + 1 != line && text.contains(name) && is_named()
         };
         is_closed && !is_known && !PRELUDE.contains(&name) && !self.text.lines().enumerate().any(shows)
     }
@@ -130,6 +133,9 @@ mod tests {
         let lacks =
             |other: &str| Declarations::of(format!("use accel_runtime::offload;\nf(x);\n{other}")).lacks("f", 2);
         assert_eq!(["f(y);", "use ndarray::prelude::*;", "let ff = 1;"].map(lacks), [true; 3]);
-        assert_eq!(["fn f() {}", "use m::f;", "use m::*;", "make!(f);", "include!(PATH);"].map(lacks), [false; 5]);
+        assert_eq!(
+            ["fn f() {}", "use m::f;", "use m::*;", "make!(f);", "include!(PATH);", "m::all!();"].map(lacks),
+            [false; 6]
+        );
     }
 }

@@ -1,8 +1,8 @@
 //! Finds which variables a macro call can name.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
-use syn::{Ident, Macro};
+use quote::{ToTokens, quote};
+use syn::{Expr, Ident, Macro};
 
 use crate::place::plain_name;
 
@@ -14,6 +14,12 @@ const PLAIN_STATEMENTS: &str = "trace debug info warn error log dbg azip par_azi
 
 pub(super) fn formats(call: &Macro) -> bool {
     call.path.get_ident().is_some_and(|name| is_among(name, FORMAT_MACROS))
+}
+
+/// The array that has the items of a `vec!`.
+pub(super) fn items_of_vec(call: &Macro) -> Option<Expr> {
+    let items = call.path.is_ident("vec").then_some(&call.tokens)?;
+    syn::parse2(quote!([#items])).ok()
 }
 
 /// Whether a format macro puts the text of its argument in its message.

@@ -376,6 +376,7 @@ impl VisitMut for Uses<'_> {
         match call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) {
             _ if self.macros.covers_everything(call) => self.found.push(Use::new(Form::Everything, UseKind::Any)),
             Ok(arguments) if macros::formats(call) => self.format_arguments(call, arguments),
+            _ if let Some(items) = macros::items_of_vec(call) => self.visit_all_of(&items),
             _ => self.mentions(macros::mentions(call.tokens.clone()), UseKind::Any),
         }
         for used in self.found[earlier..].iter_mut().filter(|used| used.place().is_none()) {

@@ -308,9 +308,10 @@ fn host_code_on_a_present() {
 
 #[test]
 fn a_macro_that_names_the_array() {
-    let program = time_loop!(STEPS, _, a = plain(); drop(vec![0; a.len()]););
-    let cure: Cure = ("in a `let` before it", time_loop!(STEPS, _, a = plain(); let n = a.len(); drop(vec![0; n]);));
-    let line = include_str!("advice.rs").lines().position(|line| line.contains("drop(vec![0; a.len()])")).unwrap() + 1;
+    let program = time_loop!(STEPS, _, a = plain(); _ = matches!(a.len(), 0););
+    let cure: Cure = ("in a `let` before it", time_loop!(STEPS, _, a = plain(); let n = a.len(); _ = matches!(n, 0);));
+    let line =
+        include_str!("advice.rs").lines().position(|line| line.contains("_ = matches!(a.len(), 0)")).unwrap() + 1;
     assert_moves_less(program, &format!("advice.rs:{line} may do anything with it"), &[cure]);
 }
 

@@ -135,3 +135,29 @@ fn a_collect_that_fails_leaves_nothing_behind() {
     let message = panic_message(|| on_gpu(Fusion::Never, || gathered(&a, &picks)));
     assert!(message.contains("out of bounds") && stats().pinned_bytes == pinned, "{message}");
 }
+
+#[test]
+fn a_vec_that_is_as_long_as_a_mapped_array_leaves_that_alone() {
+    #[offload]
+    fn program(a: &mut [f32], reads: bool) -> usize {
+        let mut lengths = 0;
+        for _ in 0..3 {
+            #[acc(parallel)]
+            for x in a.iter_mut() {
+                *x += 1.0;
+            }
+            let (blank, pair) = (vec![0_u8; a.len()], vec![a.len(), a.len() / 2]);
+            lengths += blank.len() + pair[1];
+            if reads {
+                lengths += vec![a[1].to_bits() as usize; 2][1];
+            }
+        }
+        lengths
+    }
+    for (reads, downloads) in [(false, 1), (true, 3)] {
+        moves((CELLS, downloads * CELLS), || {
+            let mut a = line(1);
+            (program(&mut a, reads), a)
+        });
+    }
+}
