@@ -18,6 +18,7 @@ pub trait Selector<T>: Sized {
     fn select(&self, all: *mut [T]) -> Option<*mut Self::Output>;
 
     /// Panics if it is out of range.
+    #[track_caller]
     fn select_in(self, elements: &Strided<T>) -> *mut Self::Output;
 }
 
@@ -59,7 +60,8 @@ macro_rules! ranges {
 
             #[inline(always)]
             fn select_in(self, elements: &Strided<T>) -> *mut [T] {
-                part(&self, elements.run()).unwrap_or_else(|| elements.refuse(self))
+                let Some(part) = part(&self, elements.run()) else { elements.refuse(self) };
+                part
             }
         }
     )*};

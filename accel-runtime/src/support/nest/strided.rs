@@ -96,6 +96,7 @@ impl<T> Strided<T> {
     }
 
     #[inline(always)]
+    #[track_caller]
     pub(super) fn element(&self, index: impl Indices) -> *mut T {
         let list = index.list();
         let (list, mut offset, mut axis) = (list.as_ref(), 0, 0);
@@ -131,6 +132,7 @@ impl<T> Strided<T> {
     }
 
     #[cold]
+    #[track_caller]
     pub(super) fn refuse(&self, range: impl std::fmt::Debug) -> ! {
         panic!("{}", launch::out_of_range(self.location, self.name, &[range], self.shape()))
     }
@@ -176,6 +178,7 @@ impl<T> Strided<T> {
 
 #[cold]
 #[inline(never)]
+#[track_caller]
 fn out_of_range(location: &str, name: &str, index: impl Indices, shape: [usize; MAX_RANK]) -> ! {
     let index = index.list();
     panic!("{}", launch::out_of_range(location, name, index.as_ref(), &shape[..index.as_ref().len()]))

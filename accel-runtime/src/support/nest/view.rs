@@ -118,6 +118,7 @@ pub trait IndexedBy<I, T> {
     type Output: ?Sized;
 
     /// Its address. It panics if that is out of range.
+    #[track_caller]
     fn at(elements: &Strided<T>, index: I) -> *mut Self::Output;
 }
 
