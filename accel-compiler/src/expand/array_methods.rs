@@ -112,7 +112,7 @@ impl Expander {
             ("len_of", rank) => {
                 let (all, axis) = (Val::tuple(extents(self)), self.part(&arguments[0], &[])?.scalars()?[0]);
                 let rank = self.code.size(rank);
-                self.code.bound(axis, Op::Lt, rank, &Site { number: 0, name: "its shape".to_owned() })?;
+                self.code.bound(axis, Op::Lt, rank, &Site::named("its shape"))?;
                 self.part(&all, &[axis])?
             }
             _ => return Ok(None),

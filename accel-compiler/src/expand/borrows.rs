@@ -59,7 +59,7 @@ impl Expander {
     /// A mutable reference also conflicts with reads of the fields that nothing writes.
     fn touch(&mut self, array: usize, indices: &[Value], intent: Intent) {
         let lent = &self.arrays.lent[array];
-        let origin = Site { number: 0, name: lent.name.clone() };
+        let origin = Site::named(&lent.name);
         let leaves = match intent {
             Intent::Read => self.contested_leaves(array),
             Intent::Write => (lent.depth..lent.leaves.len()).collect(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::{Outcome, unsupported};
-use crate::ir::{ArrayId, Inst, Nest, Op, Scalar, ScalarId, Stmt, Type, Value, Var, evaluator, instructions};
+use crate::ir::{ArrayId, Inst, Nest, Op, Position, Scalar, ScalarId, Stmt, Type, Value, Var, evaluator, instructions};
 use crate::source::Site;
 
 /// A branch costs about as much as this many instructions.
@@ -26,6 +26,8 @@ pub(super) struct NestBuilder {
     totals: Vec<Value>,
     /// The line of the statement that is being expanded.
     pub(super) line: usize,
+    /// Likewise for the message of a failure, which follows a call into its routine.
+    pub(super) position: Position,
 }
 
 impl NestBuilder {
@@ -226,7 +228,13 @@ impl NestBuilder {
             || evaluator(op)?(types[0], self.known(operands[0])?, operands.get(1).map_or(Some(0), |b| self.known(*b))?);
         Ok(match known() {
             Some(result) => self.integer(ty, result),
-            None => self.pure(Inst::Op(op, operands.to_vec()), ty),
+            None => {
+                let value = self.pure(Inst::Op(op, operands.to_vec()), ty);
+                if self.nest.divides(value) {
+                    self.locate(value, 0);
+                }
+                value
+            }
         })
     }
 
@@ -287,11 +295,14 @@ impl NestBuilder {
         self.blame(value, origin)
     }
 
-    pub(super) fn require(&mut self, condition: Value, details: &[Value], origin: &Site) {
-        if self.known(condition) != Some(1) {
-            let value = self.pure(Inst::Require(condition, details.to_vec()), Type::Bool);
-            self.blame(value, origin);
+    /// Gives the instruction, unless the condition is known to hold or is required already.
+    pub(super) fn require(&mut self, condition: Value, details: &[Value], origin: &Site) -> Option<Value> {
+        let next = Value(self.nest.insts.len());
+        if self.known(condition) == Some(1) {
+            return None;
         }
+        let value = self.pure(Inst::Require(condition, details.to_vec()), Type::Bool);
+        (value == next).then(|| self.blame(value, origin))
     }
 
     /// Requires an index to be `Lt` or `Le` a length.
@@ -311,6 +322,13 @@ impl NestBuilder {
 
     pub(super) fn blame(&mut self, value: Value, origin: &Site) -> Value {
         self.nest.origins.entry(value).or_insert_with(|| origin.clone());
+        self.locate(value, origin.line);
         value
+    }
+
+    /// Notes where an instruction that may fail was first written. A `line` of 0 stands for that of its statement.
+    fn locate(&mut self, value: Value, line: usize) {
+        let line = if line > 0 { line } else { self.position.line };
+        self.nest.notes.reports.positions.entry(value).or_insert_with(|| Position { line, ..self.position.clone() });
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::frame::Frame;
 use super::place::Intent;
 use super::{Expander, Outcome, Stop, Val, unsupported};
+use crate::ir::Position;
 use crate::source::{Closure, Describer, Expr, Hole, Kind, Pattern, Site, Source, Tree};
 
 const MAX_CALL_DEPTH: usize = 32;
@@ -14,8 +15,8 @@ const MAX_CALL_DEPTH: usize = 32;
 /// What can be called.
 #[derive(Debug)]
 pub(super) enum Function {
-    /// With the frame that it was written in, and what it holds for each local of that frame which it names.
-    Closure(Arc<Closure>, Frame, Vec<(usize, Val)>),
+    /// With where it was written, and what it holds for each local of that frame which it names.
+    Closure(Arc<Closure>, Frame, Position, Vec<(usize, Val)>),
     Routine(Describer, Site),
 }
 
@@ -73,21 +74,22 @@ impl Expander {
         let frame = Frame { call: Some(self.origin(site).number), depth: self.frame.depth + 1, ..Frame::default() };
         self.in_frame(frame, |this| {
             this.enter(&source, &routine.signature)?;
-            this.run_body(parameters, arguments, &source.body)
+            this.bind_all(parameters, arguments)?;
+            this.eval(&source.body)
         })
     }
 
     fn in_frame(&mut self, frame: Frame, work: impl FnOnce(&mut Self) -> Outcome<Val>) -> Outcome<Val> {
         let (caller, slots) = (std::mem::replace(&mut self.frame, frame), self.slots.len());
+        let position = self.code.position.clone();
         let outcome = work(self);
-        self.frame = caller;
+        (self.frame, self.code.position) = (caller, position);
         self.slots.resize(slots);
         outcome
     }
 
-    fn run_body(&mut self, parameters: &[Pattern], arguments: Vec<Val>, body: &Expr) -> Outcome<Val> {
-        parameters.iter().zip(arguments).try_for_each(|(pattern, value)| self.bind(pattern, value.into()).map(drop))?;
-        self.eval(body)
+    fn bind_all(&mut self, parameters: &[Pattern], arguments: Vec<Val>) -> Outcome<()> {
+        parameters.iter().zip(arguments).try_for_each(|(pattern, value)| self.bind(pattern, value.into()).map(drop))
     }
 
     /// It takes the values of the locals that it only reads: the borrow checker keeps those as they are.
@@ -104,21 +106,28 @@ impl Expander {
             }
             captures.push((local, if is_changed { Val::Alias(place.into()) } else { value }));
         }
-        Ok(Val::Function(Rc::new(Function::Closure(closure.clone(), self.frame.clone(), captures))))
+        Ok(Val::Function(Rc::new(Function::Closure(
+            closure.clone(),
+            self.frame.clone(),
+            self.code.position.clone(),
+            captures,
+        ))))
     }
 
     pub(super) fn apply(&mut self, function: &Val, arguments: Vec<Val>) -> Outcome<Val> {
         let function = self.referent(function.clone())?;
         let Val::Function(function) = &function else { return function.misuse() };
-        let (closure, frame, captures) = match &**function {
+        let (closure, frame, written, captures) = match &**function {
             Function::Routine(describe, site) => return self.inline(*describe, arguments, site),
-            Function::Closure(closure, frame, captures) => (closure, frame, captures),
+            Function::Closure(closure, frame, written, captures) => (closure, frame, written, captures),
         };
         let locals = self.slots.len();
         self.in_frame(Frame { locals, depth: self.frame.depth, ..frame.clone() }, |this| {
             this.slots.resize(locals + frame.local_count);
             captures.iter().for_each(|(local, value)| this.slots.set(locals + local, value.clone()));
-            this.run_body(&closure.parameters, arguments, &closure.body)
+            this.code.position = Position { variable: this.code.position.variable, ..written.clone() };
+            this.bind_all(&closure.parameters, arguments)?;
+            this.naming(&closure.parameters, |this| this.eval(&closure.body))
         })
     }
 }

@@ -101,7 +101,7 @@ impl Expander {
     /// `name` is `sum` or `product`.
     fn total(&mut self, name: &str, sequence: &Sequence, body: Body, result: usize) -> Outcome<Val> {
         if let Hole::Routine(describe) = self.hole(result) {
-            return self.inline(describe, vec![sequence.clone().into()], &Site { number: 0, name: name.to_owned() });
+            return self.inline(describe, vec![sequence.clone().into()], &Site::named(name));
         }
         let start = match (name, self.shape(result)?) {
             (_, Shape::Record(record, _)) => {

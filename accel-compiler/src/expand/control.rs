@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Expander, Outcome, Stop, Val};
 use crate::ir::{For, Inst, Stmt, Type, Value};
-use crate::source::{Expr, Site};
+use crate::source::Expr;
 
 /// An [`Expr::Scope`] that is being expanded.
 pub(super) struct Scope {
@@ -20,7 +20,7 @@ pub(super) type Path<'a> = &'a mut dyn FnMut(&mut Expander) -> Outcome<Val>;
 
 impl Expander {
     /// The statements that `work` appends, and its result unless it diverges.
-    fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<(Vec<Stmt>, Option<T>)> {
+    pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<(Vec<Stmt>, Option<T>)> {
         let (outer, slots) = (self.code.open(), self.slots.len());
         let outcome = work(self);
         self.slots.resize(slots);
@@ -34,9 +34,9 @@ impl Expander {
     }
 
     pub(super) fn block(&mut self, statements: &[Expr]) -> Outcome<Val> {
-        let line = self.code.line;
+        let lines = (self.code.line, self.code.position.line);
         let outcome = statements.iter().try_fold(Val::UNIT, |_, statement| self.eval(statement));
-        self.code.line = line;
+        (self.code.line, self.code.position.line) = lines;
         for statement in statements {
             if let Expr::Let(pattern, _) = statement {
                 self.unbind(pattern);
@@ -109,7 +109,7 @@ impl Expander {
         let index = self.code.define(Inst::Index, self.code.ty(start));
         self.loops += 1;
         self.code.forget_reads();
-        let (body, _) = self.nested(|this| each(this, index))?;
+        let (body, _) = self.nested(|this| this.counting(index, |this| each(this, index)))?;
         self.loops -= 1;
         Ok(For { index, start, end, inclusive, unordered_sums: Vec::new(), body })
     }
@@ -158,11 +158,5 @@ impl Expander {
         self.set_result(result, value)?;
         self.code.push(Stmt::Break(block));
         Err(Stop::Diverged)
-    }
-
-    pub(super) fn assert(&mut self, condition: &Expr, site: &Site) -> Outcome<Val> {
-        let (condition, origin) = (self.scalar(condition, Type::Bool)?, self.origin(site));
-        self.code.require(condition, &[], &origin);
-        if self.code.known(condition) == Some(0) { Err(Stop::Diverged) } else { Ok(Val::UNIT) }
     }
 }

@@ -32,7 +32,7 @@ impl Expander {
             (Val::Blank(_), _) | (_, Val::Blank(_)) => Ok(self.code.truth(true)),
             _ if left.record() != right.record() => left.misuse(),
             _ if let Some(record) = left.record().filter(|record| !record.derives("PartialEq")) => {
-                let site = Site { number: 0, name: op.name().to_owned() };
+                let site = Site::named(op.name());
                 let result = self.overloaded(op, false, vec![left.clone(), right.clone()], None, &site);
                 let result = result.or_else(|_| not_marked(record, "PartialEq"))?.scalar()?;
                 if op == Op::Eq { Ok(result) } else { self.code.op(Op::Not, &[result]) }
@@ -144,9 +144,7 @@ impl Expander {
     /// What a function with no arguments gives, such as `default` or `zero`.
     pub(super) fn made(&mut self, function: &str, hole: usize) -> Outcome<Val> {
         match self.hole(hole) {
-            Hole::Routine(describe) => {
-                self.inline(describe, Vec::new(), &Site { number: 0, name: function.to_owned() })
-            }
+            Hole::Routine(describe) => self.inline(describe, Vec::new(), &Site::named(function)),
             _ => self.shape(hole).and_then(|shape| self.made_of(function, shape)),
         }
     }
@@ -160,7 +158,7 @@ impl Expander {
                 let Some(Hole::Routine(describe)) = own.map(|it| it.meaning) else {
                     return not_marked(record, function);
                 };
-                self.inline(describe, Vec::new(), &Site { number: 0, name: function.to_owned() })
+                self.inline(describe, Vec::new(), &Site::named(function))
             }
             ("default", Shape::Record(record, contents)) => {
                 let members = contents.variants[record.default_variant].iter();

@@ -63,7 +63,7 @@ impl Expander {
                 sequence.held.iter().any(|it| matches!(it, Val::Array(view) if view.array() == Some(*array)))
             }
             Effect::Variable(_) => false,
-            Effect::Reduction => true,
+            Effect::Reduction | Effect::Output => true,
         };
         let (first, outcome) = (self.code.nest.insts.len(), self.with_effects(work)?);
         let mut insts = self.code.nest.insts[first..].iter();
@@ -109,7 +109,7 @@ impl Expander {
 
     /// `view op= other`.
     pub(super) fn update_elements(&mut self, whole: &Expr, view: &View, op: Op, other: Val) -> Outcome<Val> {
-        let site = self.origin(&Site { number: 0, name: op.name().to_owned() });
+        let site = self.origin(&Site::named(op.name()));
         self.for_elements(whole, view, [&other, &Val::UNIT], &site, &mut |this, place, other| {
             this.cloned(other, &site).and_then(|other| this.update_place(place, op, other, None))
         })

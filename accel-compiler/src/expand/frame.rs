@@ -34,6 +34,7 @@ pub(super) struct Frame {
     /// The first slot of its locals, and their number.
     pub(super) locals: usize,
     pub(super) local_count: usize,
+    pub(super) local_names: Rc<[String]>,
     pub(super) holes: Rc<[Hole]>,
     /// The path of the module that its code is in.
     pub(super) module: &'static str,
@@ -82,8 +83,10 @@ impl Expander {
             inputs.push(value);
         }
         let (inputs, holes, module) = (inputs.into(), signature.holes.as_slice().into(), signature.module);
-        self.frame =
-            Frame { inputs, locals: self.slots.len(), local_count: source.locals, holes, module, ..self.frame };
+        let (locals, local_count, local_names) =
+            (self.slots.len(), source.locals, source.local_names.as_slice().into());
+        self.frame = Frame { inputs, locals, local_count, local_names, holes, module, ..self.frame };
+        self.code.position.file = source.file.as_str().into();
         self.slots.resize(self.frame.locals + source.locals);
         Ok(())
     }
@@ -170,6 +173,6 @@ impl Expander {
 
     /// The site, as the nest's messages should give it.
     pub(super) fn origin(&self, site: &Site) -> Site {
-        Site { number: self.frame.call.unwrap_or(site.number), name: site.name.clone() }
+        Site { number: self.frame.call.unwrap_or(site.number), ..site.clone() }
     }
 }

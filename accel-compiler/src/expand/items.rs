@@ -55,6 +55,7 @@ pub(super) enum Effect {
     /// To a slot.
     Variable(usize),
     Reduction,
+    Output,
 }
 
 impl Expander {
@@ -156,6 +157,10 @@ impl Expander {
     /// Runs code that Rust may run more often or less often, which messages call `what`.
     pub(super) fn without_effects(&mut self, what: &str, work: impl FnOnce(&mut Self) -> Outcome<Val>) -> Outcome<Val> {
         let (value, effects) = self.with_effects(work)?;
-        if effects.is_empty() { Ok(value) } else { unsupported(format!("{what} changes a variable or an array")) }
+        if effects.is_empty() {
+            Ok(value)
+        } else {
+            unsupported(format!("{what} prints, or changes a variable or an array"))
+        }
     }
 }

@@ -57,7 +57,7 @@ impl Expander {
         // What the header itself changes is over by now, but for what its closures do.
         let context = Body { sums, whole, ..self.body(body, &[]) };
         self.each(&sequence, &context, &mut |this, item| {
-            let outcome = this.bind(pattern, item.into()).and_then(|_| this.eval(body));
+            let outcome = this.bind(pattern, item.into()).and_then(|_| this.naming([pattern], |this| this.eval(body)));
             this.unbind(pattern);
             outcome.map(drop)
         })?;

@@ -20,7 +20,9 @@ mod folded_arrays;
 mod frame;
 mod items;
 mod locals;
+mod loop_variables;
 mod loops;
+mod messages;
 mod methods;
 mod operators;
 mod option;
@@ -46,6 +48,7 @@ use arrays::{Arrays, LeafId};
 use builder::NestBuilder;
 pub use frame::ConstantWord;
 use frame::Frame;
+use messages::MessageId;
 use place::Intent;
 use slots::Slots;
 use value::{Compound, Val};
@@ -86,15 +89,17 @@ fn expand_for(source: &Source, signature: &Signature, shows_borrows: bool) -> Re
 ///
 /// Loads are shared unless their array is written, which a method may do unannounced.
 fn run(source: &Source, signature: &Signature, detail: Detail, shows_borrows: bool) -> Outcome<(Nest, bool)> {
-    let (mut written, mut lessons) = (BTreeSet::new(), Lessons::default());
+    let (mut written, mut lessons, mut left_as_text) = (BTreeSet::new(), Lessons::default(), BTreeSet::new());
     loop {
         let expander = |max_depth| Expander {
             aliases: Aliases::new(lessons.clone()),
+            left_as_text: left_as_text.clone(),
             ..Expander::new(source, max_depth, detail, Arrays::new(written.clone(), shows_borrows))
         };
         match with_enough_stack(|max_depth| expander(max_depth).run(source, signature)) {
             Err(Stop::Writes(more)) => written = more,
             Err(Stop::Learnt(more)) => lessons = more,
+            Err(Stop::CannotShow(message)) => _ = left_as_text.insert(message),
             outcome => return outcome,
         }
     }
@@ -152,6 +157,8 @@ enum Stop {
     Writes(BTreeSet<LeafId>),
     /// Its scratch must be used in another way.
     Learnt(Lessons),
+    /// A device cannot show the arguments of this assertion's message.
+    CannotShow(MessageId),
     TooDeep,
     TooLong,
 }
@@ -164,7 +171,9 @@ impl Stop {
             Stop::Unsupported(what) => what,
             Stop::TooDeep => format!("with its routines, it is nested more than {DEEP} deep"),
             Stop::TooLong => format!("with its routines, it has over {MAX_INSTRUCTIONS} operations"),
-            Stop::Diverged | Stop::Unclear | Stop::Writes(_) | Stop::Learnt(_) => "its types are not known".to_owned(),
+            Stop::Diverged | Stop::Unclear | Stop::Writes(_) | Stop::Learnt(_) | Stop::CannotShow(_) => {
+                "its types are not known".to_owned()
+            }
         })
     }
 }
@@ -185,6 +194,8 @@ struct Expander {
     frame: Frame,
     arrays: Arrays,
     aliases: Aliases,
+    /// The assertions that report their format string alone.
+    left_as_text: BTreeSet<MessageId>,
     /// How many words the inputs of the nest have.
     words: usize,
     /// For each input of the nest, its first accumulator.
@@ -331,11 +342,14 @@ impl Expander {
             }
             Expr::Zip(producers, is_indexed, site) => self.zip(producers, *is_indexed, site),
             Expr::Line(line) => {
-                // A routine may be in another file, so all of it counts as the line of its call.
+                self.code.position.line = *line;
+                // A routine may be in another file, so to all but a failure it counts as the line of its call.
                 self.code.line = if self.frame.call.is_some() { self.code.line } else { *line };
                 Ok(Val::UNIT)
             }
-            Expr::Assert(condition, site) => self.assert(condition, site),
+            Expr::Assert(condition, site) => self.assert(condition, site, None),
+            Expr::AssertWith(condition, site, message) => self.assert(condition, site, Some(message)),
+            Expr::Print(message, is_error) => self.print(message, *is_error),
         }
     }
 
@@ -344,7 +358,7 @@ impl Expander {
         // All the loop of `any` or `all` is speculative, and so holds the fold of its result.
         let (is_whole_loop, (value, effects)) = (self.loops == 0, self.with_effects(|this| this.eval(value))?);
         if effects.iter().any(|effect| !is_whole_loop || *effect != items::Effect::Reduction) {
-            return unsupported("what `any`, `all`, `&&` or `||` may skip changes a variable or an array");
+            return unsupported("what `any`, `all`, `&&` or `||` may skip prints, or changes a variable or an array");
         }
         let Nest { speculative, insts, .. } = &mut self.code.nest;
         speculative.retain(|inner| inner.0 < first);

@@ -22,7 +22,7 @@ fn is_comparison(op: Op) -> bool {
 
 impl Expander {
     pub(super) fn operator(&mut self, op: Op, operands: &[Expr], hole: usize) -> Outcome<Val> {
-        let (operands, site) = (self.values(operands)?, Site { number: 0, name: op.name().to_owned() });
+        let (operands, site) = (self.values(operands)?, Site::named(op.name()));
         match self.hole(hole) {
             Hole::Builtin | Hole::Operands(_) if operands.iter().all(|it| it.record().is_none()) => {
                 self.operation(op, &operands)
@@ -145,7 +145,7 @@ impl Expander {
     pub(super) fn update_place(&mut self, place: Place, op: Op, value: Val, meaning: Option<Hole>) -> Outcome<()> {
         let old = self.read(&place);
         if !self.is_sketching() && (value.record().is_some() || old.as_ref().is_ok_and(|old| old.record().is_some())) {
-            let site = Site { number: 0, name: op.name().to_owned() };
+            let site = Site::named(op.name());
             return self.overloaded(op, true, vec![Val::Ref(place.into()), value], meaning, &site).map(drop);
         }
         let new = old.and_then(|old| self.operation(op, &[old, value]));
@@ -176,7 +176,7 @@ impl Expander {
     pub(super) fn converted(&mut self, value: Val, hole: usize) -> Outcome<Val> {
         let value = self.referent(value)?;
         match self.hole(hole) {
-            Hole::Routine(describe) => self.inline(describe, vec![value], &Site { number: 0, name: "from".to_owned() }),
+            Hole::Routine(describe) => self.inline(describe, vec![value], &Site::named("from")),
             Hole::Truth(true) => Ok(value),
             Hole::Operands(_) => value.misuse(),
             _ => self.convert(value, self.shape(hole)?),

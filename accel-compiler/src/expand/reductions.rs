@@ -79,7 +79,7 @@ impl Expander {
     fn reduce_struct(&mut self, input: usize, term: Val, operator: Folding) -> Outcome<Val> {
         let total = self.unknown_like(&self.frame.inputs[input].clone());
         let (first, meaning) = (self.code.nest.body.len(), Some(self.hole(operator.hole)));
-        let site = Site { number: 0, name: operator.op.name().to_owned() };
+        let site = Site::named(operator.op.name());
         let new = if operator.assigns {
             let slot = self.slots.len();
             self.slots.push(total.clone());

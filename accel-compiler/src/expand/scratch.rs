@@ -52,7 +52,7 @@ impl Expander {
 
     /// `vec![part; length]`.
     pub(super) fn allocate(&mut self, part: &Expr, length: &Expr) -> Outcome<Val> {
-        let site = self.origin(&crate::source::Site { number: 0, name: "vec!".to_owned() });
+        let site = self.origin(&crate::source::Site::named("vec!"));
         let (part, length) = (self.eval(part)?, self.scalar(length, Type::USIZE)?);
         // Rust clones the value for all elements but the last.
         if self.cloned(part.clone(), &site)? != part {

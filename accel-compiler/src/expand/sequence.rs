@@ -146,7 +146,7 @@ impl Expander {
             let last = self.code.op(Op::Max, &[start, end])?;
             let distance = self.code.op(Op::AbsDiff, &[last, start]).map(|it| self.code.cast(it, Type::U64))?;
             let is_countable = self.code.op_by(Op::Lt, distance, -1)?;
-            self.code.require(is_countable, &[], &Site { number: 0, name: "a range has 2^64 values".to_owned() });
+            self.code.require(is_countable, &[], &Site::named("a range has 2^64 values"));
         }
         Ok(sequence.extents[0])
     }

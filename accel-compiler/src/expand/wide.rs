@@ -135,7 +135,7 @@ impl Expander {
     /// Long division, a bit at a time. The quotient moves in where the dividend moves out.
     fn wide_division(&mut self, op: Op, ty: Type, a: Halves, b: Halves) -> Outcome<Halves> {
         let is_valid = self.code.op(Op::Or, &b).and_then(|bits| self.code.op_by(Op::Ne, bits, 0))?;
-        self.code.require(is_valid, &[], &Site { number: 0, name: "attempt to divide by zero".to_owned() });
+        self.code.require(is_valid, &[], &Site::named("attempt to divide by zero"));
         let ((a_negative, dividend), (b_negative, divisor)) = (self.magnitude(ty, a)?, self.magnitude(ty, b)?);
         let [zero, one, steps] = [0, 1, 128].map(|value| self.code.integer(Type::U64, value));
         let pairs = |rest: Halves, quotient: Halves| {

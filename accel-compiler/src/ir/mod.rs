@@ -3,10 +3,12 @@
 //! It knows nothing of Rust's syntax, or of threads. `verify.rs` lists its invariants.
 
 mod constant;
+mod datum;
 mod fold;
 mod op;
 mod print;
 mod prune;
+mod reports;
 mod scalar;
 mod selection;
 mod split;
@@ -18,9 +20,12 @@ mod verify;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use constant::evaluator;
+pub use datum::{Composite, Datum};
 pub use fold::Fold;
 pub use op::{Op, Spelling};
 pub(crate) use op::{Operands, Related};
+pub use reports::Wording;
+pub(crate) use reports::{LoopVariable, Message, Position, Reports, Variation};
 pub use scalar::Scalar;
 pub use selection::Selection;
 pub use types::Type;
@@ -92,6 +97,15 @@ pub struct Site {
     pub number: usize,
     /// What is indexed or called, or the message of a panic.
     pub name: String,
+    /// In the file of its own nest or routine. It is 0 where the line of its statement has to do.
+    pub line: usize,
+}
+
+impl Site {
+    /// One that stands for no tokens of the source.
+    pub fn named(name: &str) -> Site {
+        Site { number: 0, name: name.to_owned(), line: 0 }
+    }
 }
 
 /// What only messages and debuggers need.
@@ -121,6 +135,8 @@ pub struct Notes {
     pub unordered_levels: usize,
     /// If the nest is a rewritten form of another, the instruction of that one which each value stands for.
     pub originals: Vec<Value>,
+    /// What it says when it prints or fails.
+    pub(crate) reports: Reports,
 }
 
 /// An array in device memory.
@@ -181,6 +197,8 @@ pub enum Inst {
     Require(Value, Vec<Value>),
     /// Tells the analysis of a condition that always holds here.
     Assume(Value),
+    /// Prints a line that shows these values, to the standard error if the flag is set.
+    Print(Vec<Value>, bool),
 }
 
 /// Control flow.
@@ -285,11 +303,9 @@ impl Nest {
 
     /// The atomic updates whose old values it uses.
     pub(crate) fn captures(&self) -> BTreeSet<Value> {
-        let mut used = BTreeSet::new();
-        walk(&self.body, &mut |stmt| {
-            used.extend(self.operands_of(stmt).into_iter().filter(|it| matches!(self.inst(*it), Inst::Store(..))));
-        });
-        used
+        let mut used = self.notes.reports.all_shown();
+        walk(&self.body, &mut |stmt| used.extend(self.operands_of(stmt)));
+        used.into_iter().filter(|value| matches!(self.inst(*value), Inst::Store(..))).collect()
     }
 
     /// Its [`Inst::Scratch`]es in order, each with the type and the count of its numbers.
@@ -304,6 +320,20 @@ impl Nest {
     pub(crate) fn is_rigid(&self) -> bool {
         !(self.selections.is_empty() && self.scanned().is_empty() && self.captures().is_empty())
             || self.scratch().next().is_some()
+            || self.prints()
+    }
+
+    /// Its [`Inst::Print`]s, each with the values that it shows.
+    pub(crate) fn printed(&self) -> impl Iterator<Item = (Value, &[Value])> {
+        self.notes.reports.messages.keys().filter_map(|site| match self.inst(*site) {
+            Inst::Print(values, _) => Some((*site, values.as_slice())),
+            _ => None,
+        })
+    }
+
+    /// Whether it has any.
+    pub fn prints(&self) -> bool {
+        self.printed().next().is_some()
     }
 
     /// Whether the order of one of its reductions shows in the result.
@@ -410,7 +440,7 @@ impl Inst {
             Inst::Constant(_) | Inst::Scalar(_) | Inst::Index | Inst::Label | Inst::Unknown | Inst::Read(_) => {
                 Vec::new()
             }
-            Inst::Op(_, values) | Inst::Load(_, values) => values.iter_mut().collect(),
+            Inst::Op(_, values) | Inst::Load(_, values) | Inst::Print(values, _) => values.iter_mut().collect(),
             Inst::Select(values) | Inst::Poke(values) => values.iter_mut().collect(),
             Inst::Peek(values) => values.iter_mut().collect(),
             Inst::Running(_, value) | Inst::Scratch(_, value) => vec![value],

@@ -91,11 +91,17 @@ impl Nest {
             Inst::Poke([scratch, position, new]) => format!("poke {scratch}[{position}], {new}"),
             Inst::Require(condition, details) => format!("require {condition} else report [{}]", list(details)),
             Inst::Assume(condition) => format!("assume {condition}"),
+            Inst::Print(values, is_error) => {
+                format!("{} [{}]", if *is_error { "eprint" } else { "print" }, list(values))
+            }
         };
-        let origin = self.origins.get(&value).map(|Site { number, name }| format!("  (site {number}: {name:?})"));
+        let origin = self.origins.get(&value).map(|Site { number, name, .. }| format!("  (site {number}: {name:?})"));
         let speculative = if self.speculative.binary_search(&value).is_ok() { "  (speculative)" } else { "" };
         let original = self.notes.originals.get(value.0).map(|original| format!("  (was {original})"));
-        format!("{value}: {ty} = {text}{}{speculative}{}", origin.unwrap_or_default(), original.unwrap_or_default())
+        let shown = Some(self.notes.reports.shown_by(value)).filter(|shown| !shown.is_empty());
+        let shown = shown.map(|shown| format!("  (shows {})", list(shown)));
+        let [origin, shown, original] = [origin, shown, original].map(Option::unwrap_or_default);
+        format!("{value}: {ty} = {text}{origin}{shown}{speculative}{original}")
     }
 }
 

@@ -31,6 +31,7 @@ impl Nest {
             Stmt::For(For { start, end, .. }) => [start, end].into_iter().for_each(|bound| needed[bound.0] = true),
             _ => {}
         });
+        self.notes.reports.all_shown().into_iter().for_each(|shown| needed[shown.0] = true);
         for (value, inst) in self.values().rev() {
             if needed[value.0] {
                 inst.operands().iter().for_each(|operand| needed[operand.0] = true);
@@ -54,6 +55,7 @@ impl Nest {
         self.notes.lines =
             self.notes.lines.iter().filter_map(|(value, line)| Some((numbers[value.0]?, *line))).collect();
         self.speculative = self.speculative.iter().filter_map(|value| numbers[value.0]).collect();
+        self.notes.reports.renumber(|value| numbers[value.0], |value| value);
         retain(&mut self.body, &numbers);
     }
 }

@@ -56,6 +56,7 @@ impl Nest {
             let new = nest.define((inst, self.ty(value)), self.line(value));
             nest.origins.extend(self.origins.get(&value).map(|site| (new, site.clone())));
         }
+        nest.notes.reports.renumber(|value| numbers[value.0], |value| value);
         nest.speculative.iter_mut().for_each(|value| renumber(value, &numbers));
 
         let mut old_body = body.clone();
@@ -112,6 +113,6 @@ impl Nest {
     fn require(&mut self, comparison: Op, operands: [Value; 2], line: usize) {
         let condition = self.append((Inst::Op(comparison, operands.into()), Type::Bool), line);
         let site = self.append((Inst::Require(condition, Vec::new()), Type::Bool), line);
-        self.origins.insert(site, Site { number: 0, name: "the rows differ in length".to_owned() });
+        self.origins.insert(site, Site::named("the rows differ in length"));
     }
 }

@@ -28,7 +28,7 @@ fn valid() -> Nest {
         }],
         insts: insts.into(),
         body: vec![Stmt::Inst(zero), Stmt::Inst(nine), Stmt::For(root)],
-        origins: [(store, Site { number: 0, name: "a".into() })].into(),
+        origins: [(store, Site::named("a"))].into(),
         ..Nest::default()
     }
 }

@@ -5,7 +5,8 @@
 //!   a `Select`, or where the other branch never ends.
 //! - Each instruction has the types that it takes, and each variable has one type.
 //! - An access has an index for each axis, and one more if a cell has several parts. Only a written array is stored to.
-//! - Each access and each `Require` has an origin, a `Break` is inside its block, and the nest ends in a loop.
+//! - Each access and each `Require` has an origin, and each `Print` a message.
+//! - A `Break` is inside its block, and the nest ends in a loop.
 
 use std::collections::HashMap;
 
@@ -156,6 +157,7 @@ impl Verifier<'_> {
                 }
                 Inst::Require(condition, _) => nest.ty(*condition) == Type::Bool && nest.origins.contains_key(&value),
                 Inst::Assume(condition) => nest.ty(*condition) == Type::Bool,
+                Inst::Print(..) => nest.notes.reports.messages.contains_key(&value),
             }
     }
 }

@@ -17,9 +17,9 @@ pub const FAILURE_WORDS: usize = CLAIM_WORD + 1;
 /// which failing threads compete for. The record itself may be in host memory, where atomics are unreliable.
 pub const CLAIM_WORD: usize = 1 + MAX_RANK;
 
-/// A check that failed in a kernel.
-pub struct Failure {
-    /// The instruction.
+/// The check that failed in the thread which won the claim. Another may come before it in the serial order.
+pub struct Claim {
+    /// The instruction, in the nest as it was written.
     pub site: Value,
     /// The indices of an access, the divisor of a division, or what a `Require` reports.
     pub details: Vec<u64>,
@@ -168,16 +168,21 @@ impl Kernel {
         !self.variant.checks.is_empty()
     }
 
+    /// Whether it can print.
+    pub fn prints(&self) -> bool {
+        self.log.is_some_and(|log| log.has_lines())
+    }
+
     /// The length of the record of a launch with this many blocks.
     pub fn record_words(&self, blocks: u32) -> usize {
         FAILURE_WORDS + blocks as usize * self.program.nest.accumulators.len()
     }
 
-    /// The total of each accumulator.
-    pub fn read_record(&self, record: &[u64]) -> Result<Vec<u64>, Failure> {
+    /// The total of each accumulator. A kernel with a [log](Kernel::log) has its failures there instead.
+    pub fn read_record(&self, record: &[u64]) -> Result<Vec<u64>, Claim> {
         let (failure, partials) = record.split_at(FAILURE_WORDS);
-        match failure[0].checked_sub(1) {
-            Some(site) => Err(Failure { site: Value(site as usize), details: failure[1..CLAIM_WORD].to_vec() }),
+        match failure[0].checked_sub(1).filter(|_| self.log.is_none()) {
+            Some(site) => Err(Claim { site: Value(site as usize), details: failure[1..CLAIM_WORD].to_vec() }),
             None => Ok(self.program.nest.totals(partials)),
         }
     }

@@ -302,6 +302,11 @@ impl Guesser {
                 self.expr(body);
             }
             Expr::Forever(inner) | Expr::Assert(inner, _) => _ = self.expr(inner),
+            Expr::AssertWith(condition, _, message) => {
+                self.expr(condition);
+                message.arguments.iter().for_each(|argument| _ = self.expr(&argument.value));
+            }
+            Expr::Print(message, _) => message.arguments.iter().for_each(|argument| _ = self.expr(&argument.value)),
             _ => {}
         }
         self.add(Inferred::Open)

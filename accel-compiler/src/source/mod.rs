@@ -20,7 +20,7 @@ pub use shape::{ArrayShape, Contents, Member, Overload, Reach, Record, RowParts,
 pub use signature::{ArrayType, Describer, Hole, Routine, Signature};
 pub use text::Tree;
 
-pub use crate::ir::Site;
+pub use crate::ir::{Datum, Site, Wording};
 use crate::ir::{Fold, Op};
 
 tree! {
@@ -38,6 +38,8 @@ tree! {
         inputs: Vec<Input>,
         /// How many variables it declares.
         locals: usize,
+        /// The names of those. One that the user has not named has an empty one, or is past the end.
+        local_names: Vec<String>,
         /// For [`Kind::Parallel`], it ends in a loop: a `for`, or a method that goes over an iterator or an array.
         body: Expr,
     }
@@ -197,6 +199,30 @@ tree! {
         Line(line: usize),
         /// Panics unless the condition holds.
         Assert(condition: Box<Expr>, site: Site),
+        /// Likewise, with a message that has arguments. Where a device cannot show those, it is the site's name.
+        AssertWith(condition: Box<Expr>, site: Site, message: Message),
+        /// `print!` or one of its like.
+        Print(message: Message, is_error: bool),
+    }
+}
+
+tree! {
+    /// A format string with its arguments.
+    pub struct Message {
+        /// It has the [`Wording`].
+        hole: usize,
+        /// Those that only an iteration knows.
+        arguments: Vec<Shown>,
+    }
+}
+
+tree! {
+    /// An argument of a [`Message`].
+    pub struct Shown {
+        /// It is only borrowed.
+        value: Expr,
+        /// Whether `Debug` alone formats it.
+        is_debug: bool,
     }
 }
 

@@ -126,7 +126,7 @@ pub struct Contents {
 }
 
 const fn standard(name: &'static str, is_enum: bool, variants: &'static [Variant]) -> Record {
-    let derived = &["Clone", "Default", "PartialEq", "PartialOrd"];
+    let derived = &["Clone", "Debug", "Default", "PartialEq", "PartialOrd"];
     Record {
         name,
         module: "",

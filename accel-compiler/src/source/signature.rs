@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use smallvec::SmallVec;
 
-use super::{Contents, MAX_ROW_DEPTH, Receiver, Record, Shape};
+use super::{Contents, MAX_ROW_DEPTH, Receiver, Record, Shape, Wording};
 use crate::Words;
 
 /// Describes one instance of a routine.
@@ -46,6 +46,8 @@ pub enum Hole {
     Base(TypeId),
     /// A struct, or a variant by its position. The contents are not known in all generic code.
     Variant(&'static Record, Option<&'static Contents>, usize),
+    /// How a message is formatted.
+    Wording(Wording),
     /// A fact about types.
     Truth(bool),
     /// The function is not the routine that has its name, the type is not known, or the macro is only guessing.

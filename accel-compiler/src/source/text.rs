@@ -138,10 +138,11 @@ impl Tree for Site {
     fn write(&self, text: &mut String) {
         self.number.write(text);
         self.name.write(text);
+        self.line.write(text);
     }
 
     fn read(text: &mut &str) -> Option<Self> {
-        Some(Site { number: Tree::read(text)?, name: Tree::read(text)? })
+        Some(Site { number: Tree::read(text)?, name: Tree::read(text)?, line: Tree::read(text)? })
     }
 }
 
@@ -200,7 +201,7 @@ mod tests {
     #[test]
     fn a_name_may_hold_spaces_digits_and_any_letters() {
         for name in ["", " ", "3 Truth true ", "größe\n\"λ\""] {
-            let expr = Expr::Assert(Expr::Truth(false).into(), Site { number: 7, name: name.to_owned() });
+            let expr = Expr::Assert(Expr::Truth(false).into(), Site { number: 7, name: name.to_owned(), line: 3 });
             let mut text = String::new();
             expr.write(&mut text);
             assert_eq!(Expr::read(&mut text.as_str()), Some(expr));

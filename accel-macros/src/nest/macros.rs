@@ -1,16 +1,19 @@
-//! Lowers the macros that panic, `matches!`, `vec!`, and ndarray's `s!` and `azip!`.
+//! Lowers the macros that panic or print, `matches!`, `vec!`, and ndarray's `s!` and `azip!`.
 
 use accel_compiler::ir::Type;
-use accel_compiler::source::Expr as Tree;
+use accel_compiler::source::{Expr as Tree, Pattern, Shown};
+use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::parse::ParseStream;
-use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, Macro, Pat, Result, Token, parse_quote};
 
 use super::chain::{Slicing, spell_out_azip};
-use super::lower::{Lowerer, refuse};
-use crate::tokens::spelling;
+use super::lower::{Lowerer, Pass, refuse};
+use super::messages::Worded;
+use super::printing::{Printer, arguments_of};
+use super::quoting::as_written;
+use crate::tokens::{first_span, spelling};
 
 /// Its name, if it may be one of std's or ndarray's.
 pub(super) fn standard_name(call: &Macro) -> String {
@@ -65,47 +68,92 @@ impl Lowerer<'_> {
             self.names.prove_macro(&call.path, sample);
             return self.expr(expr);
         }
-        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).unwrap_or_default();
-        let arguments: Vec<&Expr> = arguments.iter().collect();
-        let (mut condition, rest): (Expr, _) = match (name.as_str(), arguments.as_slice()) {
-            ("panic" | "unreachable" | "unimplemented" | "todo", rest) => (parse_quote!(false), rest),
-            ("assert" | "debug_assert", [condition, rest @ ..]) => ((*condition).clone(), rest),
-            ("assert_eq" | "debug_assert_eq", [left, right, rest @ ..]) => (parse_quote!((#left) == (#right)), rest),
-            ("assert_ne" | "debug_assert_ne", [left, right, rest @ ..]) => (parse_quote!((#left) != (#right)), rest),
-            ("print" | "println" | "eprint" | "eprintln" | "dbg", _) => {
-                return refuse(
-                    &call,
-                    "a nest cannot print: store the value in an array, and print that after the loop",
-                );
-            }
-            _ => {
-                let message =
-                    "a nest cannot see into this macro: write it out, or as a function with `#[offload(routine)]`";
-                return refuse(&call, message);
-            }
-        };
-        let samples = (rest.len()..arguments.len()).map(|_| true);
-        self.names.prove_macro(&call.path, quote!(#(#samples),*));
-        // The device has no formatting, so the format string has to do.
-        let message = match rest.first() {
-            Some(Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })) => text.value(),
-            _ if name.contains("assert") => format!("assertion failed: {}", spelling(&condition)),
-            _ => format!("`{name}!` was reached"),
-        };
-        let assertion = Tree::Assert(self.boxed(&mut condition)?, self.site(&call, || message.clone()));
-        // With braces, a statement needs no `;`, which the original may lack.
-        let (tree, copy) = match name.as_str() {
-            _ if name.starts_with("debug_") => {
-                let enabled = self.hoisted(&mut parse_quote!(::core::cfg!(debug_assertions)), true, Some(Type::Bool));
-                (
-                    Tree::branch(enabled, assertion, Tree::UNIT),
-                    quote!(::core::debug_assert! { #condition, "{}", #message }),
-                )
-            }
-            _ if name.starts_with("assert") => (assertion, quote!(::core::assert! { #condition, "{}", #message })),
-            _ => (assertion, quote!(::core::panic! { "{}", #message })),
+        let (tree, copy) = match Printer::named(&name) {
+            Some(printer) => self.printing(printer, &call)?,
+            None => self.assertion(&name, &call)?,
         };
         *expr = Expr::Verbatim(copy);
         Ok(tree)
+    }
+
+    /// Lowers `assert!`, `panic!` or one of their like, and gives its copy.
+    fn assertion(&mut self, name: &str, call: &Macro) -> Result<(Tree, TokenStream)> {
+        let (arguments, span) = (arguments_of(call.tokens.clone()).unwrap_or_default(), first_span(call));
+        let (mut condition, rest, heading): (Expr, _, String) =
+            match (name.trim_start_matches("debug_"), &arguments[..]) {
+                (_, rest) if let Some(heading) = heading_of_panic(name) => {
+                    (parse_quote!(false), rest, heading.to_owned())
+                }
+                ("assert", [condition, rest @ ..]) => {
+                    (condition.clone(), rest, format!("assertion failed: {}", as_written(condition)))
+                }
+                (kind @ ("assert_eq" | "assert_ne"), [left, right, rest @ ..]) => {
+                    let operator = if kind == "assert_eq" { quote!(==) } else { quote!(!=) };
+                    (
+                        parse_quote!((#left) #operator (#right)),
+                        rest,
+                        format!("assertion `left {operator} right` failed"),
+                    )
+                }
+                _ => {
+                    let message =
+                        "a nest cannot see into this macro: write it out, or as a function with `#[offload(routine)]`";
+                    return refuse(call, message);
+                }
+            };
+        let samples = (rest.len()..arguments.len()).map(|_| true);
+        self.names.prove_macro(&call.path, quote!(#(#samples),*));
+
+        let (is_comparison, mut tested) = (arguments.len() - rest.len() == 2, self.expr(&mut condition)?);
+        let own = (!rest.is_empty()).then(|| self.message_of_panic(rest)).transpose()?;
+        let mut message = match (&own, name.trim_start_matches("debug_")) {
+            (None, _) => Worded::plain(heading),
+            (Some(own), "panic" | "assert") => own.clone(),
+            (Some(own), _) => own.clone().after(&format!("{heading}: ")),
+        };
+        let mut statements = Vec::new();
+        if let (Tree::Op(_, operands) | Tree::Operator(_, operands, _), true) = (&mut tested, is_comparison) {
+            // The message shows the very values that were compared.
+            for (operand, side) in operands.iter_mut().zip(["\n  left: ", "\n right: "]) {
+                let local = self.temporary();
+                let value = std::mem::replace(operand, Tree::Local(local));
+                statements.push(Tree::Let(Pattern::Bind(local, Pattern::Any.into()), Some(value.into())));
+                message.show(side, Shown { value: Tree::Local(local), is_debug: true });
+            }
+        }
+        let site = self.site(call, || message.as_text.clone());
+        statements.push(match self.register(&message) {
+            Some(message) => Tree::AssertWith(tested.into(), site, message),
+            None => Tree::Assert(tested.into(), site),
+        });
+        let mut tree = if is_comparison { Tree::Block(statements) } else { statements.remove(0) };
+        if name.starts_with("debug_") {
+            let enabled = self.hoisted(&mut parse_quote!(::core::cfg!(debug_assertions)), true, Some(Type::Bool));
+            tree = Tree::branch(enabled, tree, Tree::UNIT);
+        }
+
+        // With braces, a statement needs no `;`, which the original may lack.
+        let (word, text) = (syn::Ident::new(name, span), &message.in_copy);
+        let copy = match &condition {
+            _ if heading_of_panic(name).is_some() => quote_spanned!(span=> ::core::panic! { "{}", #text }),
+            Expr::Binary(syn::ExprBinary { left, right, .. }) if is_comparison && self.pass == Pass::Host => {
+                let own = own.iter().map(|own| &own.in_copy);
+                quote_spanned!(span=> ::core::#word! { #left, #right #(, "{}", #own)* })
+            }
+            _ if name.starts_with("debug_") => quote_spanned!(span=> ::core::debug_assert! { #condition, "{}", #text }),
+            _ => quote_spanned!(span=> ::core::assert! { #condition, "{}", #text }),
+        };
+        Ok((tree, copy))
+    }
+}
+
+/// The message that a macro which always panics has of its own.
+fn heading_of_panic(name: &str) -> Option<&'static str> {
+    match name {
+        "panic" => Some("explicit panic"),
+        "unreachable" => Some("internal error: entered unreachable code"),
+        "unimplemented" => Some("not implemented"),
+        "todo" => Some("not yet implemented"),
+        _ => None,
     }
 }

@@ -3,8 +3,10 @@
 //! The host path calls it from several threads, each on its own copy of the struct's header.
 
 use accel_compiler::source::builtin;
+use quote::ToTokens;
+use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, Signature, UnOp};
+use syn::{Block, Expr, Signature, Token, UnOp};
 
 use super::signature::borrow_of;
 use crate::nest::{borrows_mutably, directly, is_own_field, operator};
@@ -82,6 +84,17 @@ impl VisitMut for Direct {
         if let Some(init) = &mut local.init {
             self.place(&mut init.expr, Some(borrows_mutably(&local.pat)));
             init.diverge.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
+        }
+    }
+
+    /// The arguments of a printed line are in a `format_args!` by now.
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        if call.path.leading_colon.is_some()
+            && call.path.segments.last().is_some_and(|last| last.ident == "format_args")
+            && let Ok(mut arguments) = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
+        {
+            arguments.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+            call.tokens = arguments.into_token_stream();
         }
     }
 

@@ -1,5 +1,6 @@
 //! Brings a kernel's record to the host: through mapped host memory where it can, and otherwise by a copy.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, fence};
 
@@ -15,10 +16,14 @@ const MAPPED_WORDS: usize = 4096;
 /// kernel's end.
 pub(super) const AWAITED: u64 = 0xFFF5_A17E_D0F0_4B1D;
 
+/// What the first words of a record start as.
+pub(super) type Heading = [u64; FAILURE_WORDS];
+
 /// The one mapped record of a GPU. Launches take turns at it, since the host waits for each answer.
 pub(super) struct Mailbox {
     mapped: MappedWords,
-    /// The word of device memory that failing threads compete for, once a kernel has needed it. Between launches it is 0.
+    /// The word of device memory that failing threads compete for, once a kernel has needed it, and those after it in
+    /// which they keep count of a log. Between launches they are 0.
     claim: Option<u64>,
 }
 
@@ -30,19 +35,19 @@ impl Mailbox {
     /// Whether there is a claim word, or room for one.
     fn provide_claim(&mut self, stream: &Stream) -> Result<bool, Error> {
         if self.claim.is_none() {
-            self.claim = driver::allocate(8)?;
+            self.claim = driver::allocate(8 * FAILURE_WORDS)?;
             self.clear_claim(stream)?;
         }
         Ok(self.claim.is_some())
     }
 
     fn clear_claim(&self, stream: &Stream) -> Result<(), Error> {
-        self.claim.map_or(Ok(()), |claim| stream.zero(claim, 8))
+        self.claim.map_or(Ok(()), |claim| stream.zero(claim, 8 * FAILURE_WORDS))
     }
 
-    fn clear(&self, words: usize) {
+    fn clear(&self, words: usize, heading: Heading) {
         let (failure, partials) = self.mapped.words()[..words].split_at(FAILURE_WORDS);
-        failure.iter().for_each(|word| word.store(0, Relaxed));
+        failure.iter().zip(heading).for_each(|(word, first)| word.store(first, Relaxed));
         failure[CLAIM_WORD].store(self.claim.map_or(0, |claim| claim.wrapping_sub(self.mapped.address)), Relaxed);
         partials.iter().for_each(|word| word.store(AWAITED, Relaxed));
         // None of these stores may land after one of the kernel's.
@@ -62,10 +67,15 @@ impl Mailbox {
                 awaited.is_empty()
             })?;
         }
-        if read(&record[0]) != 0 {
+        let mut words = Vec::from_iter(record.iter().map(read));
+        if words[0] != 0 {
+            // A record on the device is its own claim, and has the counts of a log in these words.
+            if let Some(claim) = self.claim.filter(|_| kernel.log().is_some()) {
+                stream.read(claim, &mut words[..FAILURE_WORDS])?;
+            }
             self.clear_claim(stream)?;
         }
-        Ok(record.iter().map(read).collect())
+        Ok(words)
     }
 
     /// No unfinished kernel may use it.
@@ -86,7 +96,9 @@ pub(super) struct RecordMemory {
 impl RecordMemory {
     pub(super) fn reserve(kernel: &Kernel, blocks: u32, gpu: &mut Gpu) -> Result<RecordMemory, Error> {
         let words = kernel.record_words(blocks);
-        if let Some(mailbox) = gpu.mailbox.as_mut().filter(|_| words <= MAPPED_WORDS)
+        // Each printed line reads the record, which across the bus would take long.
+        let may_map = words <= MAPPED_WORDS && !kernel.prints();
+        if let Some(mailbox) = gpu.mailbox.as_mut().filter(|_| may_map)
             && (!kernel.has_checks() || mailbox.provide_claim(&gpu.stream)?)
         {
             return Ok(RecordMemory { address: mailbox.mapped.address, is_mapped: true, words });
@@ -99,9 +111,14 @@ impl RecordMemory {
     }
 
     /// Makes it ready for the kernel, which must be the next to answer.
-    pub(super) fn clear(&self, kernel: &Kernel, gpu: &Gpu) -> Result<(), Error> {
+    pub(super) fn clear(&self, kernel: &Kernel, heading: Heading, gpu: &Gpu) -> Result<(), Error> {
         match self.mailbox(gpu) {
-            Some(mailbox) => mailbox.clear(self.words),
+            Some(mailbox) => mailbox.clear(self.words, heading),
+            None if kernel.log().is_some() => {
+                let (bytes, length) = (heading.map(u64::to_ne_bytes), FAILURE_WORDS * 8);
+                let pack = |packed: &mut [MaybeUninit<u8>]| _ = packed.write_copy_of_slice(bytes.as_flattened());
+                gpu.stream.upload((self.address, length), (1, length), pack)?;
+            }
             None if kernel.has_checks() => gpu.stream.zero(self.address, FAILURE_WORDS * 8)?,
             None => {}
         }
@@ -109,15 +126,15 @@ impl RecordMemory {
     }
 
     /// Waits for the record of the kernel, which has started with this many blocks.
-    pub(super) fn read(self, kernel: &Kernel, blocks: u32, gpu: &mut Gpu) -> Result<Vec<u64>, Error> {
+    pub(super) fn read(&self, kernel: &Kernel, blocks: u32, gpu: &Gpu) -> Result<Vec<u64>, Error> {
         let length = kernel.record_words(blocks);
         assert!(length <= self.words, "a kernel starts with no more blocks than its record has room for");
         if let Some(mailbox) = self.mailbox(gpu) {
             return mailbox.receive(kernel, length, &gpu.stream);
         }
-        let (mut words, unused) = (vec![0; length], if kernel.has_checks() { 0 } else { FAILURE_WORDS });
+        let (mut words, unused) =
+            (vec![0; length], if kernel.has_checks() || kernel.prints() { 0 } else { FAILURE_WORDS });
         gpu.stream.read(self.address + 8 * unused as u64, &mut words[unused..])?;
-        self.give_back(gpu);
         Ok(words)
     }
 

@@ -24,7 +24,8 @@ pub(super) struct Loop {
     /// For each thread's part, its first chunk that nobody has taken.
     parts: Vec<Next>,
     unfinished: AtomicU64,
-    panic: Mutex<Option<Box<dyn std::any::Any + Send>>>,
+    /// That of the first chunk which has panicked, with its number.
+    panic: Mutex<Option<(u64, Box<dyn std::any::Any + Send>)>>,
 }
 
 // SAFETY: the body is `Sync`, and the other fields are `Send` and `Sync`.
@@ -46,7 +47,7 @@ impl Loop {
         invite(&work);
         work.take_part(parts - 1);
         wait_until(Duration::MAX, || work.unfinished.load(Acquire) == 0);
-        if let Some(panic) = lock(&work.panic).take() {
+        if let Some((_, panic)) = lock(&work.panic).take() {
             panic::resume_unwind(panic);
         }
     }
@@ -60,7 +61,9 @@ impl Loop {
                 // SAFETY: this chunk is unfinished, so the caller is still waiting.
                 let body = unsafe { &*self.body };
                 if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| body(chunk))) {
-                    lock(&self.panic).get_or_insert(panic);
+                    let mut first = lock(&self.panic);
+                    first.take_if(|(later, _)| *later > chunk);
+                    first.get_or_insert((chunk, panic));
                 }
                 finished += 1;
             }

@@ -2,10 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use accel_compiler::ir::Inst;
-use accel_compiler::pipeline::Prepared;
 use accel_compiler::refusal::Refusal;
-use accel_compiler::schedule::Failure;
 
 use super::BorrowedArray;
 use crate::gpu::Embedded;
@@ -65,27 +62,6 @@ impl Nest {
     pub(super) fn warn(&self, message: std::fmt::Arguments) {
         if !self.warned.swap(true, Relaxed) {
             insight::say(format_args!("the nest at {} {message}", self.name.location));
-        }
-    }
-
-    /// Words the panic for a check that failed on the device.
-    pub(super) fn describe(
-        &self,
-        prepared: &Prepared,
-        Failure { site, details }: &Failure,
-        arrays: &[BorrowedArray],
-    ) -> String {
-        let (nest, location) = (&prepared.program.nest, self.name.location);
-        match nest.inst(*site) {
-            Inst::Load(array, _) | Inst::Store(array, ..) => arrays[array.0].out_of_range(location, details),
-            Inst::Require(_, reported) if reported.is_empty() => {
-                format!("{} in the nest at {location}", nest.origins[site].name)
-            }
-            Inst::Require(..) => {
-                out_of_range(location, &nest.origins[site].name, &details[..1], &[details[1] as usize])
-            }
-            _ if details[0] == 0 => format!("attempt to divide by zero in the nest at {location}"),
-            _ => format!("attempt to divide with overflow in the nest at {location}"),
         }
     }
 }

@@ -108,6 +108,7 @@ impl<'a> Thread<'a> {
     pub(super) fn check(&mut self, holds: Condition<'a>, site: Value, details: &[Term<'a>]) {
         match &mut self.attempt {
             Some(attempt) => attempt.has_passed = Condition::both(attempt.has_passed, Some(attempt.demand(holds))),
+            None if self.work.kernel.variant.logs() => self.log_unless(holds, site, details),
             None => self.work.fail_unless(holds, site, details),
         }
     }

@@ -4,14 +4,16 @@ use std::collections::HashSet;
 
 use crate::ir::{Nest, Stmt, Value};
 
-pub(super) fn escaping_values(nest: &Nest) -> HashSet<Value> {
-    let mut search = Search { nest, is_closed: vec![false; nest.insts.len()], escaping: HashSet::new() };
+/// A kernel that `logs` its failures also uses the values that their messages show.
+pub(super) fn escaping_values(nest: &Nest, logs: bool) -> HashSet<Value> {
+    let mut search = Search { nest, logs, is_closed: vec![false; nest.insts.len()], escaping: HashSet::new() };
     search.body(&nest.body);
     search.escaping
 }
 
 struct Search<'a> {
     nest: &'a Nest,
+    logs: bool,
     /// For each value, whether the body that defines it has ended.
     is_closed: Vec<bool>,
     escaping: HashSet<Value>,
@@ -20,7 +22,11 @@ struct Search<'a> {
 impl Search<'_> {
     fn body(&mut self, body: &[Stmt]) {
         for stmt in body {
-            self.escaping.extend(self.nest.operands_of(stmt).into_iter().filter(|used| self.is_closed[used.0]));
+            let mut used = self.nest.operands_of(stmt);
+            if let (Stmt::Inst(site), true) = (stmt, self.logs) {
+                used.extend(self.nest.notes.reports.shown_by(*site));
+            }
+            self.escaping.extend(used.into_iter().filter(|used| self.is_closed[used.0]));
             stmt.bodies().for_each(|inner| self.body(inner));
         }
         for stmt in body {

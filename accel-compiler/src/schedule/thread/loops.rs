@@ -66,6 +66,7 @@ impl<'a> Thread<'a> {
     /// Runs the body once, and steps the counter. In between, `observe` sees the iteration's values.
     fn iteration<T>(&mut self, range: &For, counter: Counter<'a>, observe: impl FnOnce(&Self) -> T) -> T {
         self.values.insert(range.index, counter.index.get());
+        self.give_up_if_past_failure(range.index);
         self.scoped(|this| this.body(&range.body));
         let observed = observe(self);
         counter.index.increase(1);

@@ -6,6 +6,7 @@ mod accesses;
 mod attempt;
 mod escapes;
 mod loops;
+mod reports;
 mod unrolling;
 
 use std::collections::{HashMap, HashSet};
@@ -14,16 +15,18 @@ use std::rc::Rc;
 pub(super) use accesses::neighbouring_loads;
 use accesses::{AlignedIndex, Vectors};
 pub(super) use attempt::Attempt;
+use reports::Tallies;
 pub(super) use unrolling::{Unrolling, fixed_loops, has_long_loops, slots, unrolled_loops};
 
 use super::arguments::Argument;
+use super::log::Reporting;
 use super::private::Copies;
 use super::results::Work;
 use super::selection::Offers;
 use super::{Kernel, scratch, space};
 use crate::analysis::Counting;
 use crate::ir::Type::{self, I64, U64};
-use crate::ir::{For, Inst, Nest, Op, Stmt, Value, Var};
+use crate::ir::{For, Inst, Nest, Op, Stmt, Value, Var, instructions};
 use crate::kernel_ir::{Bits, Comparison, Condition, Exit, Term, Variable};
 
 pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
@@ -40,7 +43,9 @@ pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
 /// Atomic updates go to the block's `copies` of the arrays that have some.
 pub(super) fn emit<'a>(work: &Work<'a>, copies: &[Copies<'a>]) {
     let mut thread = Thread { copies: copies.to_vec(), ..Thread::at(*work, space::offsets(work)) };
-    thread.body(&thread.nest.body);
+    let Kernel { program, variant, .. } = work.kernel;
+    let replayed = (variant.reporting == Reporting::Replay).then(|| program.replayed(&variant.checks)).flatten();
+    thread.body(replayed.as_ref().unwrap_or(&program.nest.body));
 }
 
 /// Writes the code of one iteration, or of a part of one.
@@ -73,13 +78,14 @@ pub(super) struct Thread<'a> {
     running: HashMap<usize, Variable<'a>>,
     /// Present while it only counts what the iteration adds to those.
     counting: Option<&'a Counting>,
+    tallies: Tallies<'a>,
 }
 
 impl<'a> Thread<'a> {
     pub(super) fn new(work: Work<'a>) -> Thread<'a> {
         let nest = &work.kernel.program.nest;
         let (offsets, copies, homes, kept, values, vars, exits, addresses, preloaded, vectors) = Default::default();
-        let (escaping, attempt) = (Rc::new(escapes::escaping_values(nest)), None);
+        let (escaping, attempt) = (Rc::new(escapes::escaping_values(nest, work.kernel.variant.logs())), None);
         Thread {
             work,
             nest,
@@ -98,12 +104,13 @@ impl<'a> Thread<'a> {
             offers: Offers::default(),
             running: HashMap::new(),
             counting: None,
+            tallies: Tallies::default(),
         }
     }
 
     /// One with variables of its own, which takes the iterations at these `offsets` of the outermost levels.
     pub(super) fn at(work: Work<'a>, offsets: Vec<Term<'a>>) -> Thread<'a> {
-        let mut thread = Thread { offsets, ..Thread::new(work) };
+        let mut thread = Thread { offsets, tallies: Tallies::new(&work), ..Thread::new(work) };
         thread.declare_vars();
         thread
     }
@@ -206,7 +213,10 @@ impl<'a> Thread<'a> {
                 Some(level) if level < self.offsets.len() => self.level(level, range),
                 _ => self.counted_loop(range),
             },
-            Stmt::Repeat(body) => code.forever(|| self.scoped(|this| this.body(body))),
+            Stmt::Repeat(body) => code.forever(|| {
+                instructions(body).into_iter().take(1).for_each(|site| self.give_up_if_past_failure(site));
+                self.scoped(|this| this.body(body));
+            }),
             Stmt::Block(label, body) => code.block(|exit| {
                 self.exits.insert(*label, exit);
                 self.scoped(|this| this.body(body));
@@ -292,6 +302,7 @@ impl<'a> Thread<'a> {
         self.work.code.repeat(|| {
             let present = offset.get();
             self.values.insert(range.index, self.index_at(range, present));
+            self.give_up_if_past_failure(range.index);
             self.scoped(|this| this.body(&range.body));
             offset.increase(stride);
             stride.compare(before_end(range), distance_to_end - present)
@@ -329,6 +340,10 @@ impl<'a> Thread<'a> {
                 self.term(*stored)
             }
             Inst::Load(array, indices) => self.load(site, *array, indices),
+            Inst::Store(array, indices, ..) if self.work.kernel.variant.reporting == Reporting::Replay => {
+                self.address(site, *array, indices);
+                return None;
+            }
             Inst::Store(array, indices, new, Some(fold)) if self.work.kernel.captures.contains(&site) => {
                 self.term(*new).fetch_and_fold(self.address(site, *array, indices), *fold)
             }
@@ -384,6 +399,7 @@ impl<'a> Thread<'a> {
                 self.check(self.holds(*condition), site, &self.words(details));
             }
             Inst::Require(..) | Inst::Assume(_) => {}
+            Inst::Print(values, _) => self.print(site, values),
             inst => unreachable!("{inst:?} is not a statement of a kernel"),
         }
     }

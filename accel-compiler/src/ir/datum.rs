@@ -1,0 +1,41 @@
+//! A value of a device, in the form in which the host formats it.
+
+use super::Type;
+
+/// A value that a message shows.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Datum {
+    /// A number or a `bool`, by its bits.
+    Number(Type, u64),
+    /// A value that has parts.
+    Parts(Composite, Vec<Datum>),
+}
+
+/// What some parts make.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Composite {
+    /// A tuple.
+    Tuple,
+    /// A fixed array, or a slice.
+    Array,
+    /// A `Complex`.
+    Complex,
+    /// A 128-bit integer. Its low half comes first.
+    Wide,
+    /// A struct or a variant, with its name and those of its fields.
+    Record(&'static str, Vec<&'static str>),
+    /// An enum, whose parts are its tag and then each variant.
+    Enum,
+}
+
+impl Datum {
+    /// One like this, whose numbers have the next of these `words` as their bits.
+    pub(crate) fn filled(&self, words: &mut impl Iterator<Item = u64>) -> Datum {
+        match self {
+            Datum::Number(ty, _) => Datum::Number(*ty, words.next().expect("a kernel logs each number of a message")),
+            Datum::Parts(composite, parts) => {
+                Datum::Parts(composite.clone(), parts.iter().map(|part| part.filled(words)).collect())
+            }
+        }
+    }
+}
