@@ -81,6 +81,7 @@ fn symbol(fold: Fold) -> &'static str {
 fn verdict(program: &Program, plan: &Plan, index: Value) -> String {
     let (depth, around) = (plan.levels.len(), &program.summary.context(index).loops);
     let why = match (program.levels.iter().position(|level| *level == index), plan.obstacle) {
+        (Some(level), _) if level < depth && level >= program.levels_around_prints() => "a statement outside it prints",
         (Some(level), _) if level < depth.min(program.nest.vouched) => {
             return "loop is parallel, on the author's word".to_owned();
         }

@@ -148,7 +148,12 @@ impl Written<'_> {
         };
         // A part has nowhere to report a failure.
         let is_whole = program.nest.notes.originals.is_empty();
-        (gains && plan.checks.iter().all(|site| is_whole && is_in_place(site))).then_some(plan)
+        // The first failure comes from a replay of the nest as it was written, or else from the form's own order.
+        let finds_first_failure = || match own.can_replay(&plan.checks) {
+            true => plan.checks.is_empty() || program.can_replay(&self.plan.checks),
+            false => *form != Form::Interchanged,
+        };
+        (gains && plan.checks.iter().all(|site| is_whole && is_in_place(site)) && finds_first_failure()).then_some(plan)
     }
 }
 

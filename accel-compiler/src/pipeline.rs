@@ -132,6 +132,14 @@ impl Prepared {
         StandIn::new(&self.program, &self.plan, self.kernels().last()?, capacity)
     }
 
+    /// A kernel that runs the checks of a launch again, stores nothing, and logs the failure that comes first in the
+    /// serial order. There is none if the launch's own kernel logs that, or if the user has not written the nest.
+    pub fn replay(&self, capacity: Capacity) -> Option<(Kernel, Launcher)> {
+        let own = &self.choices.last().filter(|_| !self.program.nest.notes.reports.positions.is_empty())?.variant;
+        let kernel = Kernel::new(self.program.clone(), own.replay(&self.program, &self.plan)?);
+        Launcher::new(&kernel, &self.plan, capacity).ok().map(|launcher| (kernel, launcher))
+    }
+
     /// The bytes of arrays that the launch reads and writes.
     pub fn bytes_used(&self) -> u64 {
         let arrays = self.program.nest.arrays.iter().zip(&self.plan.footprints);

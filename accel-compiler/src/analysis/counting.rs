@@ -131,7 +131,8 @@ fn meet_across_steps(linears: &Linears, summary: &Summary, store: &Access, load:
         || !own.loops.iter().skip(1).filter(|index| other.loops.contains(index)).all(has_own_axis)
 }
 
-fn sliced(body: &[Stmt], kept: &BTreeSet<Value>) -> Vec<Stmt> {
+/// The statements of `body` that are `kept`, in the loops and the branches that they need.
+pub(super) fn sliced(body: &[Stmt], kept: &BTreeSet<Value>) -> Vec<Stmt> {
     let slice = |stmt: &Stmt| {
         let mut stmt = stmt.clone();
         stmt.bodies_mut().for_each(|inner| *inner = sliced(inner, kept));

@@ -314,6 +314,7 @@ impl Flattener<'_> {
             Inst::Read(_) => return Err(Decline::at(value, "uses a variable that a loop may change")),
             Inst::Running(..) => return Err(Decline::at(value, "reads a running total")),
             Inst::Scratch(..) | Inst::Peek(_) | Inst::Poke(_) => return Err(Decline::at(value, "uses scratch")),
+            Inst::Print(..) => return Err(Decline::at(value, "prints")),
             Inst::Unknown => return Err(Decline::at(value, "has types that are not known yet")),
             Inst::Index | Inst::Label => unreachable!("a loop or a block defines {value}"),
         };

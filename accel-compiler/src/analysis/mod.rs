@@ -23,6 +23,7 @@ mod print;
 mod race;
 mod ranges;
 mod remedies;
+mod replay;
 mod separation;
 mod solver;
 mod summary;

@@ -232,6 +232,7 @@ impl Lister<'_> {
         context.cost += match nest.inst(site) {
             Inst::Op(op, _) if nest.ty(site) != Type::USIZE => op.slots().into(),
             Inst::Load(..) | Inst::Store(..) | Inst::Reduce(..) | Inst::Peek(_) | Inst::Poke(_) => Context::ACCESS_COST,
+            Inst::Print(..) => Context::ACCESS_COST,
             _ => 0,
         };
         let (array, indices, atomic) = match nest.inst(site) {

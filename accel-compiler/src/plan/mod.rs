@@ -107,7 +107,7 @@ impl Plan {
         let program = ranges.program;
         let (checks, doubts) = ranges.checks(shapes)?;
         let has_effect = |(value, inst): (Value, &Inst)| {
-            matches!(inst, Inst::Store(..) | Inst::Reduce(..)) && ranges.known_at(value).is_some()
+            matches!(inst, Inst::Store(..) | Inst::Reduce(..) | Inst::Print(..)) && ranges.known_at(value).is_some()
         };
         let idle = checks.is_empty() && !program.nest.values().any(has_effect);
         let (levels, obstacle) = if idle { (Vec::new(), None) } else { ranges.parallel_levels(shapes)? };

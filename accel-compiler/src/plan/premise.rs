@@ -55,7 +55,7 @@ impl Premise {
             add(Inst::Require(holds, Vec::new()), Type::Bool)
         });
 
-        let site = Site { number: 0, name: array.name.clone() };
+        let site = Site::named(&array.name);
         nest.origins = loads.into_iter().chain(tests).map(|value| (value, site.clone())).collect();
         nest.notes.lines = BTreeMap::from_iter(nest.values().map(|(value, _)| (value, of.line(root))));
         let statements = |values: Range<usize>| Vec::from_iter(values.map(|value| Stmt::Inst(Value(value))));

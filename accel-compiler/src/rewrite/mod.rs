@@ -67,6 +67,7 @@ impl Draft {
             .filter(|_| matches!(inst, Inst::Load(..) | Inst::Store(..) | Inst::Require(..)));
         nest.origins.extend(origin.map(|origin| (value, origin)));
         nest.notes.lines.insert(value, nest.line(like));
+        nest.notes.reports.place_like(value, like);
         nest.notes.originals.push(nest.original(like));
         nest.insts.push((inst, ty));
         value
@@ -106,16 +107,20 @@ impl Draft {
         self.renumber(&mut body, &mut nest, &mut numbers);
         nest.speculative = self.nest.speculative.iter().filter_map(|value| numbers.get(value).copied()).collect();
         nest.speculative.sort();
+        nest.notes.reports.renumber(|value| numbers.get(&value).copied(), |value| self.successor(value));
         Nest { body, ..nest }
     }
 
+    /// The value that the uses of `value` go to.
+    fn successor(&self, mut value: Value) -> Value {
+        while let Some(other) = self.replaced.get(&value) {
+            value = *other;
+        }
+        value
+    }
+
     fn renumber(&self, body: &mut [Stmt], nest: &mut Nest, numbers: &mut HashMap<Value, Value>) {
-        let find = |value: &mut Value, numbers: &HashMap<Value, Value>| {
-            while let Some(other) = self.replaced.get(value) {
-                *value = *other;
-            }
-            *value = numbers[value];
-        };
+        let find = |value: &mut Value, numbers: &HashMap<Value, Value>| *value = numbers[&self.successor(*value)];
         let define = |value: &mut Value, nest: &mut Nest, numbers: &mut HashMap<Value, Value>| {
             let old = std::mem::replace(value, Value(nest.insts.len()));
             let (mut inst, ty) = self.nest.insts[old.0].clone();

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::arguments::{Argument, Arguments};
+use super::log::Log;
 use super::private::{self, PrivateArray};
 use super::product::{self, Product};
 use super::scan::{self, Scan};
@@ -71,6 +72,7 @@ pub struct Kernel {
     pub(super) neighbouring_loads: BTreeSet<Value>,
     pub(super) captures: BTreeSet<Value>,
     pub(super) arguments: Arguments,
+    pub(super) log: Option<Log>,
 }
 
 impl Kernel {
@@ -100,8 +102,9 @@ impl Kernel {
             let unused = arguments.0.iter_mut().filter(|argument| **argument == Argument::AllBlocks);
             unused.for_each(|argument| *argument = Argument::FirstBlock);
         }
+        let is_rolled = variant.is_rolled || program.nest.prints();
         let unrolled_loops =
-            if variant.is_rolled { BTreeMap::new() } else { thread::unrolled_loops(&program, &variant, &order) };
+            if is_rolled { BTreeMap::new() } else { thread::unrolled_loops(&program, &variant, &order) };
         let walks_rows = unrolled_loops.values().any(|it| matches!(it, Unrolling::Turns(rows) if !rows.is_empty()));
         let mut has_open_loop = false;
         walk(&program.nest.body, &mut |stmt| has_open_loop |= matches!(stmt, Stmt::Repeat(_)));
@@ -127,7 +130,8 @@ impl Kernel {
         };
         let neighbouring_loads = thread::neighbouring_loads(&program, &variant);
         let (space, captures) = (Space { order, cells, threads, layout }, program.nest.captures());
-        Kernel { program, variant, space, scheme, unrolled_loops, neighbouring_loads, captures, arguments }
+        let log = Log::new(&program, &variant);
+        Kernel { program, variant, space, scheme, unrolled_loops, neighbouring_loads, captures, arguments, log }
     }
 
     /// What it was built for.

@@ -5,9 +5,11 @@
 
 mod arguments;
 mod capacity;
+mod failure;
 pub mod fused;
 mod kernel;
 mod launcher;
+mod log;
 mod nodes;
 mod packing;
 mod private;
@@ -26,11 +28,13 @@ mod tile;
 mod variant;
 
 pub use capacity::Capacity;
+pub use failure::{Cause, Failure, Iteration, Whereabouts};
 pub use kernel::Kernel;
 pub(crate) use kernel::fits_device;
 pub use launcher::{Launcher, Workspace};
+pub use log::{Entries, Line, Log, MAX_LINES, Text};
 pub use rearrange::Rearrangement;
-pub use results::{CLAIM_WORD, FAILURE_WORDS, Failure};
+pub use results::{CLAIM_WORD, Claim, FAILURE_WORDS};
 pub use self_test::SelfTest;
 pub use stand_in::StandIn;
 pub use variant::Variant;

@@ -1,5 +1,6 @@
 //! Chooses, from a launch's sizes, what its kernel is specialised for.
 
+use super::log::Reporting;
 use super::private::{self, PrivateArray};
 use super::staged::{self, Staged, Staging};
 use super::{Axes, Capacity, ENOUGH_THREADS, MAX_SHORT_PITCH, product, scan, space, thread, tile};
@@ -69,6 +70,7 @@ pub struct Variant {
     /// Whether its inner loops all take one step at a time, so that it compiles quickly.
     pub(super) is_rolled: bool,
     pub(super) choice: Choice,
+    pub(super) reporting: Reporting,
 }
 
 /// A long loop before a level, which each thread of that level would run for itself.
@@ -122,7 +124,7 @@ impl Variant {
     ) -> (Variant, Vec<PassedOver>) {
         let arrays = || program.nest.arrays.iter().zip(shapes).zip(axes);
         let is_compact = arrays().all(|((array, shape), axes)| is_compact(array, shape, axes));
-        let mut variant = Variant::by_threads(plan, axes.iter().map(|axes| axes.inner).collect(), is_compact);
+        let mut variant = Variant::by_threads(program, plan, axes.iter().map(|axes| axes.inner).collect(), is_compact);
         let mut passed_over = Vec::new();
         variant.choose(program, plan, shapes, capacity, &mut passed_over);
         match variant.choice {
@@ -138,7 +140,7 @@ impl Variant {
         (variant, passed_over)
     }
 
-    fn by_threads(plan: &Plan, inner_axes: Vec<Option<usize>>, is_compact: bool) -> Variant {
+    fn by_threads(program: &Program, plan: &Plan, inner_axes: Vec<Option<usize>>, is_compact: bool) -> Variant {
         Variant {
             form: Form::Written,
             part: None,
@@ -153,6 +155,7 @@ impl Variant {
             has_long_loops: false,
             is_rolled: false,
             choice: Choice::Thread,
+            reporting: Reporting::new(program, &plan.checks),
         }
     }
 
@@ -167,7 +170,8 @@ impl Variant {
         let mut accept = |offer: &'static str, outcome: Result<Choice, Decline>| {
             outcome.map_err(|decline| passed_over.push((offer, decline))).ok()
         };
-        if program.counting.is_some() || !program.nest.selections.is_empty() {
+        self.depth = self.depth.min(program.levels_around_prints());
+        if program.counting.is_some() || !program.nest.selections.is_empty() || program.nest.prints() {
             // The count of a ragged level is a guess, and so gives its iterations no position in the serial order.
             self.depth = program.levels[..self.depth].iter().take_while(|it| !program.ragged.contains_key(it)).count();
         }
@@ -236,6 +240,7 @@ impl Variant {
             form: Form::Written,
             part: None,
             depth,
+            reporting: Reporting::new(program, &checks),
             checks,
             doubts,
             periodic,
@@ -247,13 +252,28 @@ impl Variant {
             is_rolled: false,
             choice,
         };
-        (depth > 0 && program.counting.is_none()).then_some(variant)
+        (depth > 0 && program.counting.is_none() && !program.nest.prints()).then_some(variant)
     }
 
     /// The variant with the least code for the same launch. `program` and `plan` are those of the nest as it was written.
     pub(super) fn plain(&self, program: &Program, plan: &Plan) -> Variant {
         let depth = RepeatedLoop::first(program, plan).map_or(plan.levels.len(), |repeated| repeated.depth);
-        Variant { depth, is_rolled: true, ..Variant::by_threads(plan, self.inner_axes.clone(), self.is_compact) }
+        Variant {
+            depth,
+            is_rolled: true,
+            ..Variant::by_threads(program, plan, self.inner_axes.clone(), self.is_compact)
+        }
+    }
+
+    /// The variant that examines a failed launch of this one, unless that has logged its failure itself.
+    pub(crate) fn replay(&self, program: &Program, plan: &Plan) -> Option<Variant> {
+        let plain = self.plain(program, plan);
+        (plain.reporting == Reporting::Claim).then_some(Variant { reporting: Reporting::Replay, ..plain })
+    }
+
+    /// Whether its kernel writes a [`Log`](super::Log).
+    pub(super) fn logs(&self) -> bool {
+        self.reporting != Reporting::Claim
     }
 
     pub(crate) fn is_product(&self) -> bool {

@@ -24,7 +24,7 @@ fn hole(ty: Type) -> usize {
 }
 
 pub(super) fn site() -> Site {
-    Site { number: 0, name: String::new() }
+    Site::named("")
 }
 
 pub(super) fn scalar(position: usize) -> Expr {
@@ -86,7 +86,7 @@ pub(super) fn program_with_locals(rank: usize, locals: usize, body: Expr) -> Arc
     let inputs = [vec![input(Change::Written)], vec![input(Change::None); 1 + SCALARS]].concat();
     let kind = Kind::Parallel(1, false);
     let (name, file) = Default::default();
-    let source = Source { name, file, kind, fast_math: false, inputs, locals, body };
+    let source = Source { name, file, kind, fast_math: false, inputs, locals, local_names: Vec::new(), body };
     let array =
         |(rank, is_writable): (usize, bool)| ArrayType { rank: rank as u8, is_writable, ..ArrayType::default() };
     let signature = Signature {

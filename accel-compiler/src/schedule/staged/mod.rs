@@ -153,6 +153,11 @@ impl Staged {
             used.extend(guard.map(|(condition, _)| condition));
             for part in body.chunk_by(|a, b| sharing(a).is_none() && sharing(b).is_none()) {
                 used.extend(nest.free_values(part));
+                if variant.logs() {
+                    let own = instructions(part);
+                    let shown = own.iter().flat_map(|site| nest.notes.reports.shown_by(*site));
+                    used.extend(shown.filter(|value| **value < own[0]));
+                }
                 staged.segments.push(match (&part[0], sharing(&part[0])) {
                     (Stmt::For(range), Some(sharing)) => {
                         Segment::Shared(staged.share(program, variant, range, *sharing)?.into())
@@ -229,6 +234,10 @@ impl Staged {
         let loads = accesses.iter().filter(|site| matches!(nest.inst(**site), Inst::Load(..)));
         let words: usize = loads.filter(is_own).map(|site| nest.ty(*site).bytes().div_ceil(4)).sum();
         let has_checks = instructions(&range.body).into_iter().any(|site| variant.is_checked(site));
+        // A failure here ends all the block's rows, so only a replay can tell which of them would have failed first.
+        if has_checks && variant.logs() {
+            return Err(Decline::at(range.index, "has a loop with a check that depends on what the nest writes"));
+        }
         let joins = unordered::joins(nest, range, &split).filter(|_| deal != Deal::Packed && !has_checks);
         // In any order, a producer folds all its steps of one row into one slot.
         let most_slots = match deal {
