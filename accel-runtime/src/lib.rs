@@ -125,7 +125,7 @@ pub mod __private {
     pub use crate::support::region::swap::swap_of;
     pub use crate::support::region::timer::RegionTimer;
     pub use crate::support::region::{Inferred, callees, grip, late, methods, paths};
-    pub use crate::support::{layers, probe, tiers};
+    pub use crate::support::{layers, printing, probe, tiers};
     pub use accel_compiler::ir::Fold;
     pub use accel_compiler::source;
     pub use accel_macros::OffloadedType;

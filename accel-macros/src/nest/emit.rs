@@ -9,7 +9,9 @@ use syn::{Ident, Result};
 use super::Lowered;
 use super::consumers::{COLLECTED, FILTERED, Statement};
 use super::hoisting::header_variable;
+use super::mentions::Wordings;
 use super::parts::Parts;
+use super::printing::with_exact_dbg;
 use crate::directive::Directive;
 use crate::tokens::{allow_lints, hidden, line_of, runtime};
 
@@ -108,15 +110,18 @@ impl Lowered {
             ),
         };
         let wants_arrays = wants_arrays.iter();
+        let (Wordings { declarations, hand_over }, original) = (&self.wordings, with_exact_dbg(original.clone()));
         let mut launch = quote! {
             #allow
             let #totals = {
                 #nest
                 #questions
                 #before
+                #declarations
                 let #spare = <#runtime::Spare as ::core::default::Default>::default();
                 let mut #list = #runtime::Arguments::new(::core::module_path!(), &#spare);
                 #arguments
+                #hand_over
                 #(#list.want_back(#wants_arrays);)*
                 #host_body
                 let #answers = move || ::std::vec![#(#holes),*];

@@ -28,7 +28,7 @@ use crate::tokens::{hidden, runtime};
 /// An array that the loop uses only for its length, and in one kind of update.
 #[derive(Clone)]
 pub(super) struct FoldedArray {
-    place: Place,
+    pub(super) place: Place,
     how: Folded,
     is_declared: bool,
     /// Whether its terms are spelled as integers.

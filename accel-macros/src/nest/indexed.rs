@@ -3,7 +3,8 @@
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprForLoop, Pat, Result};
 
-use crate::place::{Place, peel};
+use super::names::STANDS_FOR;
+use crate::place::{Place, peel, plain_name};
 use crate::tokens::hidden;
 
 /// Returns the number of axes, if `each` was such a loop over a variable or a field, and names each index.
@@ -15,15 +16,20 @@ pub(super) fn unfold(each: &mut ExprForLoop) -> Result<Option<usize>> {
         _ => return Ok(None),
     };
     let Some(Place { expr: array, .. }) = Place::new(&call.receiver) else { return Ok(None) };
-    let rank = match &*each.pat {
-        Pat::Tuple(item) if let Some(Pat::Tuple(indices)) = item.elems.first() => indices.elems.len(),
-        _ => 0,
+    let patterns = match &*each.pat {
+        Pat::Tuple(item) if let Some(Pat::Tuple(indices)) = item.elems.first() => &indices.elems,
+        _ => return Ok(None),
     };
+    let rank = patterns.len();
     if rank < 2 {
         return Ok(None);
     }
     let (span, ExprForLoop { label, pat, body, .. }) = (call.method.span(), &each);
-    let indices: Vec<_> = (0..rank).map(|axis| hidden(format_args!("index{axis}"))).collect();
+    let index = |(axis, pattern): (usize, &Pat)| match pattern {
+        Pat::Ident(own) => hidden(format_args!("index{axis}{STANDS_FOR}{}", plain_name(&own.ident))),
+        _ => hidden(format_args!("index{axis}")),
+    };
+    let indices: Vec<_> = patterns.iter().enumerate().map(index).collect();
     let element = quote_spanned!(span=> #array[[#(#indices),*]]);
     let (mut code, mut label) = (quote!(let #pat = ((#(#indices),*), #borrow #element); #body), label.as_ref());
     for (axis, index) in indices.iter().enumerate().rev() {

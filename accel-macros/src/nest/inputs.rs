@@ -298,7 +298,8 @@ impl Lowerer<'_> {
                 && !part.is_result()
                 && place.bases().any(|base| base.name == whole.name)
         };
-        own().filter(|(whole, _)| own().any(|part| holds(whole, part))).map(|(whole, _)| whole.name.clone()).collect()
+        let wholes = own().filter(|(whole, _)| own().any(|part| holds(whole, part)));
+        wholes.map(|(whole, _)| whole.name.clone()).chain(self.changed_mentions()).collect()
     }
 
     /// The clauses that do not fit the loop, and the inputs that it uses in ways that exclude each other.

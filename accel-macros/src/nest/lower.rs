@@ -1,5 +1,6 @@
 //! The state of lowering, and its entry points.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use accel_compiler::ir::{Fold, Type};
@@ -14,10 +15,11 @@ use super::control::{self, Target};
 use super::fences::Fences;
 use super::folded_arrays::{self, FoldedArray};
 use super::inputs::Input;
+use super::messages::Messages;
 use super::names::{Names, Outside};
 use super::probes::Probes;
 use super::recovery::{Gaps, stand_in};
-use super::spans::wrap;
+use super::spans::{ends, wrap};
 use super::{Lowered, constants};
 use crate::directive::Directive;
 use crate::mistakes::combined;
@@ -76,6 +78,7 @@ pub(super) struct Lowerer<'a> {
     /// The inputs through which the nest reaches all their fields, so that it sees each array once.
     pub(super) wholes: Vec<String>,
     pub(super) chosen: Vec<Place>,
+    pub(super) messages: Messages,
     pub(super) hints: Hints,
     pub(super) probes: Probes,
     holes: Vec<TokenStream>,
@@ -135,12 +138,14 @@ impl Lowered {
             _ => Kind::Serial,
         };
         let lower = |folded: &[FoldedArray], is_emitted: bool| {
+            let messages = Cell::new(Messages::default());
             let run = |pass: Pass, inputs: Vec<Input>, wholes: Vec<String>| {
                 let (file, start) = (file_of(first_span(code)), Lowerer::new(mode, outside, &statement.declared));
                 let (mut lowerer, mut copy) = (
                     Lowerer { pass, is_emitted, inputs, wholes, file, folded, directive: Some(directive), ..start },
                     copy.clone(),
                 );
+                lowerer.messages = messages.take();
                 let body = if mode == Mode::Parallel { lowerer.outermost(&mut copy) } else { lowerer.expr(&mut copy) };
                 let body = body.map_err(|mistake| lowerer.gaps.mistakes.push(mistake)).ok();
                 let Some(body) = body.filter(|_| !lowerer.gaps.is_fatal) else {
@@ -160,6 +165,7 @@ impl Lowered {
             if let Some(mistake) = lowerer.gaps.mistakes.first() {
                 (host, count) = (stand_in(mistake), stand_in(mistake));
             } else if is_emitted && mode == Mode::Parallel {
+                messages.set(lowerer.messages.for_host_copy());
                 let (mut again, _, copy) = run(Pass::Host, lowerer.inputs.clone(), lowerer.wholes.clone())?;
                 (host, count) = (
                     copy.into_token_stream(),
@@ -201,6 +207,7 @@ impl Lowered {
             gaps: Gaps { mistakes, ..Gaps::default() },
             routine: Some(code),
             function: Some(control::RETURN),
+            file: file_of(code.body.brace_token.span.open()),
             ..Lowerer::new(Mode::Routine, outside, &[])
         };
         let (mut parameters, mut bindings) = (Vec::new(), TokenStream::new());
@@ -236,6 +243,7 @@ impl<'a> Lowerer<'a> {
             inputs,
             wholes,
             chosen,
+            messages: Messages::default(),
             hints,
             probes,
             holes,
@@ -269,9 +277,14 @@ impl<'a> Lowerer<'a> {
         copy: TokenStream,
         constants: Vec<syn::ItemConst>,
     ) -> Lowered {
-        let Lowerer { file, names, inputs, chosen, hints, probes, holes, sites, fences, afterwards, gaps, .. } = self;
+        let (wordings, mentioned) = self.wordings();
+        let Lowerer {
+            file, mut names, inputs, mut chosen, hints, probes, holes, sites, fences, afterwards, gaps, ..
+        } = self;
         let described = inputs.iter().map(Input::describe).collect();
-        let source = Source { name, file, kind, fast_math: false, inputs: described, locals: names.declared, body };
+        let (locals, local_names) = (names.declared, std::mem::take(&mut names.spellings));
+        let source = Source { name, file, kind, fast_math: false, inputs: described, locals, local_names, body };
+        chosen.extend(mentioned);
         let (variables, fences, (statement, host, count)) = (names.proofs(), fences.into_proofs(), Default::default());
         let typed = quote!(#copy #afterwards #fences);
         Lowered {
@@ -281,6 +294,7 @@ impl<'a> Lowerer<'a> {
             statement,
             constants,
             chosen,
+            wordings,
             probes,
             holes,
             sites,
@@ -401,10 +415,16 @@ impl<'a> Lowerer<'a> {
     /// `name` makes what messages call it, which the host copy need not know.
     pub(super) fn site(&mut self, whole: &dyn ToTokens, name: impl FnOnce() -> String) -> Site {
         if self.pass == Pass::Host {
-            return Site { number: 0, name: String::new() };
+            return Site::named("");
         }
         self.sites.push(whole.to_token_stream());
-        Site { number: self.sites.len() - 1, name: name() }
+        // It ends in the brackets of its index or of its call, and those start in the line that Rust would name.
+        let last = ends(whole).1;
+        Site {
+            number: self.sites.len() - 1,
+            name: name(),
+            line: if file_of(last) == self.file { line_of(last) } else { 0 },
+        }
     }
 }
 

@@ -20,6 +20,7 @@ mod expr;
 mod fences;
 mod folded_arrays;
 mod folds;
+mod format;
 mod header;
 mod hoisting;
 mod indexed;
@@ -27,12 +28,16 @@ mod inner_sums;
 mod inputs;
 mod lower;
 mod macros;
+mod mentions;
+mod messages;
 mod methods;
 mod names;
 mod parts;
 mod patterns;
 mod places;
+mod printing;
 mod probes;
+mod quoting;
 mod recovery;
 mod searches;
 mod spans;
@@ -53,6 +58,7 @@ pub(crate) use lower::{OwnTrait, RoutineCode};
 pub(crate) use names::Outside;
 pub(crate) use patterns::borrows_mutably;
 pub(crate) use places::{directly, is_own_field};
+pub(crate) use printing::redirect_printing;
 use proc_macro2::TokenStream;
 
 use self::consumers::Statement;
@@ -68,8 +74,10 @@ pub(crate) struct Lowered {
     pub(crate) statement: Statement,
     /// The `const` items that were inside it.
     constants: Vec<syn::ItemConst>,
-    /// What the host reads to pick the arm of a `match`.
+    /// What the host reads to pick the arm of a `match`, or to word a message.
     pub(crate) chosen: Vec<Place>,
+    /// Declares what its messages need on the host, and hands that to the launch.
+    wordings: mentions::Wordings,
     probes: probes::Probes,
     /// For each hole, the expression that fills it.
     holes: Vec<TokenStream>,

@@ -9,7 +9,10 @@ use syn::{Expr, Ident};
 
 use super::spans::located;
 use crate::place::{Place, plain_name};
-use crate::tokens::runtime;
+use crate::tokens::{HIDDEN, runtime};
+
+/// In the name of a hidden local, this comes before the name under which the user knows its value.
+pub(super) const STANDS_FOR: &str = "_known_as_";
 
 /// What lowering needs to know of the function around the nest.
 pub(crate) trait Outside {
@@ -41,6 +44,8 @@ pub(super) struct Names<'a> {
     pub(super) in_scope: Vec<Local>,
     /// How many locals there have been.
     pub(super) declared: usize,
+    /// The name of each, as far as the user has named them.
+    pub(super) spellings: Vec<String>,
     /// The outer locals that the nest names.
     captured: Vec<Ident>,
     proofs: TokenStream,
@@ -48,7 +53,8 @@ pub(super) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub(super) fn new(outside: &'a dyn Outside) -> Names<'a> {
-        Names { outside, in_scope: Vec::new(), declared: 0, captured: Vec::new(), proofs: TokenStream::new() }
+        let (in_scope, spellings, captured, proofs) = Default::default();
+        Names { outside, in_scope, declared: 0, spellings, captured, proofs }
     }
 
     pub(super) fn open(&mut self) -> (usize, TokenStream) {
@@ -65,6 +71,11 @@ impl<'a> Names<'a> {
         let id = self.declared;
         self.declared += 1;
         self.in_scope.push(Local { name: name.clone(), id });
+        self.spellings.resize(id, String::new());
+        self.spellings.push(match plain_name(name) {
+            name if name.contains(HIDDEN) => name.split_once(STANDS_FOR).map_or("", |(_, own)| own).to_owned(),
+            name => name,
+        });
         let variable = variable(true, id);
         self.proofs.extend(quote!(let #name = #variable;));
         id

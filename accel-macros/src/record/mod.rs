@@ -14,7 +14,7 @@ use crate::place::plain_name;
 use crate::tokens::{allow_lints, probes, runtime};
 
 /// The derives that a nest knows.
-const DERIVES: [&str; 4] = ["Clone", "Default", "PartialEq", "PartialOrd"];
+const DERIVES: [&str; 5] = ["Clone", "Debug", "Default", "PartialEq", "PartialOrd"];
 
 /// A struct's body or an enum's variant.
 struct Variant<'a> {

@@ -62,6 +62,7 @@ fn describe(signature: &Signature, body: &mut Block, own_trait: Option<&OwnTrait
         quote!(::core::unreachable!())
     });
     if found.is_empty() {
+        crate::nest::redirect_printing(body);
         direct::rewrite(signature, body);
     }
     mistakes::report(found).into_iter().chain(description).collect()

@@ -57,35 +57,36 @@ impl Device {
         let nest = &prepared.program.nest;
         let own = match &prepared.alone {
             Ok(alone) => alone,
-            Err(_) if prepared.plan.is_idle() => return Ok(Ok(nest.totals(&[]))),
+            Err(_) if prepared.plan.is_idle() => return Ok(Answer::of(nest.totals(&[]))),
             Err(decline) => return Err(Error::new(ErrorKind::KernelLoad, decline.describe(nest))),
         };
         queue.interrupt_unless_expected(prepared, gpu);
         let stand_in = gpu.load(launch, embedded)?;
         let launch = &DeviceLaunch { stand_in: stand_in.as_ref(), ..*launch };
-        let (kernel, launcher) = launch.stand_in.unwrap_or(own);
+        let own @ (kernel, launcher) = launch.stand_in.unwrap_or(own);
         let are_ready = mappings.map_for(launch, arrays, queue, gpu)?;
         let buffers = arrays.iter().map(|array| mappings.buffer_for(array));
         if let Some(totals) = queue.run_ahead(launch, buffers, are_ready, gpu)? {
-            return Ok(Ok(totals));
+            return Ok(Answer::of(totals));
         }
         gpu.reserve_workspace(launcher)?;
-        let record = Record::reserve(kernel, launcher.blocks(), gpu)?;
+        let buffers = arrays.iter().map(|array| mappings.buffer_for(array));
+        let record = Record::reserve(kernel, launcher.blocks(), buffers, gpu)?;
 
         if !are_ready {
             mappings.move_for(arrays, &prepared.plan.footprints, queue, gpu)?;
         }
-        let answers_only_checks = record.is_some() && kernel.has_checks() && !kernel.reduces();
+        let answers_only_checks = record.is_some() && kernel.has_checks() && !kernel.reduces() && !kernel.prints();
         let mut verdict = if answers_only_checks { verdicts.on(launch, arrays, mappings) } else { None };
         let buffers = arrays.iter().map(|array| mappings.buffer_for(array));
-        let Some(record) = record else { return queue.push(launch, buffers, gpu).map(|()| Ok(Vec::new())) };
+        let Some(record) = record else { return queue.push(launch, buffers, gpu).map(|()| Answer::default()) };
         queue.start_all(gpu)?;
         if verdict.as_mut().is_some_and(Verdict::is_known) {
-            return launch.start_sure_to_pass(buffers, record, gpu).map(|()| Ok(Vec::new()));
+            return launch.start_sure_to_pass(buffers, record, gpu).map(|()| Answer::default());
         }
         // The next host statement depends on the answer.
-        let answer = launch.run_for_answer(buffers, kernel, record, gpu)?;
-        verdict.filter(|_| answer.is_ok()).into_iter().for_each(Verdict::record_pass);
+        let answer = launch.run_for_answer(buffers, own, record, gpu)?;
+        verdict.filter(|_| !answer.has_failed()).into_iter().for_each(Verdict::record_pass);
         Ok(answer)
     }
 

@@ -42,7 +42,7 @@ impl Device {
         if are_current && verdicts.on(launch, arrays, mappings).as_mut().is_some_and(Verdict::is_known) {
             return Ok(true);
         }
-        Ok(self.submit(launch, arrays, &[])?.is_ok())
+        Ok(!self.submit(launch, arrays, &[])?.has_failed())
     }
 }
 

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use accel_compiler::pipeline::Prepared;
-use accel_compiler::schedule::{Failure, Kernel, Launcher, Workspace};
+use accel_compiler::schedule::{Kernel, Launcher, Workspace};
 use smallvec::SmallVec;
 
 use super::Gpu;
-use super::record::RecordMemory;
+use super::log::{LogMemory, Report};
+use super::record::{Heading, RecordMemory};
 use crate::driver::Module;
 use crate::error::Error;
 use crate::insight::{self, Activity, Awaited, LaunchSize, NestName};
@@ -31,29 +32,64 @@ pub(crate) struct DeviceLaunch<'a> {
     pub(crate) stand_in: Option<&'a (Arc<Kernel>, Launcher)>,
 }
 
-/// The total of each accumulator, or the check that failed.
-pub(crate) type Answer = Result<Vec<u64>, Failure>;
+/// What the host has waited for.
+#[derive(Default)]
+pub(crate) struct Answer {
+    /// That of each accumulator, unless a check has failed.
+    pub(crate) totals: Vec<u64>,
+    /// Present if the launch has printed or failed.
+    pub(crate) report: Option<Box<Report>>,
+}
 
-/// Where a kernel leaves its partial results, or the check that failed.
+impl Answer {
+    pub(crate) fn of(totals: Vec<u64>) -> Answer {
+        Answer { totals, report: None }
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.report.as_ref().is_some_and(|report| report.failure.is_some())
+    }
+}
+
+/// Where a kernel leaves its partial results, its lines, or the check that failed.
 pub(crate) struct Record {
     memory: RecordMemory,
     /// It has room for the partial results of this many blocks.
     max_blocks: u32,
+    pub(super) log: Option<LogMemory>,
 }
 
 impl Record {
-    /// Reserves a record for a loaded kernel that has work for `blocks`, unless it neither reduces nor can fail.
+    /// Reserves a record for a loaded kernel that has work for `blocks`, unless it cannot reduce, print or fail.
     #[inline]
-    pub(crate) fn reserve(kernel: &Arc<Kernel>, blocks: u32, gpu: &mut Gpu) -> Result<Option<Record>, Error> {
+    pub(crate) fn reserve<'b>(
+        kernel: &Arc<Kernel>,
+        blocks: u32,
+        buffers: impl Iterator<Item = &'b Arc<Buffer>>,
+        gpu: &mut Gpu,
+    ) -> Result<Option<Record>, Error> {
         let max_blocks = if kernel.reduces() {
             sharing_blocks(kernel, blocks, gpu)?
-        } else if kernel.has_checks() {
+        } else if kernel.has_checks() || kernel.prints() {
             0
         } else {
             return Ok(None);
         };
-        let memory = RecordMemory::reserve(kernel, blocks.min(max_blocks), gpu)?;
-        Ok(Some(Record { memory, max_blocks }))
+        let mut record =
+            Record { memory: RecordMemory::reserve(kernel, blocks.min(max_blocks), gpu)?, max_blocks, log: None };
+        match LogMemory::reserve(kernel, buffers, gpu) {
+            Ok(log) => record.log = log,
+            Err(error) => {
+                record.give_back(gpu);
+                return Err(error);
+            }
+        }
+        Ok(Some(record))
+    }
+
+    pub(super) fn give_back(self, gpu: &mut Gpu) {
+        self.memory.give_back(gpu);
+        self.log.into_iter().for_each(|log| log.give_back(gpu));
     }
 }
 
@@ -85,10 +121,11 @@ impl DeviceLaunch<'_> {
     pub(crate) fn start_sure_to_pass<'b>(
         &self,
         buffers: impl Iterator<Item = &'b Arc<Buffer>>,
-        Record { memory, max_blocks }: Record,
+        record: Record,
         gpu: &mut Gpu,
     ) -> Result<(), Error> {
-        memory.give_back(gpu);
+        let max_blocks = record.max_blocks;
+        record.give_back(gpu);
         // With no record, a check that failed all the same would be a fault, and could not go unnoticed.
         self.start_kernel(buffers, (0, max_blocks), gpu).map(drop)
     }
@@ -97,16 +134,34 @@ impl DeviceLaunch<'_> {
     #[inline]
     pub(crate) fn run_for_answer<'b>(
         &self,
-        buffers: impl Iterator<Item = &'b Arc<Buffer>>,
-        kernel: &Kernel,
-        Record { memory, max_blocks }: Record,
+        buffers: impl Iterator<Item = &'b Arc<Buffer>> + Clone,
+        own: &(Arc<Kernel>, Launcher),
+        record: Record,
         gpu: &mut Gpu,
     ) -> Result<Answer, Error> {
-        memory.clear(kernel, gpu)?;
-        let blocks = self.start_kernel(buffers, (memory.address, max_blocks), gpu)?;
+        let outcome = match &record.log {
+            Some(log) => self.run_with_log(buffers.clone(), own, (&record, log), gpu).map(Ok),
+            None => self
+                .run_once(buffers.clone(), &own.0, (&record, Heading::default()), gpu)
+                .map(|words| own.0.read_record(&words).map(Answer::of)),
+        };
+        record.give_back(gpu);
+        outcome?.or_else(|claim| self.examine(&claim, buffers, gpu))
+    }
+
+    /// Starts the launch, and waits for the words of its record.
+    #[inline]
+    pub(super) fn run_once<'b>(
+        &self,
+        buffers: impl Iterator<Item = &'b Arc<Buffer>>,
+        kernel: &Kernel,
+        (Record { memory, max_blocks, .. }, heading): (&Record, Heading),
+        gpu: &mut Gpu,
+    ) -> Result<Vec<u64>, Error> {
+        memory.clear(kernel, heading, gpu)?;
+        let blocks = self.start_kernel(buffers, (memory.address, *max_blocks), gpu)?;
         let awaited = || if kernel.reduces() { Awaited::Result(self.name) } else { Awaited::Checks(self.name) };
-        let words = Activity::on_host(|| Activity::Wait(awaited()), || memory.read(kernel, blocks, gpu))?;
-        Ok(kernel.read_record(&words))
+        Activity::on_host(|| Activity::Wait(awaited()), || memory.read(kernel, blocks, gpu))
     }
 
     /// `record` is where it answers, and how many blocks that has room for. Returns the number of blocks.

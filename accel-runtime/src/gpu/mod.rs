@@ -5,6 +5,7 @@
 mod background;
 mod fill;
 mod launch;
+mod log;
 mod modules;
 mod rearrange;
 mod record;
@@ -19,6 +20,7 @@ use accel_compiler::schedule::{Kernel, Launch, Launcher};
 pub(crate) use background::Background;
 pub(crate) use fill::fill;
 pub(crate) use launch::{Answer, DeviceLaunch, Record};
+pub(crate) use log::Report;
 pub(crate) use modules::Embedded;
 pub(crate) use rearrange::Rearranger;
 pub(crate) use tallies::{Receipt, Tallies};

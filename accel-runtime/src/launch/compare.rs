@@ -61,6 +61,8 @@ impl Launch<'_> {
         settings::current().ok().filter(|(target, _)| matches!(target, Target::Auto | Target::Gpu))?;
         let capacity = device::open_and([], |_| Ok(())).and_then(|()| device::capacity()).ok()?;
         let Course::Planned(prepared) = self.course(Some(capacity), false).ok()? else { return None };
+        // The original code would print all its lines a second time.
+        (!prepared.program.nest.prints()).then_some(())?;
         self.borrowed.iter().for_each(BorrowedArray::bring_home);
         Some(Start { prepared, words: self.signature.words.clone(), arrays: self.snapshots().ok()? })
     }
@@ -92,10 +94,10 @@ impl Launch<'_> {
         on_host: impl FnOnce() -> Vec<u64>,
     ) -> Result<Answer, Error> {
         let mut others = self.snapshots()?;
-        let totals = match on_device()? {
-            Ok(totals) => totals,
-            failure => return Ok(failure),
-        };
+        let answer = on_device()?;
+        if answer.has_failed() {
+            return Ok(answer);
+        }
         let results = self.results();
         // SAFETY: the snapshots are of these arrays, and taking the last ones has waited for every copy.
         let mut swap_all = || unsafe { self.swap_with(&mut others) };
@@ -103,8 +105,8 @@ impl Launch<'_> {
         let host_totals = std::panic::catch_unwind(std::panic::AssertUnwindSafe(on_host));
         swap_all();
         let host_totals = host_totals.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        self.report(prepared, [&results, &others], [&totals, &host_totals]);
-        Ok(Ok(totals))
+        self.report(prepared, [&results, &others], [&answer.totals, &host_totals]);
+        Ok(answer)
     }
 
     fn written_arrays(&self) -> impl Iterator<Item = (usize, &BorrowedArray<'_>)> {

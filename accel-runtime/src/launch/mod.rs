@@ -6,6 +6,7 @@ mod array;
 mod compare;
 mod nest;
 mod premises;
+mod reports;
 mod snapshot;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ pub(crate) use array::BorrowedArray;
 pub use compare::Rehearsal;
 pub use nest::Nest;
 pub(crate) use nest::out_of_range;
+pub(crate) use reports::Wordings;
 use smallvec::SmallVec;
 
 use self::array::Leaves;
@@ -43,6 +45,7 @@ pub(crate) struct Launch<'a> {
     input_words: usize,
     borrowed: Vec<BorrowedArray<'a>>,
     leaves: Leaves<'a>,
+    wordings: Option<Wordings<'a>>,
 }
 
 /// The accumulators of a launch, and the nest that says what they are.
@@ -55,8 +58,9 @@ impl<'a> Launch<'a> {
         typing: Typing<'a>,
         signature: Signature,
         borrowed: Vec<BorrowedArray<'a>>,
+        wordings: Option<Wordings<'a>>,
     ) -> Self {
-        Launch { nest, typing, input_words: signature.words.len(), signature, borrowed, leaves: None }
+        Launch { nest, typing, input_words: signature.words.len(), signature, borrowed, leaves: None, wordings }
     }
 
     /// Those of the nest, once its [`course`](Self::course) is known.
@@ -107,8 +111,7 @@ impl<'a> Launch<'a> {
         match &course {
             Some(Ok(Course::Planned(prepared))) if let Some(capacity) = capacity => {
                 match capacity.and_then(|_| self.on_device(prepared, body, fusion)) {
-                    Ok(Ok(totals)) => return Some((totals, prepared.program.clone())),
-                    Ok(Err(failure)) => panic!("{}", nest.describe(prepared, &failure, arrays)),
+                    Ok(answer) => return Some((self.tell(answer), prepared.program.clone())),
                     Err(error) if target == Target::Gpu => {
                         panic!("the nest at {} cannot run on the GPU: {error}", nest.name.location)
                     }
@@ -142,7 +145,8 @@ impl<'a> Launch<'a> {
             }
             Course::Planned(prepared) => {
                 let describe = || Activity::HostNest(nest.name, prepared.bytes_used());
-                (Activity::on_host(describe, || self.on_host(&prepared, body)), prepared.program.clone())
+                let run = |body: &dyn HostBody| Activity::on_host(describe, || self.on_host(&prepared, body));
+                (self.in_order(&prepared, body, run), prepared.program.clone())
             }
         })
     }
@@ -171,7 +175,7 @@ impl<'a> Launch<'a> {
     ) -> Result<Answer, Error> {
         let submit = || self.submit(prepared, fusion);
         match body.filter(|_| compare::is_on()) {
-            Some(body) => self.compared(prepared, submit, || self.on_host(prepared, body)),
+            Some(body) => self.compared(prepared, submit, || self.quietly(prepared, body)),
             None => submit(),
         }
     }

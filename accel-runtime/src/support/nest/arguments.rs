@@ -12,7 +12,7 @@ use super::updates::has_accumulators;
 use crate::arrays::offload::{Found, encode};
 use crate::arrays::{Encoder, Offload};
 use crate::host::HostBody;
-use crate::launch::{BorrowedArray, Launch, Nest, Rehearsal};
+use crate::launch::{BorrowedArray, Launch, Nest, Rehearsal, Wordings};
 use crate::plans::Typing;
 use crate::support::region::Handle;
 
@@ -33,6 +33,7 @@ pub struct Arguments<'a> {
     are_wanted_back: bool,
     /// Whether the `Vec` of a filtered `collect` would have been too large.
     lacks_room: bool,
+    wordings: Option<Wordings<'a>>,
 }
 
 /// What a nest may do with the arrays in an input.
@@ -59,7 +60,14 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub fn of_routine(module: &'static str) -> Self {
         let signature = Signature { module, ..Signature::default() };
-        Arguments { signature, borrowed: Vec::new(), spare: None, are_wanted_back: false, lacks_room: false }
+        Arguments {
+            signature,
+            borrowed: Vec::new(),
+            spare: None,
+            are_wanted_back: false,
+            lacks_room: false,
+            wordings: None,
+        }
     }
 
     /// Adds an input that is used as a value.
@@ -172,6 +180,12 @@ impl<'a> Arguments<'a> {
         self.are_wanted_back = wanted;
     }
 
+    /// Gives the launch the code that formats the messages of its nest.
+    #[inline]
+    pub fn word_by(&mut self, wordings: Wordings<'a>) {
+        self.wordings = Some(wordings);
+    }
+
     /// The `Vec` for a `collect` that keeps some of so many items. The plain program may need far less memory.
     pub fn room_for<T: Offload>(&mut self, items: u64) -> Vec<T> {
         self.lacks_room = items.saturating_mul(size_of::<T>() as u64) > 2 << 30;
@@ -197,7 +211,7 @@ impl<'a> Arguments<'a> {
 
     #[track_caller]
     fn run_typed(self, nest: &'static Nest, typing: Typing, body: &dyn HostBody, may_offload: bool) -> Option<Totals> {
-        let mut launch = Launch::new(nest, typing, self.signature, self.borrowed);
+        let mut launch = Launch::new(nest, typing, self.signature, self.borrowed, self.wordings);
         if self.lacks_room {
             launch.decline("the items before its filter would take more than 2 GiB");
             return None;
@@ -222,7 +236,7 @@ impl<'a> Arguments<'a> {
         rehearsal: &mut Rehearsal,
         may_offload: bool,
     ) -> Option<Totals> {
-        let mut launch = Launch::new(nest, typing(&holes), self.signature, self.borrowed);
+        let mut launch = Launch::new(nest, typing(&holes), self.signature, self.borrowed, self.wordings);
         // SAFETY: the caller's promise.
         unsafe { launch.run_serial(rehearsal, may_offload) }.map(Totals::new)
     }

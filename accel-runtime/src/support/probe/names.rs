@@ -12,8 +12,8 @@ use crate::support::layers::never;
 /// Under a glob import of these, a macro of the user's with one of their names is ambiguous.
 pub mod macros {
     pub use std::{
-        assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches, panic, todo,
-        unimplemented, unreachable, vec,
+        assert, assert_eq, assert_ne, dbg, debug_assert, debug_assert_eq, debug_assert_ne, eprint, eprintln, matches,
+        panic, print, println, todo, unimplemented, unreachable, vec,
     };
 
     pub use ndarray::{azip, par_azip, s};
@@ -24,6 +24,7 @@ pub mod derives {
     pub use std::clone::Clone;
     pub use std::cmp::{PartialEq, PartialOrd};
     pub use std::default::Default;
+    pub use std::fmt::Debug;
 }
 
 /// Stands in for one variable that a nest declares or names.
