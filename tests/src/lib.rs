@@ -44,6 +44,8 @@ mod manual {
     struct Cookbook;
     #[doc = include_str!("../../docs/data.md")]
     struct Data;
+    #[doc = include_str!("../../docs/debugging.md")]
+    struct Debugging;
     #[doc = include_str!("../../docs/directives.md")]
     struct Directives;
     #[doc = include_str!("../../docs/errors.md")]

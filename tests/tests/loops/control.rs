@@ -208,7 +208,7 @@ fn an_assertion_that_fails_panics_with_its_text() {
     };
     compare("none fails", || run(199));
     let Some(_device) = device() else { return };
-    for (value, text) in [(200, "no two hundreds"), (201, "`unreachable!` was reached")] {
+    for (value, text) in [(200, "no two hundreds"), (201, "internal error: entered unreachable code")] {
         let message = panic_message(|| on_gpu(Fusion::Auto, || run(value)));
         assert!(message.contains(text) && message.contains("control.rs:"), "{message}");
     }

@@ -4,6 +4,7 @@ mod absent;
 mod advice;
 mod answers;
 mod caches;
+mod debugging;
 mod devices;
 mod drivers;
 mod embedded;

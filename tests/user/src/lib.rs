@@ -17,3 +17,14 @@ pub fn add_rows(cells: &mut [[[i32; 1]; 2]]) {
         second[0] += first[0];
     }
 }
+
+/// The line on which [`root`] fails.
+pub const LINE_OF_ASSERTION: u32 = line!() + 6;
+
+/// Tells of each call.
+#[offload(routine)]
+pub fn root(x: f64) -> f64 {
+    eprintln!("the root of {x:5.1}");
+    assert!(x >= 0.0, "{x} has no root");
+    x.sqrt()
+}

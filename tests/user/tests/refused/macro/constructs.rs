@@ -63,7 +63,7 @@ fn raw_pointer(a: &mut [f64]) {
 fn prints(a: &mut [f64]) {
     #[acc(parallel)]
     for i in 0..a.len() {
-        println!("{}", a[i]);
+        println!("{:p}", &a[i]);
     }
 }
 
