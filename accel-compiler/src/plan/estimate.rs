@@ -98,11 +98,13 @@ impl Estimator {
             let range = match bound {
                 Bound::Constant(value) => Some(Interval::point(*value)),
                 Bound::Scalar(scalar) => Some(Interval::point(ty.wrap(scalar.value(words, &shape).into()))),
-                Bound::Between([a, b]) => Some(ranges[*a].hull(ranges[*b])),
-                Bound::Op(op, operand, [a, b]) => Interval::of_operation(*op, *operand, ranges[*a], ranges[*b]),
+                Bound::Between([a, b]) => ranges[*a].hull(ranges[*b]).within(*ty),
+                Bound::Op(op, operand, [a, b]) => {
+                    Interval::of_operation(*op, *operand, ranges[*a], ranges[*b]).and_then(|range| range.within(*ty))
+                }
                 Bound::Unknown => None,
             };
-            ranges.push(range.and_then(|range| range.within(*ty)).unwrap_or_else(|| Interval::of(*ty)));
+            ranges.push(range.unwrap_or_else(|| Interval::of(*ty)));
         }
         let trips = |ends: &Loop| {
             ends.map_or(ASSUMED_TRIPS, |([start, end], inclusive)| {
