@@ -7,14 +7,14 @@
 //! | A device wants the code | [`Compile`] | Write the kernel IR, print PTX |
 
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::forms::{Chosen, Written};
 use crate::ir::{ArrayId, Nest, Stmt};
 use crate::kernel_ir::Function;
-use crate::plan::{Estimator, Plan, Premise};
+use crate::plan::{Bands, Estimator, Plan, Premise};
 use crate::refusal::Refusal;
 use crate::schedule::fused::Stage;
 use crate::schedule::{Axes, Capacity, Kernel, Launcher, Schedule, StandIn, Variant, fits_device};
@@ -119,6 +119,8 @@ pub struct Prepared {
     pub stage: Result<Stage, Decline>,
     /// What was chosen for each of its kernels.
     pub(crate) choices: Vec<Chosen>,
+    /// What each iteration touches, once the host has asked.
+    pub(crate) bands: OnceLock<Result<Bands, Decline>>,
 }
 
 impl Prepared {
@@ -184,7 +186,8 @@ pub fn prepare(
         earlier = choices.iter().map(&mut schedule).collect::<Result<_, _>>()?;
         Ok(earlier.pop().expect("a launch that fits has a kernel"))
     });
-    Ok(Prepared { program: program.clone(), plan, host_work, host_iterations, alone, earlier, stage, choices })
+    let (program, bands) = (program.clone(), OnceLock::new());
+    Ok(Prepared { program, plan, host_work, host_iterations, alone, earlier, stage, choices, bands })
 }
 
 fn analyse_form(stage: &str, nest: Nest) -> Arc<Program> {

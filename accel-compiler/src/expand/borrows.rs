@@ -6,7 +6,7 @@
 use super::place::{Intent, Place, Root};
 use super::view::View;
 use super::{Expander, Outcome};
-use crate::ir::{Inst, Type, Value};
+use crate::ir::{Cover, Inst, Type, Value};
 use crate::source::Site;
 
 impl Expander {
@@ -18,7 +18,20 @@ impl Expander {
 
     /// The host is about to call a method of the slice that `view` is all of.
     pub(super) fn note_borrow_of_all(&mut self, view: &View, intent: Intent) -> Outcome<()> {
+        self.note_slice_of(view);
         if view.is_unborrowed { self.note_borrow(view, intent) } else { Ok(()) }
+    }
+
+    /// The host takes a reference to some elements of `view`. That is no news if it has one to all of them.
+    pub(super) fn note_slice_of(&mut self, view: &View) {
+        self.code.nest.notes.slices.note(view.array().filter(|_| view.is_unborrowed && self.loops > 0), Cover::All);
+    }
+
+    /// The outermost loop cuts `view` into chunks, or into windows of a `size`.
+    pub(super) fn note_pieces_of(&mut self, view: &View, size: Option<Value>) {
+        let size = size.map_or(Some(0), |size| self.code.known(size));
+        let cover = size.map_or(Cover::All, |size| Cover::Piece(size as u64));
+        self.code.nest.notes.slices.note(view.array().filter(|_| !view.is_ndarray), cover);
     }
 
     /// The host takes a reference to a slice.

@@ -128,6 +128,9 @@ impl Expander {
     }
 
     fn cut(&mut self, view: &mut View, axis: usize, cut: Cut, index: Value) -> Outcome<()> {
+        if self.loops == 1 {
+            self.note_pieces_of(view, if let Cut::Window(size) = cut { Some(size) } else { None });
+        }
         match cut {
             Cut::Index => self.fix(view, axis, index),
             Cut::Window(size) => self.narrow(view, axis, index, size),

@@ -35,6 +35,7 @@ impl Expander {
         let mut part = if intent == Intent::Read { self.frozen(view.clone())? } else { view.clone() };
         let length = self.distance(start, end)?;
         self.narrow(&mut part, 0, start, length)?;
+        self.note_slice_of(view);
         self.note_borrow(&part, intent)?;
         let known = self.code.known(part.origin[0]).zip(self.code.known(length)).filter(|_| intent == Intent::Read);
         if let (Some(place), Some((first, length))) = (part.list(), known)

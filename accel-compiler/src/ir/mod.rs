@@ -9,6 +9,7 @@ mod print;
 mod prune;
 mod scalar;
 mod selection;
+mod slices;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ pub use op::{Op, Spelling};
 pub(crate) use op::{Operands, Related};
 pub use scalar::Scalar;
 pub use selection::Selection;
+pub use slices::{Cover, Slices};
 pub use types::Type;
 
 /// The most axes that an array may have.
@@ -115,6 +117,8 @@ pub struct Notes {
     pub measured: Vec<[usize; 2]>,
     /// Whether the host path forms references that cover more of a written array than the accesses show.
     pub has_wide_borrows: bool,
+    /// Those that the host path takes references to, whether or not it writes them.
+    pub slices: Slices,
     /// Whether the host path indexes an array where no access shows it.
     pub has_hidden_indices: bool,
     /// How many levels have no order in the source, and so must run in parallel or not at all.

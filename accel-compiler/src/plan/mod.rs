@@ -1,6 +1,8 @@
 //! What one launch of a nest does, given its scalars and the shapes of its arrays. The host path relies on it
 //! too, so it knows nothing of any device.
 
+mod bands;
+mod bins;
 mod checks;
 mod course;
 mod estimate;
@@ -13,6 +15,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+pub use bands::{Band, Bands, Span};
 pub(crate) use checks::Doubt;
 pub use estimate::{Estimate, Estimator};
 pub use footprint::Footprint;
