@@ -43,6 +43,7 @@ impl Layout {
         Rows { extents: limits.map(|(_, most)| most), are_ragged: limits.map(|(least, most)| least < most) }
     }
 
+    #[inline]
     pub(crate) fn cell_shape(&self) -> Shape {
         self.cell.map_or(Shape::Opaque, |cell| cell())
     }

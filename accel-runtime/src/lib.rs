@@ -69,6 +69,7 @@ pub fn init() -> Result<(), Error> {
 /// It also finishes the background compilations that the previous call left running, so that a
 /// timing loop reaches its steady state by its third round.
 pub fn wait() -> Result<(), Error> {
+    host::flush_all();
     device::on_each(device::Device::finish)
 }
 
@@ -96,6 +97,7 @@ pub fn set_pool_limit(bytes: usize) -> Result<(), Error> {
 ///
 /// A program need not call this: the same happens when it exits.
 pub fn shutdown() {
+    host::flush_all();
     device::close();
     host::stop();
 }

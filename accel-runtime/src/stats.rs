@@ -41,6 +41,8 @@ counters! {
     kernel_launches KERNEL_LAUNCHES,
     /// Kernels started that did the work of several nests.
     fused_passes FUSED_PASSES,
+    /// Passes on the host that did the work of several nests.
+    host_passes HOST_PASSES,
     /// The times that the host blocked on the GPU: for a reduction, a check, a copy or a `wait()`.
     host_waits HOST_WAITS,
     /// Bytes of arrays copied to the GPU.

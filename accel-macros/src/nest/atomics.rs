@@ -91,9 +91,10 @@ impl Lowerer<'_> {
     }
 
     fn atomic_update(&mut self, statement: &mut Expr) -> Result<Tree> {
-        let (update, [term, address]) = (self.shared_update(statement)?, ["term", "address"].map(hidden));
+        let (update, [term, address, is_private]) =
+            (self.shared_update(statement)?, ["term", "address", "is_private"].map(hidden));
         let (copy, call) =
-            (&update.copy, (self.pass == Pass::Host).then(|| quote!(unsafe { #term.atomically(#address) };)));
+            (&update.copy, (self.pass == Pass::Host).then(|| quote!(unsafe { #term.apply(#address, #is_private) };)));
         *statement = Expr::Verbatim(quote!({ #copy #call }));
         Ok(update.into_tree())
     }
@@ -196,14 +197,22 @@ impl Lowerer<'_> {
             false => self.address(&mut access.expr, array, Borrowed::Field, path)?,
         };
         let (index, syn::ExprIndex { expr: view, index: at, .. }) = (self.expr(&mut access.index)?, &*access);
+        if let Tree::Input(id) = base {
+            self.inputs[id].is_atomic = true;
+        }
         let value = match (self.pass, &base) {
             (Pass::Typed, _) if is_element => quote!({ #probes::exact(&#view); &#view[#position] }),
             (Pass::Typed, _) => located(quote!(#runtime::updates::typed_component(#address, #position)), &written),
             (Pass::Host, Tree::Input(id)) if self.inputs[*id].folded.is_some() => {
-                let partial = self.inputs[*id].role("partial", ends(view).0);
+                let (partial, is_private) = (self.inputs[*id].role("partial", ends(view).0), hidden("is_private"));
+                path.extend(quote!(let #is_private = true;));
                 quote!(#partial.accel_at(#position))
             }
-            (Pass::Host, Tree::Input(_)) => quote!(#view.accel_at(#position)),
+            (Pass::Host, Tree::Input(id)) => {
+                let (bins, is_private) = (self.inputs[*id].role("bins", ends(view).0), hidden("is_private"));
+                path.extend(quote!(let #is_private = #bins.are_private();));
+                quote!(#bins.accel_at(#position))
+            }
             (Pass::Host, _) => {
                 let call = located(quote!(#runtime::updates::component(#address, #position)), &written);
                 quote!(unsafe { #call })

@@ -42,6 +42,8 @@ pub(crate) struct Input {
     pub(crate) is_copied: bool,
     /// Whether it is indexed or iterated as an array.
     pub(super) is_viewed: bool,
+    /// Whether an element of it is updated atomically.
+    pub(super) is_atomic: bool,
     /// Whether all of it is borrowed.
     pub(super) is_shared: bool,
     /// Whether that is by anything but a built-in method.

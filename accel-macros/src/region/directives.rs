@@ -165,7 +165,9 @@ impl Walker {
         if !self.emits {
             return Ok(parse_quote!({}));
         }
-        let launch = lowered.emit(&Site { directive, start, handles: &handles, after: &after })?;
+        let outside = Around { bindings: &self.bindings, macros: &self.macros };
+        let may_vary = &|name: &str| self.has_unsafe || crate::nest::Outside::may_be_hidden(&outside, name);
+        let launch = lowered.emit(&Site { directive, start, handles: &handles, after: &after, may_vary })?;
         let (outer, inner): (Vec<Attribute>, Vec<Attribute>) =
             attributes.into_iter().partition(|attribute| matches!(attribute.style, syn::AttrStyle::Outer));
         Ok(parse_quote!(#(#outer)* { #(#inner)* #(#reports)* #launch }))

@@ -27,6 +27,8 @@ pub(super) struct Walker {
     /// False until the last walk, which spares the others the compiler's work.
     pub(super) emits: bool,
     pub(super) macros: Reach,
+    /// Whether the function has the word `unsafe`, and so may read a `static mut`.
+    pub(super) has_unsafe: bool,
     /// The uses that were reported before the statements around this point, and may be still to come.
     pub(super) pending: Vec<Use>,
     /// Whether mappings can be lent here. That needs `late`, whose variables a closure would capture, and whose
@@ -63,6 +65,7 @@ impl Walker {
             handles: Handles::knowing(wanted, has_cfg, emits),
             regions: Vec::new(),
             macros: Reach { has_definitions: text.contains("macro_rules"), definers: Vec::new() },
+            has_unsafe: text.contains("unsafe") || matches!(function.sig.safety, syn::Safety::Unsafe(_)),
             pending: Vec::new(),
             lends: !has_cfg,
             late: Late::default(),

@@ -13,7 +13,7 @@ use ndarray::{
 };
 
 use super::offload::{Elements, shape_of, zeros};
-use super::{Copies, Encoder, Offload};
+use super::{Copies, Encoder, Offload, Snapshot};
 use crate::identity::identity;
 use crate::layout::Layout;
 use crate::owner::Owner;
@@ -207,6 +207,7 @@ macro_rules! pointers {
             const ACCEL_ARRAY: &'static ArrayShape = A::ACCEL_ARRAY;
             const ACCEL_FIXED: Option<Shape> = A::ACCEL_FIXED;
 
+            #[inline]
             fn accel_layout(&self) -> Layout {
                 A::accel_layout(self)
             }
@@ -244,6 +245,7 @@ macro_rules! sequences {
             const ACCEL_ARRAY: &'static ArrayShape = &array_shape::<T>(false);
             const ACCEL_FIXED: Option<Shape> = $fixed;
 
+            #[inline]
             fn accel_layout(&self) -> Layout {
                 layout_of_slice(self.as_ptr(), self.len())
             }
@@ -289,6 +291,7 @@ impl<T: Offload, D: Dimension> Indexable for ArrayRef<T, D> {
     type AccelKind = Ndarrays<D>;
     const ACCEL_ARRAY: &'static ArrayShape = &array_shape::<T>(true);
 
+    #[inline]
     fn accel_layout(&self) -> Layout {
         layout_of(self.as_ptr(), self.shape(), self.strides()).of_ndarray()
     }
@@ -313,6 +316,7 @@ impl<T: Offload, S: Data<Elem = T>, D: Dimension> Indexable for ArrayBase<S, D, 
     type AccelKind = Ndarrays<D>;
     const ACCEL_ARRAY: &'static ArrayShape = &array_shape::<T>(true);
 
+    #[inline]
     fn accel_layout(&self) -> Layout {
         // Generic code cannot ask a storage its kind. A wrong yes only makes copies slower.
         let mut layout = ArrayRef::accel_layout(self);
@@ -350,6 +354,10 @@ unsafe impl<T: Offload> Offload for [T] {
     fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
         to.array(self.accel_layout(), Elements::Slice);
     }
+
+    fn accel_snapshot(&self, _snapshot: &mut Snapshot) -> Option<*const Self> {
+        Some(Snapshot::of_slice(self))
+    }
 }
 
 // SAFETY: likewise.
@@ -381,6 +389,10 @@ unsafe impl<T: Offload, D: Dimension> Offload for ArrayRef<T, D> {
     #[inline]
     fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
         to.array(self.accel_layout(), Elements::Unique);
+    }
+
+    fn accel_snapshot(&self, snapshot: &mut Snapshot) -> Option<*const Self> {
+        snapshot.of_header(self)
     }
 }
 

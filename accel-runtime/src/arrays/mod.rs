@@ -8,6 +8,7 @@ mod indexable;
 mod mappable;
 pub(crate) mod offload;
 pub(crate) mod routes;
+mod snapshot;
 
 pub use copies::Copies;
 pub use element::Element;
@@ -19,3 +20,4 @@ pub use indexable::{Holder, Indexable, Storage, is_swap_of};
 pub use mappable::Mappable;
 pub(crate) use mappable::{Parts, Rank, Values, sliced};
 pub use offload::{Encoder, Offload};
+pub(crate) use snapshot::Snapshot;

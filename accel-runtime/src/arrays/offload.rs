@@ -9,7 +9,7 @@ use std::sync::Arc;
 use accel_compiler::Words;
 use accel_compiler::source::{AXIS, Contents, Member, OPTION, ORDERING, Shape};
 
-use super::Copies;
+use super::{Copies, Snapshot};
 use crate::layout::Layout;
 use crate::owner::Owner;
 
@@ -56,6 +56,12 @@ pub unsafe trait Offload {
     #[doc(hidden)]
     unsafe fn accel_alias(this: *mut Self, _copies: &mut Copies) -> *mut Self {
         this
+    }
+
+    /// The same value in memory that outlasts this borrow, with the same elements. Not every type has one.
+    #[doc(hidden)]
+    fn accel_snapshot(&self, snapshot: &mut Snapshot) -> Option<*const Self> {
+        snapshot.of_value(self)
     }
 }
 
@@ -231,7 +237,7 @@ pub(crate) const fn member<T: Offload>(offset: usize) -> Member {
 }
 
 macro_rules! shared_pointers {
-    ($($pointer:ty),*) => {$(
+    ($($pointer:ty: $is_raw:literal),*) => {$(
         // SAFETY: it encodes what its shape says.
         unsafe impl<T: Offload + ?Sized> Offload for $pointer {
             const ACCEL_SHAPE: Shape = Shape::Pointer(shape_of::<T>, false);
@@ -245,11 +251,15 @@ macro_rules! shared_pointers {
             fn accel_number(&self) -> ([u64; 2], usize) {
                 T::accel_number(self)
             }
+
+            fn accel_snapshot(&self, snapshot: &mut Snapshot) -> Option<*const Self> {
+                if $is_raw { snapshot.of_pointer::<Self, T>(self) } else { None }
+            }
         }
     )*};
 }
 
-shared_pointers!(&T, Rc<T>, Arc<T>);
+shared_pointers!(&T: true, Rc<T>: false, Arc<T>: false);
 
 macro_rules! unique_pointers {
     ($($pointer:ty),*) => {$(
@@ -273,6 +283,10 @@ macro_rules! unique_pointers {
                 // SAFETY: as above, and the caller's promise holds for what it points to.
                 let target = unsafe { T::accel_alias(*this.cast::<*mut T>(), copies) };
                 copies.keep(target).cast()
+            }
+
+            fn accel_snapshot(&self, snapshot: &mut Snapshot) -> Option<*const Self> {
+                snapshot.of_pointer::<Self, T>(self)
             }
         }
     )*};

@@ -18,7 +18,7 @@ use crate::arrays::routes::family::{
     FlatWrite, GenericRead, GenericWrite, NdarrayWrite, SliceRead, SliceWrite, VecWrite, Write,
 };
 use crate::arrays::routes::{Nothing, Route, routes};
-use crate::arrays::{AnyArray, Copies, Encoder, Held, Hold, Holder, Indexable, IndexableMut, Offload};
+use crate::arrays::{AnyArray, Copies, Encoder, Held, Hold, Holder, Indexable, IndexableMut, Offload, Snapshot};
 use crate::coherence::{MappingId, Viewers};
 use crate::device::{self, Device};
 use crate::error::{Error, ErrorKind};
@@ -192,6 +192,11 @@ unsafe impl<A: Held> Offload for Present<A> {
     unsafe fn accel_alias(this: *mut Self, copies: &mut Copies) -> *mut Self {
         // SAFETY: the caller's promise.
         unsafe { copies.of(this) }
+    }
+
+    fn accel_snapshot(&self, snapshot: &mut Snapshot) -> Option<*const Self> {
+        // SAFETY: the copy of the header is never dropped. Its owner maps nothing, as the body runs on current values.
+        Some(snapshot.keep(Present::new(unsafe { std::ptr::read(&self.array) })))
     }
 }
 

@@ -64,6 +64,8 @@ impl Handle<'_> {
 /// Ends a keeper's own mapping at the end of a loop, throughout which the array's owner is out of reach.
 pub struct Lease<'a> {
     borrower: Option<Owner>,
+    /// That of the keeper's owner, under which launches may wait on the host.
+    id: u64,
     owns: &'a Cell<bool>,
 }
 
@@ -71,14 +73,17 @@ impl<'a> Lease<'a> {
     /// It has nothing to do if the keeper finds that its variable `owns` the array.
     #[inline]
     pub fn new(keeper: &Handle<'_>, owns: &'a Cell<bool>) -> Self {
-        Lease { borrower: (!owns.get()).then(|| keeper.guard.owner.lend(true)).flatten(), owns }
+        let owner = &keeper.guard.owner;
+        Lease { borrower: (!owns.get()).then(|| owner.lend(true)).flatten(), id: owner.id, owns }
     }
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        if let Some(borrower) = self.borrower.as_ref().filter(|_| !self.owns.get()) {
-            borrower.release_at_end();
+        match &self.borrower {
+            _ if self.owns.get() => {}
+            Some(borrower) => borrower.release_at_end(),
+            None => Owner::settle_at_end(self.id),
         }
     }
 }

@@ -142,7 +142,7 @@ impl Call {
             handle.before_section(Access::Index, selection, false);
         }
         lender.note_rows_of(&array.layout);
-        let Some(borrower) = lender.lend(!is_shared && !is_shared_slice) else { return false };
+        let Some(borrower) = lender.lend_array(&array.layout, !is_shared && !is_shared_slice) else { return false };
         match array.carried {
             Some(present) if !is_shared_slice => present.mute_once(),
             None if passing.is_overlapped => lender.expect_borrowers(),

@@ -4,6 +4,7 @@ use std::any::TypeId;
 
 use super::Handle;
 use crate::identity::identity;
+use crate::owner::Owner;
 
 /// The identity of `mem::swap` for the type of a place.
 #[inline(always)]
@@ -22,7 +23,9 @@ impl Handle<'_> {
         let serves = |handle: &Handle, address: Option<usize>| {
             address.is_some_and(|address| {
                 // A callee may have swapped it since the handle last saw it.
-                address == handle.address.get() || handle.owner().layout().is_none_or(|it| it.address == address)
+                let is_elsewhere =
+                    |owner: &Owner| owner.is_queued() || owner.layout().is_some_and(|it| it.address != address);
+                address == handle.address.get() || !is_elsewhere(handle.owner())
             })
         };
         let is_anchored =
