@@ -11,6 +11,7 @@ use super::consumers::{COLLECTED, FILTERED, Statement};
 use super::hoisting::header_variable;
 use super::parts::Parts;
 use crate::directive::Directive;
+use crate::place::Place;
 use crate::tokens::{allow_lints, hidden, line_of, runtime};
 
 /// A nest in its function.
@@ -21,6 +22,8 @@ pub(crate) struct Site<'a> {
     pub(crate) handles: &'a [Option<RegionHandle>],
     /// What must follow the nest, before its value is used.
     pub(crate) after: &'a [syn::Stmt],
+    /// Whether a name that looks like a constant may be a `static mut`, or a local that a macro has declared.
+    pub(crate) may_vary: &'a dyn Fn(&str) -> bool,
 }
 
 pub(crate) struct RegionHandle {
@@ -108,6 +111,10 @@ impl Lowered {
             ),
         };
         let wants_arrays = wants_arrays.iter();
+        // The host's copy names a constant itself, so that rustc can fold it.
+        let varies = |place: &Place| (site.may_vary)(&place.root_name().unwrap_or_default());
+        let varying = self.inputs.iter().find(|input| input.constant && input.place.as_ref().is_some_and(varies));
+        let varying = varying.map(|input| &input.shown).into_iter();
         let mut launch = quote! {
             #allow
             let #totals = {
@@ -118,6 +125,7 @@ impl Lowered {
                 let mut #list = #runtime::Arguments::new(::core::module_path!(), &#spare);
                 #arguments
                 #(#list.want_back(#wants_arrays);)*
+                #(#list.read_in_place(#varying);)*
                 #host_body
                 let #answers = move || ::std::vec![#(#holes),*];
                 unsafe { #run }

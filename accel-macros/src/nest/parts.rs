@@ -99,6 +99,9 @@ impl Parts {
         }
         if let Some(folded) = input.folded {
             self.add_folded_array(input, folded);
+        } else if input.is_atomic {
+            let (bins, partials) = (input.role("bins", span), hidden("partials"));
+            self.chunk_start.extend(quote!(let #bins = #view.accel_bins(#partials);));
         }
     }
 

@@ -9,6 +9,18 @@ pub struct Partials<'a> {
     /// Those that no variable has taken yet.
     pub(crate) accumulators: &'a [(Fold, Type)],
     pub(crate) words: Vec<u64>,
+    /// The address of each array whose atomic updates go to a private copy, and that of the copy.
+    copies: &'a [[usize; 2]],
+}
+
+impl<'a> Partials<'a> {
+    pub(crate) fn new(accumulators: &'a [(Fold, Type)], copies: &'a [[usize; 2]]) -> Partials<'a> {
+        Partials { accumulators, words: Vec::new(), copies }
+    }
+
+    pub(crate) fn copy_of(&self, array: usize) -> Option<usize> {
+        self.copies.iter().find(|[original, _]| *original == array).map(|[_, copy]| *copy)
+    }
 }
 
 /// Runs some iterations of a nest's outermost loop.
@@ -16,12 +28,14 @@ pub trait HostBody: Sync {
     /// Returns the partial results of the reductions.
     ///
     /// `unchecked` says that every index is proved in range, and every last axis has adjacent elements.
-    fn run(&self, chunk: Range<u64>, unchecked: bool, accumulators: &[(Fold, Type)]) -> Vec<u64>;
+    fn run(&self, chunk: Range<u64>, unchecked: bool, partials: Partials) -> Vec<u64>;
+
+    /// Gives a copy of its bytes its type.
+    fn at(&self, copy: *const u8) -> *const (dyn HostBody + '_);
 }
 
 impl<F: Fn(Range<u64>, bool, &mut Partials) + Sync> HostBody for F {
-    fn run(&self, chunk: Range<u64>, unchecked: bool, accumulators: &[(Fold, Type)]) -> Vec<u64> {
-        let mut partials = Partials { accumulators, words: Vec::new() };
+    fn run(&self, chunk: Range<u64>, unchecked: bool, mut partials: Partials) -> Vec<u64> {
         match unchecked {
             #[cfg(target_arch = "x86_64")]
             true if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") => {
@@ -32,6 +46,10 @@ impl<F: Fn(Range<u64>, bool, &mut Partials) + Sync> HostBody for F {
             false => self(chunk, false, &mut partials),
         }
         partials.words
+    }
+
+    fn at(&self, copy: *const u8) -> *const (dyn HostBody + '_) {
+        copy.cast::<F>()
     }
 }
 

@@ -1,12 +1,22 @@
-//! The host path: runs the user's loop body in chunks, on all cores.
+//! The host path: runs the user's loop body in chunks, on all cores, and several launches as one pass.
 //!
-//! It sees a count of iterations and a closure. It knows nothing about arrays, plans or devices.
+//! It sees counts of iterations, closures and addresses. It knows an owner by its id alone, and nothing about arrays,
+//! plans or devices.
 
+mod blocking;
 mod body;
+mod caches;
 mod chunks;
 mod guest;
+mod pass;
+mod queues;
+mod sweep;
 mod team;
 mod workers;
 
 pub(crate) use body::{HostBody, Partials};
-pub(crate) use workers::{MIN_PARALLEL_ACCESSES, split, stop};
+pub(crate) use caches::{exceeds_caches, fits_cache};
+pub(crate) use pass::QueuedLaunch;
+pub(crate) use queues::{exchange, flush_all, is_using, may_use, may_write, push, settle};
+pub(crate) use sweep::{Band, Sweep};
+pub(crate) use workers::{MIN_PARALLEL_ACCESSES, split, stop, threads};

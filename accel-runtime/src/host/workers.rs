@@ -1,7 +1,7 @@
 //! The threads of the host path. Rayon's global pool cannot be stopped, so this is one of our own.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -9,13 +9,16 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::guest;
 use super::team::Team;
 use crate::process::fork::PerProcess;
-use crate::process::locks::lock;
 use crate::process::threads;
 
 /// Less work than this takes no longer than waking the threads.
 pub(crate) const MIN_PARALLEL_ACCESSES: u64 = 100_000;
-/// More chunks than threads even out uneven iterations.
-const CHUNKS_PER_THREAD: u64 = 4;
+/// A *task* is the chunks that a thread takes at a time. Several for each even out uneven iterations and threads.
+const MIN_TASKS_PER_THREAD: u64 = 4;
+/// A long launch has more, so that its threads end closer together.
+const MAX_TASKS_PER_THREAD: u64 = 16;
+/// Taking a task costs little beside this much work.
+const ACCESSES_PER_TASK: u64 = 100_000;
 /// The chunks of a reduction, whose roundings must not depend on the number of threads.
 const FIXED_CHUNKS: u64 = 256;
 
@@ -57,29 +60,39 @@ pub(crate) fn split(
     if accesses < MIN_PARALLEL_ACCESSES || count == 1 {
         return body(0..count);
     }
-    let chunks_for =
-        |threads: usize| count.min(if reduces { FIXED_CHUNKS } else { threads as u64 * CHUNKS_PER_THREAD });
-    let results = Mutex::new(Vec::new());
-    let run = |chunks: u64, chunk: u64| {
-        let [start, end] =
-            [chunk, chunk + 1].map(|chunk| (u128::from(chunk) * u128::from(count) / u128::from(chunks)) as u64);
-        let words = body(start..end);
-        if reduces {
-            lock(&results).push((chunk, words));
+    let pool = rayon::current_thread_index().is_none().then(workers);
+    let team = pool.as_ref().map(|workers| workers.pool.as_ref());
+    let threads = team.map_or_else(rayon::current_num_threads, |team| team.map_or(1, |it| it.1.current_num_threads()));
+    let per_thread = (accesses / threads as u64 / ACCESSES_PER_TASK).clamp(MIN_TASKS_PER_THREAD, MAX_TASKS_PER_THREAD);
+    let chunks = count.min(if reduces { FIXED_CHUNKS } else { threads as u64 * per_thread });
+    let tasks = chunks.min(threads as u64 * per_thread);
+
+    let results = Vec::from_iter((0..if reduces { tasks } else { 0 }).map(|_| OnceLock::new()));
+    let run = |task: u64| {
+        let mut words = Vec::new();
+        part_of(chunks, task, tasks).for_each(|chunk| words.extend(body(part_of(count, chunk, chunks))));
+        if let Some(result) = results.get(task as usize) {
+            result.get_or_init(|| words);
         }
     };
-    if rayon::current_thread_index().is_some() {
-        let chunks = chunks_for(rayon::current_num_threads());
-        guest::run(chunks, &|chunk| run(chunks, chunk));
-    } else if let Some((team, pool)) = &workers().pool {
-        let chunks = chunks_for(pool.current_num_threads());
-        team.run(pool, chunks, &|chunk| run(chunks, chunk));
-    } else {
-        (0..chunks_for(1)).for_each(|chunk| run(chunks_for(1), chunk));
+    match team {
+        None => guest::run(tasks, &run),
+        Some(Some((team, pool))) => team.run(pool, tasks, &run),
+        Some(None) => (0..tasks).for_each(run),
     }
-    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-    results.sort_unstable();
-    results.into_iter().flat_map(|(_, words)| words).collect()
+    results.into_iter().filter_map(OnceLock::into_inner).flatten().collect()
+}
+
+/// One of so many even `parts` of `0..count`.
+fn part_of(count: u64, part: u64, parts: u64) -> Range<u64> {
+    let start = |part: u64| (u128::from(part) * u128::from(count) / u128::from(parts)) as u64;
+    start(part)..start(part + 1)
+}
+
+/// How many share a loop that this thread starts.
+pub(crate) fn threads() -> u64 {
+    let own = || workers().pool.as_ref().map_or(1, |(_, pool)| pool.current_num_threads());
+    rayon::current_thread_index().map_or_else(own, |_| rayon::current_num_threads()) as u64
 }
 
 fn workers() -> Arc<Workers> {

@@ -3,7 +3,9 @@
 //! It is the only layer that knows both paths. It sees words and layouts, and knows nothing about the user's types.
 
 mod array;
+mod bins;
 mod compare;
+mod deferral;
 mod nest;
 mod premises;
 mod snapshot;
@@ -17,6 +19,7 @@ use accel_compiler::schedule::Capacity;
 use accel_compiler::source::Signature;
 pub(crate) use array::BorrowedArray;
 pub use compare::Rehearsal;
+pub(crate) use deferral::Inputs;
 pub use nest::Nest;
 pub(crate) use nest::out_of_range;
 use smallvec::SmallVec;
@@ -25,7 +28,7 @@ use self::array::Leaves;
 use crate::coherence::LentArray;
 use crate::error::{Error, ErrorKind};
 use crate::gpu::{Answer, DeviceLaunch};
-use crate::host::{self, HostBody, MIN_PARALLEL_ACCESSES};
+use crate::host::{HostBody, MIN_PARALLEL_ACCESSES, Partials};
 use crate::insight::{self, Activity};
 use crate::plans::{Course, Plans, Typing};
 use crate::settings::{self, Fusion, Target};
@@ -43,6 +46,7 @@ pub(crate) struct Launch<'a> {
     input_words: usize,
     borrowed: Vec<BorrowedArray<'a>>,
     leaves: Leaves<'a>,
+    pub(crate) inputs: Inputs,
 }
 
 /// The accumulators of a launch, and the nest that says what they are.
@@ -56,7 +60,8 @@ impl<'a> Launch<'a> {
         signature: Signature,
         borrowed: Vec<BorrowedArray<'a>>,
     ) -> Self {
-        Launch { nest, typing, input_words: signature.words.len(), signature, borrowed, leaves: None }
+        let input_words = signature.words.len();
+        Launch { nest, typing, input_words, signature, borrowed, leaves: None, inputs: Inputs::IN_PLACE }
     }
 
     /// Those of the nest, once its [`course`](Self::course) is known.
@@ -99,7 +104,7 @@ impl<'a> Launch<'a> {
         let tries_gpu = may_offload && (target == Target::Gpu || target == Target::Auto && !device::is_absent());
         let capacity = tries_gpu.then(device::capacity);
         // The reports take their figures from the plan.
-        let may_skip_plan = !tries_gpu && insight::switches().is_none();
+        let may_skip_plan = !tries_gpu && insight::switches().is_none() && !self.may_join_queue(fusion);
         let known = capacity.as_ref().and_then(|capacity| capacity.as_ref().ok().copied());
         let course = (target != Target::Serial).then(|| self.course(known, may_skip_plan));
         let course = course.map(|course| self.checked(course?, known));
@@ -126,18 +131,24 @@ impl<'a> Launch<'a> {
         }
 
         stats::HOST_NESTS.add(1);
+        if let (Some(Ok(Course::Planned(prepared))), Some(body)) = (&course, body)
+            && self.defer(prepared, body, fusion)
+        {
+            return Some((Vec::new(), prepared.program.clone()));
+        }
         // A closure would hide the caller's line.
         for array in &self.borrowed {
             array.bring_home();
         }
-        let (course, body) = (course?.inspect_err(|refusal| nest.explain(refusal, arrays)).ok()?, body?);
+        let (course, body) = (course?.inspect_err(|refusal| nest.explain(refusal, self.arrays())).ok()?, body?);
         Some(match course {
             Course::Original => return None,
             Course::Planned(prepared) if cfg!(debug_assertions) && prepared.program.nest.may_overflow_needlessly() => {
                 return None;
             }
             Course::OneChunk(program, iterations) => {
-                (program.nest.totals(&body.run(0..iterations, false, &program.nest.accumulators)), program)
+                let partials = Partials::new(&program.nest.accumulators, &[]);
+                (program.nest.totals(&body.run(0..iterations, false, partials)), program)
             }
             Course::Planned(prepared) => {
                 let describe = || Activity::HostNest(nest.name, prepared.bytes_used());
@@ -185,23 +196,26 @@ impl<'a> Launch<'a> {
             .inspect(|_| stats::DEVICE_NESTS.add(1))
     }
 
+    /// The flag of that name for [`HostBody::run`].
+    fn is_unchecked(&self, Prepared { program, plan, .. }: &Prepared) -> bool {
+        let is_checked = !plan.checks.is_empty() || program.nest.notes.has_hidden_indices;
+        !is_checked && self.borrowed.iter().all(BorrowedArray::has_adjacent_columns)
+    }
+
     /// Runs the launch on all cores, and returns the totals. The arrays must be current on the host.
-    fn on_host(
-        &self,
-        Prepared { program, plan, host_work, host_iterations, .. }: &Prepared,
-        body: &dyn HostBody,
-    ) -> Vec<u64> {
+    fn on_host(&self, prepared: &Prepared, body: &dyn HostBody) -> Vec<u64> {
+        let Prepared { program, plan, host_work, host_iterations, .. } = prepared;
         let (notes, accumulators) = (&program.nest.notes, &program.nest.accumulators);
-        let is_checked = !plan.checks.is_empty() || notes.has_hidden_indices;
-        let unchecked = !is_checked && self.borrowed.iter().all(BorrowedArray::has_adjacent_columns);
-        let run = |chunk| body.run(chunk, unchecked, accumulators);
+        let unchecked = self.is_unchecked(prepared);
+        let run = |chunk| body.run(chunk, unchecked, Partials::new(accumulators, &[]));
         let split = |count: u64| {
             // The user's code cannot count without also storing.
             if program.has_running_totals() {
                 return run(0..count);
             }
             if !notes.has_wide_borrows || *host_work >= MIN_PARALLEL_ACCESSES && self.has_separate_borrows() {
-                return host::split(count, *host_work, !accumulators.is_empty(), &run);
+                return self
+                    .split(prepared, &|chunk, copies| body.run(chunk, unchecked, Partials::new(accumulators, copies)));
             }
             if *host_work >= MIN_PARALLEL_ACCESSES {
                 self.nest.warn(format_args!("runs on one thread of the host: {WIDE_BORROWS}"));

@@ -4,6 +4,8 @@ use std::cell::Cell;
 
 use super::Owner;
 use crate::coherence::{HostUse, Viewers};
+use crate::error::Error;
+use crate::host;
 
 /// An owner that reports the end of its scope. It must be dropped while its array is still borrowed.
 pub(crate) struct OwnerGuard {
@@ -31,13 +33,24 @@ impl Owner {
         self.end_of_scope(HostUse::Release);
     }
 
+    /// Runs the launches that wait on the host for the owner of this id, as a scope ends.
+    #[inline]
+    pub(crate) fn settle_at_end(id: u64) {
+        check(host::settle(id, true));
+    }
+
     #[inline]
     fn end_of_scope(&self, host_use: HostUse) {
-        // A second panic would abort, and the first already says that the results are not there.
-        if let Err(error) = self.end(host_use)
-            && !std::thread::panicking()
-        {
-            panic!("{error}");
-        }
+        check(self.end(host_use));
+    }
+}
+
+#[inline]
+fn check(outcome: Result<(), Error>) {
+    // A second panic would abort, and the first already says that the results are not there.
+    if let Err(error) = outcome
+        && !std::thread::panicking()
+    {
+        panic!("{error}");
     }
 }

@@ -12,14 +12,17 @@ use accel_compiler::source::Shape;
 use super::Owner;
 use crate::coherence::{HostUse, lost};
 use crate::device::{self, DeviceSet};
+use crate::host;
 use crate::layout::Layout;
-use crate::settings::{self, Target};
+use crate::settings::{self, Fusion, Target};
 use crate::window::Window;
 
 /// An array that is not yet mapped is mapped for the sake of a view, if it is at most this many times as large.
 const MAX_WHOLE_PER_VIEW: usize = 4;
 /// So it is too if it has at most this many bytes.
 const SMALL_WHOLE_BYTES: usize = 16 << 20;
+/// A launch on smaller arrays seldom waits on the host, unless it joins others.
+const MIN_HOST_LOAN_BYTES: usize = 1 << 20;
 
 /// What a borrower may do with a mapping.
 #[derive(Clone, Debug)]
@@ -71,7 +74,27 @@ fn device_in_use() -> Option<usize> {
     (wants_gpu && !device::is_absent() && !device::are_inherited()).then(|| settings::device_number().ok())?
 }
 
+/// Whether nests on the host may wait to be fused, if they use this array. A loan of any other would only take time.
+#[inline]
+fn may_wait_on_host(layout: &Layout) -> bool {
+    match settings::current() {
+        Ok((Target::Serial, _) | (_, Fusion::Never)) | Err(_) => false,
+        Ok((_, Fusion::Always)) => true,
+        Ok(_) => {
+            layout.extents.iter().fold(layout.element_bytes, |all, it| all.saturating_mul(*it)) >= MIN_HOST_LOAN_BYTES
+        }
+    }
+}
+
 impl Owner {
+    /// Like [`lend`](Self::lend), but for nests on the host too, if they may gain by it.
+    #[inline]
+    pub(crate) fn lend_array(&self, layout: &Layout, is_unique: bool) -> Option<Owner> {
+        let on_host = || (self.is_queued() || may_wait_on_host(layout)).then(|| settings::device_number().ok())?;
+        // The flags are set as for a device, in case the borrower finds one after all.
+        device_in_use().or_else(on_host).map(|number| self.lend_on(number, is_unique))
+    }
+
     /// A borrower of the mapping, unless nests run on the host. Its array has the lender's layout.
     ///
     /// The lender must get no report but of a read while the borrower is in use, unless it [expects](Self::expect_borrowers) that.
@@ -83,7 +106,7 @@ impl Owner {
     fn lend_on(&self, number: usize, is_unique: bool) -> Owner {
         let terms = self.terms.as_deref().cloned().unwrap_or(Terms { window: None, is_unique });
         let terms = Terms { is_unique: is_unique && terms.is_unique, ..terms };
-        self.lend_to(number, terms.is_unique);
+        self.expect_device(number, terms.is_unique);
         let [host_is_stale, device_has_values, is_composite] =
             [&self.host_is_stale, &self.device_has_values, &self.is_composite].map(|it| it.load(Acquire).into());
         Owner {
@@ -156,6 +179,7 @@ impl Owner {
             self.release();
             return other.release();
         }
+        host::exchange(ids);
         // A device that fails here records its losses under the ids as they still are.
         devices.for_each(|number| {
             drop(device::if_open(number, |device| {

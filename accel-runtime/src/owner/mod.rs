@@ -1,6 +1,7 @@
 //! The host's end of a mapping. A `Present` or a region's handle has one, and tells it of each host use.
 //!
 //! Several devices may map an array to read it. One that writes it is the only one that maps it.
+//! Launches that wait on the host use the array itself, so they run before any other use.
 //! An owner knows its array only by the layout that it is given, and nothing about element types or nests.
 
 mod guard;
@@ -18,6 +19,7 @@ use self::loan::Terms;
 use crate::coherence::{HostUse, MappingId, Viewers};
 use crate::device::{self, Device, DeviceSet};
 use crate::error::Error;
+use crate::host;
 use crate::insight::{self, Cause, Origin};
 use crate::layout::Layout;
 use crate::settings::{self, Target};
@@ -76,6 +78,12 @@ impl Owner {
         !self.devices().is_empty()
     }
 
+    /// Whether a launch that waits on the host may use the array.
+    #[inline]
+    pub(crate) fn is_queued(&self) -> bool {
+        host::may_use(self.id)
+    }
+
     /// Whether a device may have values that the host lacks.
     pub(crate) fn is_stale_on_host(&self) -> bool {
         self.host_is_stale.load(Acquire)
@@ -92,6 +100,14 @@ impl Owner {
     /// Call this before the device of this number uses the array. It fetches what other devices have written.
     #[inline]
     pub(crate) fn lend_to(&self, number: usize, written: bool) {
+        // That fails only in a forked child, which the device is about to refuse.
+        drop(host::settle(self.id, written));
+        self.expect_device(number, written);
+    }
+
+    /// Sets the flags for a use by the device of this number.
+    #[inline]
+    fn expect_device(&self, number: usize, written: bool) {
         // The flags then tell what the parent left, and the device is about to refuse.
         if device::are_inherited() {
             return;
@@ -101,7 +117,7 @@ impl Owner {
         if !others.is_empty() && written {
             drop(self.report_to(others, HostUse::Release));
         } else if !others.is_empty() && self.host_is_stale.load(Acquire) {
-            drop(self.try_report(HostUse::Read(None)));
+            drop(self.tell_devices(HostUse::Read(None)));
         }
         if !self.devices().has(number) {
             self.devices.fetch_or(DeviceSet::only(number).0, Release);
@@ -122,7 +138,7 @@ impl Owner {
     #[inline]
     #[track_caller]
     pub(crate) fn before_read(&self, section: impl FnOnce() -> Option<Section>) {
-        if self.host_is_stale.load(Acquire) {
+        if self.host_is_stale.load(Acquire) || host::may_write(self.id) {
             self.report(HostUse::Read(section()));
         }
     }
@@ -131,7 +147,7 @@ impl Owner {
     #[inline]
     #[track_caller]
     pub(crate) fn before_write(&self, section: impl FnOnce() -> Option<Section>) {
-        if self.device_has_values.load(Acquire) {
+        if self.device_has_values.load(Acquire) || self.is_queued() {
             self.report(HostUse::Write(section()));
         }
     }
@@ -139,8 +155,18 @@ impl Owner {
     /// The host is about to set every element.
     #[track_caller]
     pub(crate) fn before_overwrite(&self) {
-        if self.device_has_values.load(Acquire) {
+        if self.device_has_values.load(Acquire) || self.is_queued() {
             self.report(HostUse::Overwrite);
+        }
+    }
+
+    /// Readies the array for a launch that is to wait on the host, behind any that do already.
+    #[track_caller]
+    pub(crate) fn before_queued_use(&self, written: bool) {
+        if written && self.device_has_values.load(Acquire) {
+            self.report_by(Owner::tell_devices, HostUse::Write(None));
+        } else if self.host_is_stale.load(Acquire) {
+            self.report_by(Owner::tell_devices, HostUse::Read(None));
         }
     }
 
@@ -177,7 +203,9 @@ impl Owner {
         let [to, from] =
             [(self, layout), (source, source_layout)].map(|(owner, layout)| (MappingId::only(owner.id), layout));
         let origin = Origin::call("assign");
-        self.overwrite(layout, |number| source.devices().has(number), |device| device.assign(to, from, is_new, origin))
+        // The device may have to upload the source.
+        let suits = |number| source.devices().has(number) && host::settle(source.id, false).is_ok();
+        self.overwrite(layout, suits, |device| device.assign(to, from, is_new, origin))
     }
 
     /// Tries `work` on this thread's device, if that is open and `suits`. A failure leaves it to the host.
@@ -206,7 +234,7 @@ impl Owner {
     #[inline]
     #[track_caller]
     pub(crate) fn release(&self) {
-        if self.is_mapped() {
+        if self.is_mapped() || self.is_queued() {
             self.report(HostUse::Release);
         }
     }
@@ -220,7 +248,7 @@ impl Owner {
     /// Ends the mapping as `Release` or `Discard` says. Reports blame the end of the region for that.
     #[inline]
     fn end(&self, host_use: HostUse) -> Result<(), Error> {
-        if !self.is_mapped() {
+        if !self.is_mapped() && !self.is_queued() {
             return Ok(());
         }
         insight::blame(Cause::End);
@@ -230,16 +258,27 @@ impl Owner {
     #[cold]
     #[track_caller]
     fn report(&self, host_use: HostUse) {
+        self.report_by(Owner::try_report, host_use);
+    }
+
+    #[track_caller]
+    fn report_by(&self, tell: fn(&Owner, HostUse) -> Result<(), Error>, host_use: HostUse) {
         if self.terms.is_none() && loan::ends_muting_of(self.id) {
             return;
         }
         insight::blame(Cause::Line(std::panic::Location::caller()));
-        if let Err(error) = self.try_report(host_use) {
+        if let Err(error) = tell(self, host_use) {
             panic!("{error}");
         }
     }
 
     pub(crate) fn try_report(&self, host_use: HostUse) -> Result<(), Error> {
+        // A borrower that only reads cannot free the array, and its lender outlasts it.
+        host::settle(self.id, self.is_unique() && !matches!(host_use, HostUse::Read(_)))?;
+        self.tell_devices(host_use)
+    }
+
+    fn tell_devices(&self, host_use: HostUse) -> Result<(), Error> {
         let host_use = match host_use {
             HostUse::Read(_) if self.is_composite.load(Relaxed) => HostUse::Read(None),
             HostUse::Write(_) | HostUse::Overwrite if self.is_composite.load(Relaxed) => HostUse::Release,

@@ -12,7 +12,7 @@ use super::updates::has_accumulators;
 use crate::arrays::offload::{Found, encode};
 use crate::arrays::{Encoder, Offload};
 use crate::host::HostBody;
-use crate::launch::{BorrowedArray, Launch, Nest, Rehearsal};
+use crate::launch::{BorrowedArray, Inputs, Launch, Nest, Rehearsal};
 use crate::plans::Typing;
 use crate::support::region::Handle;
 
@@ -33,6 +33,8 @@ pub struct Arguments<'a> {
     are_wanted_back: bool,
     /// Whether the `Vec` of a filtered `collect` would have been too large.
     lacks_room: bool,
+    /// Where the body finds its inputs.
+    inputs: Inputs,
 }
 
 /// What a nest may do with the arrays in an input.
@@ -52,14 +54,15 @@ impl<'a> Arguments<'a> {
     /// Starts a launch of a nest in this module, with no inputs yet.
     #[inline]
     pub fn new(module: &'static str, spare: &'a Spare<'static>) -> Self {
-        Arguments { borrowed: Vec::with_capacity(4), spare: Some(spare), ..Arguments::of_routine(module) }
+        let (borrowed, inputs) = (Vec::with_capacity(4), Inputs::for_next_launch());
+        Arguments { borrowed, spare: Some(spare), inputs, ..Arguments::of_routine(module) }
     }
 
     /// Starts the description of a routine.
     #[inline]
     pub fn of_routine(module: &'static str) -> Self {
-        let signature = Signature { module, ..Signature::default() };
-        Arguments { signature, borrowed: Vec::new(), spare: None, are_wanted_back: false, lacks_room: false }
+        let (signature, inputs) = (Signature { module, ..Signature::default() }, Inputs::IN_PLACE);
+        Arguments { signature, borrowed: Vec::new(), spare: None, are_wanted_back: false, lacks_room: false, inputs }
     }
 
     /// Adds an input that is used as a value.
@@ -94,17 +97,18 @@ impl<'a> Arguments<'a> {
         is_used_whole: bool,
     ) -> Shared<P> {
         match written {
-            Written::Other => return self.add(name, value, Some(handle), Role::Lent),
-            Written::Array => _ = self.add(name, value, Some(handle), Role::Written),
+            Written::Other => self.add(name, value, Some(handle), Role::Lent),
+            Written::Array => self.add(name, value, Some(handle), Role::Written).aliased_if(is_used_whole),
             Written::Fixed(layout, shape) => {
+                self.inputs.leave_in_place(name);
                 self.signature.inputs.push(Shape::Array(shape));
                 let found = Found { layout, owner: None, is_writable: true, may_change: true, is_inline: true };
                 let (ty, array) = lend(name, &found, (handle, 0), true, Role::Written);
                 self.signature.arrays.push(ty);
                 self.borrowed.push(array);
+                Shared::new(value).aliased_if(is_used_whole)
             }
         }
-        Shared::new(value, is_used_whole)
     }
 
     /// Likewise for a fixed array that the nest reduces into. The host adds the totals to a small one.
@@ -136,12 +140,16 @@ impl<'a> Arguments<'a> {
         self.signature.inputs.push(P::ACCEL_SHAPE);
         if const { !P::ACCEL_SHAPE.reaches_beyond_itself() && P::ACCEL_SHAPE.words() <= Shape::MAX_TABLE_WORDS } {
             encode(value, &mut self.signature.words);
-            return Shared::new(value, false);
+            return Shared::new(self.inputs.place(name, value));
         }
-        let Arguments { signature: Signature { arrays, words, .. }, borrowed, spare, .. } = self;
+        let Arguments { signature: Signature { arrays, words, .. }, borrowed, spare, inputs, .. } = self;
         let (first, is_array) =
             (borrowed.len(), matches!(P::ACCEL_SHAPE.behind_pointers(), Shape::Array(_) | Shape::List(..)));
         let take = &mut |found: Found<'a>| {
+            // A copy of a struct would have a second owner for its `Present`.
+            if found.owner.is_some() && !matches!(P::ACCEL_SHAPE.behind_pointers(), Shape::Array(_)) {
+                inputs.leave_in_place(name);
+            }
             let (handle, position) = match (handle, *spare) {
                 (Some(handle), _) => (handle, borrowed.len() - first),
                 (None, Some(spare)) if !found.is_inline => {
@@ -159,11 +167,16 @@ impl<'a> Arguments<'a> {
         };
         value.accel_encode(&mut Encoder::new(words, take));
         let signature = &self.signature;
-        Shared::new(
-            value,
+        Shared::new(self.inputs.place(name, value)).aliased_if(
             role == Role::Lent
                 && signature.arrays.iter().rev().take(self.borrowed.len() - first).any(|it| it.is_writable),
         )
+    }
+
+    /// Has the launch run at once, as its body reads this input in place, and that may change.
+    #[inline]
+    pub fn read_in_place(&mut self, name: &'static str) {
+        self.inputs.leave_in_place(name);
     }
 
     /// Has the launch leave its arrays current on the host, if they are `wanted` there.
@@ -182,7 +195,8 @@ impl<'a> Arguments<'a> {
     /// run the original code.
     ///
     /// # Safety
-    /// The arguments and the holes are those that the source describes, and `body` does what the source says.
+    /// The arguments and the holes are those that the source describes, and `body` does what the source says. It
+    /// reaches its inputs only through what these methods returned, so that a copy of it can run later.
     #[track_caller]
     #[inline(always)]
     pub unsafe fn run(
@@ -202,6 +216,7 @@ impl<'a> Arguments<'a> {
             launch.decline("the items before its filter would take more than 2 GiB");
             return None;
         }
+        launch.inputs = self.inputs;
         let totals = launch.run(Some(body), may_offload);
         if self.are_wanted_back {
             launch.make_current();

@@ -7,6 +7,7 @@ use accel_compiler::analysis::Program;
 use accel_compiler::ir::{Fold, Selection, Type};
 use accel_compiler::source::Shape;
 
+use super::ranking::Ranking;
 use super::shared::Shared;
 use crate::arrays::Offload;
 use crate::arrays::offload::encode;
@@ -48,7 +49,7 @@ fn is_number<T: Offload>() -> bool {
 /// What one chunk of iterations has folded into a variable.
 pub struct Partial<T> {
     fold: Fold,
-    /// The accumulators of a number.
+    /// The accumulators of a number. That of an extreme of floats is a [`Ranking`]'s.
     words: [u64; 2],
     /// A struct, which its own operator adds to, with the types of its accumulators.
     total: Option<(T, Vec<Type>)>,
@@ -61,7 +62,8 @@ impl<T: Offload> Partial<T> {
     pub fn new(fold: Fold, variable: Shared<T>, partials: &mut Partials) -> Self {
         let own = take_accumulators(partials, const { T::ACCEL_SHAPE.words() });
         if is_number::<T>() {
-            let words = [fold.identity(fold.accumulator(scalars::<T>().0)); 2];
+            let ty = fold.accumulator(scalars::<T>().0);
+            let words = [Ranking::of(fold, ty).map_or(fold.identity(ty), |it| it.rank(fold.identity(ty))); 2];
             return Partial { fold, words, total: None, variable };
         }
         let total = (neutral(own.iter().map(|(fold, _)| *fold)), own.iter().map(|(_, wide)| *wide).collect());
@@ -83,6 +85,10 @@ impl<T: Offload> Partial<T> {
             return;
         }
         let ((ty, count), (term, given)) = (scalars::<T>(), term.accel_number());
+        if let Some(ranking) = Ranking::of(self.fold, ty) {
+            self.words[0] = self.fold.combine(Type::I64, self.words[0], ranking.rank(term[0]));
+            return;
+        }
         let wide = self.fold.accumulator(ty);
         for (word, term) in self.words[..count.min(given)].iter_mut().zip(term) {
             *word = self.fold.combine(wide, *word, converted(signed(term, ty, negated), ty, wide));
@@ -90,9 +96,14 @@ impl<T: Offload> Partial<T> {
     }
 
     /// Appends its accumulators to the results of the chunk.
+    #[inline(always)]
     pub fn end(self, partials: &mut Partials) {
         let Some((total, accumulators)) = self.total else {
-            return partials.words.extend(&self.words[..scalars::<T>().1]);
+            let ((ty, count), mut words) = (scalars::<T>(), self.words);
+            if let Some(float) = Ranking::of(self.fold, ty).map(|ranking| ranking.float(words[0])) {
+                words[0] = if ty.float_value(float).is_nan() { self.fold.identity(ty) } else { float };
+            }
+            return partials.words.extend(&words[..count]);
         };
         partials.words.extend(widened(&total, accumulators));
     }

@@ -7,6 +7,7 @@ pub(crate) mod direct;
 pub(crate) mod folds;
 pub mod items;
 pub(crate) mod parts;
+mod ranking;
 pub mod results;
 pub(crate) mod shared;
 pub(crate) mod sources;

@@ -8,7 +8,7 @@ use accel_compiler::source::Shape;
 use crate::arrays::{Copies, Offload};
 use crate::support::probe::Slot;
 
-/// An input that all threads use. It stays borrowed for the launch.
+/// An input that all threads use. It stays borrowed for the launch, or is in the launch's snapshot.
 pub struct Shared<P: ?Sized> {
     pointer: *const P,
     /// Makes a header for one thread, if that may borrow it mutably. With this here, only making an input has a bound, and
@@ -29,11 +29,16 @@ unsafe impl<P: ?Sized> Sync for Shared<P> {}
 
 impl<P: ?Sized> Shared<P> {
     #[inline(always)]
-    pub(super) fn new(input: &P, needs_alias: bool) -> Self
+    pub(super) fn new(input: *const P) -> Self {
+        Shared { pointer: input, alias: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn aliased_if(self, needs_alias: bool) -> Self
     where
         P: Offload,
     {
-        Shared { pointer: input, alias: needs_alias.then_some(P::accel_alias) }
+        Shared { alias: needs_alias.then_some(P::accel_alias), ..self }
     }
 
     /// The input, for a nest that only reads it.

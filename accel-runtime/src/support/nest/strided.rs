@@ -95,6 +95,12 @@ impl<T> Strided<T> {
         Strided { unchecked, ..self }
     }
 
+    /// The same for a copy with these strides.
+    #[inline(always)]
+    pub(super) fn moved_to(self, address: usize) -> Self {
+        Strided { address, ..self }
+    }
+
     #[inline(always)]
     pub(super) fn element(&self, index: impl Indices) -> *mut T {
         let list = index.list();

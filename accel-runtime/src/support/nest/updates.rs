@@ -109,11 +109,32 @@ pub trait FixedArray {}
 impl<T, const N: usize> FixedArray for [T; N] {}
 impl<A: FixedArray> FixedArray for &mut A {}
 
+/// Where the atomic updates of one chunk go: to their array, or to a private copy of it.
+pub struct Bins<T> {
+    elements: Strided<T>,
+    are_private: bool,
+}
+
 impl<P: Indexable + ?Sized> View<P> {
+    /// Takes the chunk's copy of the array, if it has one.
+    #[inline(always)]
+    pub fn accel_bins(&self, partials: &Partials) -> Bins<P::Element> {
+        let copy = partials.copy_of(self.elements.run().addr());
+        Bins { elements: copy.map_or(self.elements, |copy| self.elements.moved_to(copy)), are_private: copy.is_some() }
+    }
+}
+
+impl<T> Bins<T> {
     /// The address of an element.
     #[inline(always)]
-    pub fn accel_at(&self, index: impl Indices) -> *mut P::Element {
+    pub fn accel_at(&self, index: impl Indices) -> *mut T {
         self.elements.element(index)
+    }
+
+    /// Whether no other thread uses them.
+    #[inline(always)]
+    pub fn are_private(&self) -> bool {
+        self.are_private
     }
 }
 
@@ -121,6 +142,19 @@ impl<P: Indexable + ?Sized> View<P> {
 pub struct Term<X>(pub Fold, pub bool, pub X);
 
 impl<X> Term<X> {
+    /// Folds it into a number of some [`Bins`].
+    ///
+    /// # Safety
+    /// As for [`privately`](Self::privately) if that `is_private`, and else as for [`atomically`](Self::atomically).
+    #[inline(always)]
+    pub unsafe fn apply<T: Element>(self, number: *mut T, is_private: bool)
+    where
+        X: FoldsInto<T>,
+    {
+        // SAFETY: the caller's promise.
+        unsafe { if is_private { self.privately(number) } else { _ = self.atomically(number) } }
+    }
+
     /// Folds it into a number that other threads may be updating too. Gives that number before and after.
     ///
     /// # Safety
@@ -156,7 +190,7 @@ impl<X> Term<X> {
         (T::accel_from_words(before), T::accel_from_words(after))
     }
 
-    /// Folds it into a number of a [`PartialArray`].
+    /// Folds it into a number of a chunk's own.
     ///
     /// # Safety
     /// Nothing else uses that number meanwhile.

@@ -1,0 +1,223 @@
+//! Decides whether a launch on the host waits in its queue, and makes of it something that can run later.
+//!
+//! Such a launch has a copy of its body and of each input. The owner of each of its arrays runs the queue before it lets
+//! anything else at the elements, just as it would bring them home from a device.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use accel_compiler::decline::Decline;
+use accel_compiler::ir::Cover;
+use accel_compiler::pipeline::Prepared;
+use accel_compiler::plan::{self, Bands};
+
+use super::{BorrowedArray, Launch};
+use crate::arrays::{Offload, Snapshot};
+use crate::host::{self, Band, HostBody, MIN_PARALLEL_ACCESSES, Partials, QueuedLaunch, Sweep};
+use crate::insight;
+use crate::settings::{self, Fusion, Target};
+
+/// After a launch that is worth a pass, this many more copy their inputs in case they can join one.
+const LAUNCHES_TO_EXPECT: u8 = 64;
+/// With more work than this for each byte of its arrays, a launch does not wait for memory.
+const MAX_ACCESSES_PER_BYTE: u64 = 8;
+
+thread_local!(static EXPECTED: Cell<u8> = const { Cell::new(0) });
+
+/// Where the body of a launch finds its inputs. They are copied before the launch is known, and so only if it may wait.
+pub(crate) struct Inputs {
+    snapshot: Option<Snapshot>,
+    /// The first that has no copy.
+    in_place: Option<&'static str>,
+}
+
+impl Inputs {
+    pub(crate) const IN_PLACE: Inputs = Inputs { snapshot: None, in_place: None };
+
+    #[inline]
+    pub(crate) fn for_next_launch() -> Inputs {
+        let is_expected = EXPECTED.replace(EXPECTED.get().saturating_sub(1)) > 0;
+        let is_forced = || matches!(settings::current(), Ok((Target::Auto | Target::Multicore, Fusion::Always)));
+        Inputs { snapshot: (is_expected || is_forced()).then(Snapshot::default), in_place: None }
+    }
+
+    /// The input, or its copy.
+    #[inline(always)]
+    pub(crate) fn place<P: Offload + ?Sized>(&mut self, name: &'static str, input: &P) -> *const P {
+        if self.snapshot.is_some() { self.copy(name, input) } else { input }
+    }
+
+    #[cold]
+    fn copy<P: Offload + ?Sized>(&mut self, name: &'static str, input: &P) -> *const P {
+        if let Inputs { snapshot: Some(snapshot), in_place: None } = self
+            && let Some(copy) = input.accel_snapshot(snapshot)
+        {
+            return copy;
+        }
+        self.leave_in_place(name);
+        input
+    }
+
+    #[inline]
+    pub(crate) fn leave_in_place(&mut self, name: &'static str) {
+        self.in_place.get_or_insert(name);
+    }
+}
+
+/// A body that has outlived its statement, with all that it points to but elements.
+struct LastingBody {
+    body: *const dyn HostBody,
+    _snapshot: Snapshot,
+}
+
+// SAFETY: the body is `Sync`, and is never dropped.
+unsafe impl Send for LastingBody {}
+// SAFETY: likewise.
+unsafe impl Sync for LastingBody {}
+
+impl LastingBody {
+    /// # Safety
+    /// Each input of the body is in the snapshot.
+    unsafe fn new(body: &dyn HostBody, mut snapshot: Snapshot) -> LastingBody {
+        let copy = body.at(snapshot.bytes_of(body));
+        // SAFETY: this only hides the lifetime from a raw pointer.
+        let body = unsafe { std::mem::transmute::<*const (dyn HostBody + '_), *const dyn HostBody>(copy) };
+        LastingBody { body, _snapshot: snapshot }
+    }
+
+    fn run(&self, chunk: Range<u64>, unchecked: bool) {
+        // SAFETY: it is in the snapshot, and the owners keep the elements in place until the queue has run.
+        unsafe { &*self.body }.run(chunk, unchecked, Partials::new(&[], &[]));
+    }
+}
+
+impl Launch<'_> {
+    /// Whether even a tiny launch needs its plan, as it might wait with others where it would otherwise cut them short.
+    #[inline]
+    pub(super) fn may_join_queue(&self, fusion: Fusion) -> bool {
+        self.inputs.snapshot.is_some()
+            && (fusion == Fusion::Always || self.borrowed.iter().any(|array| host::may_use(array.owner.id)))
+    }
+
+    /// Returns false if it must run at once.
+    #[track_caller]
+    pub(super) fn defer(&mut self, prepared: &Prepared, body: &dyn HostBody, fusion: Fusion) -> bool {
+        let is_large = prepared.host_work >= MIN_PARALLEL_ACCESSES && host::exceeds_caches(prepared.bytes_used());
+        let joins = || self.inputs.snapshot.is_some() && host::is_using(self.borrowed.iter().map(|it| it.owner.id));
+        if !is_large && fusion != Fusion::Always && !joins() {
+            return false;
+        }
+        let sweep = self.sweep(prepared, fusion);
+        if is_large && sweep.is_ok() {
+            EXPECTED.set(LAUNCHES_TO_EXPECT);
+        }
+        match sweep.and_then(|sweep| Ok((sweep, self.take_snapshot()?))) {
+            Ok((sweep, snapshot)) => {
+                self.push(prepared, sweep, (body, snapshot), fusion);
+                true
+            }
+            Err(why) => {
+                let (name, nest) = (self.nest.name, &prepared.program.nest);
+                insight::inform(|| format!("{name} ran alone on the host: {}", why.describe(nest)));
+                false
+            }
+        }
+    }
+
+    fn take_snapshot(&mut self) -> Result<Snapshot, Decline> {
+        if let Some(name) = self.inputs.in_place {
+            return Err(Decline::new(format!("`{name}` cannot be copied for later")));
+        }
+        self.inputs.snapshot.take().ok_or(Decline::new("no launch of late was worth a pass"))
+    }
+
+    #[track_caller]
+    fn push(&self, prepared: &Prepared, sweep: Sweep, (body, snapshot): (&dyn HostBody, Snapshot), fusion: Fusion) {
+        for array in &self.borrowed {
+            array.owner.before_queued_use(array.written);
+        }
+        // SAFETY: no input was left in place.
+        let body = unsafe { LastingBody::new(body, snapshot) };
+        let (scale, unchecked) = (prepared.host_iterations / sweep.iterations, self.is_unchecked(prepared));
+        let launch = QueuedLaunch {
+            name: self.nest.name,
+            sweep,
+            work: prepared.host_work,
+            bytes: prepared.bytes_used(),
+            owners: self.borrowed.iter().map(|array| (array.owner.id, array.written)).collect(),
+            body: Box::new(move |chunk| body.run(chunk.start * scale..chunk.end * scale, unchecked)),
+        };
+        host::push(launch, fusion);
+    }
+
+    /// The memory that each iteration touches, if the launch may wait and could gain by that.
+    fn sweep(&self, prepared: &Prepared, fusion: Fusion) -> Result<Sweep, Decline> {
+        let decline = |why: &'static str| Err(Decline::new(why));
+        if fusion == Fusion::Never {
+            return decline("fusion is switched off");
+        }
+        let shapes = Vec::from_iter(self.arrays().iter().map(|array| array.layout.shape()));
+        let Bands { list, iterations, overflow } =
+            prepared.bands(&self.signature.words, &shapes).map_err(Decline::clone)?;
+        if let Some(overflow) = overflow.as_ref().filter(|_| cfg!(debug_assertions)) {
+            return Err(overflow.clone());
+        }
+        if let Some((name, why)) = self.borrowed.iter().find_map(|array| Some((array.name, array.obstacle()?))) {
+            return Err(Decline::new(format!("`{name}` {why}")));
+        }
+        let notes = &prepared.program.nest.notes;
+        if notes.has_wide_borrows && !self.has_separate_borrows() {
+            return decline("it runs on one thread");
+        }
+        let is_busy = prepared.host_work / MAX_ACCESSES_PER_BYTE > prepared.bytes_used();
+        if fusion == Fusion::Auto && prepared.host_work >= MIN_PARALLEL_ACCESSES && is_busy {
+            return decline("arithmetic limits it, and not memory");
+        }
+        let in_bytes = |band: &plan::Band| {
+            // A reference to an element covers all its fields, so the leaves of an array count as one.
+            let array = notes.leaves[band.array.0][0];
+            self.borrowed[array].band(band, notes.slices.0.get(&array).copied(), *iterations)
+        };
+        let sweep = Sweep::new(*iterations, list.iter().map(in_bytes));
+        if host::fits_cache(&[&sweep]) {
+            return Ok(sweep);
+        }
+        match notes.slices.0.iter().find(|(_, cover)| **cover == Cover::All) {
+            Some((array, _)) => Err(Decline::new(format!("it borrows a slice of `{}`", self.borrowed[*array].name))),
+            None => decline("one iteration of its outermost loop spans more memory than a core's cache holds"),
+        }
+    }
+}
+
+impl BorrowedArray<'_> {
+    /// Why its owner cannot vouch for its elements while a launch waits.
+    fn obstacle(&self) -> Option<&'static str> {
+        match self.layout.cell_shape() {
+            // A write would give it new elements, and leave the old ones to an array with another owner.
+            _ if self.layout.copies_on_write => Some("may share its elements with another array"),
+            cell if cell.reaches_beyond_itself() => Some("has elements that point to other memory"),
+            _ => None,
+        }
+    }
+
+    /// The addresses of a band, and of all that a reference around one of its elements may `cover`.
+    fn band(&self, band: &plan::Band, cover: Option<Cover>, iterations: u64) -> Band {
+        let (address, element) = (self.layout.address as i128, self.layout.element_bytes as i128);
+        let (mut bytes, mut step) = (address..address + element, 0);
+        for (span, stride) in band.spans.iter().zip(self.layout.strides.map(|stride| stride as i128)) {
+            let [low, high] = [span.low * stride, span.high * stride];
+            (bytes, step) = (bytes.start + low.min(high)..bytes.end + low.max(high), step + span.step * stride);
+        }
+        match cover {
+            None => Band::new(band.iterations[0]..band.iterations[1], bytes, step, band.writes),
+            Some(Cover::Piece(length)) if step != 0 => {
+                let length = (i128::from(length) * element).max(step.abs());
+                let around = bytes.start.min(bytes.end - length)..bytes.end.max(bytes.start + length);
+                Band::new(0..iterations, around, step, self.written)
+            }
+            Some(_) => {
+                Band::new(0..iterations, address..address + self.layout.extents[0] as i128 * element, 0, self.written)
+            }
+        }
+    }
+}
