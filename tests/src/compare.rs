@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::thread;
 
-use accel_runtime::{Fusion, Target, with_target};
+use accel_runtime::{Fusion, Target, with_fusion, with_target};
 
 use crate::{Counts, Same, assert_same, counted, device, lock, on_gpu, serially};
 
@@ -44,7 +44,7 @@ impl Drop for Run {
     }
 }
 
-/// Runs `work` serially, on all cores, and on the device unfused and fused, and asserts that all four
+/// Runs `work` serially, and on all cores and on the device both unfused and fused, and asserts that all five
 /// results are the same. Returns the serial one. `case` names the inputs in a failure.
 #[track_caller]
 pub fn compare_with<R: Same>(expect: Expect, case: impl Display, work: impl Fn() -> R) -> R {
@@ -53,11 +53,12 @@ pub fn compare_with<R: Same>(expect: Expect, case: impl Display, work: impl Fn()
     let expected = serially(&work);
     drop(run);
 
-    let run = Run(format!("{case}, on all cores"));
-    let (result, counts) = counted(|| with_target(Target::Multicore, &work));
-    assert_same(&run.0, &result, &expected);
-    assert_eq!(counts.device_nests, 0, "{}", run.0);
-    drop(run);
+    for fusion in [Fusion::Auto, Fusion::Always] {
+        let run = Run(format!("{case}, on all cores with Fusion::{fusion:?}"));
+        let (result, counts) = counted(|| with_target(Target::Multicore, || with_fusion(fusion, &work)));
+        assert_same(&run.0, &result, &expected);
+        assert_eq!(counts.device_nests, 0, "{}", run.0);
+    }
 
     let Some(_device) = device() else { return expected };
     for fusion in [Fusion::Never, Fusion::Always] {

@@ -27,7 +27,7 @@ macro_rules! counts {
 
 counts! {
     device_nests, host_nests, kernel_launches, fused_passes, bytes_to_device, bytes_to_host, registrations,
-    device_allocations, host_waits
+    device_allocations, host_waits, host_passes
 }
 
 /// Runs `work` with its nests on the device. It takes no lock, so a test's own threads can call it.

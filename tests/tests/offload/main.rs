@@ -5,6 +5,7 @@ mod arrays;
 mod data_clauses;
 mod fusion;
 mod host_code;
+mod host_path;
 mod kernels;
 mod lending;
 mod nests;
