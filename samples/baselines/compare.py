@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Builds and runs the `breadth` program and its baselines, and prints each one's time over accel's.
 
+On a GPU the baselines are CUDA and OpenACC, and with --host it is OpenMP.
 It fails if a checksum differs or a row is missing. NVCC and CC name the compilers.
 """
 
@@ -53,7 +54,10 @@ def build_accel(program: Path) -> None:
 
 
 def build_baseline(name: str, program: Path, architecture: str) -> None:
-    if name == "openacc":
+    if name == "openmp":
+        options = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fopenmp"]
+        output_of(os.environ.get("CC", "gcc"), *options, HERE / "breadth_omp.c", "-o", program, "-lm")
+    elif name == "openacc":
         # GCC 12 cannot offload a file that has OpenMP too, so each kind of directive gets a compilation.
         gcc = [os.environ.get("CC", "gcc"), "-O3", "-ffp-contract=off", str(HERE / "breadth_acc.c")]
         offload = ["-fopenacc", "-foffload=nvptx-none", "-foffload-options=nvptx-none=-misa=sm_80", "-foffload-options=-lm"]
@@ -66,9 +70,9 @@ def build_baseline(name: str, program: Path, architecture: str) -> None:
         output_of(os.environ.get("NVCC", "nvcc"), *options, source, "-o", program)
 
 
-def measure(program: Path, words: list[str]) -> Rows:
+def measure(program: Path, words: list[str], device_type: str) -> Rows:
     # Without this variable, accel and OpenACC would fall back to the host, and be timed there.
-    lines = output_of(program, *words, environment={"ACC_DEVICE_TYPE": "nvidia"}).splitlines()
+    lines = output_of(program, *words, environment={"ACC_DEVICE_TYPE": device_type}).splitlines()
     return {name: Row(float(time), float(checksum)) for name, time, checksum in map(str.split, lines)}
 
 
@@ -109,18 +113,23 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("filters", nargs="*", metavar="FILTER", help="only the workloads whose names contain one")
     parser.add_argument("--without", action="append", default=[], choices=BASELINES, help="leave a baseline out")
     parser.add_argument("--medium", action="store_true", help="one call on small arrays, to check the checksums")
+    parser.add_argument("--host", action="store_true", help="compare the host path with OpenMP; it needs no GPU")
+    parser.add_argument("--quick", action="store_true", help="with --host, the best of up to three calls")
     parser.add_argument("--arch", default="sm_90", help="the GPU that nvcc builds for (default: %(default)s)")
     parser.add_argument("--dir", type=Path, default=ROOT / "target/breadth", help="where the programs go")
     parser.add_argument("--only", choices=["build", "run"], help="to build on one machine and run on another")
     arguments = parser.parse_args()
-    if {"small", "medium", "sync"} & set(arguments.filters):
-        parser.error("`small`, `medium` and `sync` are not filters")
+    if {"small", "medium", "quick", "sync"} & set(arguments.filters):
+        parser.error("`small`, `medium`, `quick` and `sync` are not filters")
+    if arguments.quick and not arguments.host:
+        parser.error("--quick needs --host, as a GPU's first calls wait for its compiler")
     return arguments
 
 
 def compare(arguments: argparse.Namespace) -> None:
     # The exact baseline has only the full size.
     names = [name for name in BASELINES if name not in arguments.without and not (arguments.medium and name == "exact")]
+    names, device_type = (["openmp"], "multicore") if arguments.host else (names, "nvidia")
     folder = arguments.dir.resolve()
     if arguments.only != "run":
         folder.mkdir(parents=True, exist_ok=True)
@@ -128,12 +137,13 @@ def compare(arguments: argparse.Namespace) -> None:
             try:
                 build_baseline(name, folder / name, arguments.arch)
             except Failure as failure:
-                raise Failure(f"{failure}; `--without {name}` leaves that baseline out") from failure
+                advice = f"; `--without {name}` leaves that baseline out" * (name in BASELINES)
+                raise Failure(f"{failure}{advice}") from failure
         build_accel(folder / "accel")
     if arguments.only != "build":
-        words = ["medium"] * arguments.medium + arguments.filters
-        ours = measure(folder / "accel", words)
-        baselines = {name: measure(folder / name, ["sync"] * (name == "openacc") + words) for name in names}
+        words = ["medium"] * arguments.medium + ["quick"] * arguments.quick + arguments.filters
+        ours = measure(folder / "accel", words, device_type)
+        baselines = {name: measure(folder / name, ["sync"] * (name == "openacc") + words, device_type) for name in names}
         print_table(ours, baselines)
         if found := faults(ours, baselines):
             raise Failure("\n".join(["the results differ:", *found]))

@@ -3,7 +3,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <openacc.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +16,13 @@ typedef uint8_t u8;
 typedef uint32_t u32;
 
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
+/* An OpenMP directive, which only the baseline for the host has. */
+#ifdef _OPENMP
+#define ON_HOST(...) PRAGMA(omp __VA_ARGS__)
+#else
+#include <openacc.h>
+#define ON_HOST(...)
+#endif
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define SWAP(a, b) do { __auto_type kept = a; a = b; b = kept; } while (0)

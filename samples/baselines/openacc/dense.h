@@ -5,6 +5,7 @@
 
 static void gemm32(float *restrict c, const float *restrict a, const float *restrict b, int n) {
 #pragma acc parallel loop gang vector collapse(2) vector_length(128) present(c[0:n * n], a[0:n * n], b[0:n * n])
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) {
       float sum = 0;
@@ -15,6 +16,7 @@ static void gemm32(float *restrict c, const float *restrict a, const float *rest
 
 static void gemm64(double *restrict c, const double *restrict a, const double *restrict b, int n) {
 #pragma acc parallel loop gang vector collapse(2) vector_length(128) present(c[0:n * n], a[0:n * n], b[0:n * n])
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) {
       double sum = 0;
@@ -25,6 +27,7 @@ static void gemm64(double *restrict c, const double *restrict a, const double *r
 
 static void gemm_ikj(double *restrict c, const double *restrict a, const double *restrict b, int n, double alpha, double beta) {
 #pragma acc parallel loop gang vector_length(128) present(c[0:n * n], a[0:n * n], b[0:n * n])
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) {
 #pragma acc loop vector
     for (int j = 0; j < n; j++) c[i * n + j] *= beta;
@@ -54,6 +57,7 @@ static Row run_gemm_ikj(int n) {
 /* Inner reductions use vectors of 32, which GCC reduces by shuffles, and workers to fill the gang. */
 static void matvec(double *restrict y, const double *restrict a, const double *restrict x, int n) {
 #pragma acc parallel loop gang worker num_workers(4) vector_length(32) present(y[0:n], a[0:n * n], x[0:n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) {
     double sum = 0;
 #pragma acc loop vector reduction(+: sum)
@@ -64,6 +68,7 @@ static void matvec(double *restrict y, const double *restrict a, const double *r
 
 static void matvec_t(double *restrict y, const double *restrict a, const double *restrict x, int n) {
 #pragma acc parallel loop gang worker num_workers(4) vector_length(32) present(y[0:n], a[0:n * n], x[0:n]) async(queue)
+  ON_HOST(parallel for)
   for (int j = 0; j < n; j++) {
     double sum = 0;
 #pragma acc loop vector reduction(+: sum)
@@ -79,11 +84,18 @@ static Row run_product(int n, __typeof__(matvec) product) {
 static Row run_matvec(int n) { return run_product(n, matvec); }
 static Row run_matvec_t(int n) { return run_product(n, matvec_t); }
 
-/* The vector runs along the rows of the result: scattered loads cost less than scattered stores. */
+/* The vector runs along the rows of the result: scattered loads cost less than scattered stores. The host has
+ * the loops in accel's order. */
 static void transpose(float *restrict b, const float *restrict a, int n) {
+#ifdef _OPENACC
 #pragma acc parallel loop gang vector collapse(2) vector_length(128) present(b[0:n * n], a[0:n * n]) async(queue)
   for (int j = 0; j < n; j++)
     for (int i = 0; i < n; i++) b[j * n + i] = a[i * n + j];
+#else
+  ON_HOST(parallel for)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) b[j * n + i] = a[i * n + j];
+#endif
 }
 
 static Row run_transpose(int n) {

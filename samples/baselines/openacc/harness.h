@@ -4,7 +4,7 @@
 #include "common.h"
 
 static enum { FULL, MEDIUM, SMALL } scale = FULL;
-static int queue = 1;
+static int queue = 1, is_quick;
 
 static int size(int full, int medium, int small) { return scale == FULL ? full : scale == MEDIUM ? medium : small; }
 
@@ -56,11 +56,12 @@ static int ascending(const void *x, const void *y) { return (*(double *)x > *(do
 typedef struct { double ms, sum; } Row;
 typedef struct { int calls, kept; double fastest, warming, five[5]; } Timings;
 
-/* Notes one call's time, and says whether `*result` is final. The warm-up is 3 calls and 0.7 s. */
+/* Notes one call's time, and says whether `*result` is final. The warm-up is 3 calls and 0.7 s.
+ * A quick run has none, and takes the best of up to three calls. */
 static int enough(Timings *t, double ms, double *result) {
   *result = t->fastest = t->calls++ ? MIN(t->fastest, ms) : ms;
-  if (t->calls == 1) return scale != FULL;
-  if (t->fastest > 500) return 1;
+  if (t->calls == 1) return scale != FULL || (is_quick && ms > 1500);
+  if (t->fastest > 500 || (is_quick && t->calls == 3)) return 1;
   if (t->calls <= 4 || t->warming < 700) return t->warming += ms, 0;
   t->five[t->kept++] = ms;
   if (t->kept < 5) return 0;
@@ -76,7 +77,7 @@ static int enough(Timings *t, double ms, double *result) {
   do {                                          \
     double began = now_ms();                    \
     __VA_ARGS__;                                \
-    acc_wait_all();                             \
+    PRAGMA(acc wait)                            \
     took = now_ms() - began;                    \
     if (timings.calls == 0) row.sum = (total);  \
   } while (!enough(&timings, took, &row.ms));   \

@@ -13,6 +13,7 @@ static void cg(double *restrict x, double *restrict r, double *restrict p, doubl
   int cells = n * n, gangs = reduction_gangs(cells);
   double rr = 0;
 #pragma acc parallel loop FEW_GANGS reduction(+: rr) present(x[0:cells], r[0:cells], p[0:cells], b[0:cells])
+  ON_HOST(parallel for reduction(+: rr))
   for (int i = 1; i < n - 1; i++)
     for (int j = 1; j < n - 1; j++) {
       int at = i * n + j;
@@ -23,6 +24,7 @@ static void cg(double *restrict x, double *restrict r, double *restrict p, doubl
   for (int iteration = 0; iteration < iterations; iteration++) {
     double pq = 0, next = 0;
 #pragma acc parallel loop FEW_GANGS reduction(+: pq) present(p[0:cells], q[0:cells])
+  ON_HOST(parallel for reduction(+: pq))
     for (int i = 1; i < n - 1; i++)
       for (int j = 1; j < n - 1; j++) {
         int at = i * n + j;
@@ -32,6 +34,7 @@ static void cg(double *restrict x, double *restrict r, double *restrict p, doubl
       }
     double alpha = rr / pq;
 #pragma acc parallel loop FEW_GANGS reduction(+: next) present(x[0:cells], r[0:cells], p[0:cells], q[0:cells])
+  ON_HOST(parallel for reduction(+: next))
     for (int i = 1; i < n - 1; i++)
       for (int j = 1; j < n - 1; j++) {
         int at = i * n + j;
@@ -43,6 +46,7 @@ static void cg(double *restrict x, double *restrict r, double *restrict p, doubl
     double beta = next / rr;
     rr = next;
 #pragma acc parallel loop gang vector collapse(2) vector_length(128) present(r[0:cells], p[0:cells])
+  ON_HOST(parallel for)
     for (int i = 1; i < n - 1; i++)
       for (int j = 1; j < n - 1; j++) p[i * n + j] = r[i * n + j] + beta * p[i * n + j];
   }
@@ -59,6 +63,7 @@ static double jacobi(double *restrict next, const double *restrict u, int n) {
   int gangs = reduction_gangs(n * n);
   double change = 0;
 #pragma acc parallel loop FEW_GANGS reduction(max: change) present(next[0:n * n], u[0:n * n])
+  ON_HOST(parallel for reduction(max: change))
   for (int i = 1; i < n - 1; i++)
     for (int j = 1; j < n - 1; j++) {
       int at = i * n + j;

@@ -5,6 +5,7 @@
 
 static void nbody(float *restrict acceleration, const float *restrict bodies, int n) {
 #pragma acc parallel loop gang worker num_workers(4) vector_length(32) present(acceleration[0:3 * n], bodies[0:4 * n])
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) {
     float x = bodies[4 * i], y = bodies[4 * i + 1], z = bodies[4 * i + 2], ax = 0, ay = 0, az = 0;
 #pragma acc loop vector reduction(+: ax, ay, az)
@@ -27,6 +28,7 @@ static void lennard_jones(float *restrict force, const float *restrict position,
                           const u32 *restrict counts, int n, float cutoff2) {
 #pragma acc parallel loop gang worker num_workers(4) vector_length(32) async(queue) \
     present(force[0:3 * n], position[0:3 * n], neighbours[0:80 * n], counts[0:n])
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) {
     float x = position[3 * i], y = position[3 * i + 1], z = position[3 * i + 2], fx = 0, fy = 0, fz = 0;
     int count = counts[i];

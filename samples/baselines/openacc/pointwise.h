@@ -14,6 +14,7 @@ static inline float normal_cdf(float d) {
 static void black_scholes(float *restrict call, float *restrict put, const float *restrict spot, const float *restrict strike,
                           const float *restrict years, int n, float rate, float sigma) {
 #pragma acc parallel loop gang vector vector_length(128) present(call[0:n], put[0:n], spot[0:n], strike[0:n], years[0:n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) {
     float s = spot[i], x = strike[i], t = years[i], spread = sigma * sqrtf(t);
     float d1 = (logf(s / x) + (rate + 0.5f * sigma * sigma) * t) / spread;
@@ -32,6 +33,7 @@ static Row run_black_scholes(int n) {
 static void mandelbrot(u32 *restrict image, int n, u32 limit) {
   double step = 2.5 / n;
 #pragma acc parallel loop gang vector collapse(2) vector_length(128) present(image[0:n * n])
+  ON_HOST(parallel for schedule(dynamic))
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) {
       double cx = -2.0 + j * step, cy = -1.25 + i * step, x = 0, y = 0;
@@ -51,12 +53,16 @@ static Row run_mandelbrot(int n) {
 
 static void chain(float *restrict z, float *restrict t, float *restrict u, const float *restrict x, const float *restrict y, int n) {
 #pragma acc parallel loop gang vector vector_length(128) present(t[0:n], x[0:n], y[0:n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) t[i] = 1.5f * x[i] + y[i];
 #pragma acc parallel loop gang vector vector_length(128) present(u[0:n], t[0:n], x[0:n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) u[i] = t[i] * x[i];
 #pragma acc parallel loop gang vector vector_length(128) present(t[0:n], u[0:n], y[0:n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) t[i] = u[i] - 0.25f * y[i];
 #pragma acc parallel loop gang vector vector_length(128) present(z[0:n], t[0:n], u[0:n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) z[i] = MAX(t[i], 0.0f) + u[i];
 }
 

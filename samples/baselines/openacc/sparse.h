@@ -7,6 +7,7 @@ static void spmv(double *restrict y, const int *restrict starts, const int *rest
                  const double *restrict x, int rows, int entries) {
 #pragma acc parallel loop gang worker num_workers(4) vector_length(32) async(queue) \
     present(y[0:rows], starts[0:rows + 1], columns[0:entries], values[0:entries], x[0:rows])
+  ON_HOST(parallel for schedule(dynamic, 1024))
   for (int row = 0; row < rows; row++) {
     int from = starts[row], to = starts[row + 1];
     double sum = 0;

@@ -7,6 +7,7 @@ static void histogram(u32 *restrict counts, const u8 *restrict bytes, int n) {
 #pragma acc parallel loop gang vector num_gangs(2) vector_length(128) present(counts[0:256]) async(queue)
   for (int i = 0; i < 256; i++) counts[i] = 0;
 #pragma acc parallel loop gang vector vector_length(128) present(counts[0:256], bytes[0:n]) async(queue)
+  ON_HOST(parallel for reduction(+: counts[0:256]))
   for (int i = 0; i < n; i++) {
 #pragma acc atomic update
     counts[bytes[i]] += 1;
@@ -24,6 +25,7 @@ static Row run_hist_skewed(int n) { return run_histogram(n, 1); }
 static void kmeans(u32 *restrict labels, const float *restrict points, const float *restrict centres, int n, int k, int dimensions) {
 #pragma acc parallel loop gang vector vector_length(128) async(queue) \
     present(labels[0:n], points[0:n * dimensions], centres[0:k * dimensions])
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) {
     float best = FLT_MAX;
     int nearest = 0;
@@ -47,6 +49,7 @@ static Row run_kmeans(int n) {
 
 static void softmax(float *restrict y, const float *restrict x, int n) {
 #pragma acc parallel loop gang worker num_workers(4) vector_length(32) present(y[0:n * n], x[0:n * n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) {
     float largest = -FLT_MAX, sum = 0;
 #pragma acc loop vector reduction(max: largest)

@@ -5,6 +5,7 @@
 
 static void periodic(float *restrict b, const float *restrict a, int n) {
 #pragma acc parallel loop gang vector collapse(2) vector_length(128) present(b[0:n * n], a[0:n * n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
       b[i * n + j] = 0.2f * (a[i * n + j] + a[(i + n - 1) % n * n + j] + a[(i + 1) % n * n + j] +
@@ -18,7 +19,9 @@ static Row run_periodic(int n) {
 
 static void flat(float *restrict b, const float *restrict a, int n) {
 #pragma acc parallel loop gang vector collapse(2) vector_length(128) present(b[0:n * n], a[0:n * n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 1; i < n - 1; i++)
+    ON_HOST(simd)
     for (int j = 1; j < n - 1; j++)
       b[i * n + j] = 0.2f * (a[i * n + j] + a[(i - 1) * n + j] + a[(i + 1) * n + j] + a[i * n + j - 1] + a[i * n + j + 1]);
 }
@@ -39,8 +42,10 @@ static float *weights(int n) {
 
 static void stencil27(float *restrict b, const float *restrict a, const float *restrict w, int n) {
 #pragma acc parallel loop gang vector collapse(3) vector_length(128) present(b[0:n * n * n], a[0:n * n * n], w[0:27]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 1; i < n - 1; i++)
     for (int j = 1; j < n - 1; j++)
+      ON_HOST(simd)
       for (int k = 1; k < n - 1; k++) {
         float sum = 0;
         for (int di = 0; di < 3; di++)
@@ -59,8 +64,10 @@ static Row run_stencil27(int n) {
 static void wave25(float *restrict old, const float *restrict u, const float *restrict speed, const float *restrict w, int n) {
 #pragma acc parallel loop gang vector collapse(3) vector_length(128) async(queue) \
     present(old[0:n * n * n], u[0:n * n * n], speed[0:n * n * n], w[0:5])
+  ON_HOST(parallel for)
   for (int i = 4; i < n - 4; i++)
     for (int j = 4; j < n - 4; j++)
+      ON_HOST(simd)
       for (int k = 4; k < n - 4; k++) {
         int at = (i * n + j) * n + k;
         float laplacian = w[0] * u[at];
@@ -79,7 +86,9 @@ static Row run_wave25(int n) {
 
 static void life(u8 *restrict b, const u8 *restrict a, int n) {
 #pragma acc parallel loop gang vector collapse(2) vector_length(128) present(b[0:n * n], a[0:n * n]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 1; i < n - 1; i++)
+    ON_HOST(simd)
     for (int j = 1; j < n - 1; j++) {
       int at = i * n + j;
       int around = a[at - n - 1] + a[at - n] + a[at - n + 1] + a[at - 1] + a[at + 1] + a[at + n - 1] + a[at + n] + a[at + n + 1];
@@ -94,7 +103,9 @@ static Row run_life(int n) {
 
 static void conv7x7(float *restrict b, const float *restrict a, const float *restrict filter, int n) {
 #pragma acc parallel loop gang vector collapse(2) vector_length(128) present(b[0:n * n], a[0:n * n], filter[0:49]) async(queue)
+  ON_HOST(parallel for)
   for (int i = 3; i < n - 3; i++)
+    ON_HOST(simd)
     for (int j = 3; j < n - 3; j++) {
       float sum = 0;
       for (int di = 0; di < 7; di++)

@@ -8,6 +8,7 @@ static void thomas_axis0(double *restrict x, double *restrict scratch, const dou
                          const double *restrict c, const double *restrict d, int n) {
 #pragma acc parallel loop gang vector vector_length(32) async(queue) \
     present(x[0:n * n], scratch[0:n * n], a[0:n * n], b[0:n * n], c[0:n * n], d[0:n * n])
+  ON_HOST(parallel for)
   for (int j = 0; j < n; j++) {
     double w = 1.0 / b[j];
     scratch[j] = c[j] * w;
@@ -27,6 +28,7 @@ static void thomas_axis1(double *restrict x, double *restrict scratch, const dou
                          const double *restrict c, const double *restrict d, int n) {
 #pragma acc parallel loop gang vector vector_length(32) async(queue) \
     present(x[0:n * n], scratch[0:n * n], a[0:n * n], b[0:n * n], c[0:n * n], d[0:n * n])
+  ON_HOST(parallel for)
   for (int i = 0; i < n; i++) {
     double w = 1.0 / b[i * n];
     scratch[i * n] = c[i * n] * w;

@@ -1,12 +1,12 @@
 //! Checks and times the forms of a workload.
 //!
 //! The serial loops are too slow at full size, and the host for all the steps, so the checks form a chain:
-//! the host against the serial loops at a small size, the unfused GPU against the host for a few steps, and
+//! the host, fused and not, against the serial loops at a small size, the unfused GPU against the host for a few steps, and
 //! each other form against that for all of them.
 
 use std::time::{Duration, Instant};
 
-use accel_runtime::{Fusion, Target, stats, with_fusion, with_target};
+use accel_runtime::{Fusion, Stats, Target, stats, with_fusion, with_target};
 use accel_samples::timing::{WARM_UP_ROUNDS, median, time};
 use accel_samples::{Failure, Real, gpu};
 use clap::ValueEnum;
@@ -20,6 +20,8 @@ pub(crate) const TIMED_ROUNDS: usize = 5;
 /// Short calls are repeated for this long, since a pass is compiled only once it has shown that it pays.
 const WARM_UP: Duration = Duration::from_millis(60);
 const HOST_STEPS: usize = 4;
+/// The most steps in a timed call on the host. They fill a few of its passes.
+const TIMED_HOST_STEPS: usize = 24;
 /// With this many cells, the host path already uses its threads.
 const SERIAL_CHECK_CELLS: f64 = 20_000.0;
 
@@ -34,7 +36,7 @@ pub(crate) enum Form {
     Unfused,
     /// A whole call on plain arrays, transfers included
     Whole,
-    /// On all cores, for a few steps
+    /// On all cores, for up to 24 steps
     Host,
 }
 
@@ -74,7 +76,9 @@ impl<T: Real, D: Dimension> Workload for Solver<T, D> {
         let small_size = SERIAL_CHECK_CELLS.powf(1.0 / D::NDIM.unwrap_or(1) as f64) as usize;
         let mut small = Problem::new(self, size.min(small_size))?;
         small.solve_for_reference(Target::Serial, HOST_STEPS)?;
-        Form::Host.apply(|| small.solve(false, HOST_STEPS).and_then(|()| small.check()))?;
+        for fusion in [Fusion::Never, Fusion::Always] {
+            with_fusion(fusion, || Form::Host.apply(|| small.solve(false, HOST_STEPS).and_then(|()| small.check())))?;
+        }
 
         let mut problem = Problem::new(self, size)?;
         if forms != [Form::Host] {
@@ -85,7 +89,7 @@ impl<T: Real, D: Dimension> Workload for Solver<T, D> {
         }
         for &form in forms {
             eprintln!("[{name}] timing {}", form.name());
-            let steps = if form == Form::Host { HOST_STEPS } else { self.steps };
+            let steps = if form == Form::Host { self.steps.min(TIMED_HOST_STEPS) } else { self.steps };
             let timing = form.apply(|| {
                 let timing = problem.run((form.is_resident(), steps), time_calls)?;
                 // Afterwards, so that the passes that are checked are those that were timed.
@@ -122,9 +126,10 @@ fn time_calls(call: &mut dyn FnMut()) -> Result<Timing, Failure> {
     let before = stats();
     let seconds = median(TIMED_ROUNDS, || time(&mut *call))?.as_secs_f64();
     let per_call = |total: u64| total as f64 / TIMED_ROUNDS as f64;
+    let passes = |stats: Stats| stats.fused_passes + stats.host_passes;
     Ok(Timing {
         seconds,
         launches: per_call(stats().kernel_launches - before.kernel_launches),
-        fused_passes: per_call(stats().fused_passes - before.fused_passes),
+        fused_passes: per_call(passes(stats()) - passes(before)),
     })
 }

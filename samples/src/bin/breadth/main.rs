@@ -7,7 +7,7 @@ mod workloads;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use accel_runtime::stats;
+use accel_runtime::{Stats, stats};
 use accel_samples::gpu::{self, Gpu};
 use accel_samples::{Failure, exit_code};
 use clap::Parser;
@@ -19,9 +19,9 @@ use crate::workloads::Workload;
 #[derive(Parser)]
 #[command(name = "breadth", version)]
 struct Arguments {
-    /// `small` or `medium` makes one call on smaller arrays, or several if BREADTH_TIMED is set. Any other word
-    /// selects the workloads whose names contain it
-    #[arg(value_name = "small|medium|FILTER")]
+    /// `small` or `medium` makes one call on smaller arrays, or several if BREADTH_TIMED is set. `quick` takes the
+    /// best of up to three calls at full size. Any other word selects the workloads whose names contain it
+    #[arg(value_name = "small|medium|quick|FILTER")]
     words: Vec<String>,
 }
 
@@ -35,6 +35,7 @@ fn run(Arguments { words }: Arguments) -> Result<(), Failure> {
         match word.as_str() {
             "small" => scale = Scale::Small,
             "medium" => scale = Scale::Medium,
+            "quick" => scale = Scale::Quick,
             filter => filters.push(filter),
         }
     }
@@ -51,7 +52,8 @@ fn run(Arguments { words }: Arguments) -> Result<(), Failure> {
             Row { milliseconds: f64::NAN, checksum: f64::NAN }
         });
         writeln!(io::stdout(), "{name} {milliseconds:.4} {checksum:.10e}")?;
-        let (host_nests, passes) = (stats().host_nests - before.host_nests, stats().fused_passes - before.fused_passes);
+        let passes_in = |stats: Stats| stats.fused_passes + stats.host_passes;
+        let (host_nests, passes) = (stats().host_nests - before.host_nests, passes_in(stats()) - passes_in(before));
         if host_nests > 0 && matches!(gpu, Gpu::Open) {
             eprintln!("WARNING: {name} ran {host_nests} nests on the host");
         }

@@ -13,6 +13,8 @@ const SLOW_MILLISECONDS: f64 = 1500.0;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Scale {
     Full,
+    /// The same arrays, with few calls and no warm-up. That suits the host, where calls are long and nothing compiles.
+    Quick,
     /// For a quick check against the baselines.
     Medium,
     /// For the simulated driver.
@@ -28,12 +30,12 @@ pub(crate) struct Row {
 
 impl Scale {
     pub(crate) fn size(self, full: usize, medium: usize, small: usize) -> usize {
-        [full, medium, small][self as usize]
+        [full, full, medium, small][self as usize]
     }
 
     /// The steps or repetitions in one call.
     pub(crate) fn times(self, full: usize) -> usize {
-        if self == Scale::Full { full } else { full.min(3) }
+        if matches!(self, Scale::Full | Scale::Quick) { full } else { full.min(3) }
     }
 
     pub(crate) fn measure<S>(self, mut state: S, call: impl Fn(&mut S), sum: impl Fn(&S) -> f64) -> Row {
@@ -45,9 +47,19 @@ impl Scale {
         };
         let first = timed(&mut state);
         let checksum = sum(&state);
-        let repeats = self == Scale::Full || std::env::var_os("BREADTH_TIMED").is_some();
-        Row { milliseconds: if repeats { warm_time(first, || timed(&mut state)) } else { first }, checksum }
+        let milliseconds = match self {
+            Scale::Quick => quick_time(first, || timed(&mut state)),
+            Scale::Medium | Scale::Small if std::env::var_os("BREADTH_TIMED").is_none() => first,
+            _ => warm_time(first, || timed(&mut state)),
+        };
+        Row { milliseconds, checksum }
     }
+}
+
+/// The best of three calls, or of fewer if they are long.
+fn quick_time(first: f64, mut timed: impl FnMut() -> f64) -> f64 {
+    let better = if first > SLOW_MILLISECONDS { first } else { first.min(timed()) };
+    if better > SLOW_MILLISECONDS / 3.0 { better } else { better.min(timed()) }
 }
 
 /// The median of five warm calls.
