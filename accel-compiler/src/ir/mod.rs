@@ -11,6 +11,7 @@ mod prune;
 mod reports;
 mod scalar;
 mod selection;
+mod slices;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,7 @@ pub use reports::Wording;
 pub(crate) use reports::{LoopVariable, Message, Position, Reports, Variation};
 pub use scalar::Scalar;
 pub use selection::Selection;
+pub use slices::{Cover, Slices};
 pub use types::Type;
 
 /// The most axes that an array may have.
@@ -129,6 +131,8 @@ pub struct Notes {
     pub measured: Vec<[usize; 2]>,
     /// Whether the host path forms references that cover more of a written array than the accesses show.
     pub has_wide_borrows: bool,
+    /// Those that the host path takes references to, whether or not it writes them.
+    pub slices: Slices,
     /// Whether the host path indexes an array where no access shows it.
     pub has_hidden_indices: bool,
     /// How many levels have no order in the source, and so must run in parallel or not at all.

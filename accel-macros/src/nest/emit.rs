@@ -13,6 +13,7 @@ use super::mentions::Wordings;
 use super::parts::Parts;
 use super::printing::with_exact_dbg;
 use crate::directive::Directive;
+use crate::place::Place;
 use crate::tokens::{allow_lints, hidden, line_of, runtime};
 
 /// A nest in its function.
@@ -23,6 +24,8 @@ pub(crate) struct Site<'a> {
     pub(crate) handles: &'a [Option<RegionHandle>],
     /// What must follow the nest, before its value is used.
     pub(crate) after: &'a [syn::Stmt],
+    /// Whether a name that looks like a constant may be a `static mut`, or a local that a macro has declared.
+    pub(crate) may_vary: &'a dyn Fn(&str) -> bool,
 }
 
 pub(crate) struct RegionHandle {
@@ -111,6 +114,10 @@ impl Lowered {
         };
         let wants_arrays = wants_arrays.iter();
         let (Wordings { declarations, hand_over }, original) = (&self.wordings, with_exact_dbg(original.clone()));
+        // The host's copy names a constant itself, so that rustc can fold it.
+        let varies = |place: &Place| (site.may_vary)(&place.root_name().unwrap_or_default());
+        let varying = self.inputs.iter().find(|input| input.constant && input.place.as_ref().is_some_and(varies));
+        let varying = varying.map(|input| &input.shown).into_iter();
         let mut launch = quote! {
             #allow
             let #totals = {
@@ -123,6 +130,7 @@ impl Lowered {
                 #arguments
                 #hand_over
                 #(#list.want_back(#wants_arrays);)*
+                #(#list.read_in_place(#varying);)*
                 #host_body
                 let #answers = move || ::std::vec![#(#holes),*];
                 unsafe { #run }

@@ -184,7 +184,9 @@ impl Walker {
         if !self.emits {
             return Ok(parse_quote!({}));
         }
-        let site = Site { directive, start, handles: &handles, after: &after };
+        let outside = Around { bindings: &self.bindings, macros: &self.macros };
+        let may_vary = &|name: &str| self.has_unsafe || crate::nest::Outside::may_be_hidden(&outside, name);
+        let site = Site { directive, start, handles: &handles, after: &after, may_vary };
         let launch = lowered.emit_despite_mistakes(&site, source)?;
         self.mistakes.append(&mut lowered.mistakes);
         let (outer, inner): (Vec<Attribute>, Vec<Attribute>) =
