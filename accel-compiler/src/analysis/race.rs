@@ -89,7 +89,8 @@ impl Program {
         let are_apart = |pairs: Pairs| {
             only(pairs, is_named).is_none_or(|[stores, others]| ranges.independent(levels, [&stores, &others]))
         };
-        self.summary.accesses.iter().any(is_named) && ranges.first_conflict(are_apart).is_none()
+        self.summary.accesses.iter().any(|access| access.writes && is_named(access))
+            && ranges.first_conflict(are_apart).is_none()
     }
 
     /// How many levels some launch may run in parallel; 0 if the outermost cannot.

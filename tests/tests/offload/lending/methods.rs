@@ -141,22 +141,22 @@ fn nor_is_that_of_a_wrapper() {
     compare("a wrapper", || program(grid(1), &Wrapper(Scaler { factor: 0.75, calls: 0 })));
 }
 
-/// Each method of this trait is found before an inherent one on some receiver, and uses the array on the host.
-trait Earlier {
-    fn count(&self, a: &mut Array2<f32>) {
-        a[[0, 0]] += a[[1, 1]];
-    }
-
-    fn apply(&mut self, a: &mut Array2<f32>) -> f32 {
-        a[[2, 2]] += a[[3, 3]];
-        a[[2, 2]]
-    }
-}
-
-impl Earlier for Scaler<f64> {}
-
 #[test]
 fn nor_is_that_of_a_trait_which_takes_its_receiver_in_an_earlier_way() {
+    /// Each method of this trait is found before an inherent one on some receiver, and uses the array on the host.
+    trait Earlier {
+        fn count(&self, a: &mut Array2<f32>) {
+            a[[0, 0]] += a[[1, 1]];
+        }
+
+        fn apply(&mut self, a: &mut Array2<f32>) -> f32 {
+            a[[2, 2]] += a[[3, 3]];
+            a[[2, 2]]
+        }
+    }
+
+    impl Earlier for Scaler<f64> {}
+
     #[offload]
     fn program(mut a: Array2<f32>, owned: Scaler<f64>, unique: &mut Scaler<f64>) -> (f32, Array2<f32>) {
         let (b, mut sum) = (grid(2), 0.0);
