@@ -411,4 +411,9 @@ unsafe impl<T: Offload, S: Data<Elem = T>, D: Dimension> Offload for ArrayBase<S
         // SAFETY: the caller's promise.
         unsafe { copies.of(this) }
     }
+
+    fn accel_snapshot(&self, snapshot: &mut Snapshot) -> Option<*const Self> {
+        // A dynamic shape may be on the heap, and a view that was lent frees its own without running the queue.
+        if D::NDIM.is_some() || Self::accel_hold() == Hold::Owned { snapshot.of_value(self) } else { None }
+    }
 }
