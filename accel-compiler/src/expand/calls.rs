@@ -71,6 +71,7 @@ impl Expander {
         let mut routine = describe();
         let source = Source::read(&mut routine.source).expect("the macro writes what the compiler reads");
         let Kind::Routine(parameters) = &source.kind else { unreachable!("only a routine describes itself") };
+        self.code.nest.notes.has_varying_inputs |= routine.has_varying_inputs;
         let frame = Frame { call: Some(self.origin(site).number), depth: self.frame.depth + 1, ..Frame::default() };
         self.in_frame(frame, |this| {
             this.enter(&source, &routine.signature)?;

@@ -135,6 +135,8 @@ pub struct Notes {
     pub slices: Slices,
     /// Whether the host path indexes an array where no access shows it.
     pub has_hidden_indices: bool,
+    /// Whether it calls a routine whose inputs may vary on the host.
+    pub has_varying_inputs: bool,
     /// How many levels have no order in the source, and so must run in parallel or not at all.
     pub unordered_levels: usize,
     /// If the nest is a rewritten form of another, the instruction of that one which each value stands for.

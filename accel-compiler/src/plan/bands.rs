@@ -82,6 +82,7 @@ fn may_run_later(program: &Program, plan: &Plan) -> Result<(), Decline> {
         () if !nest.accumulators.is_empty() => Some("it has a reduction"),
         () if !plan.premises.is_empty() => Some("it is parallel only for some data"),
         () if nest.notes.has_hidden_indices => Some("it has an index that needs a check"),
+        () if nest.notes.has_varying_inputs => Some("it calls a routine that reads a static through a `Deref`"),
         () => nest.passed_limit.as_deref(),
     };
     if let Some(reason) = whole_nest {

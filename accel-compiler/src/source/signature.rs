@@ -77,4 +77,6 @@ pub struct Routine {
     pub source: &'static str,
     /// Its inputs are constants.
     pub signature: Signature,
+    /// Whether the host may find other values in those from one call to the next.
+    pub has_varying_inputs: bool,
 }

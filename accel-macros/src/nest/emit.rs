@@ -12,8 +12,8 @@ use super::hoisting::header_variable;
 use super::mentions::Wordings;
 use super::parts::Parts;
 use super::printing::with_exact_dbg;
+use super::varying::reads_in_place;
 use crate::directive::Directive;
-use crate::place::Place;
 use crate::tokens::{allow_lints, hidden, line_of, runtime};
 
 /// A nest in its function.
@@ -114,10 +114,7 @@ impl Lowered {
         };
         let wants_arrays = wants_arrays.iter();
         let (Wordings { declarations, hand_over }, original) = (&self.wordings, with_exact_dbg(original.clone()));
-        // The host's copy names a constant itself, so that rustc can fold it.
-        let varies = |place: &Place| (site.may_vary)(&place.root_name().unwrap_or_default());
-        let varying = self.inputs.iter().find(|input| input.constant && input.place.as_ref().is_some_and(varies));
-        let varying = varying.map(|input| &input.shown).into_iter();
+        let reads_in_place = reads_in_place(&self.inputs, site.may_vary);
         let mut launch = quote! {
             #allow
             let #totals = {
@@ -130,7 +127,7 @@ impl Lowered {
                 #arguments
                 #hand_over
                 #(#list.want_back(#wants_arrays);)*
-                #(#list.read_in_place(#varying);)*
+                #reads_in_place
                 #host_body
                 let #answers = move || ::std::vec![#(#holes),*];
                 unsafe { #run }
@@ -181,11 +178,14 @@ impl Lowered {
         self.inputs.iter().for_each(|input| parts.add_constant(input));
         let (Parts { before, arguments, .. }, questions, text) =
             (parts, self.questions(&TokenStream::new()), self.text());
+        // The description has no `unsafe`, so a routine that compiles names no `static mut`.
+        let reads_in_place = reads_in_place(&self.inputs, &|_| false);
         quote! {
             #questions
             #before
             let mut #list = #runtime::Arguments::of_routine(::core::module_path!());
             #arguments
+            #reads_in_place
             #list.into_routine(#text, ::std::vec![#(#holes),*])
         }
     }

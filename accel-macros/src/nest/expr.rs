@@ -292,12 +292,12 @@ impl Lowerer<'_> {
         while let Expr::Unary(unary) = innermost {
             innermost = peel(&unary.expr);
         }
-        let is_constant = self.names.outer_place(&cast.expr).is_some_and(|place| place.root.is_none());
+        let constant = self.names.outer_place(&cast.expr).filter(|place| place.root.is_none());
         match innermost {
             // The target decides the type of a literal, which a probe around it would prevent.
             Expr::Lit(_) => Ok(self.hoisted(expr, true, target)),
             // It may be the variant of an enum that is not marked.
-            _ if is_constant => Ok(self.hoisted(expr, true, target)),
+            _ if let Some(place) = constant => Ok(self.hoisted_cast(expr, place, target)),
             Expr::Block(_) => refuse(innermost, "give this block a `let` before casting it"),
             _ => {
                 let (value, ty) = (self.boxed(&mut cast.expr)?, cast.ty.clone());

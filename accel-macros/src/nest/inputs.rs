@@ -38,6 +38,8 @@ pub(crate) struct Input {
     pub(crate) place: Option<Place>,
     pub(crate) reach: Reach,
     pub(super) constant: bool,
+    /// What the host path names itself, where it would otherwise use the launch's copy.
+    pub(super) named: Option<Place>,
     pub(crate) change: Change,
     /// Whether it is used as a value.
     pub(crate) is_copied: bool,
@@ -149,6 +151,7 @@ impl Lowerer<'_> {
             let id =
                 self.add_input(place.name.clone(), place.expr.to_token_stream(), self.names.is_constant(place), hint);
             (self.inputs[id].place, self.inputs[id].reach) = (Some(place.clone()), reach);
+            self.inputs[id].named = (self.inputs[id].constant || self.mode == Mode::Routine).then(|| place.clone());
             self.hints.bare.extend((reach == Reach::Bare).then_some(id));
             if place.root_name().is_some_and(|root| !self.names.outside.is_local(&root)) {
                 self.inputs[id].neighbours = self.names.in_scope.iter().map(|local| local.name.clone()).collect();
@@ -169,6 +172,15 @@ impl Lowerer<'_> {
         self.copy_of(id, expr)
     }
 
+    /// Likewise for the cast of a `place` that is no variable.
+    pub(super) fn hoisted_cast(&mut self, cast: &mut Expr, place: Place, target: Option<Type>) -> source::Expr {
+        let tree = self.hoisted(cast, true, target);
+        if let source::Expr::Input(id) = tree {
+            self.inputs[id].named = Some(place);
+        }
+        tree
+    }
+
     /// An input for a name that is passed on, with the probe that says whether it is a routine.
     pub(super) fn function_input(&mut self, path: &Expr, probe: TokenStream) -> source::Expr {
         let (id, name) = (self.inputs.len(), spelling(path));
@@ -179,6 +191,7 @@ impl Lowerer<'_> {
             name,
             expr,
             probe,
+            named: Place::new(path),
             may_be_function: true,
             ..Input::default()
         });

@@ -45,6 +45,7 @@ mod spans;
 mod stage_tests;
 mod unmarked;
 mod updates;
+mod varying;
 mod verdict;
 
 use accel_compiler::source::{Hints, Source};

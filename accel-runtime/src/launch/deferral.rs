@@ -62,6 +62,10 @@ impl Inputs {
     pub(crate) fn leave_in_place(&mut self, name: &'static str) {
         self.in_place.get_or_insert(name);
     }
+
+    pub(crate) fn has_any_in_place(&self) -> bool {
+        self.in_place.is_some()
+    }
 }
 
 /// A body that has outlived its statement, with all that it points to but elements.

@@ -258,7 +258,8 @@ impl<'a> Arguments<'a> {
 
     /// Describes a routine, whose constants these hold.
     pub fn into_routine(self, source: &'static str, holes: Vec<Hole>) -> Routine {
-        Routine { source, signature: Signature { holes, ..self.signature } }
+        let has_varying_inputs = self.inputs.has_any_in_place();
+        Routine { source, signature: Signature { holes, ..self.signature }, has_varying_inputs }
     }
 }
 
