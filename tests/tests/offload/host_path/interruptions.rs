@@ -1,10 +1,12 @@
 //! Whatever needs an array, or could free it, finds that the launches which waited have run.
 
+use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use accel_runtime::{Fusion, Present, offload, shutdown};
 use accel_tests::{assert_same, device, lock, on_gpu, panic_message, random_vec, serially};
-use ndarray::ArcArray1;
+use ndarray::{ArcArray1, ArrayD, ArrayViewD};
 
 use super::{fusing, passes};
 
@@ -124,26 +126,129 @@ fn temporaries_and_unwinding_leave_nothing_waiting() {
 
 static mut RATE: f64 = 0.0;
 
+mod settings {
+    #[allow(non_upper_case_globals)]
+    pub(super) static mut level: i32 = 0;
+}
+
+struct Phase {
+    rate: f64,
+}
+
+/// Leads to the phase of its number.
+struct Schedule(AtomicUsize);
+
+impl Deref for Schedule {
+    type Target = Phase;
+
+    fn deref(&self) -> &Phase {
+        &[FIRST, Phase { rate: 3.0 }, Phase { rate: 7.0 }][self.0.load(Relaxed)]
+    }
+}
+
+const FIRST: Phase = Phase { rate: 1.0 };
+static SCHEDULE: Schedule = Schedule(AtomicUsize::new(0));
+
+#[offload(routine)]
+fn plus_rate(level: i32) -> f64 {
+    level as f64 + SCHEDULE.rate
+}
+
+#[offload(routine)]
+fn plus_first_rate(level: i32) -> f64 {
+    level as f64 + FIRST.rate
+}
+
 #[offload]
 #[allow(static_mut_refs)]
-fn by_a_static(u: &mut [f64]) {
+fn by_mutable_statics(u: &mut [f64], form: usize) {
     for step in 0..3 {
-        // SAFETY: only this test uses it, under the lock.
+        // SAFETY: only this test uses them, under the lock.
         unsafe {
-            RATE = step as f64;
+            (RATE, settings::level) = (step as f64, step);
+            if form == 0 {
+                #[acc(parallel)]
+                for i in 0..u.len() {
+                    u[i] += RATE;
+                }
+            } else if form == 1 {
+                #[acc(parallel)]
+                for i in 0..u.len() {
+                    u[i] += settings::level as f64;
+                }
+            } else {
+                use settings::level;
+                #[acc(parallel)]
+                for i in 0..u.len() {
+                    u[i] += plus_first_rate(level);
+                }
+            }
+        }
+    }
+}
+
+#[offload]
+fn by_fields_of_statics(u: &mut [f64], form: usize) {
+    for step in 0..3 {
+        SCHEDULE.0.store(step, Relaxed);
+        if form == 0 {
             #[acc(parallel)]
             for i in 0..u.len() {
-                u[i] += RATE;
+                u[i] += SCHEDULE.rate;
+            }
+        } else if form == 1 {
+            #[acc(parallel)]
+            for i in 0..u.len() {
+                u[i] += plus_rate(1);
+            }
+        } else {
+            #[acc(parallel)]
+            for i in 0..u.len() {
+                u[i] += FIRST.rate * plus_first_rate(1);
             }
         }
     }
 }
 
 #[test]
-fn a_nest_that_reads_a_mutable_static_runs_at_once() {
+fn a_nest_that_names_what_may_vary_runs_at_once() {
+    let passes_of = |function: fn(&mut [f64], usize)| {
+        let solve = |form: usize| {
+            let mut u = random_vec(1, N);
+            function(&mut u, form);
+            u
+        };
+        [0, 1, 2].map(|form| passes(|| solve(form)))
+    };
+    assert_eq!(passes_of(by_mutable_statics), [0, 0, 0]);
+    assert_eq!(passes_of(by_fields_of_statics), [0, 0, 1]);
+}
+
+#[offload(routine)]
+fn last_of(table: &ArrayViewD<f64>, i: usize) -> f64 {
+    table[[i, 0, 0, 0, 1]]
+}
+
+#[offload]
+fn add_last(u: &mut [f64], table: ArrayViewD<f64>) {
+    #[acc(parallel)]
+    for i in 0..u.len() {
+        u[i] += last_of(&table, i);
+    }
+}
+
+#[offload]
+fn add_last_twice(u: &mut [f64], table: &ArrayD<f64>) {
+    add_last(u, table.view());
+    add_last(u, table.view());
+}
+
+#[test]
+fn no_launch_outlasts_a_view_whose_shape_is_on_the_heap() {
+    let table = ArrayD::from_shape_vec(vec![N, 1, 1, 1, 2], random_vec(2, 2 * N)).unwrap();
     let solve = || {
         let mut u = random_vec(1, N);
-        by_a_static(&mut u);
+        add_last_twice(&mut u, &table);
         u
     };
     assert_eq!(passes(solve), 0);
