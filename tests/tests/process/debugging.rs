@@ -326,7 +326,7 @@ fn halve_until_odd(a: &mut [u32]) {
     for i in 0..a.len() {
         assert!(a[i] != 3, "three at {i}");
         let mut x = a[i];
-        while x % 2 == 0 {
+        while x & 1 == 0 {
             x /= 2;
         }
         eprintln!("{x}");
