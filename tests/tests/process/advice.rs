@@ -534,3 +534,25 @@ fn waits_for_an_element() {
     let program = time_loop!(MANY_STEPS, _, a = plain(); std::hint::black_box(a[7]););
     assert_waits_less(program, "waited 40 times for `a` (", &cures);
 }
+
+#[offload]
+#[derive(Clone, Copy)]
+struct Particle {
+    position: f32,
+    speed: f32,
+}
+
+#[offload]
+fn drift(particles: &mut [Particle]) {
+    #[acc(parallel)]
+    for i in 0..particles.len() {
+        particles[i].position += particles[i].speed;
+    }
+}
+
+#[test]
+fn the_fields_of_an_array_make_their_trips_together() {
+    let program = || repeat(vec![Particle { position: 0.0, speed: 1.0 }; N], |particles| drift(particles));
+    let Some(Report { notes, .. }) = report(Child::new(), 0, program) else { return };
+    assert!(notes.contains(&format!("went back to the device {} times", STEPS - 1)), "{notes}");
+}

@@ -58,12 +58,22 @@ impl Loss {
     }
 }
 
+/// How often an array went up again.
+#[derive(Default)]
+struct Trips {
+    times: u64,
+    bytes: u64,
+    /// How many losses there had been at the last. The fields of an array of structs go up with none between them.
+    losses_before: u64,
+}
+
 #[derive(Default)]
 pub(super) struct Returns {
     /// The last loss of each array, by its host address.
     losses: BTreeMap<usize, Loss>,
-    /// How often each array went up again, and its bytes. The flag says whether it is in a `Present`.
-    counts: BTreeMap<(String, Reason, bool), (u64, u64)>,
+    losses_so_far: u64,
+    /// The flag says whether the array is in a `Present`.
+    counts: BTreeMap<(String, Reason, bool), Trips>,
     /// Where the array of each `Present` starts and ends.
     pub(super) presents: BTreeMap<usize, usize>,
     /// By their places, the lines that are more than ordinary host code.
@@ -84,6 +94,7 @@ impl Returns {
         if self.losses.len() >= MAX_LOSSES {
             self.losses.clear();
         }
+        self.losses_so_far += 1;
         let loss = Loss { array, cause: CAUSE.get(), calls: Call::innermost() };
         // What comes after the first loss changes nothing, unless the array is gone.
         if loss.cause == Cause::Discard || !self.losses.contains_key(&address) {
@@ -94,21 +105,22 @@ impl Returns {
     pub(super) fn upload(&mut self, array: Origin, address: usize, bytes: u64) {
         let Some(loss) = self.losses.remove(&address) else { return };
         let is_present = self.presents.range(..=address).next_back().is_some_and(|(_, end)| address < *end);
-        let (times, total) = self.counts.entry((array.to_string(), loss.reason(), is_present)).or_default();
-        (*times, *total) = (*times + 1, *total + bytes);
+        let trips = self.counts.entry((array.to_string(), loss.reason(), is_present)).or_default();
+        trips.times += u64::from(std::mem::replace(&mut trips.losses_before, self.losses_so_far) != self.losses_so_far);
+        trips.bytes += bytes;
     }
 
     /// Whether a note is about this line already, or it is a nest's.
     pub(super) fn covers(&self, line: &Location) -> bool {
-        let is_about = |((_, reason, _), (times, _)): (&(_, Reason, _), &(u64, _))| {
-            matches!(reason, Reason::Line(at, _) if place(at) == place(line)) && *times >= MIN_RETURNS
+        let is_about = |((_, reason, _), trips): (&(_, Reason, _), &Trips)| {
+            matches!(reason, Reason::Line(at, _) if place(at) == place(line)) && trips.times >= MIN_RETURNS
         };
         self.counts.iter().any(is_about) || matches!(self.lines.get(&place(line)), Some(Line::Nest { .. }))
     }
 
     pub(super) fn notes(&self) -> impl Iterator<Item = Note> {
-        let frequent = self.counts.iter().filter(|(_, (times, _))| *times >= MIN_RETURNS);
-        frequent.map(|((array, reason, is_present), (times, bytes))| {
+        let frequent = self.counts.iter().filter(|(_, trips)| trips.times >= MIN_RETURNS);
+        frequent.map(|((array, reason, is_present), Trips { times, bytes, .. })| {
             let (why, helps) = self.explain(*reason, *is_present);
             Note {
                 finding: format!("{array} went back to the device {times} times ({}), as {why}", Bytes(*bytes)),
