@@ -13,6 +13,9 @@ use crate::tokens::words;
 
 /// With these, a file can use a name that it does not spell out. The last is how `paste!` joins two.
 const NAME_MAKERS: [&str; 3] = ["include!", "macro_rules!", "[<"];
+/// The macros that often start a line of a function, and declare nothing.
+const INERT_MACROS: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne print println \
+    eprint eprintln write writeln format dbg panic unreachable todo unimplemented matches vec azip";
 const PRELUDE: [&str; 5] = ["drop", "size_of", "size_of_val", "align_of", "align_of_val"];
 
 /// What one file declares, at any depth.
@@ -34,6 +37,17 @@ pub(crate) struct Declarations {
 /// Whether a `use` is of a crate that has no routines.
 fn is_foreign(item: &str) -> bool {
     words(item).nth(1).is_some_and(|name| ["std", "core", "ndarray", "rayon", "accel_runtime"].contains(&name))
+}
+
+/// Whether a line has a macro that could declare or mark an item.
+fn may_make_items(line: &str) -> bool {
+    let is_path = |text: &str| text.chars().all(|mark| mark.is_alphanumeric() || matches!(mark, '_' | ':'));
+    let called = line.trim_ascii_start().split_once('!').filter(|(path, _)| is_path(path));
+    let name = called.and_then(|(path, _)| words(path).last());
+    let is_outermost = !line.starts_with([' ', '\t', '#', '/']) && line.contains('!') && !line.contains("fn ");
+    is_outermost
+        || NAME_MAKERS.iter().any(|it| line.contains(it))
+        || name.is_some_and(|name| !words(INERT_MACROS).any(|inert| name == inert))
 }
 
 impl Declarations {
@@ -61,9 +75,12 @@ impl Declarations {
             || !self.unmarked.contains(name) && self.marked_nearby.get_or_init(nearby).contains(name)
     }
 
-    /// Whether it declares a function or a trait of this name, and marks none.
+    /// Whether it declares a function or a trait of this name, and nothing shows that a marked one could be meant.
     pub(crate) fn leaves_unmarked(&self, name: &str) -> bool {
-        self.unmarked.contains(name) && !self.marked.contains(name)
+        self.unmarked.contains(name)
+            && !self.marked.contains(name)
+            && !self.imported.contains(name)
+            && !self.text.lines().any(may_make_items)
     }
 
     /// Whether nothing shows where a name on some line could come from: elsewhere, it is at most called.
@@ -73,10 +90,7 @@ impl Declarations {
         let is_known = [&self.marked, &self.unmarked, &self.imported].iter().any(|names| names.contains(name));
         let shows = |(number, text): (usize, &str)| {
             let is_named = || words(&text.replace(&format!("{name}("), "")).any(|word| word == name);
-            let is_item_macro = !text.starts_with([' ', '\t', '#', '/']) && text.contains('!') && !text.contains("fn ");
-            is_item_macro
-                || NAME_MAKERS.iter().any(|it| text.contains(it))
-                || number + 1 != line && text.contains(name) && is_named()
+            may_make_items(text) || number + 1 != line && text.contains(name) && is_named()
         };
         is_closed && !is_known && !PRELUDE.contains(&name) && !self.text.lines().enumerate().any(shows)
     }
@@ -94,14 +108,17 @@ impl Declarations {
             if code.contains("(routine") || code.contains("( routine") {
                 marked_at.get_or_insert(indentation);
             }
+            // Attributes may share a line with their item.
+            let code = if code.starts_with("#[") { code.split_once("] ").map_or(code, |(_, rest)| rest) } else { code };
             let item = if code.starts_with("pub") { code.split_once(' ').map_or(code, |(_, rest)| rest) } else { code };
             let names = if marked_at.is_some() { &mut found.marked } else { &mut found.unmarked };
             if is_in_use || item.starts_with("use ") || item.starts_with("mod ") && item.ends_with(';') {
                 found.imported.extend(words(item).map(str::to_owned));
                 (found.has_glob, is_in_use) =
                     (found.has_glob || item.contains('*') && !is_foreign(item), !item.contains(';'));
-            } else if let Some(name) = code.contains("fn ").then(|| words(code.split_once("fn ")?.1).next()).flatten() {
-                names.insert(name.to_owned());
+            } else if code.contains("fn ") {
+                let declared = code.split("fn ").skip(1).filter_map(|rest| words(rest.trim_start_matches("r#")).next());
+                names.extend(declared.map(str::to_owned));
             }
             if let Some(rest) = item.strip_prefix("trait ") {
                 names.extend(words(rest).take(1).map(str::to_owned));
@@ -132,7 +149,8 @@ mod tests {
     fn a_name_is_lacking_only_if_nothing_could_declare_it() {
         let lacks =
             |other: &str| Declarations::of(format!("use accel_runtime::offload;\nf(x);\n{other}")).lacks("f", 2);
-        assert_eq!(["f(y);", "use ndarray::prelude::*;", "let ff = 1;"].map(lacks), [true; 3]);
+        assert_eq!(["f(y);", "use ndarray::prelude::*;", "let ff = 1;", "  assert!(a);"].map(lacks), [true; 4]);
+        assert_eq!(["  all!();", "fn g() {} fn f() {}", "fn r#f() {}", "#[cfg(a)] use m::*;"].map(lacks), [false; 4]);
         assert_eq!(
             ["fn f() {}", "use m::f;", "use m::*;", "make!(f);", "include!(PATH);", "m::all!();"].map(lacks),
             [false; 6]

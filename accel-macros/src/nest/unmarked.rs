@@ -37,8 +37,11 @@ fn may_import(path: &syn::Path) -> bool {
     let (first, name) = (plain_name(&first.ident), plain_name(&last.ident));
     let is_explicit =
         !file.has_glob || file.imported.contains(&first) || ["crate", "self", "super", "std"].contains(&&*first);
-    // A stand-in cannot take a companion's generic arguments.
-    !file.marks(&name) && (file.unmarked.contains(&name) || is_explicit && last.arguments.is_none())
+    // A stand-in cannot take a companion's generic arguments, so a method of the same name must not mislead.
+    if !last.arguments.is_none() {
+        return path.segments.len() == 1 && !file.has_glob && file.leaves_unmarked(&name);
+    }
+    !file.marks(&name) && (file.unmarked.contains(&name) || is_explicit)
 }
 
 /// A function that ties `probe` to its companion. If it has none, the error says so. `None` if it is likely to have one.

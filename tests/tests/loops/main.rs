@@ -7,6 +7,7 @@ mod complex;
 mod control;
 mod crates;
 mod data;
+mod declarations;
 mod headers;
 mod idioms;
 mod indices;
