@@ -1,5 +1,6 @@
 //! Lowers variables, fields, elements and dereferences.
 
+use accel_compiler::ir::Type;
 use accel_compiler::source::{Access, Borrowed, Change, Expr as Tree, Hole};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
@@ -178,7 +179,13 @@ impl Lowerer<'_> {
         let (site, span) = (self.site(access, || spelling(&access.expr)), access.bracket_token.span.join());
         let (is_written, is_known) = (usage >= Usage::Mutated, usage != Usage::MayChange);
         let usage = if is_written { Usage::Mutated } else { usage.max(Usage::Shared) };
-        let (outer, input) = (self.names.outer_place(&access.expr), self.input_place(&access.expr));
+        // A number gets no view, so that each copy has the original's error for indexing it.
+        let outside = self.names.outside;
+        let may_be_array = |place: &Place| is_written || Type::named(outside.declaration(&place.name)).is_none();
+        let (outer, input) = (
+            self.names.outer_place(&access.expr).filter(may_be_array),
+            self.input_place(&access.expr).filter(may_be_array),
+        );
         let is_own = self.routine.is_some_and(|routine| routine.is_direct) && is_own_field(&access.expr);
         let is_direct = is_known && (is_own || outer.is_some() && input.is_none());
         // Rust lets the index of a slice use the slice, but not that of a view.

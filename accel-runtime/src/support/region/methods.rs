@@ -74,18 +74,20 @@ impl<A: Route<F> + ?Sized, F> Lookup<A, F> {
     }
 }
 
-macro_rules! owners {
-    ($([$($generics:tt)*] $owner:ty),*) => {$(
-        impl<F, $($generics)*> Lookup<$owner, F> {
-            /// The array, which a method could take by value and free.
-            pub fn accel_moved(&self) -> $owner {
-                never()
-            }
-        }
-    )*};
-}
+/// An array that a method could take by value and free.
+pub trait OwnsElements {}
 
-owners!([T] Vec<T>, [S: Data, D] ArrayBase<S, D>, [A: ?Sized] Box<A>);
+impl<T> OwnsElements for Vec<T> {}
+impl<S: Data, D> OwnsElements for ArrayBase<S, D> {}
+impl<A: ?Sized> OwnsElements for Box<A> {}
+
+// With an `impl` for each of those, the method would be ambiguous for a type that rustc has found no meaning for.
+impl<A: OwnsElements, F> Lookup<A, F> {
+    /// The array itself.
+    pub fn accel_moved(&self) -> A {
+        never()
+    }
+}
 
 /// Gives [`Lookup`] that method for an array that is borrowed.
 pub trait NoOwner {

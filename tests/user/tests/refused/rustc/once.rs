@@ -114,4 +114,22 @@ fn semicolon_after_the_result(x: f64) -> f64 {
     let _ = x * x;
 }
 
+#[offload]
+fn index_of_a_number(a: &mut [f64], w: f64) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = w[i];
+    }
+}
+
+#[offload]
+fn type_that_is_not_imported(a: &mut Array2<f64>) {
+    let n = a.nrows();
+    #[acc(parallel)]
+    for i in 0..n {
+        a[[i, 0]] = 1.0;
+    }
+    a.fill(0.0);
+}
+
 fn main() {}
