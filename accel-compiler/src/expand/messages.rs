@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::items::Effect;
 use super::{Compound, Expander, Outcome, Stop, Val, unsupported};
 use crate::ir::{self, Composite, Datum, Inst, Op, Stmt, Type, Value, instructions};
-use crate::source::{Access, Expr, Hole, Message, Record, Shown, Site, Tree};
+use crate::source::{Expr, Hole, Message, Record, Shown, Site, Tree};
 
 /// The most numbers that one message shows. A launch's log has room for many of its longest.
 const MAX_NUMBERS: usize = 256;
@@ -80,13 +80,15 @@ impl Expander {
 
     /// The host path evaluates even the arguments that a device leaves out, so its own analysis must see their loads.
     fn note_reads_on_host(&mut self, condition: Value, message: &Message) -> Outcome<()> {
-        if self.arrays.written.is_empty() || !message.contains(|_: &Access| true) {
+        // The code around an element may be unmarked, and so is passed over.
+        let elements = message.find(|part: &Expr| matches!(part, Expr::Index(_)).then_some(part));
+        if self.arrays.written.is_empty() || elements.is_empty() {
             return Ok(());
         }
         self.code.nest.notes.has_wide_borrows = true;
         if self.arrays.shows_borrows {
             let evaluate = &mut |this: &mut Self| {
-                message.arguments.iter().try_for_each(|argument| this.value(&argument.value).map(drop))?;
+                elements.iter().try_for_each(|element| this.value(element).map(drop))?;
                 Ok(Val::UNIT)
             };
             let has_failed = self.code.op(Op::Not, &[condition])?;

@@ -177,7 +177,9 @@ impl Lowerer<'_> {
     /// A hole for the method of an operator's trait, with the probe to tie to the operands.
     pub(super) fn operator_hole(&mut self, method: &str, span: Span) -> (usize, TokenStream) {
         let (probe, operator) = (self.probe(), super::spans::respanned(operator_type(method), span));
-        (self.question(quote_spanned!(span=> #probe.operator(#operator)), Hole::Builtin), probe)
+        let question =
+            if self.messages.is_in_panic { quote!(operands()) } else { quote_spanned!(span=> operator(#operator)) };
+        (self.question(quote_spanned!(span=> #probe.#question), Hole::Builtin), probe)
     }
 
     /// A hole for the length of the fixed array that `expr` makes.

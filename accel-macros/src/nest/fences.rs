@@ -39,6 +39,8 @@ pub(super) struct Method<'a> {
     pub(super) is_of_source: bool,
     /// Whether the method is proved otherwise to be the one beside its sibling.
     pub(super) is_own: bool,
+    /// Whether a device can do without the call.
+    pub(super) may_be_unmarked: bool,
 }
 
 /// Calls that need the same traits in scope.
@@ -144,7 +146,7 @@ impl Fences {
         let steps =
             if method.is_of_source { quote!(.source(#probes::First)) } else { search(&text, arguments.len(), false) };
         let ending = Ending::of(name, !steps.is_empty());
-        let (refusal, end) = (ending.items(), ending.method());
+        let (refusal, end) = (ending.items(), if method.may_be_unmarked { quote!(tolerate) } else { ending.method() });
         let absent = || {
             let rival = ending.rival_of_fence(name);
             quote! {

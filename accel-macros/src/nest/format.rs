@@ -57,6 +57,15 @@ impl Format {
                 (mark == '{').then(|| reader.placeholder())??;
             }
         }
+        // `&x` is formatted as `x` is, which may be a place that the host can show.
+        for Argument { value, uses, .. } in &mut reader.format.arguments {
+            if let (Expr::Reference(borrow), false) = (peel(value), uses.contains(&Use::Pointer))
+                && borrow.mutability.is_none()
+                && matches!(peel(&borrow.expr), Expr::Path(_) | Expr::Field(_))
+            {
+                *value = (*borrow.expr).clone();
+            }
+        }
         Some(reader.format).filter(|format| format.arguments.iter().all(|argument| !argument.uses.is_empty()))
     }
 

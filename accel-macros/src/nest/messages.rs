@@ -27,6 +27,9 @@ pub(super) struct Messages {
     pub(super) wordings: Vec<TokenStream>,
     /// For each message of a panic, whether its arguments are lowered. The host copy follows the typed one.
     are_lowered: Vec<bool>,
+    /// Whether the arguments of a panic are being lowered. They may use methods and operators that are not marked, and
+    /// a device then does without them.
+    pub(super) is_in_panic: bool,
 }
 
 impl Messages {
@@ -165,11 +168,13 @@ impl Lowerer<'_> {
             let is_lowered = format.arguments.iter().zip(&sources).all(can_show);
             *self.messages.are_lowered.push_mut(is_lowered)
         };
-        if is_lowered {
-            self.worded(format, &sources, false).map(|(message, _)| message)
-        } else {
-            Ok(Worded::plain(text))
+        if !is_lowered {
+            return Ok(Worded::plain(text));
         }
+        self.messages.is_in_panic = true;
+        let worded = self.worded(format, &sources, false);
+        self.messages.is_in_panic = false;
+        worded.map(|(message, _)| message)
     }
 
     fn source_of(&mut self, value: &Expr) -> Source {
@@ -221,6 +226,8 @@ impl Lowerer<'_> {
                     || builtin::families(&name, count).iter().any(|(family, _)| *family == builtin::Family::Complex);
                 match name.as_str() {
                     "len" | "dim" | "nrows" | "ncols" => count == 0 && self.is_harmless_array(&call.receiver),
+                    // The method may be the user's own, and read arrays that other iterations are writing.
+                    _ if self.input_at(&call.receiver).is_some_and(|input| input.change == Change::Lent) => false,
                     _ => {
                         is_of_number
                             && self.is_harmless(&call.receiver)

@@ -197,7 +197,8 @@ impl Lowerer<'_> {
             self.afterwards.extend(
                 own.iter().map(|own| quote_spanned!(name.span()=> #probes::same(<Self as #own>::#name, Self::#name);)),
             );
-            let method = Method { name: &name, turbofish: turbofish.as_ref(), is_of_source, is_own: own.is_some() };
+            let (is_own, may_be_unmarked) = (own.is_some(), self.messages.is_in_panic);
+            let method = Method { name: &name, turbofish: turbofish.as_ref(), is_of_source, is_own, may_be_unmarked };
             self.fences.method(method, Call { probe: &probe, found: &found, arguments: &arguments });
         }
         (probe, found)

@@ -203,7 +203,8 @@ impl Lowerer<'_> {
             Usage::MayChange => quote!(#probe.any_writer()),
             _ => runtime().into_iter().chain(quote!(::source::Hole::Unknown)).collect(),
         };
-        let hole = Some(self.question(relocated(quote!(#probe.index(#writer)), span), Hole::Unknown));
+        let question = if self.messages.is_in_panic { quote!(operands()) } else { quote!(index(#writer)) };
+        let hole = Some(self.question(relocated(quote!(#probe.#question), span), Hole::Unknown));
         self.tie_pair([&mut access.expr, &mut access.index], &probe);
         if let (Pass::Host, ExprIndex { expr: view, index, .. }) = (self.pass, &*access) {
             let position = hidden("position");

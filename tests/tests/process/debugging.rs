@@ -364,3 +364,54 @@ fn a_message_that_the_device_cannot_format_is_its_text() {
     assert_eq!(plain, "bad <-1>");
     assert!(gpu.starts_with("bad {}\n") && gpu.contains("with i = 1"), "{gpu}");
 }
+
+#[offload]
+#[derive(Clone, Copy, Debug)]
+struct Arrow(f64, f64);
+
+impl Arrow {
+    fn norm(&self) -> f64 {
+        self.0.hypot(self.1)
+    }
+}
+
+impl std::ops::Neg for Arrow {
+    type Output = Arrow;
+
+    fn neg(self) -> Arrow {
+        Arrow(-self.0, -self.1)
+    }
+}
+
+impl std::ops::Index<usize> for Arrow {
+    type Output = f64;
+
+    fn index(&self, axis: usize) -> &f64 {
+        [&self.0, &self.1][axis]
+    }
+}
+
+#[offload]
+fn slopes(a: &mut [f64], arrows: &[Arrow], label: String) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        let arrow = arrows[i];
+        assert!(arrow.0 != 0.0, "{} {:?} {}", arrows[i].norm(), -arrow, arrow[1]);
+        assert!(arrow.1 != 0.0, "{} {}", &label, -arrow.0.abs());
+        a[i] = arrow.1 / arrow.0;
+    }
+}
+
+#[test]
+fn a_message_may_use_code_that_is_not_marked() {
+    let slopes_with = |last: Arrow| {
+        let mut a = [0.0; 2];
+        slopes(&mut a, &[Arrow(2.0, 1.0), last], "flat".to_owned());
+        a
+    };
+    assert_eq!(compare("no failure", || slopes_with(Arrow(1.0, 3.0))), [0.5, 3.0]);
+    assert_fails_at("i = 1", || _ = slopes_with(Arrow(4.0, 0.0)));
+    let Some([plain, multicore, gpu]) = messages(|| _ = slopes_with(Arrow(0.0, 3.0))) else { return };
+    assert_eq!([plain, multicore], ["3 Arrow(-0.0, -3.0) 3"; 2]);
+    assert!(gpu.starts_with("{} {:?} {}\n"), "{gpu}");
+}

@@ -128,6 +128,8 @@ pub struct ByRoutine<D>(PhantomData<D>);
 pub struct BuiltIn;
 /// A built-in method of an array, which may lie behind any number of `Deref`s.
 pub struct OfArray;
+/// A method that is neither built in nor marked.
+pub struct OnlyOnHost;
 
 impl<X: ?Sized, W, O, D> Meaning<X, W, O> for ByRoutine<D> {
     type At = W;
@@ -136,6 +138,12 @@ impl<X: ?Sized, W, O, D> Meaning<X, W, O> for ByRoutine<D> {
 }
 
 impl<X: ?Sized, W, O> Meaning<X, W, O> for BuiltIn {
+    type At = Pad;
+    type Output = Fenced;
+    type Swept = ();
+}
+
+impl<X: ?Sized, W, O> Meaning<X, W, O> for OnlyOnHost {
     type At = Pad;
     type Output = Fenced;
     type Swept = ();
@@ -216,6 +224,11 @@ impl<X: ?Sized, B: ?Sized, O> Search<X, B, O> {
         never()
     }
 
+    /// Ends the search for a call that a device can do without.
+    pub fn tolerate(self) -> Found<B, First, OnlyOnHost> {
+        never()
+    }
+
     /// A path without a sibling must be the `meant` function, which then returns the type that it is called on.
     pub fn meant<F: IsFunction<G>, G, H>(
         self,
@@ -241,6 +254,11 @@ impl<B: ?Sized, M, D> Found<B, M, D> {
         self
     }
 
+    /// Likewise, where a failed search is no error.
+    pub fn tolerate(self) -> Self {
+        self
+    }
+
     /// A path with a sibling may be any function. `_example` is an instance of `_meant`, which nothing else settles.
     pub fn meant<C, G>(self, _meant: G, _call: C, _example: G) -> Self {
         self
@@ -249,7 +267,10 @@ impl<B: ?Sized, M, D> Found<B, M, D> {
 
 /// What a hole says of a [`Meaning`].
 pub trait Answer {
-    /// `None` if it is built in.
+    /// What it is if it is no routine.
+    const OTHERWISE: Hole = Hole::Builtin;
+
+    /// `None` if it is no routine.
     fn describer() -> Option<Describer> {
         None
     }
@@ -257,6 +278,10 @@ pub trait Answer {
 
 impl Answer for BuiltIn {}
 impl Answer for OfArray {}
+
+impl Answer for OnlyOnHost {
+    const OTHERWISE: Hole = Hole::Unknown;
+}
 
 impl<D: Fn() -> Routine> Answer for ByRoutine<D> {
     fn describer() -> Option<Describer> {
@@ -282,7 +307,7 @@ impl<B: ?Sized, M, D> Probe<Found<B, M, D>> {
         M: Taking,
         D: Answer,
     {
-        D::describer().map_or(Hole::Builtin, |describe| Hole::Method(describe, M::RECEIVER))
+        D::describer().map_or(D::OTHERWISE, |describe| Hole::Method(describe, M::RECEIVER))
     }
 
     /// Likewise for `clone`.
