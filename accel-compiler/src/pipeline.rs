@@ -120,7 +120,7 @@ pub struct Prepared {
     /// What was chosen for each of its kernels.
     pub(crate) choices: Vec<Chosen>,
     /// What each iteration touches, once the host has asked.
-    pub(crate) bands: OnceLock<Result<Bands, Decline>>,
+    bands: OnceLock<Result<Bands, Decline>>,
 }
 
 impl Prepared {
@@ -140,6 +140,11 @@ impl Prepared {
         let own = &self.choices.last().filter(|_| !self.program.nest.notes.reports.positions.is_empty())?.variant;
         let kernel = Kernel::new(self.program.clone(), own.replay(&self.program, &self.plan)?);
         Launcher::new(&kernel, &self.plan, capacity).ok().map(|launcher| (kernel, launcher))
+    }
+
+    /// What each outer iteration touches, worked out once. `words` and `shapes` are those of a launch that has this plan.
+    pub fn bands(&self, words: &[u64], shapes: &[&[usize]]) -> Result<&Bands, &Decline> {
+        self.bands.get_or_init(|| Bands::new(&self.program, &self.plan, words, shapes)).as_ref()
     }
 
     /// The bytes of arrays that the launch reads and writes.

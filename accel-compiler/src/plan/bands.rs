@@ -7,7 +7,6 @@ use super::Plan;
 use crate::analysis::{Access, Interval, Iterations, Known, Program, Ranges};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, Inst, Op, Value};
-use crate::pipeline::Prepared;
 
 /// No index of a band is further from 0, so that its product with a stride cannot overflow.
 const MAX_INDEX: i128 = 1 << 56;
@@ -49,15 +48,8 @@ pub struct Bands {
     pub overflow: Option<Decline>,
 }
 
-impl Prepared {
-    /// Works them out the first time. `words` and `shapes` are those of a launch that has this plan.
-    pub fn bands(&self, words: &[u64], shapes: &[&[usize]]) -> Result<&Bands, &Decline> {
-        self.bands.get_or_init(|| Bands::new(&self.program, &self.plan, words, shapes)).as_ref()
-    }
-}
-
 impl Bands {
-    fn new(program: &Program, plan: &Plan, words: &[u64], shapes: &[&[usize]]) -> Result<Bands, Decline> {
+    pub(crate) fn new(program: &Program, plan: &Plan, words: &[u64], shapes: &[&[usize]]) -> Result<Bands, Decline> {
         may_run_later(program, plan)?;
         let scalars = program.nest.gather_scalars(words, |array| shapes[array.0]);
         let (ranges, outermost) = (Ranges::new(program, Some(&scalars)).with_shapes(shapes), plan.levels[0]);

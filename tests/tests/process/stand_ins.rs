@@ -138,7 +138,7 @@ fn only_launches_that_repeat_start_a_build_and_other_sizes_share_it() {
         simulator.hold_compilations(true);
         for n in 100..110 {
             assert!(!kernel_of(simulator, Fusion::Auto, || product(n)).contains(".shared"));
-            assert_eq!(kernels_compiled() > 0, n >= 107, "{n}");
+            assert_eq!(kernels_compiled(), 1 + u64::from(n >= 107), "{n}");
         }
         assert_eq!(simulator.live(Resource::Module), 1);
         simulator.hold_compilations(false);
