@@ -111,6 +111,9 @@ pub struct Prepared {
     pub host_work: u64,
     /// The iterations of the outermost loop as it is written, which the host shares out.
     pub host_iterations: u64,
+    /// Whether the host's copy must stay as scalar as the plain loop. The LLVM of Rust 1.95 gets a division by a variable
+    /// wrong when it vectorises that under a mask.
+    pub host_shuns_vectors: bool,
     /// How the device runs it by itself. A launch that is [idle](Plan::is_idle) has no kernel either.
     pub alone: Result<(Arc<Kernel>, Launcher), Decline>,
     /// If it runs in parts, the kernels of all but the last. None of those reduces or has a check.
@@ -180,7 +183,10 @@ pub fn prepare(
             && !plan.is_idle()
             && Variant::new(program, plan, shapes, axes, capacity).0.is_product()
     };
+    // A split removes divisions of the outermost variable, which matter only where an inner loop has them.
+    let divides_inside = program.summary.loops.len() > 1 && program.may_divide_under_condition();
     let (program, plan) = plan.of_best_split(program, words, shapes, fuses, is_product);
+    let host_shuns_vectors = divides_inside || program.may_divide_under_condition();
     let fits = if plan.is_idle() { Err(Decline::new("it has nothing to do")) } else { fits_device(&program.nest) };
     let stage = fits.clone().and_then(|()| Stage::new(program, &plan, shapes, axes));
     let written = Written { program, plan: &plan, words, shapes, axes, capacity, analyse: analyse_form };
@@ -199,7 +205,18 @@ pub fn prepare(
         Ok(earlier.pop().expect("a launch that fits has a kernel"))
     });
     let (program, bands) = (program.clone(), OnceLock::new());
-    Ok(Prepared { program, plan, host_work, host_iterations, alone, earlier, stage, choices, bands })
+    Ok(Prepared {
+        program,
+        plan,
+        host_work,
+        host_iterations,
+        host_shuns_vectors,
+        alone,
+        earlier,
+        stage,
+        choices,
+        bands,
+    })
 }
 
 fn analyse_form(stage: &str, nest: Nest) -> Arc<Program> {

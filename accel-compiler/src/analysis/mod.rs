@@ -58,7 +58,7 @@ pub(crate) use summary::{Access, Context, Counted, Fact, Summary, facts_of};
 pub(crate) use witness::Witness;
 
 use crate::decline::Decline;
-use crate::ir::{Nest, Value};
+use crate::ir::{Inst, Nest, Stmt, Value, walk};
 
 /// The most loops of one nest that run in parallel. Deeper ones run in order inside each thread.
 pub const MAX_LEVELS: usize = 4;
@@ -126,6 +126,18 @@ impl Program {
     /// This program, and each that splits the outermost loop of the one before.
     pub(crate) fn splits(self: &Arc<Program>) -> impl Iterator<Item = &Arc<Program>> {
         std::iter::successors(Some(self), |program| program.by_rows.as_ref())
+    }
+
+    /// Whether a loop divides by an integer that is no constant, and the nest has a branch that may come to hold that.
+    pub(crate) fn may_divide_under_condition(&self) -> bool {
+        let nest = &self.nest;
+        let has_variable_divisor = |(value, inst): (Value, &Inst)| {
+            let is_in_loop = || !self.summary.context(value).loops.is_empty();
+            nest.divides(value) && nest.constant(inst.operands()[1]).is_none() && is_in_loop()
+        };
+        let mut branches = nest.values().any(|(_, inst)| matches!(inst, Inst::Select(_)));
+        walk(&nest.body, &mut |stmt| branches |= matches!(stmt, Stmt::If(..)));
+        branches && nest.values().any(has_variable_divisor)
     }
 
     /// Whether it has a formula whose maps are all affine, and to whole cells.

@@ -202,8 +202,8 @@ impl<'a> Launch<'a> {
     }
 
     /// The flag of that name for [`HostBody::run`].
-    fn is_unchecked(&self, Prepared { program, plan, .. }: &Prepared) -> bool {
-        let is_checked = !plan.checks.is_empty() || program.nest.notes.has_hidden_indices;
+    fn is_unchecked(&self, Prepared { program, plan, host_shuns_vectors, .. }: &Prepared) -> bool {
+        let is_checked = !plan.checks.is_empty() || program.nest.notes.has_hidden_indices || *host_shuns_vectors;
         !is_checked && self.borrowed.iter().all(BorrowedArray::has_adjacent_columns)
     }
 
