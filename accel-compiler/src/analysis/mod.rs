@@ -1,6 +1,7 @@
 //! What can be proved of a nest: its loops, access maps, ranges and dependences. It knows nothing of any device.
 
 mod access_map;
+mod bins;
 mod causes;
 mod check_inputs;
 mod claims;

@@ -2,7 +2,6 @@
 //! too, so it knows nothing of any device.
 
 mod bands;
-mod bins;
 mod checks;
 mod course;
 mod estimate;

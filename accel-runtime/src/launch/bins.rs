@@ -107,6 +107,6 @@ impl Launch<'_> {
                 fold,
             })
         };
-        prepared.bins().into_iter().filter_map(worth_copies).collect()
+        prepared.program.bins().into_iter().filter_map(worth_copies).collect()
     }
 }

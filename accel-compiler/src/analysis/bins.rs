@@ -1,13 +1,12 @@
 //! Finds the arrays whose atomic updates the host may make in private copies, and add up afterwards.
 
-use crate::analysis::Access;
+use super::{Access, Program};
 use crate::ir::{ArrayId, Fold};
-use crate::pipeline::Prepared;
 
-impl Prepared {
+impl Program {
     /// The arrays that are used only in atomic updates by one fold, whose old values nothing reads.
     pub fn bins(&self) -> Vec<(ArrayId, Fold)> {
-        let (nest, accesses) = (&self.program.nest, &self.program.summary.accesses);
+        let (nest, accesses) = (&self.nest, &self.summary.accesses);
         let mut updated = Vec::new();
         for Access { array, atomic, .. } in accesses {
             atomic.iter().for_each(|fold| _ = crate::intern(&mut updated, (*array, *fold)));
