@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::sweep::{Band, Sweep};
+use super::workers::part_of;
 
 /// The iterations of a launch that touch `own` must follow those of an `earlier` one that touch the same in `other`.
 struct Dependence<'a> {
@@ -21,11 +22,6 @@ pub(super) struct Blocking<'a> {
     dependences: Vec<Vec<Dependence<'a>>>,
     /// For each tile, its iterations of each launch.
     tiles: Vec<Vec<Range<u64>>>,
-}
-
-/// Where the first `part` of so many `parts` of a range end.
-fn share(all: &Range<u64>, part: u64, parts: u64) -> u64 {
-    all.start + (u128::from(all.end - all.start) * u128::from(part) / u128::from(parts)) as u64
 }
 
 impl<'a> Blocking<'a> {
@@ -47,8 +43,7 @@ impl<'a> Blocking<'a> {
     fn tile(&self, tile: u64, tiles: u64) -> Vec<Range<u64>> {
         let mut kept: Vec<Range<u64>> = Vec::new();
         for (sweep, dependences) in self.sweeps.iter().zip(&self.dependences) {
-            let all = 0..sweep.iterations;
-            let mut range = share(&all, tile, tiles)..share(&all, tile + 1, tiles);
+            let mut range = part_of(sweep.iterations, tile, tiles);
             for Dependence { own, earlier, other } in dependences {
                 for outside in [0..kept[*earlier].start, kept[*earlier].end..u64::MAX] {
                     if let Some(lost) = own.touching(&range, &other.bytes_of(&outside)) {
@@ -66,9 +61,10 @@ impl<'a> Blocking<'a> {
     pub(super) fn walk(&self, tile: usize, rounds: u64, mut run: impl FnMut(usize, Range<u64>)) {
         let tile = &self.tiles[tile];
         let mut left = tile.clone();
-        for round in 1..=rounds {
+        for round in 0..rounds {
             for (launch, dependences) in self.dependences.iter().enumerate() {
-                let mut ready = left[launch].start..share(&tile[launch], round, rounds);
+                let Range { start, end } = tile[launch];
+                let mut ready = left[launch].start..start + part_of(end - start, round, rounds).end;
                 for Dependence { own, earlier, other } in dependences {
                     if let Some(blocked) = own.touching(&ready, &other.bytes_of(&left[*earlier])) {
                         ready.end = blocked.start;

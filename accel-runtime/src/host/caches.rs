@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::sweep::Sweep;
+use super::sweep::{Sweep, hull};
 use super::workers;
 
 /// Where the system does not say.
@@ -48,7 +48,7 @@ pub(crate) fn fits_cache(sweeps: &[&Sweep]) -> bool {
         let new = Stream { all: band.all_bytes(), step: band.step, width: band.bytes.end - band.bytes.start };
         match streams.iter_mut().find(|old| has_middle_of(&old.all, &new.all) || has_middle_of(&new.all, &old.all)) {
             Some(old) => {
-                let all = old.all.start.min(new.all.start)..old.all.end.max(new.all.end);
+                let all = hull(&old.all, &new.all);
                 *old = Stream { all, step: old.step.max(new.step), width: old.width.max(new.width) };
             }
             None => streams.push(new),

@@ -25,7 +25,7 @@ pub(super) fn meet<T: Ord + Copy>(a: &Range<T>, b: &Range<T>) -> Range<T> {
     a.start.max(b.start)..a.end.min(b.end)
 }
 
-fn hull<T: Ord + Copy>(a: &Range<T>, b: &Range<T>) -> Range<T> {
+pub(super) fn hull<T: Ord + Copy>(a: &Range<T>, b: &Range<T>) -> Range<T> {
     a.start.min(b.start)..a.end.max(b.end)
 }
 

@@ -84,7 +84,7 @@ pub(crate) fn split(
 }
 
 /// One of so many even `parts` of `0..count`.
-fn part_of(count: u64, part: u64, parts: u64) -> Range<u64> {
+pub(super) fn part_of(count: u64, part: u64, parts: u64) -> Range<u64> {
     let start = |part: u64| (u128::from(part) * u128::from(count) / u128::from(parts)) as u64;
     start(part)..start(part + 1)
 }

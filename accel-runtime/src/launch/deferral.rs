@@ -100,7 +100,7 @@ impl Launch<'_> {
     #[inline]
     pub(super) fn may_join_queue(&self, fusion: Fusion) -> bool {
         self.inputs.snapshot.is_some()
-            && (fusion == Fusion::Always || self.borrowed.iter().any(|array| host::may_use(array.owner.id)))
+            && (fusion == Fusion::Always || self.borrowed.iter().any(|array| array.owner.is_queued()))
     }
 
     /// Returns false if it must run at once.
