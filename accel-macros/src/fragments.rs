@@ -2,8 +2,10 @@
 //!
 //! They arrive in invisible groups, which rustc ignores in what a procedural macro returns.
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::{Block, Expr};
+
+use crate::tokens::group_at;
 
 /// Puts parentheses around each expression that its neighbours could break up, and unwraps each
 /// block, as syn would want a `;` after it.
@@ -20,9 +22,7 @@ pub(crate) fn delimit(tokens: TokenStream) -> TokenStream {
                 delimiter = Delimiter::Parenthesis;
             }
         }
-        let mut rebuilt = Group::new(delimiter, inner);
-        rebuilt.set_span(group.span());
-        TokenStream::from(TokenTree::from(rebuilt))
+        TokenStream::from(group_at(group.span(), delimiter, inner))
     };
     tokens.iter().enumerate().map(rebuild).collect()
 }

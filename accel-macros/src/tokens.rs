@@ -1,6 +1,6 @@
 //! The names that generated code uses, and what every stage needs to know of the user's tokens.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::Ident;
 
@@ -69,6 +69,12 @@ pub(crate) fn operator_type(method: &str) -> TokenStream {
         "eq" | "ne" | "lt" | "le" | "gt" | "ge" => quote!(#probes::Comparison::<#tag>),
         _ => quote!(#probes::Operator::<#tag>),
     }
+}
+
+pub(crate) fn group_at(span: Span, delimiter: Delimiter, contents: TokenStream) -> TokenTree {
+    let mut group = Group::new(delimiter, contents);
+    group.set_span(span);
+    group.into()
 }
 
 /// The names and numbers in some text.

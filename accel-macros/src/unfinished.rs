@@ -7,6 +7,8 @@ use quote::quote;
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, Item, Stmt};
 
+use crate::tokens::group_at;
+
 /// The item, with the text of each body that does not parse as that body's one statement.
 pub(crate) fn parse(item: TokenStream) -> Option<Item> {
     let mut item = syn::parse2(set_aside(item)).ok()?;
@@ -55,7 +57,5 @@ impl VisitMut for Restore {
 /// A new group has one span for both ends. An unfinished line is noticed at the closing one, so an error there is then
 /// equal to the one that rustc has shown.
 pub(crate) fn regrouped(group: &Group, contents: TokenStream) -> TokenTree {
-    let mut rebuilt = Group::new(group.delimiter(), contents);
-    rebuilt.set_span(group.span_close());
-    rebuilt.into()
+    group_at(group.span_close(), group.delimiter(), contents)
 }

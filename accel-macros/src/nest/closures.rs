@@ -70,7 +70,7 @@ impl Lowerer<'_> {
 
     /// Whether a name from outside the nest may be a variable's.
     pub(super) fn may_be_variable(&self, name: &str) -> bool {
-        name.starts_with("__accel_") || self.names.outside.may_be_local(name) || self.names.outside.may_be_hidden(name)
+        name.starts_with("__accel_") || self.names.outside.may_be_variable(name)
     }
 
     /// Whether `expr` is a path that names no variable.

@@ -179,7 +179,7 @@ impl Lowerer<'_> {
 
     fn source_of(&mut self, value: &Expr) -> Source {
         let outside = self.names.outside;
-        let is_variable = |name: String| name == "self" || outside.may_be_local(&name) || outside.may_be_hidden(&name);
+        let is_variable = |name: String| name == "self" || outside.may_be_variable(&name);
         match self.names.outer_place(value) {
             Some(place) if place.root_name().is_some_and(is_variable) => Source::Host,
             None if !matches!(peel(value), Expr::Lit(_)) => Source::Device,

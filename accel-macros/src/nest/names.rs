@@ -32,6 +32,11 @@ pub(crate) trait Outside {
     fn may_be_hidden(&self, _name: &str) -> bool {
         false
     }
+
+    /// Whether the name may be a local's, whoever has declared that.
+    fn may_be_variable(&self, name: &str) -> bool {
+        self.may_be_local(name) || self.may_be_hidden(name)
+    }
 }
 
 pub(super) struct Local {

@@ -1,7 +1,7 @@
 //! Lowers `println!`, `dbg!` and their like, and has the host's code print through the runtime, which keeps the order.
 
 use accel_compiler::source::{Expr as Tree, Pattern, Shown};
-use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
@@ -12,7 +12,7 @@ use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::macros::standard_name;
 use super::messages::{Worded, is_text};
 use super::quoting::as_written;
-use crate::tokens::{first_span, runtime};
+use crate::tokens::{first_span, group_at, runtime};
 
 /// One of std's macros that print.
 #[derive(Clone, Copy, PartialEq)]
@@ -151,9 +151,7 @@ fn redirected(tokens: TokenStream, wanted: &dyn Fn(Printer) -> bool) -> Option<T
         if let Some(code) = call.and_then(|call| call_on_host(&call, wanted)) {
             done.splice(start.., code);
         } else if let Some(inner) = redirected(group.stream(), wanted) {
-            let mut changed = Group::new(group.delimiter(), inner);
-            changed.set_span(group.span());
-            done.push(changed.into());
+            done.push(group_at(group.span(), group.delimiter(), inner));
         } else {
             done.push(token);
             continue;

@@ -123,8 +123,7 @@ impl Walker {
     }
 
     pub(super) fn may_be_variable(&self, name: &str) -> bool {
-        let around = Around { bindings: &self.bindings, macros: &self.macros };
-        around.may_be_local(name) || around.may_be_hidden(name)
+        Around { bindings: &self.bindings, macros: &self.macros }.may_be_variable(name)
     }
 
     pub(super) fn report(&mut self, uses: &[Use], except: &[syn::Ident]) -> Vec<Stmt> {

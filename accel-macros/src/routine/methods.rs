@@ -6,17 +6,11 @@ use syn::{Attribute, Block, ImplItem, ItemFn, ItemImpl, ItemTrait, Signature, Tr
 
 use super::signature;
 use crate::nest::OwnTrait;
-use crate::tokens::{allow_lints, probes, runtime, sibling_of};
+use crate::tokens::{allow_lints, probes, runtime, sibling_of, words};
 
 /// Whether a function stands in an `impl`. An attribute cannot see that, and only one expansion compiles there.
 pub(super) fn is_associated(function: &ItemFn) -> bool {
-    let mentions_self = || {
-        function
-            .to_token_stream()
-            .to_string()
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .any(|word| word == "Self")
-    };
+    let mentions_self = || words(&function.to_token_stream().to_string()).any(|word| word == "Self");
     function.sig.receiver().is_some() || mentions_self() || is_indented_under_impl().unwrap_or(false)
 }
 
@@ -29,7 +23,7 @@ fn is_indented_under_impl() -> Option<bool> {
     let (own, earlier) = lines.split_last()?;
     let is_heading = |line: &&&str| !["", "{", "where"].contains(&line.trim()) && indentation(line) < indentation(own);
     let heading = if own.trim_start().starts_with('#') { earlier.iter().rfind(is_heading)? } else { own };
-    Some(heading.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()) == Some("impl"))
+    Some(words(heading).next() == Some("impl"))
 }
 
 /// A function with a nest of its own is no routine.

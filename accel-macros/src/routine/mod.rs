@@ -12,7 +12,7 @@ use quote::{ToTokens, quote};
 use syn::{Block, Error, Ident, Item, Result, Signature, Stmt};
 
 use crate::nest::{Lowered, Outside, OwnTrait, RoutineCode};
-use crate::tokens::RECEIVER;
+use crate::tokens::{RECEIVER, group_at};
 use crate::{directive, mistakes, unfinished};
 
 /// A function has no locals around it.
@@ -97,11 +97,7 @@ fn with_named_receiver(code: TokenStream) -> TokenStream {
     let is_path = |position: usize| matches!(tokens.get(position + 1), Some(TokenTree::Punct(mark)) if mark.as_char() == ':' && mark.spacing() == proc_macro2::Spacing::Joint);
     let rename = |(position, token): (usize, &TokenTree)| match token {
         TokenTree::Ident(word) if word == "self" && !is_path(position) => Ident::new(RECEIVER, word.span()).into(),
-        TokenTree::Group(group) => {
-            let mut renamed = proc_macro2::Group::new(group.delimiter(), with_named_receiver(group.stream()));
-            renamed.set_span(group.span());
-            renamed.into()
-        }
+        TokenTree::Group(group) => group_at(group.span(), group.delimiter(), with_named_receiver(group.stream())),
         other => other.clone(),
     };
     tokens.iter().enumerate().map(rename).collect()
