@@ -4,6 +4,8 @@ pub mod acc_f3;
 pub mod check;
 pub mod gpu;
 pub mod grids;
+#[cfg(feature = "mpi")]
+pub mod ranks;
 mod real;
 pub mod timing;
 

@@ -8,12 +8,11 @@ use std::process::ExitCode;
 
 use accel_mpi::mpi::topology::SimpleCommunicator;
 use accel_mpi::mpi::traits::Communicator;
-use accel_mpi::mpi::{self, Threading};
-use accel_mpi::{Grid, Subdomain, local_device};
-use accel_runtime::{Present, stats, with_device};
+use accel_mpi::{Grid, Subdomain};
+use accel_runtime::{Present, stats};
 use accel_samples::gpu::{self, Gpu};
 use accel_samples::timing::{median, time};
-use accel_samples::{Failure, check, grids};
+use accel_samples::{Failure, check, grids, ranks};
 use clap::Parser;
 use ndarray::{Array3, ShapeBuilder};
 
@@ -65,35 +64,11 @@ impl Arguments {
 }
 
 fn main() -> ExitCode {
-    // The runtime has threads, but only this one calls MPI.
-    let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).expect("MPI is started once");
-    let world = universe.world();
-
-    // All ranks find the same fault in the arguments, so one speaks for them.
-    let arguments = match Arguments::try_parse() {
-        Ok(arguments) => arguments,
-        Err(error) => {
-            let is_printed = world.rank() != 0 || error.print().is_ok();
-            return if error.use_stderr() || !is_printed { ExitCode::from(2) } else { ExitCode::SUCCESS };
-        }
-    };
-    let mut subdomain = match Subdomain::new(&world, arguments.grid()) {
-        Ok(subdomain) => subdomain,
-        Err(error) => {
-            if world.rank() == 0 {
-                eprintln!("reaction-mpi: {error}");
-            }
-            return ExitCode::FAILURE;
-        }
-    };
-    if let Err(failure) = with_device(local_device(&world), || run(&world, &mut subdomain, &arguments)) {
-        // One write, so that the lines of several ranks do not mingle.
-        let line = format!("reaction-mpi: rank {}: {failure}\n", world.rank());
-        eprint!("{line}");
-        // If this rank only returned, the others would wait for it for ever.
-        world.abort(1);
-    }
-    ExitCode::SUCCESS
+    ranks::run_on_each(
+        "reaction-mpi",
+        |world, arguments: &Arguments| Subdomain::new(world, arguments.grid()),
+        |world, subdomain, arguments, _device| run(world, subdomain, arguments),
+    )
 }
 
 fn run(world: &SimpleCommunicator, subdomain: &mut Subdomain<3>, arguments: &Arguments) -> Result<(), Failure> {

@@ -3,20 +3,17 @@
 mod report;
 mod solver;
 
-use std::fmt::Display;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
+use accel_mpi::Decomposition;
 use accel_mpi::mpi::topology::SimpleCommunicator;
 use accel_mpi::mpi::traits::{Communicator, Equivalence};
-use accel_mpi::mpi::{self, Threading};
-use accel_mpi::{Decomposition, local_device};
-use accel_runtime::with_device;
 use accel_samples::gpu::{self, Gpu};
 use accel_samples::timing::{WARM_UP_ROUNDS, median};
-use accel_samples::{Failure, Real, grids};
+use accel_samples::{Failure, Real, grids, ranks};
 use clap::Parser;
 
 use crate::report::{RankFigures, Report};
@@ -55,44 +52,15 @@ fn parse_depth(text: &str) -> Result<usize, &'static str> {
 }
 
 fn main() -> ExitCode {
-    // The runtime has threads, but only this one calls MPI.
-    let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).expect("MPI is started once");
-    let world = universe.world();
-
-    // All ranks find the same fault in the arguments, so one speaks for them.
-    let arguments = match Arguments::try_parse() {
-        Ok(arguments) => arguments,
-        Err(error) => {
-            let is_printed = world.rank() != 0 || error.print().is_ok();
-            return if error.use_stderr() || !is_printed { ExitCode::from(2) } else { ExitCode::SUCCESS };
-        }
+    let split = |world: &SimpleCommunicator, &Arguments { n, m, depth, .. }: &Arguments| {
+        Decomposition::new((n, m.unwrap_or(n)), world.size() as usize, depth)
     };
-    let shape = (arguments.n, arguments.m.unwrap_or(arguments.n));
-    let decomposition = match Decomposition::new(shape, world.size() as usize, arguments.depth) {
-        Ok(decomposition) => decomposition,
-        Err(error) => {
-            if world.rank() == 0 {
-                eprintln!("smooth-mpi: {error}");
-            }
-            return ExitCode::FAILURE;
-        }
-    };
-
-    let run = if arguments.f64 { run::<f64> } else { run::<f32> };
-    let device = local_device(&world);
-    match catch_unwind(AssertUnwindSafe(|| with_device(device, || run(&world, &decomposition, &arguments, device)))) {
-        Ok(Ok(())) => ExitCode::SUCCESS,
-        Ok(Err(failure)) => abort(&world, failure),
-        Err(_) => abort(&world, "it panicked"),
-    }
-}
-
-/// If a rank only returned, the others would wait for it for ever.
-fn abort(world: &SimpleCommunicator, reason: impl Display) -> ! {
-    // One write, so that the lines of several ranks do not mingle.
-    let line = format!("smooth-mpi: rank {}: {reason}\n", world.rank());
-    eprint!("{line}");
-    world.abort(1)
+    ranks::run_on_each("smooth-mpi", split, |world, decomposition, arguments, device| {
+        let run = if arguments.f64 { run::<f64> } else { run::<f32> };
+        // Unlike a `Subdomain`, a `Halo` does not end the other ranks when this one panics.
+        catch_unwind(AssertUnwindSafe(|| run(world, decomposition, arguments, device)))
+            .unwrap_or_else(|_| Err("it panicked".into()))
+    })
 }
 
 fn run<T: Real + Equivalence + Default>(
