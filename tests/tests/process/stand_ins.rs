@@ -162,7 +162,9 @@ fn a_stand_in_checks_its_indices() {
         let mut keys = keys();
         keys[777] = 16;
         let message = panic_message(|| on_gpu(Fusion::Auto, || histogram(&keys)));
-        assert!(message.contains("`counts` has the shape [16], but the index is [16]"), "{message}");
+        let (what, whereabouts) = message.split_once('\n').expect("a second line tells where");
+        assert!(what.ends_with("`counts` has the shape [16], but the index is [16]"), "{message}");
+        assert!(whereabouts.ends_with("with i = 777"), "{message}");
         assert!(!simulator.last_launched_ptx().contains(".shared"));
     });
 }
