@@ -6,6 +6,7 @@ use syn::{ExprMethodCall, FnArg, Ident, ItemFn, Pat, ReceiverKind, Signature, St
 
 use super::arguments::may_borrow;
 use super::enclosure::is_in_inherent_impl;
+use super::rivals::has_awkward_rival;
 use crate::place::plain_name;
 use crate::region::bindings::BindingId;
 use crate::region::handles::Handles;
@@ -35,6 +36,9 @@ pub(in crate::region) fn publish(function: &mut ItemFn) -> Option<TokenStream> {
     let ReceiverKind::Reference(_, _, mutability) = &function.sig.receiver()?.kind else { return None };
     // A trait and its `impl`s take no further function, and theirs have no visibility.
     if matches!(function.vis, Visibility::Inherited) && !is_in_inherent_impl(&function.sig.ident) {
+        return None;
+    }
+    if has_awkward_rival(&function.sig.ident) {
         return None;
     }
     let (runtime, allow, visibility, sibling) =
@@ -95,6 +99,9 @@ pub(in crate::region) fn prologue(
 
 /// A `bool` that is true only if the call finds an inherent method that has a sibling.
 pub(super) fn method_takes_offers(call: &ExprMethodCall) -> TokenStream {
+    if has_awkward_rival(&call.method) {
+        return quote!(false);
+    }
     let (runtime, ExprMethodCall { receiver, method, .. }, sibling) = (runtime(), call, sibling_of(&call.method));
     let [answer, base, passed, found, tried] = ["answer", "base", "passed", "found", "tried"].map(hidden);
     let (parameters, arguments) =

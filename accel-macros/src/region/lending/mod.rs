@@ -9,6 +9,7 @@ mod callees;
 mod candidates;
 mod enclosure;
 mod offers;
+mod rivals;
 
 pub(super) use aliases::Aliases;
 pub(super) use arguments::{Borrowers, is_reported};

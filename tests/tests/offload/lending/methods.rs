@@ -171,3 +171,45 @@ fn nor_is_that_of_a_trait_which_takes_its_receiver_in_an_earlier_way() {
     let scaler = || Scaler { factor: 0.75, calls: 0 };
     compare("rivals", || program(grid(1), scaler(), &mut scaler()));
 }
+
+#[test]
+fn nor_is_one_that_takes_its_receiver_by_value_or_is_generic() {
+    #[derive(Clone, Copy)]
+    struct Shift(f32);
+
+    impl Shift {
+        #[offload]
+        pub(crate) fn by_value(&self, a: &mut Array2<f32>) {
+            Scaler::shift(a, self.0);
+        }
+
+        #[offload]
+        pub(crate) fn generic(&mut self, a: &mut Array2<f32>) {
+            Scaler::shift(a, self.0);
+        }
+    }
+
+    trait Earlier: Sized {
+        fn by_value(self, a: &mut Array2<f32>) {
+            a[[0, 0]] += a[[1, 1]];
+        }
+
+        fn generic<A: std::ops::IndexMut<[usize; 2], Output = f32>>(&self, a: &mut A) {
+            a[[2, 2]] += a[[3, 3]];
+        }
+    }
+
+    impl Earlier for Shift {}
+
+    #[offload]
+    fn program(mut a: Array2<f32>, mut shift: Shift) -> Array2<f32> {
+        for _ in 0..2 {
+            Shift::by_value(&shift, &mut a);
+            shift.by_value(&mut a);
+            Shift::generic(&mut shift, &mut a);
+            shift.generic(&mut a);
+        }
+        a
+    }
+    compare("rivals", || program(grid(1), Shift(0.25)));
+}
