@@ -35,6 +35,7 @@ pub(super) struct Frame {
     pub(super) locals: usize,
     pub(super) local_count: usize,
     pub(super) local_names: Rc<[String]>,
+    pub(super) column_variable: Option<usize>,
     pub(super) holes: Rc<[Hole]>,
     /// The path of the module that its code is in.
     pub(super) module: &'static str,
@@ -85,7 +86,8 @@ impl Expander {
         let (inputs, holes, module) = (inputs.into(), signature.holes.as_slice().into(), signature.module);
         let (locals, local_count, local_names) =
             (self.slots.len(), source.locals, source.local_names.as_slice().into());
-        self.frame = Frame { inputs, locals, local_count, local_names, holes, module, ..self.frame };
+        let column_variable = source.column_variable;
+        self.frame = Frame { inputs, locals, local_count, local_names, column_variable, holes, module, ..self.frame };
         self.code.position.file = source.file.as_str().into();
         self.slots.resize(self.frame.locals + source.locals);
         Ok(())

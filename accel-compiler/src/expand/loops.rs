@@ -57,6 +57,9 @@ impl Expander {
         // What the header itself changes is over by now, but for what its closures do.
         let context = Body { sums, whole, ..self.body(body, &[]) };
         self.each(&sequence, &context, &mut |this, item| {
+            if matches!(pattern, Pattern::Bind(local, _) if this.frame.column_variable == Some(*local)) {
+                this.code.nest.notes.column_loop = item.scalar().ok();
+            }
             let outcome = this.bind(pattern, item.into()).and_then(|_| this.naming([pattern], |this| this.eval(body)));
             this.unbind(pattern);
             outcome.map(drop)

@@ -137,6 +137,8 @@ pub struct Notes {
     pub has_hidden_indices: bool,
     /// Whether it calls a routine whose inputs may vary on the host.
     pub has_varying_inputs: bool,
+    /// The variable of the inner loop of which the host path can run any part.
+    pub column_loop: Option<Value>,
     /// How many levels have no order in the source, and so must run in parallel or not at all.
     pub unordered_levels: usize,
     /// If the nest is a rewritten form of another, the instruction of that one which each value stands for.

@@ -54,6 +54,7 @@ impl Nest {
         self.origins = origins.filter_map(|(value, site)| Some((numbers[value.0]?, site))).collect();
         self.notes.lines =
             self.notes.lines.iter().filter_map(|(value, line)| Some((numbers[value.0]?, *line))).collect();
+        self.notes.column_loop = self.notes.column_loop.and_then(|index| numbers[index.0]);
         self.speculative = self.speculative.iter().filter_map(|value| numbers[value.0]).collect();
         self.notes.reports.renumber(|value| numbers[value.0], |value| value);
         retain(&mut self.body, &numbers);

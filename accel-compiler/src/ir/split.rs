@@ -19,6 +19,7 @@ impl Nest {
         nest.body.pop();
         nest.origins.retain(|value, _| *value < index);
         nest.notes.lines.retain(|value, _| *value < index);
+        nest.notes.column_loop = None;
 
         let lengths: Vec<Value> = (divisions.iter())
             .map(|(_, divisor)| {

@@ -1,15 +1,14 @@
 //! What each iteration of a launch's outermost loop touches. With that, the host runs several launches as one pass.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-use super::Plan;
+use super::{Columns, Level, Plan};
 use crate::analysis::{Access, Interval, Iterations, Known, Program, Ranges};
 use crate::decline::Decline;
 use crate::ir::{ArrayId, Inst, Op, Value};
 
 /// No index of a band is further from 0, so that its product with a stride cannot overflow.
-const MAX_INDEX: i128 = 1 << 56;
+pub(super) const MAX_INDEX: i128 = 1 << 56;
 /// An index with more pieces than this is taken to be anywhere in its range.
 const MAX_STRETCHES: usize = 16;
 
@@ -46,6 +45,8 @@ pub struct Bands {
     pub iterations: u64,
     /// An operation on integers that may overflow, and so panic in a debug build.
     pub overflow: Option<Decline>,
+    /// The same along its second loop, if the host can run a part of that.
+    pub columns: Option<Columns>,
 }
 
 impl Bands {
@@ -53,16 +54,17 @@ impl Bands {
         may_run_later(program, plan)?;
         let scalars = program.nest.gather_scalars(words, |array| shapes[array.0]);
         let (ranges, outermost) = (Ranges::new(program, Some(&scalars)).with_shapes(shapes), plan.levels[0]);
-        let all = outermost.start..outermost.start + i128::from(outermost.count);
         let mut list = BTreeSet::new();
         for access in &program.summary.accesses {
             let Some(known) = ranges.known_at(access.site) else { continue };
             let too_far = || Decline::at(access.site, "has an index that is too large to follow");
-            list.extend(Follower::new(&ranges, known, &all).bands(access, all.start).ok_or_else(too_far)?);
+            let follower = Follower { ranges: &ranges, known, reached: reached(&ranges, known, &[outermost]) };
+            list.extend(follower.bands(access, outermost.start).ok_or_else(too_far)?);
         }
         let overflow = program.nest.values().find(|(value, _)| may_overflow(&ranges, *value));
         let overflow = overflow.map(|(value, _)| Decline::at(value, "may overflow, which a debug build checks"));
-        Ok(Bands { list: list.into_iter().collect(), iterations: outermost.count, overflow })
+        let columns = Columns::new(&ranges, plan, shapes);
+        Ok(Bands { list: list.into_iter().collect(), iterations: outermost.count, overflow, columns })
     }
 }
 
@@ -128,14 +130,20 @@ struct Follower<'a> {
     reached: Iterations,
 }
 
-impl<'a> Follower<'a> {
-    fn new(ranges: &'a Ranges<'a>, known: &'a Known, all: &Range<i128>) -> Follower<'a> {
-        let values = |level: usize| ranges.program.levels.get(level).map(|index| ranges.interval(*index, known));
-        let mut reached = std::array::from_fn(|level| values(level).filter(|it| !it.is_empty()));
-        reached[0] = values(0).map(|values| values.meet(Interval { low: all.start, high: all.end - 1 }));
-        Follower { ranges, known, reached: reached.map(|values| values.unwrap_or(Interval::point(0))) }
-    }
+/// A box around the iterations in which something is known. It is within the `levels`, which are the outermost.
+pub(super) fn reached(ranges: &Ranges, known: &Known, levels: &[Level]) -> Iterations {
+    std::array::from_fn(|number| {
+        let values = ranges.program.levels.get(number).map(|index| ranges.interval(*index, known));
+        match (values, levels.get(number)) {
+            (Some(values), Some(level)) => {
+                values.meet(Interval { low: level.start, high: level.start + i128::from(level.count) - 1 })
+            }
+            _ => values.filter(|values| !values.is_empty()).unwrap_or(Interval::point(0)),
+        }
+    })
+}
 
+impl Follower<'_> {
     /// `start` is the first value of the outermost variable.
     fn bands(&self, access: &Access, start: i128) -> Option<Vec<Band>> {
         let mut boxes = Vec::from_iter((!self.reached[0].is_empty()).then(|| (self.reached[0], Vec::new())));

@@ -3,6 +3,7 @@
 
 mod bands;
 mod checks;
+mod columns;
 mod course;
 mod estimate;
 mod footprint;
@@ -16,6 +17,7 @@ use std::collections::BTreeMap;
 
 pub use bands::{Band, Bands, Span};
 pub(crate) use checks::Doubt;
+pub use columns::{ColumnBand, Columns, MAX_UNCUT_COLUMNS};
 pub use estimate::{Estimate, Estimator};
 pub use footprint::Footprint;
 pub use premise::Premise;

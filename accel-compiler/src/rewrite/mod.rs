@@ -102,7 +102,7 @@ impl Draft {
     /// The nest with this body, and its values numbered in order again. Its scalars stay as they are.
     fn finish(self, mut body: Vec<Stmt>) -> Nest {
         let mut nest = Nest { insts: Vec::new(), origins: Default::default(), ..self.nest.clone() };
-        (nest.notes.lines, nest.notes.originals) = Default::default();
+        (nest.notes.lines, nest.notes.originals, nest.notes.column_loop) = Default::default();
         let mut numbers = HashMap::new();
         self.renumber(&mut body, &mut nest, &mut numbers);
         nest.speculative = self.nest.speculative.iter().filter_map(|value| numbers.get(value).copied()).collect();

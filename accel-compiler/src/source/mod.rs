@@ -40,6 +40,8 @@ tree! {
         locals: usize,
         /// The names of those. One that the user has not named has an empty one, or is past the end.
         local_names: Vec<String>,
+        /// The variable of the inner loop of which the host's copy can run any part.
+        column_variable: Option<usize>,
         /// For [`Kind::Parallel`], it ends in a loop: a `for`, or a method that goes over an iterator or an array.
         body: Expr,
     }

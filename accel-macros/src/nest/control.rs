@@ -147,7 +147,9 @@ impl Lowerer<'_> {
                     source => self.used(source, Usage::Shared)?,
                 };
                 let may_break = self.targets.len() >= self.header_loops;
-                self.for_each(each, (source, site), may_break.then_some(leave)).map(|tree| Tree::scope(leave, tree))
+                let tree = self.for_each(each, (source, site), may_break.then_some(leave))?;
+                self.cut_into_columns(each, &tree);
+                Ok(Tree::scope(leave, tree))
             }
             Expr::While(repeat) => self.open_loop(repeat.label.as_ref(), Some(&mut repeat.cond), &mut repeat.body),
             Expr::Loop(repeat) => self.open_loop(repeat.label.as_ref(), None, &mut repeat.body),

@@ -8,6 +8,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, ExprMethodCall, Result, UnOp};
 
 use super::chain::{Link, Zipped, is_mutable, is_whole_array_method, serial_twin};
+use super::columns::ColumnLoop;
 use super::consumers::Operand;
 use super::expr::operator;
 use super::inputs::Reach;
@@ -51,7 +52,7 @@ impl Lowerer<'_> {
                     self.prove_built_in(&mut call, false);
                     self.afterwards.extend(quote!(#call;));
                 }
-                self.header_loops = rank.unwrap_or(1);
+                (self.header_loops, self.columns) = (rank.unwrap_or(1), ColumnLoop::ending(&each.body));
                 let (site, source) = (self.site(&each.expr, || spelling(&each.expr)), self.chunk(&mut each.expr)?);
                 self.for_each(each, (source, site), None)
             }

@@ -10,6 +10,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, Ident, Pat, Result, Stmt};
 
+use super::columns::ColumnLoop;
 use super::consumers::Statement;
 use super::control::{self, Target};
 use super::fences::Fences;
@@ -97,6 +98,7 @@ pub(super) struct Lowerer<'a> {
     pub(super) function: Option<usize>,
     /// How many loops stand for the header of a parallel loop.
     pub(super) header_loops: usize,
+    pub(super) columns: ColumnLoop,
     /// Whether a closure around this point has `move`.
     pub(super) is_moving: bool,
     /// The locals and the holes that are sure to have a primitive type.
@@ -257,6 +259,7 @@ impl<'a> Lowerer<'a> {
             labels: control::RETURN + 1,
             function,
             header_loops,
+            columns: ColumnLoop::default(),
             is_moving,
             number_locals,
             number_holes,
@@ -277,13 +280,23 @@ impl<'a> Lowerer<'a> {
         copy: TokenStream,
         constants: Vec<syn::ItemConst>,
     ) -> Lowered {
-        let (wordings, mentioned) = self.wordings();
+        let ((wordings, mentioned), column_variable) = (self.wordings(), self.columns.variable);
         let Lowerer {
             file, mut names, inputs, mut chosen, hints, probes, holes, sites, fences, afterwards, gaps, ..
         } = self;
         let described = inputs.iter().map(Input::describe).collect();
         let (locals, local_names) = (names.declared, std::mem::take(&mut names.spellings));
-        let source = Source { name, file, kind, fast_math: false, inputs: described, locals, local_names, body };
+        let source = Source {
+            name,
+            file,
+            kind,
+            fast_math: false,
+            inputs: described,
+            locals,
+            local_names,
+            column_variable,
+            body,
+        };
         chosen.extend(mentioned);
         let (variables, fences, (statement, host, count)) = (names.proofs(), fences.into_proofs(), Default::default());
         let typed = quote!(#copy #afterwards #fences);

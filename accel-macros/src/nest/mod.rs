@@ -11,6 +11,7 @@ mod callee;
 mod calls;
 mod chain;
 mod closures;
+mod columns;
 mod constants;
 mod consumers;
 mod control;

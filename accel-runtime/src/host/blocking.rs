@@ -9,6 +9,9 @@ use std::ops::Range;
 use super::sweep::{Band, Sweep};
 use super::workers::part_of;
 
+/// A loop of a multiple of this many iterations has no remainder after its vectors.
+const VECTOR_GRAIN: u64 = 64;
+
 /// The iterations of a launch that touch `own` must follow those of an `earlier` one that touch the same in `other`.
 struct Dependence<'a> {
     own: &'a Band,
@@ -57,14 +60,14 @@ impl<'a> Blocking<'a> {
         kept
     }
 
-    /// Calls `run` with each launch and some of its iterations, so many times that each launch takes about `rounds`.
-    pub(super) fn walk(&self, tile: usize, rounds: u64, mut run: impl FnMut(usize, Range<u64>)) {
+    /// In each round, calls `run` with its number, each launch that can advance, and the iterations by which it does.
+    pub(super) fn walk(&self, tile: usize, rounds: u64, mut run: impl FnMut(u64, usize, Range<u64>)) {
         let tile = &self.tiles[tile];
         let mut left = tile.clone();
         for round in 0..rounds {
             for (launch, dependences) in self.dependences.iter().enumerate() {
                 let Range { start, end } = tile[launch];
-                let mut ready = left[launch].start..start + part_of(end - start, round, rounds).end;
+                let mut ready = left[launch].start..start + due(end - start, round, rounds);
                 for Dependence { own, earlier, other } in dependences {
                     if let Some(blocked) = own.touching(&ready, &other.bytes_of(&left[*earlier])) {
                         ready.end = blocked.start;
@@ -72,7 +75,7 @@ impl<'a> Blocking<'a> {
                 }
                 if !ready.is_empty() {
                     left[launch].start = ready.end;
-                    run(launch, ready);
+                    run(round, launch, ready);
                 }
             }
         }
@@ -85,6 +88,12 @@ impl<'a> Blocking<'a> {
         let ends = tiles().map(|tile| tile.start).chain([self.sweeps[launch].iterations]);
         starts.zip(ends).map(|(start, end)| start..end).filter(|seam| !seam.is_empty()).collect()
     }
+}
+
+/// How many of a launch's iterations are due by the end of a round.
+fn due(iterations: u64, round: u64, rounds: u64) -> u64 {
+    let grain = if iterations / rounds >= 4 * VECTOR_GRAIN { VECTOR_GRAIN } else { 1 };
+    part_of(iterations, round, rounds).end.next_multiple_of(grain).min(iterations)
 }
 
 #[cfg(test)]
@@ -146,7 +155,8 @@ mod tests {
                 let now = (tile, turns.next());
                 range.for_each(|it| assert_eq!(when[launch][it as usize].replace(now), None, "seed {seed}"));
             };
-            (0..tiles as usize).for_each(|tile| blocking.walk(tile, rounds, |launch, it| note(Some(tile), launch, it)));
+            (0..tiles as usize)
+                .for_each(|tile| blocking.walk(tile, rounds, |_, launch, it| note(Some(tile), launch, it)));
             for launch in 0..launches.len() {
                 blocking.seams(launch).into_iter().for_each(|seam| note(None, launch, seam));
             }
@@ -181,7 +191,7 @@ mod tests {
         assert_eq!(blocking.seams(7), [243..257, 493..507, 743..757]);
 
         let mut front = 0;
-        blocking.walk(1, 250, |launch, range| {
+        blocking.walk(1, 250, |_, launch, range| {
             front = if launch == 0 { range.end } else { front };
             assert!(front - range.start <= 2 * steps as u64 + 1, "{launch} is at {range:?}, and the first at {front}");
         });

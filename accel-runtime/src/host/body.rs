@@ -4,18 +4,25 @@ use std::ops::Range;
 
 use accel_compiler::ir::{Fold, Type};
 
-/// What one chunk of iterations has folded into each accumulator.
+/// What one chunk of iterations has folded into each accumulator, and what else is its own.
 pub struct Partials<'a> {
     /// Those that no variable has taken yet.
     pub(crate) accumulators: &'a [(Fold, Type)],
     pub(crate) words: Vec<u64>,
     /// The address of each array whose atomic updates go to a private copy, and that of the copy.
     copies: &'a [[usize; 2]],
+    /// If it runs only a part of the nest's second loop, those values of that loop's variable.
+    pub(crate) columns: Option<Range<i128>>,
 }
 
 impl<'a> Partials<'a> {
     pub(crate) fn new(accumulators: &'a [(Fold, Type)], copies: &'a [[usize; 2]]) -> Partials<'a> {
-        Partials { accumulators, words: Vec::new(), copies }
+        Partials { accumulators, words: Vec::new(), copies, columns: None }
+    }
+
+    /// For a launch in a pass, which has no reduction.
+    pub(crate) fn of_columns(columns: Option<Range<i128>>) -> Partials<'static> {
+        Partials { columns, ..Partials::new(&[], &[]) }
     }
 
     pub(crate) fn copy_of(&self, array: usize) -> Option<usize> {

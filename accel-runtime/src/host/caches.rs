@@ -33,8 +33,8 @@ pub(crate) fn exceeds_caches(bytes: u64) -> bool {
     bytes > cache_bytes() && bytes > cache_bytes() * workers::threads()
 }
 
-/// Whether what a wavefront of these launches is using at any time stays in a core's cache.
-pub(crate) fn fits_cache(sweeps: &[&Sweep]) -> bool {
+/// Whether what a wavefront of these launches is using at any time stays in a core's cache, if it takes a `share` of each row.
+pub(super) fn holds(sweeps: &[&Sweep], share: f64) -> bool {
     /// An array, or a part of one that is far from the others.
     struct Stream {
         all: Range<i128>,
@@ -55,7 +55,10 @@ pub(crate) fn fits_cache(sweeps: &[&Sweep]) -> bool {
         }
     }
     let lag: f64 = sweeps.iter().skip(1).map(|sweep| sweep.lag()).sum();
-    let bytes = |it: &Stream| (it.step as f64 * lag + it.width as f64).min((it.all.end - it.all.start) as f64);
-    let share = if sweeps.len() <= FEW_LAUNCHES { SHARE_FOR_FEW } else { USABLE_SHARE };
-    streams.iter().map(bytes).sum::<f64>() <= cache_bytes() as f64 * share
+    let bytes = |it: &Stream| {
+        let whole_rows = (it.step as f64 * lag + it.width as f64).min((it.all.end - it.all.start) as f64);
+        if it.step > 0 { whole_rows * share } else { whole_rows }
+    };
+    let usable = if sweeps.len() <= FEW_LAUNCHES { SHARE_FOR_FEW } else { USABLE_SHARE };
+    streams.iter().map(bytes).sum::<f64>() <= cache_bytes() as f64 * usable
 }

@@ -14,7 +14,6 @@ use super::pass::{self, QueuedLaunch};
 use crate::error::{Error, ErrorKind};
 use crate::process::exit;
 use crate::process::fork::PerProcess;
-use crate::settings::Fusion;
 
 /// Further threads share these.
 const QUEUES: usize = 32;
@@ -121,7 +120,7 @@ pub(crate) fn is_using(mut owners: impl Iterator<Item = u64>) -> bool {
 
 /// Adds a launch to this thread's queue. No device may have later values of its arrays.
 #[track_caller]
-pub(crate) fn push(launch: QueuedLaunch, fusion: Fusion) {
+pub(crate) fn push(launch: QueuedLaunch) {
     let own = own_number();
     if let Err(error) = launch.owners.iter().try_for_each(|(id, is_written)| settle_in(!(1 << own), *id, *is_written)) {
         panic!("{error}");
@@ -129,7 +128,7 @@ pub(crate) fn push(launch: QueuedLaunch, fusion: Fusion) {
     run_at_exit();
     let mut launch = Some(launch);
     with_queue(own, |queue| {
-        if !launch.as_ref().is_some_and(|launch| pass::has_room(&queue.launches, launch, fusion)) {
+        if !launch.as_ref().is_some_and(|launch| pass::has_room(&queue.launches, launch)) {
             queue.empty(own, pass::run);
         }
         launch.iter().flat_map(|launch| &launch.owners).for_each(|owner| Queue::mark(own, *owner));
@@ -191,7 +190,8 @@ fn run_at_exit() {
 
     /// It starts no thread, as it also runs when a library is unloaded.
     extern "C" fn handler() {
-        let in_order = |all: &[QueuedLaunch]| all.iter().for_each(|launch| launch.run(0..launch.sweep.iterations));
+        let in_order =
+            |all: &[QueuedLaunch]| all.iter().for_each(|launch| launch.run(0..launch.traversal.rows.iterations, None));
         for number in queues_in(WAITING.load(Acquire)).filter(|_| !exit::is_forked()) {
             drop(panic::catch_unwind(|| with_queue(number, |queue| queue.empty(number, in_order))));
         }

@@ -9,11 +9,10 @@ use std::ops::Range;
 use accel_compiler::decline::Decline;
 use accel_compiler::ir::Cover;
 use accel_compiler::pipeline::Prepared;
-use accel_compiler::plan::{self, Bands};
 
-use super::{BorrowedArray, Launch};
+use super::{BorrowedArray, Launch, traversal};
 use crate::arrays::{Offload, Snapshot};
-use crate::host::{self, Band, HostBody, MIN_PARALLEL_ACCESSES, Partials, QueuedLaunch, Sweep};
+use crate::host::{self, HostBody, MIN_PARALLEL_ACCESSES, Partials, QueuedLaunch, Traversal};
 use crate::insight;
 use crate::settings::{self, Fusion, Target};
 
@@ -89,9 +88,9 @@ impl LastingBody {
         LastingBody { body, _snapshot: snapshot }
     }
 
-    fn run(&self, chunk: Range<u64>, unchecked: bool) {
+    fn run(&self, chunk: Range<u64>, columns: Option<Range<i128>>, unchecked: bool) {
         // SAFETY: it is in the snapshot, and the owners keep the elements in place until the queue has run.
-        unsafe { &*self.body }.run(chunk, unchecked, Partials::new(&[], &[]));
+        unsafe { &*self.body }.run(chunk, unchecked, Partials::of_columns(columns));
     }
 }
 
@@ -111,13 +110,13 @@ impl Launch<'_> {
         if !is_large && fusion != Fusion::Always && !joins() {
             return false;
         }
-        let sweep = self.sweep(prepared, fusion);
-        if is_large && sweep.is_ok() {
+        let traversal = self.traversal(prepared, fusion);
+        if is_large && traversal.is_ok() {
             EXPECTED.set(LAUNCHES_TO_EXPECT);
         }
-        match sweep.and_then(|sweep| Ok((sweep, self.take_snapshot()?))) {
-            Ok((sweep, snapshot)) => {
-                self.push(prepared, sweep, (body, snapshot), fusion);
+        match traversal.and_then(|traversal| Ok((traversal, self.take_snapshot()?))) {
+            Ok((traversal, snapshot)) => {
+                self.push(prepared, traversal, (body, snapshot), fusion);
                 true
             }
             Err(why) => {
@@ -136,34 +135,40 @@ impl Launch<'_> {
     }
 
     #[track_caller]
-    fn push(&self, prepared: &Prepared, sweep: Sweep, (body, snapshot): (&dyn HostBody, Snapshot), fusion: Fusion) {
+    fn push(
+        &self,
+        prepared: &Prepared,
+        traversal: Traversal,
+        (body, snapshot): (&dyn HostBody, Snapshot),
+        fusion: Fusion,
+    ) {
         for array in &self.borrowed {
             array.owner.before_queued_use(array.written);
         }
         // SAFETY: no input was left in place.
         let body = unsafe { LastingBody::new(body, snapshot) };
-        let (scale, unchecked) = (prepared.host_iterations / sweep.iterations, self.is_unchecked(prepared));
+        let (scale, unchecked) = (prepared.host_iterations / traversal.rows.iterations, self.is_unchecked(prepared));
         let launch = QueuedLaunch {
             name: self.nest.name,
-            sweep,
+            traversal,
+            fusion,
             work: prepared.host_work,
             bytes: prepared.bytes_used(),
             owners: self.borrowed.iter().map(|array| (array.owner.id, array.written)).collect(),
-            body: Box::new(move |chunk| body.run(chunk.start * scale..chunk.end * scale, unchecked)),
+            body: Box::new(move |rows, columns| body.run(rows.start * scale..rows.end * scale, columns, unchecked)),
         };
-        host::push(launch, fusion);
+        host::push(launch);
     }
 
     /// The memory that each iteration touches, if the launch may wait and could gain by that.
-    fn sweep(&self, prepared: &Prepared, fusion: Fusion) -> Result<Sweep, Decline> {
+    fn traversal(&self, prepared: &Prepared, fusion: Fusion) -> Result<Traversal, Decline> {
         let decline = |why: &'static str| Err(Decline::new(why));
         if fusion == Fusion::Never {
             return decline("fusion is switched off");
         }
         let shapes = Vec::from_iter(self.arrays().iter().map(|array| array.layout.shape()));
-        let Bands { list, iterations, overflow } =
-            prepared.bands(&self.signature.words, &shapes).map_err(Decline::clone)?;
-        if let Some(overflow) = overflow.as_ref().filter(|_| cfg!(debug_assertions)) {
+        let bands = prepared.bands(&self.signature.words, &shapes).map_err(Decline::clone)?;
+        if let Some(overflow) = bands.overflow.as_ref().filter(|_| cfg!(debug_assertions)) {
             return Err(overflow.clone());
         }
         if let Some((name, why)) = self.borrowed.iter().find_map(|array| Some((array.name, array.obstacle()?))) {
@@ -177,14 +182,9 @@ impl Launch<'_> {
         if fusion == Fusion::Auto && prepared.host_work >= MIN_PARALLEL_ACCESSES && is_busy {
             return decline("arithmetic limits it, and not memory");
         }
-        let in_bytes = |band: &plan::Band| {
-            // A reference to an element covers all its fields, so the leaves of an array count as one.
-            let array = notes.leaves[band.array.0][0];
-            self.borrowed[array].band(band, notes.slices.0.get(&array).copied(), *iterations)
-        };
-        let sweep = Sweep::new(*iterations, list.iter().map(in_bytes));
-        if host::fits_cache(&[&sweep]) {
-            return Ok(sweep);
+        let traversal = traversal::of(bands, notes, &self.borrowed);
+        if host::fits_cache([&traversal].into_iter()) {
+            return Ok(traversal);
         }
         match notes.slices.0.iter().find(|(_, cover)| **cover == Cover::All) {
             Some((array, _)) => Err(Decline::new(format!("it borrows a slice of `{}`", self.borrowed[*array].name))),
@@ -201,27 +201,6 @@ impl BorrowedArray<'_> {
             _ if self.layout.copies_on_write => Some("may share its elements with another array"),
             cell if cell.reaches_beyond_itself() => Some("has elements that point to other memory"),
             _ => None,
-        }
-    }
-
-    /// The addresses of a band, and of all that a reference around one of its elements may `cover`.
-    fn band(&self, band: &plan::Band, cover: Option<Cover>, iterations: u64) -> Band {
-        let (address, element) = (self.layout.address as i128, self.layout.element_bytes as i128);
-        let (mut bytes, mut step) = (address..address + element, 0);
-        for (span, stride) in band.spans.iter().zip(self.layout.strides.map(|stride| stride as i128)) {
-            let [low, high] = [span.low * stride, span.high * stride];
-            (bytes, step) = (bytes.start + low.min(high)..bytes.end + low.max(high), step + span.step * stride);
-        }
-        match cover {
-            None => Band::new(band.iterations[0]..band.iterations[1], bytes, step, band.writes),
-            Some(Cover::Piece(length)) if step != 0 => {
-                let length = (i128::from(length) * element).max(step.abs());
-                let around = bytes.start.min(bytes.end - length)..bytes.end.max(bytes.start + length);
-                Band::new(0..iterations, around, step, self.written)
-            }
-            Some(_) => {
-                Band::new(0..iterations, address..address + self.layout.extents[0] as i128 * element, 0, self.written)
-            }
         }
     }
 }

@@ -10,6 +10,7 @@ mod nest;
 mod premises;
 mod reports;
 mod snapshot;
+mod traversal;
 
 use std::sync::Arc;
 

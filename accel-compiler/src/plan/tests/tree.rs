@@ -85,8 +85,8 @@ pub(super) fn program_with_locals(rank: usize, locals: usize, body: Expr) -> Arc
     let input = |change| Input { name: String::new(), constant: false, change, folded: None };
     let inputs = [vec![input(Change::Written)], vec![input(Change::None); 1 + SCALARS]].concat();
     let kind = Kind::Parallel(1, false);
-    let (name, file) = Default::default();
-    let source = Source { name, file, kind, fast_math: false, inputs, locals, local_names: Vec::new(), body };
+    let (name, file, local_names, column_variable) = Default::default();
+    let source = Source { name, file, kind, fast_math: false, inputs, locals, local_names, column_variable, body };
     let array =
         |(rank, is_writable): (usize, bool)| ArrayType { rank: rank as u8, is_writable, ..ArrayType::default() };
     let signature = Signature {

@@ -1,13 +1,16 @@
 //! The header of a parallel loop on the host: Rust's iterators again, but so that a chunk can start anywhere.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
+use accel_compiler::plan::MAX_UNCUT_COLUMNS;
 use ndarray::iter::{AxisIter, AxisIterMut, ExactChunks, ExactChunksMut, Lanes, LanesMut, Windows};
 use ndarray::{ArrayView, ArrayViewMut, Axis, Dimension, NdProducer, RawArrayViewMut, Slice};
 use num_traits::AsPrimitive;
 
 use super::strided::Strided;
 use crate::arrays::{Indexable, Offload};
+use crate::host::Partials;
 
 /// A sequence of which each thread takes other positions.
 pub trait Items {
@@ -61,6 +64,20 @@ where
     #[inline(always)]
     fn at(&mut self, position: u64) -> I {
         self.0.as_().wrapping_add(position).as_()
+    }
+}
+
+/// Those of a nest's second loop that a chunk runs.
+#[inline(always)]
+pub fn columns<I: AsPrimitive<i128>>(all: Range<I>, chunk: &Partials) -> Range<I>
+where
+    i128: AsPrimitive<I>,
+{
+    match &chunk.columns {
+        Some(part) if all.end.as_().wrapping_sub(all.start.as_()) > MAX_UNCUT_COLUMNS => {
+            part.start.as_()..part.end.as_()
+        }
+        _ => all,
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod bins;
 mod interruptions;
+mod panels;
 mod spellings;
 
 use accel_runtime::{Fusion, Target, with_fusion, with_target};
