@@ -45,12 +45,15 @@ impl<F: Fn(Range<u64>, bool, &mut Partials) + Sync> HostBody for F {
     fn run(&self, chunk: Range<u64>, unchecked: bool, mut partials: Partials) -> Vec<u64> {
         match unchecked {
             #[cfg(target_arch = "x86_64")]
-            true if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") => {
-                // SAFETY: the processor has both features.
-                unsafe { run_with_avx2(self, chunk, &mut partials) }
-            }
+            // SAFETY: the processor has the features.
+            true if has_avx512() => unsafe { run_with_avx512(self, chunk, &mut partials) },
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: likewise.
+            true if has_avx2() => unsafe { run_with_avx2(self, chunk, &mut partials) },
+            // Each copy of the body costs build time, and few such processors are left.
+            #[cfg(not(target_arch = "x86_64"))]
             true => self(chunk, true, &mut partials),
-            false => self(chunk, false, &mut partials),
+            _ => self(chunk, false, &mut partials),
         }
         partials.words
     }
@@ -60,9 +63,26 @@ impl<F: Fn(Range<u64>, bool, &mut Partials) + Sync> HostBody for F {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+fn has_avx2() -> bool {
+    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx512() -> bool {
+    is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512dq") && is_x86_feature_detected!("avx512vl")
+}
+
 /// Rust never fuses a multiply and an add by itself, so `fma` only speeds up `mul_add`.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma")]
 fn run_with_avx2(body: &impl Fn(Range<u64>, bool, &mut Partials), chunk: Range<u64>, partials: &mut Partials) {
+    body(chunk, true, partials);
+}
+
+/// With its masks, even loops on bytes that have an `if` are vectorised.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512bw,avx512dq,avx512vl")]
+fn run_with_avx512(body: &impl Fn(Range<u64>, bool, &mut Partials), chunk: Range<u64>, partials: &mut Partials) {
     body(chunk, true, partials);
 }
