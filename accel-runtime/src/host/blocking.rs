@@ -9,8 +9,8 @@ use std::ops::Range;
 use super::sweep::{Band, Sweep};
 use super::workers::part_of;
 
-/// A loop of a multiple of this many iterations has no remainder after its vectors.
-const VECTOR_GRAIN: u64 = 64;
+/// A launch that advances by at least this many iterations in a round is worth cutting only between cache lines.
+const MIN_ALIGNED_ITERATIONS: u64 = 256;
 
 /// The iterations of a launch that touch `own` must follow those of an `earlier` one that touch the same in `other`.
 struct Dependence<'a> {
@@ -67,15 +67,19 @@ impl<'a> Blocking<'a> {
         for round in 0..rounds {
             for (launch, dependences) in self.dependences.iter().enumerate() {
                 let Range { start, end } = tile[launch];
-                let mut ready = left[launch].start..start + due(end - start, round, rounds);
+                let mut ready = left[launch].start..start + part_of(end - start, round, rounds).end;
                 for Dependence { own, earlier, other } in dependences {
                     if let Some(blocked) = own.touching(&ready, &other.bytes_of(&left[*earlier])) {
                         ready.end = blocked.start;
                     }
                 }
-                if !ready.is_empty() {
-                    left[launch].start = ready.end;
-                    run(round, launch, ready);
+                // A vector that straddles two lines takes twice as long to load or store.
+                let is_aligned = (end - start) / rounds >= MIN_ALIGNED_ITERATIONS;
+                let lines = if is_aligned { self.sweeps[launch].whole_lines(&ready) } else { ready.clone() };
+                let last = if ready.end == end { end } else { lines.end };
+                for part in [ready.start..lines.start, lines.start..last].into_iter().filter(|part| !part.is_empty()) {
+                    left[launch].start = part.end;
+                    run(round, launch, part);
                 }
             }
         }
@@ -88,12 +92,6 @@ impl<'a> Blocking<'a> {
         let ends = tiles().map(|tile| tile.start).chain([self.sweeps[launch].iterations]);
         starts.zip(ends).map(|(start, end)| start..end).filter(|seam| !seam.is_empty()).collect()
     }
-}
-
-/// How many of a launch's iterations are due by the end of a round.
-fn due(iterations: u64, round: u64, rounds: u64) -> u64 {
-    let grain = if iterations / rounds >= 4 * VECTOR_GRAIN { VECTOR_GRAIN } else { 1 };
-    part_of(iterations, round, rounds).end.next_multiple_of(grain).min(iterations)
 }
 
 #[cfg(test)]
@@ -173,6 +171,22 @@ mod tests {
             }
         }
         assert!(in_tiles > 5000, "only {in_tiles} iterations of later launches were in tiles");
+    }
+
+    #[test]
+    fn long_runs_of_small_elements_are_cut_between_cache_lines() {
+        let (count, first_byte) = (3000, 20);
+        let step = |step: i128| {
+            let [from, to] = [step % 2, 1 - step % 2].map(|array| (array << 20) + first_byte);
+            sweep(&(count, vec![(0..count, from - 4..from + 8, 4, false), (0..count, to..to + 4, 4, true)]))
+        };
+        let sweeps = Vec::from_iter((0..3).map(step));
+        let (sweeps, mut ends) = (Vec::from_iter(&sweeps), [[0].to_vec(), [0].to_vec(), [0].to_vec()]);
+        Blocking::new(&sweeps, 1).walk(0, 3, |_, launch, range| {
+            assert_eq!(ends[launch].last(), Some(&range.start));
+            ends[launch].push(range.end);
+        });
+        assert_eq!(ends, [[0, 11, 987, 1995, 3000], [0, 11, 971, 1979, 3000], [0, 11, 955, 1963, 3000]]);
     }
 
     #[test]

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::blocking::Blocking;
-use super::sweep::{Band, Sweep, hull, meet};
+use super::sweep::{Band, LINE_BYTES, Sweep, hull, meet};
 
 /// The rows of a stencil then stay in the first-level cache, and the processor still fetches ahead within each.
 const PANEL_BYTES: f64 = 8192.0;
@@ -71,8 +71,10 @@ pub(crate) struct Columns {
 
 impl Columns {
     pub(crate) fn new(start: i128, count: u64, arrays: Vec<FoldedArray>) -> Columns {
-        let bands = arrays.iter().flat_map(|array| &array.fold).flat_map(|(_, bands)| bands.iter().cloned());
-        Columns { start, sweep: Sweep::new(count, bands), arrays }
+        let folds = || arrays.iter().flat_map(|array| &array.fold);
+        let sweep = Sweep::new(count, folds().flat_map(|(_, bands)| bands.iter().cloned()));
+        let are_rows_aligned = folds().all(|(row, _)| (row.end - row.start) % LINE_BYTES == 0);
+        Columns { start, sweep: if are_rows_aligned { sweep } else { sweep.without_lines() }, arrays }
     }
 }
 
@@ -91,7 +93,7 @@ impl<'a> Panels<'a> {
         let (sweeps, arrays) = (|| launches.iter().map(|it| &it.sweep), || launches.iter().flat_map(|it| &it.arrays));
         let columns = sweeps().map(|sweep| sweep.iterations).max()? as f64;
         let step = sweeps().flat_map(|sweep| &sweep.bands).map(|band| band.step).max()? as f64;
-        let lag: f64 = sweeps().map(Sweep::lag).sum();
+        let lag: f64 = sweeps().map(|sweep| sweep.lag().max(sweep.per_line as f64)).sum();
         let count =
             ((columns / (PANEL_BYTES / step).max(MIN_WIDTH_PER_LAG * lag).max(1.0)).round() as u64).max(at_least);
         let share = (1.0 / count as f64 + lag / columns).min(1.0);
@@ -99,13 +101,13 @@ impl<'a> Panels<'a> {
         (count > 1 && is_sound).then_some(Panels { launches, count, share })
     }
 
-    /// For each panel in its order, the values of the second loop's variable in each launch that has any there.
-    pub(super) fn in_order(&self) -> Vec<Vec<Option<Range<i128>>>> {
+    /// For each panel in its order, the values of the second loop's variable that each launch has there.
+    pub(super) fn in_order(&self) -> Vec<Vec<Vec<Range<i128>>>> {
         let sweeps = Vec::from_iter(self.launches.iter().map(|launch| &launch.sweep));
-        let mut panels = vec![vec![None; sweeps.len()]; self.count as usize];
+        let mut panels = vec![vec![Vec::new(); sweeps.len()]; self.count as usize];
         Blocking::new(&sweeps, 1).walk(0, self.count, |panel, launch, columns| {
             let value = |column: u64| self.launches[launch].start + i128::from(column);
-            panels[panel as usize][launch] = Some(value(columns.start)..value(columns.end));
+            panels[panel as usize][launch].push(value(columns.start)..value(columns.end));
         });
         panels
     }

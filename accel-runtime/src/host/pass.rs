@@ -152,9 +152,7 @@ fn run_blocked(launches: &[QueuedLaunch], panels: Option<Panels>) {
         };
         for panel in panels {
             blocking.walk(tile, rounds, |_, launch, rows| {
-                if let Some(columns) = &panel[launch] {
-                    launches[launch].run(rows, Some(columns.clone()));
-                }
+                panel[launch].iter().for_each(|columns| launches[launch].run(rows.clone(), Some(columns.clone())));
             });
         }
     };

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+pub(super) const LINE_BYTES: i128 = 64;
+
 /// Addresses that move up with the iterations.
 #[derive(Clone, Debug)]
 pub(crate) struct Band {
@@ -19,6 +21,9 @@ pub(crate) struct Band {
 pub(crate) struct Sweep {
     pub(crate) iterations: u64,
     pub(super) bands: Vec<Band>,
+    /// How many iterations store to one cache line, and how many of those would precede the iteration 0.
+    pub(super) per_line: u64,
+    before_in_line: u64,
 }
 
 pub(super) fn meet<T: Ord + Copy>(a: &Range<T>, b: &Range<T>) -> Range<T> {
@@ -88,7 +93,23 @@ impl Sweep {
             }
             joins
         });
-        Sweep { iterations, bands }
+        let stores = bands.iter().find(|band| band.writes && band.step > 0 && LINE_BYTES % band.step == 0);
+        let in_iterations =
+            |band: &Band| [LINE_BYTES, band.bytes.start.rem_euclid(LINE_BYTES)].map(|it| it / band.step);
+        let [per_line, before_in_line] = stores.map_or([1, 0], in_iterations).map(|it| it as u64);
+        Sweep { iterations, bands, per_line, before_in_line }
+    }
+
+    /// The same, if its bands stand for many rows, whose cache lines start at different iterations.
+    pub(super) fn without_lines(self) -> Sweep {
+        Sweep { per_line: 1, ..self }
+    }
+
+    /// Those among some iterations that together store to whole cache lines.
+    pub(super) fn whole_lines(&self, among: &Range<u64>) -> Range<u64> {
+        let past_line = |iteration: u64| (self.before_in_line + iteration) % self.per_line;
+        let start = (among.start + (self.per_line - past_line(among.start)) % self.per_line).min(among.end);
+        start..among.end.saturating_sub(past_line(among.end)).max(start)
     }
 
     /// About how many iterations it must stay behind the launch before it: the radius of a stencil.

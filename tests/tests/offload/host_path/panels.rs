@@ -94,6 +94,7 @@ fn stencils_of_any_reach_and_spelling_have_panels() {
         fused(grids, |[u, v]| lopsided(u, v, &weights));
         fused(grids, |[u, v]| lopsided(&mut u.slice_mut(s![.., 5..]), &mut v.slice_mut(s![.., ..M - 5]), &weights));
         fused(grids, |[u, v]| lopsided(&mut u.slice_mut(s![.., ..;2]), &mut v.slice_mut(s![.., ..;-2]), &weights));
+        fused(|| [1, 2].map(|seed| random_array(seed, (24, 800))), |[u, v]| clamped(u, v));
         fused(|| [1, 2].map(|seed| random_vec(seed, N * M)), |[u, v]| flat(u, v));
         fused(grids, |[u, v]| clamped(u, v));
         fused(|| [1, 2].map(|seed| random_array(seed, (40, 25, 4))), |[a, b]| heat_3d(a, b, 2));
