@@ -7,6 +7,7 @@ use syn::{Expr, ExprCall, ExprMethodCall, Ident, Result, parse_quote};
 
 use super::callee::Callee;
 use super::lower::{Lowerer, Pass};
+use super::methods::site_name;
 use super::spans::located;
 use crate::place::{peel, peel_mut};
 use crate::tokens::{hidden, probes, runtime, spelling};
@@ -83,11 +84,12 @@ impl Lowerer<'_> {
     /// `x.to_f64().unwrap()` and its like. One to an integer is of a float, and asserts its range.
     fn primitive_of(&mut self, expr: &mut Expr, ty: Type) -> Result<Tree> {
         let Expr::MethodCall(unwrap) = expr else { unreachable!("the caller matched a method") };
+        let failure = site_name(unwrap);
         let Expr::MethodCall(call) = peel_mut(&mut unwrap.receiver) else {
             unreachable!("the caller matched a conversion")
         };
         let (runtime, probes, number) = (runtime(), probes(), hidden("number"));
-        let site = self.site(call, || format!("`{}` is out of range", spelling(call)));
+        let site = self.site(call, || format!("{failure}: `{}` is out of range", spelling(call)));
         let (operand, method) = (self.boxed(&mut call.receiver)?, call.method.clone());
         let target = format_ident!("{}", method.to_string().trim_start_matches("to_"));
         if self.pass == Pass::Typed {

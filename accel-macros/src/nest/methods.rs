@@ -238,10 +238,11 @@ impl Lowerer<'_> {
 }
 
 /// What the message of a failed call names.
-fn site_name(call: &ExprMethodCall) -> String {
+pub(super) fn site_name(call: &ExprMethodCall) -> String {
     match (call.method.to_string().as_str(), call.args.first().map(peel)) {
         ("expect", Some(Expr::Lit(syn::ExprLit { lit: Lit::Str(message), .. }))) => message.value(),
-        ("expect" | "unwrap", _) => format!("`{}` is `None`", spelling(&call.receiver)),
+        ("unwrap", None) => "called `Option::unwrap()` on a `None` value".to_owned(),
+        ("expect", _) => format!("`{}` is `None`", spelling(&call.receiver)),
         (name, _)
             if builtin::families(name, call.args.len())
                 .iter()
