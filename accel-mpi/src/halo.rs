@@ -1,5 +1,6 @@
 //! Refreshes the halo of a block, without bringing the block to the host.
 
+use accel_runtime::__private::Exchanging;
 use accel_runtime::{Element, Present};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Equivalence, Source};
@@ -61,6 +62,7 @@ impl<T: Element + Equivalence + Default> Halo<T> {
     #[track_caller]
     pub fn exchange(&mut self, array: &mut Present<Array2<T>>) {
         assert_stores(&self.block, array);
+        let _exchanging = Exchanging::start();
         for Message { section, cells, .. } in &mut self.outgoing {
             array.pack(section, cells, 0);
         }

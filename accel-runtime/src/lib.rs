@@ -109,6 +109,7 @@ pub mod __private {
     pub use crate::arrays::offload::{contents, variant_in};
     pub use crate::arrays::{Copies, Encoder, Holder, Indexable, Known, Offload, Own, is_swap_of};
     pub use crate::identity::identity;
+    pub use crate::insight::Exchanging;
     pub use crate::launch::{Nest, Rehearsal};
     pub use crate::reported;
     pub use crate::stats::kernels_compiled;

@@ -10,7 +10,7 @@ use std::array::from_fn;
 use std::fmt;
 use std::ops::Range;
 
-use accel_runtime::__private::{blank_value, read_values, write_values};
+use accel_runtime::__private::{Exchanging, blank_value, read_values, write_values};
 use accel_runtime::Offload;
 pub use field::Field;
 use mpi::collective::SystemOperation;
@@ -90,6 +90,7 @@ impl<const N: usize> Subdomain<N> {
         }
         let names = Vec::from_iter(fields.iter().map(|field| field.accel_element().name));
         let subject = format!("exchanges fields of [{}]", names.join(", "));
+        let _exchanging = Exchanging::start();
         for round in &mut self.rounds {
             round.run(&self.world, fields, &subject);
         }

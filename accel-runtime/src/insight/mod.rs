@@ -16,8 +16,11 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 pub(crate) use activity::{Activity, Awaited, Direction, Track};
-pub(crate) use advice::{KnownPresent, LaunchSize, note_host_nest, note_launch, note_loss, note_macro};
+pub(crate) use advice::{
+    KnownPresent, LaunchSize, SliceLoan, note_host_nest, note_launch, note_loss, note_macro, note_slice_loan,
+};
 pub(crate) use names::{Bytes, NestName, Origin, listed};
+pub use region::Exchanging;
 pub(crate) use region::{Cause, Extent, OpenRegion, Region, blame};
 pub(crate) use trace::Trace;
 

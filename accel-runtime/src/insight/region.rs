@@ -74,6 +74,8 @@ pub(crate) enum Extent {
 thread_local! {
     static CALLS: RefCell<Vec<Call>> = const { RefCell::new(Vec::new()) };
     pub(super) static CAUSE: Cell<Cause> = const { Cell::new(Cause::End) };
+    /// Whether `accel-mpi` is exchanging halos, by nests and buffers of its own.
+    pub(super) static IS_EXCHANGING: Cell<bool> = const { Cell::new(false) };
     /// Bytes so far, to the device and to the host.
     pub(super) static MOVED: Cell<[u64; 2]> = const { Cell::new([0; 2]) };
 }
@@ -83,6 +85,22 @@ pub(crate) fn blame<R>(cause: Cause, work: impl FnOnce() -> R) -> R {
     let (outer, result) = (CAUSE.replace(cause), work());
     CAUSE.set(outer);
     result
+}
+
+/// While it lasts, the advice of `ACC_TIME` puts what this thread does down to a halo exchange.
+pub struct Exchanging(bool);
+
+impl Exchanging {
+    /// Starts the exchange.
+    pub fn start() -> Exchanging {
+        Exchanging(IS_EXCHANGING.replace(true))
+    }
+}
+
+impl Drop for Exchanging {
+    fn drop(&mut self) {
+        IS_EXCHANGING.set(self.0);
+    }
 }
 
 /// A region that this thread is in, and is timing.

@@ -3,6 +3,7 @@
 // The simulated driver needs Linux.
 #![cfg(target_os = "linux")]
 
+mod advice;
 mod library;
 mod misuse;
 mod mpirun;

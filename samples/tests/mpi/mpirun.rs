@@ -38,6 +38,12 @@ impl Mpirun {
         self.exits_with(0).0
     }
 
+    /// Asserts that it succeeds, and returns its stderr.
+    #[track_caller]
+    pub(crate) fn reports(self) -> String {
+        self.exits_with(0).1
+    }
+
     /// Asserts that it fails with `status` and claims no result, and returns how often it says `phrase`.
     #[track_caller]
     pub(crate) fn fails(self, status: i32, phrase: &str) -> usize {
@@ -72,7 +78,7 @@ pub(crate) fn aborts_on_ranks(ranks: usize, phrase: &str, work: impl FnOnce(&Sim
 }
 
 /// In a rank it does the work. Outside, it gives the command that starts the ranks.
-fn work_or_start(ranks: usize, gpus: usize, work: impl FnOnce(&SimpleCommunicator)) -> Option<Mpirun> {
+pub(crate) fn work_or_start(ranks: usize, gpus: usize, work: impl FnOnce(&SimpleCommunicator)) -> Option<Mpirun> {
     if env::var_os("OMPI_COMM_WORLD_SIZE").is_some() {
         let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).unwrap();
         work(&universe.world());

@@ -149,6 +149,51 @@ mod loans {
             [("outside any closure", marked_calls), ("keep it in a `Present`", calls_with_a_present)];
         assert_moves_less(calls_in_a_closure, "to which fn calls_in_a_closure (", &cures);
     }
+
+    /// A time loop that changes an array, and lends it to a function that reads it as this type.
+    macro_rules! lent_as {
+        ($ty:ty, $a:ident = $array:expr => $argument:expr) => {{
+            #[offload]
+            fn add(sums: &mut [f32], a: $ty) {
+                #[acc(parallel)]
+                for i in 0..N {
+                    sums[i] += a[i];
+                }
+            }
+
+            #[offload]
+            fn time_loop() {
+                let (mut $a, mut sums) = ($array, plain());
+                for _ in 0..MANY_STEPS {
+                    #[acc(parallel)]
+                    for i in 0..N {
+                        $a[i] *= 0.5;
+                    }
+                    add(&mut sums, $argument);
+                }
+            }
+            time_loop
+        }};
+    }
+
+    const AS_A_PRESENT: fn() = lent_as!(&Present<Vec<f32>>, a = present() => &a);
+
+    #[test]
+    fn a_plain_array_that_is_lent_as_a_shared_slice() {
+        let in_each_way = || {
+            lent_as!(&Vec<f32>, a = plain() => &a)();
+            lent_as!(&mut [f32], a = plain() => &mut a)();
+            lent_as!(ndarray::ArrayView1<f32>, a = ndarray::Array1::from(plain()) => a.view())();
+        };
+        let cures: [Cure; 2] = [("take a `&Vec<T>`", in_each_way), ("keep it in a `Present`", AS_A_PRESENT)];
+        assert_moves_less(lent_as!(&[f32], a = plain() => &a), "came down to the host 40 times (80.0 KiB)", &cures);
+    }
+
+    #[test]
+    fn a_present_that_is_lent_as_a_shared_slice() {
+        let cure: Cure = ("take the `Present` itself", AS_A_PRESENT);
+        assert_moves_less(lent_as!(&[f32], a = present() => &a), "takes it as a `&[T]`", &[cure]);
+    }
 }
 
 #[offload]

@@ -58,11 +58,12 @@ impl Load {
         &mut self,
         nest: NestName,
         size @ LaunchSize { iterations, work, blocks, multiprocessors }: LaunchSize,
+        is_the_users: bool,
     ) {
         (self.by_plans, self.largest) = (self.by_plans.saturating_add(work), self.largest.max(work));
         let (nests, weight) = match () {
             // A `serial` block has one iteration on purpose.
-            () if iterations <= 1 || blocks >= multiprocessors => return,
+            () if !is_the_users || iterations <= 1 || blocks >= multiprocessors => return,
             () if work / iterations >= MIN_WORK_OF_LONG_ITERATION => {
                 (&mut self.long, work.saturating_mul((multiprocessors / blocks.max(1)).into()))
             }

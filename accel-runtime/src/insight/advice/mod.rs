@@ -4,6 +4,7 @@
 
 mod load;
 mod returns;
+mod slices;
 mod waits;
 
 use std::fmt;
@@ -12,10 +13,13 @@ use std::panic::Location;
 use std::sync::LazyLock;
 
 pub(crate) use load::LaunchSize;
+pub(crate) use slices::SliceLoan;
 
 use self::load::Load;
 use self::returns::{Line, Returns};
+use self::slices::Slices;
 use self::waits::Waits;
+use super::region::IS_EXCHANGING;
 use super::{Activity, Direction, NestName, Origin, switches};
 use crate::process::fork::PerProcess;
 
@@ -35,6 +39,7 @@ impl fmt::Display for Note {
 #[derive(Default)]
 struct Evidence {
     returns: Returns,
+    slices: Slices,
     load: Load,
     waits: Waits,
 }
@@ -49,25 +54,34 @@ fn gather(add: impl FnOnce(&mut Evidence)) {
 }
 
 pub(super) fn observe(activity: &Activity) {
-    gather(|Evidence { returns, load, waits }| match activity {
+    gather(|Evidence { returns, slices, load, waits }| match activity {
         Activity::Copy { direction: Direction::ToDevice, array, address, bytes } => {
             returns.upload(*array, *address, *bytes)
         }
+        Activity::Copy { array, address, bytes, .. } => slices.download(*array, *address, *bytes),
         Activity::Kernel(nests) => nests.iter().for_each(|(_, bytes)| load.add_bytes(*bytes)),
         Activity::Wait(awaited) => waits.add(awaited),
         _ => {}
     });
 }
 
-/// The device is about to lose values of the array at this host address.
+/// The device is about to lose values of the array at this host address. A halo is meant to travel.
 pub(crate) fn note_loss(array: Origin, address: usize) {
-    gather(|evidence| evidence.returns.lose(array, address));
+    if !IS_EXCHANGING.get() {
+        gather(|evidence| evidence.returns.lose(array, address));
+    }
+}
+
+/// An array is about to come down, if it is stale, for a call that takes a `&[T]`.
+#[inline]
+pub(crate) fn note_slice_loan(loan: impl FnOnce() -> SliceLoan) {
+    gather(|evidence| evidence.slices.lend(loan()));
 }
 
 /// A launch is about to start as a kernel of its own.
 #[inline]
 pub(crate) fn note_launch(nest: NestName, size: impl FnOnce() -> LaunchSize) {
-    gather(|evidence| evidence.load.add_launch(nest, size()));
+    gather(|evidence| evidence.load.add_launch(nest, size(), !IS_EXCHANGING.get()));
 }
 
 /// A nest is about to run on the host, perhaps `by_clause`: because its `if` is false.
@@ -110,7 +124,8 @@ impl Drop for KnownPresent {
 }
 
 pub(super) fn notes() -> String {
-    let Evidence { returns, load, waits } = &*EVIDENCE.lock();
-    let notes = returns.notes().chain(load.notes()).chain(waits.notes(load, returns));
+    let Evidence { returns, slices, load, waits } = &*EVIDENCE.lock();
+    let is_covered = |line: &Location| returns.covers(line) || slices.covers(line);
+    let notes = returns.notes().chain(slices.notes()).chain(load.notes()).chain(waits.notes(load, is_covered));
     notes.map(|note| note.to_string()).collect()
 }

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::panic::Location;
 
 use super::load::{LAUNCH_COST, Load};
-use super::returns::Returns;
 use super::{Note, place};
 use crate::insight::Awaited;
-use crate::insight::region::{CAUSE, Cause};
+use crate::insight::region::{CAUSE, Cause, IS_EXCHANGING};
 
 /// A wait empties the device's queue, which costs about as much as this work.
 const WAIT_COST: u64 = 5 * LAUNCH_COST / 2;
@@ -19,6 +18,7 @@ enum Reason {
     Result,
     Checks,
     Line(&'static Location<'static>),
+    Exchange,
 }
 
 #[derive(Default)]
@@ -32,18 +32,22 @@ impl Waits {
     pub(super) fn add(&mut self, awaited: &Awaited) {
         self.all += 1;
         let reason = match (awaited, CAUSE.get()) {
+            _ if IS_EXCHANGING.get() => Reason::Exchange,
             (Awaited::Result(_), _) => Reason::Result,
             (Awaited::Checks(_), _) => Reason::Checks,
             (Awaited::Array(_), Cause::Line(at, _)) => Reason::Line(at),
             // An array that keeps leaving the device has a note of its own.
             (Awaited::Array(_), _) => return,
         };
-        *self.counts.entry((awaited.to_string(), reason)).or_default() += 1;
+        // The arrays and the nests of an exchange are not the user's.
+        let name = if reason == Reason::Exchange { "halo exchanges".to_owned() } else { awaited.to_string() };
+        *self.counts.entry((name, reason)).or_default() += 1;
     }
 
-    pub(super) fn notes(&self, load: &Load, returns: &Returns) -> impl Iterator<Item = Note> {
+    /// A line that `is_covered` has another note.
+    pub(super) fn notes(&self, load: &Load, is_covered: impl Fn(&Location) -> bool) -> impl Iterator<Item = Note> {
         let do_dominate = self.all.saturating_mul(2 * WAIT_COST) >= load.cost();
-        let is_new = |reason: &Reason| !matches!(reason, Reason::Line(at) if returns.covers(at));
+        let is_new = move |reason: &Reason| !matches!(reason, Reason::Line(at) if is_covered(at));
         let frequent = self
             .counts
             .iter()
@@ -56,12 +60,13 @@ impl Waits {
                 ]),
                 Reason::Checks => (String::new(), &[
                     "if `ACC_INFO=1` lists the check of an index, put that access under a condition such as `if k < x.len()`",
-"if it lists an assertion, make that once, in a nest after the loop",
+                    "if it lists an assertion, make that once, in a nest after the loop",
                 ]),
                 Reason::Line(at) => (format!(" at {}", place(at)), &[
                     "if the line only ends a loop or shows progress, run it in every 20th step or so",
                     "if it records values, store them in another array by a `serial` block, and read that after the loop",
                 ]),
+                Reason::Exchange => (String::new(), &["make the halo several steps deep, and exchange it only that often"]),
             };
             let finding = format!("the host waited {times} times for {awaited}{place}, with little work for the GPU in between");
             Note { finding, helps: helps.iter().map(|help| (*help).to_owned()).collect() }

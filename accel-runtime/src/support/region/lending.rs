@@ -6,6 +6,7 @@
 use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 use std::mem::MaybeUninit;
+use std::panic::Location;
 use std::ptr;
 
 use super::Handle;
@@ -13,6 +14,7 @@ use super::described::Described;
 use super::sections::Access;
 use super::select::Selection;
 use crate::arrays::Hold;
+use crate::insight::{self, SliceLoan};
 use crate::layout::Layout;
 use crate::owner::{self, Owner};
 
@@ -135,6 +137,11 @@ impl Call {
         // A `Present` would take the mutable borrow on the way to a shared slice for a write.
         if array.carried.is_some() && is_shared_slice && is_sliced && !is_shared {
             return false;
+        }
+        if is_shared_slice {
+            let (at, layout, is_present) = (Location::caller(), &array.layout, array.carried.is_some());
+            let bytes = || (layout.shape().iter().product::<usize>() * layout.element_bytes) as u64;
+            insight::note_slice_loan(|| SliceLoan { at, address: layout.address, bytes: bytes(), is_present });
         }
         // The optimiser may read through a `&[T]` at any time, so its elements must be current before it exists.
         if let (true, None, Some(handle)) = (is_shared_slice, array.carried, handle) {
