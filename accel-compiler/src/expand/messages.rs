@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::items::Effect;
 use super::{Compound, Expander, Outcome, Stop, Val, unsupported};
-use crate::ir::{self, Composite, Datum, Inst, Op, Stmt, Type, Value, instructions};
+use crate::ir::{self, Composite, Datum, Inst, Op, Stmt, Type, Value, Wording, instructions};
 use crate::source::{Expr, Hole, Message, Record, Shown, Site, Tree};
 
 /// The most numbers that one message shows. A launch's log has room for many of its longest.
 const MAX_NUMBERS: usize = 256;
 
-/// The file of a message and its hole, with the line and the text that tell the routines of one file apart.
-pub(super) type MessageId = (Arc<str>, [usize; 2], String);
+/// The file of a message, its hole and a position in it, with the line and the text that tell routines apart.
+pub(super) type ArgumentId = (Arc<str>, [usize; 3], String);
 
 impl Expander {
     pub(super) fn print(&mut self, message: &Message, is_error: bool) -> Outcome<Val> {
@@ -32,21 +32,27 @@ impl Expander {
     }
 
     fn require_with(&mut self, condition: Value, origin: &Site, message: &Message) -> Outcome<()> {
-        let id = (self.code.position.file.clone(), [message.hole, origin.line], origin.name.clone());
-        if self.left_as_text.contains(&id) {
-            self.note_reads_on_host(condition, message)?;
-            self.code.require(condition, &[], origin);
-            return Ok(());
+        let (mut arguments, mut blanks, mut shown) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, argument) in message.arguments.iter().enumerate() {
+            let id = (self.code.position.file.clone(), [message.hole, position, origin.line], origin.name.clone());
+            if self.left_out.contains(&id) {
+                self.note_reads_on_host(condition, &argument.value)?;
+                blanks.push(Datum::Parts(Composite::Missing, Vec::new()));
+                continue;
+            }
+            let find = |this: &mut Self| this.eval(&argument.value).and_then(|it| this.datum(it, argument, &mut shown));
+            match self.nested(|this| this.with_effects(find)) {
+                Ok((body, Some((blank, effects)))) if effects.is_empty() && self.adds_no_conflict(&body) => {
+                    arguments.extend(body);
+                    blanks.push(blank);
+                }
+                Ok(_) | Err(Stop::Unsupported(_) | Stop::Shadowed(_) | Stop::WrongRank | Stop::Unclear) => {
+                    return Err(Stop::CannotShow(id));
+                }
+                Err(stop) => return Err(stop),
+            }
         }
-        let (mut arguments, message) = match self.nested(|this| this.with_effects(|this| this.message(message))) {
-            Ok((body, Some((message, effects)))) if effects.is_empty() && self.adds_no_conflict(&body) => {
-                (body, message)
-            }
-            Ok(_) | Err(Stop::Unsupported(_) | Stop::Shadowed(_) | Stop::WrongRank | Stop::Unclear) => {
-                return Err(Stop::CannotShow(id));
-            }
-            Err(stop) => return Err(stop),
-        };
+        let message = ir::Message { wording: self.wording(message), blanks, shown };
         let is_free = |stmt: &Stmt| matches!(stmt, Stmt::Inst(value) if matches!(self.code.nest.inst(*value), Inst::Constant(_) | Inst::Scalar(_) | Inst::Read(_)));
         let site = if arguments.iter().all(is_free) || self.code.known(condition).is_some() {
             arguments.into_iter().for_each(|stmt| self.code.push(stmt));
@@ -79,9 +85,9 @@ impl Expander {
     }
 
     /// The host path evaluates even the arguments that a device leaves out, so its own analysis must see their loads.
-    fn note_reads_on_host(&mut self, condition: Value, message: &Message) -> Outcome<()> {
+    fn note_reads_on_host(&mut self, condition: Value, argument: &Expr) -> Outcome<()> {
         // The code around an element may be unmarked, and so is passed over.
-        let elements = message.find(|part: &Expr| matches!(part, Expr::Index(_)).then_some(part));
+        let elements = argument.find(|part: &Expr| matches!(part, Expr::Index(_)).then_some(part));
         if self.arrays.written.is_empty() || elements.is_empty() {
             return Ok(());
         }
@@ -97,36 +103,45 @@ impl Expander {
         Ok(())
     }
 
-    fn message(&mut self, Message { hole, arguments }: &Message) -> Outcome<ir::Message> {
+    fn message(&mut self, message @ Message { arguments, .. }: &Message) -> Outcome<ir::Message> {
         let (mut blanks, mut shown) = (Vec::new(), Vec::new());
         let values = arguments.iter().map(|argument| self.eval(&argument.value)).collect::<Outcome<Vec<_>>>()?;
-        for (value, Shown { is_debug, .. }) in values.into_iter().zip(arguments) {
-            blanks.push(self.datum(value, *is_debug, &mut shown)?);
+        for (value, argument) in values.into_iter().zip(arguments) {
+            blanks.push(self.datum(value, argument, &mut shown)?);
         }
-        let Hole::Wording(wording) = self.hole(*hole) else { unreachable!("the macro words each message") };
-        Ok(ir::Message { wording, blanks, shown })
+        Ok(ir::Message { wording: self.wording(message), blanks, shown })
     }
 
-    /// The form of a value. Its numbers are added to those that are `shown`.
-    fn datum(&mut self, value: Val, is_debug: bool, shown: &mut Vec<Value>) -> Outcome<Datum> {
+    fn wording(&self, message: &Message) -> Wording {
+        let Hole::Wording(wording) = self.hole(message.hole) else { unreachable!("the macro words each message") };
+        wording
+    }
+
+    /// The form of an argument's value, or of a part of that. Its numbers are added to those that are `shown`.
+    fn datum(&mut self, value: Val, argument: &Shown, shown: &mut Vec<Value>) -> Outcome<Datum> {
         let (composite, parts) = match self.referent(value)? {
             Val::Scalar(_) if shown.len() == MAX_NUMBERS => return too_many_numbers(),
             Val::Scalar(number) => return Ok(Datum::Number(self.code.ty(*shown.push_mut(number)), 0)),
+            // Only the order of an operand's numbers matters, as the host knows its type.
+            Val::List(_, parts) if argument.is_operand => (Composite::Tuple, parts),
+            Val::Blank(_) if argument.is_operand => (Composite::Tuple, Vec::new()),
             Val::List(Compound::Tuple, parts) => (Composite::Tuple, parts),
             Val::List(Compound::Array, parts) => (Composite::Array, parts),
             Val::List(Compound::Complex, parts) => (Composite::Complex, parts),
             Val::List(Compound::Wide, parts) => (Composite::Wide, parts),
             Val::List(Compound::Struct(record) | Compound::Enum(record), _)
-                if !is_debug || !record.derives("Debug") =>
+                if !argument.is_debug || !record.derives("Debug") =>
             {
                 return unsupported(format!("it prints a `{}` by other means than a derived `Debug`", record.name));
             }
-            Val::List(Compound::Struct(record), fields) => return self.variant_datum((record, 0), fields, shown),
+            Val::List(Compound::Struct(record), fields) => {
+                return self.variant_datum((record, 0), fields, argument, shown);
+            }
             Val::List(Compound::Enum(record), parts) => {
-                let mut data = vec![self.datum(parts[0].clone(), true, shown)?];
+                let mut data = vec![self.datum(parts[0].clone(), argument, shown)?];
                 for (variant, fields) in parts.into_iter().skip(1).enumerate() {
                     let fields = if let Val::List(_, fields) = fields { fields } else { Vec::new() };
-                    data.push(self.variant_datum((record, variant), fields, shown)?);
+                    data.push(self.variant_datum((record, variant), fields, argument, shown)?);
                 }
                 return Ok(Datum::Parts(Composite::Enum, data));
             }
@@ -134,7 +149,7 @@ impl Expander {
             Val::Untracked(_) => return too_many_numbers(),
             _ => return unsupported("it prints a value that is not made of numbers"),
         };
-        let parts = parts.into_iter().map(|part| self.datum(part, is_debug, shown)).collect::<Outcome<_>>()?;
+        let parts = parts.into_iter().map(|part| self.datum(part, argument, shown)).collect::<Outcome<_>>()?;
         Ok(Datum::Parts(composite, parts))
     }
 
@@ -142,6 +157,7 @@ impl Expander {
         &mut self,
         (record, variant): (&'static Record, usize),
         fields: Vec<Val>,
+        argument: &Shown,
         shown: &mut Vec<Value>,
     ) -> Outcome<Datum> {
         // Such a field may be a `PhantomData`, which prints the name of its type.
@@ -153,7 +169,7 @@ impl Expander {
         }
         let variant = &record.variants[variant];
         let name = if record.is_enum { variant.name } else { record.name };
-        let fields = fields.into_iter().map(|field| self.datum(field, true, shown)).collect::<Outcome<_>>()?;
+        let fields = fields.into_iter().map(|field| self.datum(field, argument, shown)).collect::<Outcome<_>>()?;
         Ok(Datum::Parts(Composite::Record(name, variant.fields.iter().map(|(name, _)| *name).collect()), fields))
     }
 

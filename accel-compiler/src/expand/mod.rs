@@ -48,7 +48,7 @@ use arrays::{Arrays, LeafId};
 use builder::NestBuilder;
 pub use frame::ConstantWord;
 use frame::Frame;
-use messages::MessageId;
+use messages::ArgumentId;
 use place::Intent;
 use slots::Slots;
 use value::{Compound, Val};
@@ -89,17 +89,17 @@ fn expand_for(source: &Source, signature: &Signature, shows_borrows: bool) -> Re
 ///
 /// Loads are shared unless their array is written, which a method may do unannounced.
 fn run(source: &Source, signature: &Signature, detail: Detail, shows_borrows: bool) -> Outcome<(Nest, bool)> {
-    let (mut written, mut lessons, mut left_as_text) = (BTreeSet::new(), Lessons::default(), BTreeSet::new());
+    let (mut written, mut lessons, mut left_out) = (BTreeSet::new(), Lessons::default(), BTreeSet::new());
     loop {
         let expander = |max_depth| Expander {
             aliases: Aliases::new(lessons.clone()),
-            left_as_text: left_as_text.clone(),
+            left_out: left_out.clone(),
             ..Expander::new(source, max_depth, detail, Arrays::new(written.clone(), shows_borrows))
         };
         match with_enough_stack(|max_depth| expander(max_depth).run(source, signature)) {
             Err(Stop::Writes(more)) => written = more,
             Err(Stop::Learnt(more)) => lessons = more,
-            Err(Stop::CannotShow(message)) => _ = left_as_text.insert(message),
+            Err(Stop::CannotShow(argument)) => _ = left_out.insert(argument),
             outcome => return outcome,
         }
     }
@@ -157,8 +157,8 @@ enum Stop {
     Writes(BTreeSet<LeafId>),
     /// Its scratch must be used in another way.
     Learnt(Lessons),
-    /// A device cannot show the arguments of this assertion's message.
-    CannotShow(MessageId),
+    /// A device cannot show this argument of an assertion's message.
+    CannotShow(ArgumentId),
     TooDeep,
     TooLong,
 }
@@ -194,8 +194,8 @@ struct Expander {
     frame: Frame,
     arrays: Arrays,
     aliases: Aliases,
-    /// The assertions that report their format string alone.
-    left_as_text: BTreeSet<MessageId>,
+    /// The arguments that the messages of assertions do without.
+    left_out: BTreeSet<ArgumentId>,
     /// How many words the inputs of the nest have.
     words: usize,
     /// For each input of the nest, its first accumulator.

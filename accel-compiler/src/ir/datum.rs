@@ -26,6 +26,8 @@ pub enum Composite {
     Record(&'static str, Vec<&'static str>),
     /// An enum, whose parts are its tag and then each variant.
     Enum,
+    /// An argument of a panic that a device cannot find. It has no parts.
+    Missing,
 }
 
 impl Datum {

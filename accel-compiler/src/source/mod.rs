@@ -199,7 +199,7 @@ tree! {
         Line(line: usize),
         /// Panics unless the condition holds.
         Assert(condition: Box<Expr>, site: Site),
-        /// Likewise, with a message that has arguments. Where a device cannot show those, it is the site's name.
+        /// Likewise, with a message that has arguments. The site's name is its format string.
         AssertWith(condition: Box<Expr>, site: Site, message: Message),
         /// `print!` or one of its like.
         Print(message: Message, is_error: bool),
@@ -223,6 +223,8 @@ tree! {
         value: Expr,
         /// Whether `Debug` alone formats it.
         is_debug: bool,
+        /// Whether the host rebuilds it from its numbers, to compute an argument. Nothing formats it then.
+        is_operand: bool,
     }
 }
 

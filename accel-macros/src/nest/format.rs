@@ -24,6 +24,16 @@ pub(super) struct Argument {
     /// Whether only the string names it.
     pub(super) is_captured: bool,
     pub(super) uses: Vec<Use>,
+    /// The last placeholder that shows it, without its name or position.
+    placeholder: String,
+}
+
+impl Argument {
+    /// A format string for it alone, unless it has several uses, or a width or a precision from another argument.
+    pub(super) fn own_format(&self) -> Option<&str> {
+        let is_alone = matches!(self.uses[..], [Use::Debug | Use::Other]) && !self.placeholder.contains(['$', '*']);
+        is_alone.then_some(&self.placeholder)
+    }
 }
 
 /// What a placeholder does with an argument.
@@ -47,7 +57,8 @@ impl Format {
                 Expr::Assign(named) if let Expr::Path(name) = &*named.left => (name.path.get_ident(), &*named.right),
                 _ => (None, given),
             };
-            Argument { name: name.cloned(), value: value.clone(), is_captured: false, uses: Vec::new() }
+            let (uses, placeholder) = Default::default();
+            Argument { name: name.cloned(), value: value.clone(), is_captured: false, uses, placeholder }
         };
         let (text, arguments) = (literal.value(), given.iter().map(argument).collect());
         let format = Format { literal: literal.clone(), arguments };
@@ -101,23 +112,28 @@ impl Reader<'_> {
     /// Reads what follows a `{`.
     fn placeholder(&mut self) -> Option<()> {
         let (subject, mut last) = (self.word(), ' ');
+        let start = self.rest.clone();
         loop {
             match self.rest.next()? {
                 '}' => break,
                 // Any character can be the fill.
                 ':' if matches!(self.rest.clone().nth(1), Some('<' | '^' | '>')) => _ = self.rest.nth(1),
-                '*' => self.note("", Use::Count)?,
+                '*' => _ = self.note("", Use::Count)?,
                 '?' => last = '?',
                 _ => {}
             }
             match self.word() {
                 // A `0` before a name is the flag.
-                word if self.takes('$') => self
-                    .note(Some(word.trim_start_matches('0')).filter(|it| !it.is_empty()).unwrap_or("0"), Use::Count)?,
+                word if self.takes('$') => {
+                    _ = self.note(
+                        Some(word.trim_start_matches('0')).filter(|it| !it.is_empty()).unwrap_or("0"),
+                        Use::Count,
+                    )?
+                }
                 word => last = word.chars().last().unwrap_or(last),
             }
         }
-        self.note(
+        let position = self.note(
             &subject,
             if last == '?' {
                 Use::Debug
@@ -126,11 +142,14 @@ impl Reader<'_> {
             } else {
                 Use::Other
             },
-        )
+        )?;
+        let length = start.clone().count() - self.rest.clone().count();
+        self.format.arguments[position].placeholder = "{".chars().chain(start.take(length)).collect();
+        Some(())
     }
 
-    /// `argument` is a name or a position, or is empty for the next one.
-    fn note(&mut self, argument: &str, usage: Use) -> Option<()> {
+    /// `argument` is a name or a position, or is empty for the next one. Gives its position.
+    fn note(&mut self, argument: &str, usage: Use) -> Option<usize> {
         let arguments = &mut self.format.arguments;
         let given = arguments.iter().take_while(|it| !it.is_captured).count();
         self.next += usize::from(argument.is_empty());
@@ -145,7 +164,7 @@ impl Reader<'_> {
             }
         };
         self.format.arguments[position].uses.push(usage);
-        Some(())
+        Some(position)
     }
 
     /// Adds a variable as an argument. It has the hygiene of the string, as in Rust.
@@ -159,7 +178,8 @@ impl Reader<'_> {
         name.set_span(span);
         let variable = if self.is_in_routine && name == "self" { Ident::new(RECEIVER, span) } else { name.clone() };
         let value = Expr::Path(syn::ExprPath { attrs: Vec::new(), qself: None, path: variable.into() });
-        self.format.arguments.push(Argument { name: Some(name), value, is_captured: true, uses: Vec::new() });
+        let (uses, placeholder) = Default::default();
+        self.format.arguments.push(Argument { name: Some(name), value, is_captured: true, uses, placeholder });
         Some(self.format.arguments.len() - 1)
     }
 }

@@ -14,6 +14,7 @@ use super::consumers::Statement;
 use super::control::{self, Target};
 use super::fences::Fences;
 use super::folded_arrays::{self, FoldedArray};
+use super::harmless::Foresight;
 use super::inputs::Input;
 use super::messages::Messages;
 use super::names::{Names, Outside};
@@ -158,6 +159,10 @@ impl Lowered {
             if let wholes @ [_, ..] = lowerer.overlapping_inputs().as_slice() {
                 (lowerer, body, typed) = run(Pass::Typed, Vec::new(), wholes.to_vec())?;
             }
+            if lowerer.messages.have_gaps() {
+                messages.set(lowerer.messages.again(Some(Foresight::new(&lowerer.inputs, &lowerer.sites))));
+                (lowerer, body, typed) = run(Pass::Typed, Vec::new(), lowerer.wholes.clone())?;
+            }
             let (in_inputs, in_changes) = (lowerer.mistakes_in_inputs(), statement.check_changes(&lowerer.inputs));
             let in_inputs = in_inputs.into_iter().map(|mistake| directive.cause_of(mistake));
             lowerer.gaps.mistakes.extend(in_attributes.iter().cloned().chain(in_inputs).chain(in_changes.err()));
@@ -165,7 +170,7 @@ impl Lowered {
             if let Some(mistake) = lowerer.gaps.mistakes.first() {
                 (host, count) = (stand_in(mistake), stand_in(mistake));
             } else if is_emitted && mode == Mode::Parallel {
-                messages.set(lowerer.messages.for_host_copy());
+                messages.set(lowerer.messages.again(None));
                 let (mut again, _, copy) = run(Pass::Host, lowerer.inputs.clone(), lowerer.wholes.clone())?;
                 (host, count) = (
                     copy.into_token_stream(),
@@ -277,7 +282,7 @@ impl<'a> Lowerer<'a> {
         copy: TokenStream,
         constants: Vec<syn::ItemConst>,
     ) -> Lowered {
-        let (wordings, mentioned) = self.wordings();
+        let (wordings, mentioned, ways) = self.wordings();
         let Lowerer {
             file, mut names, inputs, mut chosen, hints, probes, holes, sites, fences, afterwards, gaps, ..
         } = self;
@@ -295,6 +300,7 @@ impl<'a> Lowerer<'a> {
             constants,
             chosen,
             wordings,
+            ways,
             probes,
             holes,
             sites,

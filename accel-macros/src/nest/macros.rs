@@ -1,7 +1,7 @@
 //! Lowers the macros that panic or print, `matches!`, `vec!`, and ndarray's `s!` and `azip!`.
 
 use accel_compiler::ir::Type;
-use accel_compiler::source::{Expr as Tree, Pattern, Shown};
+use accel_compiler::source::{Expr as Tree, Pattern};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::parse::ParseStream;
@@ -118,7 +118,7 @@ impl Lowerer<'_> {
                 let local = self.temporary();
                 let value = std::mem::replace(operand, Tree::Local(local));
                 statements.push(Tree::Let(Pattern::Bind(local, Pattern::Any.into()), Some(value.into())));
-                message.show(side, Shown { value: Tree::Local(local), is_debug: true });
+                message.show(side, Tree::Local(local));
             }
         }
         let site = self.site(call, || message.as_text.clone());

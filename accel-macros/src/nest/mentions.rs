@@ -7,14 +7,35 @@ use syn::Ident;
 
 use super::inputs::Input;
 use super::lower::Lowerer;
-use super::spans::{borrowed, located};
+use super::spans::{borrowed, ends, respanned};
 use crate::place::Place;
 use crate::tokens::{hidden, runtime};
 
 pub(super) struct Mention {
     place: Place,
-    /// A printed line must show it. A panic does without, where it cannot.
-    is_printed: bool,
+    purpose: Purpose,
+}
+
+/// What a message does with a place.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// A printed line must show it.
+    Printed,
+    /// A panic shows it, where it can.
+    Shown,
+    /// A panic computes with a copy of it, unless it could hold an array.
+    Operand,
+}
+
+/// The way to a place that a message names, which could run a `Deref` of the user's.
+pub(crate) struct Way {
+    /// The function around the nest declares this as the runtime's `Way`. The launch's closure would capture too much.
+    pub(crate) variable: Ident,
+    pub(crate) place: Place,
+    /// Whether the nest changes nothing in the variable at its root.
+    pub(crate) is_untouched: bool,
+    /// Whether a message may go it, though the place is not among those that are made current on the host.
+    pub(crate) needs_report: bool,
 }
 
 /// The statements that let a launch word the messages of its nest.
@@ -31,11 +52,11 @@ fn variable(number: usize) -> Ident {
 
 impl Lowerer<'_> {
     /// The variable that will stand for a place.
-    pub(super) fn mention(&mut self, place: Place, is_printed: bool) -> Ident {
+    pub(super) fn mention(&mut self, place: Place, purpose: Purpose) -> Ident {
         let mentions = &mut self.messages.mentions;
-        let known = mentions.iter().position(|it| it.place.name == place.name && it.is_printed == is_printed);
+        let known = mentions.iter().position(|it| it.place.name == place.name && it.purpose == purpose);
         variable(known.unwrap_or_else(|| {
-            mentions.push(Mention { place, is_printed });
+            mentions.push(Mention { place, purpose });
             mentions.len() - 1
         }))
     }
@@ -49,7 +70,8 @@ impl Lowerer<'_> {
     /// The names of what is printed and may also change, which the device must then read, and of the inputs around that.
     pub(super) fn changed_mentions(&self) -> Vec<String> {
         let mut names = Vec::new();
-        for Mention { place, .. } in self.messages.mentions.iter().filter(|mention| mention.is_printed) {
+        for Mention { place, .. } in self.messages.mentions.iter().filter(|mention| mention.purpose == Purpose::Printed)
+        {
             for input in self.changed_within(place) {
                 names.push(place.name.clone());
                 names.extend(place.bases().map(|base| base.name).filter(|base| *base == input.name));
@@ -58,26 +80,43 @@ impl Lowerer<'_> {
         names
     }
 
-    /// Also gives the places that must be current on the host.
-    pub(super) fn wordings(&self) -> (Wordings, Vec<Place>) {
-        let (runtime, mut declarations, mut read) = (runtime(), TokenStream::new(), Vec::new());
+    /// Also gives the places that must be current on the host, and the ways to ask rustc about.
+    pub(super) fn wordings(&self) -> (Wordings, Vec<Place>, Vec<Way>) {
+        let (runtime, mut declarations, mut read, mut ways) = (runtime(), TokenStream::new(), Vec::new(), Vec::new());
         if self.messages.wordings.is_empty() {
             return Default::default();
         }
-        for (number, Mention { place, is_printed }) in self.messages.mentions.iter().enumerate() {
+        for (number, Mention { place, purpose }) in self.messages.mentions.iter().enumerate() {
             let changes = Vec::from_iter(self.changed_within(place).map(|input| input.change));
-            let (variable, reference) = (variable(number), borrowed(&place.expr));
-            let mention = match changes[..] {
-                [] if *is_printed => located(quote!(#runtime::printing::Mention::printed(#reference)), &place.expr),
-                [] => quote!(#runtime::printing::Mentioned(#reference).accel_if_shared()),
-                // A call can change only the elements of an array.
-                _ if changes.iter().all(|change| *change == Change::Lent) => {
-                    quote!(#runtime::printing::Mentioned(#reference).accel_if_number())
+            let is_read = changes.is_empty() && *purpose != Purpose::Operand;
+            read.extend(is_read.then(|| place.clone()));
+            let way = match place.bases().last() {
+                Some(root) => {
+                    let (variable, is_untouched) =
+                        (hidden(format_args!("way{number}")), self.changed_within(&root).next().is_none());
+                    ways.push(Way {
+                        variable: variable.clone(),
+                        place: place.clone(),
+                        is_untouched,
+                        needs_report: changes.is_empty() && !is_read,
+                    });
+                    quote!(#variable)
                 }
-                _ => quote!(#runtime::printing::Mention::unknown(#reference)),
+                None => quote!(#runtime::printing::Way { is_direct: true, is_shared: false }),
             };
-            declarations.extend(quote!(let #variable = #mention;));
-            read.extend(changes.is_empty().then(|| place.clone()));
+            let (variable, find, reference) =
+                (variable(number), hidden(format_args!("find{number}")), borrowed(&place.expr));
+            let method = match changes[..] {
+                [] if *purpose == Purpose::Printed => respanned(quote!(printed), ends(&place.expr).0),
+                [] => quote!(accel_unchanged),
+                // A call can change only the elements of an array.
+                _ if changes.iter().all(|change| *change == Change::Lent) => quote!(accel_beside_arrays),
+                _ => quote!(blank),
+            };
+            declarations.extend(quote! {
+                let #find = || #reference;
+                let #variable = #runtime::printing::Mentioned::new(&#find, #way).#method();
+            });
         }
         let [list, wordings, number, values] = ["arguments", "wordings", "number", "values"].map(hidden);
         let (numbers, texts) = (0..self.messages.wordings.len(), &self.messages.wordings);
@@ -87,6 +126,6 @@ impl Lowerer<'_> {
                 _ => ::core::unreachable!(),
             };
         });
-        (Wordings { declarations, hand_over: quote!(#list.word_by(&#wordings);) }, read)
+        (Wordings { declarations, hand_over: quote!(#list.word_by(&#wordings);) }, read, ways)
     }
 }

@@ -3,21 +3,19 @@
 //! A device finds the values that only an iteration knows. The host formats them by the user's own string, in code that
 //! is called the message's *wording*.
 
-use accel_compiler::ir::{Op, Type};
-use accel_compiler::source::{self, Change, Hole, Message, Shown, builtin};
+use accel_compiler::source::{self, Change, Hole, Message, Shown};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Expr, Lit, Result};
 
-use super::expr::operator;
 use super::format::{Argument, Format, Use};
-use super::inputs::{Input, Reach};
+use super::harmless::Foresight;
 use super::lower::{Lowerer, Mode, Pass, refuse};
-use super::mentions::Mention;
+use super::mentions::{Mention, Purpose};
 use super::places::Usage;
 use super::quoting::as_written;
 use crate::place::{Place, peel};
-use crate::tokens::{hidden, runtime, spelling};
+use crate::tokens::{hidden, runtime};
 
 /// What lowering knows of the messages so far.
 #[derive(Default)]
@@ -25,23 +23,33 @@ pub(super) struct Messages {
     pub(super) mentions: Vec<Mention>,
     /// Those of a nest. A routine's are in its holes.
     pub(super) wordings: Vec<TokenStream>,
-    /// For each message of a panic, whether its arguments are lowered. The host copy follows the typed one.
-    are_lowered: Vec<bool>,
+    /// Those of the arguments of all panics.
+    sources: Vec<Source>,
+    /// Those that an earlier lowering has chosen, the next one last. This one follows it.
+    earlier: Vec<Source>,
+    pub(super) foresight: Option<Foresight>,
     /// Whether the arguments of a panic are being lowered. They may use methods and operators that are not marked, and
     /// a device then does without them.
     pub(super) is_in_panic: bool,
 }
 
 impl Messages {
-    pub(super) fn for_host_copy(&self) -> Messages {
-        Messages { are_lowered: self.are_lowered.iter().rev().copied().collect(), ..Messages::default() }
+    /// Whether an argument of a panic is missing, which foresight may mend.
+    pub(super) fn have_gaps(&self) -> bool {
+        self.sources.contains(&Source::Missing)
+    }
+
+    /// The start of another lowering of the same code.
+    pub(super) fn again(&self, foresight: Option<Foresight>) -> Messages {
+        let (earlier, foresight) = (self.sources.iter().rev().copied().collect(), foresight.or(self.foresight.clone()));
+        Messages { earlier, foresight, ..Messages::default() }
     }
 }
 
 /// A message that is lowered.
 #[derive(Clone)]
 pub(super) struct Worded {
-    /// What it says if its arguments cannot be shown.
+    /// What it says without its arguments.
     pub(super) as_text: String,
     /// An expression that can be displayed, in the copy that is being made.
     pub(super) in_copy: TokenStream,
@@ -78,46 +86,47 @@ impl Worded {
     }
 
     /// Adds a label and a value to the end of its wording.
-    pub(super) fn show(&mut self, label: &str, value: Shown) {
-        let (start, value) = (self.wording(), self.add(value));
+    pub(super) fn show(&mut self, label: &str, value: source::Expr) {
+        let (start, value) = (self.wording(), self.add(value, true));
         self.wording = Some(quote!(::std::format!("{}{}{:?}", #start, #label, #value)));
     }
 
     /// Adds a value as `dbg!` shows it.
-    pub(super) fn show_in_full(&mut self, value: Shown) {
-        let (start, value) = (self.wording(), self.add(value));
+    pub(super) fn show_in_full(&mut self, value: source::Expr) {
+        let (start, value) = (self.wording(), self.add(value, true));
         self.wording = Some(quote!(::std::format!("{}{:#?}", #start, #value)));
     }
 
-    /// Gives what stands for the value in the wording.
-    fn add(&mut self, value: Shown) -> TokenStream {
-        let (runtime, values, position) = (runtime(), hidden("values"), self.shown.len());
+    /// Gives what formats the value in the wording.
+    fn add(&mut self, value: source::Expr, is_debug: bool) -> TokenStream {
+        let (runtime, datum) = (runtime(), self.log(Shown { value, is_debug, is_operand: false }));
+        quote!(#runtime::printing::Shown(#datum))
+    }
+
+    /// Has a device find a value. Gives a reference to it in the wording.
+    pub(super) fn log(&mut self, value: Shown) -> TokenStream {
+        let (values, position) = (hidden("values"), self.shown.len());
         self.shown.push(value);
-        quote!(#runtime::printing::Shown(&#values[#position]))
+        quote!(&#values[#position])
     }
 }
 
 /// Where the value of an argument comes from.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Source {
     /// It is a literal or an item, which any code can name.
     Fixed,
     /// It is a place outside the nest, which the host can format whatever its type is.
     Host,
     Device,
+    /// The host computes it from its [operands](super::operands).
+    Operands,
+    /// Its source text takes its place.
+    Missing,
 }
 
 pub(super) fn is_text(expr: &Expr) -> bool {
     matches!(peel(expr), Expr::Lit(syn::ExprLit { lit: Lit::Str(_) | Lit::Char(_), .. }))
-}
-
-/// Whether a declaration is that of an array of numbers, such as `&mut [f64]` or `Array2<u32>`.
-fn declares_numbers(declaration: &str) -> bool {
-    const ARRAYS: &str = "Vec Present Array1 Array2 Array3 ArrayView1 ArrayView2 ArrayView3";
-    let mut words = declaration.split([' ', '&', '<', '>', '[', ']']).filter(|word| !["", "mut"].contains(word));
-    declaration.contains(['[', '<'])
-        && words.next_back().is_some_and(|element| Type::named(element).is_some())
-        && words.all(|word| ARRAYS.split(' ').any(|array| array == word))
 }
 
 impl Lowerer<'_> {
@@ -136,7 +145,7 @@ impl Lowerer<'_> {
     }
 
     /// Rust evaluates these arguments only on failure, so they may be anything. What could keep the nest from
-    /// compiling is left out, and the message is then its format string.
+    /// compiling is left out.
     pub(super) fn message_of_panic(&mut self, arguments: &[Expr]) -> Result<Worded> {
         let Some(format) = Format::new(arguments, self.mode == Mode::Routine) else {
             return Ok(Worded::plain(match peel(&arguments[0]) {
@@ -148,33 +157,40 @@ impl Lowerer<'_> {
         if format.arguments.is_empty() {
             return Ok(Worded::plain(text.replace("{{", "{").replace("}}", "}")));
         }
-        let source = |Argument { value, .. }: &Argument| match self.input_at(value) {
-            Some(input) if input.change == Change::Assigned => Source::Device,
-            _ => self.source_of(value),
+        let sources = Vec::from_iter(format.arguments.iter().map(|argument| self.source_in_panic(argument)));
+        self.messages.sources.extend(&sources);
+        let spoils_all = |(Argument { value, uses, .. }, source): (&Argument, &Source)| match source {
+            // Before the 2021 edition, a string with no arguments captures nothing.
+            Source::Fixed => arguments.len() == 1 && !Place::new(value).is_some_and(|it| it.is_capitalised()),
+            _ => *source == Source::Missing && uses.contains(&Use::Count),
         };
-        let sources = Vec::from_iter(format.arguments.iter().map(source));
-        let is_lowered = if self.pass == Pass::Host {
-            self.messages.are_lowered.pop().unwrap_or(false)
-        } else {
-            let can_show = |(argument, source): (&Argument, &Source)| match source {
-                _ if argument.uses.contains(&Use::Pointer) => false,
-                // Before the 2021 edition, a string with no arguments captures nothing.
-                Source::Fixed => {
-                    arguments.len() > 1 || Place::new(&argument.value).is_some_and(|it| it.is_capitalised())
-                }
-                Source::Host => true,
-                Source::Device => self.is_harmless(&argument.value),
-            };
-            let is_lowered = format.arguments.iter().zip(&sources).all(can_show);
-            *self.messages.are_lowered.push_mut(is_lowered)
-        };
-        if !is_lowered {
+        if format.arguments.iter().zip(&sources).any(spoils_all) {
             return Ok(Worded::plain(text));
         }
         self.messages.is_in_panic = true;
         let worded = self.worded(format, &sources, false);
         self.messages.is_in_panic = false;
         worded.map(|(message, _)| message)
+    }
+
+    fn source_in_panic(&mut self, argument @ Argument { value, uses, .. }: &Argument) -> Source {
+        match self.messages.earlier.pop() {
+            Some(Source::Missing) if argument.own_format().is_some() && self.has_operands(value) => Source::Operands,
+            Some(source) => source,
+            None if uses.contains(&Use::Pointer) => Source::Missing,
+            None => {
+                let is_assigned = self.input_at(value).is_some_and(|input| input.change == Change::Assigned);
+                match if is_assigned { Source::Device } else { self.source_of(value) } {
+                    Source::Device if !self.is_harmless(value) => Source::Missing,
+                    source => source,
+                }
+            }
+        }
+    }
+
+    /// Whether it is a place outside the nest, and no constant.
+    pub(super) fn is_outer_variable(&mut self, value: &Expr) -> bool {
+        self.source_of(value) == Source::Host
     }
 
     fn source_of(&mut self, value: &Expr) -> Source {
@@ -187,101 +203,60 @@ impl Lowerer<'_> {
         }
     }
 
-    /// The input that `expr` is, if the nest has used that before.
-    fn input_at(&mut self, expr: &Expr) -> Option<&Input> {
-        let place = self.names.outer_place(expr)?;
-        self.inputs
-            .iter()
-            .find(|input| input.place.is_some() && input.name == place.name && input.reach == Reach::Itself)
-    }
-
-    /// Whether lowering `expr` is sure to succeed, and to change no input's role.
-    fn is_harmless(&mut self, expr: &Expr) -> bool {
-        if self.names.outer_place(expr).is_some() {
-            let is_read = |input: &Input| match input.change {
-                Change::None | Change::Assigned => input.is_copied,
-                change => change == Change::Lent && !input.is_viewed,
-            };
-            return self.input_at(expr).is_some_and(is_read);
-        }
-        match peel(expr) {
-            Expr::Path(_) => true,
-            Expr::Lit(literal) => matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_)),
-            Expr::Field(field) => self.is_harmless(&field.base),
-            Expr::Unary(unary) => self.is_harmless(&unary.expr),
-            Expr::Reference(borrow) => borrow.mutability.is_none() && self.is_harmless(&borrow.expr),
-            Expr::Cast(cast) => Type::named(&spelling(&cast.ty)).is_some() && self.is_harmless(&cast.expr),
-            Expr::Binary(binary) => {
-                !matches!(operator(&binary.op), Some((_, true)))
-                    && self.is_harmless(&binary.left)
-                    && self.is_harmless(&binary.right)
-            }
-            Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
-                elems.iter().all(|part| self.is_harmless(part))
-            }
-            Expr::Index(access) => self.is_harmless_array(&access.expr) && self.is_harmless(&access.index),
-            Expr::MethodCall(call) => {
-                let (name, count) = (call.method.to_string(), call.args.len());
-                let is_of_number = Op::function(&name, count + 1).is_some()
-                    || builtin::families(&name, count).iter().any(|(family, _)| *family == builtin::Family::Complex);
-                match name.as_str() {
-                    "len" | "dim" | "nrows" | "ncols" => count == 0 && self.is_harmless_array(&call.receiver),
-                    // The method may be the user's own, and read arrays that other iterations are writing.
-                    _ if self.input_at(&call.receiver).is_some_and(|input| input.change == Change::Lent) => false,
-                    _ => {
-                        is_of_number
-                            && self.is_harmless(&call.receiver)
-                            && call.args.iter().all(|it| self.is_harmless(it))
-                    }
-                }
-            }
-            _ => false,
-        }
-    }
-
-    /// Likewise for what is indexed or measured.
-    fn is_harmless_array(&mut self, expr: &Expr) -> bool {
-        let Some(place) = self.names.outer_place(expr) else { return self.is_harmless(expr) };
-        self.input_at(expr).is_some_and(|input| !input.is_result() && input.folded.is_none())
-            || declares_numbers(self.names.outside.declaration(&place.name))
-    }
-
     /// Gives the message, and for the copy an expression that evaluates its arguments.
     fn worded(&mut self, format: Format, sources: &[Source], is_printed: bool) -> Result<(Worded, TokenStream)> {
         let mut message = Worded::plain(format.literal.value());
-        let (mut in_copy, mut in_wording, mut mentions, mut typed) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (Argument { value, uses, .. }, source) in format.arguments.iter().zip(sources) {
-            let values = match (source, Place::new(value)) {
-                (Source::Host, Some(place)) => {
-                    let mention = mentions.push_mut(self.mention(place, is_printed));
-                    Some([quote!(*#mention.get()), quote!(*#mention.get())])
+        let (runtime, mut typed) = (runtime(), TokenStream::new());
+        // The arguments in the host copy and in the wording, and for each of those, the counts that may be missing.
+        let (mut arguments, mut counts) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
+        for (argument @ Argument { value, uses, .. }, source) in format.arguments.iter().zip(sources) {
+            let (is_count, text) = (uses.contains(&Use::Count), format!("{{{}}}", as_written(value)));
+            let mut or_text = |side: usize, found: TokenStream| match is_count {
+                true => {
+                    counts[side].push(quote!(#found.is_some()));
+                    quote!(*#found.unwrap())
                 }
-                (Source::Device, _) => {
-                    let (mut copy, is_count) = (value.clone(), uses.contains(&Use::Count));
-                    let is_debug = uses.iter().all(|usage| *usage == Use::Debug);
-                    let shown = message.add(Shown { value: self.used(&mut copy, Usage::Shared)?, is_debug });
+                false => quote!(#runtime::printing::OrText(#found, #text)),
+            };
+            let verbatim = |string: TokenStream| [(); 2].map(|()| Some(quote!(#runtime::printing::Verbatim(#string))));
+            let missing = quote!(::std::string::String::from(#text));
+            let values = match source {
+                Source::Fixed => [None, None],
+                Source::Host => {
+                    let place = Place::new(value).expect("only a place comes from the host");
+                    let mention = self.mention(place, if is_printed { Purpose::Printed } else { Purpose::Shown });
+                    let found = [quote!(#mention.get()), quote!(#mention.get_at_home())];
+                    [0, 1].map(|side| match &found[side] {
+                        found if is_printed => Some(quote!(*#found.unwrap())),
+                        found => Some(or_text(side, found.clone())),
+                    })
+                }
+                Source::Device => {
+                    let (mut copy, is_debug) = (value.clone(), uses.iter().all(|usage| *usage == Use::Debug));
+                    let shown = message.add(self.used(&mut copy, Usage::Shared)?, is_debug);
                     // Only a count's type follows from the string.
                     let ty = is_count.then(|| quote!(: &::core::primitive::usize));
-                    typed.push(quote!(let _ #ty = &(#copy);));
-                    Some([quote!(#copy), if is_count { quote!(#shown.count()) } else { shown }])
+                    typed.extend(quote!(let _ #ty = &(#copy);));
+                    let shown = or_text(1, quote!(#shown.if_found()));
+                    [Some(quote!(#copy)), Some(if is_count { quote!((#shown).count()) } else { shown })]
                 }
-                _ => None,
+                Source::Operands => {
+                    let string = self.computed(argument, &mut message, &mut typed)?;
+                    verbatim(quote!(#string.unwrap_or_else(|| #missing)))
+                }
+                Source::Missing => verbatim(missing),
             };
-            in_copy.push(values.as_ref().map(|[copy, _]| copy.clone()));
-            in_wording.push(values.map(|[_, shown]| shown));
+            arguments.iter_mut().zip(values).for_each(|(side, value)| side.push(value));
         }
-        let [in_copy, in_wording] = [in_copy, in_wording].map(|values| format.with(values.into_iter()));
-        let text = &message.as_text;
-        let formatted = |arguments: &TokenStream| match mentions.is_empty() {
-            true => quote!(::std::format!(#arguments)),
-            false => {
-                quote!(if #(#mentions.is_known())&&* { ::std::format!(#arguments) } else { ::std::format!("{}", #text) })
-            }
+        let ([in_copy, in_wording], text) = (arguments.map(|values| format.with(values.into_iter())), &message.as_text);
+        let formatted = |arguments: &TokenStream, counts: &[TokenStream]| match counts {
+            [] => quote!(::std::format!(#arguments)),
+            _ => quote!(if #(#counts)&&* { ::std::format!(#arguments) } else { ::std::format!("{}", #text) }),
         };
-        let (wording, as_arguments) = (formatted(&in_wording), quote!(::core::format_args!(#in_copy)));
+        let (wording, as_arguments) = (formatted(&in_wording, &counts[1]), quote!(::core::format_args!(#in_copy)));
         let [in_copy, evaluation] = match self.pass {
-            Pass::Typed => [(); 2].map(|()| quote!({ #(#typed)* "" })),
-            Pass::Host => [formatted(&in_copy), as_arguments],
+            Pass::Typed => [(); 2].map(|()| quote!({ #typed "" })),
+            Pass::Host => [formatted(&in_copy, &counts[0]), as_arguments],
         };
         Ok((Worded { in_copy, wording: Some(wording), ..message }, evaluation))
     }

@@ -21,6 +21,7 @@ mod fences;
 mod folded_arrays;
 mod folds;
 mod format;
+mod harmless;
 mod header;
 mod hoisting;
 mod indexed;
@@ -32,6 +33,7 @@ mod mentions;
 mod messages;
 mod methods;
 mod names;
+mod operands;
 mod parts;
 mod patterns;
 mod places;
@@ -56,6 +58,7 @@ pub(crate) use expr::operator;
 use inputs::Input;
 pub(crate) use inputs::Reach;
 pub(crate) use lower::{OwnTrait, RoutineCode};
+pub(crate) use mentions::Way;
 pub(crate) use names::Outside;
 pub(crate) use patterns::borrows_mutably;
 pub(crate) use places::{directly, is_own_field};
@@ -79,6 +82,8 @@ pub(crate) struct Lowered {
     pub(crate) chosen: Vec<Place>,
     /// Declares what its messages need on the host, and hands that to the launch.
     wordings: mentions::Wordings,
+    /// What that needs to know of the places that they name.
+    pub(crate) ways: Vec<Way>,
     probes: probes::Probes,
     /// For each hole, the expression that fills it.
     holes: Vec<TokenStream>,

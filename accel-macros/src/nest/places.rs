@@ -104,6 +104,13 @@ impl Lowerer<'_> {
             Expr::Unary(star) => {
                 let (probes, pointer) = (probes(), self.base(&mut star.expr, usage)?);
                 let reference = borrowed(&star.expr);
+                // A device does without an argument of a panic that is behind a `Deref` of the user's.
+                if self.messages.is_in_panic {
+                    let (probe, site) = (self.probe(), self.site(star, String::new));
+                    self.typed(&mut star.expr, |_| quote!(#probes::base(#probe, #reference).0));
+                    let hole = self.question(quote!(#probe.accel_followed()), Hole::Builtin);
+                    return Ok(Tree::Deref(Tree::Call(hole, Vec::new(), site, Some(pointer.into())).into()));
+                }
                 self.typed(&mut star.expr, |_| quote!(#probes::followed(#reference).0));
                 Ok(Tree::Deref(pointer.into()))
             }

@@ -1,6 +1,6 @@
 //! Lowers `println!`, `dbg!` and their like, and has the host's code print through the runtime, which keeps the order.
 
-use accel_compiler::source::{Expr as Tree, Pattern, Shown};
+use accel_compiler::source::{Expr as Tree, Pattern};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::Parser;
@@ -106,7 +106,7 @@ impl Lowerer<'_> {
             } else {
                 let (value, local) = (self.expr(&mut copy)?, self.temporary());
                 let mut line = Worded::constant(label);
-                line.show_in_full(Shown { value: Tree::Local(local), is_debug: true });
+                line.show_in_full(Tree::Local(local));
                 let binding = Pattern::Bind(local, Pattern::Any.into());
                 let print = Tree::Print(self.register_line(&line.before("\n")), true);
                 Tree::Block(vec![Tree::Let(binding, Some(value.into())), print, Tree::Local(local)])

@@ -50,6 +50,8 @@ pub(super) struct Bindings {
     pub(super) next_id: BindingId,
     /// The number of the innermost block.
     pub(super) block: usize,
+    /// The first that the innermost closure declares.
+    pub(super) first_in_closure: BindingId,
 }
 
 impl Binding {
@@ -136,6 +138,11 @@ impl Bindings {
 
     fn named(&self, name: &str) -> Option<&Binding> {
         self.in_scope.iter().rfind(|binding| binding.name == name)
+    }
+
+    /// Whether a closure around this point may capture the variable at the root of a place.
+    pub(super) fn may_capture(&self, place: &Place) -> bool {
+        self.root_of(place).map_or(0, |binding| binding.id) < self.first_in_closure
     }
 
     pub(super) fn root_of(&self, place: &Place) -> Option<&Binding> {

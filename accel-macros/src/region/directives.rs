@@ -7,10 +7,11 @@ use syn::{Attribute, Error, Expr, Result, Stmt, parse_quote};
 use super::bindings::Around;
 use super::collect::collector;
 use super::handle::Life;
+use super::paths;
 use super::uses::{Use, UseKind};
 use super::walk::Walker;
 use crate::directive::{self, DataClause, Directive};
-use crate::nest::{COLLECTED, Lowered, Reach, RegionHandle, Site};
+use crate::nest::{COLLECTED, Lowered, Reach, RegionHandle, Site, Way};
 use crate::place::{Place, plain_name};
 use crate::tokens::{first_span, line_of, runtime};
 
@@ -127,6 +128,24 @@ impl Walker {
         proofs.collect()
     }
 
+    /// Declares what rustc knows of the way to a place in a message. A `Deref` on it may read any array.
+    fn describe_way(&mut self, Way { variable, place, is_untouched, needs_report }: &Way) -> Vec<Stmt> {
+        // The questions name all of the variable, so a closure that captures only the place would take more.
+        let [is_direct, is_sync] = match self.bindings.may_capture(place) {
+            true => [None, None],
+            false => [paths::is_direct(place, &[]), paths::starts_at_sync(place).filter(|_| *is_untouched)],
+        }
+        .map(|answer| answer.unwrap_or(quote::quote!(false)));
+        let reports = if *needs_report { self.report(&[Use::whole(place, UseKind::Read)], &[]) } else { Vec::new() };
+        let runtime = runtime();
+        let declaration = parse_quote! {
+            #[allow(unused_parens)]
+            let #variable = #runtime::printing::Way { is_direct: #is_direct, is_shared: #is_sync };
+        };
+        let reports = (!reports.is_empty()).then(|| parse_quote!(if !#variable.is_direct { #(#reports)* }));
+        [declaration].into_iter().chain(reports).collect()
+    }
+
     fn nest(&mut self, source: &mut Expr, directive: &Directive) -> Result<Expr> {
         let attributes = std::mem::take(attributes(source));
         let start = first_span(source);
@@ -150,6 +169,7 @@ impl Walker {
         }
         uses.extend(lowered.chosen.iter().map(|place| Use::whole(place, UseKind::Read)));
         let mut reports = self.report(&uses, &[]);
+        lowered.ways.iter().for_each(|way| reports.extend(self.describe_way(way)));
 
         let (mut handles, is_collecting) = (Vec::new(), std::mem::take(&mut self.is_collecting));
         for input in &lowered.inputs {

@@ -66,6 +66,16 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
     projections(&array.expr).into_iter().map(is_projection_direct).reduce(|outer, inner| quote!((#outer) && #inner))
 }
 
+/// A `bool` that is true only if threads can share the variable that a path starts at. A variable alone has none.
+pub(super) fn starts_at_sync(path: &Place) -> Option<TokenStream> {
+    let (runtime, answer, root) = (runtime(), hidden("answer"), path.bases().last()?.expr);
+    let question = super::unreachable(quote! {
+        use #runtime::printing::NoSync as _;
+        #answer.tie(#runtime::layers::Layer::of(&#root).accel_sharing());
+    });
+    Some(quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_tight() }))
+}
+
 /// The runtime's `Grip` for an array whose siblings are written. It is tight if a borrow of the array leaves them free.
 pub(super) fn grip_beside_siblings(array: &Place) -> TokenStream {
     let (runtime, answer) = (runtime(), hidden("answer"));

@@ -369,12 +369,13 @@ impl VisitMut for Walker {
             Expr::Closure(closure) => {
                 let (restore, pending) = (self.handles.in_closure(), std::mem::take(&mut self.pending));
                 let lends = std::mem::replace(&mut self.lends, false);
+                let first = std::mem::replace(&mut self.bindings.first_in_closure, self.bindings.next_id);
                 self.scoped(|this| {
                     closure.inputs.iter().for_each(|input| this.bindings.declare_pattern(input, None, true));
                     this.conditional(&mut closure.body);
                 });
                 restore(&mut self.handles);
-                (self.pending, self.lends) = (pending, lends);
+                (self.pending, self.lends, self.bindings.first_in_closure) = (pending, lends, first);
             }
             Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Block(_) => {
                 self.directed_or_plain(expr, Vec::new())

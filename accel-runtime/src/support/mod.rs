@@ -18,6 +18,6 @@ pub mod tiers {
     pub use super::nest::sources::Source as _;
     pub use super::nest::targets::{ArrayTarget as _, NumberTarget as _, OtherTarget as _};
     pub use super::nest::view::AnyElement as _;
-    pub use super::printing::AnyMention as _;
-    pub use super::probe::{AnyPair as _, AnyType as _, OtherFamily as _, OwnLayer as _};
+    pub use super::printing::{AnyMention as _, AnyOperand as _, OwnOperand as _};
+    pub use super::probe::{AnyPair as _, AnyType as _, NotFollowed as _, OtherFamily as _, OwnLayer as _};
 }

@@ -1,6 +1,7 @@
 //! Nests print what the plain program prints, and report the failure at which it stops.
 
 use std::env;
+use std::panic::Location;
 use std::process::Command;
 
 use accel_runtime::{Fusion, Target, offload, with_target};
@@ -28,7 +29,7 @@ fn stderr_of(child: Child, work: impl Fn()) -> Option<[String; 3]> {
 
 /// Asserts that all paths print the same, and returns that.
 #[track_caller]
-fn same_stderr(work: impl Fn()) -> Option<String> {
+pub(crate) fn same_stderr(work: impl Fn()) -> Option<String> {
     let [plain, others @ ..] = stderr_of(Child::new(), work)?;
     for (other, path) in others.iter().zip(["on all cores", "on the device"]) {
         assert_eq!(other.lines().zip(plain.lines()).find(|(line, expected)| line != expected), None, "{path}");
@@ -39,7 +40,7 @@ fn same_stderr(work: impl Fn()) -> Option<String> {
 
 /// The messages with which `work` panics as the plain program, on all cores, and on the device.
 #[track_caller]
-fn messages(work: impl Fn()) -> Option<[String; 3]> {
+pub(crate) fn messages(work: impl Fn()) -> Option<[String; 3]> {
     let _device = device()?;
     let message = || panic_message(&work);
     Some([serially(message), with_target(Target::Multicore, message), on_gpu(Fusion::Always, message)])
@@ -47,12 +48,12 @@ fn messages(work: impl Fn()) -> Option<[String; 3]> {
 
 /// Asserts that all paths fail with the plain program's message, and that the device names this iteration.
 #[track_caller]
-fn assert_fails_at(iteration: &str, work: impl Fn()) {
+pub(crate) fn assert_fails_at(iteration: &str, work: impl Fn()) {
     let Some([plain, multicore, gpu]) = messages(work) else { return };
     assert_eq!(multicore, plain);
     let (message, context) = gpu.rsplit_once("\n  at ").expect("the device tells where");
     assert_eq!(message, plain);
-    assert!(context.contains(&format!(", with {iteration}, in the nest at {}:", file!())), "{gpu}");
+    assert!(context.contains(&format!(", with {iteration}, in the nest at {}:", Location::caller().file())), "{gpu}");
 }
 
 #[offload]
@@ -338,80 +339,4 @@ fn a_nest_that_prints_does_not_wait_for_an_endless_iteration_after_a_failure() {
     let Some(_device) = device() else { return };
     let message = on_gpu(Fusion::Never, || panic_message(|| halve_until_odd(&mut [3, 0, 0, 0])));
     assert!(message.starts_with("three at 0\n"), "{message}");
-}
-
-fn describe(x: f64) -> String {
-    format!("<{x}>")
-}
-
-#[offload]
-fn beyond_the_device(a: &mut [f64]) {
-    #[acc(parallel)]
-    for i in 0..a.len() {
-        assert!(a[i] > 0.0, "bad {}", describe(a[i]));
-        a[i] = a[i].sqrt();
-    }
-}
-
-#[test]
-fn a_message_that_the_device_cannot_format_is_its_text() {
-    compare("no failure", || {
-        let mut a = [4.0, 9.0];
-        beyond_the_device(&mut a);
-        a
-    });
-    let Some([plain, _, gpu]) = messages(|| beyond_the_device(&mut [1.0, -1.0])) else { return };
-    assert_eq!(plain, "bad <-1>");
-    assert!(gpu.starts_with("bad {}\n") && gpu.contains("with i = 1"), "{gpu}");
-}
-
-#[offload]
-#[derive(Clone, Copy, Debug)]
-struct Arrow(f64, f64);
-
-impl Arrow {
-    fn norm(&self) -> f64 {
-        self.0.hypot(self.1)
-    }
-}
-
-impl std::ops::Neg for Arrow {
-    type Output = Arrow;
-
-    fn neg(self) -> Arrow {
-        Arrow(-self.0, -self.1)
-    }
-}
-
-impl std::ops::Index<usize> for Arrow {
-    type Output = f64;
-
-    fn index(&self, axis: usize) -> &f64 {
-        [&self.0, &self.1][axis]
-    }
-}
-
-#[offload]
-fn slopes(a: &mut [f64], arrows: &[Arrow], label: String) {
-    #[acc(parallel)]
-    for i in 0..a.len() {
-        let arrow = arrows[i];
-        assert!(arrow.0 != 0.0, "{} {:?} {}", arrows[i].norm(), -arrow, arrow[1]);
-        assert!(arrow.1 != 0.0, "{} {}", &label, -arrow.0.abs());
-        a[i] = arrow.1 / arrow.0;
-    }
-}
-
-#[test]
-fn a_message_may_use_code_that_is_not_marked() {
-    let slopes_with = |last: Arrow| {
-        let mut a = [0.0; 2];
-        slopes(&mut a, &[Arrow(2.0, 1.0), last], "flat".to_owned());
-        a
-    };
-    assert_eq!(compare("no failure", || slopes_with(Arrow(1.0, 3.0))), [0.5, 3.0]);
-    assert_fails_at("i = 1", || _ = slopes_with(Arrow(4.0, 0.0)));
-    let Some([plain, multicore, gpu]) = messages(|| _ = slopes_with(Arrow(0.0, 3.0))) else { return };
-    assert_eq!([plain, multicore], ["3 Arrow(-0.0, -3.0) 3"; 2]);
-    assert!(gpu.starts_with("{} {:?} {}\n"), "{gpu}");
 }

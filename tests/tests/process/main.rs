@@ -19,6 +19,7 @@ mod insight;
 mod interop;
 mod limits;
 mod memory;
+mod messages;
 mod overlap;
 mod programs;
 mod properties;

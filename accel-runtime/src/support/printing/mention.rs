@@ -1,9 +1,47 @@
-//! Lends the messages of a nest a variable from outside it, whatever its type is.
+//! Lends the messages of a nest a place from outside it, whatever its type is.
+//!
+//! The way to a place may run a `Deref` of the user's. As in the plain program, only a message that is formatted runs it.
 
 use crate::arrays::Element;
+use crate::support::layers::Layer;
+use crate::support::region::grip::{Loose, Tight};
 
-/// A variable that any thread may format, or else a blank in its place.
-pub struct Mention<'a, T: ?Sized>(Option<&'a T>);
+/// What rustc has proved of the way from a variable to a place.
+#[derive(Clone, Copy)]
+pub struct Way {
+    /// No code of the user's runs on it.
+    pub is_direct: bool,
+    /// Threads can share the variable, and the nest changes nothing in it.
+    pub is_shared: bool,
+}
+
+impl<A: Sync + ?Sized> Layer<A> {
+    /// Threads can share it.
+    pub fn accel_sharing(self) -> Tight {
+        Tight
+    }
+}
+
+/// Gives [`Layer`] that method for any other type.
+pub trait NoSync: Sized {
+    /// They may not.
+    fn accel_sharing(self) -> Loose {
+        Loose
+    }
+}
+
+impl<A: ?Sized> NoSync for Layer<A> {}
+
+/// A place that a message shows, or else a blank.
+pub struct Mention<'a, T: ?Sized>(State<'a, T>);
+
+enum State<'a, T: ?Sized> {
+    Blank,
+    /// Threads can share the value.
+    Found(&'a T),
+    /// It is found at each use. The flag says whether any thread may do that, or only the one that launches the nest.
+    Later(&'a dyn Fn() -> &'a T, bool),
+}
 
 impl<T: ?Sized> Clone for Mention<'_, T> {
     fn clone(&self) -> Self {
@@ -13,70 +51,108 @@ impl<T: ?Sized> Clone for Mention<'_, T> {
 
 impl<T: ?Sized> Copy for Mention<'_, T> {}
 
-// SAFETY: it is made with a reference only where `T` is `Sync`.
+impl<T: ?Sized> Clone for State<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for State<'_, T> {}
+
+// SAFETY: other threads run only the host's copy of a nest. That calls `get`, which gives what is `Sync`, or finds the
+// value from a variable that is.
 unsafe impl<T: ?Sized> Sync for Mention<'_, T> {}
 // SAFETY: likewise.
 unsafe impl<T: ?Sized> Send for Mention<'_, T> {}
 
 impl<'a, T: ?Sized> Mention<'a, T> {
-    /// One that a printed line shows.
+    /// The value, if any thread may have it.
+    pub fn get(self) -> Option<&'a T> {
+        if let State::Later(_, false) = self.0 { None } else { self.get_at_home() }
+    }
+
+    /// The value, for the thread that launches the nest.
+    pub fn get_at_home(self) -> Option<&'a T> {
+        match self.0 {
+            State::Blank => None,
+            State::Found(value) => Some(value),
+            State::Later(find, _) => Some(find()),
+        }
+    }
+}
+
+/// A place in a message, before it is known what its type allows.
+pub struct Mentioned<'a, T: ?Sized> {
+    find: &'a dyn Fn() -> &'a T,
+    way: Way,
+}
+
+impl<'a, T: ?Sized> Mentioned<'a, T> {
+    /// `find` goes the way.
     #[inline(always)]
-    pub fn printed(variable: &'a T) -> Self
+    pub fn new(find: &'a impl Fn() -> &'a T, way: Way) -> Self {
+        Mentioned { find, way }
+    }
+
+    /// One that a printed line shows. No line may be lost, so what other threads could not find is found at once.
+    #[inline(always)]
+    pub fn printed(self) -> Mention<'a, T>
     where
         T: Sync,
     {
-        Mention(Some(variable))
+        if self.way.is_shared && !self.way.is_direct { self.later() } else { Mention(State::Found((self.find)())) }
     }
 
-    /// A blank for a variable that the nest changes.
+    /// A blank for a place that the nest changes.
     #[inline(always)]
-    pub fn unknown(_variable: &T) -> Self {
-        Mention(None)
+    pub fn blank(self) -> Mention<'a, T> {
+        Mention(State::Blank)
     }
 
-    /// Whether it is no blank.
-    pub fn is_known(self) -> bool {
-        self.0.is_some()
-    }
-
-    /// The variable.
-    pub fn get(self) -> &'a T {
-        self.0.expect("a message that has a blank is left as text")
+    #[inline(always)]
+    fn later(self) -> Mention<'a, T> {
+        Mention(State::Later(self.find, self.way.is_shared))
     }
 }
-
-/// A variable in the message of a panic.
-pub struct Mentioned<'a, T: ?Sized>(pub &'a T);
 
 impl<'a, T: Sync + ?Sized> Mentioned<'a, T> {
-    /// It is known if threads can share it.
+    /// One that the nest does not change.
     #[inline(always)]
-    pub fn accel_if_shared(self) -> Mention<'a, T> {
-        Mention::printed(self.0)
+    pub fn accel_unchanged(self) -> Mention<'a, T> {
+        if self.way.is_direct { self.printed() } else { self.later() }
     }
 }
 
-impl<'a, T: Element> Mentioned<'a, T> {
-    /// It is known if it is a number.
+/// A type that has no elements for a nest to write.
+pub trait NoArray: Sync {}
+
+impl<T: Element> NoArray for T {}
+impl NoArray for String {}
+impl NoArray for &str {}
+
+impl<'a, T: NoArray> Mentioned<'a, T> {
+    /// One in a variable whose arrays a call in the nest may write.
     #[inline(always)]
-    pub fn accel_if_number(self) -> Mention<'a, T> {
-        Mention::printed(self.0)
+    pub fn accel_beside_arrays(self) -> Mention<'a, T> {
+        self.accel_unchanged()
     }
 }
 
-/// Gives [`Mentioned`] its methods for any other type.
+/// Gives [`Mentioned`] those methods for any other type.
 pub trait AnyMention<'a, T: ?Sized>: Sized {
-    /// A blank.
-    #[inline(always)]
-    fn accel_if_shared(self) -> Mention<'a, T> {
-        Mention(None)
-    }
+    /// Other threads can at most find it for themselves.
+    fn accel_unchanged(self) -> Mention<'a, T>;
 
     /// A blank.
     #[inline(always)]
-    fn accel_if_number(self) -> Mention<'a, T> {
-        Mention(None)
+    fn accel_beside_arrays(self) -> Mention<'a, T> {
+        Mention(State::Blank)
     }
 }
 
-impl<'a, T: ?Sized> AnyMention<'a, T> for Mentioned<'a, T> {}
+impl<'a, T: ?Sized> AnyMention<'a, T> for Mentioned<'a, T> {
+    #[inline(always)]
+    fn accel_unchanged(self) -> Mention<'a, T> {
+        self.later()
+    }
+}

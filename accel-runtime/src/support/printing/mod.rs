@@ -1,11 +1,15 @@
 //! What printed lines and the messages of panics expand to.
 
 mod mention;
+mod operand;
+mod placeholder;
 mod shown;
 
 use std::fmt::Debug;
 
-pub use mention::{AnyMention, Mention, Mentioned};
+pub use mention::{AnyMention, Mention, Mentioned, NoSync, Way};
+pub use operand::{AnyOperand, Operand, OwnOperand};
+pub use placeholder::{OrText, Verbatim};
 pub use shown::Shown;
 
 pub use crate::host::print;

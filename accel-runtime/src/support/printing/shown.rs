@@ -9,6 +9,11 @@ use num_complex::Complex;
 pub struct Shown<'a>(pub &'a Datum);
 
 impl Shown<'_> {
+    /// Itself, unless the device could not find the value.
+    pub fn if_found(&self) -> Option<&Self> {
+        (!matches!(self.0, Datum::Parts(Composite::Missing, _))).then_some(self)
+    }
+
     /// The `usize` that it is, as a width or a precision.
     pub fn count(&self) -> usize {
         if let Datum::Number(_, bits) = self.0 { *bits as usize } else { unreachable!("a count is a number") }
@@ -100,6 +105,6 @@ fn debug_parts(datum: &Datum, f: &mut Formatter<'_>) -> fmt::Result {
             let (mut record, fields) = (f.debug_struct(name), fields.iter().zip(parts));
             fields.fold(&mut record, |record, (name, part)| record.field(name, &Shown(part))).finish()
         }
-        Composite::Complex | Composite::Wide => Err(fmt::Error),
+        Composite::Complex | Composite::Wide | Composite::Missing => Err(fmt::Error),
     }
 }

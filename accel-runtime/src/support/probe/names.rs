@@ -4,7 +4,9 @@ use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Slot;
+use accel_compiler::source::Hole;
+
+use super::{Pair, Probe, Slot};
 use crate::arrays::{Held, Holder, Indexable, Offload};
 use crate::present::Present;
 use crate::support::layers::never;
@@ -88,6 +90,23 @@ numbers!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
 pub fn followed<'a, P: Followed>(_pointer: &P) -> &'a mut Slot<P> {
     never()
 }
+
+impl<P: Followed> Probe<Pair<P, ()>> {
+    /// The device knows what `*` does to the value.
+    pub fn accel_followed(self) -> Hole {
+        Hole::Builtin
+    }
+}
+
+/// Gives [`Probe`] that method for any other type.
+pub trait NotFollowed: Sized {
+    /// It runs code of the user's.
+    fn accel_followed(self) -> Hole {
+        Hole::Unknown
+    }
+}
+
+impl<P: ?Sized> NotFollowed for Probe<Pair<P, ()>> {}
 
 /// Compiles only if the type is itself an array, so that its `Index` and its `IntoIterator` are the known ones.
 #[inline(always)]

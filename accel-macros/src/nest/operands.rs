@@ -1,0 +1,132 @@
+//! Has the host compute an argument of a panic that a device cannot, such as `describe(a[i])` or `i as f64 * self.dx`.
+//!
+//! Its *operands* are the variables, fields and elements in it. A device logs those of the iteration, and the host runs the
+//! rest as it was written, on copies. So it may call any function, and nothing runs unless the check fails.
+
+use accel_compiler::source::{Change, Shown};
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{BinOp, Expr, Result};
+
+use super::expr::operator;
+use super::format::Argument;
+use super::lower::{Lowerer, Pass};
+use super::mentions::Purpose;
+use super::messages::Worded;
+use super::places::Usage;
+use crate::place::{Place, peel, peel_mut};
+use crate::tokens::{hidden, probes, runtime};
+
+/// An operand, by who has its value.
+enum Operand<'e> {
+    Iteration(&'e mut Expr),
+    Outside(&'e mut Expr),
+}
+
+impl Lowerer<'_> {
+    /// Whether the host can compute `expr`. Only foresight tells which of its operands an iteration has.
+    pub(super) fn has_operands(&mut self, expr: &Expr) -> bool {
+        self.messages.foresight.is_some() && self.find_operands(&mut expr.clone(), &mut Vec::new())
+    }
+
+    /// False if `expr` could skip one of its operands, jump, assign or declare a variable.
+    fn find_operands<'e>(&mut self, expr: &'e mut Expr, found: &mut Vec<Operand<'e>>) -> bool {
+        let expr = peel_mut(expr);
+        let is_operand = match &*expr {
+            Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => true,
+            Expr::MethodCall(call) => self.input_at(&call.receiver).is_some_and(|array| array.is_viewed),
+            _ => false,
+        };
+        if self.names.outer_place(expr).is_some() {
+            let is_assigned = self.input_at(expr).is_some_and(|input| input.change == Change::Assigned);
+            let is_variable = self.is_outer_variable(expr);
+            found.extend(is_variable.then_some(if is_assigned {
+                Operand::Iteration(expr)
+            } else {
+                Operand::Outside(expr)
+            }));
+            return true;
+        }
+        if is_operand && self.is_harmless(expr) && self.has_only_own_elements(expr) {
+            found.push(Operand::Iteration(expr));
+            return true;
+        }
+        let parts: Vec<&mut Expr> = match expr {
+            Expr::Lit(_) => Vec::new(),
+            Expr::Field(syn::ExprField { base: part, .. })
+            | Expr::Unary(syn::ExprUnary { expr: part, .. })
+            | Expr::Reference(syn::ExprReference { expr: part, .. })
+            | Expr::Cast(syn::ExprCast { expr: part, .. }) => vec![part],
+            Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) => return false,
+            Expr::Binary(binary) if !matches!(operator(&binary.op), Some((_, true))) => {
+                vec![&mut binary.left, &mut binary.right]
+            }
+            Expr::Index(access) => vec![&mut access.expr, &mut access.index],
+            Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
+                elems.iter_mut().collect()
+            }
+            Expr::Call(call) if self.is_item(&call.func) => call.args.iter_mut().collect(),
+            Expr::MethodCall(call) => [&mut *call.receiver].into_iter().chain(&mut call.args).collect(),
+            _ => return false,
+        };
+        parts.into_iter().all(|part| self.find_operands(part, found))
+    }
+
+    /// The formatted argument: for the host copy in its pass, and else for the wording. It is `None` if an operand cannot be copied.
+    pub(super) fn computed(
+        &mut self,
+        argument: &Argument,
+        message: &mut Worded,
+        typed: &mut TokenStream,
+    ) -> Result<TokenStream> {
+        let (runtime, probes, mut value, mut operands) = (runtime(), probes(), argument.value.clone(), Vec::new());
+        let (operand, mut patterns, mut copies) = (quote!(#runtime::printing::Operand), Vec::new(), Vec::new());
+        self.find_operands(&mut value, &mut operands);
+        for (number, found) in operands.into_iter().enumerate() {
+            let (variable, is_in_copy) = (hidden(format_args!("copy{number}")), self.pass == Pass::Host);
+            let (expr, copy) = match found {
+                Operand::Outside(expr) => {
+                    let place = Place::new(expr).expect("it is a place");
+                    // Only later code may settle the type of a variable that the nest has no other use for.
+                    let is_open = place.base().is_none()
+                        && place.name != "self"
+                        && self.names.outside.declaration(&place.name).is_empty()
+                        && self.input_at(expr).is_none();
+                    let mention = self.mention(place, Purpose::Operand);
+                    let get = if is_in_copy { quote!(get) } else { quote!(get_at_home) };
+                    let copy = if is_open { quote!(primitive) } else { quote!(accel_boxed) };
+                    (expr, quote!(#operand::Outside(#mention.#get()).#copy()))
+                }
+                // A local needs no copy. Its type may still be open here, which the search for one would close.
+                Operand::Iteration(local) if is_in_copy && self.is_own_local(local) => {
+                    patterns.push(quote!(()));
+                    copies.push(quote!(#operand::Own(&#local).accel_if_plain()));
+                    continue;
+                }
+                Operand::Iteration(expr) => {
+                    let (value, probe) = (self.used(expr, Usage::Shared)?, self.probe());
+                    let datum = message.log(Shown { value, is_debug: false, is_operand: true });
+                    typed.extend(quote!(#probes::base(#probe, &(#expr));));
+                    let source = match is_in_copy {
+                        true => quote!(#operand::Own(&(#expr))),
+                        false => quote!(#operand::logged(#probe, #datum)),
+                    };
+                    (expr, quote!(#source.accel_boxed()))
+                }
+            };
+            *expr = Expr::Verbatim(quote!((*#variable)));
+            patterns.push(quote!(mut #variable));
+            copies.push(copy);
+        }
+        let (format, some) = (argument.own_format(), quote!(::core::option::Option::Some));
+        Ok(quote!((match (#(#copies,)*) {
+            (#(#some(#patterns),)*) => #some(::std::format!(#format, #value)),
+            #[allow(unreachable_patterns)]
+            _ => ::core::option::Option::None,
+        })))
+    }
+
+    fn is_own_local(&mut self, expr: &Expr) -> bool {
+        matches!(peel(expr), Expr::Path(_)) && self.names.outer_place(expr).is_none()
+    }
+}

@@ -1,0 +1,144 @@
+//! Copies the values from which the host computes an argument of a panic's message.
+//!
+//! That computation is any code of the user's. It gets each value in a `Box`, from which it can move or borrow as it likes.
+
+use accel_compiler::Words;
+use accel_compiler::ir::{Composite, Datum};
+use accel_compiler::source::{Member, Shape};
+
+use crate::arrays::Offload;
+use crate::arrays::offload::encode;
+use crate::support::probe::{Pair, Probe, number_shape};
+
+/// Where such a value comes from.
+pub enum Operand<'a, T: ?Sized> {
+    /// A device has found its numbers.
+    Logged(&'a Datum),
+    /// An iteration on the host has it.
+    Own(&'a T),
+    /// It is a place outside the nest, if that can be had. Any array in it may be stale on the host.
+    Outside(Option<&'a T>),
+}
+
+impl<'a, T: ?Sized> Operand<'a, T> {
+    /// One from a device, whose type is in the probe.
+    pub fn logged(_probe: Probe<Pair<T, ()>>, datum: &'a Datum) -> Self {
+        Operand::Logged(datum)
+    }
+
+    /// A copy of the `P` that it is or refers to, if that is made of numbers alone.
+    fn copy<P: Offload>(self, referent: impl FnOnce(&'a T) -> &'a P) -> Option<Box<P>>
+    where
+        P: 'a,
+    {
+        (P::ACCEL_SHAPE.is_plain() && !std::mem::needs_drop::<P>()).then_some(())?;
+        let mut words = Words::new();
+        match self {
+            Operand::Logged(datum) => add_numbers(datum, &mut words)?,
+            Operand::Own(value) => encode(referent(value), &mut words),
+            Operand::Outside(value) => encode(referent(value.filter(|_| !has_list(P::ACCEL_SHAPE))?), &mut words),
+        }
+        (words.len() == P::ACCEL_SHAPE.words()).then(|| Box::new(P::accel_decode(&mut &words[..])))
+    }
+
+    fn on_host(self) -> Option<&'a T> {
+        match self {
+            Operand::Logged(_) => None,
+            Operand::Own(value) => Some(value),
+            Operand::Outside(value) => value,
+        }
+    }
+}
+
+impl<T> Operand<'_, T> {
+    /// A copy of a number or of a `&str`. This has no bounds, so `T` may be inferred later.
+    pub fn primitive(self) -> Option<Box<T>> {
+        let is_copy = number_shape(typeid::of::<T>()).is_some() || typeid::of::<T>() == typeid::of::<&str>();
+        // SAFETY: those types are `Copy`.
+        self.on_host().filter(|_| is_copy).map(|value| Box::new(unsafe { std::ptr::read(value) }))
+    }
+}
+
+fn add_numbers(datum: &Datum, words: &mut Words) -> Option<()> {
+    match datum {
+        Datum::Number(_, bits) => words.push(*bits),
+        Datum::Parts(Composite::Missing, _) => return None,
+        Datum::Parts(_, parts) => parts.iter().try_for_each(|part| add_numbers(part, words))?,
+    }
+    Some(())
+}
+
+/// Whether a plain value holds a fixed array.
+fn has_list(shape: Shape) -> bool {
+    let any = |members: &&[Member]| members.iter().any(|member| has_list(member.shape));
+    match shape {
+        Shape::List(..) => true,
+        Shape::Tuple(members) => any(&members),
+        Shape::Record(_, contents) => contents.variants.iter().any(any),
+        _ => false,
+    }
+}
+
+// The copy behind a reference is leaked. It is small, and a panic follows.
+
+impl<'r, T: Offload> Operand<'_, &'r T> {
+    /// A reference to a copy.
+    pub fn accel_boxed(self) -> Option<Box<&'r T>> {
+        self.copy(|reference| &**reference).map(|copy| Box::new(&*Box::leak(copy)))
+    }
+}
+
+impl<'r, T: Offload> Operand<'_, &'r mut T> {
+    /// A reference to a copy.
+    pub fn accel_boxed(self) -> Option<Box<&'r mut T>> {
+        self.copy(|reference| &**reference).map(|copy| Box::new(Box::leak(copy)))
+    }
+}
+
+impl Operand<'_, String> {
+    /// A copy of the text.
+    pub fn accel_boxed(self) -> Option<Box<String>> {
+        self.on_host().cloned().map(Box::new)
+    }
+}
+
+impl<'r> Operand<'_, &'r str> {
+    /// The same text.
+    pub fn accel_boxed(self) -> Option<Box<&'r str>> {
+        self.on_host().copied().map(Box::new)
+    }
+}
+
+/// Gives [`Operand`] its methods for any other type that a nest can use.
+pub trait OwnOperand<T>: Sized {
+    /// A copy.
+    fn accel_boxed(self) -> Option<Box<T>>;
+
+    /// Whether any code may have the value itself, as it leads to no other iteration's elements.
+    fn accel_if_plain(self) -> Option<()>;
+}
+
+impl<T: Offload> OwnOperand<T> for Operand<'_, T> {
+    fn accel_boxed(self) -> Option<Box<T>> {
+        self.copy(|value| value)
+    }
+
+    fn accel_if_plain(self) -> Option<()> {
+        T::ACCEL_SHAPE.behind_pointers().is_plain().then_some(())
+    }
+}
+
+/// Gives [`Operand`] those methods for the rest.
+pub trait AnyOperand<T: ?Sized> {
+    /// There is no copy.
+    fn accel_boxed(&self) -> Option<Box<T>> {
+        None
+    }
+
+    /// It may lead anywhere.
+    fn accel_if_plain(&self) -> Option<()> {
+        None
+    }
+}
+
+impl<T: ?Sized> AnyOperand<T> for Operand<'_, T> {}
