@@ -1,5 +1,6 @@
 //! Expands assertions and printed lines. The device only finds the numbers in their arguments, and the host formats those.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::items::Effect;
@@ -40,9 +41,13 @@ impl Expander {
                 blanks.push(Datum::Parts(Composite::Missing, Vec::new()));
                 continue;
             }
+            let earlier = shown.len();
             let find = |this: &mut Self| this.eval(&argument.value).and_then(|it| this.datum(it, argument, &mut shown));
             match self.nested(|this| this.with_effects(find)) {
                 Ok((body, Some((blank, effects)))) if effects.is_empty() && self.adds_no_conflict(&body) => {
+                    if argument.is_operand && self.costs_schedule(condition, &shown[earlier..]) {
+                        return Err(Stop::CannotShow(id));
+                    }
                     arguments.extend(body);
                     blanks.push(blank);
                 }
@@ -82,6 +87,30 @@ impl Expander {
             }),
             _ => true,
         })
+    }
+
+    /// Whether only these values would keep a replay from repeating a check in an inner loop.
+    ///
+    /// Threads could then not share out that loop.
+    fn costs_schedule(&self, condition: Value, shown: &[Value]) -> bool {
+        self.loops > self.levels && self.follows_from_written(shown) && !self.follows_from_written(&[condition])
+    }
+
+    /// Whether one of the values is computed from an array that the nest writes, as far as the code so far shows.
+    fn follows_from_written(&self, values: &[Value]) -> bool {
+        let (nest, mut open, mut seen) = (&self.code.nest, values.to_vec(), BTreeSet::new());
+        while let Some(value) = open.pop() {
+            match nest.inst(value) {
+                _ if !seen.insert(value) => {}
+                Inst::Load(array, _) if nest.writes(*array) => return true,
+                Inst::Read(variable) => open.extend(nest.values().filter_map(|(_, inst)| match inst {
+                    Inst::Assign(target, new) if target == variable => Some(*new),
+                    _ => None,
+                })),
+                inst => open.extend(inst.operands()),
+            }
+        }
+        false
     }
 
     /// The host path evaluates even the arguments that a device leaves out, so its own analysis must see their loads.

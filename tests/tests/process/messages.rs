@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use accel_runtime::{Fusion, Target, offload, with_target};
-use accel_tests::{compare, device, on_gpu, panic_message};
+use accel_tests::{Child, compare, device, on_gpu, panic_message};
 use ndarray::Array2;
 use num_traits::ToPrimitive;
 
@@ -123,6 +123,31 @@ fn an_argument_that_cannot_be_had_is_its_source_text() {
     };
     assert_eq!(multicore, "-1.0 after {count}, {a.to_vec()} <-1> of {owner}");
     assert!(gpu.starts_with("-1.0 after {count}, {a.to_vec()} <-1> of Ada\n"), "{gpu}");
+}
+
+#[offload]
+fn add_rows(sums: &mut [f64], a: &Array2<f64>) {
+    #[acc(parallel)]
+    for i in 0..a.nrows() {
+        let mut sum = sums[i];
+        for j in 0..a.ncols() {
+            assert!(a[[i, j]] > 0.0, "{} after {}", describe(a[[i, j]]), describe(sum));
+            sum += a[[i, j]];
+        }
+        sums[i] = sum;
+    }
+}
+
+#[test]
+fn a_computed_argument_does_not_keep_threads_from_sharing_an_inner_loop() {
+    let Some(info) = Child::new().env("ACC_INFO", 1).on_simulator(|_| {
+        let a = Array2::from_shape_fn((64, 512), |at| if at == (3, 7) { -1.0 } else { 1.0 });
+        let message = on_gpu(Fusion::Never, || panic_message(|| add_rows(&mut [0.0; 64], &a)));
+        assert!(message.starts_with("<-1> after {describe(sum)}\n"), "{message}");
+    }) else {
+        return;
+    };
+    assert!(info.contains("shares out the loop"), "{info}");
 }
 
 #[offload]
