@@ -14,6 +14,7 @@ use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::mentions::{Mention, Purpose};
 use super::places::Usage;
 use super::quoting::as_written;
+use super::spans::{ends, relocated};
 use crate::place::{Place, peel};
 use crate::tokens::{hidden, runtime};
 
@@ -216,7 +217,7 @@ impl Lowerer<'_> {
                     counts[side].push(quote!(#found.is_some()));
                     quote!(*#found.unwrap())
                 }
-                false => quote!(#runtime::printing::OrText(#found, #text)),
+                false => relocated(quote!(#runtime::printing::OrText(#found, #text)), ends(value).0),
             };
             let verbatim = |string: TokenStream| [(); 2].map(|()| Some(quote!(#runtime::printing::Verbatim(#string))));
             let missing = quote!(::std::string::String::from(#text));

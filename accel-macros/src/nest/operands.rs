@@ -14,6 +14,7 @@ use super::lower::{Lowerer, Pass};
 use super::mentions::Purpose;
 use super::messages::Worded;
 use super::places::Usage;
+use super::spans::{ends, relocated};
 use crate::place::{Place, peel, peel_mut};
 use crate::tokens::{hidden, probes, runtime};
 
@@ -114,7 +115,7 @@ impl Lowerer<'_> {
                     (expr, quote!(#source.accel_boxed()))
                 }
             };
-            *expr = Expr::Verbatim(quote!((*#variable)));
+            *expr = Expr::Verbatim(relocated(quote!((*#variable)), ends(expr).0));
             patterns.push(quote!(mut #variable));
             copies.push(copy);
         }

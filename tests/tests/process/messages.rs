@@ -198,7 +198,7 @@ fn counted<C: Default>() -> Counted<C> {
 fn behind_deref(a: &mut [f64], shared: &Counted<AtomicUsize>, own: &Counted<Cell<usize>>) {
     #[acc(parallel)]
     for i in 0..a.len() {
-        assert!(a[i] >= 0.0, "{} {} {}", shared.name, a[i] * shared.limit, (**shared).limit);
+        assert!(a[i] >= 0.0, "{} {} {}", shared.name, a[i] * shared.limit, shared.limit);
         assert!(a[i] < 9.0, "{} {}", own.name, own.limit + 1.0);
         if a[i] == 5.0 {
             eprintln!("{i}: {}", shared.name);

@@ -27,10 +27,7 @@ impl<'a, T: ?Sized> Operand<'a, T> {
     }
 
     /// A copy of the `P` that it is or refers to, if that is made of numbers alone.
-    fn copy<P: Offload>(self, referent: impl FnOnce(&'a T) -> &'a P) -> Option<Box<P>>
-    where
-        P: 'a,
-    {
+    fn copy<P: Offload + 'a>(self, referent: impl FnOnce(&'a T) -> &'a P) -> Option<Box<P>> {
         (P::ACCEL_SHAPE.is_plain() && !std::mem::needs_drop::<P>()).then_some(())?;
         let mut words = Words::new();
         match self {
