@@ -132,9 +132,28 @@ impl<'a> Launch<'a> {
             }
             _ => {}
         }
+        self.off_device(course, body, fusion, !may_offload)
+    }
 
+    /// Readies its arrays for the original code, and says why that runs.
+    #[track_caller]
+    pub(crate) fn decline(&mut self, why: &str) {
+        self.off_device(Some(Err(Refusal::Unsupported(why.to_owned()))), None, Fusion::Never, false);
+    }
+
+    /// The rest of [`run`](Self::run), once no device has taken the launch. It `is_by_clause` if an `if` clause says so.
+    #[track_caller]
+    #[inline]
+    fn off_device(
+        &mut self,
+        course: Option<Result<Course, Refusal>>,
+        body: Option<&dyn HostBody>,
+        fusion: Fusion,
+        is_by_clause: bool,
+    ) -> Option<Totals> {
+        let nest = self.nest;
         stats::HOST_NESTS.add(1);
-        insight::note_host_nest(nest.name, !may_offload);
+        insight::note_host_nest(nest.name, is_by_clause);
         if let (Some(Ok(Course::Planned(prepared))), Some(body)) = (&course, body)
             && self.defer(prepared, body, fusion)
         {
@@ -160,17 +179,6 @@ impl<'a> Launch<'a> {
                 (self.in_order(&prepared, body, run), prepared.program.clone())
             }
         })
-    }
-
-    /// Readies its arrays for the original code, and says why that runs.
-    #[track_caller]
-    pub(crate) fn decline(&self, why: &str) {
-        stats::HOST_NESTS.add(1);
-        insight::note_host_nest(self.nest.name, false);
-        for array in &self.borrowed {
-            array.bring_home();
-        }
-        self.nest.explain(&Refusal::Unsupported(why.to_owned()), self.arrays());
     }
 
     /// Makes all its arrays current on the host.
