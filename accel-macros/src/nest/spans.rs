@@ -7,7 +7,7 @@ use quote::{ToTokens, quote_spanned};
 use syn::Expr;
 
 /// The spans of the first token and the last. Stable Rust cannot join them.
-pub(super) fn ends(tokens: &dyn ToTokens) -> (Span, Span) {
+pub(crate) fn ends(tokens: &dyn ToTokens) -> (Span, Span) {
     let mut spans = tokens.to_token_stream().into_iter().map(|token| token.span());
     let first = spans.next().unwrap_or_else(Span::call_site);
     (first, spans.last().unwrap_or(first))

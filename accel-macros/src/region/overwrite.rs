@@ -11,7 +11,7 @@ use super::walk::Walker;
 use crate::directive;
 use crate::nest::RegionHandle;
 use crate::place::{Place, peel};
-use crate::tokens::{hidden, runtime};
+use crate::tokens::{first_span, hidden, runtime};
 
 impl Walker {
     /// Expands `a.fill(x)`, `a.assign(&b)` or `a.copy_from_slice(&b)`, and returns the reports that precede it.
@@ -56,7 +56,9 @@ impl Walker {
                 let uses = self.uses(|uses| uses.visit_expr_mut(&mut call.args[0]));
                 reports.extend(self.report(&uses, &[]));
                 self.while_pending(uses, |this| this.visit_expr_mut(&mut call.args[0]));
-                std::mem::replace(&mut call.args[0], parse_quote!(#value)).into_token_stream()
+                // An error in the value's type lands on the argument.
+                let named = Ident::new(&value.to_string(), value.span().located_at(first_span(&call.args[0])));
+                std::mem::replace(&mut call.args[0], parse_quote!(#named)).into_token_stream()
             }
         };
         let (runtime, array, is_plain) = (runtime(), &target.expr, hidden("is_plain"));

@@ -1,11 +1,11 @@
 //! Asks rustc whether the path to an array runs a `Deref` of the user's, behind which nothing can stay mapped.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{Expr, Member};
 
 use crate::place::{Place, peel};
-use crate::tokens::{hidden, runtime};
+use crate::tokens::{first_span, hidden, runtime};
 
 /// Enough for `&mut MutexGuard<Box<_>>`. A further pointer counts as a `Deref` of the user's.
 const POINTER_LAYERS: usize = 3;
@@ -44,6 +44,8 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
     let (runtime, [answer, projection, value]) = (runtime(), ["answer", "projection", "value"].map(hidden));
     let mut fields_so_far = 0;
     let is_projection_direct = |(base, member): Projection| {
+        // If the field is missing, the tuple has no type, and the closure does not repeat that error in its own terms.
+        let field = member.map(|member| quote_spanned!(first_span(member)=> #base.#member)).into_iter();
         let layer = quote!(#runtime::layers::Layer::of(&#base));
         let (start, uses) = match member {
             None => (quote!(#layer.accel_star()), Vec::new()),
@@ -58,7 +60,7 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
         };
         let question = super::unreachable(quote! {
             use #runtime::paths::{NoDeref as _, NoPointer as _, SizedDeref as _, UnsizedDeref as _};
-            let (#projection, #value) = #start;
+            let (#projection, #value) = (#start, #(&raw const #field)*).0;
             #answer.tie((#projection, move || { #(let _ = &raw const #value #uses;)* }));
         });
         quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_direct() })

@@ -2,13 +2,14 @@
 //!
 //! What is added is verbatim, which keeps the walk from taking it for the user's code.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Expr, ExprMethodCall, Ident, parse_quote};
+use syn::{Expr, ExprMethodCall, Ident, parse_quote_spanned};
 
 use super::late::Late;
 use super::methods::Method;
 use super::uses::UseKind;
+use crate::nest::ends;
 use crate::tokens::{hidden, runtime};
 
 /// The methods that reach one section of an array, each with the first axis that its argument selects on.
@@ -54,14 +55,17 @@ fn precede(argument: &mut Expr, late: Option<&Late>, report: impl FnOnce(TokenSt
     let (runtime, value) = (runtime(), hidden("selection"));
     let at_once = || quote!((&#runtime::Argument(&#value)).accel_selection());
     let report = report(late.map_or_else(at_once, |late| late.selection(&value)));
-    let mut choice: syn::ExprMatch = parse_quote!(match () { #value => {} });
+    // An error in the argument's type lands on the argument.
+    let [first, last] = <[Span; 2]>::from(ends(argument)).map(|end| Span::call_site().located_at(end));
+    let (word, result) = (syn::Token![match](first), Ident::new(&value.to_string(), value.span().located_at(first)));
+    let mut choice: syn::ExprMatch = parse_quote_spanned!(last=> #word () { #value => {} });
     *choice.expr = std::mem::replace(argument, Expr::PLACEHOLDER);
     *choice.arms[0].body = Expr::Verbatim(quote!({
         #[allow(unused_imports)]
         use #runtime::{KnownSelection as _, Unknown as _};
         #[allow(unused_parens)]
         let () = #report;
-        #value
+        #result
     }));
     *argument = Expr::Match(choice);
 }

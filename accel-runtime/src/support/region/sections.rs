@@ -53,10 +53,18 @@ pub struct Overwritten<'a, A: ?Sized>(pub &'a mut A);
 
 impl<A: IndexableMut + ?Sized> Overwritten<'_, A> {
     /// Does `array.fill(value)` on the device, or else returns false with the host ready for it.
+    ///
+    /// It takes any value, so that one of a wrong type is the error of the call itself.
     #[track_caller]
-    pub fn accel_fill(self, handle: &Handle<'_>, value: &A::Element) -> bool {
+    pub fn accel_fill<V>(self, handle: &Handle<'_>, value: &V) -> bool {
         let (layout, array) = self.0.accel_written();
-        handle.owner_for(&layout, array.accel_owner()).fill(&layout, flat_bytes(value))
+        let owner = handle.owner_for(&layout, array.accel_owner());
+        if typeid::of::<V>() != typeid::of::<A::Element>() {
+            owner.before_write(|| None);
+            return false;
+        }
+        // SAFETY: it has that type, but perhaps for lifetimes, and only its bytes are read.
+        owner.fill(&layout, flat_bytes(unsafe { &*std::ptr::from_ref(value).cast::<A::Element>() }))
     }
 
     /// Does `assign`, or `copy_from_slice` if not `is_ndarray`, on the device, or else readies the host and
