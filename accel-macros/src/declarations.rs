@@ -6,7 +6,9 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
+use accel_compiler::ir::Type;
 use proc_macro2::Span;
 
 use crate::tokens::words;
@@ -17,6 +19,8 @@ const NAME_MAKERS: [&str; 3] = ["include!", "macro_rules!", "[<"];
 const INERT_MACROS: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne print println \
     eprint eprintln write writeln format dbg panic unreachable todo unimplemented matches vec azip";
 const PRELUDE: [&str; 5] = ["drop", "size_of", "size_of_val", "align_of", "align_of_val"];
+/// The crates, tools and types that need no import, but for the numbers of a nest.
+const BUILT_IN: &str = "std core alloc test proc_macro clippy rustfmt diagnostic miri char str i128 u128 f16 f128";
 
 /// What one file declares, at any depth.
 #[derive(Default)]
@@ -26,10 +30,16 @@ pub(crate) struct Declarations {
     /// The functions and traits that `#[offload(routine)]` covers.
     pub(crate) marked: HashSet<String>,
     pub(crate) unmarked: HashSet<String>,
+    /// The functions that have generic parameters, and whether any `impl` or trait has some.
+    generic: HashSet<String>,
+    has_generic_owner: bool,
+    /// The types without generics that it has an inherent `impl` of.
+    pub(crate) implemented: HashSet<String>,
     /// The words in its `use`s, and in the `mod`s that have files of their own.
     pub(crate) imported: HashSet<String>,
-    /// Whether it imports all of a module that could have routines.
-    pub(crate) has_glob: bool,
+    /// How many times it imports all of a module that could have routines, and whether it does so inside a function.
+    globs: usize,
+    has_local_glob: bool,
     /// What is marked in the files beside it that have one of those names.
     marked_nearby: OnceCell<HashSet<String>>,
 }
@@ -48,6 +58,17 @@ fn may_make_items(line: &str) -> bool {
     is_outermost
         || NAME_MAKERS.iter().any(|it| line.contains(it))
         || name.is_some_and(|name| !words(INERT_MACROS).any(|inert| name == inert))
+}
+
+/// Whether a name may mean something everywhere, as that of a crate does. rustc's arguments name all the crates.
+pub(crate) fn may_be_global(name: &str) -> bool {
+    static ARGUMENTS: LazyLock<HashSet<String>> = LazyLock::new(|| {
+        let arguments = Vec::from_iter(std::env::args_os().map(|it| it.to_string_lossy().into_owned()));
+        let named = arguments.iter().filter_map(|it| it.trim_start_matches("--extern=").split('=').next());
+        named.flat_map(|it| it.rsplit(':').next()).map(str::to_owned).collect()
+    });
+    let is_built_in = PRELUDE.contains(&name) || words(BUILT_IN).chain(words(INERT_MACROS)).any(|it| it == name);
+    is_built_in || Type::named(name).is_some() || ARGUMENTS.contains(name) || !ARGUMENTS.contains("accel_runtime")
 }
 
 impl Declarations {
@@ -83,10 +104,30 @@ impl Declarations {
             && !self.text.lines().any(may_make_items)
     }
 
+    pub(crate) fn has_glob(&self) -> bool {
+        self.globs > 0
+    }
+
+    /// Whether a glob inside a function could hide something else of this name.
+    pub(crate) fn may_hide(&self, name: &str) -> bool {
+        let is_declared = || [&self.imported, &self.unmarked].iter().any(|names| names.contains(name));
+        self.has_local_glob && (self.globs > 1 || is_declared() || self.text.contains(&format!("mod {name} ")))
+    }
+
+    /// The type of the constant or the const parameter of this name, if it declares one.
+    pub(crate) fn type_of_constant(&self, name: &str) -> Option<&str> {
+        words(self.text.split_once(&format!("const {name}:"))?.1).next()
+    }
+
+    /// Whether it marks a function of this name, and nothing shows that the function or its owner could be generic.
+    pub(crate) fn is_concrete(&self, name: &str) -> bool {
+        self.marked.contains(name) && !self.generic.contains(name) && !self.has_generic_owner
+    }
+
     /// Whether nothing shows where a name on some line could come from: elsewhere, it is at most called.
     pub(crate) fn lacks(&self, name: &str, line: usize) -> bool {
         // A file that does not import the attribute may be included in one that declares the name.
-        let is_closed = self.imported.contains("offload") && !self.has_glob;
+        let is_closed = self.imported.contains("offload") && self.globs == 0;
         let is_known = [&self.marked, &self.unmarked, &self.imported].iter().any(|names| names.contains(name));
         let shows = |(number, text): (usize, &str)| {
             let is_named = || words(&text.replace(&format!("{name}("), "")).any(|word| word == name);
@@ -99,6 +140,8 @@ impl Declarations {
     fn of(text: String) -> Declarations {
         // How far the marked item around this line is indented.
         let (mut found, mut marked_at, mut is_in_use) = (Declarations::default(), None, false);
+        // The indentation of each line that this one is under, and whether that opens no function.
+        let mut around: Vec<(usize, bool)> = Vec::new();
         for line in text.lines() {
             let code = line.trim_ascii();
             let indentation = line.len() - line.trim_ascii_start().len();
@@ -111,18 +154,29 @@ impl Declarations {
             // Attributes may share a line with their item.
             let code = if code.starts_with("#[") { code.split_once("] ").map_or(code, |(_, rest)| rest) } else { code };
             let item = if code.starts_with("pub") { code.split_once(' ').map_or(code, |(_, rest)| rest) } else { code };
+            around.retain(|(outer, _)| *outer < indentation);
             let names = if marked_at.is_some() { &mut found.marked } else { &mut found.unmarked };
             if is_in_use || item.starts_with("use ") || item.starts_with("mod ") && item.ends_with(';') {
                 found.imported.extend(words(item).map(str::to_owned));
-                (found.has_glob, is_in_use) =
-                    (found.has_glob || item.contains('*') && !is_foreign(item), !item.contains(';'));
+                is_in_use = !item.contains(';');
+                if item.contains('*') && !is_foreign(item) {
+                    found.globs += 1;
+                    found.has_local_glob |= around.iter().any(|(_, is_module)| !is_module);
+                }
             } else if code.contains("fn ") {
                 let declared = code.split("fn ").skip(1).filter_map(|rest| words(rest.trim_start_matches("r#")).next());
-                names.extend(declared.map(str::to_owned));
+                names.extend(declared.clone().map(str::to_owned));
+                found.generic.extend(declared.filter(|name| code.contains(&format!("{name}<"))).map(str::to_owned));
+            }
+            if item.starts_with("impl") || item.starts_with("trait ") || item.starts_with("unsafe ") {
+                found.has_generic_owner |= item.contains('<') && !item.starts_with("impl ");
+                let heading = item.strip_prefix("impl ").and_then(|it| it.split_once(" {"));
+                found.implemented.extend(heading.map(|(owner, _)| owner.to_owned()));
             }
             if let Some(rest) = item.strip_prefix("trait ") {
                 names.extend(words(rest).take(1).map(str::to_owned));
             }
+            around.push((indentation, item.starts_with("mod ") || is_in_use));
             marked_at = marked_at.filter(|outer| indentation > *outer || !code.ends_with('}'));
         }
         Declarations { text, ..found }
@@ -142,7 +196,22 @@ mod tests {
             [found.marked, found.unmarked, found.imported],
             [set("one two three"), set("four five"), set("use a b")]
         );
-        assert!(!found.has_glob && Declarations::of("pub(crate) use a::*;".to_owned()).has_glob);
+        assert_eq!([found.globs, Declarations::of("pub(crate) use a::*;".to_owned()).globs], [0, 1]);
+    }
+
+    #[test]
+    fn a_function_is_concrete_only_if_nothing_could_be_generic() {
+        let is_concrete =
+            |other: &str| Declarations::of(format!("#[offload(routine)]\nfn f() {{}}\n{other}")).is_concrete("f");
+        assert_eq!(["fn g<T>() {}", "impl Add<u8> for P {}"].map(is_concrete), [true; 2]);
+        assert_eq!(["fn f<T>() {}", "impl<T> P<T> {}", "pub trait Q<T> {}"].map(is_concrete), [false; 3]);
+    }
+
+    #[test]
+    fn only_a_glob_in_a_function_can_hide_another() {
+        let may_hide = |inner: &str| Declarations::of(format!("use a::*;\n{inner}")).may_hide("g");
+        assert_eq!(["use b::*;", "mod m {\n  use b::*;\n}", "use b::{\n  c::*,\n};"].map(may_hide), [false; 3]);
+        assert_eq!(["fn f() {\n  use b::*;\n}", "fn f()\n{\n  use b::{\n    c::*,\n  };\n}"].map(may_hide), [true; 2]);
     }
 
     #[test]

@@ -6,7 +6,8 @@
 
 use accel_compiler::source::Receiver;
 use accel_compiler::source::builtin::Family;
-use syn::{Expr, ExprCall, ExprMethodCall, UnOp};
+use syn::punctuated::Punctuated;
+use syn::{Expr, ExprCall, ExprMethodCall, Token, UnOp};
 
 use super::callee::Callee;
 use crate::declarations::Declarations;
@@ -15,7 +16,8 @@ use crate::place::{peel, plain_name};
 /// What is kept apart. By default nothing is.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Apart {
-    pub(super) arguments: bool,
+    /// A bit for each of the first arguments.
+    arguments: u32,
     pub(super) result: bool,
 }
 
@@ -29,24 +31,47 @@ fn stands_alone(argument: &Expr, may_be_place: bool) -> bool {
 }
 
 impl Apart {
+    /// For the step of a reduction, whose operands are never coerced.
+    pub(super) const OF_FOLD: Apart = Apart { arguments: u32::MAX, result: false };
+
+    /// `places_stand_alone` unless the type that is expected of the result could coerce an argument.
+    fn of(arguments: &Punctuated<Expr, Token![,]>, places_stand_alone: bool) -> Apart {
+        let result = arguments.iter().all(|argument| stands_alone(argument, places_stand_alone));
+        // A proof repeats the call with no expected type, so it needs each argument as that type has coerced it.
+        let bit = |(argument, position)| u32::from(result || stands_alone(argument, false)) << position;
+        Apart { arguments: arguments.iter().zip(0..u32::BITS).map(bit).sum(), result }
+    }
+
+    pub(super) fn has_argument(self, position: usize) -> bool {
+        position < u32::BITS as usize && self.arguments >> position & 1 == 1
+    }
+
     /// For a call whose arguments are not yet lowered. `families` are those that have such a method built in.
     pub(super) fn of_method(call: &ExprMethodCall, families: &[(Family, Receiver)]) -> Apart {
         if call.args.is_empty() {
-            return Apart { arguments: false, result: true };
+            return Apart::of(&call.args, false);
         }
-        // The proofs of a marked method, or of an array's, repeat its call, and would each report an argument's own type.
-        let is_marked =
-            Declarations::around(call.method.span()).is_none_or(|it| it.marked.contains(&plain_name(&call.method)));
-        let takes_any = families.iter().any(|(family, _)| *family == Family::Option) || call.method == "then_some";
-        let takes_numbers = !is_marked && !takes_any;
-        let result = call.args.iter().all(|argument| stands_alone(argument, takes_numbers));
-        let is_of_numbers = families.iter().any(|(family, _)| matches!(family, Family::Float | Family::Primitive));
-        Apart { arguments: result && !is_marked && is_of_numbers, result }
+        let name = plain_name(&call.method);
+        let may_be_generic = Declarations::around(call.method.span())
+            .is_none_or(|file| file.marked.contains(&name) && !file.is_concrete(&name));
+        let takes_any = families.iter().any(|(family, _)| *family == Family::Option) || name == "then_some";
+        Apart::of(&call.args, !may_be_generic && !takes_any)
+    }
+
+    /// Likewise where only an array's own method will do.
+    pub(super) fn of_array_method(call: &ExprMethodCall) -> Apart {
+        Apart { result: false, ..Apart::of(&call.args, true) }
     }
 
     /// Likewise for a call by path.
     pub(super) fn of_path(call: &ExprCall, callee: &Callee) -> Apart {
-        let result = call.args.iter().all(|argument| stands_alone(argument, callee.spelled_type().is_some()));
-        Apart { arguments: false, result }
+        let name = plain_name(&callee.name);
+        let is_concrete = || {
+            let is_declared_here = |file: &Declarations| {
+                callee.prefix().is_some_and(|owner| file.implemented.contains(&plain_name(owner)))
+            };
+            Declarations::around(callee.name.span()).is_some_and(|it| is_declared_here(&it) && it.is_concrete(&name))
+        };
+        Apart::of(&call.args, callee.spelled_type().is_some() || is_concrete())
     }
 }

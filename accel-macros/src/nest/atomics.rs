@@ -12,7 +12,7 @@ use super::folds::fold_path;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::places::{Usage, field_name};
-use super::spans::{ends, located};
+use super::spans::{ends, located, relocated, standing_for};
 use super::updates::{Contribution, Update, is_same};
 use crate::directive::{Directive, leading_attributes};
 use crate::place::{Place, peel, peel_mut};
@@ -97,8 +97,8 @@ impl Lowerer<'_> {
     fn atomic_update(&mut self, statement: &mut Expr) -> Result<Tree> {
         let (update, [term, address, is_private]) =
             (self.shared_update(statement)?, ["term", "address", "is_private"].map(hidden));
-        let (copy, call) =
-            (&update.copy, (self.pass == Pass::Host).then(|| quote!(unsafe { #term.apply(#address, #is_private) };)));
+        let call = relocated(quote!(unsafe { #term.apply(#address, #is_private) };), ends(statement).0);
+        let (copy, call) = (&update.copy, (self.pass == Pass::Host).then_some(call));
         *statement = Expr::Verbatim(quote!({ #copy #call }));
         Ok(update.into_tree())
     }
@@ -205,7 +205,10 @@ impl Lowerer<'_> {
             self.inputs[id].is_atomic = true;
         }
         let value = match (self.pass, &base) {
-            (Pass::Typed, _) if is_element => quote!({ #probes::exact(&#view); &#view[#position] }),
+            (Pass::Typed, _) if is_element => {
+                let position = standing_for(&position, at);
+                quote!({ #probes::exact(&#view); &#view[#position] })
+            }
             (Pass::Typed, _) => located(quote!(#runtime::updates::typed_component(#address, #position)), &written),
             (Pass::Host, Tree::Input(id)) if self.inputs[*id].folded.is_some() => {
                 let (partial, is_private) = (self.inputs[*id].role("partial", ends(view).0), hidden("is_private"));
@@ -215,6 +218,7 @@ impl Lowerer<'_> {
             (Pass::Host, Tree::Input(id)) => {
                 let (bins, is_private) = (self.inputs[*id].role("bins", ends(view).0), hidden("is_private"));
                 path.extend(quote!(let #is_private = #bins.are_private();));
+                let position = relocated(position.to_token_stream(), ends(at).0);
                 quote!(#bins.accel_at(#position))
             }
             (Pass::Host, _) => {

@@ -9,7 +9,7 @@ use syn::{Expr, ExprCall, Result};
 use super::apart::Apart;
 use super::callee::{Builtin, Callee, Meaning, Owner};
 use super::lower::{Lowerer, Pass, refuse};
-use super::spans::ends;
+use super::spans::{ends, located};
 use super::unmarked;
 use crate::place::{Place, peel};
 use crate::tokens::{probes, runtime, spelling};
@@ -63,7 +63,11 @@ impl Lowerer<'_> {
     /// Makes the typed copy of the call compile only if its function is `meant`.
     pub(super) fn means(&self, call: &mut ExprCall, meant: TokenStream) {
         let probes = probes();
-        self.typed(&mut call.func, |written| quote!(#probes::same(#meant, #written)));
+        self.typed(&mut call.func, |written| {
+            // A bound that fails for both is then one error.
+            let meant = located(meant, written);
+            quote!(#probes::same(#meant, #written))
+        });
     }
 
     /// `mem::swap(a, b)`.
@@ -188,13 +192,17 @@ impl Lowerer<'_> {
         apart: Apart,
     ) -> (TokenStream, Vec<TokenStream>, Option<TokenStream>) {
         let Expr::Call(written) = expr else { unreachable!("the caller matched a call") };
-        let (function, arguments) =
-            (written.func.to_token_stream(), self.tie_arguments(&mut written.args, apart.arguments));
+        let (function, arguments) = (written.func.to_token_stream(), self.tie_arguments(&mut written.args, apart));
+        let parentheses = written.paren_token.span.join();
         if let (None | Some(Owner::Trait(_)), Some([meant, _])) =
             (&callee.owner, meaning.and_then(|it| it.paths.clone()))
         {
             self.means(written, meant);
-            return (self.tie_call(expr, apart), arguments, None);
+            // A bound that fails for the function would fail again at each use of a probe that had its type.
+            let (probes, probe) = (probes(), self.probe());
+            self.tie_result(expr, &probe, apart.result);
+            self.afterwards.extend(quote!(#probes::left(#probe, ());));
+            return (probe, arguments, None);
         }
         let (probes, call, found) = (probes(), self.tie_call(expr, apart), self.probe());
         let mut sibling = callee.sibling().into_token_stream();
@@ -210,7 +218,7 @@ impl Lowerer<'_> {
             self.fences.path(
                 callee,
                 meaning,
-                super::fences::Call { probe: &call, found: &found, arguments: &arguments },
+                super::fences::Call { probe: &call, found: &found, arguments: &arguments, parentheses },
                 sibling,
             );
         }

@@ -3,14 +3,16 @@
 use accel_compiler::ir::Op;
 use accel_compiler::source::{Closure, Expr as Tree, Hole};
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, Result};
 
+use super::apart::Apart;
 use super::callee::{Callee, Owner};
 use super::lower::{Lowerer, Pass, refuse};
 use super::places::Usage;
-use super::unmarked::is_misspelt;
+use super::spans::standing_for;
+use super::unmarked::{free_function, is_misspelt};
 use crate::place::{Place, peel, peel_mut};
 use crate::tokens::{hidden, probes, sibling_of, spelling};
 
@@ -115,13 +117,17 @@ impl Lowerer<'_> {
                     #probes::associated(#probe, #path, #sibling)
                 })
             }
-            (None, true) => quote_spanned!(span=> #path::offload_routine(#probe, #path)),
+            (None, true) => {
+                let worded = self.is_emitted.then(|| free_function(path, &probe)).flatten();
+                worded.unwrap_or_else(|| quote_spanned!(span=> #path::offload_routine(#probe, #path)))
+            }
             // The inner `use` hides the outer one only if the function has a companion.
             (None, false) => quote!({
                 use #probes::NoRoutine as __AccelCompanion;
                 { use #path as __AccelCompanion; __AccelCompanion::offload_routine(#probe, #path) }
             }),
         };
+        let probe = standing_for(&probe, path);
         if self.pass == Pass::Typed {
             *path = Expr::Verbatim(tied);
         }
@@ -132,10 +138,11 @@ impl Lowerer<'_> {
     pub(super) fn tie_arguments<'e>(
         &mut self,
         arguments: impl IntoIterator<Item = &'e mut Expr>,
-        is_apart: bool,
+        apart: Apart,
     ) -> Vec<TokenStream> {
         let probes = probes();
-        let tie = |argument: &mut Expr| {
+        let tie = |(position, argument): (usize, &mut Expr)| {
+            let written = (self.pass == Pass::Typed && self.is_emitted).then(|| argument.to_token_stream());
             let probe = if matches!(peel(argument), Expr::Closure(_)) && self.pass == Pass::Typed {
                 // As the argument of `tie`, a closure would not learn the types of its parameters.
                 let (probe, label) =
@@ -144,12 +151,11 @@ impl Lowerer<'_> {
                     Expr::Verbatim(quote!(#label: { if false { break #label #probes::any(#probe) } #argument }));
                 probe
             } else {
-                self.tied_apart(argument, is_apart)
+                self.tied_apart(argument, apart.has_argument(position))
             };
-            // The type that a call expects must not reach the probe.
-            let value = hidden("value");
-            quote!({ let #value = #probes::any(#probe); #value })
+            // The type that a call expects must not reach the probe, and a wrong one must give the original's error.
+            written.map(|written| standing_for(&quote!(#probes::any(#probe)), &written)).unwrap_or_default()
         };
-        arguments.into_iter().map(tie).collect()
+        arguments.into_iter().enumerate().map(tie).collect()
     }
 }

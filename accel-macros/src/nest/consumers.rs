@@ -17,7 +17,7 @@ use super::hoisting::{Hoisted, header_variable};
 use super::inputs::Input;
 use super::lower::refuse;
 use super::names::{Outside, macro_proof};
-use super::spans::{located, respanned};
+use super::spans::{located, respanned, standing_for};
 use super::updates::folding;
 use crate::directive::{Directive, Strip};
 use crate::place::{Place, peel, peel_mut, plain_name};
@@ -191,7 +191,8 @@ impl Statement {
                 let (probes, fold) = (probes(), if kind == "min" { Fold::Min } else { Fold::Max });
                 let (start, updates) =
                     (neutral(fold), [folding(fold, &total, &item), folding(Fold::Or, &has_any, &true)]);
-                let find = quote_spanned!(span=> || #chain.filter(|#item| #results::Extreme::number(#item) == #total).#method());
+                let number = standing_for(&item, &method);
+                let find = quote_spanned!(span=> || #chain.filter(|#item| #results::Extreme::number(#number) == #total).#method());
                 self.prologue =
                     quote!(let (mut #total, mut #has_any, #items) = (#start, false, #probes::Probe::new()););
                 self.value = quote_spanned!(span=> #results::extreme(#items, (#total, #has_any), #find));

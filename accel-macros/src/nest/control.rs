@@ -189,6 +189,8 @@ impl Lowerer<'_> {
                     Tree::Truth(false),
                 ))
             }),
+            // This is never a `bool`. As it stands, each copy has the original's error, which suggests `==`.
+            Expr::Assign(_) => Ok(Tree::Truth(false)),
             _ => self.expr(condition),
         }
     }

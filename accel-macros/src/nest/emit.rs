@@ -112,6 +112,7 @@ impl Lowered {
                 quote_spanned!(site.start=> #list.run(&__ACCEL_NEST, #answers, &#body, #may_offload)),
             ),
         };
+        let (typed_well, verdict) = (hidden("typed_well"), self.probes.verdict());
         let wants_arrays = wants_arrays.iter();
         let (Wordings { declarations, hand_over }, original) = (&self.wordings, with_exact_dbg(original.clone()));
         let reads_in_place = reads_in_place(&self.inputs, site.may_vary);
@@ -120,6 +121,7 @@ impl Lowered {
             let #totals = {
                 #nest
                 #questions
+                let #typed_well = #verdict;
                 #before
                 #declarations
                 let #spare = <#runtime::Spare as ::core::default::Default>::default();

@@ -7,7 +7,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprRange, Lit, RangeLimits, Result, UnOp};
 
-use super::lower::{Lowerer, Pass, refuse};
+use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::places::{Usage, field_name};
 use super::recovery::is_like_a_block;
 use super::spans::{borrowed, ends};
@@ -201,6 +201,7 @@ impl Lowerer<'_> {
         if assigns {
             return self.update(binary, op);
         }
+        let integer = self.bare_integer(binary);
         let operands = vec![self.expr(&mut binary.left)?, self.expr(&mut binary.right)?];
         if operands.iter().all(|operand| self.is_number(operand)) {
             return Ok(Tree::Op(op, operands));
@@ -216,12 +217,26 @@ impl Lowerer<'_> {
         } else {
             self.typed(&mut binary.left, |left| quote!(#probes::left(#probe, #left)));
             self.typed(&mut binary.right, |right| quote!(#probes::second(#probe, #right)));
+            self.try_integer_first(&mut binary.right, &probe, integer);
         }
         Ok(Tree::Operator(op, operands, hole))
     }
 
+    /// The operator and its right side, if that is an integer in a routine, as in `x * 2`.
+    fn bare_integer(&self, ExprBinary { op, right, .. }: &ExprBinary) -> Option<TokenStream> {
+        let is_integer = matches!(&**right, Expr::Lit(syn::ExprLit { lit: Lit::Int(_), .. }));
+        (is_integer && self.mode == Mode::Routine).then(|| quote!(#op #right))
+    }
+
+    /// rustc suggests `2.0` only for a bare literal, and shows one error for an operator in each function. A routine's
+    /// copy is in another function, so its first error must be equal to the original's.
+    fn try_integer_first(&self, right: &mut Expr, probe: &TokenStream, integer: Option<TokenStream>) {
+        let (probes, Some(integer)) = (probes(), integer) else { return };
+        self.typed(right, |right| quote!(#probes::Slot({ #probes::first(#probe, loop {}).0 #integer; #right }).0));
+    }
+
     fn update(&mut self, binary: &mut ExprBinary, op: Op) -> Result<Tree> {
-        let (earlier, written) = (self.assignments, binary.left.clone());
+        let (earlier, written, integer) = (self.assignments, binary.left.clone(), self.bare_integer(binary));
         let (value, target) = (self.expr(&mut binary.right)?, self.used(&mut binary.left, Usage::Assigned)?);
         if self.assignments != earlier && !matches!(target, Tree::Local(_)) {
             return refuse(&written, "move the assignment inside this update to a statement of its own");
@@ -230,6 +245,7 @@ impl Lowerer<'_> {
         let holes = (!self.is_number(&target) || !self.is_number(&value)).then(|| {
             let (operator, probe) = self.operator_hole(&format!("{}_assign", op.name()), binary.op.span());
             self.tie_pair([&mut binary.left, &mut binary.right], &probe);
+            self.try_integer_first(&mut binary.right, &probe, integer);
             // Rust evaluates the two sides in an order that depends on their types, and a call could show which.
             let has_call = |side: &Tree| {
                 side.contains(|it: &Tree| matches!(it, Tree::Call(..) | Tree::Method(_) | Tree::Apply(..)))

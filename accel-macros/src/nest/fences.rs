@@ -29,6 +29,15 @@ pub(super) struct Call<'a> {
     pub(super) found: &'a TokenStream,
     /// A value of each argument's type.
     pub(super) arguments: &'a [TokenStream],
+    pub(super) parentheses: Span,
+}
+
+impl Call<'_> {
+    /// The arguments with the spans of the original's, so that a mistake in them gives an equal error.
+    fn list(self) -> TokenStream {
+        let arguments = self.arguments;
+        quote_spanned!(self.parentheses=> (#(#arguments),*))
+    }
 }
 
 /// What else is known of a method call.
@@ -101,9 +110,16 @@ fn search(name: &str, arguments: usize, is_path: bool) -> TokenStream {
     quote!(#(#steps)*)
 }
 
+/// Ties `found` to the `search` that follows the call of a sibling. Only that call keeps the user's spans.
+fn tie_found(found: &TokenStream, sibling: TokenStream, search: TokenStream, span: Span) -> TokenStream {
+    let probes = probes();
+    let [tie, found, search] = [quote!(#probes::tie), found.clone(), search].map(|part| relocated(part, span));
+    quote_spanned!(Span::call_site().located_at(span)=> #tie(#found, #sibling #search);)
+}
+
 impl Fences {
     pub(super) fn path(&mut self, callee: &Callee, meaning: Option<&Meaning>, call: Call, path: TokenStream) {
-        let (probes, Call { probe, found, arguments }, name) = (probes(), call, &callee.name);
+        let (probes, Call { probe, found, arguments, .. }, name) = (probes(), call, &callee.name);
         let (sibling, mut parameters) = (sibling_of(name), anything(arguments.len()));
         let built_in = match meaning {
             Some(Meaning { paths: Some([meant, example]), .. }) => {
@@ -111,14 +127,17 @@ impl Fences {
                 quote_spanned!(name.span()=> .meant(#meant, #probe, #example))
             }
             Some(Meaning { builtin: Builtin::Op(_), .. }) => {
-                parameters[0] = quote!(_: Self);
+                // The operand settles a generic type. With any other, it could only repeat an error.
+                if callee.spelled_type().is_none() {
+                    parameters[0] = quote!(_: Self);
+                }
                 search(&name.to_string(), arguments.len() - 1, true)
             }
             _ => TokenStream::new(),
         };
         let of_trait = callee.prefix().filter(|_| meaning.is_none()).and_then(|it| Ending::of_unmarked_trait(it, name));
         let path = if of_trait.is_some() { quote!(<()>::#sibling) } else { path };
-        let ending = of_trait.unwrap_or_else(|| Ending::of(name, meaning.is_some()));
+        let ending = of_trait.unwrap_or_else(|| Ending::of(name, meaning.is_some(), arguments.len().saturating_sub(1)));
         let (refusal, end) = (ending.items(), ending.method());
         let traits = || {
             quote! {
@@ -127,17 +146,13 @@ impl Fences {
                 #refusal
             }
         };
-        let proof = quote!(#probes::tie(#found, #path(#(#arguments),*).search_path(#probe) #built_in.#end()););
-        add(
-            &mut self.searches,
-            format!("::{name}/{}/{}", arguments.len(), ending.key()),
-            traits,
-            relocated(proof, name.span()),
-        );
+        let (list, rest) = (call.list(), quote!(.search_path(#probe) #built_in.#end));
+        let proof = tie_found(found, quote!(#path #list), rest, name.span());
+        add(&mut self.searches, format!("::{name}/{}/{}", arguments.len(), ending.key()), traits, proof);
     }
 
     pub(super) fn method(&mut self, method: Method, call: Call) {
-        let (probes, Method { name, turbofish, .. }, Call { probe, found, arguments }) = (probes(), &method, call);
+        let (probes, Method { name, turbofish, .. }, Call { probe, found, arguments, .. }) = (probes(), &method, call);
         let (text, sibling, base, parameters) =
             (name.to_string(), sibling_of(name), hidden("base"), anything(arguments.len()));
         let (key, families) = (format!("{text}/{}", arguments.len()), families(&text, arguments.len()));
@@ -145,8 +160,9 @@ impl Fences {
         let turbofish = turbofish.filter(|_| families.is_empty() && !method.is_of_source);
         let steps =
             if method.is_of_source { quote!(.source(#probes::First)) } else { search(&text, arguments.len(), false) };
-        let ending = Ending::of(name, !steps.is_empty());
-        let (refusal, end) = (ending.items(), if method.may_be_unmarked { quote!(tolerate) } else { ending.method() });
+        let ending = Ending::of(name, !steps.is_empty(), arguments.len());
+        let (refusal, end) =
+            (ending.items(), if method.may_be_unmarked { quote!(tolerate()) } else { ending.method() });
         let absent = || {
             let rival = ending.rival_of_fence(name);
             quote! {
@@ -156,11 +172,12 @@ impl Fences {
                 #rival
             }
         };
-        let proof = quote! {
-            let #base = #probe.layer().accel_referent().accel_referent();
-            #probes::tie(#found, (*#base.unique()).#sibling #turbofish(#(#arguments),*).search(#probe, #base) #steps.#end());
-        };
-        add(&mut self.searches, format!("{key}/{}", ending.key()), absent, relocated(proof, name.span()));
+        let (span, arguments) = (name.span(), call.list());
+        let mut proof = relocated(quote!(let #base = #probe.layer().accel_referent().accel_referent();), span);
+        // In these parentheses, a receiver lets the span of its call reach to the end of the arguments.
+        let (receiver, rest) = (relocated(quote!(*#base.unique()), span), quote!(.search(#probe, #base) #steps.#end));
+        proof.extend(tie_found(found, quote_spanned!(span=> (#receiver).#sibling #turbofish #arguments), rest, span));
+        add(&mut self.searches, format!("{key}/{}", ending.key()), absent, proof);
 
         // rustc's error for an ambiguous call has no room for advice but in the name of a candidate.
         let fence = || {
@@ -172,21 +189,21 @@ impl Fences {
                 impl<T> AccelNeedsThisCallWrittenWithThePathOfItsTrait for T {}
             }
         };
-        let (span, arguments) = (name.span(), quote_spanned!(name.span()=> (#(#arguments),*)));
         let local = |variable: &str| Ident::new(&hidden(variable).to_string(), Span::mixed_site().located_at(span));
         let [before, at, output, layer, given] = ["before", "at", "output", "layer", "given"].map(local);
         let probes_here = respanned(probes.clone(), span);
-        let earlier =
-            (0..EARLIER_RECEIVERS).map(syn::Index::from).map(|position| quote!(#before.#position.#name #arguments));
+        let earlier = (0..EARLIER_RECEIVERS)
+            .map(syn::Index::from)
+            .map(|position| quote_spanned!(span=> (#before.#position).#name #arguments));
         let mut proof = quote_spanned! {span=>
             let (#before, #at, #output, #layer) = #probes_here::receivers(#probe, #found);
             #probes_here::fenced((#(#earlier),*));
         };
         if !method.is_own {
             proof.extend(quote_spanned! {span=>
-                let #given = #at.#name #turbofish #arguments;
+                let #given = (#at).#name #turbofish #arguments;
                 #probes::tie(#output, #given);
-                #probes::again(#found, #probes::after(#given, #at).#sibling #turbofish #arguments);
+                #probes::again(#found, (#probes::after(#given, #at)).#sibling #turbofish #arguments);
             });
         }
         let has_arrays = |(family, receiver): &(Family, Receiver)| {
@@ -194,7 +211,7 @@ impl Fences {
         };
         if method.is_of_source || families.iter().any(has_arrays) {
             let calls = quote_spanned! {span=>
-                #layer.accel_tried((#layer.accel_owned().#name #arguments, #layer.shared().#name #arguments, #layer.unique().#name #arguments));
+                #layer.accel_tried(((#layer.accel_owned()).#name #arguments, (#layer.shared()).#name #arguments, (#layer.unique()).#name #arguments));
             };
             let inner = std::iter::repeat_n(quote!(let #layer = #layer.accel_inner(); #calls), LAYERS - 1);
             proof.extend(quote!(#calls #(#inner)*));

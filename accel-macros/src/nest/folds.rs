@@ -9,10 +9,11 @@ use syn::spanned::Spanned;
 use syn::{Expr, Result};
 
 use super::Lowered;
+use super::apart::Apart;
 use super::callee::Callee;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
-use super::spans::{borrowed, ends, located};
+use super::spans::{borrowed, ends, located, standing_for};
 use super::updates::{Contribution, Step, Update, by_fields, operands};
 use crate::tokens::{hidden, probes, runtime, words};
 
@@ -83,7 +84,7 @@ impl Lowerer<'_> {
                 folding,
             ));
             let (Contribution { expr, negated, step, .. }, [total, added]) = (term, ["total", "term"].map(hidden));
-            let spelled = step.spelled(&total.to_token_stream(), &added.to_token_stream());
+            let spelled = step.spelled(&total.to_token_stream(), &standing_for(&added, expr));
             copy.extend(match self.pass {
                 Pass::Typed => typed,
                 Pass::Host => quote!(#partial.add(#negated, #expr, |mut #total, #added| { #spelled; #total });),
@@ -137,7 +138,7 @@ impl Lowerer<'_> {
         Contribution { expr, step, .. }: &Contribution,
         total: &TokenStream,
     ) -> (TokenStream, Option<Folding>) {
-        let (probes, term) = (probes(), quote!((#expr)));
+        let (probes, term) = (probes(), quote!(#expr));
         match step {
             Step::Operator { token, op, assigns, is_reversed } => {
                 let (hole, probe) = self
@@ -156,7 +157,8 @@ impl Lowerer<'_> {
             Step::Call { call, is_reversed, reference } => {
                 let (mut call, own) =
                     (Expr::clone(call), reference.as_ref().map_or(total.clone(), |it| quote!(#probes::like(&#it).0)));
-                let given = if *is_reversed { [term, own] } else { [own, term] };
+                // As a receiver, the term may need its parentheses.
+                let given = if *is_reversed { [quote!((#term)), own] } else { [own, term] };
                 operands(&mut call)
                     .into_iter()
                     .zip(given)
@@ -164,10 +166,10 @@ impl Lowerer<'_> {
                 match if let Expr::Call(call) = &call { Callee::of(&call.func) } else { None } {
                     Some(callee) => {
                         let (.., found) =
-                            self.prove_path(&mut call, &callee, callee.meaning(2).as_ref(), Default::default());
+                            self.prove_path(&mut call, &callee, callee.meaning(2).as_ref(), Apart::OF_FOLD);
                         self.afterwards.extend(found.map(|found| quote!(#probes::built_in(#found);)));
                     }
-                    None => self.prove_built_in(&mut call, false),
+                    None => self.prove_built_in(&mut call, false, Apart::OF_FOLD),
                 }
                 (quote!(#total = #call;), None)
             }

@@ -7,13 +7,14 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, ExprMethodCall, Result, UnOp};
 
+use super::apart::Apart;
 use super::chain::{Link, Zipped, is_mutable, is_whole_array_method, serial_twin};
 use super::consumers::Operand;
 use super::expr::operator;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Pass, refuse};
 use super::places::Usage;
-use super::spans::{borrowed, ends, located};
+use super::spans::{borrowed, ends, located, standing_for};
 use crate::place::{Place, peel, peel_mut};
 use crate::tokens::{hidden, probes, runtime, spelling};
 
@@ -48,7 +49,7 @@ impl Lowerer<'_> {
                     *call.receiver =
                         Expr::Verbatim(located(quote!(#probes::like(#probes::exact(#array)).0), &call.receiver));
                     let mut call = Expr::MethodCall(call);
-                    self.prove_built_in(&mut call, false);
+                    self.prove_built_in(&mut call, false, Apart::default());
                     self.afterwards.extend(quote!(#call;));
                 }
                 self.header_loops = rank.unwrap_or(1);
@@ -99,8 +100,17 @@ impl Lowerer<'_> {
                 (self.site(call, || call.method.to_string()), self.adapted(&mut call.receiver, Self::chunk)?);
             return Ok(Tree::builtin(inner, &call.method.to_string(), self.arguments_of(call, Usage::Value)?, site));
         }
-        let (runtime, chunk, tree) = (runtime(), hidden("chunk"), self.items(items)?);
-        self.on_host(items, |items| quote!(#runtime::items::chunk(#items, #chunk)));
+        let (runtime, chunk, written, tree) = (runtime(), hidden("chunk"), items.clone(), self.items(items)?);
+        self.on_host(items, |items| {
+            let chunk = quote!(#runtime::items::chunk(#items, #chunk));
+            let call = match &written {
+                Expr::MethodCall(ExprMethodCall { method, .. }) if method == "iter" => {
+                    quote!(#runtime::items::Iterated(#chunk).#method())
+                }
+                _ => chunk,
+            };
+            located(call, &written)
+        });
         Ok(tree)
     }
 
@@ -145,10 +155,17 @@ impl Lowerer<'_> {
         let (runtime, probes) = (runtime(), probes());
         let is_written = match peel_mut(producer) {
             Expr::Range(range) if range.start.is_some() => {
-                let (tree, start) = (self.range(range)?, &range.start);
-                let (end, inclusive) =
-                    (range.end.as_ref().map_or(quote!(None), |end| quote!(Some(#end))), tree.inclusive);
-                let numbers = quote!(#runtime::items::Numbers(#start, ::core::option::Option::#end, #inclusive));
+                let (tree, [start, end]) = (self.range(range)?, ["start", "end"].map(hidden));
+                let (ops, inclusive) = (quote!(::core::ops), tree.inclusive);
+                // The range itself is made, so that ends of two types give the original's error.
+                let ends = match (&range.end, inclusive) {
+                    (None, _) => quote!(#ops::RangeFrom { start: #start } = #range),
+                    (_, false) => quote!(#ops::Range { start: #start, end: #end } = #range),
+                    (_, true) => quote!((#start, #end) = #ops::RangeInclusive::into_inner(#range)),
+                };
+                let end = range.end.as_ref().map_or(quote!(None), |_| quote!(Some(#end)));
+                let numbers =
+                    quote!({ let #ends; #runtime::items::Numbers(#start, ::core::option::Option::#end, #inclusive) });
                 self.on_host(producer, |_| numbers);
                 return Ok(Tree::Range(tree));
             }
@@ -251,8 +268,9 @@ impl Lowerer<'_> {
         let Expr::MethodCall(call) = expr else { unreachable!("the caller matched a method") };
         let (name, site) = (call.method.to_string(), self.site(call, || spelling(&call.receiver)));
         let taken = Taken { is_written: is_mutable(call), is_exact: false };
+        let apart = Apart::of_array_method(call);
         let (array, arguments) = (self.array(&mut call.receiver, taken)?, self.all(&mut call.args)?);
-        self.prove_built_in(expr, true);
+        self.prove_built_in(expr, true, apart);
         Ok(Tree::builtin(array, &name, arguments, site))
     }
 
@@ -265,6 +283,7 @@ impl Lowerer<'_> {
         );
         let (array, count) =
             (self.view(&mut call.receiver, Taken { is_written: true, is_exact: false })?, call.args.len());
+        let apart = Apart::of_array_method(call);
         let lower = |(position, argument): (usize, &mut Expr)| match Operand::of(&name, position) {
             Operand::Array => {
                 let tree = self.view(argument, Taken { is_written: false, is_exact: false })?;
@@ -272,14 +291,15 @@ impl Lowerer<'_> {
                 Ok(tree)
             }
             Operand::Number => {
-                self.expr(argument).inspect(|_| self.on_host(argument, |it| quote!(::core::clone::Clone::clone(&#it))))
+                let copy = |number: &Expr| standing_for(&quote!(::core::clone::Clone::clone(&#number)), number);
+                self.expr(argument).inspect(|_| self.on_host(argument, copy))
             }
             Operand::Function => self.argument(argument, Some(count)),
         };
         let arguments = call.args.iter_mut().enumerate().map(lower).collect::<Result<_>>()?;
         let (method, ExprMethodCall { receiver, args, .. }) =
-            (format_ident!("{}", name.replace("copy_from_slice", "assign")), call.clone());
-        self.prove_built_in(code, true);
+            (syn::Ident::new(&name.replace("copy_from_slice", "assign"), call.method.span()), call.clone());
+        self.prove_built_in(code, true, apart);
         self.on_host(code, |_| on_part(&receiver, |part| quote!(#part.#method(#args))));
         Ok(Tree::builtin(array, &name, arguments, site))
     }

@@ -291,6 +291,10 @@ impl Lowerer<'_> {
         Ok(source::Expr::Input(id))
     }
 
+    pub(super) fn is_viewed(&self, place: &Place) -> bool {
+        self.inputs.iter().any(|input| input.is_viewed && input.name == place.name)
+    }
+
     /// Notes that what `tree` denotes goes to code that may do anything with it.
     pub(super) fn pass_on(&mut self, tree: &source::Expr) {
         if let source::Expr::Input(id) = tree {

@@ -191,7 +191,8 @@ impl Lowerer<'_> {
     ) -> (TokenStream, TokenStream) {
         let Expr::MethodCall(call) = expr else { unreachable!("the caller matched a method") };
         let (name, turbofish, arguments) =
-            (call.method.clone(), call.turbofish.clone(), self.tie_arguments(&mut call.args, apart.arguments));
+            (call.method.clone(), call.turbofish.clone(), self.tie_arguments(&mut call.args, apart));
+        let parentheses = call.paren_token.span.join();
         let (probes, probe, found) = (probes(), self.tie_method(expr, apart), self.probe());
         if self.pass == Pass::Typed && self.is_emitted {
             self.afterwards.extend(
@@ -199,16 +200,15 @@ impl Lowerer<'_> {
             );
             let (is_own, may_be_unmarked) = (own.is_some(), self.messages.is_in_panic);
             let method = Method { name: &name, turbofish: turbofish.as_ref(), is_of_source, is_own, may_be_unmarked };
-            self.fences.method(method, Call { probe: &probe, found: &found, arguments: &arguments });
+            self.fences.method(method, Call { probe: &probe, found: &found, arguments: &arguments, parentheses });
         }
         (probe, found)
     }
 
     /// Likewise, where only a built-in method will do.
-    pub(super) fn prove_built_in(&mut self, expr: &mut Expr, is_of_source: bool) {
+    pub(super) fn prove_built_in(&mut self, expr: &mut Expr, is_of_source: bool, apart: Apart) {
         let span = if let Expr::MethodCall(call) = expr { call.method.span() } else { proc_macro2::Span::call_site() };
-        let (probes, (_, found)) =
-            (respanned(probes(), span), self.prove_method(expr, None, is_of_source, Apart::default()));
+        let (probes, (_, found)) = (respanned(probes(), span), self.prove_method(expr, None, is_of_source, apart));
         self.afterwards.extend(quote_spanned!(span=> #probes::built_in(#found);));
     }
 

@@ -7,7 +7,7 @@ use quote::{quote, quote_spanned};
 use super::emit::RegionHandle;
 use super::folds::fold_path;
 use super::inputs::{Input, Reach};
-use super::spans::{borrowed, ends, located, relocated};
+use super::spans::{borrowed, ends, located, relocated, standing_for};
 use crate::tokens::{hidden, probes, runtime};
 
 /// They come in this order.
@@ -50,7 +50,10 @@ impl Parts {
             (runtime(), hidden("arguments"), input, self.hold(input));
         let (constant, span) = (located(quote!(#runtime::Constant(#held)), expr), ends(expr).0);
         self.arguments.extend(match input.may_be_function {
-            true => quote_spanned!(span=> #probe.add_to(&mut #arguments, #shown, #held);),
+            true => {
+                let probe = standing_for(probe, expr);
+                quote_spanned!(span=> #probe.add_to(&mut #arguments, #shown, #held);)
+            }
             false => quote_spanned!(span=> #constant.add_to(&mut #arguments, #shown);),
         });
     }
@@ -76,15 +79,17 @@ impl Parts {
         };
         let (method, arguments, added) = (syn::Ident::new(method, span), hidden("arguments"), relocated(added, span));
         let call = located(quote!(#runtime::Arguments::#method(&mut #arguments, #added)), expr);
-        self.arguments.extend(quote!(let #shared = #call;));
+        // After an error in the typed copy the input has no type, so the host copy cannot repeat that error in its terms.
+        let typed_well = hidden("typed_well");
+        self.arguments.extend(quote!(let #shared = (#call, #typed_well).0;));
         if input.is_result() {
             return self.add_result(input);
         }
         let Some(location) = location else { return };
-        // As locals, values stay in registers across the stores.
+        // As locals, values stay in registers across the stores. With our `mut`, no error shows the variable's name.
         let is_local = input.is_copied && !input.constant;
         self.chunk_inputs
-            .extend(is_local.then(|| quote!(let #local = #shared.accel_local(); let #value = #local.get();)));
+            .extend(is_local.then(|| quote!(let #local = #shared.accel_local(); let mut #value = #local.get();)));
         if input.reach == Reach::Bare {
             return self.arguments.extend(quote!(let #view = #runtime::seed(#shared);));
         }
@@ -138,7 +143,9 @@ impl Parts {
         };
         self.chunk_start.extend(quote!(let mut #partial = #start;));
         self.chunk_end.extend(quote!(#partial.end(#partials);));
-        self.results.extend(quote_spanned!(end=> #expr = (#result);));
+        // Without the parentheses, rustc would suggest a `let` for a misspelt name here, but not in the original.
+        let target = quote_spanned!(ends(expr).0=> (#expr));
+        self.results.extend(quote_spanned!(end=> #target = (#result);));
     }
 
     /// Returns the method that adds an input which stays borrowed, and its arguments.

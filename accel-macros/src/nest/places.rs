@@ -10,7 +10,7 @@ use super::constants::mentions;
 use super::expr::unsupported;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
-use super::spans::{borrowed, ends, relocated};
+use super::spans::{borrowed, ends, relocated, standing_for};
 use crate::place::{Place, peel, peel_mut, plain_name};
 use crate::tokens::{RECEIVER, hidden, probes, runtime, spelling};
 
@@ -193,6 +193,7 @@ impl Lowerer<'_> {
         let is_index_first =
             is_written && !is_projected && root.is_some_and(|root| mentions(access.index.to_token_stream(), root) > 0);
 
+        let is_first_view = input.as_ref().is_some_and(|array| !self.is_viewed(array));
         let base = match &input {
             Some(array) => self.viewed(array, &mut access.expr, usage, Reach::Itself)?,
             None => self.used(&mut access.expr, usage)?,
@@ -205,6 +206,9 @@ impl Lowerer<'_> {
         };
         let question = if self.messages.is_in_panic { quote!(operands()) } else { quote!(index(#writer)) };
         let hole = Some(self.question(relocated(quote!(#probe.#question), span), Hole::Unknown));
+        if is_first_view && self.mode == Mode::Parallel {
+            self.tie_element(access, &probe);
+        }
         self.tie_pair([&mut access.expr, &mut access.index], &probe);
         if let (Pass::Host, ExprIndex { expr: view, index, .. }) = (self.pass, &*access) {
             let position = hidden("position");
@@ -220,6 +224,16 @@ impl Lowerer<'_> {
             _ => Borrowed::Whole,
         };
         Ok(Tree::Index(Access { base, index, hole, borrowed, site }.into()))
+    }
+
+    /// Ties a new probe to the element. If there is none, that error then keeps the host copy from one about its view.
+    fn tie_element(&mut self, ExprIndex { expr: base, bracket_token, index, .. }: &ExprIndex, pair: &TokenStream) {
+        let (probes, probe) = (probes(), self.probe());
+        if self.pass == Pass::Typed && self.is_emitted {
+            let index = standing_for(&quote!(#probes::any(#pair.result())), index);
+            let element = quote_spanned!(bracket_token.span.join()=> #base[#index]);
+            self.afterwards.extend(quote!(#probes::tie(#probe, &#element);));
+        }
     }
 
     /// Ties a probe to a place and to a value.

@@ -65,6 +65,12 @@ impl Probes {
         quote!(let (#(#groups,)*) = (#(#new,)*);)
     }
 
+    /// A `()` whose type is an error to rustc if that of any probe is. So is that of a tuple with it.
+    pub(super) fn verdict(&self) -> TokenStream {
+        let groups = (0..self.groups).map(group);
+        quote!(((), #(#groups),*).0)
+    }
+
     /// Settles those that the groups have to spare.
     pub(super) fn spare(&self) -> TokenStream {
         let (runtime, spare) = (

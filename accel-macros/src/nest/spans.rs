@@ -3,8 +3,10 @@
 //! An error in it then lands on the user's tokens. Where the original has the same error, rustc shows one.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::Expr;
+
+use crate::tokens::probes;
 
 /// The spans of the first token and the last. Stable Rust cannot join them.
 pub(crate) fn ends(tokens: &dyn ToTokens) -> (Span, Span) {
@@ -27,6 +29,12 @@ pub(super) fn located(call: TokenStream, original: &dyn ToTokens) -> TokenStream
     }
     tokens.last_mut().into_iter().for_each(|token| token.set_span(last));
     tokens.into_iter().collect()
+}
+
+/// `value` as an expression that starts and ends where `original` does, and that no expected type reaches.
+pub(super) fn standing_for(value: &dyn ToTokens, original: &dyn ToTokens) -> TokenStream {
+    let probes = probes();
+    located(quote!(#probes::Slot(#value).0), original)
 }
 
 /// `&place`.

@@ -2,14 +2,16 @@
 //!
 //! Only a trait's message can be ours, and only a trait that is declared for the call can have the function's name in it.
 
+use accel_compiler::ir::Type;
+use accel_compiler::source::builtin::families;
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::{Expr, Ident};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Expr, GenericArgument, Ident, Lit, PathArguments};
 
 use super::spans::{ends, located, relocated};
-use crate::declarations::Declarations;
+use crate::declarations::{Declarations, may_be_global};
 use crate::place::{peel, plain_name};
-use crate::tokens::{line_of, probes, spelling};
+use crate::tokens::{line_of, probes, spelling, words};
 
 /// Declares `AccelRoutine<B>`, which nothing implements.
 fn missing_trait(message: &str, notes: &[&str]) -> TokenStream {
@@ -30,41 +32,73 @@ pub(super) fn is_misspelt(name: &Expr) -> bool {
 
 /// Whether the companion of a free function may be looked up by a `use`.
 ///
-/// Unlike a call, a `use` is ambiguous where a glob or a macro brings in a name that a crate has too.
-fn may_import(path: &syn::Path) -> bool {
+/// Unlike a call, a `use` is ambiguous where a glob or a macro brings in a name that a crate or an outer scope has too.
+fn may_import(path: &syn::Path, file: &Declarations) -> bool {
     let (Some(first), Some(last)) = (path.segments.first(), path.segments.last()) else { return false };
-    let Some(file) = Declarations::around(last.ident.span()) else { return false };
     let (first, name) = (plain_name(&first.ident), plain_name(&last.ident));
-    let is_explicit =
-        !file.has_glob || file.imported.contains(&first) || ["crate", "self", "super", "std"].contains(&&*first);
-    // A stand-in cannot take a companion's generic arguments, so a method of the same name must not mislead.
-    if !last.arguments.is_none() {
-        return path.segments.len() == 1 && !file.has_glob && file.leaves_unmarked(&name);
+    let is_anchored = path.leading_colon.is_some() || ["crate", "self", "super", "std"].contains(&&*first);
+    let is_explicit = match last.arguments.is_none() {
+        true => !file.has_glob() || file.imported.contains(&first) || file.unmarked.contains(&name),
+        false => !file.has_glob() && (path.segments.len() > 1 || file.leaves_unmarked(&name)),
+    };
+    !file.marks(&name) && (is_anchored || is_explicit || !may_be_global(&first) && !file.may_hide(&first))
+}
+
+/// The parameters by which a stand-in for a companion takes these arguments, and the fields that use them.
+///
+/// A name may be a type's or a constant's. The guess matters only where there is no companion, and so an error anyway.
+fn parameters_for(generics: &PathArguments, file: &Declarations) -> [TokenStream; 3] {
+    let [mut declared, mut used, mut fields] = <[TokenStream; 3]>::default();
+    let PathArguments::AngleBracketed(generics) = generics else { return [declared, used, fields] };
+    for (position, argument) in generics.args.iter().enumerate() {
+        let (name, text) = (format_ident!("Accel{position}"), spelling(argument));
+        let constant = match argument {
+            GenericArgument::Lifetime(_) => return Default::default(),
+            _ if text == "true" || text == "false" => Some("bool"),
+            GenericArgument::Const(Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. })) => {
+                Some(if number.suffix().is_empty() { "i128" } else { number.suffix() })
+            }
+            _ if text.starts_with('-') => Some("i128"),
+            GenericArgument::Const(_) => words(&text).find_map(|it| file.type_of_constant(it)).or(Some("usize")),
+            _ => file.type_of_constant(&text),
+        };
+        let constant = constant.map(|ty| if ty == "i128" || Type::named(ty).is_some() { ty } else { "usize" });
+        match constant.map(|ty| format_ident!("{ty}")) {
+            Some(ty) => declared.extend(quote!(const #name: ::core::primitive::#ty,)),
+            None => {
+                declared.extend(quote!(#name: ?::core::marker::Sized,));
+                fields.extend(quote!(#name: ::core::marker::PhantomData<#name>,));
+            }
+        }
+        used.extend(quote!(#name,));
     }
-    !file.marks(&name) && (file.unmarked.contains(&name) || is_explicit)
+    [declared, used, fields]
 }
 
 /// A function that ties `probe` to its companion. If it has none, the error says so. `None` if it is likely to have one.
 pub(super) fn free_function(function: &Expr, probe: &TokenStream) -> Option<TokenStream> {
-    let Expr::Path(function) = function else { return None };
-    let mut path = function.qself.is_none().then(|| function.path.clone()).filter(may_import)?;
+    let Expr::Path(function @ syn::ExprPath { qself: None, .. }) = function else { return None };
+    let file = Declarations::around(function.path.segments.last()?.ident.span())?;
+    let mut path = may_import(&function.path, &file).then(|| function.path.clone())?;
     let generics = std::mem::take(&mut path.segments.last_mut()?.arguments);
     let (probes, name, span) = (probes(), spelling(&path), ends(&path).1);
     let message = format!("a nest cannot call `{name}`: add `#[offload(routine)]` to that function");
     let missing =
         missing_trait(&message, &["if it is another crate's, write one of your own, or call it before the loop"]);
     let (alias, probe) = (Ident::new("__AccelCallee", span), relocated(probe.clone(), span));
+    let [declared, used, fields] = parameters_for(&generics, &file);
     // The inner `use` hides the outer type only if there is a companion. rustc refuses it if the name is a variable's.
     let lookup = quote! {
         #missing
-        struct #alias {}
-        impl #alias {
+        struct #alias<#declared> { #fields }
+        impl<#declared> #alias<#used> {
             fn offload_routine<F>(_: #probes::Probe<(#probes::NoCompanion, F)>, function: F) -> F where (): AccelRoutine<F, ()> {
                 function
             }
         }
     };
-    let tied = quote_spanned!(span=> { use #path as #alias; #alias::offload_routine(#probe, #alias #generics) });
+    let tied =
+        quote_spanned!(span=> { use #path as #alias; #alias #generics::offload_routine(#probe, #alias #generics) });
     Some(located(quote!(::core::convert::identity({ #lookup #tied })), function))
 }
 
@@ -74,18 +108,26 @@ pub(super) struct Ending {
     message: Option<String>,
     /// Whether there may be no such function at all.
     is_unknown: bool,
+    /// Whether a built-in method of this name takes another number of arguments, which rustc would then report itself.
+    may_be_miscounted: bool,
 }
 
 impl Ending {
-    /// A call that is likely to be right is spared the items of a message.
-    pub(super) fn of(name: &Ident, may_be_built_in: bool) -> Ending {
+    /// A call that is likely to be right is spared the items of a message. `arguments` do not count `self`.
+    pub(super) fn of(name: &Ident, may_be_built_in: bool, arguments: usize) -> Ending {
         let (name, file) = (plain_name(name), Declarations::around(name.span()));
         let is_unmarked = file.as_ref().is_some_and(|file| file.unmarked.contains(&name));
         let proviso = if is_unmarked { "" } else { "if it is yours, " };
         let message =
             || format!("a nest cannot call `{name}` of `{{B}}`: {proviso}add `#[offload(routine)]` to its `impl`");
+        let may_be_miscounted =
+            !is_unmarked && (0..=2).any(|other| other != arguments && !families(&name, other).is_empty());
         let is_unknown = !is_unmarked && !may_be_built_in && !file.is_some_and(|file| file.marks(&name));
-        Ending { message: (is_unmarked || is_unknown).then(message), is_unknown }
+        Ending {
+            message: (is_unmarked || is_unknown && !may_be_miscounted).then(message),
+            is_unknown,
+            may_be_miscounted,
+        }
     }
 
     /// For `Owner::name(..)`, if that is a trait without the attribute. rustc would call its missing sibling another error.
@@ -94,10 +136,11 @@ impl Ending {
             format!("a nest cannot call `{owner}::{name}`: add `#[offload(routine)]` to the trait and to each `impl`")
         };
         let file = Declarations::around(owner.span())?;
-        [owner, name]
-            .iter()
-            .all(|it| file.leaves_unmarked(&plain_name(it)))
-            .then(|| Ending { message: Some(message()), is_unknown: false })
+        [owner, name].iter().all(|it| file.leaves_unmarked(&plain_name(it))).then(|| Ending {
+            message: Some(message()),
+            is_unknown: false,
+            may_be_miscounted: false,
+        })
     }
 
     /// Calls with the same key can share their items.
@@ -105,9 +148,13 @@ impl Ending {
         self.message.as_deref().unwrap_or_default()
     }
 
-    /// The method that ends the search.
+    /// The call that ends the search.
     pub(super) fn method(&self) -> TokenStream {
-        if self.message.is_some() { quote!(settle) } else { quote!(conclude) }
+        match (&self.message, self.may_be_miscounted) {
+            (Some(_), _) => quote!(settle()),
+            (None, true) => quote!(conclude_last(0)),
+            (None, false) => quote!(conclude()),
+        }
     }
 
     /// A second trait with a method that may be misspelt, out of everything's scope.

@@ -1,8 +1,8 @@
 //! Recognises the statements that fold terms into a variable or an element.
 
 use accel_compiler::ir::{Fold, Op};
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::{BinOp, Expr, ExprIf, Stmt, Token};
 
@@ -10,7 +10,7 @@ use super::callee::{Builtin, Callee};
 use super::constants::mentions;
 use super::expr::{operator, truth};
 use crate::place::{Place, peel};
-use crate::tokens::spelling;
+use crate::tokens::{first_span, spelling};
 
 /// Stands for an update in what the consumer of a chain is spelled out as. No user can write it.
 const FOLD: &str = "__accel_fold";
@@ -40,8 +40,8 @@ pub(super) enum Step {
     Call { call: Box<Expr>, is_reversed: bool, reference: Option<Expr> },
     /// The term has the target's type.
     Replaces,
-    /// As `Iterator::sum` or `product` does, which takes references too.
-    Total(Fold),
+    /// As `Iterator::sum` or `product` does, which takes references too. The span is that of the call.
+    Total(Fold, Span),
 }
 
 /// The statement that folds an item of a chain into its total.
@@ -135,7 +135,11 @@ impl Update {
             Expr::Macro(call) if call.mac.path.is_ident(FOLD) => {
                 let parts = call.mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?;
                 let fold = FOLDS[super::expr::literal_text(&parts[0])?.0.parse::<usize>().ok()?];
-                let step = if matches!(fold, Fold::And | Fold::Or) { Step::Replaces } else { Step::Total(fold) };
+                let step = if matches!(fold, Fold::And | Fold::Or) {
+                    Step::Replaces
+                } else {
+                    Step::Total(fold, first_span(&parts[1]))
+                };
                 Some(single(&parts[1], (fold, false), &parts[2], step))
             }
             Expr::Binary(update) if let (op, true) = operator(&update.op)? => Some(single(
@@ -243,8 +247,10 @@ impl Step {
                 quote!(#total = #call)
             }
             Step::Replaces => quote!(#total = #term),
-            Step::Total(Fold::Product) => quote!(#total = ::core::iter::Iterator::product(::core::iter::once(#term))),
-            Step::Total(_) => quote!(#total = ::core::iter::Iterator::sum(::core::iter::once(#term))),
+            Step::Total(fold, span) => {
+                let method = syn::Ident::new(if *fold == Fold::Product { "product" } else { "sum" }, *span);
+                quote_spanned!(*span=> #total = ::core::iter::Iterator::#method(::core::iter::once(#term)))
+            }
         }
     }
 }

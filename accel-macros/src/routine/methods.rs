@@ -58,9 +58,9 @@ fn sibling(attributes: &[Attribute], written: &Signature, body: Option<&mut Bloc
     if let Home::Trait = home {
         signature.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
     }
-    let (name, types, generics, bounds) = (
+    let (name, parameters, generics, bounds) = (
         sibling_of(&signature.ident),
-        signature::types(&signature),
+        signature::unnamed_parameters(&signature),
         &signature.generics,
         &signature.generics.where_clause,
     );
@@ -71,7 +71,7 @@ fn sibling(attributes: &[Attribute], written: &Signature, body: Option<&mut Bloc
         #(#conditions)*
         #[doc(hidden)]
         #allow
-        #visibility fn #name #generics(#(#receiver,)* #(_: #types),*)
+        #visibility fn #name #generics(#(#receiver,)* #(#parameters),*)
             -> #probes::Sibling<Self, #probes::#taken, #result, impl ::core::ops::Fn() -> #runtime::source::Routine>
         #bounds #body
     }

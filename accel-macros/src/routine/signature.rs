@@ -1,14 +1,14 @@
 //! Rewrites a routine's signature for the items that describe it.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Error, FnArg, GenericParam, Ident, Lifetime, Pat, Receiver, ReceiverKind, Result, ReturnType, Signature, Type,
     parse_quote,
 };
 
-use crate::tokens::{RECEIVER, runtime};
+use crate::tokens::{RECEIVER, first_span, runtime};
 
 /// Puts another type in the place of each `impl Trait`.
 struct Replace<F>(F);
@@ -108,7 +108,16 @@ pub(super) fn output(signature: &Signature) -> TokenStream {
     result(signature).map(without_lifetimes).map(|ty| quote!(-> #ty)).unwrap_or_default()
 }
 
-/// Those of its parameters but `self`.
+/// Its parameters but `self`, without their patterns. They keep their spans, which the error for a wrong call shows.
+pub(super) fn unnamed_parameters(signature: &Signature) -> Vec<TokenStream> {
+    let unnamed = |input: &FnArg| {
+        let FnArg::Typed(syn::PatType { pat, ty, .. }) = input else { return None };
+        Some(quote_spanned!(first_span(pat)=> _: #ty))
+    };
+    signature.inputs.iter().filter_map(unnamed).collect()
+}
+
+/// The types of its parameters but `self`.
 pub(super) fn types(signature: &Signature) -> Vec<&Type> {
     signature
         .inputs

@@ -10,6 +10,7 @@ use std::slice::SliceIndex;
 use super::strided::Strided;
 
 /// An index or a range.
+#[diagnostic::on_unimplemented(message = "a nest cannot index a slice by `{Self}`")]
 pub trait Selector<T>: Sized {
     /// An element or a slice.
     type Output: ?Sized;

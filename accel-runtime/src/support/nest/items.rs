@@ -319,3 +319,20 @@ impl<A: Items, T, F: FnMut(A::Item) -> T> Items for Map<A, F> {
 pub fn chunk<A: Items>(mut items: A, positions: std::ops::Range<u64>) -> impl Iterator<Item = A::Item> {
     positions.map(move |position| items.at(position))
 }
+
+/// A chunk of a loop over `a.iter()`. If the loop writes an item, rustc then suggests `iter_mut` as it does for the
+/// original, and shows one error.
+pub struct Iterated<I>(pub I);
+
+impl<I: Iterator> Iterated<I> {
+    /// The chunk.
+    #[inline(always)]
+    pub fn iter(self) -> I {
+        self.0
+    }
+
+    /// Only its name matters.
+    pub fn iter_mut(self) -> I {
+        self.0
+    }
+}

@@ -97,6 +97,10 @@ pub fn associated<F, G: SiblingOf<F, P>, P>(_probe: Probe<(G::Companion, F)>, va
 }
 
 /// The companion of a name that is passed on, whose value has the type `F`.
+#[diagnostic::on_unimplemented(
+    message = "a nest cannot pass on `{F}`: if it is a function, add `#[offload(routine)]` to it",
+    label = "neither a routine nor a value that a nest can use"
+)]
 pub trait Passed<F> {
     /// The routine, or else [`Hole::Builtin`].
     fn meaning() -> Hole;
@@ -105,6 +109,7 @@ pub trait Passed<F> {
     fn add_to<'a>(arguments: &mut Arguments<'a>, name: &'static str, value: &'a F);
 }
 
+#[diagnostic::do_not_recommend]
 impl<R: Describe, F> Passed<F> for R {
     fn meaning() -> Hole {
         Probe::<(R, F)>::new().routine()
@@ -115,6 +120,7 @@ impl<R: Describe, F> Passed<F> for R {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<F: Offload> Passed<F> for NoRoutine {
     fn meaning() -> Hole {
         Hole::Builtin

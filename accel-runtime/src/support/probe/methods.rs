@@ -215,12 +215,32 @@ impl<B: ?Sized, M, D> OtherFamily for Found<B, M, D> {}
 )]
 pub trait Callable<B: ?Sized, O> {}
 
+/// Puts off a bound until rustc settles the types of literals. After any error, it drops the bounds that wait for those.
+pub trait Last {
+    /// Always `()`.
+    type Unit;
+}
+
+impl Last for i32 {
+    type Unit = ();
+}
+
+// With only one `impl`, rustc would not wait.
+impl Last for u32 {
+    type Unit = ();
+}
+
 impl<X: ?Sized, B: ?Sized, O> Search<X, B, O> {
     /// Never compiles, and so shows the message of [`Callable`].
     pub fn conclude(self) -> Found<B, First, BuiltIn>
     where
         (): Callable<B, O>,
     {
+        never()
+    }
+
+    /// Likewise, but it is silent if the function has another error. `_literal` is an integer without a suffix.
+    pub fn conclude_last<I: Last<Unit: Callable<B, O>>>(self, _literal: I) -> Found<B, First, BuiltIn> {
         never()
     }
 
@@ -246,6 +266,11 @@ impl<X: ?Sized, B: ?Sized, O> Search<X, B, O> {
 impl<B: ?Sized, M, D> Found<B, M, D> {
     /// Ends the search.
     pub fn conclude(self) -> Self {
+        self
+    }
+
+    /// Likewise, where a failed search may follow from another error.
+    pub fn conclude_last(self, _literal: i32) -> Self {
         self
     }
 

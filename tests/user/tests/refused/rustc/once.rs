@@ -9,6 +9,12 @@ struct Point {
     x: f64,
 }
 #[offload(routine)]
+impl Point {
+    fn shift(&mut self, by: f64) {
+        self.x += by;
+    }
+}
+#[offload(routine)]
 fn twice(x: f64) -> f64 {
     2.0 * x
 }
@@ -130,6 +136,168 @@ fn type_that_is_not_imported(a: &mut Array2<f64>) {
         a[[i, 0]] = 1.0;
     }
     a.fill(0.0);
+}
+
+#[offload]
+fn method_of_an_array_on_a_number(a: &mut [usize], w: f64) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = w.len();
+    }
+}
+
+#[offload]
+fn index_of_a_number_without_a_spelled_type(a: &mut [f64], n: usize) {
+    let m = 2 * n;
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = m[i];
+    }
+}
+
+#[offload]
+fn missing_argument_of_a_built_in_method(a: &mut [f64], b: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = b[i].max();
+    }
+}
+
+#[offload]
+fn missing_argument_of_a_marked_method(p: &mut [Point]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        p[i].shift();
+    }
+}
+
+#[offload]
+fn extra_argument_of_a_marked_method(p: &mut [Point]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        p[i].shift(1.0, 2.0);
+    }
+}
+
+#[offload]
+fn wrong_argument_of_a_marked_method(p: &mut [Point], k: i32) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        p[i].shift(k);
+    }
+}
+
+#[offload]
+fn wrong_argument_by_path(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = f64::sqrt(i);
+    }
+}
+
+#[offload]
+fn wrong_start_of_a_fold(a: &mut [f64], b: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = b.iter().fold(0, |sum, x| sum + x);
+    }
+}
+
+#[offload]
+fn unknown_type(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = Nowhere::make(1.0);
+    }
+}
+
+#[offload]
+fn maximum_of_floats(a: &mut [f64], b: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = std::cmp::max(b[i], 0.0);
+    }
+}
+
+#[offload]
+fn assignment_as_a_condition(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        if i = 0 {
+            a[i] = 1.0;
+        }
+    }
+}
+
+#[offload]
+fn wrong_term(mut top: f64) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        top = top.max(i);
+    }
+}
+
+#[offload]
+fn misspelt_total(count: usize) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        cuont += i;
+    }
+}
+
+#[offload]
+fn ends_of_two_types(a: &mut [f64], start: usize, end: i32) {
+    #[acc(parallel)]
+    for i in start..end {
+        a[i] = 1.0;
+    }
+}
+
+#[offload]
+fn method_without_parentheses(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len {
+        a[i] = 1.0;
+    }
+}
+
+#[offload]
+fn no_enumerate(a: &mut [f64]) {
+    #[acc(parallel)]
+    for (i, x) in a.iter_mut() {
+        *x = i as f64;
+    }
+}
+
+#[offload]
+fn iter_for_iter_mut(a: &mut [f64]) {
+    #[acc(parallel)]
+    for x in a.iter() {
+        *x = 1.0;
+    }
+}
+
+#[offload(routine)]
+fn integer_factor(x: f64) -> f64 {
+    x * 2
+}
+
+#[offload]
+fn wrong_index_on_the_host(a: &mut [f64], k: i32) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = 1.0;
+    }
+    a[k] = 0.0;
+}
+
+#[offload]
+fn wrong_fill_on_the_host(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = 1.0;
+    }
+    a.fill(0);
 }
 
 fn main() {}
