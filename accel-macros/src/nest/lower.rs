@@ -17,7 +17,7 @@ use super::fences::Fences;
 use super::folded_arrays::{self, FoldedArray};
 use super::harmless::Foresight;
 use super::inputs::Input;
-use super::messages::Messages;
+use super::messages::{Messages, allowed_in};
 use super::names::{Names, Outside};
 use super::probes::Probes;
 use super::recovery::{Gaps, stand_in};
@@ -182,6 +182,7 @@ impl Lowered {
             let body = if statement.is_speculative { source::Expr::Speculate(body.into()) } else { body };
             let body = source::Expr::Block(lowerer.line(code).into_iter().chain([body]).collect());
             let exactness = lowerer.exactness_proofs(&directive.excused);
+            lowerer.messages.allowed = allowed_in(code);
             let lowered =
                 lowerer.finish(name.clone(), kind.clone(), body, quote!(#typed; #exactness), constants.clone());
             Ok::<_, Error>(Lowered { host, count, ..lowered })

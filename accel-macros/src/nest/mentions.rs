@@ -3,12 +3,13 @@
 use accel_compiler::source::Change;
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::Ident;
+use syn::{Expr, Ident};
 
 use super::inputs::Input;
 use super::lower::Lowerer;
-use super::spans::{borrowed, ends, respanned};
-use crate::place::Place;
+use super::names::Declared;
+use super::spans::{borrowed, ends, relocated, respanned};
+use crate::place::{Place, peel_mut};
 use crate::tokens::{hidden, runtime};
 
 pub(super) struct Mention {
@@ -32,8 +33,8 @@ pub(crate) struct Way {
     /// The function around the nest declares this as the runtime's `Way`. The launch's closure would capture too much.
     pub(crate) variable: Ident,
     pub(crate) place: Place,
-    /// Whether the nest changes nothing in the variable at its root.
-    pub(crate) is_untouched: bool,
+    /// Whether other threads may go it, if they can share the variable at its root. The nest changes nothing in that.
+    pub(crate) may_be_shared: bool,
     /// Whether a message may go it, though the place is not among those that are made current on the host.
     pub(crate) needs_report: bool,
 }
@@ -50,6 +51,14 @@ fn variable(number: usize) -> Ident {
     hidden(format_args!("mention{number}"))
 }
 
+/// The variable or the constant that a place starts at.
+fn root_of(place: &mut Expr) -> &mut Expr {
+    match peel_mut(place) {
+        Expr::Field(syn::ExprField { base, .. }) | Expr::Unary(syn::ExprUnary { expr: base, .. }) => root_of(base),
+        root => root,
+    }
+}
+
 impl Lowerer<'_> {
     /// The variable that will stand for a place.
     pub(super) fn mention(&mut self, place: Place, purpose: Purpose) -> Ident {
@@ -59,6 +68,42 @@ impl Lowerer<'_> {
             mentions.push(Mention { place, purpose });
             mentions.len() - 1
         }))
+    }
+
+    /// What the declaration of the variable at its root shows.
+    pub(super) fn declared(&self, place: &Place) -> Declared {
+        place.root_name().map(|root| self.names.outside.declared(&root)).unwrap_or_default()
+    }
+
+    /// Whether to ask if threads can share the variable at the root of a place. That would close a type that is still open.
+    fn may_ask_for_sync(&self, Mention { place, purpose }: &Mention) -> bool {
+        let Declared { has_type, has_value, .. } = self.declared(place);
+        match purpose {
+            Purpose::Printed => true,
+            Purpose::Shown => has_type || has_value,
+            Purpose::Operand => has_type,
+        }
+    }
+
+    /// Declares a closure that borrows the place.
+    fn finder(&self, name: &Ident, Mention { place, purpose }: &Mention) -> TokenStream {
+        let (runtime, [held, address], mut expr) = (runtime(), ["held", "address"].map(hidden), place.expr.clone());
+        // What only may be a variable could be a constant, whose value a closure cannot lend out.
+        let is_local = place.root_name().is_some_and(|root| self.names.outside.is_local(&root));
+        let hold = (!is_local && (place.is_capitalised() || place.base().is_none())).then(|| {
+            let root = root_of(&mut expr);
+            let reference = borrowed(root);
+            *root = Expr::Verbatim(relocated(quote!((*#held)), ends(root).0));
+            quote!(let #held = #reference;)
+        });
+        let reference = match purpose {
+            // The plain program may only copy it. The closure keeps it borrowed.
+            Purpose::Operand => {
+                quote!({ let #address = &raw const #expr; unsafe { #runtime::printing::Unaligned::at(#address) } })
+            }
+            _ => borrowed(&expr),
+        };
+        quote!(#hold let #name = || #reference;)
     }
 
     /// The inputs that the nest may change, and that overlap a place.
@@ -86,41 +131,44 @@ impl Lowerer<'_> {
         if self.messages.wordings.is_empty() {
             return Default::default();
         }
-        for (number, Mention { place, purpose }) in self.messages.mentions.iter().enumerate() {
+        for (number, mention @ Mention { place, purpose }) in self.messages.mentions.iter().enumerate() {
+            let may_ask = self.may_ask_for_sync(mention);
             let changes = Vec::from_iter(self.changed_within(place).map(|input| input.change));
             let is_read = changes.is_empty() && *purpose != Purpose::Operand;
             read.extend(is_read.then(|| place.clone()));
             let way = match place.bases().last() {
                 Some(root) => {
-                    let (variable, is_untouched) =
-                        (hidden(format_args!("way{number}")), self.changed_within(&root).next().is_none());
+                    let variable = hidden(format_args!("way{number}"));
                     ways.push(Way {
                         variable: variable.clone(),
                         place: place.clone(),
-                        is_untouched,
+                        may_be_shared: may_ask && self.changed_within(&root).next().is_none(),
                         needs_report: changes.is_empty() && !is_read,
                     });
                     quote!(#variable)
                 }
                 None => quote!(#runtime::printing::Way { is_direct: true, is_shared: false }),
             };
-            let (variable, find, reference) =
-                (variable(number), hidden(format_args!("find{number}")), borrowed(&place.expr));
-            let method = match changes[..] {
-                [] if *purpose == Purpose::Printed => respanned(quote!(printed), ends(&place.expr).0),
-                [] => quote!(accel_unchanged),
+            let (variable, find) = (variable(number), hidden(format_args!("find{number}")));
+            declarations.extend(self.finder(&find, mention));
+            let method = match purpose {
                 // A call can change only the elements of an array.
-                _ if changes.iter().all(|change| *change == Change::Lent) => quote!(accel_beside_arrays),
-                _ => quote!(blank),
+                _ if changes.iter().any(|change| *change != Change::Lent) => quote!(blank),
+                Purpose::Operand => quote!(operand),
+                _ if !changes.is_empty() => quote!(accel_beside_arrays),
+                Purpose::Printed => respanned(quote!(printed), ends(&place.expr).0),
+                Purpose::Shown if may_ask => quote!(accel_unchanged),
+                Purpose::Shown => quote!(of_open_type),
             };
             declarations.extend(quote! {
-                let #find = || #reference;
                 let #variable = #runtime::printing::Mentioned::new(&#find, #way).#method();
             });
         }
         let [list, wordings, number, values] = ["arguments", "wordings", "number", "values"].map(hidden);
         let (numbers, texts) = (0..self.messages.wordings.len(), &self.messages.wordings);
+        let allowed = &self.messages.allowed;
         declarations.extend(quote! {
+            #allowed
             let #wordings = |#number: ::core::primitive::usize, #values: &[#runtime::source::Datum]| match #number {
                 #(#numbers => #texts,)*
                 _ => ::core::unreachable!(),

@@ -6,6 +6,7 @@
 use accel_compiler::source::{self, Change, Hole, Message, Shown};
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::visit::Visit;
 use syn::{Expr, Lit, Result};
 
 use super::format::{Argument, Format, Use};
@@ -24,6 +25,8 @@ pub(super) struct Messages {
     pub(super) mentions: Vec<Mention>,
     /// Those of a nest. A routine's are in its holes.
     pub(super) wordings: Vec<TokenStream>,
+    /// The lints that are allowed somewhere in the nest. Its wordings are outside of those attributes.
+    pub(super) allowed: TokenStream,
     /// Those of the arguments of all panics.
     sources: Vec<Source>,
     /// Those that an earlier lowering has chosen, the next one last. This one follows it.
@@ -45,6 +48,21 @@ impl Messages {
         let (earlier, foresight) = (self.sources.iter().rev().copied().collect(), foresight.or(self.foresight.clone()));
         Messages { earlier, foresight, ..Messages::default() }
     }
+}
+
+/// An `#[allow]` for each `allow` and `expect` in some code.
+pub(super) fn allowed_in(code: &Expr) -> TokenStream {
+    struct Allowed(TokenStream);
+    impl Visit<'_> for Allowed {
+        fn visit_meta_list(&mut self, syn::MetaList { path, tokens, .. }: &syn::MetaList) {
+            if path.is_ident("allow") || path.is_ident("expect") {
+                self.0.extend(quote!(#[allow(#tokens)]));
+            }
+        }
+    }
+    let mut allowed = Allowed(TokenStream::new());
+    allowed.visit_expr(code);
+    allowed.0
 }
 
 /// A message that is lowered.

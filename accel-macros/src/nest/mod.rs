@@ -60,7 +60,7 @@ use inputs::Input;
 pub(crate) use inputs::Reach;
 pub(crate) use lower::{OwnTrait, RoutineCode};
 pub(crate) use mentions::Way;
-pub(crate) use names::Outside;
+pub(crate) use names::{Declared, Outside};
 pub(crate) use patterns::borrows_mutably;
 pub(crate) use places::{directly, is_own_field};
 pub(crate) use printing::redirect_printing;

@@ -14,6 +14,16 @@ use crate::tokens::{HIDDEN, runtime};
 /// In the name of a hidden local, this comes before the name under which the user knows its value.
 pub(super) const STANDS_FOR: &str = "_known_as_";
 
+/// What the declaration of a variable shows.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Declared {
+    /// Whether all of its type is written. Else code after the nest may be what settles that.
+    pub(crate) has_type: bool,
+    /// Whether its only value is given there, which nearly always settles its type too.
+    pub(crate) has_value: bool,
+    pub(crate) is_reference: bool,
+}
+
 /// What lowering needs to know of the function around the nest.
 pub(crate) trait Outside {
     /// Whether a local of this name is in scope.
@@ -26,6 +36,11 @@ pub(crate) trait Outside {
     /// How the type of the local of this name starts, as far as its declaration shows.
     fn declaration(&self, _name: &str) -> &str {
         ""
+    }
+
+    /// What else that declaration shows.
+    fn declared(&self, _name: &str) -> Declared {
+        Declared::default()
     }
 
     /// Whether a macro may have declared a local of this name.

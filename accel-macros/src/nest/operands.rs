@@ -40,12 +40,9 @@ impl Lowerer<'_> {
         };
         if self.names.outer_place(expr).is_some() {
             let is_assigned = self.input_at(expr).is_some_and(|input| input.change == Change::Assigned);
-            let is_variable = self.is_outer_variable(expr);
-            found.extend(is_variable.then_some(if is_assigned {
-                Operand::Iteration(expr)
-            } else {
-                Operand::Outside(expr)
-            }));
+            if self.is_outer_variable(expr) {
+                found.push(if is_assigned { Operand::Iteration(expr) } else { Operand::Outside(expr) });
+            }
             return true;
         }
         if is_operand && self.is_harmless(expr) && self.has_only_own_elements(expr) {
@@ -87,16 +84,8 @@ impl Lowerer<'_> {
             let (variable, is_in_copy) = (hidden(format_args!("copy{number}")), self.pass == Pass::Host);
             let (expr, copy) = match found {
                 Operand::Outside(expr) => {
-                    let place = Place::new(expr).expect("it is a place");
-                    // Only later code may settle the type of a variable that the nest has no other use for.
-                    let is_open = place.base().is_none()
-                        && place.name != "self"
-                        && self.names.outside.declaration(&place.name).is_empty()
-                        && self.input_at(expr).is_none();
-                    let mention = self.mention(place, Purpose::Operand);
-                    let get = if is_in_copy { quote!(get) } else { quote!(get_at_home) };
-                    let copy = if is_open { quote!(primitive) } else { quote!(accel_boxed) };
-                    (expr, quote!(#operand::Outside(#mention.#get()).#copy()))
+                    let copy = self.copy_of_outer(expr);
+                    (expr, copy)
                 }
                 // A local needs no copy. Its type may still be open here, which the search for one would close.
                 Operand::Iteration(local) if is_in_copy && self.is_own_local(local) => {
@@ -125,6 +114,20 @@ impl Lowerer<'_> {
             #[allow(unreachable_patterns)]
             _ => ::core::option::Option::None,
         })))
+    }
+
+    /// An `Option` of a pointer to a copy of a place outside the nest.
+    fn copy_of_outer(&mut self, expr: &Expr) -> TokenStream {
+        let (runtime, place) = (runtime(), Place::new(expr).expect("it is a place"));
+        let declared = self.declared(&place);
+        // A search for a method would close a type that only later code settles.
+        let is_settled = declared.has_type || self.input_at(expr).is_some();
+        let copy = if is_settled { quote!(accel_boxed) } else { quote!(accel_primitive) };
+        // Nothing can move from behind a reference, and a borrow of it may have to outlast a `Box`.
+        let leak = (declared.is_reference && place.base().is_some()).then(|| quote!(.map(::std::boxed::Box::leak)));
+        let get = if self.pass == Pass::Host { quote!(get) } else { quote!(get_at_home) };
+        let mention = self.mention(place, Purpose::Operand);
+        quote!(#runtime::printing::Operand::Outside(#mention.#get()).#copy() #leak)
     }
 
     fn is_own_local(&mut self, expr: &Expr) -> bool {

@@ -7,7 +7,7 @@ use syn::visit::Visit;
 use syn::{Expr, Ident, Pat, PatIdent};
 
 use super::macros::{Reach, mentions};
-use crate::nest::Outside;
+use crate::nest::{Declared, Outside};
 use crate::place::{Place, peel, plain_name};
 
 /// Bindings are numbered in the order of their declarations.
@@ -38,6 +38,7 @@ pub(super) struct Binding {
     spelled_type: Option<Type>,
     /// Its type, or as much of that as its value shows.
     declaration: String,
+    declared: Declared,
     /// Whether it has a value from its declaration on.
     pub(super) initialised: bool,
     /// In a pattern that may fail, a capital names a constant or a variant.
@@ -65,7 +66,17 @@ impl Binding {
 }
 
 impl Bindings {
-    pub(super) fn declare(&mut self, ident: Ident, spelled_type: Option<Type>, initialised: bool) {
+    pub(super) fn declare_receiver(&mut self, receiver: &syn::Receiver) {
+        let is_reference = matches!(receiver.kind, syn::ReceiverKind::Reference(..));
+        self.declare(
+            receiver.self_token.into(),
+            None,
+            Declared { has_type: true, has_value: false, is_reference },
+            true,
+        );
+    }
+
+    fn declare(&mut self, ident: Ident, spelled_type: Option<Type>, declared: Declared, initialised: bool) {
         self.in_scope.push(Binding {
             id: self.next_id,
             name: plain_name(&ident),
@@ -74,6 +85,7 @@ impl Bindings {
             block: self.block,
             spelled_type,
             declaration: String::new(),
+            declared,
             initialised,
             may_be_constant: false,
         });
@@ -81,13 +93,13 @@ impl Bindings {
     }
 
     pub(super) fn declare_pattern(&mut self, pattern: &Pat, ty: Option<&syn::Type>, initialised: bool) {
-        struct Names(Vec<Ident>);
+        struct Names(Vec<(Ident, bool)>);
         impl Visit<'_> for Names {
             fn visit_pat_ident(&mut self, pattern: &PatIdent) {
                 // Only a later walk sees the macro's own, and all must number the bindings alike.
-                self.0.extend(
-                    Some(pattern.ident.clone()).filter(|name| !plain_name(name).starts_with(crate::tokens::HIDDEN)),
-                );
+                if !plain_name(&pattern.ident).starts_with(crate::tokens::HIDDEN) {
+                    self.0.push((pattern.ident.clone(), pattern.mutability.is_some()));
+                }
                 syn::visit::visit_pat_ident(self, pattern);
             }
         }
@@ -98,7 +110,16 @@ impl Bindings {
         names.visit_pat(pattern);
         let spelled_type =
             ty.filter(|_| matches!(pattern, Pat::Ident(_))).and_then(|ty| first_primitive(ty.to_token_stream()));
-        names.0.into_iter().for_each(|name| self.declare(name, spelled_type, initialised));
+        let (has_type, is_reference) =
+            (ty.is_some_and(is_whole), matches!((pattern, ty), (Pat::Ident(_), Some(syn::Type::Reference(_)))));
+        for (name, is_mutable) in names.0 {
+            self.declare(
+                name,
+                spelled_type,
+                Declared { has_type, has_value: initialised && !is_mutable, is_reference },
+                initialised,
+            );
+        }
         if let (Pat::Ident(_), Some(ty), Some(binding)) = (pattern, ty, self.in_scope.last_mut()) {
             binding.declaration = ty.to_token_stream().to_string().replace("&mut", "& mut");
         }
@@ -134,6 +155,13 @@ impl Bindings {
         for binding in &mut self.in_scope[earlier..] {
             binding.may_be_constant = binding.name.starts_with(char::is_uppercase);
         }
+    }
+
+    /// A later call may be what settles its type.
+    pub(super) fn declare_closure_input(&mut self, pattern: &Pat) {
+        let earlier = self.in_scope.len();
+        self.declare_pattern(pattern, None, true);
+        self.in_scope[earlier..].iter_mut().for_each(|binding| binding.declared.has_value = false);
     }
 
     fn named(&self, name: &str) -> Option<&Binding> {
@@ -173,9 +201,29 @@ impl Outside for Around<'_> {
         self.bindings.named(name).map_or("", |binding| &binding.declaration)
     }
 
+    fn declared(&self, name: &str) -> Declared {
+        // Any other capital is most likely a constant or a static, and those have types.
+        let unseen = Declared { has_type: name.starts_with(char::is_uppercase), ..Declared::default() };
+        self.bindings.named(name).map_or(unseen, |binding| binding.declared)
+    }
+
     fn may_be_hidden(&self, name: &str) -> bool {
         self.macros.definers.iter().any(|call| mentions(call.tokens.clone()).iter().any(|it| it.may_be(name)))
     }
+}
+
+/// Whether a type has no `_`, and no macro that could stand for one.
+fn is_whole(ty: &syn::Type) -> bool {
+    struct Whole(bool);
+    impl Visit<'_> for Whole {
+        fn visit_type(&mut self, ty: &syn::Type) {
+            self.0 &= !matches!(ty, syn::Type::Infer(_) | syn::Type::Macro(_));
+            syn::visit::visit_type(self, ty);
+        }
+    }
+    let mut whole = Whole(true);
+    whole.visit_type(ty);
+    whole.0
 }
 
 /// Whether `value` is spelled as an integer, or as fixed arrays of them.

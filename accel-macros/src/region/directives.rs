@@ -129,11 +129,11 @@ impl Walker {
     }
 
     /// Declares what rustc knows of the way to a place in a message. A `Deref` on it may read any array.
-    fn describe_way(&mut self, Way { variable, place, is_untouched, needs_report }: &Way) -> Vec<Stmt> {
+    fn describe_way(&mut self, Way { variable, place, may_be_shared, needs_report }: &Way) -> Vec<Stmt> {
         // The questions name all of the variable, so a closure that captures only the place would take more.
         let [is_direct, is_sync] = match self.bindings.may_capture(place) {
             true => [None, None],
-            false => [paths::is_direct(place, &[]), paths::starts_at_sync(place).filter(|_| *is_untouched)],
+            false => [paths::is_direct(place, &[]), paths::starts_at_sync(place).filter(|_| *may_be_shared)],
         }
         .map(|answer| answer.unwrap_or(quote::quote!(false)));
         let reports = if *needs_report { self.report(&[Use::whole(place, UseKind::Read)], &[]) } else { Vec::new() };

@@ -80,7 +80,7 @@ impl Walker {
         let mut adopters = Vec::new();
         for (position, parameter) in function.sig.inputs.iter().enumerate() {
             match parameter {
-                FnArg::Receiver(receiver) => walker.bindings.declare(receiver.self_token.into(), None, true),
+                FnArg::Receiver(receiver) => walker.bindings.declare_receiver(receiver),
                 FnArg::Typed(typed) => {
                     adopters.extend(lending::may_adopt(typed).then_some((position, walker.bindings.next_id)));
                     walker.bindings.declare_pattern(&typed.pat, Some(&typed.ty), true);
@@ -371,7 +371,7 @@ impl VisitMut for Walker {
                 let lends = std::mem::replace(&mut self.lends, false);
                 let first = std::mem::replace(&mut self.bindings.first_in_closure, self.bindings.next_id);
                 self.scoped(|this| {
-                    closure.inputs.iter().for_each(|input| this.bindings.declare_pattern(input, None, true));
+                    closure.inputs.iter().for_each(|input| this.bindings.declare_closure_input(input));
                     this.conditional(&mut closure.body);
                 });
                 restore(&mut self.handles);

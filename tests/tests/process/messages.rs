@@ -263,7 +263,7 @@ fn shorten(lengths: &mut [Metres]) -> String {
 fn a_message_with_a_deref_of_a_local_or_a_type_that_is_still_open_compiles() {
     let Some([plain, _, gpu]) = messages(|| _ = shorten(&mut [Metres(-1.0)])) else { return };
     assert_eq!(plain, "Metres(-1.0) -1.0 1");
-    assert!(gpu.starts_with("Metres(-1.0) {**length} {String::len(&unit)}\n"), "{gpu}");
+    assert!(gpu.starts_with("Metres(-1.0) {**length} 1\n"), "{gpu}");
 }
 
 #[offload]
@@ -336,4 +336,80 @@ fn a_message_may_use_code_that_is_not_marked() {
     let Some([plain, multicore, gpu]) = messages(|| _ = slopes_with(Arrow(0.0, 3.0))) else { return };
     assert_eq!([plain, multicore], ["3 Arrow(-0.0, -3.0) 3"; 2]);
     assert!(gpu.starts_with("{arrows[i].norm()} {-arrow} {arrow[1]}\n"), "{gpu}");
+}
+
+/// Only the code after the nest says what these hold.
+#[offload]
+fn with_open_types(a: &mut [f64]) -> (Vec<Rc<u8>>, Option<String>, Option<Rc<u8>>) {
+    let (mut log, mut state) = (Vec::new(), (None, 2.0, "gas".to_owned()));
+    let last: Option<_> = None;
+    let mut step = |owner| {
+        #[acc(parallel)]
+        for i in 0..a.len() {
+            assert!(a[i] < 9.0, "{owner}");
+            a[i] += 1.0;
+        }
+    };
+    step(Rc::<str>::from("Ada"));
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        assert!(a[i] < 7.0, "{log:?} {} {} {:?} {}", log.len(), last.is_some(), state.0, state.0.is_some());
+        assert!(a[i] > 0.0, "{} {} {}", state.2, state.2.to_uppercase(), describe(state.1));
+        a[i] += 1.0;
+    }
+    log.push(Rc::new(1));
+    state.0 = log.pop();
+    (log, last, state.0)
+}
+
+#[test]
+fn a_type_that_is_still_open_may_turn_out_to_be_any() {
+    assert_fails_at("i = 1", || _ = with_open_types(&mut starting_with(&[1.0, -3.0])));
+}
+
+#[repr(C, packed)]
+struct Header {
+    version: u8,
+    scale: f64,
+}
+
+struct Table(Vec<u8>);
+
+const EMPTY: Table = Table(Vec::new());
+
+fn interned(number: &'static f64) -> f64 {
+    *number
+}
+
+#[deprecated]
+fn outdated(i: usize) -> usize {
+    i
+}
+
+/// For all that accel can tell, it declares a variable of this name.
+macro_rules! ignore {
+    ($value:expr) => {
+        let _ = $value;
+    };
+}
+
+#[offload]
+#[deny(deprecated)]
+fn with_odd_places(a: &mut [f64], header: &Header, settings: &'static Settings) {
+    ignore!((EMPTY, describe));
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        assert!(a[i] < 9.0, "{} {:?}", describe(header.scale), [a[i]].map(describe));
+        #[allow(deprecated)]
+        {
+            assert!(a[i] > 0.0, "{} {} {:?} {}", header.version + 1, interned(&settings.limit), EMPTY.0, outdated(i));
+        }
+        a[i] += 1.0;
+    }
+}
+
+#[test]
+fn a_message_may_use_a_packed_field_a_long_borrow_a_constant_and_what_is_allowed_around_it() {
+    let (header, settings) = (Header { version: 1, scale: 0.5 }, &Settings { name: "gas", limit: 2.0 });
+    assert_fails_at("i = 1", || with_odd_places(&mut starting_with(&[1.0, -3.0]), &header, settings));
 }

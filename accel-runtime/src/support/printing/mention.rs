@@ -2,6 +2,7 @@
 //!
 //! The way to a place may run a `Deref` of the user's. As in the plain program, only a message that is formatted runs it.
 
+use super::operand::{Unaligned, is_primitive};
 use crate::arrays::Element;
 use crate::support::layers::Layer;
 use crate::support::region::grip::{Loose, Tight};
@@ -103,10 +104,22 @@ impl<'a, T: ?Sized> Mentioned<'a, T> {
         if self.way.is_shared && !self.way.is_direct { self.later() } else { Mention(State::Found((self.find)())) }
     }
 
+    /// One that the nest does not change, and whose type may be inferred later. So rustc cannot say if it is `Sync`.
+    #[inline(always)]
+    pub fn of_open_type(self) -> Mention<'a, T> {
+        if is_primitive::<T>() { self.shared() } else { self.later() }
+    }
+
     /// A blank for a place that the nest changes.
     #[inline(always)]
     pub fn blank(self) -> Mention<'a, T> {
         Mention(State::Blank)
+    }
+
+    /// Threads must be able to share the value.
+    #[inline(always)]
+    fn shared(self) -> Mention<'a, T> {
+        if self.way.is_direct { Mention(State::Found((self.find)())) } else { self.later() }
     }
 
     #[inline(always)]
@@ -119,7 +132,15 @@ impl<'a, T: Sync + ?Sized> Mentioned<'a, T> {
     /// One that the nest does not change.
     #[inline(always)]
     pub fn accel_unchanged(self) -> Mention<'a, T> {
-        if self.way.is_direct { self.printed() } else { self.later() }
+        self.shared()
+    }
+}
+
+impl<'a, T: ?Sized> Mentioned<'a, Unaligned<T>> {
+    /// One that a panic computes with. Only numbers and strings are ever copied from it, which threads can share.
+    #[inline(always)]
+    pub fn operand(self) -> Mention<'a, Unaligned<T>> {
+        self.shared()
     }
 }
 

@@ -8,7 +8,7 @@ mod shown;
 use std::fmt::Debug;
 
 pub use mention::{AnyMention, Mention, Mentioned, NoSync, Way};
-pub use operand::{AnyOperand, Operand, OwnOperand};
+pub use operand::{AnyOperand, Operand, OwnOperand, Unaligned};
 pub use placeholder::{OrText, Verbatim};
 pub use shown::Shown;
 

@@ -2,6 +2,8 @@
 //!
 //! That computation is any code of the user's. It gets each value in a `Box`, from which it can move or borrow as it likes.
 
+use std::mem::ManuallyDrop;
+
 use accel_compiler::Words;
 use accel_compiler::ir::{Composite, Datum};
 use accel_compiler::source::{Member, Shape};
@@ -17,13 +19,55 @@ pub enum Operand<'a, T: ?Sized> {
     /// An iteration on the host has it.
     Own(&'a T),
     /// It is a place outside the nest, if that can be had. Any array in it may be stale on the host.
-    Outside(Option<&'a T>),
+    Outside(Option<&'a Unaligned<T>>),
+}
+
+/// A place outside a nest, which can only be copied. It may be a field of a packed struct, and so have no reference.
+#[repr(C, packed)]
+pub struct Unaligned<T: ?Sized>(ManuallyDrop<T>);
+
+impl<T: ?Sized> Unaligned<T> {
+    /// # Safety
+    /// The place stays borrowed for `'a`.
+    #[inline(always)]
+    pub unsafe fn at<'a>(place: *const T) -> &'a Self {
+        // SAFETY: this type has the size of `T`, and needs no alignment.
+        unsafe { &*(place as *const Self) }
+    }
+}
+
+impl<T> Unaligned<T> {
+    fn if_aligned(&self) -> Option<&T> {
+        let place = std::ptr::from_ref(self).cast::<T>();
+        // SAFETY: it holds a `T`.
+        place.is_aligned().then(|| unsafe { &*place })
+    }
 }
 
 impl<'a, T: ?Sized> Operand<'a, T> {
     /// One from a device, whose type is in the probe.
     pub fn logged(_probe: Probe<Pair<T, ()>>, datum: &'a Datum) -> Self {
         Operand::Logged(datum)
+    }
+}
+
+/// Whether it is a number or a string. This has no bounds, so `T` may be inferred later.
+pub(super) fn is_primitive<T: ?Sized>() -> bool {
+    let ty = typeid::of::<T>();
+    number_shape(ty).is_some() || ty == typeid::of::<&str>() || ty == typeid::of::<String>()
+}
+
+impl<'a, T> Operand<'a, T> {
+    /// A copy of a number or of a string, for a type that may be inferred later.
+    pub fn accel_primitive(self) -> Option<Box<T>> {
+        let value = std::ptr::from_ref(self.on_host().filter(|_| is_primitive::<T>())?);
+        // SAFETY: a `String` is cloned, and the other types are `Copy`.
+        Some(Box::new(unsafe {
+            match typeid::of::<T>() == typeid::of::<String>() {
+                true => std::mem::transmute_copy(&ManuallyDrop::new((*value.cast::<String>()).clone())),
+                false => value.read(),
+            }
+        }))
     }
 
     /// A copy of the `P` that it is or refers to, if that is made of numbers alone.
@@ -32,8 +76,8 @@ impl<'a, T: ?Sized> Operand<'a, T> {
         let mut words = Words::new();
         match self {
             Operand::Logged(datum) => add_numbers(datum, &mut words)?,
-            Operand::Own(value) => encode(referent(value), &mut words),
-            Operand::Outside(value) => encode(referent(value.filter(|_| !has_list(P::ACCEL_SHAPE))?), &mut words),
+            Operand::Outside(_) if has_list(P::ACCEL_SHAPE) => return None,
+            _ => encode(referent(self.on_host()?), &mut words),
         }
         (words.len() == P::ACCEL_SHAPE.words()).then(|| Box::new(P::accel_decode(&mut &words[..])))
     }
@@ -42,17 +86,8 @@ impl<'a, T: ?Sized> Operand<'a, T> {
         match self {
             Operand::Logged(_) => None,
             Operand::Own(value) => Some(value),
-            Operand::Outside(value) => value,
+            Operand::Outside(value) => value?.if_aligned(),
         }
-    }
-}
-
-impl<T> Operand<'_, T> {
-    /// A copy of a number or of a `&str`. This has no bounds, so `T` may be inferred later.
-    pub fn primitive(self) -> Option<Box<T>> {
-        let is_copy = number_shape(typeid::of::<T>()).is_some() || typeid::of::<T>() == typeid::of::<&str>();
-        // SAFETY: those types are `Copy`.
-        self.on_host().filter(|_| is_copy).map(|value| Box::new(unsafe { std::ptr::read(value) }))
     }
 }
 
@@ -129,6 +164,11 @@ impl<T: Offload> OwnOperand<T> for Operand<'_, T> {
 pub trait AnyOperand<T: ?Sized> {
     /// There is no copy.
     fn accel_boxed(&self) -> Option<Box<T>> {
+        None
+    }
+
+    /// A value with no size is no primitive.
+    fn accel_primitive(&self) -> Option<Box<T>> {
         None
     }
 
