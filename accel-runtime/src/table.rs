@@ -35,7 +35,7 @@ impl<T, const CAPACITY: usize> Table<T, CAPACITY> {
         hash_key: impl FnOnce(&mut DefaultHasher),
         serves: impl Fn(&T) -> bool,
     ) -> Result<&mut T, Vacancy<'_, T, CAPACITY>> {
-        if !self.entries.get(self.latest).is_some_and(|(_, entry)| serves(entry)) {
+        if !self.latest().is_some_and(&serves) {
             let mut hasher = DefaultHasher::new();
             hash_key(&mut hasher);
             let hash = hasher.finish();
@@ -45,6 +45,12 @@ impl<T, const CAPACITY: usize> Table<T, CAPACITY> {
             }
         }
         Ok(&mut self.entries[self.latest].1)
+    }
+
+    /// The entry that was last found or filled.
+    #[inline]
+    pub(crate) fn latest(&self) -> Option<&T> {
+        self.entries.get(self.latest).map(|(_, entry)| entry)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -107,16 +107,6 @@ impl Plans {
         may_skip: bool,
     ) -> Result<Course, Refusal> {
         let Plans { program, estimator, rounds, planned_words, kernels, plans, .. } = self;
-        let may_skip = may_skip && !plans.is_empty() && (!*rounds || program.nest.speculative.is_empty());
-        let estimate = may_skip.then(|| estimator.estimate(words, |array| arrays[array.0].as_ref().shape())).flatten();
-        let unplanned_below = |accesses: u64| {
-            let iterations = estimate.filter(|estimate| estimate.work < accesses)?.iterations;
-            Some(if *rounds { Course::OneChunk(program.clone(), iterations) } else { Course::Original })
-        };
-        if let Some(course) = unplanned_below(MIN_PLANNED_ACCESSES) {
-            return Ok(course);
-        }
-
         let (key_words, layouts) =
             (|| planned_words.iter().map(|word| words[*word]), || arrays.iter().map(AsRef::as_ref));
         let wanted = capacity.unwrap_or(Capacity::REFERENCE);
@@ -132,6 +122,24 @@ impl Plans {
                 && key_words().eq(key.words.iter().copied())
                 && layouts().zip(&key.layouts).all(is_alike)
         };
+        // A plan's work is at most the estimate, so a launch that repeats the last one need not be estimated.
+        if let Some(latest @ (_, Ok(prepared))) = plans.latest()
+            && prepared.host_work >= MIN_PLANNED_ACCESSES
+            && serves(latest)
+        {
+            return Ok(Course::Planned(prepared.clone()));
+        }
+
+        let may_skip = may_skip && !plans.is_empty() && (!*rounds || program.nest.speculative.is_empty());
+        let estimate = may_skip.then(|| estimator.estimate(words, |array| arrays[array.0].as_ref().shape())).flatten();
+        let unplanned_below = |accesses: u64| {
+            let iterations = estimate.filter(|estimate| estimate.work < accesses)?.iterations;
+            Some(if *rounds { Course::OneChunk(program.clone(), iterations) } else { Course::Original })
+        };
+        if let Some(course) = unplanned_below(MIN_PLANNED_ACCESSES) {
+            return Ok(course);
+        }
+
         let (_, prepared) = match plans.find(hash_key, serves) {
             Ok(known) => known,
             Err(vacancy)

@@ -111,9 +111,7 @@ impl<'a> Arguments<'a> {
                 self.inputs.leave_in_place(name);
                 self.signature.inputs.push(Shape::Array(shape));
                 let found = Found { layout, owner: None, is_writable: true, may_change: true, is_inline: true };
-                let (ty, array) = lend(name, &found, (handle, 0), true, Role::Written);
-                self.signature.arrays.push(ty);
-                self.borrowed.push(array);
+                self.signature.arrays.push(lend(name, &found, (handle, 0), true, Role::Written, &mut self.borrowed));
                 Shared::new(value).aliased_if(is_used_whole)
             }
         }
@@ -168,9 +166,7 @@ impl<'a> Arguments<'a> {
                     return false;
                 }
             };
-            let (ty, array) = lend(name, &found, (handle, position), is_array && position == 0, role);
-            arrays.push(ty);
-            borrowed.push(array);
+            arrays.push(lend(name, &found, (handle, position), is_array && position == 0, role, borrowed));
             true
         };
         value.accel_encode(&mut Encoder::new(words, take));
@@ -273,7 +269,7 @@ fn is_table(shape: Shape) -> bool {
     matches!(shape.behind_pointers(), table @ Shape::List(..) if table.words() <= Shape::MAX_TABLE_WORDS && table.is_plain())
 }
 
-/// An array at a position among those of a handle. `is_all` says that the handle serves no other.
+/// Adds an array at a position among those of a handle, and gives its type. `is_all` says that the handle serves no other.
 #[inline]
 fn lend<'a>(
     name: &'static str,
@@ -281,8 +277,9 @@ fn lend<'a>(
     (handle, position): (&'a Handle<'_>, usize),
     is_all: bool,
     role: Role,
-) -> (ArrayType, BorrowedArray<'a>) {
-    let (layout, owner) = (found.layout, handle.owner_for(&found.layout, found.owner));
+    borrowed: &mut Vec<BorrowedArray<'a>>,
+) -> ArrayType {
+    let (layout, owner) = (&found.layout, handle.owner_for(&found.layout, found.owner));
     let has_rows = matches!(layout.cell_shape(), Shape::Array(_));
     if has_rows || !is_all && found.owner.is_none() {
         owner.mark_composite();
@@ -300,7 +297,9 @@ fn lend<'a>(
     let part = if found.owner.is_some() { 0 } else { (position as u32) << LEAF_BITS };
     // The compiler narrows this, unless it leaves the nest to the original code.
     let written = role == Role::Written || role == Role::Lent && found.may_change;
-    (ty, BorrowedArray { name, layout, rows, owner, part, written })
+    // Unlike `push`, this writes the array straight into its place. Tiny launches would notice one more copy.
+    borrowed.extend(std::iter::once_with(|| BorrowedArray { name, layout: *layout, rows, owner, part, written }));
+    ty
 }
 
 /// An input that is used as a value, or a copy of one.
