@@ -2,7 +2,8 @@
 
 use accel_compiler::source::{Expr as Tree, Pattern};
 use quote::quote;
-use syn::{Block, Expr, ExprForLoop, ExprRange, RangeLimits, Stmt};
+use syn::visit::{self, Visit};
+use syn::{BinOp, Block, Expr, ExprForLoop, ExprRange, Ident, RangeLimits, Stmt};
 
 use super::lower::{Lowerer, Pass};
 use super::spans::wrap;
@@ -18,18 +19,75 @@ pub(super) struct ColumnLoop {
 }
 
 impl ColumnLoop {
-    /// The last statement of a body, if that is `for j in a..b`.
+    /// The last statement of a body, if that is a `for j in a..b` which is no slower for being cut.
     pub(super) fn ending(body: &Block) -> ColumnLoop {
         let code = match body.stmts.last() {
             Some(Stmt::Expr(Expr::ForLoop(each), _))
                 if let Expr::Range(ExprRange { start: Some(_), limits, end: Some(_), .. }) = peel(&each.expr) =>
             {
-                matches!(limits, RangeLimits::HalfOpen(_)).then_some(&raw const *each)
+                (matches!(limits, RangeLimits::HalfOpen(_)) && !may_test_its_ends(each)).then_some(&raw const *each)
             }
             _ => None,
         };
         ColumnLoop { code, variable: None }
     }
+}
+
+/// Whether a loop may wrap its variable round, or compare it. rustc takes such tests out of a loop whose ends it knows.
+fn may_test_its_ends(each: &ExprForLoop) -> bool {
+    #[derive(Default)]
+    struct Search<'a> {
+        /// The variable, and those that are computed from it.
+        names: Vec<&'a Ident>,
+        is_in_test: bool,
+        /// How often it has met one of them outside an index, and whether it has in a test.
+        uses: usize,
+        is_tested: bool,
+    }
+
+    impl<'a> Visit<'a> for Search<'a> {
+        fn visit_pat_ident(&mut self, pattern: &'a syn::PatIdent) {
+            self.names.push(&pattern.ident);
+        }
+
+        fn visit_local(&mut self, local: &'a syn::Local) {
+            let before = self.uses;
+            local.init.iter().for_each(|init| self.visit_local_init(init));
+            if self.uses > before {
+                self.visit_pat(&local.pat);
+            }
+        }
+
+        fn visit_expr(&mut self, expr: &'a Expr) {
+            let (was_in_test, uses) = (self.is_in_test, self.uses);
+            self.is_in_test = match expr {
+                Expr::Index(_) => false,
+                Expr::Binary(binary) => was_in_test || is_test(binary.op),
+                // A routine may do either.
+                Expr::Call(_) => true,
+                Expr::MethodCall(call) => {
+                    was_in_test || !["min", "max", "saturating_sub"].iter().any(|it| call.method == it)
+                }
+                _ => was_in_test,
+            };
+            if matches!(expr, Expr::Path(name) if self.names.iter().any(|it| name.path.is_ident(*it))) {
+                (self.uses, self.is_tested) = (uses + 1, self.is_tested || was_in_test);
+            }
+            visit::visit_expr(self, expr);
+            self.is_in_test = was_in_test;
+            self.uses = if matches!(expr, Expr::Index(_)) { uses } else { self.uses };
+        }
+    }
+
+    let mut search = Search::default();
+    search.visit_pat(&each.pat);
+    search.visit_block(&each.body);
+    search.is_tested
+}
+
+fn is_test(op: BinOp) -> bool {
+    use BinOp::{Eq, Ge, Gt, Le, Lt, Ne, Rem};
+    matches!(op, Rem(_) | Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_))
 }
 
 impl Lowerer<'_> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use accel_compiler::plan::MAX_UNCUT_COLUMNS;
 use ndarray::iter::{AxisIter, AxisIterMut, ExactChunks, ExactChunksMut, Lanes, LanesMut, Windows};
 use ndarray::{ArrayView, ArrayViewMut, Axis, Dimension, NdProducer, RawArrayViewMut, Slice};
-use num_traits::AsPrimitive;
+use num_traits::{AsPrimitive, clamp_max, clamp_min};
 
 use super::strided::Strided;
 use crate::arrays::{Indexable, Offload};
@@ -69,13 +69,14 @@ where
 
 /// Those of a nest's second loop that a chunk runs.
 #[inline(always)]
-pub fn columns<I: AsPrimitive<i128>>(all: Range<I>, chunk: &Partials) -> Range<I>
+pub fn columns<I: AsPrimitive<i128> + PartialOrd>(all: Range<I>, chunk: &Partials) -> Range<I>
 where
     i128: AsPrimitive<I>,
 {
     match &chunk.columns {
+        // The part is within the loop anyway, but rustc makes better code if it sees that.
         Some(part) if all.end.as_().wrapping_sub(all.start.as_()) > MAX_UNCUT_COLUMNS => {
-            part.start.as_()..part.end.as_()
+            clamp_min(part.start.as_(), all.start)..clamp_max(part.end.as_(), all.end)
         }
         _ => all,
     }

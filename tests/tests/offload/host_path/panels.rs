@@ -176,13 +176,28 @@ fn ending_in_an_idle_loop(u: &mut Array2<f64>, m: usize) {
     }
 }
 
+/// Cut into parts, it would lose what rustc makes of a loop with known ends.
+#[offload]
+fn testing_its_column(u: &mut Array2<f64>) {
+    for _ in 0..3 {
+        #[acc(parallel)]
+        for i in 0..N {
+            for j in 0..M {
+                let next = j + 1;
+                u[[i, j]] += if next == M { 1.0 } else { 2.0 };
+            }
+        }
+    }
+}
+
 #[test]
-fn rows_stay_whole_if_their_panels_would_depend_on_later_ones() {
-    let functions = ["first_cell", "running_sums", "helical", "two_row_lengths", "idle_loop"];
+fn rows_stay_whole_where_panels_would_be_wrong_or_slow() {
+    let functions = ["its_column", "first_cell", "running_sums", "helical", "two_row_lengths", "idle_loop"];
     assert_panels(false, &functions, || {
         let lines = || [1, 2].map(|seed| random_vec(seed, N * M));
         fused(grids, |[u, _]| scaled_by_the_first_cell(u));
         fused(grids, |[u, _]| running_sums(u));
+        fused(grids, |[u, _]| testing_its_column(u));
         fused(lines, |[u, v]| helical(u, v));
         fused(lines, |[u, v]| with_two_row_lengths(u, v));
         fused(grids, |[u, _]| ending_in_an_idle_loop(u, M));
