@@ -91,6 +91,7 @@ fn scoped<R>(overrides: Overrides, work: impl FnOnce() -> R) -> R {
 }
 
 /// What this thread's nests follow.
+#[inline]
 pub(crate) fn current() -> Result<(Target, Fusion), Error> {
     let (defaults, overrides) = (defaults()?, OVERRIDES.get());
     Ok((overrides.target.unwrap_or(defaults.target), overrides.fusion.unwrap_or(defaults.fusion)))

@@ -289,6 +289,9 @@ impl Nest {
 
     /// Combines partial results, each of which has a word for every accumulator.
     pub fn totals(&self, partials: &[u64]) -> Vec<u64> {
+        if self.accumulators.is_empty() {
+            return Vec::new();
+        }
         let each = || partials.chunks(self.accumulators.len());
         let total = |(own, (fold, ty)): (usize, &(Fold, Type))| match self.selection_of(own) {
             Some(_) => fold.identity(*ty),
@@ -340,8 +343,9 @@ impl Nest {
     }
 
     /// Whether it has any.
+    #[inline]
     pub fn prints(&self) -> bool {
-        self.printed().next().is_some()
+        !self.notes.reports.messages.is_empty() && self.printed().next().is_some()
     }
 
     /// Whether the order of one of its reductions shows in the result.

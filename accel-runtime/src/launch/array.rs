@@ -87,6 +87,7 @@ impl BorrowedArray<'_> {
     }
 
     /// Readies it for a launch on the host.
+    #[inline]
     #[track_caller]
     pub(super) fn bring_home(&self) {
         if self.written { self.owner.before_write(|| None) } else { self.owner.before_read(|| None) }

@@ -9,7 +9,7 @@ use accel_compiler::ir::{ArrayId, Fold, Type};
 use accel_compiler::pipeline::Prepared;
 
 use super::Launch;
-use crate::host::{self, MIN_PARALLEL_ACCESSES};
+use crate::host;
 use crate::process::locks::lock;
 
 /// Setting up the copies and adding them up must be no more than this part of a launch's work.
@@ -90,9 +90,6 @@ impl Launch<'_> {
     }
 
     fn bins(&self, prepared: &Prepared) -> Vec<Bins> {
-        if prepared.host_work < MIN_PARALLEL_ACCESSES {
-            return Vec::new();
-        }
         let nest = &prepared.program.nest;
         let worth_copies = |(array, fold): (ArrayId, Fold)| {
             let (layout, ty) = (&self.borrowed[nest.notes.leaves[array.0][0]].layout, nest.arrays[array.0].element);

@@ -44,7 +44,7 @@ const WIDE_BORROWS: &str = "it borrows a whole element or slice of which another
 pub(crate) struct Launch<'a> {
     pub(crate) nest: &'static Nest,
     typing: Typing<'a>,
-    signature: Signature,
+    signature: &'a mut Signature,
     /// How many of the signature's words are those of the inputs.
     input_words: usize,
     borrowed: Vec<BorrowedArray<'a>>,
@@ -61,7 +61,7 @@ impl<'a> Launch<'a> {
     pub(crate) fn new(
         nest: &'static Nest,
         typing: Typing<'a>,
-        signature: Signature,
+        signature: &'a mut Signature,
         borrowed: Vec<BorrowedArray<'a>>,
         wordings: Option<Wordings<'a>>,
     ) -> Self {
@@ -78,8 +78,8 @@ impl<'a> Launch<'a> {
     fn course(&mut self, capacity: Option<Capacity>, may_skip_plan: bool) -> Result<Course, Refusal> {
         let mut cache = self.nest.cache.lock();
         self.signature.words.truncate(self.input_words);
-        let plans = cache.plans(self.nest.source, self.typing, &self.signature)?;
-        self.leaves = array::select(plans, &mut self.borrowed, &mut self.signature);
+        let plans = cache.plans(self.nest.source, self.typing, self.signature)?;
+        self.leaves = array::select(plans, &mut self.borrowed, self.signature);
         plans.course(Some(self.nest.name), &self.signature.words, self.arrays(), capacity, may_skip_plan)
     }
 
@@ -223,17 +223,15 @@ impl<'a> Launch<'a> {
         let unchecked = self.is_unchecked(prepared);
         let run = |chunk| body.run(chunk, unchecked, Partials::new(accumulators, &[]));
         let split = |count: u64| {
-            // The user's code cannot count without also storing.
-            if program.has_running_totals() {
+            // With running totals, the user's code cannot count without also storing.
+            if *host_work < MIN_PARALLEL_ACCESSES || program.has_running_totals() {
                 return run(0..count);
             }
-            if !notes.has_wide_borrows || *host_work >= MIN_PARALLEL_ACCESSES && self.has_separate_borrows() {
+            if !notes.has_wide_borrows || self.has_separate_borrows() {
                 return self
                     .split(prepared, &|chunk, copies| body.run(chunk, unchecked, Partials::new(accumulators, copies)));
             }
-            if *host_work >= MIN_PARALLEL_ACCESSES {
-                self.nest.warn(format_args!("runs on one thread of the host: {WIDE_BORROWS}"));
-            }
+            self.nest.warn(format_args!("runs on one thread of the host: {WIDE_BORROWS}"));
             run(0..count)
         };
         program.nest.totals(&if plan.is_idle() { Vec::new() } else { split(*host_iterations) })

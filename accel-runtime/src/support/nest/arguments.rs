@@ -210,7 +210,7 @@ impl<'a> Arguments<'a> {
     #[track_caller]
     #[inline(always)]
     pub unsafe fn run(
-        self,
+        mut self,
         nest: &'static Nest,
         holes: impl Fn() -> Vec<Hole>,
         body: &dyn HostBody,
@@ -220,13 +220,20 @@ impl<'a> Arguments<'a> {
     }
 
     #[track_caller]
-    fn run_typed(self, nest: &'static Nest, typing: Typing, body: &dyn HostBody, may_offload: bool) -> Option<Totals> {
-        let mut launch = Launch::new(nest, typing, self.signature, self.borrowed, self.wordings);
+    fn run_typed(
+        &mut self,
+        nest: &'static Nest,
+        typing: Typing,
+        body: &dyn HostBody,
+        may_offload: bool,
+    ) -> Option<Totals> {
+        let mut launch =
+            Launch::new(nest, typing, &mut self.signature, std::mem::take(&mut self.borrowed), self.wordings);
         if self.lacks_room {
             launch.decline("the items before its filter would take more than 2 GiB");
             return None;
         }
-        launch.inputs = self.inputs;
+        std::mem::swap(&mut launch.inputs, &mut self.inputs);
         let totals = launch.run(Some(body), may_offload);
         if self.are_wanted_back {
             launch.make_current();
@@ -241,13 +248,13 @@ impl<'a> Arguments<'a> {
     /// original code has run since the last call.
     #[track_caller]
     pub unsafe fn run_serial(
-        self,
+        mut self,
         nest: &'static Nest,
         holes: impl Fn() -> Vec<Hole>,
         rehearsal: &mut Rehearsal,
         may_offload: bool,
     ) -> Option<Totals> {
-        let mut launch = Launch::new(nest, typing(&holes), self.signature, self.borrowed, self.wordings);
+        let mut launch = Launch::new(nest, typing(&holes), &mut self.signature, self.borrowed, self.wordings);
         // SAFETY: the caller's promise.
         unsafe { launch.run_serial(rehearsal, may_offload) }.map(Totals::new)
     }

@@ -84,13 +84,11 @@ impl Handle<'_> {
         self.loan.as_ref().is_some_and(|loan| loan.is_intact.get())
     }
 
-    /// Gives up a loan, unless its variable has this array and that is still the lender's.
-    #[inline]
+    /// Gives up an intact loan, unless its variable has an array of this layout and that is still the lender's.
     #[track_caller]
-    pub(super) fn check_loan(&self, array: Option<&Described>) {
+    pub(super) fn check_loan(&self, layout: Option<Layout>) {
         if let Some(loan) = &self.loan
-            && loan.is_intact.get()
-            && !array.is_some_and(|array| loan.is_fixed || array.layout == loan.layout)
+            && !layout.is_some_and(|layout| loan.is_fixed || layout == loan.layout)
         {
             loan.borrower.release();
             loan.is_intact.set(false);

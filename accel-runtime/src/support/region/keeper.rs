@@ -37,7 +37,10 @@ impl Handle<'_> {
     #[track_caller]
     pub fn meets<A: ?Sized>(&self, variable: &A, array: Option<Described>) -> bool {
         let is_own = self.is_of(variable);
-        self.check_loan(array.as_ref().filter(|_| is_own));
+        // Without a loan, the array's layout need not be computed.
+        if self.is_borrowing() {
+            self.check_loan(array.filter(|_| is_own).map(|array| array.layout));
+        }
         // The elements are freed right after the handle is dropped, so nothing will read them.
         let is_temporary = array.is_some_and(|it| it.hold == Hold::Owned && !it.has_drop);
         self.has_met_another.set(self.has_met_another.get() || !is_own);
