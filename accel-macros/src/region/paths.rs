@@ -45,7 +45,8 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
     let mut fields_so_far = 0;
     let is_projection_direct = |(base, member): Projection| {
         // If the field is missing, the tuple has no type, and the closure does not repeat that error in its own terms.
-        let field = member.map(|member| quote_spanned!(first_span(member)=> #base.#member)).into_iter();
+        // A constant has no address until it is borrowed.
+        let field = member.map(|member| quote_spanned!(first_span(member)=> (*&#base).#member)).into_iter();
         let layer = quote!(#runtime::layers::Layer::of(&#base));
         let (start, uses) = match member {
             None => (quote!(#layer.accel_star()), Vec::new()),
