@@ -19,8 +19,10 @@ const NAME_MAKERS: [&str; 3] = ["include!", "macro_rules!", "[<"];
 const INERT_MACROS: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne print println \
     eprint eprintln write writeln format dbg panic unreachable todo unimplemented matches vec azip";
 const PRELUDE: [&str; 5] = ["drop", "size_of", "size_of_val", "align_of", "align_of_val"];
-/// The crates, tools and types that need no import, but for the numbers of a nest.
-const BUILT_IN: &str = "std core alloc test proc_macro clippy rustfmt diagnostic miri char str i128 u128 f16 f128";
+/// The crates, tools, types, macros and attributes that need no import, but for the numbers of a nest.
+const BUILT_IN: &str = "std core alloc test proc_macro clippy rustfmt diagnostic miri char str i128 u128 f16 f128 \
+    cfg column concat env file include line stringify try \
+    allow bench cold deny deprecated derive doc expect feature forbid ignore inline link path repr used warn";
 
 /// What one file declares, at any depth.
 #[derive(Default)]
@@ -30,18 +32,15 @@ pub(crate) struct Declarations {
     /// The functions and traits that `#[offload(routine)]` covers.
     pub(crate) marked: HashSet<String>,
     pub(crate) unmarked: HashSet<String>,
-    /// The functions that have generic parameters, and whether any `impl` or trait has some.
-    generic: HashSet<String>,
-    has_generic_owner: bool,
-    /// The types without generics that it has an inherent `impl` of.
-    pub(crate) implemented: HashSet<String>,
     /// The words in its `use`s, and in the `mod`s that have files of their own.
     pub(crate) imported: HashSet<String>,
-    /// How many times it imports all of a module that could have routines, and whether it does so inside a function.
-    globs: usize,
+    /// Whether it imports all of a module that could have routines, and whether it may do so inside a function.
+    has_glob: bool,
     has_local_glob: bool,
-    /// What is marked in the files beside it that have one of those names.
-    marked_nearby: OnceCell<HashSet<String>>,
+    /// Whether it has a macro that could declare or mark an item.
+    has_item_macro: bool,
+    /// The files beside it that have one of those names, or that may be the root of its crate or its parent.
+    nearby: OnceCell<Vec<Declarations>>,
 }
 
 /// Whether a `use` is of a crate that has no routines.
@@ -61,7 +60,7 @@ fn may_make_items(line: &str) -> bool {
 }
 
 /// Whether a name may mean something everywhere, as that of a crate does. rustc's arguments name all the crates.
-pub(crate) fn may_be_global(name: &str) -> bool {
+fn may_be_global(name: &str) -> bool {
     static ARGUMENTS: LazyLock<HashSet<String>> = LazyLock::new(|| {
         let arguments = Vec::from_iter(std::env::args_os().map(|it| it.to_string_lossy().into_owned()));
         let named = arguments.iter().filter_map(|it| it.trim_start_matches("--extern=").split('=').next());
@@ -85,15 +84,19 @@ impl Declarations {
         })
     }
 
+    fn nearby(&self) -> &[Declarations] {
+        self.nearby.get_or_init(|| {
+            let modules = self.imported.iter().flat_map(|name| [format!("{name}.rs"), format!("{name}/mod.rs")]);
+            let parents = words("lib main mod").filter(|_| self.has_glob).map(|name| format!("{name}.rs"));
+            let read = |file| std::fs::read_to_string(self.path.with_file_name(file)).ok();
+            modules.chain(parents).filter_map(read).map(Declarations::of).collect()
+        })
+    }
+
     /// Whether a function of this name is marked here, or else is not declared here and is marked nearby.
     pub(crate) fn marks(&self, name: &str) -> bool {
-        let nearby = || {
-            let files = self.imported.iter().flat_map(|name| [format!("{name}.rs"), format!("{name}/mod.rs")]);
-            let texts = files.filter_map(|file| std::fs::read_to_string(self.path.with_file_name(file)).ok());
-            texts.flat_map(|text| Declarations::of(text).marked).collect()
-        };
         self.marked.contains(name)
-            || !self.unmarked.contains(name) && self.marked_nearby.get_or_init(nearby).contains(name)
+            || !self.unmarked.contains(name) && self.nearby().iter().any(|file| file.marked.contains(name))
     }
 
     /// Whether it declares a function or a trait of this name, and nothing shows that a marked one could be meant.
@@ -101,17 +104,25 @@ impl Declarations {
         self.unmarked.contains(name)
             && !self.marked.contains(name)
             && !self.imported.contains(name)
-            && !self.text.lines().any(may_make_items)
+            && !self.has_item_macro
     }
 
-    pub(crate) fn has_glob(&self) -> bool {
-        self.globs > 0
-    }
-
-    /// Whether a glob inside a function could hide something else of this name.
-    pub(crate) fn may_hide(&self, name: &str) -> bool {
-        let is_declared = || [&self.imported, &self.unmarked].iter().any(|names| names.contains(name));
-        self.has_local_glob && (self.globs > 1 || is_declared() || self.text.contains(&format!("mod {name} ")))
+    /// Whether a `use` of the path `first::..::name` is unlikely to break a valid program.
+    ///
+    /// Unlike a call, a `use` is ambiguous where a glob or a macro brings in a name that a crate or an outer scope has
+    /// too, even as a macro's. No one file shows all of those. So a name that comes from a glob must also look like a
+    /// mistake, as one that is declared without the attribute does.
+    pub(crate) fn may_import(&self, first: &str, name: &str) -> bool {
+        // A file that does not import the attribute may be included in one that has a glob.
+        let is_open = self.has_glob || self.has_item_macro || !self.imported.contains("offload");
+        let is_given_to_macro = self.text.lines().any(|line| {
+            may_make_items(line) && !line.contains(&format!("{name}(")) && words(line).any(|word| word == first)
+        });
+        if self.has_local_glob || is_given_to_macro || is_open && may_be_global(first) {
+            return false;
+        }
+        let is_unmarked_nearby = || !self.has_item_macro && self.nearby().iter().any(|it| it.unmarked.contains(name));
+        !self.has_glob || self.imported.contains(first) || self.unmarked.contains(name) || is_unmarked_nearby()
     }
 
     /// The type of the constant or the const parameter of this name, if it declares one.
@@ -119,15 +130,10 @@ impl Declarations {
         words(self.text.split_once(&format!("const {name}:"))?.1).next()
     }
 
-    /// Whether it marks a function of this name, and nothing shows that the function or its owner could be generic.
-    pub(crate) fn is_concrete(&self, name: &str) -> bool {
-        self.marked.contains(name) && !self.generic.contains(name) && !self.has_generic_owner
-    }
-
     /// Whether nothing shows where a name on some line could come from: elsewhere, it is at most called.
     pub(crate) fn lacks(&self, name: &str, line: usize) -> bool {
         // A file that does not import the attribute may be included in one that declares the name.
-        let is_closed = self.imported.contains("offload") && self.globs == 0;
+        let is_closed = self.imported.contains("offload") && !self.has_glob;
         let is_known = [&self.marked, &self.unmarked, &self.imported].iter().any(|names| names.contains(name));
         let shows = |(number, text): (usize, &str)| {
             let is_named = || words(&text.replace(&format!("{name}("), "")).any(|word| word == name);
@@ -156,22 +162,19 @@ impl Declarations {
             let item = if code.starts_with("pub") { code.split_once(' ').map_or(code, |(_, rest)| rest) } else { code };
             around.retain(|(outer, _)| *outer < indentation);
             let names = if marked_at.is_some() { &mut found.marked } else { &mut found.unmarked };
-            if is_in_use || item.starts_with("use ") || item.starts_with("mod ") && item.ends_with(';') {
+            let is_use = is_in_use || item.starts_with("use ");
+            // A glob that shares its line with other code may be in any scope.
+            let (import, other) = if is_use { item.split_once(';').unwrap_or((item, "")) } else { ("", item) };
+            let (is_glob, is_hidden_glob) = (import.contains('*') && !is_foreign(import), other.contains("::*"));
+            found.has_glob |= is_glob || is_hidden_glob;
+            found.has_local_glob |= is_hidden_glob || is_glob && around.iter().any(|(_, is_module)| !is_module);
+            found.has_item_macro |= may_make_items(line);
+            if is_use || item.starts_with("mod ") && item.ends_with(';') {
                 found.imported.extend(words(item).map(str::to_owned));
                 is_in_use = !item.contains(';');
-                if item.contains('*') && !is_foreign(item) {
-                    found.globs += 1;
-                    found.has_local_glob |= around.iter().any(|(_, is_module)| !is_module);
-                }
             } else if code.contains("fn ") {
                 let declared = code.split("fn ").skip(1).filter_map(|rest| words(rest.trim_start_matches("r#")).next());
-                names.extend(declared.clone().map(str::to_owned));
-                found.generic.extend(declared.filter(|name| code.contains(&format!("{name}<"))).map(str::to_owned));
-            }
-            if item.starts_with("impl") || item.starts_with("trait ") || item.starts_with("unsafe ") {
-                found.has_generic_owner |= item.contains('<') && !item.starts_with("impl ");
-                let heading = item.strip_prefix("impl ").and_then(|it| it.split_once(" {"));
-                found.implemented.extend(heading.map(|(owner, _)| owner.to_owned()));
+                names.extend(declared.map(str::to_owned));
             }
             if let Some(rest) = item.strip_prefix("trait ") {
                 names.extend(words(rest).take(1).map(str::to_owned));
@@ -196,22 +199,15 @@ mod tests {
             [found.marked, found.unmarked, found.imported],
             [set("one two three"), set("four five"), set("use a b")]
         );
-        assert_eq!([found.globs, Declarations::of("pub(crate) use a::*;".to_owned()).globs], [0, 1]);
+        assert!(!found.has_glob && Declarations::of("pub(crate) use a::*;".to_owned()).has_glob);
     }
 
     #[test]
-    fn a_function_is_concrete_only_if_nothing_could_be_generic() {
-        let is_concrete =
-            |other: &str| Declarations::of(format!("#[offload(routine)]\nfn f() {{}}\n{other}")).is_concrete("f");
-        assert_eq!(["fn g<T>() {}", "impl Add<u8> for P {}"].map(is_concrete), [true; 2]);
-        assert_eq!(["fn f<T>() {}", "impl<T> P<T> {}", "pub trait Q<T> {}"].map(is_concrete), [false; 3]);
-    }
-
-    #[test]
-    fn only_a_glob_in_a_function_can_hide_another() {
-        let may_hide = |inner: &str| Declarations::of(format!("use a::*;\n{inner}")).may_hide("g");
-        assert_eq!(["use b::*;", "mod m {\n  use b::*;\n}", "use b::{\n  c::*,\n};"].map(may_hide), [false; 3]);
-        assert_eq!(["fn f() {\n  use b::*;\n}", "fn f()\n{\n  use b::{\n    c::*,\n  };\n}"].map(may_hide), [true; 2]);
+    fn a_glob_is_local_unless_it_is_plainly_in_a_module() {
+        let is_local = |text: &str| Declarations::of(text.to_owned()).has_local_glob;
+        assert_eq!(["use b::*;", "mod m {\n  use b::*;\n}", "use b::{\n  c::*,\n};"].map(is_local), [false; 3]);
+        assert_eq!(["fn f() {\n  use b::*;\n}", "fn f()\n{\n  use b::{\n    c::*,\n  };\n}"].map(is_local), [true; 2]);
+        assert_eq!(["fn f() { use b::*; }", "use a; fn f() { use b::*; }"].map(is_local), [true; 2]);
     }
 
     #[test]

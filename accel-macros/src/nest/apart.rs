@@ -4,12 +4,13 @@
 //! it stops before the probe, the error is equal to the original's, and is shown once. But a closure or a coercion may
 //! need that type, so only calls on numbers and their like can do without it.
 
+use accel_compiler::ir::Type;
 use accel_compiler::source::Receiver;
 use accel_compiler::source::builtin::Family;
-use syn::punctuated::Punctuated;
-use syn::{Expr, ExprCall, ExprMethodCall, Token, UnOp};
+use syn::{Expr, ExprCall, ExprMethodCall, UnOp};
 
 use super::callee::Callee;
+use super::lower::Lowerer;
 use crate::declarations::Declarations;
 use crate::place::{peel, plain_name};
 
@@ -30,16 +31,30 @@ fn stands_alone(argument: &Expr, may_be_place: bool) -> bool {
     }
 }
 
+impl Lowerer<'_> {
+    /// Whether it is a variable that is declared as a number, and so is never coerced.
+    fn is_number_variable(&self, argument: &Expr) -> bool {
+        let Expr::Path(syn::ExprPath { path, qself: None, .. }) = peel(argument) else { return false };
+        let Some(name) = path.get_ident().map(plain_name) else { return false };
+        match self.names.in_scope.iter().rfind(|local| plain_name(&local.name) == name) {
+            Some(local) => self.number_locals.contains(&local.id),
+            None => Type::named(self.names.outside.declaration(&name)).is_some(),
+        }
+    }
+}
+
 impl Apart {
     /// For the step of a reduction, whose operands are never coerced.
     pub(super) const OF_FOLD: Apart = Apart { arguments: u32::MAX, result: false };
 
     /// `places_stand_alone` unless the type that is expected of the result could coerce an argument.
-    fn of(arguments: &Punctuated<Expr, Token![,]>, places_stand_alone: bool) -> Apart {
-        let result = arguments.iter().all(|argument| stands_alone(argument, places_stand_alone));
+    fn of<'e>(lowerer: &Lowerer, arguments: impl Iterator<Item = &'e Expr> + Clone, places_stand_alone: bool) -> Apart {
+        let is_free =
+            |argument, may_be_place| stands_alone(argument, may_be_place) || lowerer.is_number_variable(argument);
+        let result = arguments.clone().all(|argument| is_free(argument, places_stand_alone));
         // A proof repeats the call with no expected type, so it needs each argument as that type has coerced it.
-        let bit = |(argument, position)| u32::from(result || stands_alone(argument, false)) << position;
-        Apart { arguments: arguments.iter().zip(0..u32::BITS).map(bit).sum(), result }
+        let bit = |(argument, position)| u32::from(result || is_free(argument, false)) << position;
+        Apart { arguments: arguments.zip(0..u32::BITS).map(bit).sum(), result }
     }
 
     pub(super) fn has_argument(self, position: usize) -> bool {
@@ -47,31 +62,24 @@ impl Apart {
     }
 
     /// For a call whose arguments are not yet lowered. `families` are those that have such a method built in.
-    pub(super) fn of_method(call: &ExprMethodCall, families: &[(Family, Receiver)]) -> Apart {
-        if call.args.is_empty() {
-            return Apart::of(&call.args, false);
-        }
+    pub(super) fn of_method(lowerer: &Lowerer, call: &ExprMethodCall, families: &[(Family, Receiver)]) -> Apart {
         let name = plain_name(&call.method);
-        let may_be_generic = Declarations::around(call.method.span())
-            .is_none_or(|file| file.marked.contains(&name) && !file.is_concrete(&name));
+        // A method of the user's may be generic, and may be in any file.
+        let may_be_marked = || {
+            families.is_empty()
+                || Declarations::around(call.method.span()).is_none_or(|file| file.marked.contains(&name))
+        };
         let takes_any = families.iter().any(|(family, _)| *family == Family::Option) || name == "then_some";
-        Apart::of(&call.args, !may_be_generic && !takes_any)
+        Apart::of(lowerer, call.args.iter(), !call.args.is_empty() && !takes_any && !may_be_marked())
     }
 
     /// Likewise where only an array's own method will do.
-    pub(super) fn of_array_method(call: &ExprMethodCall) -> Apart {
-        Apart { result: false, ..Apart::of(&call.args, true) }
+    pub(super) fn of_array_method(lowerer: &Lowerer, call: &ExprMethodCall) -> Apart {
+        Apart { result: false, ..Apart::of(lowerer, call.args.iter(), true) }
     }
 
     /// Likewise for a call by path.
-    pub(super) fn of_path(call: &ExprCall, callee: &Callee) -> Apart {
-        let name = plain_name(&callee.name);
-        let is_concrete = || {
-            let is_declared_here = |file: &Declarations| {
-                callee.prefix().is_some_and(|owner| file.implemented.contains(&plain_name(owner)))
-            };
-            Declarations::around(callee.name.span()).is_some_and(|it| is_declared_here(&it) && it.is_concrete(&name))
-        };
-        Apart::of(&call.args, callee.spelled_type().is_some() || is_concrete())
+    pub(super) fn of_path(lowerer: &Lowerer, call: &ExprCall, callee: &Callee) -> Apart {
+        Apart::of(lowerer, call.args.iter(), callee.spelled_type().is_some())
     }
 }

@@ -122,7 +122,7 @@ impl Lowerer<'_> {
     fn constructor(&mut self, expr: &mut Expr, callee: &Callee) -> Result<Tree> {
         let Expr::Call(call) = expr else { unreachable!("the caller matched a call") };
         let (site, path) = (self.site(call, || spelling(&call.func)), peel(&call.func).clone());
-        let (is_known, apart) = (callee.name == "Some" || callee.name == "Axis", Apart::of_path(call, callee));
+        let (is_known, apart) = (callee.name == "Some" || callee.name == "Axis", Apart::of_path(self, call, callee));
         let arguments = if is_known { self.all(&mut call.args)? } else { self.arguments(call)? };
         let (probes, namesake, call) = (probes(), self.probe(), self.tie_call(expr, apart));
         self.afterwards.extend(quote!(if let #path { .. } = #probes::any(#namesake) {}));
@@ -141,7 +141,7 @@ impl Lowerer<'_> {
         let (site, span) = (self.site(call, || spelling(&call.func)), call.func.span());
         let is_of_numbers = matches!(meaning, Some(Meaning { builtin: Builtin::Op(_) | Builtin::From, .. }))
             || callee.spelled_type().is_some();
-        let apart = Apart::of_path(call, callee);
+        let apart = Apart::of_path(self, call, callee);
         let arguments = if is_of_numbers { self.all(&mut call.args)? } else { self.arguments(call)? };
         let (call, tied, found) = self.prove_path(expr, callee, meaning.as_ref(), apart);
         let hint = Hint::Number(callee.spelled_type());

@@ -269,7 +269,7 @@ impl Lowerer<'_> {
         let Expr::MethodCall(call) = expr else { unreachable!("the caller matched a method") };
         let (name, site) = (call.method.to_string(), self.site(call, || spelling(&call.receiver)));
         let taken = Taken { is_written: is_mutable(call), is_exact: false };
-        let apart = Apart::of_array_method(call);
+        let apart = Apart::of_array_method(self, call);
         let (array, arguments) = (self.array(&mut call.receiver, taken)?, self.all(&mut call.args)?);
         self.prove_built_in(expr, true, apart);
         Ok(Tree::builtin(array, &name, arguments, site))
@@ -284,7 +284,7 @@ impl Lowerer<'_> {
         );
         let (array, count) =
             (self.view(&mut call.receiver, Taken { is_written: true, is_exact: false })?, call.args.len());
-        let apart = Apart::of_array_method(call);
+        let apart = Apart::of_array_method(self, call);
         let lower = |(position, argument): (usize, &mut Expr)| match Operand::of(&name, position) {
             Operand::Array => {
                 let tree = self.view(argument, Taken { is_written: false, is_exact: false })?;

@@ -100,7 +100,7 @@ impl Lowerer<'_> {
             _ if families.is_empty() => self.pass_on(&receiver),
             _ => {}
         }
-        let (apart, arguments) = (Apart::of_method(call, &families), self.arguments_of(call, usage)?);
+        let (apart, arguments) = (Apart::of_method(self, call, &families), self.arguments_of(call, usage)?);
 
         let op = Op::function(&name, count + 1);
         if let Some(op) = op.filter(|_| self.is_number(&receiver)) {

@@ -9,7 +9,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, GenericArgument, Ident, Lit, PathArguments};
 
 use super::spans::{ends, located, relocated};
-use crate::declarations::{Declarations, may_be_global};
+use crate::declarations::Declarations;
 use crate::place::{peel, plain_name};
 use crate::tokens::{line_of, probes, spelling, words};
 
@@ -31,17 +31,13 @@ pub(super) fn is_misspelt(name: &Expr) -> bool {
 }
 
 /// Whether the companion of a free function may be looked up by a `use`.
-///
-/// Unlike a call, a `use` is ambiguous where a glob or a macro brings in a name that a crate or an outer scope has too.
 fn may_import(path: &syn::Path, file: &Declarations) -> bool {
     let (Some(first), Some(last)) = (path.segments.first(), path.segments.last()) else { return false };
     let (first, name) = (plain_name(&first.ident), plain_name(&last.ident));
-    let is_anchored = path.leading_colon.is_some() || ["crate", "self", "super", "std"].contains(&&*first);
-    let is_explicit = match last.arguments.is_none() {
-        true => !file.has_glob() || file.imported.contains(&first) || file.unmarked.contains(&name),
-        false => !file.has_glob() && (path.segments.len() > 1 || file.leaves_unmarked(&name)),
-    };
-    !file.marks(&name) && (is_anchored || is_explicit || !may_be_global(&first) && !file.may_hide(&first))
+    let is_qualified = path.segments.len() > 1;
+    let is_anchored =
+        path.leading_colon.is_some() || is_qualified && ["crate", "self", "super", "std"].contains(&&*first);
+    !file.marks(&name) && (is_anchored || file.may_import(&first, &name))
 }
 
 /// The parameters by which a stand-in for a companion takes these arguments, and the fields that use them.

@@ -4,6 +4,7 @@
 
 use accel_runtime::offload;
 
+pub mod imports;
 pub mod strict;
 
 /// Adds the first row to the second, and one to a copy of the first.
@@ -27,4 +28,27 @@ pub fn root(x: f64) -> f64 {
     eprintln!("the root of {x:5.1}");
     assert!(x >= 0.0, "{x} has no root");
     x.sqrt()
+}
+
+/// Has methods of which a caller's file shows too little.
+#[offload]
+pub struct Wrapper;
+
+impl Wrapper {
+    /// Shares its name with a trait's method in a third file.
+    #[offload]
+    pub fn clear(&self, a: &mut [f64]) {
+        #[acc(parallel)]
+        for x in a {
+            *x = 0.0;
+        }
+    }
+}
+
+#[offload(routine)]
+impl Wrapper {
+    /// Its argument is coerced to suit the type that is expected of its result.
+    pub fn wrap<T>(&self, value: T) -> Option<T> {
+        Some(value)
+    }
 }

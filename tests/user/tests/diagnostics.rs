@@ -39,7 +39,7 @@ fn error_lines(errors: &str) -> Vec<usize> {
 /// Each file of cases, with its text and its expected errors.
 fn recorded() -> impl Iterator<Item = (PathBuf, [String; 2])> {
     let files = ["macro", "rustc"].into_iter().flat_map(|kind| fs::read_dir(format!("tests/refused/{kind}")).unwrap());
-    files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "rs").map(|path| {
+    files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "rs")).map(|path| {
         let texts = [&path, &path.with_extension("stderr")].map(|file| fs::read_to_string(file).unwrap());
         (path, texts)
     })

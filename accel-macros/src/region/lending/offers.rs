@@ -2,14 +2,15 @@
 //!
 //! Each offer is made in its argument's place, and reports a host use if it comes to nothing.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{Expr, Ident, parse_quote};
+use syn::{Expr, Ident, parse_quote, parse_quote_spanned};
 
 use super::arguments::{Argument, Borrow, Via, arguments_of, element_borrow, for_each_call, operand_of, reported};
 use super::callees;
 use super::candidates::{Candidate, Loan};
+use crate::nest::ends;
 use crate::place::{peel, plain_name};
 use crate::region::sections;
 use crate::region::uses::Use;
@@ -62,6 +63,11 @@ fn passing(position: usize, borrow: Borrow, via: TokenStream, ty: &Ident, is_ove
         ty: #ty.id(),
         is_overlapped: #is_overlapped,
     })
+}
+
+/// The first and the last span of `original`, for tokens that stand for it in errors, but are still ours to lints.
+fn locations(original: &Expr) -> [Span; 2] {
+    <[Span; 2]>::from(ends(original)).map(|end| Span::call_site().located_at(end))
 }
 
 impl Walker {
@@ -125,8 +131,10 @@ impl Walker {
         let takes_offers = match expr {
             Expr::Call(syn::ExprCall { func, .. }) => {
                 let (callee, span) = (hidden("callee"), first_span(func));
-                let identified =
-                    reported(quote!({ let #callee = #func; #call.identify(#callee as *const ()); #callee }));
+                let [_, last] = locations(func);
+                let identified = reported(
+                    quote_spanned!(last=> { let #callee = #func; #call.identify(#callee as *const ()); #callee }),
+                );
                 // A `#[track_caller]` function takes its line from this span.
                 **func = syn::parse2(quote_spanned!(span=> (#identified))).expect("it is an expression");
                 quote!(#call.is_open())
@@ -157,27 +165,35 @@ impl Walker {
         let (runtime, [element, ty]) = (runtime(), ["element", "ty"].map(hidden));
         let (described, passing) =
             (self.late.described(&quote!((*#element))), passing(position, borrow, quote!(Coercion), &ty, false));
+        let [first, last] = locations(expr);
+        let result = Ident::new(&element.to_string(), element.span().located_at(first));
         let offer = reported(quote!({
             let #ty = #runtime::Inferred::new();
             if #call.is_open() {
                 #call.offer(::core::option::Option::None, #described, #passing);
             }
-            if true { #element } else { #ty.value() }
+            if true { #result } else { #ty.value() }
         }));
         let start = reported(start);
-        *expr = parse_quote!(match (#start, #expr) { (_, #element) => #offer });
+        let word = syn::Token![match](first);
+        *expr = parse_quote_spanned!(last=> #word (#start, #expr) { (_, #element) => #offer });
     }
 
     pub(super) fn rewrite_argument(&mut self, expr: &mut Expr, Site { call, position, start }: Site, loan: Loan) {
         let (runtime, [selected, ty]) = (runtime(), ["selected", "ty"].map(hidden));
         let is_temporary = matches!((loan.candidate.argument.via, peel(expr)), (Via::Method(..), Expr::Reference(_)));
         let core = loan.candidate.argument.core_of(expr);
-        let operand = operand_of(core).map(|operand| std::mem::replace(operand, parse_quote!(#selected)));
+        let [first, last] = locations(core);
+        let operand = operand_of(core).map(|operand| {
+            let named = Ident::new(&selected.to_string(), selected.span().located_at(first_span(operand)));
+            std::mem::replace(operand, parse_quote!(#named))
+        });
         let offer = self.offer(loan, position, call, operand.is_some().then_some(&selected), &ty);
         // The two branches have one type, which is the one that the argument is coerced to.
         let code = quote!({ let #ty = #runtime::Inferred::new(); #offer if true { #core } else { #ty.value() } });
         let operand = operand.map_or(quote!(()), ToTokens::into_token_stream);
-        let code = quote!(match (#start, #operand) { (_, #selected) => #code });
+        let word = syn::Token![match](first);
+        let code = quote_spanned!(last=> #word (#start, #operand) { (_, #selected) => #code });
         // The type that is expected of a reference must not reach the block, which would coerce the view itself.
         *core = reported(if is_temporary { quote!((#code,).0) } else { code });
     }

@@ -1,19 +1,51 @@
-//! Looks in a source file for a trait's method that would turn the proof of a call into a compile error.
+//! Looks in a crate's source for a trait's method that would turn the proof of a call into a compile error.
 //!
 //! A fence conflicts with a rival that takes `self` by value, and leaves the types of a generic one unknown. Such a
 //! method is lent nothing. That costs copies and changes no result, so a guess will do.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::Ident;
 
 use super::enclosure::{is_mark, is_word};
 
-/// Whether the file that has a method's name also gives a trait such a method.
+/// Whether a file of the crate that has a method's name also gives a trait such a method.
 pub(super) fn has_awkward_rival(method: &Ident) -> bool {
-    let path = proc_macro::is_available().then(|| method.span().unwrap().local_file()).flatten();
-    let (text, name) = (path.and_then(|path| std::fs::read_to_string(path).ok()), method.to_string());
-    let file = text.filter(|text| text.contains(&format!("fn {name}"))).and_then(|text| text.parse().ok());
-    file.is_some_and(|file| is_in(file, false, &name))
+    // A process of rustc builds one crate, and an editor's expansions have no file.
+    static TEXTS: OnceLock<Vec<String>> = OnceLock::new();
+    static ANSWERS: Mutex<BTreeMap<String, bool>> = Mutex::new(BTreeMap::new());
+    let Some(path) = proc_macro::is_available().then(|| method.span().unwrap().local_file()).flatten() else {
+        return false;
+    };
+    let name = method.to_string();
+    let has_rival = |text: &String| {
+        ["(", "<"].iter().any(|next| text.contains(&format!("fn {name}{next}")))
+            && text.parse().is_ok_and(|file| is_in(file, false, &name))
+    };
+    let Some(folder) = folder_of_sources(&path) else { return std::fs::read_to_string(path).iter().any(has_rival) };
+    let search = || TEXTS.get_or_init(|| texts_under(&folder)).iter().any(has_rival);
+    *ANSWERS.lock().expect("no search panics").entry(name.clone()).or_insert_with(search)
+}
+
+/// The folder of the package that holds this file, such as `src` or `tests`.
+fn folder_of_sources(file: &Path) -> Option<PathBuf> {
+    let (package, file) = (PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR")?), std::path::absolute(file).ok()?);
+    file.ancestors().skip(1).find(|folder| folder.parent() == Some(&package)).map(Path::to_owned)
+}
+
+fn texts_under(folder: &Path) -> Vec<String> {
+    let mut texts = Vec::new();
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            texts.extend(texts_under(&entry.path()));
+        } else if entry.path().extension().is_some_and(|extension| extension == "rs") {
+            texts.extend(std::fs::read_to_string(entry.path()));
+        }
+    }
+    texts
 }
 
 fn is_in(tokens: TokenStream, are_of_trait: bool, name: &str) -> bool {

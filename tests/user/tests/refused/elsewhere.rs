@@ -1,22 +1,8 @@
-//! What `rustc/globs.rs` imports. The macro does not read it, as its module has another name.
+//! The routines that `rustc/globs.rs` imports. The macro does not read this file, which is in another folder.
 
 use accel_runtime::offload;
 
 pub const TIMES: u8 = 2;
-
-pub fn plain(x: f64) -> f64 {
-    x
-}
-
-pub fn generic<T, const N: u8>(x: T) -> T {
-    x
-}
-
-pub mod physics {
-    pub fn flux(x: f64) -> f64 {
-        x
-    }
-}
 
 #[offload(routine)]
 pub fn marked<T, const N: u8>(x: T) -> T {
@@ -37,3 +23,11 @@ pub fn ndarray(x: f64) -> f64 {
 pub fn core(x: f64) -> f64 {
     x
 }
+
+#[offload(routine)]
+pub fn line(x: f64) -> f64 {
+    x
+}
+
+// A macro may share the name of a routine, and of one in the prelude.
+pub use std::column as line;

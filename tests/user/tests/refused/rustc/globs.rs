@@ -1,16 +1,18 @@
-//! Functions of another file, which a glob brings in.
+//! Functions of other files, which globs bring in.
 
 #[path = "../elsewhere.rs"]
+mod elsewhere;
 mod library;
 use accel_runtime::offload;
+use elsewhere::*;
 use library::*;
 
-// Valid: a `use` of the last two would be ambiguous.
+// Valid: a `use` of the last three would be ambiguous.
 #[offload]
 fn routines(a: &mut [f64]) {
     #[acc(parallel)]
     for i in 0..9 {
-        a[i] = marked::<f64, 2>(a[i]) + marked::<_, TIMES>(a[i]) + ndarray(a[i]) + core(a[i]);
+        a[i] = marked::<f64, 2>(a[i]) + marked::<_, TIMES>(a[i]) + ndarray(a[i]) + core(a[i]) + line(a[i]);
     }
 }
 

@@ -300,4 +300,22 @@ fn wrong_fill_on_the_host(a: &mut [f64]) {
     a.fill(0);
 }
 
+#[offload]
+fn missing_argument_on_the_host(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = 1.0;
+    }
+    <[f64]>::rotate_left(a);
+}
+
+#[offload]
+fn wrong_range_of_an_argument(a: &mut [f64], k: i32) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = 1.0;
+    }
+    <[f64]>::reverse(&mut a[k..]);
+}
+
 fn main() {}
