@@ -13,17 +13,18 @@ pub struct Decline {
 }
 
 impl Decline {
-    /// `reason` is a whole clause.
+    /// A decline of the whole nest. `reason` is a whole clause.
     pub fn new(reason: impl Into<Cow<'static, str>>) -> Decline {
         Decline { site: None, reason: reason.into() }
     }
 
-    /// `predicate` follows the name of the array if `site` is an access, and otherwise the number of its line.
+    /// A decline about one instruction. In the sentence, `predicate` follows the array's name if `site` is an access,
+    /// and otherwise the number of its line.
     pub(crate) fn at(site: Value, predicate: impl Into<Cow<'static, str>>) -> Decline {
         Decline { site: Some(site), reason: predicate.into() }
     }
 
-    /// In the user's names and lines. `nest` is the one that was declined, or the first of a pass.
+    /// Words the reason in the user's names and lines. `nest` is the one that was declined, or the first of a pass.
     pub fn describe(&self, nest: &Nest) -> String {
         let Decline { site, reason } = self;
         match site.map(|site| (nest.inst(site), nest.line(site))) {

@@ -11,9 +11,9 @@ use crate::schedule::{Axes, Capacity, Form, PassedOver, Variant};
 
 /// A launch with fewer accesses than this does not repay a second plan.
 const MIN_REWRITTEN_WORK: u64 = 1 << 14;
-/// With fewer than this, it does not repay several kernels.
+/// A launch with fewer accesses than this does not repay several kernels.
 const MIN_DISTRIBUTED_WORK: u64 = 1 << 16;
-/// With fewer than this, it does not repay a kernel for the sizes of its inner loops.
+/// A launch with fewer accesses than this does not repay a kernel for the sizes of its inner loops.
 const MIN_UNROLLED_WORK: u64 = 1 << 20;
 /// A thread takes this many steps of a loop within seconds.
 const MAX_AWAITED_STEPS: u64 = 1 << 24;
@@ -27,16 +27,16 @@ pub(crate) struct Written<'a> {
     pub(crate) shapes: &'a [&'a [usize]],
     pub(crate) axes: &'a [Axes],
     pub(crate) capacity: Capacity,
-    /// Makes a program of what the named stage has made.
+    /// Verifies and analyses the nest that the named stage has made.
     pub(crate) analyse: fn(&str, Nest) -> Arc<Program>,
 }
 
 /// How one kernel runs a launch, or a part of one.
 pub(crate) struct Chosen {
-    /// Its form of the nest, with its plan, unless that is the whole as it was written.
+    /// The form or the part that the kernel runs, with its plan. `None` if it runs the whole nest as written.
     pub(crate) rewritten: Option<(Arc<Program>, Plan)>,
     pub(crate) variant: Variant,
-    /// The schedules that declined it.
+    /// The schedules that declined the launch, with their reasons.
     pub(crate) passed_over: Vec<PassedOver>,
 }
 
@@ -58,7 +58,8 @@ impl Written<'_> {
         forms.find_map(|(form, own)| self.plan_of(&form, &own).map(|plan| (form, (own, plan))))
     }
 
-    /// Parts that run one after the other, if the launch has one long thread for each iteration and a part does better.
+    /// Cuts the launch into parts that run one after the other, if `variant` gives each iteration one long thread and
+    /// some part gets a better schedule.
     pub(crate) fn parts(&self, variant: &Variant) -> Option<Vec<Chosen>> {
         let Written { program, plan, analyse, .. } = *self;
         let (nest, depth) = (&program.nest, plan.levels.len());
@@ -90,7 +91,7 @@ impl Written<'_> {
         plan.possible_work >= MIN_REWRITTEN_WORK && has_inner_loop && is_free
     }
 
-    /// One for each of the [`FORMS`].
+    /// The nest in each of the [`FORMS`], or `None` where a form does not apply.
     fn forms(&self) -> [Option<Arc<Program>>; 5] {
         let Written { program, analyse, .. } = *self;
         let forward =
@@ -101,7 +102,8 @@ impl Written<'_> {
         let widened = rewrite::rectangle(base).map(|nest| analyse("widening", nest));
         let folded = rewrite::fold_extremes(&base.nest).map(|nest| analyse("folding", nest));
         let lifted = rewrite::lift_loads(base).map(|nest| analyse("lifting", nest));
-        // A load that has entered one loop and left another would seem to be in place, but have lost its condition.
+        // The interchanged form hoists no load. One that entered a loop and then left another would pass for being in
+        // place, though it had lost its condition.
         [interchanged.map(|form| forward(&form, false).unwrap_or(form)), widened, folded, lifted, forwarded]
     }
 
@@ -121,14 +123,15 @@ impl Written<'_> {
     /// The plan of another form, if the guards accept it.
     fn guards(&self, own: &Program) -> Option<Plan> {
         let Written { program, words, shapes, .. } = *self;
-        // A stored value may have become an index, and a plan is reused for any values of the scalars in that.
+        // A plan is reused whatever the unplanned scalars are. So the form must plan no others, as it would if a stored
+        // value had become an index.
         let planned = program.planned_words();
         own.planned_words().iter().all(|word| planned.contains(word)).then_some(())?;
         let plan = Plan::new(own, &program.nest.gather_scalars(words, |array| shapes[array.0]), shapes).ok()?;
         plan.rests_on(&self.plan.premises).then_some(plan)
     }
 
-    /// Likewise, if it also gains.
+    /// The plan of another form, if the guards accept it and it gains on the nest as written.
     fn plan_of(&self, form: &Form, own: &Program) -> Option<Plan> {
         let (Written { program, shapes, axes, .. }, plan) = (*self, self.guards(own)?);
         // An access that has left its loop must not fail where the loop is empty.
@@ -157,12 +160,13 @@ impl Written<'_> {
     }
 }
 
-/// Those that no launch's sizes decide, the best first.
+/// The forms that do not depend on a launch's sizes, the best first.
 const FORMS: [Form; 5] = [Form::Interchanged, Form::Widened, Form::Folded, Form::Lifted, Form::Forwarded];
 
 /// Whether a thread could stay in an inner loop long after another has failed a check.
 ///
-/// A loop that was around a level ended at the first failure. Inside that level, it ends only in the threads that fail.
+/// A loop that was around a level ended at the first failure.
+/// Moved inside that level, it ends early only in the threads that fail.
 fn may_outlast_failure(program: &Program, plan: &Plan) -> bool {
     if plan.checks.is_empty() {
         return false;

@@ -25,7 +25,7 @@ pub mod schedule;
 pub mod section;
 pub mod source;
 
-/// The scalars of a launch. Few need an allocation, which would be a good part of its time.
+/// The scalars of a launch. They are held inline, as an allocation would be a good part of a small launch's time.
 pub type Words = smallvec::SmallVec<[u64; 12]>;
 
 /// The position of `item` in `items`, where it is added if absent.

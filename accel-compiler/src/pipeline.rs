@@ -22,19 +22,19 @@ use crate::section::Section;
 use crate::source::{Hints, Signature, Source, guess};
 use crate::{expand, ptx, rewrite};
 
-/// Whether each stage's result is verified, and a panic in [`sketch`] is passed on. It is so in accel's own tests.
+/// Whether each stage's result is verified, and a panic in [`sketch`] is passed on. True in accel's own tests.
 pub const VERIFIES: bool = cfg!(any(test, feature = "verify"));
 
 type Simplification = fn(&Nest) -> Option<Nest>;
 
-/// These spell a nest's loops in the ways that the analysis follows best.
+/// The rewrites that respell a nest's loops in the ways that the analysis follows best, each with its stage's name.
 const SIMPLIFICATIONS: [(&str, Simplification); 3] = [
     ("counting", rewrite::count_whiles),
     ("branching", rewrite::branch_skips),
     ("induction", rewrite::solve_inductions),
 ];
 
-/// A source at its true types.
+/// Expands and analyses a source at its true types.
 pub fn analyse(source: &Source, signature: &Signature) -> Result<Arc<Program>, Refusal> {
     let program = expand::expand(source, signature).and_then(analyse_nest)?;
     match program.feedback() {
@@ -43,7 +43,8 @@ pub fn analyse(source: &Source, signature: &Signature) -> Result<Arc<Program>, R
     }
 }
 
-/// The same with an access for all that the host path's references cover. Its plans say whether that can use all cores.
+/// Like `analyse`, but with an access for all that the host path's references cover. The plans of that program say
+/// whether the host path can use all cores.
 pub fn analyse_borrows(source: &Source, signature: &Signature) -> Result<Arc<Program>, Refusal> {
     expand::expand_borrows(source, signature).and_then(analyse_nest)
 }
@@ -75,13 +76,13 @@ fn analyse_nest(mut nest: Nest) -> Result<Arc<Program>, Refusal> {
 
 /// A nest under one guess at its types.
 pub struct Sketch {
-    /// It may lack what the guess does not cover, such as routines.
+    /// The analysed nest. It may lack what the guess does not cover, such as routines.
     pub program: Arc<Program>,
-    /// Whether it lacks nothing.
+    /// Whether the program lacks nothing.
     is_complete: bool,
 }
 
-/// A source at each of its likely types. There may be none.
+/// Sketches a source at each of its likely types. There may be no sketch.
 pub fn sketch(source: &Source, hints: &Hints) -> Vec<Sketch> {
     let at_types = |signature: Signature| {
         let (nest, is_complete) = expand::sketch(source, &signature).ok()?;
@@ -107,32 +108,33 @@ pub struct Prepared {
     pub program: Arc<Program>,
     /// What the launch does.
     pub plan: Plan,
-    /// What the host goes by. It is at most the estimate, so that a launch is split alike with a plan and without.
+    /// The work by which the host splits the launch.
+    /// It is at most the estimator's, so that a launch is split alike with a plan and without.
     pub host_work: u64,
     /// The iterations of the outermost loop as it is written, which the host shares out.
     pub host_iterations: u64,
-    /// Whether the host's copy must stay as scalar as the plain loop. The LLVM of Rust 1.95 gets a division by a variable
-    /// wrong when it vectorises that under a mask.
+    /// Whether the host's copy must stay as scalar as the plain loop. The LLVM of Rust 1.95 gets a division by a
+    /// variable wrong when it vectorises that under a mask.
     pub host_shuns_vectors: bool,
-    /// How the device runs it by itself. A launch that is [idle](Plan::is_idle) has no kernel either.
+    /// How the device runs the launch by itself, or why it cannot. An [idle](Plan::is_idle) launch has no kernel.
     pub alone: Result<(Arc<Kernel>, Launcher), Decline>,
-    /// If it runs in parts, the kernels of all but the last. None of those reduces or has a check.
+    /// If the launch runs in parts, the kernels of all but the last. None of those reduces or has a check.
     pub earlier: Vec<(Arc<Kernel>, Launcher)>,
-    /// How the device runs it in a pass.
+    /// How the device runs the launch as a stage of a pass, or why it cannot.
     pub stage: Result<Stage, Decline>,
-    /// What was chosen for each of its kernels.
+    /// The form and the schedule that were chosen for each kernel.
     pub(crate) choices: Vec<Chosen>,
     /// What each iteration touches, once the host has asked.
     bands: OnceLock<Result<Bands, Decline>>,
 }
 
 impl Prepared {
-    /// The kernels that run it alone, in order.
+    /// The kernels that run the launch outside a pass, in order.
     pub fn kernels(&self) -> impl Iterator<Item = &Arc<Kernel>> {
         self.earlier.iter().chain(&self.alone).map(|(kernel, _)| kernel)
     }
 
-    /// A kernel that compiles sooner than its own, and has the same results.
+    /// A kernel that compiles sooner than the launch's own, and has the same results.
     pub fn stand_in(&self, capacity: Capacity) -> Option<StandIn> {
         StandIn::new(&self.program, &self.plan, self.kernels().last()?, capacity)
     }
@@ -145,7 +147,7 @@ impl Prepared {
         Launcher::new(&kernel, &self.plan, capacity).ok().map(|launcher| (kernel, launcher))
     }
 
-    /// What each outer iteration touches, worked out once. `words` and `shapes` are those of a launch that has this plan.
+    /// What each outer iteration touches, worked out once. `words` and `shapes` come from a launch with this plan.
     pub fn bands(&self, words: &[u64], shapes: &[&[usize]]) -> Result<&Bands, &Decline> {
         self.bands.get_or_init(|| Bands::new(&self.program, &self.plan, words, shapes)).as_ref()
     }
@@ -226,13 +228,13 @@ fn analyse_form(stage: &str, nest: Nest) -> Arc<Program> {
 
 /// The last stages, which every schedule goes through.
 pub trait Compile {
-    /// The name of its kernel in the PTX.
+    /// The name of the kernel in the PTX.
     fn entry(&self) -> String;
 
-    /// What it was made from and its kernel IR, for people to read.
+    /// The schedule's input and its kernel IR, for people to read.
     fn ir(&self) -> String;
 
-    /// A module that holds its kernel.
+    /// A PTX module that holds the kernel.
     fn ptx(&self) -> String;
 }
 

@@ -5,9 +5,9 @@ use crate::ir::ArrayId;
 /// Why a launch must run as the original loop.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refusal {
-    /// The compiler cannot follow it, for this reason.
+    /// The compiler cannot follow the nest, for this reason.
     Unsupported(String),
-    /// The function that it calls by this name is not the routine of that name.
+    /// The function that the nest calls by this name is not the routine of that name.
     Shadowed(String),
     /// The original loop is about to panic.
     Fails,

@@ -34,12 +34,12 @@ impl Section {
         self.rank
     }
 
-    /// Its indices on one axis.
+    /// The section's indices on one axis.
     pub fn range(&self, axis: usize) -> Range<usize> {
         self.starts[axis]..self.ends[axis]
     }
 
-    /// Its indices on each axis.
+    /// The section's indices on each axis.
     pub fn ranges(&self) -> impl DoubleEndedIterator<Item = Range<usize>> + ExactSizeIterator {
         (0..self.rank).map(|axis| self.range(axis))
     }
@@ -55,12 +55,12 @@ impl Section {
         self.ranges().map(|range| range.len()).product()
     }
 
-    /// Whether it has no element.
+    /// Whether the section has no element.
     pub fn is_empty(&self) -> bool {
         self.ranges().any(|range| range.is_empty())
     }
 
-    /// Whether every element of `other` is in it.
+    /// Whether every element of `other` is in this section.
     #[inline]
     pub fn contains(&self, other: &Section) -> bool {
         self.ranges().zip(other.ranges()).all(|(outer, inner)| outer.start <= inner.start && inner.end <= outer.end)

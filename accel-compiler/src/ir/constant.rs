@@ -2,7 +2,7 @@
 
 use super::{Op, Type};
 
-/// Takes the type of the first operand, and the operands; the second is 0 if there is only one.
+/// Computes an operation from the type of its first operand and two operands. A unary one gets 0 as the second.
 ///
 /// The result is still to be wrapped to its type. It is `None` where Rust would panic in a release build.
 pub(crate) type Evaluator = fn(Type, i128, i128) -> Option<i128>;

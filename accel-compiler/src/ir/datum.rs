@@ -11,7 +11,7 @@ pub enum Datum {
     Parts(Composite, Vec<Datum>),
 }
 
-/// What some parts make.
+/// The kind of a value that has parts.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Composite {
     /// A tuple.
@@ -31,7 +31,7 @@ pub enum Composite {
 }
 
 impl Datum {
-    /// One like this, whose numbers have the next of these `words` as their bits.
+    /// A datum of the same shape, whose numbers take their bits from `words` in turn.
     pub(crate) fn filled(&self, words: &mut impl Iterator<Item = u64>) -> Datum {
         match self {
             Datum::Number(ty, _) => Datum::Number(*ty, words.next().expect("a kernel logs each number of a message")),

@@ -23,7 +23,7 @@ impl Fold {
         Fold::ALL.into_iter().find(|fold| fold.op() == op)
     }
 
-    /// What it repeats.
+    /// The operation that this fold repeats.
     pub fn op(self) -> Op {
         [Op::Add, Op::Mul, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor][self as usize]
     }
@@ -34,7 +34,7 @@ impl Fold {
         if matches!((self, ty), (Fold::Sum | Fold::Product, Type::F32)) { Type::F64 } else { ty }
     }
 
-    /// The value that changes no other.
+    /// The bits of the value that leaves any other unchanged when the two are combined.
     #[inline]
     pub fn identity(self, ty: Type) -> u64 {
         match self {
@@ -49,7 +49,7 @@ impl Fold {
         }
     }
 
-    /// Integers wrap, as a partial sum can overflow where the whole does not.
+    /// Folds two words into one. Integers wrap, as a partial sum can overflow where the whole does not.
     #[inline(always)]
     pub fn combine(self, ty: Type, a: u64, b: u64) -> u64 {
         if ty.is_float() {

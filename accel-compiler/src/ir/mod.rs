@@ -63,54 +63,54 @@ entity! {
 /// One `parallel` loop or `serial` block, with its routines inlined.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Nest {
-    /// The function and line that it came from.
+    /// The function and the line that the nest came from.
     pub name: String,
-    /// Indexed by [`ArrayId`].
+    /// The arrays that the nest indexes, by [`ArrayId`].
     pub arrays: Vec<Array>,
-    /// Indexed by [`ScalarId`].
+    /// The values that the host passes in, by [`ScalarId`].
     pub scalars: Vec<Scalar>,
     /// What [`Inst::Reduce`] folds into, and the host gets back.
     pub accumulators: Vec<(Fold, Type)>,
-    /// The groups of those that change together.
+    /// The groups of accumulators that change together, one for each search.
     pub selections: Vec<Selection>,
-    /// Indexed by [`Value`].
+    /// Each instruction with its type, by [`Value`].
     pub insts: Vec<(Inst, Type)>,
-    /// What is the same for all iterations, then the outermost loop.
+    /// The statements that are the same for all iterations, and then the outermost loop.
     pub body: Vec<Stmt>,
-    /// Of each access and each [`Inst::Require`].
+    /// The site in the source of each access and each [`Inst::Require`].
     pub origins: BTreeMap<Value, Site>,
-    /// How it looks in the source.
+    /// What is known of the nest besides its instructions.
     pub notes: Notes,
-    /// What the plain program may skip, and so must not fail. In order.
+    /// The values that the plain program may skip, and that therefore must not fail. They are sorted.
     pub speculative: Vec<Value>,
     /// How many levels the author says are independent.
     pub vouched: usize,
     /// Whether the outermost loop has one iteration, and no other may run in parallel.
     pub serial: bool,
-    /// A limit of the device that it passes. Its accesses are then all there, but not all that it computes, so it
-    /// serves only to plan launches on the host.
+    /// A limit of the device that the nest exceeds. The nest then has all its accesses but not all its arithmetic, so
+    /// it serves only to plan launches on the host.
     pub passed_limit: Option<String>,
 }
 
 /// A part of the source that a message may point at.
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Site {
-    /// By this the macro finds its tokens.
+    /// The number by which the macro finds the site's tokens.
     pub number: usize,
     /// What is indexed or called, or the message of a panic.
     pub name: String,
-    /// In the file of its own nest or routine. It is 0 where the line of its statement has to do.
+    /// The line in the file of the site's own nest or routine, or 0 to use the line of its statement.
     pub line: usize,
 }
 
 impl Site {
-    /// One that stands for no tokens of the source.
+    /// A site that stands for no tokens of the source.
     pub fn named(name: &str) -> Site {
         Site { number: 0, name: name.to_owned(), line: 0 }
     }
 }
 
-/// What only messages and debuggers need.
+/// Facts about a nest's source and its launch that the instructions do not show.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Notes {
     /// The path of the source.
@@ -119,31 +119,32 @@ pub struct Notes {
     pub lines: BTreeMap<Value, usize>,
     /// The lines of the loops that were unrolled.
     pub unrolled: BTreeSet<usize>,
-    /// The variable of each accumulator.
+    /// The name of each accumulator's variable.
     pub results: Vec<String>,
     /// In a `serial` block, the word of the signature that each accumulator replaces, with its type.
     pub assigned: Vec<(usize, Type)>,
-    /// Whether it has the clause `fast_math`.
+    /// Whether the nest has the clause `fast_math`.
     pub fast_math: bool,
-    /// For each array, which of the launch's own it is a leaf of, and which leaf.
+    /// For each array of the nest, the number of the launch's array that it is a leaf of, and the number of that leaf.
     pub leaves: Vec<[usize; 2]>,
-    /// The words that follow those of the signature: each an array of the launch that is only measured, and an axis.
+    /// The extents that are passed after the signature's words. Each is given as an array of the launch that the nest
+    /// only measures, and an axis.
     pub measured: Vec<[usize; 2]>,
     /// Whether the host path forms references that cover more of a written array than the accesses show.
     pub has_wide_borrows: bool,
-    /// Those that the host path takes references to, whether or not it writes them.
+    /// The slices that the host path takes references to, whether or not it writes them.
     pub slices: Slices,
     /// Whether the host path indexes an array where no access shows it.
     pub has_hidden_indices: bool,
-    /// Whether it calls a routine whose inputs may vary on the host.
+    /// Whether the nest calls a routine whose inputs may change on the host from one call to the next.
     pub has_varying_inputs: bool,
-    /// The variable of the inner loop of which the host path can run any part.
+    /// The variable of the inner loop that the host path can run in parts, if there is one.
     pub column_loop: Option<Value>,
     /// How many levels have no order in the source, and so must run in parallel or not at all.
     pub unordered_levels: usize,
-    /// If the nest is a rewritten form of another, the instruction of that one which each value stands for.
+    /// If the nest is a rewritten form, the instruction of the nest as written that each value stands for.
     pub originals: Vec<Value>,
-    /// What it says when it prints or fails.
+    /// What the nest says when it prints or fails.
     pub(crate) reports: Reports,
 }
 
@@ -156,18 +157,18 @@ pub struct Array {
     pub rank: usize,
     /// The type of each part of a cell.
     pub element: Type,
-    /// The scalars in a cell. If there are several, an access has one more index, which is always in range.
+    /// How many scalars a cell has. If there are several, an access has one more index, which is always in range.
     pub parts: usize,
-    /// Whether any statement may change it.
+    /// Whether any statement may change the array.
     pub written: bool,
-    /// Whether the outermost loop is an `iter_mut` of it, which gives each iteration its own cell.
+    /// Whether the outermost loop is an `iter_mut` of the array, which gives each iteration its own cell.
     pub exclusive: bool,
 }
 
 /// One step of an iteration.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Inst {
-    /// Its bits. An integer is extended by its sign.
+    /// A constant, given by its bits. An integer is extended by its sign.
     Constant(u64),
     /// A value from the host.
     Scalar(ScalarId),
@@ -189,17 +190,18 @@ pub enum Inst {
     Assign(Var, Value),
     /// The element at these indices.
     Load(ArrayId, Vec<Value>),
-    /// Sets the element at these indices. With a fold, it updates that atomically, and yields what was there.
+    /// Sets the element at these indices. With a fold, it updates the element atomically, and yields the old value.
     Store(ArrayId, Vec<Value>, Value, Option<Fold>),
     /// Folds a value into an accumulator.
     Reduce(usize, Value),
-    /// A first value, with all that the serial order has folded into an accumulator before this point.
+    /// A running total: this first value,
+    /// combined with all that the serial order has folded into the accumulator before this point.
     Running(usize, Value),
     /// Sets aside room for this many numbers of a type, which no other iteration sees.
     Scratch(Type, Value),
-    /// The number in some scratch at a position, which is in range.
+    /// Reads a scratch at a position, which is always in range.
     Peek([Value; 2]),
-    /// Sets that number.
+    /// Writes a scratch. The operands are the scratch, the position and the new number.
     Poke([Value; 3]),
     /// Fails unless the condition holds, and then reports these values.
     Require(Value, Vec<Value>),
@@ -220,7 +222,7 @@ pub enum Stmt {
     For(For),
     /// Repeats until a `Break`.
     Repeat(Vec<Stmt>),
-    /// Runs once.
+    /// A labelled block, which runs once. A `Break` may leave it early.
     Block(Value, Vec<Stmt>),
     /// Leaves the named block.
     Break(Value),
@@ -231,15 +233,15 @@ pub enum Stmt {
 pub struct For {
     /// An [`Inst::Index`].
     pub index: Value,
-    /// The first value.
+    /// The first value of the loop's variable.
     pub start: Value,
-    /// The bound.
+    /// The value at which the loop's variable stops.
     pub end: Value,
     /// Whether `end` itself is visited.
     pub inclusive: bool,
-    /// The variables whose sums of floats the author lets it reorder.
+    /// The variables that hold sums of floats which the author allows to be reordered.
     pub unordered_sums: Vec<Var>,
-    /// Runs once for each value.
+    /// The statements that run once for each value of the variable.
     pub body: Vec<Stmt>,
 }
 
@@ -266,12 +268,12 @@ impl Nest {
         self.insts.iter().enumerate().map(|(index, (inst, _))| (Value(index), inst))
     }
 
-    /// Where a value is in the source, or 0.
+    /// The line of the source that a value came from, or 0 if that is not known.
     pub fn line(&self, value: Value) -> usize {
         self.notes.lines.get(&value).copied().unwrap_or(0)
     }
 
-    /// The line of its first store or reduction, which stands for a body that is scheduled as a whole.
+    /// The line of the nest's first store or reduction, which stands for a body that is scheduled as a whole.
     pub(crate) fn main_line(&self) -> usize {
         let effect = self.values().find(|(_, inst)| matches!(inst, Inst::Store(..) | Inst::Reduce(..)));
         self.line(effect.map_or(self.root().index, |(value, _)| value))
@@ -282,7 +284,7 @@ impl Nest {
         self.notes.originals.get(value.0).copied().unwrap_or(value)
     }
 
-    /// The values of its scalars in one launch.
+    /// The values of the nest's scalars in one launch.
     pub fn gather_scalars<'a>(&self, words: &[u64], shape: impl Fn(ArrayId) -> &'a [usize]) -> crate::Words {
         self.scalars.iter().map(|scalar| scalar.value(words, &shape)).collect()
     }
@@ -307,19 +309,19 @@ impl Nest {
         totals
     }
 
-    /// The accumulators whose [running](Inst::Running) totals it reads.
+    /// The accumulators whose [running](Inst::Running) totals the nest reads.
     pub fn scanned(&self) -> BTreeSet<usize> {
         self.values().filter_map(|(_, inst)| if let Inst::Running(own, _) = inst { Some(*own) } else { None }).collect()
     }
 
-    /// The atomic updates whose old values it uses.
+    /// The atomic updates whose old values the nest uses.
     pub(crate) fn captures(&self) -> BTreeSet<Value> {
         let mut used = self.notes.reports.all_shown();
         walk(&self.body, &mut |stmt| used.extend(self.operands_of(stmt)));
         used.into_iter().filter(|value| matches!(self.inst(*value), Inst::Store(..))).collect()
     }
 
-    /// Its [`Inst::Scratch`]es in order, each with the type and the count of its numbers.
+    /// Each [`Inst::Scratch`] in order, with the type and the count of its numbers.
     pub(crate) fn scratch(&self) -> impl Iterator<Item = (Value, Type, Value)> {
         self.values().filter_map(|(site, inst)| match *inst {
             Inst::Scratch(ty, length) => Some((site, ty, length)),
@@ -334,7 +336,7 @@ impl Nest {
             || self.prints()
     }
 
-    /// Its [`Inst::Print`]s, each with the values that it shows.
+    /// Each [`Inst::Print`], with the values that it shows.
     pub(crate) fn printed(&self) -> impl Iterator<Item = (Value, &[Value])> {
         self.notes.reports.messages.keys().filter_map(|site| match self.inst(*site) {
             Inst::Print(values, _) => Some((*site, values.as_slice())),
@@ -342,18 +344,18 @@ impl Nest {
         })
     }
 
-    /// Whether it has any.
+    /// Whether the nest prints anything.
     #[inline]
     pub fn prints(&self) -> bool {
         !self.notes.reports.messages.is_empty() && self.printed().next().is_some()
     }
 
-    /// Whether the order of one of its reductions shows in the result.
+    /// Whether the nest has a sum or a product of floats, whose rounding depends on the order.
     pub fn rounds_by_order(&self) -> bool {
         self.accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product))
     }
 
-    /// Whether it has arithmetic that the plain program may skip, and that a check for overflow could make panic.
+    /// Whether the nest has arithmetic that the plain program may skip, and that an overflow check could make panic.
     pub fn may_overflow_needlessly(&self) -> bool {
         let may_overflow =
             |op: &Op| matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::Shl | Op::Shr | Op::Abs | Op::Pow);
@@ -404,7 +406,8 @@ impl Nest {
         &used - &defined
     }
 
-    /// Those of `wanted`, and of what they are computed from, that are `derived`. The search stops at any other.
+    /// The values that `is_derived` accepts, among `wanted` and all that those are computed from. The search does not
+    /// go past a value that it rejects.
     pub(crate) fn closure(
         &self,
         wanted: impl IntoIterator<Item = Value>,
@@ -429,7 +432,7 @@ impl Nest {
 }
 
 impl Inst {
-    /// Whether its value follows from its operands and the launch's scalars alone.
+    /// Whether the instruction's value follows from its operands and the launch's scalars alone.
     pub(crate) fn is_pure(&self) -> bool {
         matches!(self, Inst::Constant(_) | Inst::Scalar(_) | Inst::Op(..) | Inst::Cast(_) | Inst::Select(_))
     }
@@ -442,7 +445,7 @@ impl Inst {
         }
     }
 
-    /// The values that it reads.
+    /// The values that the instruction reads.
     pub(crate) fn operands(&self) -> Vec<Value> {
         self.clone().operands_mut().into_iter().map(|operand| *operand).collect()
     }
@@ -465,7 +468,7 @@ impl Inst {
 }
 
 impl Stmt {
-    /// The lists of statements that are directly inside it.
+    /// The lists of statements that are directly inside this statement.
     pub(crate) fn bodies(&self) -> impl Iterator<Item = &[Stmt]> {
         let (first, second) = match self {
             Stmt::If(_, then, otherwise) => (Some(then), Some(otherwise)),
@@ -492,12 +495,12 @@ pub(crate) fn instructions(body: &[Stmt]) -> Vec<Value> {
     values
 }
 
-/// Whether some statements have branches at most: no loop and no jump.
+/// Whether `body` has no loop and no jump. It may have branches.
 pub(crate) fn is_loop_free(body: &[Stmt]) -> bool {
     body.iter().all(|stmt| matches!(stmt, Stmt::Inst(_) | Stmt::If(..)) && stmt.bodies().all(is_loop_free))
 }
 
-/// The outermost of the blocks around some statements that a `Break` in them leaves.
+/// The label of the outermost block around `body` that a `Break` in `body` leaves.
 pub(crate) fn furthest_exit(body: &[Stmt]) -> Option<Value> {
     let (mut own, mut exits) = (Vec::new(), Vec::new());
     walk(body, &mut |stmt| match stmt {
@@ -508,7 +511,7 @@ pub(crate) fn furthest_exit(body: &[Stmt]) -> Option<Value> {
     exits.into_iter().min()
 }
 
-/// The instructions of a [loop-free](is_loop_free) body that are `kept`, in the branches that they need.
+/// The instructions of a [loop-free](is_loop_free) body that `is_kept` accepts, in the branches that they need.
 pub(crate) fn filtered(body: &[Stmt], is_kept: &impl Fn(Value) -> bool) -> Vec<Stmt> {
     let filter = |stmt: &Stmt| match stmt {
         Stmt::Inst(value) => is_kept(*value).then(|| stmt.clone()),

@@ -207,12 +207,12 @@ impl Op {
         self.facts().name
     }
 
-    /// The one that a function or a method of this name stands for. A receiver counts among the `operands`.
+    /// The operation that a function or a method of this name stands for. A receiver counts among the `operands`.
     pub fn function(name: &str, operands: usize) -> Option<Op> {
         Op::named(name).filter(|op| op.spelling() != Spelling::Operator && op.arity() == operands)
     }
 
-    /// How a nest calls it.
+    /// How a nest spells the operation.
     pub fn spelling(self) -> Spelling {
         self.facts().spelling
     }
@@ -226,7 +226,7 @@ impl Op {
         self.facts().first
     }
 
-    /// The operands after the first.
+    /// The types of the operands after the first.
     pub(crate) fn others(self) -> &'static [Related] {
         self.facts().others
     }
@@ -235,7 +235,7 @@ impl Op {
         self.facts().result
     }
 
-    /// The type of its result, if it takes operands of these types.
+    /// The type of the result, if the operation accepts operands of these types.
     pub(crate) fn result_type(self, operands: &[Type]) -> Option<Type> {
         let (&first, others) = operands.split_first()?;
         let suits =
@@ -244,24 +244,24 @@ impl Op {
         self.result().to(first).filter(|_| accepted && others.iter().zip(self.others()).all(suits))
     }
 
-    /// About how many instructions it takes.
+    /// About how many machine instructions the operation takes.
     pub(crate) fn slots(self) -> u32 {
         self.facts().slots
     }
 
-    /// Whether its results may differ from the host's in their last bits.
+    /// Whether the device's results may differ from the host's in their last bits.
     pub(crate) fn is_approximate(self) -> bool {
         (Op::Powi as usize..=Op::Cbrt as usize).contains(&(self as usize))
     }
 
-    /// Whether it panics on integers when its second operand is 0.
+    /// Whether the operation panics on integers when its second operand is 0.
     pub(crate) fn divides(self) -> bool {
         use Op::*;
         let wraps = matches!(self, WrappingDiv | WrappingRem | WrappingDivEuclid | WrappingRemEuclid);
         wraps || self.quotient_must_fit() || matches!(self, SaturatingDiv | DivCeil | NextMultipleOf)
     }
 
-    /// Whether it also panics on the least signed integer and -1.
+    /// Whether the operation is a division that panics when the least signed integer is divided by -1.
     pub fn quotient_must_fit(self) -> bool {
         matches!(self, Op::Div | Op::Rem | Op::DivEuclid | Op::RemEuclid)
     }

@@ -1,4 +1,4 @@
-//! The text form of a nest, for people to read. It leaves nothing out.
+//! The text form of a nest, for people to read. It shows every instruction, but only some of the notes.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -35,7 +35,7 @@ fn flag(is_set: bool, text: &str) -> String {
 }
 
 impl Nest {
-    /// `line` is that of the last instruction that was printed.
+    /// `line` holds the source line of the last instruction that was printed.
     fn print_body(&self, f: &mut Formatter<'_>, body: &[Stmt], depth: usize, line: &mut usize) -> fmt::Result {
         let indent = "  ".repeat(depth);
         for stmt in body {

@@ -11,7 +11,7 @@ impl Nest {
         self.prune_loads(|_| false);
     }
 
-    /// Also removes the loads that are `optional`, if nothing uses them.
+    /// Prunes the nest, and also removes the unused loads that `is_optional` accepts.
     pub(crate) fn prune_loads(&mut self, is_optional: impl Fn(Value) -> bool) {
         let mut needed = vec![false; self.insts.len()];
         let read: HashSet<_> =

@@ -11,9 +11,10 @@ use super::{Datum, Value};
 /// The code that formats a message. The macro writes it, around the user's own format string.
 #[derive(Clone, Copy, Debug)]
 pub enum Wording {
-    /// That of a routine.
+    /// The code for a message in a routine.
     Routine(fn(&[Datum]) -> String),
-    /// That of the nest itself, by its number. Each launch brings these, as they may name the function's variables.
+    /// The number of a message in the nest itself.
+    /// Each launch brings that code, as it may name the function's variables.
     Nest(usize),
 }
 
@@ -21,9 +22,9 @@ pub enum Wording {
 #[derive(Clone, Debug)]
 pub(crate) struct Message {
     pub(crate) wording: Wording,
-    /// Its arguments, with zeros for their bits.
+    /// The message's arguments, with zeros for their bits.
     pub(crate) blanks: Vec<Datum>,
-    /// The numbers in those, for an assertion. A `Print` has them as its operands.
+    /// For an assertion, the values that fill the blanks. A `Print` has those as its operands instead.
     pub(crate) shown: Vec<Value>,
 }
 
@@ -32,17 +33,17 @@ pub(crate) struct Message {
 pub(crate) struct Position {
     pub(crate) file: Arc<str>,
     pub(crate) line: usize,
-    /// The last of the [`Reports::variables`] that is in force there.
+    /// The innermost of the [`Reports::variables`] that is in scope at the instruction.
     pub(crate) variable: Option<usize>,
 }
 
 /// An integer that a `for` or a closure binds.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct LoopVariable {
-    /// It is empty for a loop's own count.
+    /// The variable's name, which is empty for a loop's own count.
     pub(crate) name: String,
     pub(crate) variation: Variation,
-    /// The one that was bound before it.
+    /// The number of the variable that was bound before this one.
     pub(crate) outer: Option<usize>,
 }
 
@@ -50,18 +51,18 @@ pub(crate) struct LoopVariable {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Variation {
     Value(Value),
-    /// Its loop is unrolled.
+    /// The variable's loop is unrolled, and this is its value in one copy of the body.
     Constant(i128),
-    /// The nest does not compute it.
+    /// The nest does not compute the variable.
     Unused,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Reports {
-    /// Of each instruction that may fail.
+    /// The position of each instruction that may fail.
     pub(crate) positions: BTreeMap<Value, Position>,
     pub(crate) variables: Vec<LoopVariable>,
-    /// Of each `Print`, and of each `Require` whose message has arguments.
+    /// The message of each `Print`, and of each `Require` whose message has arguments.
     pub(crate) messages: BTreeMap<Value, Message>,
 }
 
@@ -71,7 +72,7 @@ impl Reports {
         self.messages.get(&site).map_or(&[], |message| &message.shown)
     }
 
-    /// Those of all checks.
+    /// The values that the messages of all checks show.
     pub(crate) fn all_shown(&self) -> BTreeSet<Value> {
         self.messages.values().flat_map(|message| &message.shown).copied().collect()
     }
@@ -90,9 +91,9 @@ impl Reports {
         self.positions.extend(position.map(|position| (new, position)));
     }
 
-    /// Follows the instructions to their new `number`s. `successor` gives what has taken over the uses of a value.
+    /// Moves the reports to each instruction's new `number`. `successor` gives what has taken over the uses of a value.
     ///
-    /// A message that loses one of its values goes, and its check then reports its format string.
+    /// A message that loses one of its values is dropped, and its check then reports its format string.
     pub(crate) fn renumber(&mut self, number: impl Fn(Value) -> Option<Value>, successor: impl Fn(Value) -> Value) {
         let follow = |value: Value| number(successor(value));
         let positions = std::mem::take(&mut self.positions).into_iter();
@@ -109,7 +110,8 @@ impl Reports {
         self.messages = std::mem::take(&mut self.messages).into_iter().filter_map(moved).collect();
     }
 
-    /// All that a kernel's code depends on. The macro could not foresee the rest.
+    /// The part of the reports that a kernel's code depends on.
+    /// The macro cannot foresee the rest, so equality and hashing ignore it.
     fn essence(&self) -> impl Iterator<Item = (&Value, &Vec<Value>)> {
         self.messages.iter().map(|(site, message)| (site, &message.shown))
     }

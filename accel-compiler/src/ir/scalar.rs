@@ -5,25 +5,25 @@ use super::{ArrayId, Op, Type, evaluator};
 /// Where the host finds a scalar.
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Scalar {
-    /// Among the words of the signature.
+    /// The word at this position among those of the signature.
     Word(usize),
     /// The length of an axis.
     Extent(ArrayId, usize),
     /// An operand with these bits.
     Constant(u64),
-    /// An operation on operands of this type, of those that the host can compute.
+    /// An operation that the host can compute, with the type of its operands.
     Op(Op, Type, Vec<Scalar>),
     /// A conversion from the first type to the second, which is a float.
     Cast(Type, Type, Box<Scalar>),
 }
 
 impl Scalar {
-    /// These are exact, and cannot fail.
+    /// Whether the host may compute `op` in the kernel's place. Such an operation gives the same bits, and cannot fail.
     pub(crate) fn can_compute(op: Op, ty: Type) -> bool {
         matches!(op, Op::Add | Op::Sub | Op::Mul) || ty.is_float() && float_evaluator(op).is_some()
     }
 
-    /// Whether it is the same in every launch.
+    /// Whether the scalar is the same in every launch.
     pub(crate) fn is_constant(&self) -> bool {
         match self {
             Scalar::Word(_) | Scalar::Extent(..) => false,
@@ -33,7 +33,7 @@ impl Scalar {
         }
     }
 
-    /// The size of its formula.
+    /// The number of operations and leaves in the scalar's formula.
     pub(crate) fn terms(&self) -> usize {
         match self {
             Scalar::Word(_) | Scalar::Extent(..) | Scalar::Constant(_) => 1,
@@ -42,7 +42,7 @@ impl Scalar {
         }
     }
 
-    /// Replaces each extent in its formula.
+    /// Replaces each extent in the scalar's formula.
     pub(crate) fn replace_extents(&mut self, replace: &mut impl FnMut(ArrayId, usize) -> Scalar) {
         match self {
             Scalar::Extent(array, axis) => *self = replace(*array, *axis),
@@ -52,7 +52,7 @@ impl Scalar {
         }
     }
 
-    /// Its bits in one launch.
+    /// The scalar's bits in one launch.
     pub(crate) fn value<'a>(&self, words: &[u64], shape: &impl Fn(ArrayId) -> &'a [usize]) -> u64 {
         match self {
             Scalar::Word(word) => words[*word],
@@ -66,7 +66,7 @@ impl Scalar {
     }
 }
 
-/// Each of these is rounded the same for `f32`s by way of `f64`.
+/// The float operations that the host computes. For `f32`s, each rounds the same when it is computed in `f64`.
 fn float_evaluator(op: Op) -> Option<fn(f64, f64) -> f64> {
     Some(match op {
         Op::Add => |a, b| a + b,

@@ -9,7 +9,7 @@ use super::{Nest, Op};
 pub struct Selection {
     /// How a later key must compare with an earlier one to replace it: `Lt`, `Le`, `Gt` or `Ge`.
     pub(crate) comparison: Op,
-    /// One of the members.
+    /// The member whose values are compared.
     pub(crate) key: usize,
     pub(crate) members: Vec<usize>,
     /// The accumulator that settles ties. A schedule gives the lower rank to the iteration that should win.
@@ -28,7 +28,7 @@ impl Selection {
         matches!(self.comparison, Op::Le | Op::Ge)
     }
 
-    /// The best of some partial results. Those of one rank must come in the serial order.
+    /// The best of some partial results. Results of equal rank must come in the serial order.
     pub(super) fn winner<'a>(&self, nest: &Nest, partials: impl Iterator<Item = &'a [u64]>) -> Option<&'a [u64]> {
         let ty = nest.accumulators[self.key].1;
         let is_less = |a: u64, b: u64| match ty.is_float() {

@@ -6,13 +6,13 @@ use std::hash::{Hash, Hasher};
 /// How many elements an iteration's reference to an array may cover. Later variants cover more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cover {
-    /// This many, or as many as lie between one iteration's and the next's.
+    /// At most this many elements, or as many as lie between one iteration's piece and the next's if that is more.
     Piece(u64),
-    /// Any.
+    /// The whole array.
     All,
 }
 
-/// The widest for each of the launch's arrays that has one.
+/// The widest cover of each array that the host path takes a slice of, by the array's number in the launch.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Slices(pub BTreeMap<usize, Cover>);
 
@@ -24,7 +24,8 @@ impl Slices {
     }
 }
 
-/// No kernel depends on them, so a guess that takes an ndarray array for a slice still finds its embedded one.
+/// No kernel depends on the slices, so the hash ignores them. A guess that takes an ndarray array for a slice then
+/// still finds its embedded kernel.
 impl Hash for Slices {
     fn hash<H: Hasher>(&self, _state: &mut H) {}
 }

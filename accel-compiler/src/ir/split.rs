@@ -6,8 +6,8 @@ use super::prune::{renumber, retain};
 use super::{For, Inst, Nest, Op, Scalar, Site, Stmt, Type, Value};
 
 impl Nest {
-    /// A nest that does the same with one more loop. It requires whole rows of one length before its loops start, so a
-    /// plan refuses it for other sizes.
+    /// The same nest with a loop over rows and a loop over columns. Before its loops start, it requires whole rows of
+    /// one length, so a plan refuses it for other sizes.
     pub(crate) fn split_into_rows(&self) -> Option<Nest> {
         let For { index, start, end, inclusive: false, ref body, .. } = *self.root() else { return None };
         let divisions = self.divisions_of(index);

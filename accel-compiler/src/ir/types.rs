@@ -44,7 +44,7 @@ impl Type {
         })
     }
 
-    /// Its size in memory.
+    /// The size of one value in memory.
     #[inline(always)]
     pub const fn bytes(self) -> usize {
         match self {

@@ -16,14 +16,14 @@ use super::{ArrayId, For, Inst, Nest, Stmt, Type, Value, Var};
 enum State {
     Unborn,
     InScope,
-    /// Its branch has ended, and the other one may have run in its place.
+    /// The value's branch has ended, and the other one may have run in its place. Only a `Select` may use it.
     Selectable,
     OutOfScope,
 }
 
 struct Verifier<'a> {
     nest: &'a Nest,
-    /// One for each value.
+    /// The state of each value.
     states: Vec<State>,
     /// The values that are in scope or selectable, oldest first.
     live: Vec<Value>,
@@ -53,7 +53,8 @@ impl Verifier<'_> {
         body.iter().try_fold(true, |ends, stmt| Ok(self.stmt(stmt)? && ends))
     }
 
-    /// Verifies statements, whose values then go out of scope. Gives those values, each with its last state.
+    /// Verifies `body`, whose values then go out of scope. Says whether its end can be reached, and gives those values,
+    /// each with its last state.
     fn scoped(&mut self, body: &[Stmt]) -> Result<(bool, Vec<(Value, State)>), String> {
         let outer = self.live.len();
         let ends = self.body(body)?;

@@ -51,7 +51,7 @@ pub(crate) enum Related {
 }
 
 impl Related {
-    /// `None` if any integer type will do.
+    /// The related type, when the first operand has the type `first`. `None` if any integer type will do.
     pub(crate) fn to(self, first: Type) -> Option<Type> {
         match self {
             Related::Same => Some(first),
