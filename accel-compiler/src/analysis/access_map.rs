@@ -47,9 +47,9 @@ pub(crate) struct Subscript<C> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Motion {
     Fixed,
-    /// It is the variable of this level, plus an offset.
+    /// The subscript is the variable of this level, plus an offset.
     Unit(usize),
-    /// It has a larger or a negative step, or follows several levels.
+    /// The subscript has a step other than 1, or follows several levels.
     Strided,
 }
 
@@ -63,12 +63,12 @@ impl<C: Coefficient> Subscript<C> {
         }
     }
 
-    /// The part that subscripts have in common if they are a constant distance apart, and the constant that is left.
+    /// Splits off the constant part of the offset. Subscripts that are a constant distance apart share the rest.
     pub(crate) fn split(&self) -> (Subscript<C>, i128) {
         (Subscript { steps: self.steps.clone(), offset: self.offset.without_constant() }, self.offset.constant_part())
     }
 
-    /// How far it is past `other`, if that is the same constant in every iteration.
+    /// How far this subscript is past `other`, if that is the same constant in every iteration.
     pub(crate) fn distance_from(&self, other: &Subscript<C>) -> Option<i128> {
         let [(own_base, own), (other_base, other)] = [self, other].map(Subscript::split);
         (own_base == other_base).then(|| own - other)
@@ -99,7 +99,7 @@ pub(crate) struct Bend {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct AccessMap<C> {
     pub(crate) array: ArrayId,
-    /// One for each axis.
+    /// The index on each axis.
     pub(crate) subscripts: Vec<Subscript<C>>,
 }
 

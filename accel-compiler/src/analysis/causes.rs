@@ -6,13 +6,13 @@ use crate::ir::{Inst, Nest, Stmt, Value, walk};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Causes {
-    /// The loop variables that it is computed from.
+    /// The loop variables that the value is computed from.
     pub(crate) loops: BTreeSet<Value>,
-    /// Whether it, or the bounds of one of those loops, depends on an array.
+    /// Whether the value depends on an array, or the bounds of one of its `loops` are loaded or volatile.
     pub(crate) loaded: bool,
-    /// Whether it can differ even where those variables agree.
+    /// Whether the value can differ even where the variables of its `loops` agree.
     pub(crate) volatile: bool,
-    /// Whether it depends on something that a sketch lacks.
+    /// Whether the value depends on something that a sketch lacks.
     pub(crate) unknown: bool,
 }
 
@@ -51,7 +51,7 @@ impl Causes {
         all
     }
 
-    /// Whether it follows from scalars and loop variables alone.
+    /// Whether the value follows from scalars and loop variables alone.
     pub(crate) fn is_computed(&self) -> bool {
         !self.loaded && !self.volatile
     }

@@ -7,17 +7,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Program;
 use crate::ir::{ArrayId, For, Inst, Nest, ScalarId, Stmt, Value, Var};
 
-/// Two launches of one plan that agree in these either both pass their checks, or both fail.
+/// The inputs that decide a launch's checks. Two launches of one plan that agree in these both pass, or both fail.
 #[derive(Debug, Default)]
 pub struct CheckInputs {
-    /// Those whose elements matter. The nest writes none of them.
+    /// The arrays whose elements decide the checks. The nest writes none of them.
     pub arrays: BTreeSet<ArrayId>,
-    /// Those whose values matter.
+    /// The scalars whose values decide the checks.
     pub scalars: BTreeSet<ScalarId>,
 }
 
 impl Program {
-    /// `None` if the `checks` depend on what the nest itself writes.
+    /// The inputs that decide the `checks`. `None` if those depend on what the nest itself writes.
     pub fn check_inputs(&self, checks: &[Value]) -> Option<CheckInputs> {
         let (nest, flow) = (&self.nest, Flow::of(&self.nest));
         let mut pending = Vec::new();
@@ -48,7 +48,7 @@ impl Program {
 
 /// What each value depends on, besides its operands.
 pub(super) struct Flow {
-    /// For each value, those that decide whether and how often it is computed. A loop's index stands for its
+    /// For each value, the values that decide whether and how often it is computed. A loop's index stands for its
     /// bounds, and a block's label for whatever decides its breaks.
     controls: Vec<Vec<Value>>,
     assignments: BTreeMap<Var, Vec<Value>>,

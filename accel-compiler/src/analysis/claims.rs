@@ -10,7 +10,7 @@ use crate::ir::{Fold, Inst, Nest, Stmt, Type, Value, furthest_exit, instructions
 /// No program lasts for this many steps of its loops.
 const MAX_STEPS: i128 = 1 << 56;
 
-/// The terms that are added to the running totals for which `matters`.
+/// The terms that are added to each running total that has a read which `matters` accepts.
 pub(super) fn increments_behind(nest: &Nest, matters: impl Fn(Value) -> bool) -> Vec<Value> {
     let total = |(value, inst): (Value, &Inst)| match inst {
         Inst::Running(total, _) if matters(value) => Some(*total),
@@ -50,7 +50,7 @@ impl Ranges<'_> {
             || accesses.clone().all(is_alike) && self.holds_ticket(first, known).unwrap_or(false)
     }
 
-    /// Whether the element tells which counter was updated, and what was captured from it.
+    /// Whether the element of `access` determines a ticket: which counter was updated, and what was captured from it.
     fn holds_ticket(&self, access: &Access, known: &Known) -> Option<bool> {
         let nest = &self.program.nest;
         let is_captured = |atom: &&Value| matches!(nest.inst(**atom), Inst::Store(..));
@@ -61,7 +61,7 @@ impl Ranges<'_> {
             |values: &[Value]| values.iter().map(|it| Some(self.exact(*it, known)?.0)).collect::<Option<Vec<_>>>();
         let (mut axes, mut open) = (forms(&access.indices)?, forms(&[cell, &[ticket]].concat())?);
         open.retain(|form| !form.steps.is_empty());
-        // What is left of an axis without a number, if one step of that number outweighs it.
+        // The rest of an axis once a multiple of `number` is taken out, if one step of that number outweighs the rest.
         let rest = |axis: &Affine, number: &Affine| {
             let (atom, step) = number.steps.first_key_value()?;
             let scale = axis.steps.get(atom)?.checked_div(*step)?;
@@ -83,7 +83,7 @@ impl Ranges<'_> {
         Some(are_sums && moves && never_comes_round)
     }
 
-    /// Whether each ticket indexes an axis so short that the nest panics long before the counter gives one again.
+    /// Whether each ticket indexes an axis so short that the nest panics long before the counter repeats a ticket.
     fn fails_before_wrapping(&self, access: &Access, ticket: Value, known: &Known) -> bool {
         let (nest, shape) = (&self.program.nest, self.shapes.get(access.array.0).copied().unwrap_or_default());
         let is_ticket = |index: Value| {
@@ -113,7 +113,8 @@ impl Ranges<'_> {
         Some(Offset { point, total, scale: scale.filter(|_| scale == other)?, limits, known })
     }
 
-    /// What a form is at the first and the last value of its earliest atom, if that is a loop's variable and raises it.
+    /// The values of a form at both ends of a loop,
+    /// if its earliest atom is that loop's variable and has a positive step.
     fn limits_of_loop(&self, form: &Affine, known: &Known) -> Option<[Affine; 2]> {
         let mut rest = form.clone();
         let (index, step) = rest.steps.pop_first().filter(|(_, step)| *step > 0)?;
@@ -127,7 +128,7 @@ impl Ranges<'_> {
         Some([rest.add_scaled(step, &first)?, rest.add_scaled(step, &last)?])
     }
 
-    /// Whether the claims can start at one distance from the total, so that each holds its offset.
+    /// Whether one distance from the total can be found at which all claims start, so that each offset is within one.
     fn fit_claims(&self, offsets: &[Offset]) -> Option<bool> {
         let Offset { total, scale, .. } = offsets[0];
         offsets.iter().all(|offset| (offset.total, offset.scale) == (total, scale)).then_some(())?;
@@ -166,7 +167,8 @@ impl Ranges<'_> {
         })
     }
 
-    /// 1 if some updates only raise a total, and -1 if they only lower it. Neither it nor `scale` times it may come round to a value again.
+    /// The direction in which `updates` move a total: 1 if they only raise it, and -1 if they only lower it. `None` if
+    /// they do both, or if the total or `scale` times it could wrap round to an earlier value.
     fn direction_of(&self, updates: impl Iterator<Item = Value>, ty: Type, scale: i128) -> Option<i128> {
         let (nest, summary, mut travel) = (&self.program.nest, &self.program.summary, Interval::point(0));
         for update in updates {
@@ -186,7 +188,7 @@ impl Ranges<'_> {
     }
 }
 
-/// The lists of statements around an instruction, the innermost first, each with the position of the one that holds it.
+/// The lists of statements around `site`, the innermost first, each with the position of the statement that holds it.
 fn path_to(body: &[Stmt], site: Value) -> Option<Vec<(&[Stmt], usize)>> {
     body.iter().enumerate().find_map(|(position, stmt)| {
         let is_it = *stmt == Stmt::Inst(site);

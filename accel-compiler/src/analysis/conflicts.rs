@@ -6,10 +6,10 @@ use std::collections::HashSet;
 use super::{Access, Group, Known, Ranges, first_failing_pair};
 use crate::ir::Value;
 
-/// Some stores, and some accesses to the same array. It stands for each pair of one and the other.
+/// Some stores, and some accesses to the same array. This stands for every pair of one store and one access.
 pub(crate) type Pairs<'a> = [&'a [&'a Access]; 2];
 
-/// The accesses on each side that `matters`, unless that leaves no pair.
+/// Keeps on each side the accesses that `matters` accepts. `None` if that leaves no pair.
 pub(crate) fn only<'a>(pairs: Pairs<'a>, matters: impl Fn(&Access) -> bool) -> Option<[Group<&'a Access>; 2]> {
     let sides = pairs.map(|side| side.iter().copied().filter(|access| matters(access)).collect::<Group<_>>());
     sides.iter().all(|side| !side.is_empty()).then_some(sides)
@@ -18,7 +18,7 @@ pub(crate) fn only<'a>(pairs: Pairs<'a>, matters: impl Fn(&Access) -> bool) -> O
 impl<'a> Ranges<'a> {
     /// The first store that is not safe with some access, and the first such access.
     ///
-    /// `are_safe` must say yes only if each of its pairs is. If it says no to several, it is asked about fewer.
+    /// `are_safe` must say yes only if all the pairs that it is given are safe. After a no, it is asked about fewer.
     pub(crate) fn first_conflict(&self, are_safe: impl Fn(Pairs) -> bool) -> Option<[&'a Access; 2]> {
         let accesses = &self.program.summary.accesses;
         let all_pass = |ids: [&[usize]; 2]| {
@@ -40,7 +40,7 @@ impl<'a> Ranges<'a> {
         Some(examples.filter_map(first_of_kind).min()?.map(|id| &accesses[id]))
     }
 
-    /// Sorts accesses by how they move with the levels, and then by where they start.
+    /// A key that sorts accesses by how they move with the levels, and then by where they start.
     fn likeness(&self, access: &Access) -> impl Ord + use<'a> {
         let (program, anywhere) = (self.program, Known::default());
         let is_inner_loop = |atom: &Value| program.summary.loops.contains_key(atom) && !program.levels.contains(atom);

@@ -12,20 +12,20 @@ use crate::ir::{Inst, Nest, Stmt, Value};
 pub(crate) struct Counting {
     /// The accumulators that are scanned.
     pub(crate) totals: Vec<usize>,
-    /// The nest's body, with only that part and the checks that can be made before the totals are known.
+    /// The nest's body, cut down to what decides the increments and the checks that need no total.
     pub(crate) body: Vec<Stmt>,
-    /// The loads in it of what the iteration has stored, each with that value.
+    /// The loads of what their own iteration has stored, each with the stored value.
     pub(crate) forwarded: BTreeMap<Value, Value>,
-    /// The [`Inst::Require`]s that it lacks.
+    /// The [`Inst::Require`]s that `body` lacks.
     pub(crate) unchecked: Vec<Value>,
 }
 
 /// Why a running total is no scan.
 #[derive(Clone, Debug)]
 pub struct Feedback {
-    /// The name of its variable.
+    /// The name of the total's variable.
     pub total: String,
-    /// A sentence that names it.
+    /// The reason, as a sentence that names the variable.
     pub reason: String,
 }
 
@@ -99,7 +99,7 @@ impl<'a> Dependences<'a> {
         Dependences { nest, flow: Flow::of(nest), forwarded, stale }
     }
 
-    /// Adds `site` and all that it needs to `kept`, or else gives a value that cannot be known in time.
+    /// Adds `site` and all that it needs to `kept`, or else gives a value that is not known before the totals are.
     fn add(&self, site: Value, kept: &mut BTreeSet<Value>) -> Result<(), Value> {
         let (mut added, mut open) = (BTreeSet::new(), vec![site]);
         while let Some(value) = open.pop() {
@@ -146,12 +146,12 @@ pub(super) fn sliced(body: &[Stmt], kept: &BTreeSet<Value>) -> Vec<Stmt> {
 }
 
 impl Program {
-    /// Whether it reads any running total.
+    /// Whether the nest reads any running total.
     pub fn has_running_totals(&self) -> bool {
         self.counting.is_some()
     }
 
-    /// Why a running total that it reads is no scan.
+    /// Why a running total that the nest reads is no scan.
     pub fn feedback(&self) -> Option<&Feedback> {
         self.counting.as_ref()?.as_ref().err()
     }

@@ -36,8 +36,8 @@ impl Node {
         }
     }
 
-    /// Whether, on integers, the low bits of its result depend only on the low bits of its operands. Their types
-    /// may then differ from its own.
+    /// Whether, on integers, the low bits of the node's result depend only on the low bits of its operands. The
+    /// operands' types may then differ from the node's.
     pub(crate) fn is_modular(&self) -> bool {
         matches!(self, Node::Op(Op::Add | Op::Sub | Op::Mul, _))
     }
@@ -54,12 +54,12 @@ impl Node {
 
 #[derive(Debug, Default)]
 pub(crate) struct Formula {
-    /// Operands come before their users, and every node is used.
+    /// Each node with its type. Operands come before their users, and every node is used.
     pub(crate) nodes: Vec<(Node, Type)>,
     /// The distinct elements that an iteration uses. There is at least one. Where a cell has several numbers, a map
     /// has one more subscript than its array has axes, and that is a constant.
     pub(crate) maps: Vec<AccessMap<Poly>>,
-    /// For each map, what its indices have besides. Only an array that is not written may have any.
+    /// For each map, the terms of its indices that are not affine. Only an array that is not written may have any.
     pub(crate) bends: Vec<Vec<Bend>>,
     /// The first access through each map.
     pub(crate) sites: Vec<Value>,
@@ -103,7 +103,7 @@ impl Formula {
         }
     }
 
-    /// The first access that is more than an affine map on its array's axes, and what it has besides.
+    /// The first access that has a bend or whose cell has several numbers, and a phrase that says which.
     pub(crate) fn first_irregular(&self, nest: &Nest) -> Option<(Value, &'static str)> {
         let irregularity = |id: usize| match nest.arrays[self.maps[id].array.0].parts {
             _ if !self.bends[id].is_empty() => Some((self.sites[id], NOT_AFFINE)),
@@ -139,7 +139,8 @@ impl Formula {
         ids[0].iter().all(|id| occupants.get(&position(id)).is_none_or(|others| *others == [*id]))
     }
 
-    /// Gives the type `u32` to each narrow sum or product that only others use. The last drops the spare bits for all.
+    /// Gives the type `u32` to each narrow sum or product that only other sums and products use. The last of such a
+    /// chain keeps its type, and so wraps once for them all.
     fn with_late_wrapping(mut self) -> Formula {
         let mut is_exact: Vec<bool> =
             self.nodes.iter().map(|(node, ty)| !node.is_modular() || !ty.is_integer() || ty.bytes() >= 4).collect();
@@ -174,9 +175,9 @@ struct Flattener<'a> {
     known: HashMap<(Node, Type), NodeId>,
     map_ids: BTreeMap<(AccessMap<Poly>, Vec<Bend>), usize>,
     values: HashMap<Value, NodeId>,
-    /// The branches around this point, each with whether it is the one for a true condition.
+    /// The condition of each branch around this point, with the truth that it has in that branch.
     conditions: Vec<(NodeId, bool)>,
-    /// For the body so far, and for each of those branches.
+    /// What the body has stored so far, and then what each branch around this point has.
     stored: Vec<Stored>,
 }
 
@@ -308,7 +309,8 @@ impl Flattener<'_> {
                 self.formula.reductions.push((*accumulator, term));
                 return Ok(());
             }
-            // A variable matters only once it is read, and the loop that it serves is the better reason.
+            // An assignment is no reason to decline: its variable matters only once it is read,
+            // and its loop is the better reason.
             Inst::Require(..) | Inst::Assume(_) | Inst::Assign(..) => return Ok(()),
             Inst::Store(..) => return Err(Decline::at(value, "is updated atomically")),
             Inst::Read(_) => return Err(Decline::at(value, "uses a variable that a loop may change")),

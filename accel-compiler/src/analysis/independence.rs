@@ -30,7 +30,7 @@ impl Ranges<'_> {
             || matches!(pairs, [&[store], &[other]] if self.exactly_independent(levels, [store, other]))
     }
 
-    /// Likewise, by the quick proof alone.
+    /// Like `independent`, but by the quick proof alone.
     pub(crate) fn plainly_independent(&self, levels: &[Value], pairs: Pairs) -> bool {
         let Some(reached) = only(pairs, |access| self.known_at(access.site).is_some()) else { return true };
         let sides: Each<_> = reached
@@ -43,7 +43,7 @@ impl Ranges<'_> {
             || self.independent_given(sides, levels, self.program.granted(levels, [&reached[0], &reached[1]], true))
     }
 
-    /// Likewise if all ran in every iteration, and on no one's word.
+    /// Like `plainly_independent`, but as if each access ran in every iteration, and without the author's word.
     pub(crate) fn independent_everywhere(&self, levels: &[Value], pairs: Pairs) -> bool {
         let anywhere = Known::default();
         let sides: Each<_> = pairs.map(|side| side.iter().map(|access| (*access, &anywhere)).collect());
@@ -92,7 +92,7 @@ fn around(intervals: impl Iterator<Item = Option<Interval>>) -> Option<Interval>
 /// An access of a [`Meeting`]: its side, and its position there.
 type At = (usize, usize);
 
-/// A value at each access, with its form. Those of the two accesses that meet are equal.
+/// A value at each access, with its form. When two accesses meet, their values are equal.
 struct Equation {
     values: Each<Value>,
     forms: Each<Affine>,
@@ -103,10 +103,10 @@ struct Meeting<'a> {
     sides: [Side<'a>; 2],
     /// Whether, in the equations, the variable of a loop with a varying start stands for its distance from that start.
     from_starts: bool,
-    /// The equations name an atom by its first twin. These are the ones that each access computes.
+    /// The equations name an atom by its first twin. This maps that name to the twin that each access computes.
     own_atoms: BTreeMap<(At, Value), Value>,
     agreed: BTreeSet<Value>,
-    /// In the order of their values.
+    /// The equations so far, sorted by their values.
     equations: Vec<Rc<Equation>>,
 }
 
@@ -137,7 +137,7 @@ impl Meeting<'_> {
 
     fn form(&mut self, value: Value, at: At) -> Option<Affine> {
         let mut form = self.ranges.affine(value, self.known(at))?;
-        // A start has only earlier atoms in it.
+        // A loop's start has only earlier atoms in it, so one pass from the last atom to the first replaces them all.
         let mut before = Value(usize::MAX);
         while let Some((&atom, &step)) = form.steps.range(..before).next_back() {
             if let Some(start) = self.start(atom) {
@@ -157,7 +157,7 @@ impl Meeting<'_> {
         self.own_atoms.get(&(at, atom)).copied().unwrap_or(atom)
     }
 
-    /// What an atom is measured from.
+    /// The start of a loop, if the equations measure `atom`, its variable, from there.
     fn start(&self, atom: Value) -> Option<Value> {
         let header = self.ranges.program.summary.loops.get(&atom)?;
         (self.from_starts && !header.is_uniform).then_some(header.start)
@@ -170,7 +170,7 @@ impl Meeting<'_> {
         }
     }
 
-    /// Of a sum of multiples of atoms. A condition may bound the sum, as the end of a stepped loop does.
+    /// The range of a sum of multiples of atoms. A condition may bound the sum, as the end of a stepped loop does.
     fn span(&self, mut terms: impl Iterator<Item = (Value, i128)>, at: At) -> Option<Interval> {
         if self.from_starts {
             return terms
@@ -191,19 +191,19 @@ impl Meeting<'_> {
             || !self.ranges.program.summary.loops.contains_key(&atom) && self.follows(atom)
     }
 
-    /// Whether all that the value is computed from is the same at both.
+    /// Whether all that the value is computed from is the same at both accesses.
     fn follows(&self, value: Value) -> bool {
         let causes = &self.ranges.program.causes[value.0];
         !causes.volatile && causes.loops.iter().all(|index| self.agrees(*index))
     }
 
-    /// Whether a loop's variable is the same at both.
+    /// Whether a loop's variable is the same at both accesses.
     fn agrees(&self, index: Value) -> bool {
         self.cancels(index) && self.start(index).is_none_or(|start| self.follows(start))
     }
 
     fn settles(&mut self, levels: &[Value]) -> bool {
-        // What was granted is about the variables themselves.
+        // A granted level agrees in its variable. That says nothing of its distance from a start that may differ.
         if self.agreed.iter().any(|level| self.start(*level).is_some_and(|start| !self.follows(start))) {
             return false;
         }
@@ -222,9 +222,9 @@ impl Meeting<'_> {
         true
     }
 
-    /// Notes each atom that moves the value further in one step than all else together could make up.
+    /// Notes as agreed each atom that moves the value further in one step than all else together could make up.
     ///
-    /// `None` if the forms are so large that they could be equal by wrapping.
+    /// Says whether the equation can hold. `None` if the forms are so large that they could be equal by wrapping.
     fn solve(&mut self, Equation { values, forms }: &Equation) -> Option<bool> {
         let is_shared =
             |(atom, step): &(Value, i128)| forms.iter().flatten().all(|form| form.steps.get(atom) == Some(step));
@@ -255,7 +255,7 @@ impl Meeting<'_> {
         Some(whole.contains(0) && gap.has_multiple_of(divisor))
     }
 
-    /// From an atom that is the same at both, concludes that its operand is, where the operation loses nothing.
+    /// If an atom is the same at both accesses and its operation loses nothing, equates its first operand too.
     fn undo(&mut self, atom: Value) {
         let nest = &self.ranges.program.nest;
         let Inst::Op(op, operands) = nest.inst(atom) else { return };
@@ -285,7 +285,7 @@ impl Meeting<'_> {
     }
 }
 
-/// Only these are sure to have been computed in both iterations.
+/// The atoms that all of an equation's forms have. Only these are sure to have been computed in both iterations.
 fn shared_atoms(Equation { forms, .. }: &Equation) -> impl Iterator<Item = Value> {
     forms[0][0].steps.keys().copied().filter(|atom| forms.iter().flatten().all(|form| form.steps.contains_key(atom)))
 }

@@ -1,4 +1,4 @@
-//! Finds the results that the promise allows to differ from the plain program's.
+//! Finds the results that are allowed to differ from the plain program's in their last bits.
 
 use std::collections::HashSet;
 
@@ -7,11 +7,11 @@ use crate::ir::{Fold, Inst, Nest, Op, Stmt, Var, walk};
 /// The results whose last bits may differ.
 #[derive(Debug, PartialEq)]
 pub struct Inexact {
-    /// One for each array.
+    /// For each array, whether its elements may differ.
     pub arrays: Vec<bool>,
-    /// One for each accumulator.
+    /// For each accumulator, whether its total may differ.
     pub accumulators: Vec<bool>,
-    /// Whether the sign of a zero may, anywhere.
+    /// Whether the sign of a zero may differ, in any result.
     pub zeros: bool,
 }
 

@@ -54,7 +54,8 @@ impl Interval {
         (ty.range().contains(&self.low) && ty.range().contains(&self.high)).then_some(self)
     }
 
-    /// The results of `op` that do not fail, before any wrapping. `ty` is that of `a`, and neither is empty.
+    /// The results of `op` that do not fail, before any wrapping.
+    /// `ty` is the type of `a`, and neither operand is empty.
     pub(crate) fn of_operation(op: Op, ty: Type, a: Interval, b: Interval) -> Option<Interval> {
         let up_to = |high: i128| Some(Interval { low: 0, high });
         let at_corners = |b: Interval| {

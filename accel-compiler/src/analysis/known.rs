@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Affine, Fact, Interval, Ranges};
 use crate::ir::{Op, Value};
 
-/// Past these, the oldest are forgotten, so that a long nest is planned in linear time.
+/// Past these limits, the oldest facts are forgotten, so that a long nest is planned in linear time.
 const MAX_BOUNDS: usize = 128;
 const MAX_RELATIONS: usize = 24;
 
@@ -17,7 +17,7 @@ pub(crate) struct Known {
 }
 
 impl Known {
-    /// `None` if the facts cannot hold here.
+    /// What is known once `facts` hold too. `None` if they cannot hold here.
     pub(crate) fn with(&self, facts: &[Fact], ranges: &Ranges) -> Option<Known> {
         let mut known = self.clone();
         facts.iter().try_for_each(|fact| known.learn(fact, ranges))?;
@@ -98,7 +98,8 @@ impl Known {
         form.steps.iter().try_fold(Interval::point(form.offset), add)
     }
 
-    /// Subtracting a positive multiple of a relation never lowers a form, and may cancel an atom.
+    /// An upper bound on a form.
+    /// Subtracting a positive multiple of a relation never lowers the form, and may cancel an atom.
     fn highest(&self, mut form: Affine, ranges: &Ranges) -> Option<i128> {
         let mut highest = self.box_span(&form, ranges)?.high;
         for relation in &self.relations {

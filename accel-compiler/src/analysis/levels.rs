@@ -8,7 +8,7 @@ use crate::ir::{ArrayId, For, Inst, Nest, Stmt, Value, Var, walk};
 /// An array, and one of its axes.
 pub(super) type Axis = (ArrayId, usize);
 
-/// The fields of these names in a [`Program`](super::Program).
+/// What `find` gives: the fields of the same names in a [`Program`](super::Program).
 pub(super) struct Levels {
     pub(super) levels: Vec<Value>,
     pub(super) ragged: BTreeMap<Value, Axis>,
@@ -29,7 +29,7 @@ pub(super) fn find(nest: &Nest, causes: &[Causes], linears: &Linears) -> Levels 
         body.add(nest, &inner.body);
         let is_computed = |bound: Value| causes[bound.0].is_computed() || causes[bound.0].unknown;
         let axis = (!is_computed(inner.end)).then(|| axis_along(nest, (causes, linears), &levels, inner)).flatten();
-        // A thread may take several iterations of a ragged level, but must know in the first whether it has any work.
+        // A thread may take several iterations of a ragged level, but must know in its first whether it has any work.
         let can_count = is_computed(inner.start)
             && (is_computed(inner.end) || axis.is_some())
             && bounds_ignore(causes, inner, |index| ragged.contains_key(&index));
@@ -84,7 +84,8 @@ fn bounds_ignore(causes: &[Causes], range: &For, changes: impl Fn(Value) -> bool
     bounds.iter().all(|bound| (!bound.volatile || bound.unknown) && !bound.loops.iter().any(|index| changes(*index)))
 }
 
-/// Notes what would keep each outermost loop of `body` from being its last. `around` is what applies to them all.
+/// Notes why each outermost loop of `body` is not in a place where it could be a level.
+/// `around` is a reason that applies to them all.
 fn misplaced_loops(body: &[Stmt], around: Option<&'static str>, obstacles: &mut BTreeMap<Value, &'static str>) {
     for (position, stmt) in body.iter().enumerate() {
         let here = around.or((position + 1 < body.len()).then_some("statements follow it"));
@@ -110,7 +111,7 @@ fn misplaced_loops(body: &[Stmt], around: Option<&'static str>, obstacles: &mut 
     }
 }
 
-/// The loop that `body` ends in, perhaps under conditions. All else goes to `prefix`.
+/// The loop that `body` ends in, perhaps under conditions. The effects of all other statements go to `prefix`.
 fn last_loop<'a>(nest: &Nest, body: &'a [Stmt], prefix: &mut Effects) -> Option<&'a For> {
     let (last, before) = body.split_last()?;
     prefix.add(nest, before);
@@ -131,7 +132,7 @@ fn ends_in_loop(body: &[Stmt]) -> bool {
     }
 }
 
-/// A jump out of the statements would need a block around them, and no level is inside one.
+/// What some statements change. Jumps are not tracked: a jump out needs a block around it, and no level is in one.
 #[derive(Default)]
 struct Effects {
     writes: bool,

@@ -25,12 +25,12 @@ impl Linear {
         Linear { offset, ..Linear::default() }
     }
 
-    /// Atoms that cancel still matter if they may have wrapped on the way.
+    /// Whether the value is the same throughout a launch. Atoms that cancel still count if they may have wrapped first.
     pub(crate) fn is_uniform(&self) -> bool {
         self.terms.is_empty() && self.widened.is_empty()
     }
 
-    /// With each atom replaced by its entry in `names`.
+    /// The form with each atom replaced by its entry in `names`.
     pub(super) fn renamed(&self, names: &[Value]) -> Option<Linear> {
         self.terms.iter().try_fold(Linear::uniform(self.offset.clone()), |sum, (atom, step)| {
             sum.add_scaled(1, &Linear { terms: [(names[atom.0], step.clone())].into(), ..Linear::default() })
@@ -63,7 +63,8 @@ impl Linear {
     }
 }
 
-/// A `usize` in the top half of its range is a negative offset, as in `i.wrapping_add_signed(-1)`.
+/// Reads a word as signed: a `usize` in the top half of its range is a negative offset, as in
+/// `i.wrapping_add_signed(-1)`.
 pub(crate) fn nearest_zero(value: i128) -> i128 {
     (value as i64).into()
 }

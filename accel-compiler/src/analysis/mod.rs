@@ -69,7 +69,7 @@ pub const MAX_LEVELS: usize = 4;
 pub struct Program {
     /// The nest itself.
     pub nest: Nest,
-    /// One for each value.
+    /// For each value, what makes it differ between iterations.
     pub(crate) causes: Vec<Causes>,
     /// For each value, the first that is computed in the same way.
     pub(crate) twins: Vec<Value>,
@@ -79,17 +79,17 @@ pub struct Program {
     pub(crate) planned: Vec<bool>,
     /// The loops that could run in parallel if their accesses allow it, outermost first.
     pub(crate) levels: Vec<Value>,
-    /// Those whose end is read from an array, each with an axis whose extent suggests its length.
+    /// The levels whose end is read from an array, each with an axis whose extent suggests its length.
     pub(crate) ragged: BTreeMap<Value, Axis>,
-    /// Why each other loop cannot, unless it is inside one that cannot.
+    /// Why each other loop is no level. A loop inside one that is no level has no entry.
     pub(crate) obstacles: BTreeMap<Value, &'static str>,
     /// The body without control flow, where it can be written so.
     pub(crate) formula: Result<Formula, Decline>,
-    /// How the increments of its running totals are found, if it reads any.
+    /// How the increments of the nest's running totals are found, if it reads any.
     pub(crate) counting: Option<Result<Counting, Feedback>>,
-    /// The same work as a loop over rows and one over columns, if its outermost loop finds those by division.
+    /// The nest as a loop over rows and one over columns, if its outermost loop finds those by division.
     pub(crate) by_rows: Option<Arc<Program>>,
-    /// Its other forms, once a launch has asked for them.
+    /// The nest's other forms, once a launch has asked for them.
     pub(crate) forms: OnceLock<[Option<Arc<Program>>; 5]>,
     lasting_proofs: LastingProofs,
 }
@@ -129,7 +129,8 @@ impl Program {
         std::iter::successors(Some(self), |program| program.by_rows.as_ref())
     }
 
-    /// Whether a loop divides by an integer that is no constant, and the nest has a branch that may come to hold that.
+    /// Whether a loop divides by an integer that is no constant, and the nest has a branch or a choice that the
+    /// optimiser may move that division into.
     pub(crate) fn may_divide_under_condition(&self) -> bool {
         let nest = &self.nest;
         let has_variable_divisor = |(value, inst): (Value, &Inst)| {
@@ -141,7 +142,7 @@ impl Program {
         branches && nest.values().any(has_variable_divisor)
     }
 
-    /// Whether it has a formula whose maps are all affine, and to whole cells.
+    /// Whether the program has a formula whose maps are all affine, and all lead to cells of one number.
     pub(crate) fn is_affine(&self) -> bool {
         self.formula.as_ref().is_ok_and(|formula| formula.first_irregular(&self.nest).is_none())
     }

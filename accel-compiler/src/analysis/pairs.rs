@@ -2,15 +2,15 @@
 
 use smallvec::SmallVec;
 
-/// The groups that one is cut into when it fails as a whole.
+/// A group that fails as a whole is cut into this many parts.
 const PARTS: usize = 4;
-/// So few pairs are asked about one by one, as a doubt about them all would cost more than a yes saves.
+/// Up to this many pairs are asked about one by one, as a doubt about them all would cost more than a yes saves.
 const FEW_PAIRS: usize = 8;
 
-/// An item for each member of a group. Most groups are small, and each new size of a nest has them judged again.
+/// An item for each member of a group. It is held inline, as most groups are small and are judged for each new size.
 pub(crate) type Group<T> = SmallVec<[T; PARTS]>;
 
-/// The least pair of numbers that fails.
+/// The least pair that fails, of one number from each list.
 ///
 /// `all_pass` is exact for one pair. For longer lists it may say no in doubt, and is then asked about their parts.
 /// So that it seldom doubts, `key` must bring together the numbers that are alike.
@@ -30,6 +30,7 @@ pub(crate) fn first_failing_pair<K: Ord>(
     found
 }
 
+/// Lowers `found` to the least pair that fails.
 /// The groups have failed as a whole, and their least pair comes before `found`.
 fn search_parts(groups: [&[usize]; 2], all_pass: &impl Fn([&[usize]; 2]) -> bool, found: &mut Option<[usize; 2]>) {
     if let [&[first], &[second]] = groups {

@@ -8,13 +8,13 @@ use crate::ir::{Inst, Op, Type, Value, evaluator};
 
 /// Bounds the work for one value, whose operands may be shared many times over.
 const MAX_STEPS: usize = 256;
-/// An index that wraps more often than this is no neighbour's.
+/// An index that wraps more often than this is no stencil's neighbour, and is not cut.
 const MAX_PERIODS: i128 = 4;
 
 /// A box of iterations: the values of each level's variable.
 pub(crate) type Iterations = [Interval; MAX_LEVELS];
 
-/// What a value is in some iterations.
+/// A box of iterations, and the affine form that a value has in it.
 #[derive(Clone, Debug)]
 pub(crate) struct Piece {
     pub(crate) over: Iterations,
@@ -22,7 +22,7 @@ pub(crate) struct Piece {
 }
 
 impl Ranges<'_> {
-    /// Pieces that make up `over`, unless there are many, or they are not boxes.
+    /// Cuts `over` into pieces in which `value` is affine. `None` if they would be many, or would not be boxes.
     pub(crate) fn pieces(&self, value: Value, over: Iterations) -> Option<Vec<Piece>> {
         Cutter { ranges: self, steps_left: MAX_STEPS }.exact(value, over)
     }
@@ -38,7 +38,7 @@ impl Piece {
         terms.try_fold(Interval::point(self.form.offset), |sum, (step, values)| sum.add_scaled(*step, values))
     }
 
-    /// Of the levels that it changes with, the one that has the longest step.
+    /// The level with the longest step, among those that take several values in this piece.
     fn steepest_level(&self) -> Option<usize> {
         let levels = (0..MAX_LEVELS).filter(|level| self.over[*level].low < self.over[*level].high);
         levels.max_by_key(|level| self.form.steps[*level].unsigned_abs())
@@ -48,7 +48,8 @@ impl Piece {
         self.span().filter(|span| span.low == span.high).map(|span| span.low)
     }
 
-    /// Where it is less than `bound`, and where it is not.
+    /// The iterations in which the form is less than `bound`, and those in which it is not.
+    /// `None` unless both are boxes.
     fn split(&self, bound: i128) -> Option<[Option<Iterations>; 2]> {
         let span = self.span()?;
         if span.high < bound || span.low >= bound {
@@ -67,7 +68,7 @@ impl Piece {
         Some(sides.map(|side| Some(std::array::from_fn(|other| if other == level { side } else { self.over[other] }))))
     }
 
-    /// With the multiples of `period` taken off that bring it into `low..low + period`.
+    /// Cuts the piece, and takes from each part the multiple of `period` that brings it into `low..low + period`.
     fn modulo(self, low: i128, period: i128) -> Option<Vec<Piece>> {
         let span = self.span().filter(|span| span.magnitude() < i128::MAX / 4)?;
         let [first, last] = [span.low, span.high].map(|end| (end - low).div_euclid(period));
@@ -82,13 +83,13 @@ impl Piece {
         Some(pieces)
     }
 
-    /// The form of the first choice where it is negative, and of the second elsewhere.
+    /// Pieces that have the first of `forms` where this piece is negative, and the second elsewhere.
     fn choose(&self, forms: [&Subscript<i128>; 2]) -> Option<Vec<Piece>> {
         let sides = self.split(0)?.into_iter().zip(forms);
         Some(sides.filter_map(|(over, form)| Some(Piece { over: over?, form: form.clone() })).collect())
     }
 
-    /// The truth of a comparison of it with 0.
+    /// Pieces that hold the truth of comparing this piece with 0 by `op`.
     fn compared(&self, op: Op) -> Option<Vec<Piece>> {
         let [negative, rest] = self.split(0)?;
         let [zero, positive] = rest.map_or(Some([None; 2]), |over| Piece { over, ..self.clone() }.split(1))?;
@@ -115,7 +116,7 @@ impl Cutter<'_> {
         refined(pieces, |piece| piece.modulo(low, high - low + 1))
     }
 
-    /// The forms equal the value modulo the size of its type.
+    /// Pieces whose forms equal the value modulo the size of its type.
     fn congruent(&mut self, value: Value, over: Iterations) -> Option<Vec<Piece>> {
         self.steps_left = self.steps_left.checked_sub(1)?;
         let (program, nest) = (self.ranges.program, &self.ranges.program.nest);

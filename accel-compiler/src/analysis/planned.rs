@@ -20,7 +20,7 @@ pub(super) fn find(nest: &Nest, causes: &[Causes], linears: &Linears, summary: &
     increments.into_iter().for_each(|value| planned[value.0] = true);
     add_operands(nest, &mut planned);
 
-    // A condition matters if it tells something about one of those that varies.
+    // A condition matters if it compares a value that varies, and whose atoms are all planned.
     let is_of_interest = |value: &Value| {
         linears.of(*value).is_some_and(|form| !form.is_uniform() && form.terms.keys().all(|atom| planned[atom.0]))
     };

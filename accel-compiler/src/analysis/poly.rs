@@ -35,7 +35,7 @@ impl Poly {
         self.0.get(&Vec::new()).copied().unwrap_or(0)
     }
 
-    /// How many times it has the only term of `unit`, if that is one product with the factor 1.
+    /// The polynomial's factor for `unit`. `None` unless `unit` is a single product with the factor 1.
     pub(crate) fn multiples_of(&self, unit: &Poly) -> Option<i128> {
         let (product, _) = unit.0.first_key_value().filter(|(_, factor)| **factor == 1 && unit.0.len() == 1)?;
         Some(self.0.get(product).copied().unwrap_or(0))

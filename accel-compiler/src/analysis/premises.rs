@@ -9,7 +9,7 @@ use super::{Access, Interval, Program, Ranges};
 use crate::ir::{ArrayId, Value};
 
 impl Program {
-    /// The lists that it only reads, and does so at several places.
+    /// The arrays of one axis that the nest only reads, and reads at several different indices.
     ///
     /// A sketch may take a list for one of floats if each use is a cast, so the types are left to the launch.
     pub(super) fn possible_offsets(&self) -> Vec<ArrayId> {
@@ -41,7 +41,8 @@ impl<'a> Ranges<'a> {
         Some(Ranges::limited(self.program, Some(scalars), limits).assuming(self.rising).with_shapes(self.shapes))
     }
 
-    /// The largest offset up to which a loop keeps its indices in range. They then need no check.
+    /// The largest element of `offsets` for which the loops that it ends keep their indices in range,
+    /// and so need no check.
     fn limit(&self, offsets: ArrayId) -> i128 {
         let (nest, summary) = (&self.program.nest, &self.program.summary);
         // This only picks a limit, so it may take the forms as if nothing wrapped.

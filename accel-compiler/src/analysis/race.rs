@@ -16,26 +16,26 @@ const WITNESSES: usize = 3;
 /// Two accesses that different iterations may make to one element.
 #[derive(Debug, PartialEq)]
 pub struct Race {
-    /// The [number](crate::ir::Site::number) of a store.
+    /// The [number](crate::ir::Site::number) of the store's site.
     pub write: usize,
-    /// That of a load, of another store, or of the same one.
+    /// The number of the other site: a load, another store, or the same store.
     pub other: usize,
-    /// What is wrong with them.
+    /// Why the two accesses race.
     pub cause: Cause,
-    /// What stands in the way of a proof, unless they have been seen to meet.
+    /// What stands in the way of a proof, unless the accesses have been seen to meet.
     pub unproved: Option<Unproved>,
-    /// The changes that would remove it.
+    /// The changes that would remove the race.
     pub remedies: Vec<Remedy>,
 }
 
 /// Why two accesses race.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
-    /// One is atomic, and the other is not the same kind of update.
+    /// One access is atomic, and the other is not the same kind of update.
     MixedAtomic,
-    /// The other reads.
+    /// The other access reads what the store writes.
     Reads,
-    /// The other writes.
+    /// The other access writes the same element.
     Writes,
 }
 
@@ -44,9 +44,9 @@ pub enum Cause {
 pub enum Unproved {
     /// An index, or a bound of the loop that it counts with, is read from an array.
     Data,
-    /// It depends on a variable that an inner loop changes.
+    /// An index, or a bound of its loop, depends on a variable that an inner loop changes.
     Variable,
-    /// Whether an access runs depends on one of those.
+    /// Whether an access runs depends on an array, or on a variable that a loop changes.
     Condition,
     /// The arithmetic is beyond the analysis.
     Arithmetic,
@@ -98,7 +98,7 @@ impl Program {
         self.depth_by(usize::MAX)
     }
 
-    /// Likewise, but found with less care.
+    /// Like `possible_depth`, but from only a few trials.
     pub(crate) fn likely_depth(&self) -> usize {
         self.depth_by(HASTY_TRIALS)
     }
@@ -128,7 +128,7 @@ impl Program {
         })
     }
 
-    /// Whether some sizes, or something that a sketch lacks, could keep each pair apart. It makes at most some `trials`.
+    /// Whether some sizes, or something that a sketch lacks, could keep each pair apart. `trials` is the most to make.
     fn may_be_safe(&self, ranges: &Ranges, levels: &[Value], pairs: Pairs, trials: usize) -> bool {
         self.looks_safe(ranges, levels, pairs)
             || matches!(pairs, [&[store], &[other]] if {
@@ -136,7 +136,7 @@ impl Program {
             })
     }
 
-    /// Likewise, by the forms of the indices alone.
+    /// Like `may_be_safe`, but with no trial and no exact proof.
     pub(crate) fn looks_safe(&self, ranges: &Ranges, levels: &[Value], pairs: Pairs) -> bool {
         let is_open = |index: &Value| self.causes[index.0].unknown || self.follows_total(*index);
         let is_known = |access: &Access| !access.indices.iter().any(is_open);
@@ -161,7 +161,8 @@ impl Program {
         pair: [&Access; 2],
         most: usize,
     ) -> impl Iterator<Item = (Vec<u64>, Ranges<'_>)> {
-        // Few iterations keep `a[i]` from `a[i + 8]`, which excuses nothing. Other indices may be meant for small sizes.
+        // A short loop keeps `a[i]` from `a[i + 8]`, but that excuses nothing. So small sizes are tried only if an
+        // index or a condition is less plain, and may be meant for them.
         let is_plain = |index: &Value| self.form(*index).terms.keys().all(|atom| self.is_plain_loop(*atom));
         let may_be_small = !pair.iter().flat_map(|access| &access.indices).all(is_plain)
             || self.selectors(pair).any(|causes| causes.is_computed() && !causes.loops.is_empty());

@@ -29,25 +29,25 @@ impl Affine {
 pub(crate) struct Ranges<'a> {
     pub(crate) program: &'a Program,
     uniforms: Vec<Option<i128>>,
-    /// For each value, what it stays within wherever it is used.
+    /// For each value, the interval that it stays within wherever it is used.
     intervals: Vec<Interval>,
-    /// Absent for a context that is never reached.
+    /// What is known in each context. `None` for one that is never reached.
     contexts: Vec<Option<Known>>,
-    /// The arrays that its proofs take never to fall.
+    /// The arrays of offsets that the proofs assume never fall.
     pub(super) rising: Vec<ArrayId>,
-    /// In a launch that has premises, the most that an element of each of those arrays is.
+    /// In a launch that has premises, the greatest element that each of the `rising` arrays may have.
     pub(crate) limits: BTreeMap<ArrayId, i128>,
-    /// The shape of each array, or none if they are not known.
+    /// The shape of each array. The list is empty if the shapes are not known.
     pub(super) shapes: &'a [&'a [usize]],
 }
 
 impl<'a> Ranges<'a> {
-    /// With no `scalars`, only what constants determine is known.
+    /// The ranges in a launch with these `scalars`. With none, only what constants determine is known.
     pub(crate) fn new(program: &'a Program, scalars: Option<&[u64]>) -> Ranges<'a> {
         Ranges::limited(program, scalars, BTreeMap::new())
     }
 
-    /// Likewise, if the elements of some arrays are from 0 to their `limits`.
+    /// Like `new`, but the elements of some arrays are taken to be from 0 to their `limits`.
     pub(super) fn limited(
         program: &'a Program,
         scalars: Option<&[u64]>,
@@ -90,10 +90,10 @@ impl<'a> Ranges<'a> {
         self.uniforms[value.0]
     }
 
-    /// `None` where the value varies, or computing it would panic.
+    /// The number that a value is throughout the launch. `None` if it varies, or computing it would panic.
     fn uniform(&self, value: Value, scalars: Option<&[u64]>) -> Option<i128> {
         let form = self.program.linears.of(value).filter(|form| form.is_uniform())?;
-        // Its operands vary in a difference such as `(i + 4) - i`.
+        // A uniform value may have operands that vary, as `(i + 4) - i` does. Its form then gives its number.
         let unwrapped = self.folded(value, scalars).or_else(|| form.offset.evaluate(&self.uniforms))?;
         Some(self.program.nest.ty(value).wrap(unwrapped))
     }
@@ -113,7 +113,7 @@ impl<'a> Ranges<'a> {
         })
     }
 
-    /// From the intervals of its operands, and before any wrapping.
+    /// A value's interval as it follows from those of its operands, before any wrapping.
     fn computed(&self, value: Value, known: &Known) -> Option<Interval> {
         let nest = &self.program.nest;
         let of = |operand: &Value| {
@@ -152,12 +152,12 @@ impl<'a> Ranges<'a> {
         self.contexts.get(context).is_some_and(Option::is_some)
     }
 
-    /// What a value stays within, without regard to its form.
+    /// The interval of a value where `known` holds, without regard to its linear form.
     pub(crate) fn interval(&self, value: Value, known: &Known) -> Interval {
         known.narrowed(value, self.intervals[value.0])
     }
 
-    /// What a value stays within.
+    /// The interval of a value where `known` holds, narrowed by the span of its linear form.
     pub(crate) fn bounds(&self, value: Value, known: &Known) -> Interval {
         let interval = self.interval(value, known);
         match self.uniforms[value.0] {

@@ -8,18 +8,18 @@ use crate::ir::{ArrayId, Fold, Inst, Op, Type, Value, walk};
 pub enum Remedy {
     /// The array is only updated, always by this fold, so its updates can be atomic.
     Atomic(Fold),
-    /// The stores are independent, and only need to go where the loads do not look.
+    /// The stores are independent of each other, so they can go to an array that the loop does not read.
     SecondArray,
     /// The loop in this line is independent by itself, and can go outside.
     Interchange(usize),
-    /// The atomic updates and the other accesses are each in order by themselves.
+    /// The plain accesses do not race with each other, so the atomic updates can go in a loop of their own.
     SeparateLoops,
     /// The author may know what the analysis does not.
     Vouch,
 }
 
 impl Program {
-    /// `is_certain` says that the pair has been seen to meet.
+    /// The changes that would remove the race of a pair. `is_certain` says that the pair has been seen to meet.
     pub(super) fn remedies(&self, ranges: &Ranges, [store, other]: [&Access; 2], is_certain: bool) -> Vec<Remedy> {
         let are_safe = |matters: &dyn Fn(&Access) -> bool| {
             self.first_hopeless(ranges, &self.levels[..1], |it| it.array == store.array && matters(it)).is_none()

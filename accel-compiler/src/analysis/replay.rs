@@ -15,7 +15,8 @@ impl Program {
         checks.is_empty() || self.deciding(checks).is_some()
     }
 
-    /// The nest's body with only that part. A store that remains stands for the check of its indices.
+    /// The nest's body, cut down to what decides the `checks`.
+    /// A store that remains stands for the check of its indices.
     pub(crate) fn replayed(&self, checks: &[Value]) -> Option<Vec<Stmt>> {
         self.deciding(checks).map(|kept| sliced(&self.nest.body, &kept))
     }
@@ -45,7 +46,7 @@ impl Program {
         Some(kept)
     }
 
-    /// How many levels are around all that it prints. Every thread of a further one would print that too.
+    /// How many levels are around every print. Each thread of a further level would repeat a print that is outside it.
     pub(crate) fn levels_around_prints(&self) -> usize {
         let around =
             |site: Value| self.levels.iter().filter(|it| self.summary.context(site).loops.contains(it)).count();

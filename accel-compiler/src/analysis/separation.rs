@@ -11,18 +11,18 @@ type Terms = BTreeMap<Value, Poly>;
 #[derive(Default)]
 struct Shifted<'a> {
     stores: Vec<&'a Access>,
-    /// Those of the stores, and those of the other accesses.
+    /// The offsets of the stores, and the offsets of the other accesses.
     offsets: [BTreeSet<Poly>; 2],
 }
 
-/// All that matters of an index, where the other one has different terms.
+/// All that matters of an index when it is compared with one that has different terms.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Traits {
-    /// A step of the level moves it by more than one element.
+    /// A step of the level may move the index by more than one element.
     is_wide: bool,
-    /// It changes with the level in a way that is not linear.
+    /// The index changes with the level in a way that is not linear.
     is_opaque: bool,
-    /// As in `a[row * n + i]`, where `i` tells the iterations apart whatever the row is.
+    /// Each opaque term only picks a row, as in `a[row * n + i]`, where `i` tells the iterations apart in any row.
     only_picks_rows: bool,
 }
 
@@ -56,7 +56,7 @@ impl Shifted<'_> {
 }
 
 impl Program {
-    /// Whether one axis may do so for all the pairs.
+    /// Whether one axis may keep all the pairs apart in different iterations of `level`.
     pub(super) fn may_separate(&self, level: Value, pairs: Pairs) -> bool {
         (0..pairs[0][0].indices.len()).any(|axis| self.axis_may_separate(level, axis, pairs))
     }
@@ -120,7 +120,7 @@ impl Program {
         })
     }
 
-    /// Whether the launch guard could tell, from this value and the store's others, what it was computed from.
+    /// Whether a guard could recover the operand of `atom` from that atom and the others in the indices of `write`.
     fn may_be_undone(&self, atom: Value, write: &Access) -> bool {
         let Inst::Op(op, operands) = self.nest.inst(atom) else { return false };
         let has_partner = |partner: Op| {

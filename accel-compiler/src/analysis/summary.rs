@@ -10,16 +10,16 @@ const MAX_CONDITIONS: usize = 64;
 
 #[derive(Debug, Default)]
 pub(crate) struct Summary {
-    /// By their variables.
+    /// The header of each `for`, by its variable.
     pub(crate) loops: BTreeMap<Value, Counted>,
     /// Whether some loop is not [uniform](Counted::is_uniform).
     pub(crate) has_varying_bounds: bool,
     pub(crate) accesses: Vec<Access>,
-    /// Divisions of integers, and each [`Inst::Require`].
+    /// The instructions that can fail besides the accesses: each division of integers, and each [`Inst::Require`].
     pub(crate) tests: Vec<Value>,
-    /// Each comes after its parent, and no later than the first value that is in it.
+    /// The tree of contexts. Each comes after its parent, and no later than the first value that is in it.
     pub(crate) contexts: Vec<Context>,
-    /// One for each value. A loop's variable is in the context around the loop.
+    /// The context of each value. A loop's variable is in the context around the loop.
     pub(crate) context_ids: Vec<usize>,
 }
 
@@ -30,7 +30,7 @@ pub(crate) struct Counted {
     pub(crate) start: Value,
     pub(crate) end: Value,
     pub(crate) inclusive: bool,
-    /// Whether its bounds are the same throughout a launch.
+    /// Whether the loop's bounds are the same throughout a launch.
     pub(crate) is_uniform: bool,
 }
 
@@ -41,27 +41,27 @@ pub(crate) struct Access {
     pub(crate) indices: Vec<Value>,
     pub(crate) writes: bool,
     pub(crate) atomic: Option<Fold>,
-    /// A load of what the same iteration has just stored, which needs no earlier contents.
+    /// Whether it is a load of what the same iteration has just stored, and so needs no earlier contents.
     pub(crate) forwarded: bool,
 }
 
-/// A stretch of statements in which the same is known.
+/// A stretch of statements in which the same facts hold.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Context {
     pub(crate) parent: usize,
     /// What holds here besides what holds in the parent.
     pub(crate) facts: Vec<Fact>,
-    /// The condition that those follow from, with its truth. A loop's bounds have none.
+    /// The condition that the `facts` follow from, with its truth. `None` if they come from a loop's bounds.
     pub(crate) condition: Option<(Value, bool)>,
     /// After a branch that may jump, the contexts in which its two sides end. One of them holds.
     pub(crate) sides: Option<[usize; 2]>,
-    /// The `for` loops around it.
+    /// The variables of the `for` loops around the context, the outermost first.
     pub(crate) loops: Vec<Value>,
-    /// False only if those loops span a box, and it runs at each point of that box.
+    /// False only if the `loops` span a box, and the context runs at each point of that box.
     pub(crate) conditional: bool,
-    /// How many other loops are around it.
+    /// How many `Repeat` loops are around the context.
     pub(crate) repeats: u32,
-    /// About how many instructions it has.
+    /// About how many machine instructions the context's own statements take.
     pub(crate) cost: u64,
 }
 
@@ -69,7 +69,7 @@ impl Context {
     pub(crate) const ACCESS_COST: u64 = 4;
 }
 
-/// One integer is `Lt`, `Le` or `Ne` another.
+/// A comparison that holds between two integers. Its relation is `Lt`, `Le` or `Ne`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fact {
     pub(crate) left: Value,
@@ -77,7 +77,7 @@ pub(crate) struct Fact {
     pub(crate) right: Value,
 }
 
-/// What follows if `condition` has this truth.
+/// The facts that follow if `condition` has this truth.
 pub(crate) fn facts_of(nest: &Nest, condition: Value, truth: bool) -> Vec<Fact> {
     let (mut facts, mut open) = (Vec::new(), vec![(condition, truth)]);
     for _ in 0..MAX_CONDITIONS {
@@ -136,7 +136,7 @@ impl Summary {
         self.contexts_between(self.context_ids[value.0], 0)
     }
 
-    /// A context and those around it, up to and without the `outer` one.
+    /// The `inner` context and those around it, up to but not including the `outer` one.
     pub(super) fn contexts_between(&self, inner: usize, outer: usize) -> impl Iterator<Item = &Context> {
         let ids = std::iter::successors(Some(inner), |id| Some(self.contexts[*id].parent));
         ids.take_while(move |id| *id > outer).map(|id| &self.contexts[id])
@@ -149,7 +149,7 @@ struct Lister<'a> {
     summary: Summary,
     /// The loops around the unconditional stores so far, by their arrays and indices.
     certain_stores: HashMap<(ArrayId, &'a [Value]), Vec<Value>>,
-    /// The breaks so far.
+    /// How many breaks have been listed so far.
     jumps: usize,
 }
 
@@ -168,7 +168,7 @@ impl Lister<'_> {
         inner
     }
 
-    /// Returns the context at its end, unless it never gets there.
+    /// Lists `body`, and gives the context at its end. `None` if that end is never reached.
     fn body(&mut self, body: &[Stmt], mut context: usize) -> Option<usize> {
         let mut ends = true;
         for stmt in body {

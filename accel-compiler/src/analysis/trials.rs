@@ -3,25 +3,26 @@
 use super::Program;
 use crate::ir::{Inst, Op, Scalar, Value};
 
-/// Some are odd, and some have many divisors. Only the first ones are larger than the constants that indices have.
+/// The sizes to try. Some are odd, and some have many divisors.
+/// Only the first `LARGE_SIZES` exceed the usual constants in indices.
 const SIZES: [u64; 6] = [1200, 1201, 60, 61, 8, 9];
 const LARGE_SIZES: usize = 2;
-/// So long an array keeps no iteration from running.
+/// The extent of each array in a trial. It is so long that it keeps no iteration from running.
 const AMPLE_EXTENT: u64 = 1 << 40;
-/// This is longer than a fixed array, and still large in a narrow type.
+/// The size in a long trial. It is longer than a fixed array, and still large when it is cut to a narrow type.
 const AMPLE_SIZE: u64 = 0x17_7777;
 
-/// What a scalar seems to be for. A later role counts for more.
+/// What a scalar seems to be for. If it has several roles, the latest in this list counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
-    /// Such as a start, a colour or a shift.
+    /// Anything else, such as a start, a colour or a shift.
     Other,
     Extent,
-    /// It multiplies or divides something that varies.
+    /// The scalar multiplies or divides something that varies.
     Stride,
-    /// Of `step_by`, or the length of a chunk.
+    /// The step of a `step_by`, or the length of a chunk.
     Step,
-    /// A loop is longer for it.
+    /// A loop grows longer with the scalar.
     Size,
 }
 
@@ -58,7 +59,7 @@ impl Program {
                 }
             }
         }
-        // What seems a size may be a margin.
+        // A scalar that seems to be a size may be a margin, so each is also tried as 1.
         for id in (0..roles.len()).filter(|id| may_be_small && matches!(roles[*id], Role::Size | Role::Stride)) {
             let mut trial = trials[0].clone();
             trial[id] = 1;

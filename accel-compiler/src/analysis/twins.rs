@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Program;
 use crate::ir::{Inst, Nest, Op, Value};
 
-/// For each value, the first that has the same formula. What is known of one need not hold for the other.
+/// For each value, the first that has the same formula. What is known of one twin need not hold for the other.
 pub(super) fn find(nest: &Nest) -> Vec<Value> {
     let (mut firsts, mut twins) = (HashMap::new(), Vec::<Value>::new());
     for (value, inst) in nest.values() {

@@ -1,25 +1,25 @@
-//! Runs a sample of a nest's iterations on its integers alone, to see two of them meet.
+//! Runs a sample of a nest's iterations on its integers alone, to see two iterations touch one element.
 //!
-//! It leaves out all that depends on something which it does not know. So what it sees does happen.
+//! The run leaves out all that depends on a value which it does not know. So each meeting that it sees does happen.
 
 use std::collections::HashMap;
 
 use super::{Access, Program};
 use crate::ir::{For, Inst, Op, Stmt, Value, Var, evaluator, furthest_exit};
 
-/// The iterations of the innermost loops that it runs, at most.
+/// About how many iterations of the innermost loops a sample has at most.
 const MAX_ITERATIONS: f64 = 4096.0;
 const MAX_STEPS: usize = 400_000;
-/// A loop that is too long has this many of its last iterations run, and otherwise its first.
+/// A loop that is too long for the sample runs only its first iterations, and this many of its last.
 const LAST_ITERATIONS: i128 = 2;
 /// No array is longer, so the plain program panics at a larger index.
 const MAX_INDEX: i128 = 1 << 48;
 
-/// For each access and the element that it touched, the first and the last such iteration of the outermost loop.
+/// For each access and each element that it touched, the first and the last outermost iteration that did so.
 pub(crate) struct Witness(HashMap<Value, HashMap<Vec<i128>, [i128; 2]>>);
 
 impl Witness {
-    /// With no `scalars`, it sees only what constants determine.
+    /// Runs the sample. With no `scalars`, it sees only what constants determine.
     pub(crate) fn new(program: &Program, scalars: Option<&[u64]>) -> Witness {
         let depth = program.summary.contexts.iter().map(|context| context.loops.len()).fold(1, usize::max);
         let mut runner = Runner {
@@ -35,7 +35,7 @@ impl Witness {
         runner.witness
     }
 
-    /// Whether the two have touched one element in different iterations.
+    /// Whether the two accesses have touched one element in different iterations.
     pub(crate) fn saw_meeting(&self, pair: [&Access; 2]) -> bool {
         let [Some(first), Some(second)] = pair.map(|access| self.0.get(&access.site)) else { return false };
         first.iter().any(|(cell, own)| second.get(cell).is_some_and(|other| own != other || own[0] != own[1]))
@@ -44,14 +44,14 @@ impl Witness {
 
 enum Jump {
     Break(Value),
-    /// It has run out of steps, or the program panics.
+    /// The runner has no steps left, or the program panics.
     End,
 }
 
 struct Runner<'a> {
     program: &'a Program,
     scalars: Option<&'a [u64]>,
-    /// The most iterations that it takes of one loop.
+    /// The most iterations that the sample takes of one loop.
     sample: i128,
     steps_left: usize,
     values: Vec<Option<i128>>,

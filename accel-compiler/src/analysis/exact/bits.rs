@@ -1,4 +1,4 @@
-//! Bitwise operations as sums: `a | b` is `a + b - (a & b)`, and `a ^ b` is that less `a & b` again.
+//! Bitwise operations as sums: `a | b` is `a + b - (a & b)`, and `a ^ b` is `a + b - 2 * (a & b)`.
 
 use super::Encoder;
 use super::terms::Term;
@@ -6,11 +6,11 @@ use crate::analysis::Interval;
 use crate::analysis::solver::Claim;
 use crate::ir::Op;
 
-/// Each run of ones in a mask takes two unknowns.
+/// The most runs of ones that a mask may have. Each run takes two unknowns.
 const MAX_RUNS: u32 = 4;
 
 impl Term {
-    /// The bits that it may have, in two's complement.
+    /// The bits that may be set in the term, in two's complement.
     fn possible_bits(&self) -> i128 {
         let Interval { low, high } = self.range;
         let below_top = if low < 0 { -1 } else { i128::MAX.unbounded_shr(high.leading_zeros() - 1) };
@@ -21,13 +21,13 @@ impl Term {
 }
 
 impl Encoder<'_> {
-    /// `And`, `Or` or `Xor`.
+    /// The term for `a & b`, `a | b` or `a ^ b`, as `op` says.
     pub(super) fn bitwise(&mut self, op: Op, a: Term, b: Term) -> Option<Term> {
         let common = match (a.as_constant(), b.as_constant()) {
             _ if a.possible_bits() & b.possible_bits() == 0 => Term::constant(0),
             (_, Some(mask)) => self.masked(&a, mask)?,
             (Some(mask), _) => self.masked(&b, mask)?,
-            // The lowest bit of `a ^ b` does not depend on it.
+            // The lowest bit of `a ^ b` does not depend on `a & b`, so that needs no parity.
             _ if op == Op::Xor => self.common_bits(&a, &b)?,
             _ => self.common_bits(&a, &b).and_then(|common| self.with_parity(common, [&a, &b]))?,
         };
@@ -38,7 +38,7 @@ impl Encoder<'_> {
         Some(with_bits(result, a.possible_bits() | b.possible_bits()))
     }
 
-    /// `term & mask`. The bits from `low` up to `high` are the difference of two remainders.
+    /// `term & mask`. The bits under each run of ones in the mask are the difference of two remainders.
     pub(super) fn masked(&mut self, term: &Term, mask: i128) -> Option<Term> {
         if mask < 0 {
             let dropped = self.masked(term, !mask)?;
@@ -53,7 +53,7 @@ impl Encoder<'_> {
         Some(with_bits(kept, term.possible_bits() & mask))
     }
 
-    /// `a & b`, where both vary. What is said of it is exact if each has one bit.
+    /// An unknown for `a & b`, where both vary. Its bounds are exact if each operand has one bit.
     fn common_bits(&mut self, a: &Term, b: &Term) -> Option<Term> {
         let (bits, either) = (a.possible_bits() & b.possible_bits(), a.possible_bits() | b.possible_bits());
         if either < 0 {
@@ -66,7 +66,8 @@ impl Encoder<'_> {
         Some(common)
     }
 
-    /// Ties the lowest bit of `a & b` to theirs, which a test such as `(i | j) & 1` needs.
+    /// Ties the lowest bit of `common`, which is `a & b`, to those of `a` and `b`.
+    /// A test such as `(i | j) & 1` needs that.
     fn with_parity(&mut self, common: Term, [a, b]: [&Term; 2]) -> Option<Term> {
         let [own, a, b] = [&common, a, b].map(|term| self.remainder(term, 2));
         let both = self.common_bits(&a?, &b?)?;

@@ -12,10 +12,10 @@ use crate::ir::{ArrayId, Value};
 
 /// No element of an array that never falls is larger, so that an index which is computed from one does not wrap.
 pub(crate) const MAX_OFFSET: i128 = 1 << 44;
-/// The laws grow with the square of this.
+/// The most results that are kept of each kind of function. The laws grow with the square of this.
 const MAX_RESULTS: usize = 12;
 
-/// The results so far.
+/// The results that the functions have given so far.
 #[derive(Default)]
 pub(super) struct Functions {
     /// The square of each base. No base is negative.
@@ -25,7 +25,7 @@ pub(super) struct Functions {
 }
 
 impl Encoder<'_> {
-    /// `None` unless one is a constant, or both follow one unknown.
+    /// The term for `a * b`. `None` unless one is a constant, or both depend on the same single unknown.
     pub(super) fn product(&mut self, a: &Term, b: &Term) -> Option<Term> {
         let (base, first, second) = match (&a.sum.terms[..], &b.sum.terms[..]) {
             (_, []) => return self.times(a, b.sum.constant),
@@ -64,9 +64,9 @@ impl Encoder<'_> {
         sum.terms.iter().try_fold(Interval::point(sum.constant), add).filter(|span| span.magnitude() >> 120 == 0)
     }
 
-    /// `None` unless the array is taken never to fall.
+    /// The term for an element of an array. `None` unless the array is taken never to fall.
     ///
-    /// Past the elements that the launch checks, it counts as level. An index out there is never loaded.
+    /// Beyond the elements that the launch checks, the array counts as constant. An index out there is never loaded.
     pub(super) fn element(&mut self, array: ArrayId, indices: &[Value], side: Side) -> Option<Term> {
         let &[index] = indices else { return None };
         let index = self.ranges.rising.contains(&array).then(|| self.exact(index, side))?.sum;
@@ -80,7 +80,7 @@ impl Encoder<'_> {
         Some(element)
     }
 
-    /// One for each pair of results of a function.
+    /// The laws of the functions: one claim for each pair of results of the same function.
     pub(super) fn laws(&self) -> Vec<Claim> {
         let (Functions { squares, elements }, mut laws) = (&self.functions, Vec::new());
         for (position, (array, i, a)) in elements.iter().enumerate() {
@@ -100,9 +100,10 @@ impl Encoder<'_> {
         laws
     }
 
-    /// How the square of `y` exceeds that of a smaller `x`. Each base comes with its square.
+    /// The claim that bounds the square of `y` by that of a smaller `x`. Each base comes with its square.
     ///
-    /// The square of `x + 1` is linear in those two. Each further step adds between the least and the greatest slope.
+    /// The square of `x + 1` is linear in `x` and its square.
+    /// Each further step adds between the least and the greatest slope.
     fn growth(&self, [x, smaller]: [Unknown; 2], [y, larger]: [Unknown; 2]) -> Option<Claim> {
         let next = Sum::of(smaller).add_scaled(2, &Sum::of(x))?.plus(1)?;
         let steps = Sum::of(y).add_scaled(-1, &Sum::of(x))?.plus(-1)?;
@@ -112,7 +113,7 @@ impl Encoder<'_> {
     }
 }
 
-/// That the first claim holds if `a < b`, the second if they are equal, and the third otherwise.
+/// The claim that the first of `claims` holds if `a < b`, the second if they are equal, and the third otherwise.
 fn by_order([a, b]: [&Sum; 2], claims: [Claim; 3]) -> Claim {
     let orders = [Claim::ordered(a, 1, b), Claim::equal(a, b), Claim::ordered(b, 1, a)];
     Claim::Any(orders.into_iter().zip(claims).map(|(order, claim)| Claim::All(vec![order, claim])).collect())

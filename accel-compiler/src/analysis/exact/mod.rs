@@ -23,17 +23,18 @@ use crate::ir::{ArrayId, Value};
 /// Past this many values and conditions, the rest count as unknown.
 const MAX_STEPS: usize = 500;
 
-/// Two sites, the levels, and the arrays that are taken never to fall.
+/// What one proof is about: two sites, the levels, and the arrays that are taken never to fall.
 type Question = ([Value; 2], Vec<Value>, Vec<ArrayId>);
 
-/// The pairs that some launch has proved. Once another launch asks, each gets whether it is independent in all.
+/// The pairs that some launch has proved independent.
+/// When a second launch asks, the entry records whether the proof holds for any sizes.
 ///
-/// Each step of an elimination has a plan of its own, and these spare all but the first two their proofs.
+/// Each step of a Gaussian elimination has a plan of its own, and only the first two of those need a proof.
 #[derive(Debug, Default)]
 pub(crate) struct LastingProofs(Mutex<HashMap<Question, Option<bool>>>);
 
 impl Ranges<'_> {
-    /// Whether the two touch one element only in iterations that agree on all of `levels`.
+    /// Whether the two accesses touch one element only in iterations that agree on all of `levels`.
     pub(super) fn exactly_independent(&self, levels: &[Value], pair: [&Access; 2]) -> bool {
         let proves = |ranges: &Ranges| !ranges.may_happen(levels, pair, Encoder::meeting);
         let in_any_launch = || proves(&Ranges::new(self.program, None).assuming(self.rising.clone()));
@@ -44,12 +45,12 @@ impl Ranges<'_> {
         }
     }
 
-    /// Whether the two may both run, in iterations that differ in one of `levels`.
+    /// Whether the two accesses may both run, in iterations that differ in one of `levels`.
     pub(super) fn may_both_run(&self, levels: &[Value], pair: [&Access; 2]) -> bool {
         self.may_happen(levels, pair, |_, _| Claim::TRUE)
     }
 
-    /// Whether they may both run in such iterations, with some `event`.
+    /// Whether the two accesses may both run in iterations that differ in one of `levels`, while `event` holds.
     fn may_happen<'a>(
         &'a self,
         levels: &'a [Value],
@@ -80,13 +81,13 @@ struct Encoder<'a> {
     ranges: &'a Ranges<'a>,
     /// What holds at each access.
     known: [&'a Known; 2],
-    /// The levels whose variables are the same at both.
+    /// The levels whose variables are the same at both accesses.
     shared: &'a [Value],
     /// The range of each unknown.
     unknowns: Vec<Interval>,
-    /// By their first twins. One that is the same at both accesses is listed for the first.
+    /// The term of each value, by its first twin and its side. One that is the same on both sides is under side 0.
     terms: HashMap<(Value, Side), Term>,
-    /// By dividend and divisor, so that `k / m` and `k % m` have one unknown between them.
+    /// The quotients by dividend and divisor, so that `k / m` and `k % m` have one unknown between them.
     quotients: BTreeMap<(Sum, i128), Term>,
     functions: Functions,
     /// What ties each unknown to those that it is computed from.
@@ -100,7 +101,8 @@ impl<'a> Encoder<'a> {
         Encoder { ranges, known, shared, unknowns, terms, quotients, functions, definitions, steps_left: MAX_STEPS }
     }
 
-    /// That the accesses are in different iterations of a level. Each of those repeats what comes before the level.
+    /// The claim that the accesses are in different iterations of `level`. It is always true of an access that comes
+    /// before the level, as every iteration repeats that.
     fn apart(&mut self, level: Value, pair: [&Access; 2]) -> Claim {
         if !pair.iter().all(|access| self.ranges.program.summary.context(access.site).loops.contains(&level)) {
             return Claim::TRUE;
@@ -109,7 +111,7 @@ impl<'a> Encoder<'a> {
         if pair[0].site == pair[1].site { Claim::ordered(&first, 1, &second) } else { Claim::unequal(&first, &second) }
     }
 
-    /// That they have the same indices.
+    /// The claim that the two accesses have the same indices.
     fn meeting(&mut self, [first, second]: [&Access; 2]) -> Claim {
         let equation = |(a, b): (&Value, &Value)| {
             let size = 1 << self.ranges.program.nest.ty(*a).bits();
@@ -125,7 +127,7 @@ impl<'a> Encoder<'a> {
         Claim::All(first.indices.iter().zip(&second.indices).filter_map(equation).collect())
     }
 
-    /// That the conditions and the bounds of the loops from one context out to another hold, the nearest first.
+    /// The claim that all conditions and loop bounds hold from the `inner` context out to the `outer` one.
     fn path(&mut self, [inner, outer]: [usize; 2], side: Side) -> Claim {
         let (summary, mut claims) = (&self.ranges.program.summary, Vec::new());
         for context in summary.contexts_between(inner, outer) {

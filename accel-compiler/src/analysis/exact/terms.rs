@@ -7,7 +7,7 @@ use crate::analysis::Interval;
 use crate::analysis::solver::{Claim, Sum};
 use crate::ir::Type;
 
-/// A quotient with so few values is tried with each, which keeps a long period out of the factors.
+/// A quotient with at most this many values is tried with each, which keeps a long period out of the factors.
 const MAX_LAPS: i128 = 3;
 /// Cutting an index with more strides than this would make too many cases.
 const MAX_STRIDES: usize = 4;
@@ -16,9 +16,9 @@ const MAX_STRIDES: usize = 4;
 #[derive(Clone, Debug)]
 pub(super) struct Term {
     pub(super) sum: Sum,
-    /// It is never empty.
+    /// The values that the sum may take. The range is never empty.
     pub(super) range: Interval,
-    /// Bits that it never has, besides those that its sum and its range rule out.
+    /// Bits that are never set in the term, besides those that its sum and its range rule out.
     pub(super) clear_bits: i128,
 }
 
@@ -31,7 +31,7 @@ impl Term {
         self.sum.terms.is_empty().then_some(self.sum.constant)
     }
 
-    /// The same, where it is known to stay within `range` too.
+    /// The same term, where it is known to stay within `range` too.
     pub(super) fn within(self, range: Interval) -> Term {
         Term { range: Some(self.range.meet(range)).filter(|both| !both.is_empty()).unwrap_or(range), ..self }
     }
@@ -64,7 +64,7 @@ impl Encoder<'_> {
         self.add_scaled(term, 1, &Term::constant(constant))
     }
 
-    /// Rounded down. The divisor is positive.
+    /// The quotient by a positive divisor, rounded down.
     pub(super) fn quotient(&mut self, dividend: &Term, divisor: i128) -> Option<Term> {
         let [low, high] = [dividend.range.low, dividend.range.high].map(|end| end.div_euclid(divisor));
         if low == high {
@@ -91,13 +91,13 @@ impl Encoder<'_> {
         Some(quotient)
     }
 
-    /// It is never negative. The divisor is positive.
+    /// The remainder by a positive divisor. It is never negative.
     pub(super) fn remainder(&mut self, dividend: &Term, divisor: i128) -> Option<Term> {
         let quotient = self.quotient(dividend, divisor)?;
         Some(self.add_scaled(dividend, -divisor, &quotient)?.within(Interval { low: 0, high: divisor - 1 }))
     }
 
-    /// Brought into the range of a type, as wrapping arithmetic does.
+    /// The term brought into the range of a type, as wrapping arithmetic does.
     pub(super) fn wrapped(&mut self, term: Term, ty: Type) -> Option<Term> {
         let Interval { low, high } = Interval::of(ty);
         if term.range.within(ty).is_some() {
@@ -107,7 +107,7 @@ impl Encoder<'_> {
         self.plus(&rest, low)
     }
 
-    /// That a sum is 0. A flat index is cut into its axes first, while its strides still show.
+    /// The claim that a sum is 0. A flat index is cut into its axes first, while its strides still show.
     pub(super) fn vanishes(&self, sum: Sum) -> Claim {
         let by_stride = |stride: i128| {
             let coarse = sum.terms.iter().copied().filter(|(_, factor)| factor % stride == 0);
@@ -136,7 +136,7 @@ impl Encoder<'_> {
         chosen
     }
 
-    /// The first of the `cases` where `test` is negative, and the second elsewhere.
+    /// A term that is `negative` where `test` is below 0, and `otherwise` elsewhere.
     pub(super) fn by_sign(&mut self, test: &Term, [negative, otherwise]: [Term; 2]) -> Term {
         let zero = Sum::default();
         match test.range {

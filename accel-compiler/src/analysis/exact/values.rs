@@ -30,7 +30,7 @@ impl Encoder<'_> {
         term
     }
 
-    /// `None` if nothing is known of it.
+    /// A value's term as it follows from its instruction. `None` if nothing is known of the value.
     fn computed(&mut self, value: Value, side: Side) -> Option<Term> {
         self.steps_left = self.steps_left.checked_sub(1)?;
         let (nest, ty) = (&self.ranges.program.nest, self.ranges.program.nest.ty(value));
@@ -66,7 +66,7 @@ impl Encoder<'_> {
         }
     }
 
-    /// The operations to which it makes no difference whether their first operand has wrapped.
+    /// The term for an operation whose result is the same whether or not its first operand has wrapped.
     fn modular(&mut self, op: Op, operands: &[Value], side: Side) -> Option<Term> {
         let (ty, a) = (self.ranges.program.nest.ty(operands[0]), self.congruent(operands[0], side));
         // A large constant is a small negative one, as in `i.wrapping_add_signed(-1)`.
@@ -104,13 +104,13 @@ impl Encoder<'_> {
         }
     }
 
-    /// A value that is one number in this launch.
+    /// The number that a value is, if it is one number in this launch.
     fn fixed(&mut self, value: Value, side: Side) -> Option<i128> {
         let number = self.congruent(value, side).as_constant()?;
         Some(self.ranges.program.nest.ty(value).wrap(number))
     }
 
-    /// Any other operation on integers.
+    /// The term for any operation on integers, from the exact values of its operands.
     fn operation(&mut self, op: Op, operands: &[Value], side: Side) -> Option<Term> {
         let (ty, a) = (self.ranges.program.nest.ty(operands[0]), self.exact(operands[0], side));
         let b = operands.get(1).map_or(Term::constant(0), |operand| self.exact(*operand, side));
@@ -123,7 +123,7 @@ impl Encoder<'_> {
         self.linear(op, ty, [a, b], third).or_else(|| estimate.map(|range| self.unknown(range)))
     }
 
-    /// `None` unless it is linear, or so in each of some cases.
+    /// The term for an operation that is linear, or linear in each of a few cases. `None` for any other.
     fn linear(&mut self, op: Op, ty: Type, [a, b]: [Term; 2], third: Option<Term>) -> Option<Term> {
         let divisor = b.as_constant().filter(|divisor| *divisor > 0);
         match op {
@@ -157,7 +157,7 @@ impl Encoder<'_> {
             .unwrap_or_else(|| Claim::equal(&self.exact(condition, side).sum, &Sum::constant(truth.into())))
     }
 
-    /// The same in terms of its operands, unless those tell nothing.
+    /// Like `holds`, but in terms of the condition's operands. `None` if those tell nothing.
     fn spelt_out(&mut self, condition: Value, truth: bool, side: Side) -> Option<Claim> {
         self.steps_left = self.steps_left.checked_sub(1).filter(|_| self.ranges.number(condition).is_none())?;
         let nest = &self.ranges.program.nest;
@@ -195,7 +195,7 @@ impl Encoder<'_> {
         })
     }
 
-    /// That one integer is `Lt`, `Le`, `Eq` or `Ne` another.
+    /// The claim that one integer is `Lt`, `Le`, `Eq` or `Ne` another.
     pub(super) fn compare(&mut self, relation: Op, values: [Value; 2], side: Side) -> Claim {
         let [a, b] = values.map(|value| self.exact(value, side));
         match relation {

@@ -1,6 +1,6 @@
 //! Decides whether any integers satisfy some linear claims, by Pugh's Omega test and a search over the alternatives.
 //!
-//! Only a no is relied on. So a claim whose numbers grow too large is dropped, and a search that takes too long says yes.
+//! Only a no is relied on. So a claim whose numbers grow too large is dropped, and too long a search says yes.
 
 mod shadows;
 mod sum;
@@ -23,7 +23,7 @@ pub(crate) enum Claim {
     Zero(Sum),
     NotNegative(Sum),
     All(Vec<Claim>),
-    /// The search takes these apart in the order in which they are given.
+    /// At least one of the claims holds. The search tries them in the order in which they are given.
     Any(Vec<Claim>),
 }
 
@@ -34,7 +34,7 @@ impl Claim {
         a.add_scaled(-1, b).map_or(Claim::TRUE, Claim::Zero)
     }
 
-    /// `a + gap <= b`.
+    /// The claim `a + gap <= b`.
     pub(crate) fn ordered(a: &Sum, gap: i128, b: &Sum) -> Claim {
         b.add_scaled(-1, a).and_then(|excess| excess.plus(-gap)).map_or(Claim::TRUE, Claim::NotNegative)
     }
@@ -43,7 +43,7 @@ impl Claim {
         Claim::Any(vec![Claim::ordered(a, 1, b), Claim::ordered(b, 1, a)])
     }
 
-    /// False only if no integers satisfy it.
+    /// False only if no integers satisfy the claim.
     pub(crate) fn may_hold(self) -> bool {
         Solver { steps_left: MAX_STEPS, care: Care::Search }.may_hold(System::default(), self)
     }
@@ -67,7 +67,7 @@ impl Claim {
         }
     }
 
-    /// Reduces its sums, and drops the parts that decide nothing. Gives its truth, if that is plain to see.
+    /// Reduces the claim's sums, and drops the parts that decide nothing. Gives its truth, if that is plain to see.
     fn simplify(&mut self) -> Option<bool> {
         let is_choice = matches!(self, Claim::Any(_));
         match self {
@@ -97,12 +97,12 @@ fn shift(sum: &mut Sum, unknown: Unknown, by: &Sum) -> bool {
 struct System {
     zeros: Vec<Sum>,
     bounds: Vec<Bound>,
-    /// In each of these, some claim holds.
+    /// The alternatives of each `Claim::Any`. At least one claim of each list holds.
     choices: Vec<Vec<Claim>>,
 }
 
 impl System {
-    /// False if the claim is plainly false.
+    /// Adds a claim to the system. False if the claim is plainly false.
     fn add(&mut self, mut claim: Claim) -> bool {
         if let Some(truth) = claim.simplify() {
             return truth;
@@ -149,9 +149,9 @@ impl System {
 /// How closely the solver looks at bounds.
 #[derive(Clone, Copy, PartialEq)]
 enum Care {
-    /// Roughly while choices remain, and then exactly.
+    /// The solver looks roughly while choices remain, and then exactly.
     Search,
-    /// At real shadows alone, which is far quicker.
+    /// The solver looks at real shadows alone, which is far quicker.
     Rough,
     Exact,
 }
@@ -162,13 +162,13 @@ struct Solver {
 }
 
 impl Solver {
-    /// False once there are no steps left.
+    /// Uses up some steps. False once there are none left.
     fn spend(&mut self, steps: usize) -> bool {
         self.steps_left = self.steps_left.saturating_sub(steps + 1);
         self.steps_left > 0
     }
 
-    /// Of a system with one more claim.
+    /// False only if no integers satisfy both `system` and `claim`.
     fn may_hold(&mut self, mut system: System, claim: Claim) -> bool {
         if !system.add(claim) {
             return false;
@@ -209,7 +209,7 @@ impl Solver {
         options.into_iter().any(|option| !self.spend(system.len()) || self.may_hold(system.clone(), option))
     }
 
-    /// Bounds that have real solutions mostly have integer ones too, so it does not look long for a reason why not.
+    /// Decides bounds exactly, but in few steps: those that have real solutions mostly have integer ones too.
     fn finally_may_hold(&mut self, bounds: Vec<Bound>) -> bool {
         let spare = self.steps_left.saturating_sub(EASY_STEPS);
         self.steps_left -= spare;
@@ -229,9 +229,10 @@ impl Solver {
         self.steps_left < MAX_STEPS / 2
     }
 
-    /// Takes the choice in which the bounds leave the fewest options open, and gives those.
+    /// Removes the choice in which the bounds leave the fewest options open, and gives those options.
     ///
-    /// That costs more than taking the first, but a choice that does not matter doubles the work of all later ones.
+    /// Finding it costs more than taking the first,
+    /// but a choice that does not matter doubles the work of all later ones.
     fn fewest_options(&mut self, system: &mut System) -> Vec<Claim> {
         let (bounds, mut best) = (System { bounds: system.bounds.clone(), ..System::default() }, 0);
         for position in 0..system.choices.len() {

@@ -1,7 +1,7 @@
 //! Removes the unknowns from inequalities one at a time, by pairing each lower bound of one with each upper bound.
 //!
-//! What remains is the real shadow. Where a factor is not 1, it may have integer points with no integer above them.
-//! The dark shadow has none such, and any solution outside it is close to one of the bounds.
+//! What remains is the real shadow. Where a factor is not 1, it may have integer points that no integer solution
+//! projects to. The dark shadow has none of those, and any solution outside it is close to one of the bounds.
 
 use std::collections::BTreeSet;
 
@@ -11,14 +11,14 @@ use super::{Care, Claim, Solver, Sum, System, Unknown};
 const MAX_TRIED_FACTOR: i128 = 32;
 /// With more pairs of bounds than this, a shadow keeps only those that real numbers need.
 const FEW_PAIRS: usize = 64;
-/// With more than this, the bounds are given up on.
+/// With more pairs of bounds than this, the solver gives up and says that they may hold.
 const MAX_PAIRS: usize = 600;
 
 /// A sum that is not negative.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Bound {
     pub(super) sum: Sum,
-    /// A bit for each bound that it was combined from.
+    /// A bit for each of the original bounds that this one was combined from.
     sources: u128,
 }
 
@@ -117,7 +117,8 @@ fn easiest_unknown(bounds: &[Bound], is_wanted: impl Fn(Unknown, &Usage) -> bool
     present.filter(|(unknown, usage)| is_wanted(*unknown, usage)).min_by_key(|(_, usage)| usage.cost())
 }
 
-/// What the `bounds`, which all have the unknown, say of the others. No result has more than `most_sources`.
+/// What the `bounds`, which all have `unknown`, say of the other unknowns. A result that would be combined from more
+/// than `most_sources` bounds is left out.
 fn shadow(bounds: &[Bound], unknown: Unknown, is_dark: bool, most_sources: u32) -> Vec<Bound> {
     let side = |sign: i128| {
         let factors = bounds.iter().map(|bound| (bound, sign * bound.sum.factor(unknown)));
@@ -134,7 +135,7 @@ fn shadow(bounds: &[Bound], unknown: Unknown, is_dark: bool, most_sources: u32) 
 }
 
 impl Solver {
-    /// False only if some of the `bounds` is negative for any integers.
+    /// False only if no integers satisfy all the `bounds`.
     pub(super) fn bounds_may_hold(&mut self, mut bounds: Vec<Bound>) -> bool {
         (0..).zip(&mut bounds).for_each(|(position, bound)| bound.sources = 1_u128.rotate_left(position));
         // By Chernikov's rule, each unknown that is removed lets a bound that matters have one more source.
@@ -169,7 +170,7 @@ impl Solver {
         true
     }
 
-    /// Of the bounds that have an unknown, together with the `others`.
+    /// Like `bounds_may_hold`, for an unknown whose real and dark shadows differ. `own` are the bounds that have it.
     fn may_hold_inexactly(&mut self, own: &[Bound], others: &[Bound], unknown: Unknown, usage: Usage) -> bool {
         let system = |more: &[Bound]| System { bounds: [others, more].concat(), ..System::default() };
         let cast = |is_dark: bool| system(&shadow(own, unknown, is_dark, u32::MAX));

@@ -8,7 +8,7 @@ pub(crate) type Unknown = usize;
 /// A constant plus a multiple of each unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Sum {
-    /// In the order of the unknowns. No factor is 0.
+    /// Each unknown with its factor, in the order of the unknowns. No factor is 0.
     pub(crate) terms: Vec<(Unknown, i128)>,
     pub(crate) constant: i128,
 }
@@ -61,7 +61,8 @@ impl Sum {
         self.add_scaled(1, &Sum::constant(constant))
     }
 
-    /// Divides it by the greatest common divisor of its factors, and rounds the constant down. Says if that was exact.
+    /// Divides the sum by the greatest common divisor of its factors, rounding the constant down.
+    /// Says if that was exact.
     pub(super) fn reduce(&mut self) -> bool {
         let mut divisor = 0;
         for (_, factor) in &self.terms {
