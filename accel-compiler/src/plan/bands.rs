@@ -15,37 +15,38 @@ const MAX_STRETCHES: usize = 16;
 /// The indices on one axis that an iteration may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
-    /// The least, in the iteration 0.
+    /// The least index, as it would be in iteration 0.
     pub low: i128,
-    /// The greatest, likewise.
+    /// The greatest index, as it would be in iteration 0.
     pub high: i128,
-    /// What both grow by from one iteration to the next.
+    /// What `low` and `high` grow by from one iteration to the next.
     pub step: i128,
 }
 
 /// A box of an array that moves with the outermost loop.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Band {
-    /// The array.
+    /// The array that the band is in.
     pub array: ArrayId,
-    /// Whether it is written.
+    /// Whether the band is written.
     pub writes: bool,
-    /// The first iteration that may use it, and the one after the last. They count from 0.
+    /// The first iteration that may use the band, and the one after the last. They count from 0.
     pub iterations: [u64; 2],
-    /// One for each axis.
+    /// The band's indices on each axis.
     pub spans: Vec<Span>,
 }
 
 /// All that a launch touches, if it has no effect but on its arrays, and no check.
 #[derive(Debug)]
 pub struct Bands {
-    /// Each access is within one of these.
+    /// The bands. Each access is within one of them.
     pub list: Vec<Band>,
-    /// Those of the outermost level, which may each be several of the loop as it is written.
+    /// The count of the outermost level.
+    /// If the nest was split into rows, each is several iterations of the written loop.
     pub iterations: u64,
     /// An operation on integers that may overflow, and so panic in a debug build.
     pub overflow: Option<Decline>,
-    /// The same along its second loop, if the host can run a part of that.
+    /// What each iteration of the second loop touches, if the host can run a part of that loop.
     pub columns: Option<Columns>,
 }
 
@@ -68,7 +69,7 @@ impl Bands {
     }
 }
 
-/// Whether nothing would show that a launch runs after its statement has ended.
+/// Declines if anything could show that a launch runs after its statement has ended.
 fn may_run_later(program: &Program, plan: &Plan) -> Result<(), Decline> {
     let nest = &program.nest;
     let whole_nest = match () {
@@ -94,6 +95,7 @@ fn may_run_later(program: &Program, plan: &Plan) -> Result<(), Decline> {
     })
 }
 
+/// Whether an operation on integers may overflow.
 /// The IR does not tell a wrapping operation from a checked one, so this takes all for checked.
 fn may_overflow(ranges: &Ranges, value: Value) -> bool {
     let nest = &ranges.program.nest;
@@ -130,7 +132,7 @@ struct Follower<'a> {
     reached: Iterations,
 }
 
-/// A box around the iterations in which something is known. It is within the `levels`, which are the outermost.
+/// A box around the iterations in which `known` holds, cut to the ranges of the outermost `levels`.
 pub(super) fn reached(ranges: &Ranges, known: &Known, levels: &[Level]) -> Iterations {
     std::array::from_fn(|number| {
         let values = ranges.program.levels.get(number).map(|index| ranges.interval(*index, known));
@@ -144,7 +146,7 @@ pub(super) fn reached(ranges: &Ranges, known: &Known, levels: &[Level]) -> Itera
 }
 
 impl Follower<'_> {
-    /// `start` is the first value of the outermost variable.
+    /// The bands of one access. `start` is the first value of the outermost variable.
     fn bands(&self, access: &Access, start: i128) -> Option<Vec<Band>> {
         let mut boxes = Vec::from_iter((!self.reached[0].is_empty()).then(|| (self.reached[0], Vec::new())));
         for index in &access.indices[..self.ranges.program.nest.arrays[access.array.0].rank] {
@@ -164,7 +166,7 @@ impl Follower<'_> {
         Some(boxes.into_iter().map(band).collect())
     }
 
-    /// In each iteration that reaches the access, one of these holds.
+    /// The stretches of a value. In each iteration that reaches the access, one of them holds.
     fn follow(&self, value: Value) -> Vec<Stretch> {
         let by_atoms = || {
             let (form, _) = self.ranges.exact(value, self.known)?;
@@ -196,7 +198,7 @@ impl Follower<'_> {
         moving.filter(moves).unwrap_or_else(|| self.fixed(self.ranges.interval(atom, self.known)))
     }
 
-    /// For a periodic, clamped or mirrored value.
+    /// The stretches of a periodic, clamped or mirrored value, one for each of its pieces.
     fn by_pieces(&self, value: Value) -> Option<Vec<Stretch>> {
         let pieces = self.ranges.pieces(value, self.reached)?.into_iter().map(|mut piece| {
             let step = std::mem::take(&mut piece.form.steps[0]);
@@ -211,7 +213,7 @@ impl Follower<'_> {
 }
 
 impl Stretch {
-    /// `self + factor * other`, where both hold.
+    /// `self + factor * other`, in the iterations where both stretches hold.
     fn plus(&self, factor: i128, other: &Stretch) -> Option<Stretch> {
         Some(Stretch {
             over: self.over.meet(other.over),
@@ -220,7 +222,8 @@ impl Stretch {
         })
     }
 
-    /// Counted from the iteration in which the outermost variable is `start`. It need hold only `over` some values.
+    /// The stretch as a span whose iteration 0 is where the outermost variable is `start`. `None` if an index is too
+    /// large between there and the end of `over`.
     fn span(&self, over: Interval, start: i128) -> Option<Span> {
         let at = |variable: i128| self.offsets.add_scaled(self.step, Interval::point(variable));
         let (Interval { low, high }, last) = (at(start)?, at(over.high + 1)?);

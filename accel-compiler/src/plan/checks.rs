@@ -76,7 +76,7 @@ impl Program {
         self.form(value).terms.keys().all(|atom| self.summary.loops.contains_key(atom))
     }
 
-    /// The checks that remain in a launch if all is in range that does not depend on data.
+    /// The checks that remain in a launch if only what depends on data can fail.
     pub(crate) fn likely_checks(&self) -> (Vec<Value>, Vec<Doubt>) {
         let follows_data = |value: &Value| !self.causes[value.0].is_computed();
         let mut doubts = Vec::new();

@@ -12,16 +12,16 @@ pub const MAX_UNCUT_COLUMNS: i128 = 16;
 pub struct Columns {
     /// The first value of the loop's variable.
     pub start: i128,
-    /// Its iterations.
+    /// The number of the loop's iterations.
     pub count: u64,
-    /// Each access is within one of these.
+    /// The bands. Each access is within one of them.
     pub list: Vec<ColumnBand>,
 }
 
 /// A box of an array that moves with both loops.
 #[derive(Debug)]
 pub struct ColumnBand {
-    /// How it moves with the second loop, in one iteration of the outermost.
+    /// How the box moves with the second loop, in the first iteration of the outermost loop that uses it.
     pub band: Band,
     /// For each axis, what its indices grow by from one iteration of the outermost loop to the next.
     pub row_steps: Vec<i128>,
@@ -59,7 +59,7 @@ impl Columns {
         boxes.into_iter().map(band).collect()
     }
 
-    /// In the first row of a box, and counted from the column 0.
+    /// The span of an index in the first row of the box `over`, counted from column 0.
     fn span(&self, form: &Subscript<i128>, mut over: Iterations) -> Option<Span> {
         (over[0], over[1]) = (Interval::point(over[0].low), Interval::point(self.start));
         let mut terms = form.steps.iter().zip(over);

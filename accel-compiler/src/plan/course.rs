@@ -22,7 +22,7 @@ pub(crate) struct Course {
     pub(crate) reached: Iterations,
     /// Whether the index has bends, even if this launch's iterations all lie on one side of them.
     pub(crate) is_bent: bool,
-    /// No two have the same axis, level and iteration.
+    /// The detours. No two have the same axis, level and iteration.
     pub(crate) detours: Vec<Detour>,
 }
 
@@ -38,7 +38,8 @@ impl Course {
         Course { reached: std::array::from_fn(values), is_bent: false, detours: Vec::new() }
     }
 
-    /// Adds what a bend is in most iterations to `map`, and notes the others. `None` if they are many.
+    /// Adds to `map` the affine form that a bend has in most iterations, and notes a detour for each other iteration.
+    /// `None` if there are too many of those.
     pub(super) fn follow(&mut self, ranges: &Ranges, bend: &Bend, map: &mut AccessMap<i128>) -> Option<()> {
         let (pieces, step) = (ranges.pieces(bend.value, self.reached)?, ranges.value_of(&bend.step)?);
         // On a short axis, a clamp may hold the index still for longer than it moves.
@@ -47,7 +48,7 @@ impl Course {
             (piece.form.steps != [0; MAX_LEVELS], count)
         };
         let mut main = pieces.iter().max_by_key(size)?.form.clone();
-        // A mirrored index does not fall if its level has only one value.
+        // Where a level has only one value, a mirrored index is given a rising step, which changes no element.
         for (step, values) in main.steps.iter_mut().zip(self.reached).filter(|(_, values)| values.low == values.high) {
             let rising = step.checked_abs()?;
             main.offset = main.offset.checked_add(step.checked_sub(rising)?.checked_mul(values.low)?)?;

@@ -13,14 +13,14 @@ use crate::ir::{ArrayId, Inst, Op, Scalar, Type, Value};
 enum Bound {
     Constant(i128),
     Scalar(Scalar),
-    /// Anywhere from one to the other: a loop's variable, a choice or a cast.
+    /// Anywhere in the hull of two ranges: a loop's variable, a choice or a cast.
     Between([usize; 2]),
-    /// With the type of its first operand.
+    /// An operation on two ranges, with the type of its first operand.
     Op(Op, Type, [usize; 2]),
     Unknown,
 }
 
-/// The positions of a loop's ends, and whether it includes the second. `None` if they depend on data.
+/// The positions of a loop's bounds, and whether it includes its end. `None` if the bounds depend on data.
 type Loop = Option<([usize; 2], bool)>;
 
 /// The bounds of a nest's loops as a formula of its scalars.
@@ -28,21 +28,21 @@ type Loop = Option<([usize; 2], bool)>;
 pub struct Estimator {
     bounds: Vec<(Bound, Type)>,
     outermost: Loop,
-    /// The cost of the statements that are in the same loops, and those loops.
+    /// For each set of enclosing loops, the cost of the statements that are in just those, and the loops.
     bodies: Vec<(u64, Vec<Loop>)>,
 }
 
 /// What is known of a launch without a plan.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
-    /// Of the outermost loop.
+    /// The number of the outermost loop's iterations.
     pub iterations: u64,
     /// As [`Plan::work`](super::Plan::work), but coarser.
     pub work: u64,
 }
 
 impl Estimator {
-    /// For all launches of a program.
+    /// An estimator for all launches of a program.
     pub fn new(program: &Program) -> Estimator {
         let Program { nest, summary, .. } = program;
         let mut is_needed = vec![false; nest.insts.len()];
@@ -90,7 +90,7 @@ impl Estimator {
         Estimator { outermost: ends(&nest.root().index), bounds, bodies }
     }
 
-    /// `None` if it cannot count the iterations of the outermost loop.
+    /// Estimates one launch. `None` if the iterations of the outermost loop cannot be counted.
     #[inline]
     pub fn estimate<'a>(&self, words: &[u64], shape: impl Fn(ArrayId) -> &'a [usize]) -> Option<Estimate> {
         let mut ranges = SmallVec::<[Interval; 16]>::new();
@@ -119,7 +119,7 @@ impl Estimator {
 }
 
 impl Context {
-    /// For one turn of the `for` loops around it.
+    /// The context's cost in one iteration of the `for` loops around it, with a guess at the trips of its other loops.
     pub(super) fn assumed_cost(&self) -> u64 {
         self.cost.saturating_mul(ASSUMED_TRIPS.saturating_pow(self.repeats))
     }

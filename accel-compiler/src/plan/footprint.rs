@@ -14,12 +14,12 @@ const MAX_SECTIONS: usize = 32;
 pub struct Footprint {
     /// A section around all that must be current before the launch.
     pub needed: Option<Section>,
-    /// Sections that it may change. Each is inside `needed`, or else is overwritten in full.
+    /// The sections that the launch may change. Each is inside `needed`, or else is overwritten in full.
     pub written: Vec<Section>,
 }
 
 impl Footprint {
-    /// If `may_fail`, an iteration can end early, so no store is certain.
+    /// The footprint of a launch in `array`. If `may_fail`, an iteration can end early, so no store is certain.
     pub(super) fn new(ranges: &Ranges, array: ArrayId, shape: &[usize], may_fail: bool) -> Footprint {
         let (mut footprint, mut listed) = (Footprint::default(), HashSet::new());
         for access in ranges.program.summary.accesses.iter().filter(|access| access.array == array && !access.forwarded)
@@ -39,7 +39,8 @@ impl Footprint {
         footprint
     }
 
-    /// Joins the written sections where that adds no element. If many remain, one section around them all takes their place.
+    /// Joins the written sections where that adds no element.
+    /// If many remain, one section around them all takes their place.
     fn shorten(&mut self) {
         let is_needed = |section: &Section| self.needed.is_some_and(|needed| needed.contains(section));
         let (updated, overwritten) = self.written.iter().copied().partition(is_needed);
@@ -52,7 +53,7 @@ impl Footprint {
     }
 }
 
-/// Makes one section of those that touch along an axis, and agree on the others.
+/// Joins the sections that touch along one axis and agree on the others.
 fn joined(mut sections: Vec<Section>) -> Vec<Section> {
     for axis in (0..sections.first().map_or(0, Section::rank)).rev() {
         let line = |section: &Section| section.with(axis, 0..0);
@@ -81,7 +82,8 @@ fn bounding_section(ranges: &Ranges, access: &Access, known: &Known, shape: &[us
     Some(axes.collect::<Section>()).filter(|section| !section.is_empty())
 }
 
-/// Whether it sets whole cells, and each axis is fixed, or is walked one cell at a time by a loop of its own.
+/// Whether a store sets every element of its section: it always runs, sets whole cells, and has each axis fixed or
+/// walked one cell at a time by a loop of its own.
 fn fills_its_section(ranges: &Ranges, access: &Access, known: &Known) -> bool {
     let (program, mut walkers) = (ranges.program, BTreeSet::new());
     let context = program.summary.context(access.site);

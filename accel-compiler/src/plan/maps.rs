@@ -9,11 +9,11 @@ use crate::ir::Value;
 
 #[derive(Debug)]
 pub(crate) struct BoundMaps {
-    /// One for each map of the formula.
+    /// Each map of the formula, with this launch's numbers.
     pub(crate) list: Vec<AccessMap<i128>>,
-    /// One for each map.
+    /// The course of each map.
     pub(crate) courses: Vec<Course>,
-    /// The first access that has bends or is to a part of a cell, and which of those.
+    /// The first access that has bends or is to a part of a cell, and a phrase that says which.
     pub(crate) irregular: Option<(Value, &'static str)>,
     /// An access that is irregular, or a load whose map leaves the array where a condition discards the value. A
     /// schedule that takes the maps as they are must then decline.
@@ -21,7 +21,7 @@ pub(crate) struct BoundMaps {
 }
 
 impl BoundMaps {
-    /// The launch runs `depth` levels in parallel, and has these `checks`.
+    /// Binds the maps for a launch that runs `depth` levels in parallel, and has these `checks`.
     pub(super) fn new(ranges: &Ranges, shapes: &[&[usize]], depth: usize, checks: &[Value]) -> Result<Self, Decline> {
         let (program, anywhere) = (ranges.program, Known::default());
         let formula = program.formula.as_ref().map_err(Decline::clone)?;

@@ -33,9 +33,9 @@ use crate::refusal::Refusal;
 /// The iterations of a parallel loop.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Level {
-    /// The first value of its variable, if that is the same throughout the launch.
+    /// The first value of the loop's variable. If that varies within the launch, this is a lower bound on it.
     pub start: i128,
-    /// The most that one run of it has, or a guess if an array holds its end; never 0.
+    /// The most iterations that one run of the loop has, or a guess if an array holds its end. It is never 0.
     pub count: u64,
 }
 
@@ -44,54 +44,56 @@ pub struct Level {
 pub struct Plan {
     /// The loops that run in parallel, outermost first. Empty if the launch has no effect.
     pub levels: Vec<Level>,
-    /// What must be checked of the data before it runs in parallel.
+    /// What must be checked of the data before the launch runs in parallel.
     pub premises: Vec<Premise>,
     /// Why the next of the program's levels runs in order, if there is one.
     pub(crate) obstacle: Option<Obstacle>,
     /// The instructions that may fail, in order.
     pub checks: Vec<Value>,
-    /// The indices by which accesses among those may fail, in order.
+    /// The indices by which the accesses among the `checks` may fail, in order.
     pub(crate) doubts: Vec<Doubt>,
-    /// The remainders of numbers that are at most one period out of range, as in a periodic index. In order.
+    /// The remainders whose dividends are at most one period out of range, as in a periodic index. They are sorted.
     pub(crate) periodic: Vec<Value>,
-    /// One for each array.
+    /// What the launch reads and writes of each array.
     pub footprints: Vec<Footprint>,
     /// About how long the launch takes, counted in accesses.
     pub work: u64,
-    /// Likewise, if loops whose bounds depend on data cover the largest array, as even a few sparse rows may.
+    /// Like `work`, but at least the largest array's size if a loop's bounds depend on data.
+    /// Even a few sparse rows may cover that array.
     pub(crate) possible_work: u64,
     /// What is known of each loop that is not the outermost, by its variable.
     pub(crate) trips: BTreeMap<Value, Trips>,
-    /// The inner loops that load what they store at other indices, and whose steps are independent all the same.
+    /// The inner loops that use an array at other indices than they store to, and whose steps are independent anyway.
     pub(crate) independent_loops: Vec<Value>,
     /// The most bytes that each [`Inst::Scratch`] takes, in order.
     pub(crate) scratch: Vec<u64>,
-    /// Those of the formula, if it can serve this launch.
+    /// The formula's maps in this launch, or why the formula cannot serve it.
     pub(crate) maps: Result<BoundMaps, Decline>,
 }
 
 /// The iterations of an inner loop in one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(crate) struct Trips {
-    /// The most that one run of it has, unless that depends on data.
+    /// The most iterations that one run of the loop has, unless that depends on data.
     pub(crate) most: Option<u64>,
-    /// The first value of its variable, if every run has the same bounds.
+    /// The first value of the loop's variable, if every run has the same bounds.
     pub(crate) start: Option<i128>,
 }
 
 /// What keeps a level from running in parallel in one launch.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Obstacle {
-    /// Two of its iterations may use one element of this array.
+    /// Two of the level's iterations may use one element of this array.
     Dependent(ArrayId),
     Empty,
-    /// Too little is known of its bounds to count threads for it.
+    /// Too little is known of the level's bounds to count threads for it.
     Unbounded,
 }
 
 /// Stands in for the trip count of a loop that depends on data.
 const ASSUMED_TRIPS: u64 = 16;
-/// An array may be mostly padding, so a ragged level is guessed to be shorter once the levels have this many iterations.
+/// An array may be mostly padding.
+/// So a ragged level's guessed count is cut once the levels together have about this many iterations.
 const MAX_GUESSED_ITERATIONS: u64 = 1 << 19;
 const MIN_GUESSED_COUNT: u64 = 32;
 
@@ -145,7 +147,7 @@ impl Plan {
         iterations(&self.levels[..depth])
     }
 
-    /// Whether it has no other premises than these.
+    /// Whether the plan has no other premises than these.
     pub(crate) fn rests_on(&self, premises: &[Premise]) -> bool {
         self.premises.iter().all(|premise| premises.contains(premise))
     }
@@ -165,7 +167,7 @@ fn iterations(levels: &[Level]) -> u64 {
     levels.iter().fold(1, |all, level| all.saturating_mul(level.count))
 }
 
-/// The number of its elements.
+/// The number of elements in the largest array.
 fn largest_array(shapes: &[&[usize]]) -> u64 {
     shapes.iter().map(|shape| shape.iter().product::<usize>() as u64).max().unwrap_or(0)
 }
@@ -233,7 +235,7 @@ impl Ranges<'_> {
         self.program.summary.loops.iter().skip(1).map(|(index, header)| (*index, trips(header))).collect()
     }
 
-    /// Of those right inside the last of `depth` levels.
+    /// The loops for `Plan::independent_loops`, among those right inside the last of `depth` levels.
     fn independent_loops(&self, depth: usize) -> Vec<Value> {
         // If the author vouches for more levels than run in parallel, that word would be taken for the loop too.
         if depth == 0 || self.program.nest.vouched > depth {

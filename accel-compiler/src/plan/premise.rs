@@ -5,30 +5,30 @@ use std::ops::Range;
 
 use crate::ir::{Array, ArrayId, For, Inst, Nest, Notes, Op, Scalar, ScalarId, Site, Stmt, Type, Value};
 
-/// That some elements of a list of integers never fall, and are all from 0 to a limit.
+/// The assumption that some elements of a list of integers never fall, and are all from 0 to a limit.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Premise {
-    /// The nest does not write it.
+    /// The list of integers, which the nest does not write.
     pub array: ArrayId,
-    /// All that the launch may load.
+    /// The indices of all the elements that the launch may load.
     pub indices: Range<usize>,
     /// The most that an element may be.
     pub limit: i64,
 }
 
 impl Premise {
-    /// Whether an element is in order, given the next one. The last is its own next.
+    /// Whether an element satisfies the premise, given the next one. The last element is its own next.
     #[inline]
     pub fn allows(&self, element: i64, next: i64) -> bool {
         (0 <= element) & (element <= next) & (next <= self.limit)
     }
 
-    /// The words of a launch of its [`inspection`](crate::pipeline::inspection).
+    /// The words of a launch of the premise's [`inspection`](crate::pipeline::inspection).
     pub fn words(&self) -> [u64; 3] {
         [self.indices.start as u64, self.indices.end as u64, self.limit as u64]
     }
 
-    /// A nest that fails a check unless the premise holds. Its only array is the one that it is about.
+    /// A nest that fails a check unless a premise about `array` holds. It has no other array.
     pub(crate) fn inspection(of: &Nest, array: ArrayId) -> Nest {
         let (array, root) = (Array { exclusive: false, ..of.arrays[array.0].clone() }, of.root().index);
         let mut nest = Nest {

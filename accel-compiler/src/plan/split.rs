@@ -6,7 +6,8 @@ use super::Plan;
 use crate::analysis::Program;
 
 impl Plan {
-    /// The split of `program` whose formula or tiles serve this launch best, with its plan. `self` is that of `program`.
+    /// The split of `program` whose formula or tiles serve this launch best, with its plan.
+    /// `self` is the plan of `program` itself.
     pub(crate) fn of_best_split<'a>(
         self,
         program: &'a Arc<Program>,

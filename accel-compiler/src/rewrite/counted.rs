@@ -34,7 +34,7 @@ struct While<'a> {
     var: Var,
     end: Value,
     stride: i128,
-    /// What its condition computes from anything but the counter.
+    /// The instructions that compute the loop's condition, without the read of the counter and the comparison.
     header: Vec<Value>,
     /// The instruction that reads the counter for the condition, and the one that steps it.
     sites: [Value; 2],
@@ -56,7 +56,7 @@ impl<'a> While<'a> {
         let [step] = steps[..] else { return None };
         let Inst::Op(Op::Add, addends) = nest.inst(nest.inst(step).operands()[0]) else { return None };
         let is_present = |value: Value| value > *label && *nest.inst(value) == Inst::Read(var);
-        // With these, a counter that overflows does not reach `end` in any time that a program lasts.
+        // With such a stride, a counter that overflows does not reach `end` in any time that a program lasts.
         let cannot_lap = |stride: &i128| stride.count_ones() == 1 || nest.ty(counter).bytes() == 8 && *stride < 1 << 16;
         let stride = nest.constant(addends[1]).filter(|stride| *stride > 0).filter(cannot_lap)?;
         let counts = is_present(addends[0]) && body.contains(&Stmt::Inst(step));
@@ -116,7 +116,7 @@ fn plain_loop(index: Value, [start, end]: [Value; 2]) -> For {
     For { index, start, end, inclusive: false, unordered_sums: Vec::new(), body: Vec::new() }
 }
 
-/// A loop that counts the steps, and the counter inside it and after it.
+/// A loop that counts the steps, with the counter's value inside that loop and its value after it.
 fn stepped_loop(
     draft: &mut Draft,
     like: Value,

@@ -11,7 +11,8 @@ use crate::ir::{Inst, Nest, Stmt, Value, Var, instructions};
 
 const MAX_PARTS: usize = 8;
 
-/// The parts of the last of `depth` levels. `None` if one needs what another has computed or loaded from written arrays.
+/// One nest for each part of the body of the last of `depth` levels. `None` if a part needs what another has computed,
+/// or has loaded from a written array.
 pub(crate) fn distribute(program: &Program, depth: usize) -> Option<Vec<Nest>> {
     let (nest, mut outline) = (&program.nest, program.nest.body.clone());
     let body = std::mem::take(&mut level_at(&mut outline, depth - 1)?.body);
@@ -43,7 +44,7 @@ pub(crate) fn distribute(program: &Program, depth: usize) -> Option<Vec<Nest>> {
     groups.into_iter().map(part).collect()
 }
 
-/// Each loop that stores ends a group, and begins one if a store is before it.
+/// Cuts `body` into groups of statements. A loop that stores ends a group, and begins one if a store is before it.
 fn groups<'a>(nest: &Nest, body: &'a [Stmt]) -> Vec<&'a [Stmt]> {
     let stores = |stmt: &Stmt| {
         instructions(std::slice::from_ref(stmt)).into_iter().any(|value| matches!(nest.inst(value), Inst::Store(..)))

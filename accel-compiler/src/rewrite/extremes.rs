@@ -1,6 +1,6 @@
-//! Makes folds that need no order of each `if x > top { top = x }` in an inner loop, and likewise of `<`.
+//! Turns each `if x > top { top = x }` in an inner loop, or the same with `<`, into folds that need no order.
 //!
-//! On floats that differs from `max` in two ways: a NaN in `top` stays, and so does the first of two zeros.
+//! On floats the `if` differs from `max` in two ways: a NaN in `top` stays, and so does the first of two zeros.
 //! A second fold therefore finds that zero, and the comparison itself runs once, after the loop.
 
 use super::{Around, Draft};
@@ -21,14 +21,14 @@ pub(crate) fn fold_extremes(nest: &Nest) -> Option<Nest> {
 struct Extreme {
     var: Var,
     term: Value,
-    /// `Gt` or `Lt`, with the term on its left.
+    /// The comparison, `Gt` or `Lt`, as if the term were on its left.
     comparison: Op,
     /// The instructions that read, compare, choose and assign, with the assignment last.
     sites: Vec<Value>,
 }
 
 impl Extreme {
-    /// `stmt` is one of the loop's own. `uses` counts those of each value in the whole nest.
+    /// The search that `stmt` makes, where `stmt` is directly in the loop. `uses` counts each value's uses in the nest.
     fn find(nest: &Nest, uses: &[usize], range: &For, stmt: &Stmt) -> Option<Extreme> {
         let assignment = match stmt {
             Stmt::Inst(value) => *value,
@@ -73,7 +73,7 @@ impl Extreme {
         code.add(Inst::Assign(best, none), ty);
         code.add(Inst::Assign(first_zero, never), Type::U64);
 
-        // A zero's mark is its step, with its sign as the last bit.
+        // A zero's mark is the number of its step, with its sign as the lowest bit. The least mark is the first zero's.
         code.body = &mut range.body;
         let is_negative = code.add(Inst::Op(Op::IsSignNegative, vec![*term]), Type::Bool);
         let [index, start, sign] = [range.index, range.start, is_negative].map(|value| code.widen(value));

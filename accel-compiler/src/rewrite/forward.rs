@@ -1,13 +1,13 @@
 //! Keeps in a variable what an inner loop stores and then loads again, in the same step or in the next.
 //!
-//! `c[[i, j]] += ..` over `k` becomes a sum in a variable, which is stored once. In `x[j] = f(x[j - 1])`, each step takes
-//! the last one's value from a variable. What every step loads alike is loaded once.
+//! `c[[i, j]] += ..` over `k` becomes a sum in a variable, which is stored once. In `x[j] = f(x[j - 1])`, each step
+//! takes the last one's value from a variable. A conditional load that is the same in every step moves before the loop.
 
 use super::{Around, Draft};
 use crate::analysis::Program;
 use crate::ir::{For, Inst, Nest, Stmt, Value, instructions};
 
-/// `None` if no inner loop has such a store or load. Loads leave their conditions only if it `may_hoist` them.
+/// `None` if no inner loop has such a store or load. Loads leave their conditions only if `may_hoist` is set.
 pub(crate) fn forward(program: &Program, may_hoist: bool) -> Option<Nest> {
     let (mut forwarder, mut body) =
         (Forwarder { program, draft: Draft::new(&program.nest) }, program.nest.body.clone());
@@ -82,7 +82,7 @@ impl Forwarder<'_> {
 
     /// Moves the load at `site` before a loop, if it is under a condition and gives the same in every step.
     ///
-    /// The assembler does so for the others.
+    /// The assembler already moves the loads that are under no condition.
     fn hoist(&mut self, range: &For, site: Value, body: &mut Vec<Stmt>, around: &mut Around) -> Option<()> {
         let (nest, causes) = (&self.program.nest, &self.program.causes);
         let Inst::Load(array, indices) = nest.inst(site) else { return None };

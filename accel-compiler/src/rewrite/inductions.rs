@@ -40,7 +40,7 @@ fn solve_in(draft: &mut Draft, vars: &BTreeSet<Var>, body: &mut Vec<Stmt>) {
 struct Induction {
     var: Var,
     first: Value,
-    /// The instruction that assigns it.
+    /// The instruction that assigns the variable.
     site: Value,
     step: Inst,
     op: Op,
@@ -60,7 +60,7 @@ impl Induction {
         Some(Induction { var, first: just_assigned(nest, before, var)?, site, step, op: *op })
     }
 
-    /// `after` gets the statements that leave the variable as the loop would.
+    /// Computes the variable from the loop's own. `after` gets the statements that leave it as the loop would.
     fn solve(self, draft: &mut Draft, range: &mut For, after: &mut Vec<Stmt>) {
         let (nest, ty, inside) = (&draft.nest, draft.nest.ty(self.site), instructions(&range.body));
         let (next, stepped) = (nest.inst(self.site).operands()[0], inside.iter().position(|it| *it == self.site));
@@ -82,7 +82,7 @@ impl Induction {
         draft.append(Inst::Assign(self.var, last), ty, self.site, after);
     }
 
-    /// The variable after as many iterations as there are from one of `ends` to the other, and some `more`.
+    /// The variable's value after as many iterations as lie between the two `ends`, plus `more`.
     fn at(&self, draft: &mut Draft, ends: [Value; 2], more: u64, body: &mut Vec<Stmt>) -> Value {
         let (ty, own_type) = (draft.nest.ty(self.site), draft.nest.ty(ends[0]));
         let mut add = |inst: Inst| draft.append(inst, ty, self.site, body);

@@ -1,4 +1,4 @@
-//! Makes one loop, right inside the outermost, of the loops over one range that hold all of a nest's effects.
+//! Merges the loops over one range that hold all of a nest's effects into one loop, right inside the outermost.
 //!
 //! `for i { for j { A }; for k { for j { B } } }` becomes `for i { for j { A; for k { B } } }`. What one value of `j`
 //! does keeps its order. So if the guards prove the new loop's iterations independent, nothing else has changed.
@@ -42,7 +42,7 @@ pub(crate) fn interchange(program: &Program) -> Option<Nest> {
         return None;
     }
 
-    // A loop beside them would be repeated for each value of their variable.
+    // A loop beside the merged ones would be repeated for each value of their variable.
     let (summary, merged) = (&program.summary, loops.iter().map(|range| range.index).collect::<BTreeSet<_>>());
     let is_within = |inner: Value, outer: Value| inner == outer || summary.context(inner).loops.contains(&outer);
     let is_beside = |index: &Value| !merged.iter().any(|own| is_within(*own, *index) || is_within(*index, *own));

@@ -31,7 +31,7 @@ use crate::ir::{For, Inst, Nest, Stmt, Type, Value, Var, is_loop_free};
 /// A nest whose statements are being moved, so that its values are out of order.
 struct Draft {
     nest: Nest,
-    /// Values whose uses go to others.
+    /// Maps each value that has been replaced to the value that takes over its uses.
     replaced: HashMap<Value, Value>,
     vars: usize,
 }
@@ -73,14 +73,15 @@ impl Draft {
         value
     }
 
-    /// Likewise, with a statement for it at the end of `body`.
+    /// Like `add`, but also puts a statement for the instruction at the end of `body`.
     fn append(&mut self, inst: Inst, ty: Type, like: Value, body: &mut Vec<Stmt>) -> Value {
         let value = self.add(inst, ty, like);
         body.push(Stmt::Inst(value));
         value
     }
 
-    /// Appends to `body` a copy of the `recipe` in which one value takes the place of another. Gives the `wanted` copies.
+    /// Appends to `body` a copy of the instructions in `recipe`, with `new` in the place of `old`.
+    /// Gives the copies of the `wanted` values.
     fn recompute(
         &mut self,
         recipe: &BTreeSet<Value>,
@@ -146,7 +147,8 @@ impl Draft {
     }
 }
 
-/// Lets `change` edit each [loop-free](is_loop_free) loop inside the outermost one of a nest's `body`, and add around it.
+/// Calls `change` on each loop inside the outermost whose body is [loop-free](is_loop_free). It may edit that loop, and
+/// add statements around it.
 fn each_innermost_loop(body: &mut [Stmt], change: &mut impl FnMut(&mut For, &mut Around)) {
     fn inside(body: &mut Vec<Stmt>, change: &mut impl FnMut(&mut For, &mut Around)) {
         for mut stmt in std::mem::take(body) {
@@ -161,7 +163,8 @@ fn each_innermost_loop(body: &mut [Stmt], change: &mut impl FnMut(&mut For, &mut
     level_at(body, 0).into_iter().for_each(|root| inside(&mut root.body, change));
 }
 
-/// What a variable was set to by the instructions that `body` ends in. The analysis knows more of that than of a read.
+/// The value that the instructions at the end of `body` assign to `var`.
+/// The analysis knows more of that value than of a read.
 fn just_assigned(nest: &Nest, body: &[Stmt], var: Var) -> Option<Value> {
     let mut latest = body.iter().rev().map_while(|stmt| if let Stmt::Inst(value) = stmt { Some(*value) } else { None });
     latest.find_map(|value| match *nest.inst(value) {
@@ -176,7 +179,7 @@ fn remove(body: &mut Vec<Stmt>, is_gone: &impl Fn(Value) -> bool) {
     body.iter_mut().flat_map(Stmt::bodies_mut).for_each(|inner| remove(inner, is_gone));
 }
 
-/// The level with this many around it, if each is the last statement of the one before.
+/// The loop that has `depth` loops around it, if each is the last statement of the one before.
 fn level_at(body: &mut [Stmt], depth: usize) -> Option<&mut For> {
     let Stmt::For(range) = body.last_mut()? else { return None };
     if depth == 0 { Some(range) } else { level_at(&mut range.body, depth - 1) }

@@ -39,7 +39,7 @@ pub(crate) fn rectangle(program: &Program) -> Option<Nest> {
     let tests = tests.map(|(op, sides)| draft.add(Inst::Op(op, sides.to_vec()), Type::Bool, columns.index));
     let is_inside = draft.add(Inst::Op(Op::And, tests.to_vec()), Type::Bool, columns.index);
     let mut inner: Vec<Stmt> = tests.into_iter().chain([is_inside]).map(Stmt::Inst).chain(work.to_vec()).collect();
-    // That an item is within its slice or its range holds only in the triangle.
+    // An assumption that an item is within its slice or its range holds only in the triangle.
     remove(&mut inner, &|value| matches!(draft.nest.inst(value), Inst::Assume(_)));
     inner.push(Stmt::If(is_inside, effects.to_vec(), Vec::new()));
     rows.body.splice(..0, before);

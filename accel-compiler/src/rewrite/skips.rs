@@ -15,7 +15,7 @@ pub(crate) fn branch_skips(nest: &Nest) -> Option<Nest> {
     Some(branched)
 }
 
-/// Whether it has changed anything.
+/// Turns the skips of each loop in `body` into branches, and says whether it has changed anything.
 fn branch_in(body: &mut [Stmt]) -> bool {
     let mut has_changed = false;
     for stmt in body {
@@ -32,7 +32,7 @@ fn branch_in(body: &mut [Stmt]) -> bool {
     has_changed
 }
 
-/// The statements of a block, where each break ends a branch and what it would skip is in the other one.
+/// The statements of a block without the breaks to `label`. What a break would skip moves into the other branch.
 fn without_breaks(body: &[Stmt], label: Value) -> Option<Vec<Stmt>> {
     let has_break = |stmt: &Stmt| {
         let mut is_found = false;

@@ -17,7 +17,7 @@ fn set(indices: Vec<Expr>) -> Expr {
     assign(element(WRITTEN, indices), size(1))
 }
 
-/// It must also pass the compile-time check for races.
+/// Judges one launch of a nest, which must also pass the compile-time check for races.
 fn verdict(shape: &[usize], words: [u64; SCALARS], nest: Expr) -> Verdict {
     let program = program(shape.len(), nest);
     assert_eq!(program.races(), []);

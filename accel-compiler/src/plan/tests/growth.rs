@@ -11,7 +11,7 @@ use crate::source::Expr;
 
 const I: Expr = Expr::Local(0);
 const ROWS: usize = 4;
-/// Most are unused, but show if each branch has a cost for each local.
+/// Most of these locals are unused. They show whether each branch has a cost for each local.
 const LOCALS_PER_STORE: usize = 16;
 
 /// The positions of the launch's scalars.

@@ -84,7 +84,7 @@ impl InPlace {
         self.rng.usize(..odds) == 0
     }
 
-    /// Mostly 0.
+    /// An error to add to an index or a bound. It is mostly 0, and otherwise 1 or -1.
     fn slip(&mut self) -> i128 {
         self.pick(&[0, 0, 0, 0, 0, 1, -1])
     }

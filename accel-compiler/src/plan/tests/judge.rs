@@ -10,15 +10,15 @@ use crate::ir::{ArrayId, Inst};
 use crate::plan::{Level, Plan, Premise};
 use crate::section::Section;
 
-/// Of each level of a formula, these many iterations and the last are tried.
+/// Each level of a formula is tried in this many of its first iterations, and in its last.
 const MAX_OFFSETS: usize = 12;
 
 /// What kind of launch it was.
 #[derive(Debug, Default)]
 pub(super) struct Verdict {
-    /// Absent if it was refused.
+    /// How many levels run in parallel. `None` if the launch was refused.
     pub(super) depth: Option<usize>,
-    /// Whether it was refused, though its iterations are independent.
+    /// Whether the launch was refused, though its iterations are independent.
     pub(super) is_missed: bool,
     pub(super) has_independent_loop: bool,
     pub(super) stores: usize,
@@ -38,7 +38,7 @@ macro_rules! ensure {
     };
 }
 
-/// Says what is false, if anything is.
+/// Plans and runs a launch. The error says what the plan claims that the run shows to be false.
 pub(super) fn judge(program: &Program, launch: &Launch) -> Result<Verdict, String> {
     // The nest has only the arrays that it touches, and the extents that it measures follow the other words.
     let notes = &program.nest.notes;
@@ -104,7 +104,7 @@ fn is_atomic(program: &Program, touch: &Touch) -> bool {
     matches!(program.nest.inst(touch.site), Inst::Store(.., Some(_)))
 }
 
-/// The host and the device must agree on it.
+/// Whether a premise holds of the launch's data. The host's test and the device's inspection must agree on that.
 fn premise_holds(program: &Program, premise: &Premise, launch: &Launch) -> Result<bool, String> {
     let element = |index: usize| launch.contents(index.min(premise.indices.end - 1)) as i64;
     let holds = premise.indices.clone().all(|index| premise.allows(element(index), element(index + 1)));
@@ -178,7 +178,7 @@ fn iterations_are_independent(program: &Program, levels: &[Level], trace: &Trace
     Ok(())
 }
 
-/// Whether a box is overwritten in full.
+/// Checks that the footprints cover each touch, and says whether some section is overwritten in full.
 fn footprints_cover_the_touches(program: &Program, plan: &Plan, trace: &Trace) -> Result<bool, String> {
     let is_needed =
         |array: ArrayId, part: &Section| plan.footprints[array.0].needed.is_some_and(|all| all.contains(part));
@@ -205,7 +205,7 @@ fn footprints_cover_the_touches(program: &Program, plan: &Plan, trace: &Trace) -
     Ok(overwrites)
 }
 
-/// Counts the touches that a detour led to.
+/// Checks that each touch is where its map and its course lead, and counts the indices that took a detour.
 fn courses_lead_to_the_touches(program: &Program, plan: &Plan, trace: &Trace) -> Result<usize, String> {
     let (Ok(formula), Ok(maps)) = (&program.formula, &plan.maps) else { return Ok(0) };
     let mut detours = 0;

@@ -11,7 +11,7 @@ mod tree;
 
 use judge::{Verdict, judge};
 
-/// `ACCEL_TEST_NESTS` asks for more.
+/// How many random nests are tried, unless `ACCEL_TEST_NESTS` gives another number.
 const NESTS: u64 = 2000;
 /// Few random indices are nearly affine, so only a longer run is sure to meet one.
 const NESTS_FOR_A_DETOUR: u64 = 15_000;

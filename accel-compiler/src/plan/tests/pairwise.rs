@@ -11,7 +11,7 @@ pub(super) struct Groups {
     pub(super) are_split: Cell<bool>,
 }
 
-/// Of the verdicts at compile time and at a launch, for each number of levels.
+/// Compares the two ways for the verdicts at compile time and at a launch, with each number of levels.
 pub(super) fn groups_are_judged_as_their_pairs(program: &Program, at_launch: &Ranges) -> Result<Groups, String> {
     let (groups, at_compile_time) = (Groups::default(), Ranges::new(program, None));
     for depth in 1..=program.levels.len() {

@@ -25,11 +25,11 @@ pub(super) struct Random {
     rank: usize,
     /// The locals in scope, each a `usize`.
     locals: Vec<usize>,
-    /// Those that loops count with, outermost first.
+    /// The locals that loops count with, outermost first.
     counters: Vec<usize>,
     labels: Vec<usize>,
     declared: usize,
-    /// Accesses that resemble each other are the hard ones to tell apart.
+    /// The indices of the last access. Accesses that resemble each other are the hard ones to tell apart.
     last_indices: Vec<Expr>,
 }
 
@@ -141,7 +141,7 @@ impl Random {
         self.declared - 1
     }
 
-    /// With `depth` more loops inside it.
+    /// A random loop with `depth` more loops inside it.
     fn counted_loop(&mut self, depth: usize) -> Expr {
         let (sequence, outer) = (self.sequence(), (self.locals.clone(), self.counters.clone(), self.labels.clone()));
         let [item, counter] = [(); 2].map(|()| self.new_local());

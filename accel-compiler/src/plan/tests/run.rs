@@ -27,7 +27,7 @@ pub(super) struct Touch {
     pub(super) site: Value,
     pub(super) array: ArrayId,
     pub(super) cell: Vec<usize>,
-    /// The variables of the parallel loops around it.
+    /// The variables of the parallel loops around the access.
     pub(super) iteration: Vec<i128>,
 }
 
@@ -59,7 +59,7 @@ struct Machine<'a> {
     trace: Trace,
 }
 
-/// A failure ends one iteration of the innermost of `levels` around it.
+/// Runs a nest. A failure ends one iteration of the innermost of `levels` around it.
 pub(super) fn run(nest: &Nest, launch: &Launch, scalars: &[u64], levels: &[Value]) -> Trace {
     let (iteration, vars, trace) = Default::default();
     let mut machine =
@@ -111,7 +111,7 @@ impl Machine<'_> {
         })
     }
 
-    /// `None` if it fails.
+    /// The result of an instruction, or `None` if it fails.
     fn inst(&mut self, site: Value) -> Option<i128> {
         let of = |operand: &Value| self.values[operand.0];
         match self.nest.inst(site) {

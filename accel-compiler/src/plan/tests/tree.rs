@@ -9,7 +9,7 @@ use crate::source::{Change, Expr, Hole, Input, Kind, Pattern, Range, Shape, Sign
 
 pub(super) const SCALARS: usize = 3;
 const LOCALS: usize = 64;
-/// The first is `usize`.
+/// The integer types that a nest may cast to. The first stands for `usize`.
 pub(super) const TYPES: [Type; 8] =
     [Type::U64, Type::I64, Type::U32, Type::I32, Type::U16, Type::I16, Type::U8, Type::I8];
 
@@ -75,7 +75,7 @@ pub(super) fn for_each(local: usize, sequence: Expr, body: Expr) -> Expr {
     Expr::For(name(local), sequence.into(), body.into(), Vec::new(), site())
 }
 
-/// `rank` is that of the written array.
+/// Analyses `body` as a nest whose written array has this `rank`.
 pub(super) fn program(rank: usize, body: Expr) -> Arc<Program> {
     program_with_locals(rank, LOCALS, body)
 }
