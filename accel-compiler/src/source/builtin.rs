@@ -1,4 +1,4 @@
-//! The methods of std and ndarray that a nest has. The macro has rustc confirm each call by this table.
+//! The methods of std and ndarray that a nest can call. The macro has rustc confirm each call by this table.
 
 use crate::ir::{Op, Spelling};
 
@@ -42,7 +42,7 @@ pub enum Family {
     Any,
 }
 
-/// Each name is followed by the number of its arguments.
+/// The built-in methods that are no `Op`, each spelled as its name, a slash and the number of its arguments.
 const TABLE: &[(Family, Receiver, &str)] = &[
     (Family::Float, Receiver::Value, "sin_cos/0"),
     (Family::Float, Receiver::Shared, "partial_cmp/1"),
@@ -116,7 +116,7 @@ pub fn mutates(name: &str, arguments: usize) -> bool {
         .any(|(family, receiver)| *receiver == Receiver::Unique && *family != Family::Iterator)
 }
 
-/// The name of a trait's method as a number, which can be a type's parameter. It has at most 16 bytes.
+/// Packs the name of a trait's method, of at most 16 bytes, into a number that can be a type's parameter.
 pub const fn tag(name: &str) -> u128 {
     let mut bytes = [0; 16];
     bytes.split_at_mut(name.len()).0.copy_from_slice(name.as_bytes());

@@ -11,27 +11,27 @@ use crate::ir::{Op, Operands, Related, Type};
 /// The types that the source spells out.
 #[derive(Debug, Default)]
 pub struct Hints {
-    /// Of an input, or of its elements.
+    /// Inputs by position, each with its type, or with that of its elements if it is an array.
     pub inputs: Vec<(usize, Type)>,
-    /// Annotations.
+    /// The locals that have a type annotation, each with that type.
     pub locals: Vec<(usize, Type)>,
-    /// The inputs that a header takes by value. One that gives indices is likely a range.
+    /// The inputs that a loop's header takes by value. One whose items are indices is likely a range.
     pub bare: Vec<usize>,
-    /// One for each hole.
+    /// What is known of each hole, by position.
     pub holes: Vec<Hint>,
 }
 
 /// What the spelling says of a hole.
 #[derive(Clone, Copy, Debug)]
 pub enum Hint {
-    /// It is a number's type, perhaps with a suffix or as the target of a cast.
+    /// The hole is a number's type, which a suffix or the target of a cast may give.
     Number(Option<Type>),
-    /// It is likely to have this answer.
+    /// The hole is likely to have this answer.
     Likely(Hole),
 }
 
 impl Hint {
-    /// For a call of `Axis`.
+    /// The hint for a call of `Axis`, which is likely ndarray's.
     pub const AXIS: Hint = Hint::Likely(Hole::Variant(&AXIS, None, 0));
 }
 
@@ -88,7 +88,7 @@ pub(crate) fn guess(source: &Source, hints: &Hints) -> Vec<Signature> {
 static SLICE: ArrayShape = ArrayShape { cell: || Shape::Opaque, cell_bytes: 0, is_ndarray: false, row_parts: None };
 static NDARRAY: ArrayShape = ArrayShape { is_ndarray: true, ..SLICE };
 
-/// Wrong guesses can make a type contain itself.
+/// The deepest nesting of structs that a guess describes, as wrong guesses can make a type contain itself.
 const MAX_FIELD_DEPTH: usize = 4;
 
 type Id = usize;
@@ -99,14 +99,14 @@ enum Inferred {
     Integer,
     Exactly(Type),
     Tuple(Vec<Id>),
-    /// An array, or an iterator.
+    /// An array or an iterator, with the type of its items.
     List(Id),
-    /// The fields that are named.
+    /// A struct, with those of its fields that the source names.
     Struct(BTreeMap<String, Id>),
     SameAs(Id),
 }
 
-/// Unifies types. The first types are the inputs, the locals and the holes.
+/// Infers types by unification. `types` starts with those of the inputs, then of the locals, then of the holes.
 struct Guesser {
     types: Vec<Inferred>,
     locals: Id,
@@ -140,7 +140,8 @@ impl Guesser {
         })
     }
 
-    /// Races go by field, so the fields of an element count. A macro runs briefly, and so their description leaks.
+    /// The shape of an array's element, with its fields, as races are found field by field.
+    /// The description is leaked, which is harmless in a macro that runs briefly.
     fn cell(&self, id: Id, float: Type) -> Shape {
         self.fields(id, float, MAX_FIELD_DEPTH)
     }
@@ -160,7 +161,7 @@ impl Guesser {
         self.join(id, other)
     }
 
-    /// Where the two disagree, the first wins.
+    /// Unifies two types, and returns the result. Where they disagree, the first wins.
     fn join(&mut self, first: Id, second: Id) -> Id {
         let (first, second) = (self.root(first), self.root(second));
         if first != second {
@@ -327,7 +328,7 @@ impl Guesser {
         self.add(inferred(&op.result()))
     }
 
-    /// The fields of a `Complex` and of a tuple that is an element are left unknown.
+    /// The type of `base.name`. A field of a `Complex`, or of a tuple that is an array's element, is left unknown.
     fn field(&mut self, base: Id, name: &str) -> Id {
         let (base, new) = (self.root(base), self.add(Inferred::Open));
         match (&mut self.types[base], name.parse::<usize>()) {
@@ -359,7 +360,7 @@ impl Guesser {
         self.elements(base)
     }
 
-    /// The result of a closure.
+    /// The type that `function` returns for these arguments. It is left open unless `function` is a closure.
     fn applied(&mut self, function: &Expr, arguments: &[Id]) -> Id {
         let Expr::Closure(closure) = function else { return self.add(Inferred::Open) };
         let spread = match arguments {

@@ -5,7 +5,7 @@
 use super::{ArrayShape, Contents, Shape};
 use crate::ir::Type;
 
-/// `Vec<Vec<Vec<T>>>` has rows at two depths.
+/// The most `Vec`s that an array's element may nest. `Vec<Vec<Vec<T>>>` has rows at two depths.
 pub const MAX_ROW_DEPTH: usize = 2;
 
 /// One field of all the elements of an array.
@@ -13,38 +13,39 @@ pub const MAX_ROW_DEPTH: usize = 2;
 pub struct Leaf {
     /// The path of the field, such as `.at.x`.
     pub name: String,
-    /// How many `Vec`s lie on the way to it. Each adds an axis.
+    /// How many inner `Vec`s lie on the way to the field. Each adds an axis.
     pub depth: usize,
-    /// Where it is in an element. In a fixed array of structs it is in several places, which the device holds side by side.
+    /// The field's offsets in an element, in bytes. In a fixed array of structs it has several *places*, which the
+    /// device holds side by side.
     pub offsets: Vec<usize>,
-    /// What is in each place.
+    /// What each place holds.
     pub content: Content,
-    /// The type of its scalars on the device.
+    /// The type of the leaf's scalars on the device.
     pub element: Type,
-    /// How many of those each place has.
+    /// How many scalars each place has.
     pub words: usize,
 }
 
 /// How a leaf gets to the device and back.
 #[derive(Clone, Copy, Debug)]
 pub enum Content {
-    /// As memory holds it.
+    /// Numbers, which are copied as memory holds them.
     Flat,
-    /// An enum, as its words. Each is cut to an unsigned integer that is as wide as the widest.
+    /// An enum, which travels as its words. Each is cut to an unsigned integer that is as wide as the widest.
     Packed(&'static Contents),
     /// The length of a row.
     Length,
 }
 
 impl Leaf {
-    /// The scalars in one cell on the device.
+    /// How many scalars one element of the leaf has on the device.
     pub fn parts(&self) -> usize {
         self.offsets.len() * self.words
     }
 }
 
 impl Shape {
-    /// Of an array of this type of element: the `Vec`s that it nests, outermost first, and what the innermost holds.
+    /// The `Vec`s that this type of element nests, outermost first, and the type that the innermost holds.
     pub fn rows(self) -> (Vec<&'static ArrayShape>, Shape) {
         let (mut rows, mut cell) = (Vec::new(), self);
         while let Shape::Array(row @ ArrayShape { row_parts: Some(_), .. }) = cell
@@ -56,7 +57,7 @@ impl Shape {
         (rows, cell)
     }
 
-    /// Those of an array of this type of element. The lengths of its rows come first.
+    /// The leaves of an array of this type of element. The lengths of its rows come first.
     pub fn leaves(self) -> Vec<Leaf> {
         let (rows, cell) = self.rows();
         let length = |depth: usize| Leaf { depth, ..Leaf::whole(".len()", Content::Length, Type::USIZE, 1) };
@@ -64,7 +65,7 @@ impl Shape {
         (0..rows.len()).map(length).chain(fields).collect()
     }
 
-    /// Whether one leaf holds all of it.
+    /// Whether one leaf holds a whole value of this type.
     pub(crate) fn is_one_leaf(self) -> bool {
         self.element().is_some() || matches!(self, Shape::Record(record, _) if record.is_enum && self.is_plain())
     }

@@ -26,23 +26,23 @@ use crate::ir::{Fold, Op};
 tree! {
     /// What one directive or one `#[offload(routine)]` covers.
     pub struct Source {
-        /// The function and line that it came from.
+        /// The function and line that the source came from.
         name: String,
-        /// As the compiler was given it.
+        /// The path of the source's file, as rustc was given it.
         file: String,
-        /// How it runs.
+        /// Whether the source is a parallel nest, a serial block or a routine.
         kind: Kind,
-        /// Whether its floats may be computed with other roundings.
+        /// Whether floats may be computed with other roundings than Rust's.
         fast_math: bool,
-        /// What it takes from outside.
+        /// What the body takes from outside.
         inputs: Vec<Input>,
-        /// How many variables it declares.
+        /// How many variables the source declares.
         locals: usize,
-        /// The names of those. One that the user has not named has an empty one, or is past the end.
+        /// The name of each local. One that the user has not named has an empty name, or is past the end.
         local_names: Vec<String>,
-        /// The variable of the inner loop of which the host's copy can run any part.
+        /// The local that is the variable of an inner loop, if the host's copy can run any part of that loop.
         column_variable: Option<usize>,
-        /// For [`Kind::Parallel`], it ends in a loop: a `for`, or a method that goes over an iterator or an array.
+        /// The code. For [`Kind::Parallel`], it ends in a `for`, or in a method that goes over an iterator or an array.
         body: Expr,
     }
 }
@@ -50,11 +50,11 @@ tree! {
 tree! {
     /// Which attribute made a [`Source`].
     pub enum Kind {
-        /// How many loops must run in parallel, and whether the author vouches for them.
+        /// A `parallel` nest, with how many loops must run in parallel, and whether the author vouches for them.
         Parallel(levels: usize, vouched: bool),
-        /// One thread runs it all.
+        /// A `serial` block, which one thread runs.
         Serial,
-        /// With its parameters.
+        /// A routine, with the patterns of its parameters.
         Routine(parameters: Vec<Pattern>),
     }
 }
@@ -62,13 +62,13 @@ tree! {
 tree! {
     /// A variable, a field or a constant from outside, or an expression that the host evaluates.
     pub struct Input {
-        /// As it was written.
+        /// The input as the user spelled it, for messages.
         name: String,
-        /// Whether it is spelled like a constant, so that a kernel for each value is affordable.
+        /// Whether the input is spelled like a constant, so that a kernel for each value is affordable.
         constant: bool,
-        /// What the source does to it.
+        /// How the source changes the input.
         change: Change,
-        /// Present for a fixed array that is written only by one kind of [`Expr::Atomic`], and is reduced.
+        /// Present if the input is a reduced array: a fixed one that only one kind of [`Expr::Atomic`] writes.
         folded: Option<Folded>,
     }
 }
@@ -77,9 +77,9 @@ tree! {
     /// How the elements of a reduced array are updated.
     #[derive(Copy)]
     pub struct Folded {
-        /// The operation.
+        /// The operation that folds a term into an element.
         fold: Fold,
-        /// Whether it is spelled `if v > x[k] { x[k] = v }`.
+        /// Whether the update is spelled `if v > x[k] { x[k] = v }`.
         by_comparison: bool,
     }
 }
@@ -88,18 +88,18 @@ tree! {
     /// How an [`Input`] is changed.
     #[derive(Copy, Default)]
     pub enum Change {
-        /// It is only read.
+        /// The input is only read.
         #[default]
         None,
-        /// It goes to a method or a routine that may write its elements.
+        /// The input goes to a method or a routine that may write its elements.
         Lent,
-        /// Its elements are written.
+        /// The input's elements are written.
         Written,
-        /// Only [`Expr::Reduce`] changes it. Any other use reads its running total.
+        /// Only [`Expr::Reduce`] changes the input. Any other use reads its running total.
         Reduced(fold: Fold),
-        /// Only [`Expr::Offer`]s change it, along with the other inputs of its group. That is named by its first.
+        /// Only [`Expr::Offer`]s change the input, along with the rest of its group, whose first input is `group`.
         Selected(group: usize),
-        /// A `serial` block assigns it.
+        /// A `serial` block assigns the input.
         Assigned,
     }
 }
@@ -113,9 +113,9 @@ tree! {
         Literal(text: String, hole: usize),
         /// `true` or `false`.
         Truth(truth: bool),
-        /// By its position.
+        /// An input, by its position among the source's inputs.
         Input(input: usize),
-        /// By its number.
+        /// A local variable, by its number.
         Local(local: usize),
         /// An operation on numbers.
         Op(op: Op, operands: Vec<Expr>),
@@ -141,7 +141,7 @@ tree! {
         Range(range: Range),
         /// `Name { field: value, ..rest }`, of a struct or a variant.
         Record(hole: usize, fields: Vec<Named>, rest: Option<Box<Expr>>),
-        /// By its name, or by its position in decimal. The hole has the type of the base.
+        /// `base.name`, where a tuple's field has its position in decimal as a name. The hole has the type of the base.
         Field(base: Box<Expr>, name: String, hole: usize),
         /// `base[index]`.
         Index(access: Box<Access>),
@@ -153,7 +153,7 @@ tree! {
         Matched(place: Box<Expr>),
         /// `*reference`.
         Deref(reference: Box<Expr>),
-        /// Binds until the end of its block.
+        /// `let pattern = value`, which binds until the end of its block.
         Let(pattern: Pattern, value: Option<Box<Expr>>),
         /// `let` in a condition, which says whether the value matches. A [`Expr::Let`] around it declares its locals.
         Test(pattern: Pattern, value: Box<Expr>),
@@ -163,35 +163,35 @@ tree! {
         Update(target: Box<Expr>, op: Op, value: Box<Expr>, holes: Option<Ordered>),
         /// Folds a value into an element that other iterations update too.
         Atomic(target: Box<Expr>, fold: Fold, value: Box<Expr>),
-        /// Likewise, and gives what the element held.
+        /// An atomic fold into an element that also gives what the element held before.
         Capture(target: Box<Expr>, fold: Fold, value: Box<Expr>),
         /// `if candidate < key { .. }`, where the block only assigns variables from outside.
         Offer(offer: Box<Offer>),
-        /// Folds a value into an input, by an operator if that may be a type's own.
+        /// Folds a value into a reduced input. `operator` is present if the update uses one that may be a type's own.
         Reduce(input: usize, value: Box<Expr>, operator: Option<Folding>),
-        /// What the plain program evaluates only while a reduction is undecided.
+        /// Code that the original loop evaluates only while a reduction is undecided, and a launch may evaluate always.
         Speculate(value: Box<Expr>),
-        /// Its value is that of the last statement.
+        /// `{ statements }`, whose value is that of the last statement.
         Block(statements: Vec<Expr>),
-        /// Also `&&` and `||`.
+        /// `if condition { then } else { otherwise }`, which also stands for `&&` and `||`.
         If(condition: Box<Expr>, then: Box<Expr>, otherwise: Box<Expr>),
-        /// The arms cover every value.
+        /// `match value { arms }`, where the arms cover every value.
         Match(value: Box<Expr>, arms: Vec<Arm>),
         /// `for pattern in sequence { body }`, with the locals whose sums it may reorder.
         For(pattern: Pattern, sequence: Box<Expr>, body: Box<Expr>, sums: Vec<usize>, site: Site),
-        /// Repeats until an [`Expr::Exit`].
+        /// Repeats its body until an [`Expr::Exit`] leaves it.
         Forever(body: Box<Expr>),
-        /// What an [`Expr::Exit`] with this label leaves.
+        /// Code that an [`Expr::Exit`] with this label leaves.
         Scope(label: usize, body: Box<Expr>),
         /// `break`, `continue` or `return`.
         Exit(label: usize, value: Box<Expr>),
-        /// Of a routine, a tuple struct or a variant. If the hole says that it is none, it is `otherwise`.
+        /// A call of a routine, a tuple struct or a variant. If the hole says it is built in, it means `otherwise`.
         Call(hole: usize, arguments: Vec<Expr>, site: Site, otherwise: Option<Box<Expr>>),
         /// `receiver.name(arguments)`.
         Method(call: Box<MethodCall>),
         /// `|parameters| body`.
         Closure(closure: Arc<Closure>),
-        /// A path that is passed on. It is a routine if the hole says so, and else `otherwise`.
+        /// A function's path, used as a value. It is a routine if the hole says so, and means `otherwise` if built in.
         Function(hole: usize, site: Site, otherwise: Box<Expr>),
         /// A call of a closure or of a parameter.
         Apply(function: Box<Expr>, arguments: Vec<Expr>),
@@ -201,7 +201,7 @@ tree! {
         Line(line: usize),
         /// Panics unless the condition holds.
         Assert(condition: Box<Expr>, site: Site),
-        /// Likewise, with a message that has arguments. The site's name is its format string.
+        /// An assertion whose message has arguments. The site's name is the format string.
         AssertWith(condition: Box<Expr>, site: Site, message: Message),
         /// `print!` or one of its like.
         Print(message: Message, is_error: bool),
@@ -211,9 +211,9 @@ tree! {
 tree! {
     /// A format string with its arguments.
     pub struct Message {
-        /// It has the [`Wording`].
+        /// The hole that has the message's [`Wording`].
         hole: usize,
-        /// Those that only an iteration knows.
+        /// The arguments whose values only an iteration knows.
         arguments: Vec<Shown>,
     }
 }
@@ -221,11 +221,11 @@ tree! {
 tree! {
     /// An argument of a [`Message`].
     pub struct Shown {
-        /// It is only borrowed.
+        /// The argument's expression, whose value is only borrowed.
         value: Expr,
-        /// Whether `Debug` alone formats it.
+        /// Whether `Debug` alone formats the argument.
         is_debug: bool,
-        /// Whether the host rebuilds it from its numbers, to compute an argument. Nothing formats it then.
+        /// Whether the host rebuilds the value from its numbers to compute another argument, and does not format it.
         is_operand: bool,
     }
 }
@@ -237,51 +237,51 @@ tree! {
         candidate: Expr,
         /// `Lt`, `Le`, `Gt` or `Ge`.
         comparison: Op,
-        /// One of the inputs, or a field of one.
+        /// The best value so far, which is an input or a field of one.
         key: Expr,
-        /// What the condition tests after that comparison.
+        /// What else the condition tests, after it has compared the candidate with the key.
         guard: Expr,
-        /// Those that are assigned.
+        /// The inputs that the step assigns.
         inputs: Vec<usize>,
-        /// It gives a tuple of their new values.
+        /// The code that gives the new values of those inputs, as a tuple.
         values: Expr,
     }
 }
 
 tree! {
-    /// Either end may be left out.
+    /// `start..end` or `start..=end`. Either end may be left out.
     pub struct Range {
         /// The first value.
         start: Option<Box<Expr>>,
-        /// The bound.
+        /// The upper bound.
         end: Option<Box<Expr>>,
-        /// Whether the bound is a value too.
+        /// Whether the range includes its upper bound.
         inclusive: bool,
     }
 }
 
 tree! {
-    /// A field with its value.
+    /// One `name: value` of a struct expression.
     pub struct Named {
-        /// Its name, or its position in decimal.
+        /// The field's name, or its position in decimal.
         name: String,
-        /// Its value.
+        /// The value that the field is given.
         value: Expr,
     }
 }
 
 tree! {
-    /// An element or a slice.
+    /// `base[index]`, which is an element or a slice.
     pub struct Access {
         /// What is indexed.
         base: Expr,
         /// A number, a tuple or an array of them, or a range. A type's own `Index` may take anything.
         index: Expr,
-        /// Whether the base has an `Index` of its own.
+        /// The hole that says whether the base has an `Index` of its own.
         hole: Option<usize>,
-        /// What the host path borrows on the way.
+        /// How much of the base the host path borrows to reach the element.
         borrowed: Borrowed,
-        /// For messages.
+        /// Where the access was written, for messages.
         site: Site,
     }
 }
@@ -294,7 +294,7 @@ tree! {
         Whole,
         /// What the index selects.
         Selected,
-        /// Only the field that is then named.
+        /// Only the field that the code names of the selected element.
         Field,
     }
 }
@@ -304,57 +304,58 @@ tree! {
     pub struct MethodCall {
         /// What precedes the dot.
         receiver: Expr,
-        /// Its name, as it matters if the method is built in.
+        /// The method's name, which decides its meaning if it is built in.
         name: String,
-        /// Those in parentheses.
+        /// The arguments in parentheses, without the receiver.
         arguments: Vec<Expr>,
-        /// Which method it is. Without a hole, it is built in.
+        /// The hole that says which method is called. Without a hole, the method is built in.
         hole: Option<usize>,
-        /// For `sum`, `into` and their like: the type of the result, or the marked function that makes it.
+        /// For `sum`, `into` and their like, the hole with the result's type or the marked function that makes it.
         result: Option<usize>,
         /// Whether the host path reaches an element with no reference to all of the receiver.
         is_direct: bool,
-        /// For messages.
+        /// Where the call was written, for messages.
         site: Site,
     }
 }
 
 tree! {
-    /// The holes of an update.
+    /// The holes of a `target op= value`.
     #[derive(Copy)]
     pub struct Ordered {
-        /// Which operator it is.
+        /// The hole that says which `impl` of the operator is meant.
         operator: usize,
-        /// Whether both operands are primitive, so that Rust evaluates the right one first. Absent if that cannot matter.
+        /// The hole that says whether both operands are primitive, so that Rust evaluates the right one first.
+        /// It is absent if the order cannot matter.
         is_primitive: Option<usize>,
     }
 }
 
 tree! {
-    /// How a reduction is written.
+    /// The operator by which a reduction's update is written.
     #[derive(Copy)]
     pub struct Folding {
-        /// The operator.
+        /// The operation that the operator spells.
         op: Op,
-        /// Which one of that name it is.
+        /// The hole that says which `impl` of the operator is meant.
         hole: usize,
-        /// Whether it is like `+=`.
+        /// Whether the operator assigns, as `+=` does.
         assigns: bool,
-        /// Whether the variable is its second operand.
+        /// Whether the reduced variable is the second operand.
         is_reversed: bool,
     }
 }
 
 tree! {
-    /// One that is written in a nest or a routine.
+    /// A closure that is written in a nest or a routine.
     pub struct Closure {
-        /// One for each argument.
+        /// A pattern for each argument.
         parameters: Vec<Pattern>,
-        /// Its value.
+        /// The code that gives the closure's result.
         body: Expr,
-        /// The first local that it declares. Those before are captured.
+        /// The first local that the closure declares. Any earlier one that it names is captured.
         first_local: usize,
-        /// Whether it has `move`.
+        /// Whether the closure is written with `move`.
         moves: bool,
     }
 }
@@ -364,19 +365,19 @@ tree! {
     pub struct Producer {
         /// An array, or its rows, windows or their like.
         items: Expr,
-        /// Whether it came by `and_broadcast`.
+        /// Whether the operand was added by `and_broadcast`.
         is_broadcast: bool,
     }
 }
 
 tree! {
-    /// Of a `match`.
+    /// One arm of a `match`.
     pub struct Arm {
-        /// What it matches.
+        /// The pattern that the value must match.
         pattern: Pattern,
-        /// `true` if it has none.
+        /// The condition after `if`, or `true` if the arm has none.
         guard: Expr,
-        /// Its value.
+        /// The code that gives the arm's value.
         body: Expr,
     }
 }
@@ -390,29 +391,29 @@ tree! {
         Bind(local: usize, inner: Box<Pattern>),
         /// `ref local`, or `ref mut local`.
         Borrow(local: usize, mutable: bool),
-        /// Of a tuple, an array or a slice, with the position of any `..`.
+        /// The parts of a tuple, an array or a slice, with the position of any `..`.
         Parts(parts: Vec<Pattern>, rest: Option<usize>),
-        /// Of a struct or a variant. With no names, the pattern is that of a tuple. Otherwise it has a part for each.
+        /// A struct or a variant. `fields` is the pattern of a tuple: of the fields in `names`, or with none, of all.
         Record(hole: usize, names: Vec<String>, fields: Box<Pattern>),
         /// A parameter of the type `&T`, to which a mutable reference may have been passed.
         Shared(inner: Box<Pattern>),
         /// `&inner`.
         Deref(inner: Box<Pattern>),
-        /// A `mut` binding. Before the 2024 edition, it copies its part of what is borrowed.
+        /// A `mut` binding. Before the 2024 edition, it copies its part of a borrowed value.
         Mutable(inner: Box<Pattern>),
-        /// Compares with a literal, which has the type of the value.
+        /// Compares the value with a literal of the same type.
         Literal(comparison: Op, text: String),
-        /// Compares with an input.
+        /// Compares the value with an input.
         Constant(comparison: Op, input: usize),
-        /// Both ends of a range.
+        /// Patterns that must all match, such as the tests of a range's two ends.
         All(patterns: Vec<Pattern>),
-        /// `a | b`. Each binds the same locals.
+        /// `a | b`, where each alternative binds the same locals.
         Either(patterns: Vec<Pattern>),
     }
 }
 
 tree! {
-    /// Each is num-complex's function of that name.
+    /// A function of num-complex, by its name.
     #[derive(Copy)]
     #[expect(missing_docs, reason = "num-complex documents them")]
     pub enum ComplexOp {
@@ -444,7 +445,8 @@ impl Expr {
         }
     }
 
-    /// The roots of all the places that it assigns or borrows mutably. Only `holes` tell that of a marked method.
+    /// The roots of all the places that the code assigns or borrows mutably.
+    /// `holes` tell whether a marked method borrows its receiver so. Without them, any is taken to.
     pub fn changed(&self, holes: &[Hole]) -> Vec<&Expr> {
         let mut places = self.find(|expr: &Expr| match expr {
             Expr::Assign(place, _) | Expr::Update(place, ..) | Expr::Atomic(place, ..) | Expr::Capture(place, ..) => {
@@ -466,7 +468,7 @@ impl Expr {
 }
 
 impl MethodCall {
-    /// Whether it may take `&mut self`.
+    /// Whether the method may take `&mut self`.
     pub(crate) fn may_mutate(&self, holes: &[Hole]) -> bool {
         match self.hole.map_or(Some(&Hole::Builtin), |hole| holes.get(hole)) {
             Some(Hole::Method(_, receiver)) => *receiver == Receiver::Unique,
@@ -477,7 +479,7 @@ impl MethodCall {
 }
 
 impl Pattern {
-    /// The locals that it declares.
+    /// The locals that the pattern declares.
     pub fn locals(&self) -> Vec<usize> {
         self.find(|pattern: &Pattern| match pattern {
             Pattern::Bind(local, _) | Pattern::Borrow(local, _) => Some(*local),

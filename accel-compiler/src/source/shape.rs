@@ -15,7 +15,7 @@ pub enum Shape {
     Complex(Type),
     /// A 128-bit integer: an unsigned low half, and a high half of this type.
     Wide(Type),
-    /// Its fields.
+    /// A tuple, with its fields.
     Tuple(&'static [Member]),
     /// An array of fixed length. The member's offset is that of the second element.
     List(&'static Member, usize),
@@ -35,9 +35,9 @@ pub enum Shape {
 /// A part of a value.
 #[derive(Clone, Copy, Debug)]
 pub struct Member {
-    /// Its type.
+    /// The part's type.
     pub shape: Shape,
-    /// Its distance in bytes from the start of the whole. In an enum that is not known, and this is 0.
+    /// The part's distance in bytes from the start of the whole. In an enum that is not known, and this is 0.
     pub offset: usize,
 }
 
@@ -49,49 +49,49 @@ pub type RowParts = unsafe fn(*const u8) -> (*const u8, usize);
 pub struct ArrayShape {
     /// The type of its elements.
     pub cell: fn() -> Shape,
-    /// The size of one.
+    /// The size of one element.
     pub cell_bytes: usize,
     /// Whether it has the methods of ndarray, and not those of a slice.
     pub is_ndarray: bool,
-    /// If it is a `Vec`, which may be a row of another array.
+    /// Present for a `Vec`, which may be a row of another array. It finds the elements of such a row.
     pub row_parts: Option<RowParts>,
 }
 
 /// The definition of a struct or an enum. Unlike [`Contents`], it is known whatever the type's parameters are.
 #[derive(Debug)]
 pub struct Record {
-    /// As it was written.
+    /// The type's name, as it was written.
     pub name: &'static str,
-    /// The path of its module.
+    /// The path of the module that defines the type.
     pub module: &'static str,
-    /// A struct has one variant, and no tag.
+    /// Whether the type is an enum. A struct has one variant, and no tag.
     pub is_enum: bool,
-    /// In their order.
+    /// The variants, in the order of their definition.
     pub variants: &'static [Variant],
-    /// The names of the standard traits that it derives.
+    /// The names of the standard traits that the type derives.
     pub derived: &'static [&'static str],
-    /// Whether dropping one runs any code.
+    /// Whether dropping a value of the type runs any code.
     pub needs_drop: bool,
     /// The variant that a derived `Default` gives.
     pub default_variant: usize,
     /// The type itself, followed by the pointers to it that a field access looks through. Empty for std's enums.
     pub identities: fn() -> Vec<TypeId>,
-    /// Its marked operators with the usual operands, for code that knows the type only as a parameter.
+    /// The type's marked operators with the usual operands, for code that knows the type only as a parameter.
     pub overloads: fn() -> Vec<Overload>,
 }
 
 /// One variant of an enum, or the body of a struct.
 #[derive(Debug)]
 pub struct Variant {
-    /// As it was written.
+    /// The variant's name, as it was written.
     pub name: &'static str,
-    /// What `as` gives.
+    /// The number that `as` gives for the variant.
     pub discriminant: i128,
     /// The name or the position of each field, and who can name it.
     pub fields: &'static [(&'static str, Reach)],
 }
 
-/// The visibility of a field. Elsewhere, its name may mean a field of what a `Deref` leads to.
+/// The visibility of a field. Where it is hidden, its name may mean a field of what a `Deref` leads to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reach {
     /// `pub`.
@@ -100,7 +100,7 @@ pub enum Reach {
     Crate,
     /// `pub(super)`.
     Parent,
-    /// Any other.
+    /// Any other visibility, which counts as private to the module.
     Module,
 }
 
@@ -108,16 +108,16 @@ pub enum Reach {
 pub struct Overload {
     /// The name of the trait's method.
     pub method: &'static str,
-    /// With one operand, the second is `()`.
+    /// The types of the operands. For a method with one operand, the second is `()`.
     pub operands: [TypeId; 2],
-    /// What it does.
+    /// The routine that implements the method, as a hole's answer.
     pub meaning: Hole,
 }
 
 /// The fields of a [`Record`] whose parameters are all `Offload`.
 #[derive(Debug)]
 pub struct Contents {
-    /// Those of each variant.
+    /// The fields of each variant.
     pub variants: &'static [&'static [Member]],
     /// Appends the words of the value at an address. Only the type's own `match` can read an enum.
     pub encode: unsafe fn(*const u8, &mut Words),
@@ -156,7 +156,7 @@ pub static COMPLEX: Record = standard("Complex", false, &[variant("", 0, &[("re"
 /// ndarray's `Axis`.
 pub static AXIS: Record = standard("Axis", false, &[variant("", 0, ONE_FIELD)]);
 
-/// Whether both describe one type. A constant may have several addresses.
+/// Records are equal if they describe one type. Addresses alone cannot tell, as a constant may have several.
 impl PartialEq for Record {
     fn eq(&self, other: &Record) -> bool {
         std::ptr::eq(self, other) || self.identity().is_some_and(|own| Some(own) == other.identity())
@@ -187,12 +187,12 @@ impl Record {
 impl Shape {
     /// `()`.
     pub const UNIT: Shape = Shape::Tuple(&[]);
-    /// A fixed array of more scalars goes to device memory if it is borrowed, and not in a kernel's arguments.
+    /// A borrowed fixed array with more scalars than this goes to device memory, and not in a kernel's arguments.
     pub const MAX_TABLE_WORDS: usize = 64;
     /// The type of an enum's tag, which is the position of its variant.
     pub const TAG: Type = Type::U32;
 
-    /// What it is or points to.
+    /// The type that is left once all pointers are followed.
     #[inline(always)]
     pub fn behind_pointers(mut self) -> Shape {
         while let Shape::Pointer(target, _) = self {
@@ -201,7 +201,7 @@ impl Shape {
         self
     }
 
-    /// How many scalars it holds in place. An enum has its tag, and the plain fields of all its variants.
+    /// How many scalars a value holds in place. An enum has its tag, and the plain fields of all its variants.
     pub const fn words(self) -> usize {
         match self {
             Shape::Scalar(_) => 1,
@@ -220,7 +220,7 @@ impl Shape {
         }
     }
 
-    /// Whether its words are all there is to it.
+    /// Whether a value consists of its words alone, with no range, pointer, array of a launch's size or opaque part.
     pub const fn is_plain(self) -> bool {
         match self {
             Shape::Scalar(_) | Shape::Complex(_) | Shape::Wide(_) => true,
@@ -237,7 +237,7 @@ impl Shape {
         }
     }
 
-    /// Whether it is or holds an array of a launch's size, or a pointer.
+    /// Whether the type is or holds a pointer, or an array of a launch's size.
     pub const fn reaches_beyond_itself(self) -> bool {
         let members = match self {
             Shape::Pointer(..) | Shape::Array(_) => return true,
@@ -253,7 +253,7 @@ impl Shape {
         position < members.len()
     }
 
-    /// The type that memory holds it as a run of, if it is *flat*: a number, or a fixed array of flat values.
+    /// The type of the scalars of a *flat* value, which is a number or a fixed array of flat values.
     pub const fn element(self) -> Option<Type> {
         match self {
             Shape::Scalar(ty) | Shape::Complex(ty) => Some(ty),
@@ -263,7 +263,7 @@ impl Shape {
         }
     }
 
-    /// The type of each of its [words](Self::words).
+    /// The type of each of a value's [words](Self::words).
     pub fn types(self) -> Vec<Type> {
         match self {
             Shape::Scalar(ty) => vec![ty],

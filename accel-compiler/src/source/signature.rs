@@ -15,13 +15,13 @@ pub type Describer = fn() -> Routine;
 pub struct ArrayType {
     /// The number of indices.
     pub rank: u8,
-    /// Whether it is part of a copy, and so not lent to the launch. The words of a fixed one then follow instead.
+    /// Whether the array is part of a copy, and so not lent to the launch. A fixed one then comes as words instead.
     pub is_withheld: bool,
-    /// Whether the nest could write it, as far as its borrow goes.
+    /// Whether the array's borrow would let the nest write it.
     pub is_writable: bool,
-    /// For each depth of `Vec`s in it, whether they differ in length.
+    /// For each depth of inner `Vec`s, whether they differ in length.
     pub is_ragged: [bool; MAX_ROW_DEPTH],
-    /// The first extents of a constant, if they are small enough to build in, or else 0.
+    /// The first two extents of a constant array, if they are small enough to build into the kernel, or else 0.
     pub small_extents: [u8; 2],
 }
 
@@ -30,25 +30,25 @@ pub struct ArrayType {
 pub enum Hole {
     /// The type of a literal, a conversion or a local array.
     Shape(Shape),
-    /// What a call or an operator means.
+    /// The routine that a call or an operator means.
     Routine(Describer),
-    /// Likewise for a method, with how that takes `self`.
+    /// The routine that a method call means, with how it takes `self`.
     Method(Describer, Receiver),
-    /// A comparison that follows from another, which is this routine: `!=` from `eq`, or `<` from `partial_cmp`.
+    /// A comparison that std derives from this routine: `!=` from `eq`, or `<` and its like from `partial_cmp`.
     Following(Describer),
     /// A type's own `Index`, and its `IndexMut` if that is marked.
     Indexing(Describer, Option<Describer>),
-    /// It is std's, ndarray's or a derived one, and means what its name says.
+    /// The function is std's, ndarray's or a derived one, and means what its name says.
     Builtin,
-    /// The types of an operator's operands, which are parameters where it was written. The values tell the rest.
+    /// The operands' types, for an operator in generic code. A marked operand's list of overloads gives the meaning.
     Operands([TypeId; 2]),
-    /// The type whose field is named.
+    /// The type of the base in `base.field`.
     Base(TypeId),
     /// A struct, or a variant by its position. The contents are not known in all generic code.
     Variant(&'static Record, Option<&'static Contents>, usize),
-    /// How a message is formatted.
+    /// How the host formats a message.
     Wording(Wording),
-    /// A fact about types.
+    /// The answer to a question of yes or no, such as whether both operands of an update are primitive.
     Truth(bool),
     /// The function is not the routine that has its name, the type is not known, or the macro is only guessing.
     Unknown,
@@ -57,15 +57,15 @@ pub enum Hole {
 /// The types of a source, and the values of its inputs.
 #[derive(Clone, Debug, Default)]
 pub struct Signature {
-    /// One for each input.
+    /// The type of each input.
     pub inputs: SmallVec<[Shape; 8]>,
-    /// The arrays in each input in turn.
+    /// The arrays that the inputs are or hold, in the order of the inputs.
     pub arrays: SmallVec<[ArrayType; 8]>,
     /// The type of each array's elements, if that is a guess. Otherwise the array's shape has it.
     pub cells: Vec<Shape>,
     /// The scalars of each input in turn. Integers are extended by their sign.
     pub words: Words,
-    /// One for each hole.
+    /// The answer to each of the source's holes.
     pub holes: Vec<Hole>,
     /// The path of the module that the source is in.
     pub module: &'static str,
@@ -73,10 +73,10 @@ pub struct Signature {
 
 /// One instance of a `#[offload(routine)]`.
 pub struct Routine {
-    /// The text of its source.
+    /// The routine's source, in its text form.
     pub source: &'static str,
-    /// Its inputs are constants.
+    /// The routine's types, and the values of its inputs, which the kernel takes as constants.
     pub signature: Signature,
-    /// Whether the host may find other values in those from one call to the next.
+    /// Whether the host may find other values in the routine's inputs from one call to the next.
     pub has_varying_inputs: bool,
 }

@@ -2,11 +2,11 @@
 
 use super::{Expr, Tree};
 
-/// Each such `else` nests the rest of its block one deeper.
+/// The most early exits of one scope that become an `else`. Each nests the rest of its block one deeper.
 const MAX_REWRITES: usize = 32;
 
 impl Expr {
-    /// `body`, which an [`Expr::Exit`] with this label leaves.
+    /// Makes `body` the scope that an [`Expr::Exit`] with this label leaves, unless all such exits can be removed.
     pub fn scope(label: usize, mut body: Expr) -> Expr {
         let mut rewrites = MAX_REWRITES;
         body.remove_final_exits(label, &mut rewrites);
@@ -26,7 +26,7 @@ impl Expr {
         }
     }
 
-    /// `self` is the last thing that the scope evaluates.
+    /// Removes the exits to `label` that branches can replace. `self` must be the last thing that the scope evaluates.
     fn remove_final_exits(&mut self, label: usize, rewrites: &mut usize) {
         match self {
             Expr::Exit(to, value) if *to == label => *self = std::mem::replace(value, Expr::UNIT),
@@ -49,7 +49,7 @@ impl Expr {
         }
     }
 
-    /// Moves `rest` into the one path through `self` that does not exit, if there is at most one.
+    /// Moves `rest` into the path through `self` that does not exit. Returns false if there may be several such paths.
     fn continue_with(&mut self, label: usize, rest: &mut Vec<Expr>) -> bool {
         if self.ends_in_exit(label) {
             rest.clear();

@@ -7,13 +7,13 @@ use crate::ir::{Fold, Op, Site};
 
 /// A part of a [`Source`](super::Source).
 pub trait Tree: Any + Sized {
-    /// Appends words that each end in a space.
+    /// Appends the text form of this part, as words that each end in a space.
     fn write(&self, text: &mut String);
 
     /// Takes from the front of `text` what [`write`](Self::write) appended.
     fn read(text: &mut &str) -> Option<Self>;
 
-    /// Visits itself and all that it contains, outer parts first.
+    /// Visits this part and all that it contains, outer parts first.
     fn each<'a>(&'a self, _visit: &mut dyn FnMut(&'a dyn Any)) {}
 
     /// What `pick` makes of each part of the type `P`.
@@ -119,7 +119,7 @@ words! {
     Fold: |fold: Fold| fold.op().name(), |word| Op::named(word).and_then(Fold::of);
 }
 
-/// Its length comes first, so that it can hold anything.
+/// A string's length comes first in the text, so that the string can hold spaces.
 impl Tree for String {
     fn write(&self, text: &mut String) {
         self.len().write(text);
