@@ -18,7 +18,7 @@ pub(super) struct Lessons {
     copied: BTreeSet<usize>,
 }
 
-/// How some scratch was reached.
+/// How a peek or a poke reached its scratch: directly, or through aliases.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Access {
     /// The number of the array that the memory belongs to.
@@ -34,7 +34,7 @@ pub(super) struct Aliases {
     owners: usize,
     /// For each read, the first value after it.
     reads: Vec<Value>,
-    /// Of each peek and each poke.
+    /// How each peek and each poke reached its scratch.
     accesses: BTreeMap<Value, Access>,
 }
 
@@ -56,7 +56,7 @@ impl Aliases {
         self.accesses.insert(site, access);
     }
 
-    /// Stops if the finished nest shows that it must be expanded otherwise.
+    /// Stops with new lessons if the finished nest shows that it must be expanded in another way.
     pub(super) fn check(&self, nest: &Nest) -> Outcome<()> {
         let mut lessons = self.lessons.clone();
         if self.has_long_choice && !lessons.has_long_choice {
@@ -77,7 +77,7 @@ impl Aliases {
                 lessons.copied.insert(last);
                 continue;
             }
-            // In a loop that began after the read, a later write comes before the next turn.
+            // In a loop that began after the read, even a write after this peek comes before the next turn's.
             let since = self.reads[first];
             let around = loops.iter().filter(|(start, end)| since < *start && (start..=end).contains(&&site));
             let until = around.map(|(_, end)| *end).max().unwrap_or(site);

@@ -119,7 +119,7 @@ impl Expander {
         }))
     }
 
-    /// The number in an `Axis`.
+    /// The number in an `Axis`, which must be a constant and name an axis of `view`.
     fn axis(&mut self, axis: &Val, view: &View) -> Outcome<usize> {
         match self.code.known(axis.scalars()?[0]) {
             Some(axis) if (axis as usize) < view.axes.len() => Ok(axis as usize),

@@ -7,30 +7,30 @@ use super::{Expander, Outcome, Stop, unsupported};
 use crate::ir::{self, ArrayId, Inst, MAX_RANK, Nest, Scalar, Type, Value};
 use crate::source::{ArrayType, Leaf, Shape};
 
-/// One of the launch's arrays, and one of its leaves.
+/// The number of one of the launch's arrays, and that of one of its leaves.
 pub(super) type LeafId = [usize; 2];
 
 /// An array that an input is or holds.
 pub(super) struct Lent {
     pub(super) name: String,
     pub(super) ty: ArrayType,
-    /// How many `Vec`s it nests.
+    /// How many `Vec`s each element nests.
     pub(super) depth: usize,
-    /// What the innermost of those holds.
+    /// The type that the innermost `Vec` holds, or the element's if there is none.
     pub(super) cell: Shape,
     pub(super) leaves: Rc<[Leaf]>,
-    /// Whether the outermost loop gives each iteration its own part of it.
+    /// Whether the outermost loop gives each iteration its own part of the array.
     pub(super) is_exclusive: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Arrays {
     pub(super) lent: Vec<Lent>,
-    /// The leaves that are taken to be written.
+    /// The leaves that are assumed to be written.
     pub(super) written: BTreeSet<LeafId>,
-    /// Whether a store has added to those.
+    /// Whether a store has added a leaf to `written`, so that the expansion must start again.
     has_surprise: bool,
-    /// The loads of fields, which go if nothing uses them.
+    /// The loads of fields, which are removed if nothing uses them.
     pub(super) optional_loads: BTreeSet<Value>,
     /// Whether each of the host path's references is to show as accesses.
     pub(super) shows_borrows: bool,
@@ -41,7 +41,7 @@ impl Arrays {
         Arrays { written, shows_borrows, ..Arrays::default() }
     }
 
-    /// Returns its number. If it `is_written`, a store is certain to come.
+    /// Registers an array, and returns its number. If it `is_written`, a store is certain to come.
     pub(super) fn add(&mut self, name: String, cell: Shape, ty: ArrayType, is_written: bool) -> Outcome<usize> {
         let ((rows, innermost), leaves) = (cell.rows(), cell.leaves());
         let is_usable = (1..=MAX_RANK - rows.len()).contains(&usize::from(ty.rank)) && !leaves.is_empty();
@@ -81,7 +81,7 @@ impl Expander {
         ArrayId(position)
     }
 
-    /// Of the rows in an array, it is that of the longest.
+    /// The extent of a whole array along an axis. Along an axis of inner `Vec`s, it is the length of the longest.
     pub(super) fn whole_extent(&mut self, array: usize, axis: usize) -> Value {
         let leaf = self.array_of([array, self.arrays.lent[array].leaves.len() - 1]);
         self.code.scalar(Scalar::Extent(leaf, axis), Type::USIZE)

@@ -16,25 +16,25 @@ impl Expander {
         if self.arrays.lent[array].is_exclusive || self.code.nest.serial { Vec::new() } else { leaves.collect() }
     }
 
-    /// The host is about to call a method of the slice that `view` is all of.
+    /// Notes that the host calls a method of `view`, which borrows all its elements unless they are borrowed already.
     pub(super) fn note_borrow_of_all(&mut self, view: &View, intent: Intent) -> Outcome<()> {
         self.note_slice_of(view);
         if view.is_unborrowed { self.note_borrow(view, intent) } else { Ok(()) }
     }
 
-    /// The host takes a reference to some elements of `view`. That is no news if it has one to all of them.
+    /// Notes that the host borrows some elements of `view`, unless it has a reference to all of them already.
     pub(super) fn note_slice_of(&mut self, view: &View) {
         self.code.nest.notes.slices.note(view.array().filter(|_| view.is_unborrowed && self.loops > 0), Cover::All);
     }
 
-    /// The outermost loop cuts `view` into chunks, or into windows of a `size`.
+    /// Notes that the outermost loop cuts `view` into chunks, or into windows of a `size`.
     pub(super) fn note_pieces_of(&mut self, view: &View, size: Option<Value>) {
         let size = size.map_or(Some(0), |size| self.code.known(size));
         let cover = size.map_or(Cover::All, |size| Cover::Piece(size as u64));
         self.code.nest.notes.slices.note(view.array().filter(|_| !view.is_ndarray), cover);
     }
 
-    /// The host takes a reference to a slice.
+    /// Notes that the host takes a reference to the slice `view`, which counts as an access to each element.
     pub(super) fn note_borrow(&mut self, view: &View, intent: Intent) -> Outcome<()> {
         let Some(array) = view.array().filter(|array| !self.contested_leaves(*array).is_empty()) else { return Ok(()) };
         self.code.nest.notes.has_wide_borrows = true;
@@ -53,7 +53,7 @@ impl Expander {
         })
     }
 
-    /// The host takes a reference to all the fields of an element.
+    /// Notes that the host takes a reference to an element, which counts as an access to each field.
     pub(super) fn note_borrow_of_element(&mut self, element: &Place, intent: Intent) -> Outcome<()> {
         let Root::Cell(cell) = &element.root else { return Ok(()) };
         let lent = &self.arrays.lent[cell.array];
@@ -69,6 +69,7 @@ impl Expander {
         Ok(())
     }
 
+    /// Appends the accesses that stand for a reference to an element.
     /// A mutable reference also conflicts with reads of the fields that nothing writes.
     fn touch(&mut self, array: usize, indices: &[Value], intent: Intent) {
         let lent = &self.arrays.lent[array];

@@ -17,7 +17,7 @@ pub(super) struct NestBuilder {
     pub(super) nest: Nest,
     /// The pure instructions that have run whenever this point is reached.
     available: HashMap<(Inst, Type), Value>,
-    /// Those same values, oldest first.
+    /// The values of the available instructions, oldest first.
     order: Vec<Value>,
     /// For each value, whether the branch or the loop that defines it has ended.
     is_closed: Vec<bool>,
@@ -26,7 +26,7 @@ pub(super) struct NestBuilder {
     totals: Vec<Value>,
     /// The line of the statement that is being expanded.
     pub(super) line: usize,
-    /// Likewise for the message of a failure, which follows a call into its routine.
+    /// Where a failure at this point is reported. Unlike `line`, it follows a call into its routine.
     pub(super) position: Position,
 }
 
@@ -62,7 +62,7 @@ impl NestBuilder {
         value
     }
 
-    /// Reads of a float are shared until it is set, and so is what is computed from them.
+    /// Reads a variable. Reads of a float are shared until it is set, and so is what is computed from them.
     pub(super) fn read(&mut self, var: Var, ty: Type) -> Value {
         if ty.is_float() { self.pure(Inst::Read(var), ty) } else { self.effect(Inst::Read(var), ty) }
     }
@@ -111,7 +111,7 @@ impl NestBuilder {
         }
     }
 
-    /// For an instruction whose repetition would yield the same and change nothing.
+    /// Appends an instruction, or reuses its earlier value. Repeating it must yield the same and change nothing.
     pub(super) fn pure(&mut self, inst: Inst, ty: Type) -> Value {
         let key = (inst, ty);
         self.available.get(&key).copied().unwrap_or_else(|| {
@@ -135,7 +135,7 @@ impl NestBuilder {
         std::mem::replace(&mut self.nest.body, outer)
     }
 
-    /// After a branch whose other side never ends, its values stay in scope.
+    /// Brings the values of a branch back into scope, as they stay usable if its other side diverges.
     pub(super) fn reopen(&mut self, body: &[Stmt]) {
         for stmt in body {
             if let Stmt::Inst(value) = stmt {
@@ -144,7 +144,7 @@ impl NestBuilder {
         }
     }
 
-    /// A value that is used only if `condition` has this truth, for use after the branch that computed it.
+    /// Carries a value out of the branch that computed it. It must be used only if `condition` has this truth.
     ///
     /// What cannot fail is computed again, as the analyses follow that better than a choice.
     pub(super) fn beyond_branch(&mut self, value: Value, condition: Value, truth: bool) -> Value {
@@ -253,7 +253,7 @@ impl NestBuilder {
         }
     }
 
-    /// The second operand is a constant of the first one's type.
+    /// Applies `op` to `first` and a constant of the same type.
     pub(super) fn op_by(&mut self, op: Op, first: Value, second: i128) -> Outcome<Value> {
         let second = self.integer(self.ty(first), second);
         self.op(op, &[first, second])
@@ -295,7 +295,7 @@ impl NestBuilder {
         self.blame(value, origin)
     }
 
-    /// Gives the instruction, unless the condition is known to hold or is required already.
+    /// Appends a check of `condition`, and returns it. Gives `None` if that is known to hold or is checked already.
     pub(super) fn require(&mut self, condition: Value, details: &[Value], origin: &Site) -> Option<Value> {
         let next = Value(self.nest.insts.len());
         if self.known(condition) == Some(1) {

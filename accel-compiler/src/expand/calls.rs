@@ -12,10 +12,10 @@ use crate::source::{Closure, Describer, Expr, Hole, Kind, Pattern, Site, Source,
 
 const MAX_CALL_DEPTH: usize = 32;
 
-/// What can be called.
+/// A closure or a routine, as a value that can be called.
 #[derive(Debug)]
 pub(super) enum Function {
-    /// With where it was written, and what it holds for each local of that frame which it names.
+    /// A closure, with the frame and the position where it was written, and the value of each local that it captures.
     Closure(Arc<Closure>, Frame, Position, Vec<(usize, Val)>),
     Routine(Describer, Site),
 }
@@ -93,7 +93,7 @@ impl Expander {
         parameters.iter().zip(arguments).try_for_each(|(pattern, value)| self.bind(pattern, value.into()).map(drop))
     }
 
-    /// It takes the values of the locals that it only reads: the borrow checker keeps those as they are.
+    /// Evaluates a closure. It copies the locals that it only reads, as the borrow checker keeps those unchanged.
     pub(super) fn closure(&mut self, closure: &Arc<Closure>) -> Outcome<Val> {
         let captured = |expr: &Expr| if let Expr::Local(local) = expr { Some(*local) } else { None };
         let changed = BTreeSet::from_iter(closure.body.changed(&self.frame.holes).into_iter().filter_map(captured));

@@ -17,15 +17,15 @@ pub(super) struct Cell {
 #[derive(Clone, Copy)]
 struct Spot {
     shape: Shape,
-    /// The first leaf that holds any of it.
+    /// The first leaf that holds any of the part.
     leaf: usize,
-    /// Which of the leaf's places it is in.
+    /// Which of the leaf's places the part is in. A leaf has several for a field in a fixed array of structs.
     place: Value,
-    /// If it is within one place, the number of words before it.
+    /// If the part lies within one place, the number of words before it there.
     offset: Option<Value>,
 }
 
-/// The part at a position. That of a fixed array need not be known.
+/// The type of the part of `shape` at a position. In a fixed array or a `Complex`, the position need not be known.
 fn inner(shape: Shape, position: Option<usize>) -> Option<Shape> {
     match shape {
         Shape::Complex(ty) => Some(Shape::Scalar(ty)),
@@ -77,7 +77,7 @@ impl Expander {
         Ok(Spot { shape, offset: spot.offset.or(shape.is_one_leaf().then(|| self.code.size(0))), ..spot })
     }
 
-    /// The parts of what several leaves hold, or `None` if a nest cannot use it.
+    /// The parts of a spot that spans several leaves, or `None` if a nest cannot use its type.
     fn spots_within(&mut self, spot: Spot) -> Outcome<Option<(Compound, Vec<Spot>)>> {
         let (compound, count) = match spot.shape {
             Shape::Tuple(members) => (Compound::Tuple, members.len()),
@@ -95,8 +95,8 @@ impl Expander {
         Ok(Some((compound, (0..count).map(part).collect::<Outcome<_>>()?)))
     }
 
-    /// The indices of each scalar at a spot in one leaf. Those of an untracked part are one unknown scalar, which stands
-    /// for any.
+    /// The indices of each scalar at a spot in one leaf.
+    /// A spot that is too large to track gets one unknown index, which stands for any of its scalars.
     fn elements(&mut self, cell: &Cell, spot: Spot, offset: Value) -> Outcome<Vec<Vec<Value>>> {
         let leaf = &self.arrays.lent[cell.array].leaves[spot.leaf];
         let (parts, words, indices) = (leaf.parts(), leaf.words, cell.indices.as_slice());
@@ -133,7 +133,7 @@ impl Expander {
         })
     }
 
-    /// The bits of a scalar of an enum are in an unsigned integer.
+    /// Converts a loaded word to the type `ty`, as an enum's leaf holds all its scalars as unsigned integers.
     fn unpacked(&mut self, bits: Value, ty: Type) -> Outcome<Value> {
         match ty {
             _ if self.code.ty(bits) == ty => Ok(bits),
@@ -197,7 +197,7 @@ impl Expander {
         Ok(())
     }
 
-    /// The scalars of a value, with zeros for the variants that it is not.
+    /// The scalars of a value, with zeros for the variants that an enum does not hold.
     fn words_of(&mut self, value: &Val, shape: Shape) -> Outcome<Vec<Value>> {
         match (value, shape) {
             (Val::Blank(_), _) => self.zeros(shape)?.scalars(),

@@ -5,7 +5,7 @@ use super::view::{Base, View};
 use super::{Expander, Val};
 use crate::ir::Value;
 
-/// Makes one scalar of those of the two branches.
+/// Makes one scalar from the corresponding scalars of two branches.
 type Join<'a> = &'a dyn Fn(&mut Expander, Value, Value) -> Option<Value>;
 
 impl Expander {
@@ -26,13 +26,13 @@ impl Expander {
         }
     }
 
-    /// The fields of a variant that only one branch makes, or a local that only one binds.
+    /// Carries out of its branch a value that the other lacks, such as a variant's fields or a newly bound local.
     fn beyond_branch(&mut self, only: &Val, condition: Value, truth: bool) -> Val {
         let carry = |this: &mut Self, value: Value, _| Some(this.code.beyond_branch(value, condition, truth));
         self.join(only, only, &carry).unwrap_or(Val::Unknown)
     }
 
-    /// `None` unless the two differ only in their scalars.
+    /// Joins two values scalar by scalar. Gives `None` if they differ in anything else.
     fn join(&mut self, a: &Val, b: &Val, join: Join) -> Option<Val> {
         Some(match (a, b) {
             (Val::Scalar(a), Val::Scalar(b)) => join(self, *a, *b)?.into(),
@@ -56,7 +56,7 @@ impl Expander {
 
     fn join_places(&mut self, a: &Place, b: &Place, join: Join) -> Option<Place> {
         let root = match (&a.root, &b.root) {
-            // The slot of a branch's temporary has gone.
+            // A slot that held a branch's temporary no longer exists, so it cannot be joined.
             (Root::Slot(a), Root::Slot(b)) if a == b && *a < self.slots.len() => Root::Slot(*a),
             (Root::Temporary(a), Root::Temporary(b)) => Root::Temporary(self.join(a, b, join)?),
             (Root::Cell(a), Root::Cell(b)) if a.array == b.array => {
@@ -65,7 +65,7 @@ impl Expander {
             }
             _ => return None,
         };
-        // Fields may differ in type, so only one place can be meant.
+        // Fields may differ in type, so the constant steps of the two paths must agree.
         let is_same = |(a, b): (&Value, &Value)| self.code.known(*a) == self.code.known(*b);
         a.path.iter().zip(&b.path).all(is_same).then_some(())?;
         Some(Place { root, path: self.join_all(&a.path, &b.path, join)? })

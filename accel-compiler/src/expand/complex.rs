@@ -86,7 +86,7 @@ impl Expander {
         let [zero, nan, lowest, highest] = [0.0, f64::NAN, f64::NEG_INFINITY, f64::INFINITY].map(|x| code.float(ty, x));
         let is_unbounded = code.op(Op::IsFinite, &[im]).and_then(|finite| code.op(Op::Not, &[finite]))?;
         let (is_real, is_huge) = (code.op(Op::Eq, &[im, zero])?, code.op(Op::Eq, &[re, highest])?);
-        // Where the polar form has a NaN, num-complex has these.
+        // Where the polar form would give a NaN, num-complex gives these values.
         let corners = [
             (code.op(Op::Eq, &[re, lowest])?, is_unbounded, [zero, zero]),
             (is_huge, is_unbounded, [re, nan]),

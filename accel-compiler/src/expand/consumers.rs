@@ -8,7 +8,7 @@ use super::{Compound, Expander, Outcome, Val, unsupported};
 use crate::ir::{Op, Type};
 use crate::source::{Expr, Hole, MethodCall, Shape, Site};
 
-/// The label of a search, which is left only from directly inside it.
+/// The label of a search's scope. Nested searches can share it, as each leaves only the innermost one.
 const FOUND: usize = usize::MAX;
 
 /// Makes the next total from the last one and an item.
@@ -98,7 +98,7 @@ impl Expander {
         result
     }
 
-    /// `name` is `sum` or `product`.
+    /// Expands `sum` or `product`, as `name` says. The hole `result` has the result's type, or its marked routine.
     fn total(&mut self, name: &str, sequence: &Sequence, body: Body, result: usize) -> Outcome<Val> {
         if let Hole::Routine(describe) = self.hole(result) {
             return self.inline(describe, vec![sequence.clone().into()], &Site::named(name));
@@ -116,7 +116,7 @@ impl Expander {
         })
     }
 
-    /// Which of the result so far and an item `min`, `max`, `reduce` or `last` goes on with.
+    /// One step of `min`, `max`, `reduce` or `last`: the new result, from the result so far and an item.
     fn kept(&mut self, name: &str, function: Option<&Val>, [total, item]: [Val; 2]) -> Outcome<Val> {
         match (name, function, &total) {
             (_, Some(function), _) => self.apply(function, vec![total, item]),
@@ -143,7 +143,7 @@ impl Expander {
         })
     }
 
-    /// A slice's `contains`.
+    /// Expands a slice's `contains` as a search.
     pub(super) fn contains(&mut self, whole: &Expr, view: View, wanted: &Val, site: &Site) -> Outcome<Val> {
         let (cells, body) = (self.cells(view, site)?, self.body(whole, &[]));
         let [yes, no] = [true, false].map(|truth| Val::from(self.code.truth(truth)));

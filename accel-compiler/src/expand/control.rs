@@ -10,7 +10,7 @@ use crate::source::Expr;
 pub(super) struct Scope {
     label: usize,
     block: Value,
-    /// The slot for its value.
+    /// The slot for the scope's value.
     result: usize,
     exited: bool,
 }
@@ -80,9 +80,9 @@ impl Expander {
         }
     }
 
-    /// `each` expands the body for a value of the loop's variable, and may change the slots in `changed`.
+    /// Appends a loop. `each` expands its body for a value of its variable, and may change the slots in `changed`.
     ///
-    /// `sums` are locals that it may add to in any order.
+    /// `sums` are locals that the loop may add to in any order.
     pub(super) fn counted_loop(
         &mut self,
         [start, end]: [Value; 2],
@@ -99,7 +99,7 @@ impl Expander {
         })
     }
 
-    /// Makes a loop, for the caller to append. Any slot that it changes must be housed.
+    /// Makes a loop, for the caller to append. Any slot that its body changes must already be housed in variables.
     pub(super) fn bare_loop(
         &mut self,
         [start, end]: [Value; 2],

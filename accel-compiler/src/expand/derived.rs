@@ -18,13 +18,13 @@ fn derives(value: &Val, name: &str) -> bool {
 }
 
 impl Expander {
-    /// `op` is `Eq` or `Ne`.
+    /// Compares two values by `op`, which is `Eq` or `Ne`.
     pub(super) fn equality(&mut self, op: Op, left: &Val, right: &Val) -> Outcome<Value> {
         let equal = self.are_equal(op, left, right)?;
         if op == Op::Eq { Ok(equal) } else { self.code.op(Op::Not, &[equal]) }
     }
 
-    /// A type's own `ne` need not be the opposite of its `eq`, so it matters which `op` was written.
+    /// Whether two values are equal. `op` is the one that was written, as a type's own `ne` need not negate its `eq`.
     fn are_equal(&mut self, op: Op, left: &Val, right: &Val) -> Outcome<Value> {
         let (left, right) = (self.referent(left.clone())?, self.referent(right.clone())?);
         match (&left, &right) {
@@ -58,7 +58,7 @@ impl Expander {
         }
     }
 
-    /// Whether two parts are equal if that `is_due`, and else `so_far`. A type's own `eq` runs only then.
+    /// Whether two parts are equal where `is_due` holds, and `so_far` elsewhere. A type's own `eq` runs only if due.
     fn compared_if(&mut self, is_due: Value, so_far: Value, op: Op, [a, b]: [&Val; 2]) -> Outcome<Value> {
         if derives(a, "PartialEq") {
             let equal = self.are_equal(op, a, b)?;
@@ -71,7 +71,7 @@ impl Expander {
         self.branch(is_due, &mut |this| this.are_equal(op, a, b).map(Val::from), &mut |_| Ok(so_far.into()))?.scalar()
     }
 
-    /// `op` is `Lt`, `Le`, `Gt` or `Ge`.
+    /// Compares two values by `op`, which is `Lt`, `Le`, `Gt` or `Ge`.
     pub(super) fn order(&mut self, op: Op, left: &Val, right: &Val) -> Outcome<Value> {
         let [less, equal] =
             if matches!(op, Op::Lt | Op::Le) { self.ordered(left, right) } else { self.ordered(right, left) }?;
@@ -114,7 +114,7 @@ impl Expander {
         Ok([self.code.logic(Op::Or, less, is_less_next)?, self.code.logic(Op::And, equal, next[1])?])
     }
 
-    /// `partial_cmp`, or `cmp` if it `is_total`.
+    /// Expands `cmp` if `is_total`, and otherwise `partial_cmp`.
     pub(super) fn ordering(&mut self, left: &Val, right: &Val, is_total: bool) -> Outcome<Val> {
         let ([less, equal], [greater, _]) = (self.ordered(left, right)?, self.ordered(right, left)?);
         let [before, same, after] = [0, 1, 2].map(|variant| self.variant((&ORDERING, None, variant), Vec::new()));
@@ -186,7 +186,7 @@ impl Expander {
     }
 }
 
-/// A view owns nothing, but a whole array from outside may be a `Vec`.
+/// Whether dropping a value may run code. A view owns nothing, but a whole array from outside may be a `Vec`.
 fn has_drop(value: &Val) -> bool {
     let parts = if let Val::List(_, parts) = value { parts.as_slice() } else { &[] };
     let may_own = matches!(value, Val::Array(view) if view.array().is_some() && view.axes.iter().all(|axis| axis.extent.is_none() || view.is_unborrowed));
@@ -207,7 +207,7 @@ fn has_own_inequality(value: &Val) -> bool {
     }
 }
 
-/// A function of `num_traits::Float`.
+/// The constant that a function of `num_traits::Float` gives, such as `epsilon`.
 fn float_constant(function: &str, ty: Type) -> Option<f64> {
     let of = |single: f32, double: f64| if ty == Type::F32 { single.into() } else { double };
     ty.is_float().then_some(match function {

@@ -26,7 +26,7 @@ impl Expander {
         Ok(if is_indexed { zip.indexed(true) } else { zip }.into())
     }
 
-    /// The items of a producer that has these extents, or that `may_broadcast` to them.
+    /// The items of a producer, checked against these extents, or broadcast to them if it `may_broadcast`.
     fn fitted(&mut self, producer: Sequence, extents: &[Value], may_broadcast: bool, site: &Site) -> Outcome<Items> {
         let (own, mut items) = (producer.extents, producer.items);
         if own.len() > extents.len() || own.len() < extents.len() && !may_broadcast {
@@ -47,8 +47,8 @@ impl Expander {
         Ok(items)
     }
 
-    /// Runs a closure for one item. Inside a nest the order shows unless it changes only its items, as ndarray goes by
-    /// the order in memory.
+    /// Runs a closure for one item of a sequence whose order is ndarray's to choose.
+    /// If it changes more than its own items, the order would show, so only the nest's outermost loop may do that.
     pub(super) fn in_any_order(
         &mut self,
         sequence: &Sequence,
@@ -78,7 +78,7 @@ impl Expander {
         }
     }
 
-    /// `other` is an array that is broadcast, or else a value for all the elements.
+    /// Runs `update` on each element of `view`. `other` is an array that is broadcast, or one value for all elements.
     fn for_elements(
         &mut self,
         whole: &Expr,

@@ -1,7 +1,7 @@
 //! Reduces into the elements of a fixed array.
 //!
-//! A small one comes as words, and has an accumulator for each number. A large one comes as an array, and is updated
-//! atomically.
+//! A small array comes as words, and has an accumulator for each number.
+//! A large one comes as an array, and is updated atomically.
 
 use super::items::Effect;
 use super::{Compound, Expander, Outcome, Val, unsupported};
@@ -9,7 +9,7 @@ use crate::ir::{Fold, Inst, Type, Value};
 use crate::source::{Content, Folded, Input, Shape};
 
 impl Expander {
-    /// What stands for such an input. Of a small one, only the shape can be used.
+    /// The value that stands for a reduced array. A small one gets its accumulators, and its numbers become opaque.
     pub(super) fn folded_array(&mut self, input: &Input, folded: Folded, shape: Shape, value: Val) -> Outcome<Val> {
         let (name, Folded { fold, by_comparison }) = (&input.name, folded);
         let cell = match (shape, &value) {
@@ -24,14 +24,14 @@ impl Expander {
             return unsupported(format!("`{name}` is reduced, so it can hold only numbers"));
         }
         if let Val::Array(_) = value {
-            // Such an update keeps a NaN, and an atomic one would not.
+            // An update by `if` keeps a NaN that the element holds, and an atomic one would not.
             return match by_comparison && !self.is_sketching() && leaves.iter().any(|leaf| leaf.element.is_float()) {
                 true => unsupported(format!("`{name}` is too large for updates by `if`: write `min` or `max`")),
                 false => Ok(value),
             };
         }
         for ty in value.scalars()?.into_iter().map(|scalar| self.code.ty(scalar)).collect::<Vec<Type>>() {
-            // No update can reach a field that lacks the operation.
+            // A field whose type lacks the fold is never updated, so any fold that it has will do.
             let idle = if ty.is_float() { Fold::Sum } else { Fold::Or };
             let fold = if fold.op().result_type(&[ty, ty]).is_some() { fold } else { idle };
             self.code.nest.accumulators.push((fold, fold.accumulator(ty)));
@@ -40,7 +40,8 @@ impl Expander {
         Ok(with_scalars(&value, &mut || Val::Opaque))
     }
 
-    /// Where the path is not constant, each number that it may lead to gets the term or nothing.
+    /// Folds a term into a small array. If the path is not constant, each number that it may lead to gets either the
+    /// term or the fold's identity.
     pub(super) fn fold_into_array(&mut self, input: usize, path: &[Value], fold: Fold, term: &Val) -> Outcome<()> {
         if matches!(term, Val::List(compound, _) if (*compound, fold) != (Compound::Complex, Fold::Sum)) {
             return unsupported("it reduces a 128-bit integer, or a `Complex` by something other than `+`");

@@ -7,7 +7,7 @@ use super::{Compound, Expander, Outcome, Val, unsupported};
 use crate::ir::{Inst, Scalar, Type, Value};
 use crate::source::{Change, Hole, Input, Kind, Member, Shape, Signature, Site, Source};
 
-/// Larger constants are mostly sizes, which a kernel gains nothing by knowing.
+/// The largest integer constant that a kernel builds in. Larger ones are mostly sizes, which it gains nothing from.
 const MAX_BAKED_INTEGER: i128 = 64;
 
 /// A word of a signature that comes from a constant.
@@ -19,7 +19,7 @@ pub struct ConstantWord {
 }
 
 impl ConstantWord {
-    /// Its bits, if the kernel has them built in.
+    /// The word's bits, if the kernel has them built in.
     #[inline]
     pub fn baked(&self, words: &[u64]) -> Option<u64> {
         let is_small = |bits: u64| !self.ty.is_float() && self.ty.wrap(bits.into()).abs() <= MAX_BAKED_INTEGER;
@@ -31,17 +31,17 @@ impl ConstantWord {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Frame {
     pub(super) inputs: Rc<[Val]>,
-    /// The first slot of its locals, and their number.
+    /// The first slot of the frame's locals.
     pub(super) locals: usize,
     pub(super) local_count: usize,
     pub(super) local_names: Rc<[String]>,
     pub(super) column_variable: Option<usize>,
     pub(super) holes: Rc<[Hole]>,
-    /// The path of the module that its code is in.
+    /// The path of the module that the frame's code is in.
     pub(super) module: &'static str,
-    /// The call in the nest itself that led here.
+    /// In a routine, the number of the site in the nest itself whose call led here.
     pub(super) call: Option<usize>,
-    /// How many routines are around it.
+    /// How many calls of routines deep the frame is.
     pub(super) depth: usize,
 }
 
@@ -132,7 +132,7 @@ impl Expander {
         Ok(Val::List(compound, members.iter().zip(names).map(part).collect::<Outcome<_>>()?))
     }
 
-    /// `None` if the launch has withheld it.
+    /// The view of the reader's next array, or `None` if the launch has withheld that array.
     fn lent_array(&mut self, cell: Shape, is_ndarray: bool, name: &str, reader: &mut Reader) -> Outcome<Option<Val>> {
         let (Reader { signature, input, .. }, position) = (&*reader, reader.arrays);
         let (ty, cell) = (signature.arrays[position], signature.cells.get(position).copied().unwrap_or(cell));
@@ -173,7 +173,7 @@ impl Expander {
         if let Hole::Shape(shape) = self.hole(hole) { Ok(shape) } else { unsupported("a type is not known") }
     }
 
-    /// The site, as the nest's messages should give it.
+    /// The site as messages should give it. In a routine, it takes the number of the nest's call that led there.
     pub(super) fn origin(&self, site: &Site) -> Site {
         Site { number: self.frame.call.unwrap_or(site.number), ..site.clone() }
     }

@@ -7,13 +7,13 @@ use crate::source::Site;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Items {
-    /// From a start, to a bound that they are `Lt` or `Le`.
+    /// Integers from a start, and if the range has an end, while they are `Lt` or `Le` that.
     Numbers(Value, Option<(Op, Value)>),
     /// The position itself: a number, or a tuple of them.
     Indices,
-    /// The same everywhere.
+    /// One value at every position.
     Repeated(Val),
-    /// The elements of a view. It has the last axes of the position.
+    /// The elements of a view, which the last axes of the position index.
     Cells(View, Site),
     /// The parts of a view, cut along some of its axes.
     Views(View, Vec<(usize, Cut)>),
@@ -25,23 +25,23 @@ pub(super) enum Items {
     },
     /// The inner items with these extents, in logical order.
     Flattened(Box<Items>, Vec<Value>),
-    /// The inner items, in whose place Rust may compute others too.
+    /// Items that an adapter such as `skip` picks from. Rust may compute others too, so none may have an effect.
     Selected(Box<Items>),
     Tuple(Vec<Items>),
-    /// What a function makes of each.
+    /// What a function makes of each inner item.
     Mapped(Box<Items>, Val),
-    /// The values that they refer to, or with a site, their clones.
+    /// The values that the inner items refer to, or with a site, their clones.
     Copied(Box<Items>, Option<Site>),
-    /// What a sketch cannot see.
+    /// Items that a sketch cannot see.
     Unknown,
 }
 
 /// How one axis is cut into parts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Cut {
-    /// A part lacks the axis.
+    /// Each part is at one index, and lacks the axis.
     Index,
-    /// The last part may be shorter.
+    /// Each part has this many indices, but the last may have fewer.
     Chunk(Value),
     ExactChunk(Value),
     Window(Value),
@@ -50,9 +50,9 @@ pub(super) enum Cut {
 /// A change that outlasts the expression that makes it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Effect {
-    /// To one of the launch's arrays.
+    /// A store to one of the launch's arrays.
     Store(usize),
-    /// To a slot.
+    /// A write to a slot.
     Variable(usize),
     Reduction,
     Output,
@@ -71,7 +71,7 @@ impl Expander {
         }
     }
 
-    /// The position has a `u64` for each axis, and is in range.
+    /// The item at a position, which has a `u64` for each axis and must be in range.
     pub(super) fn item(&mut self, items: &Items, position: &[Value]) -> Outcome<Val> {
         let mut sizes = || Vec::from_iter(position.iter().map(|index| self.code.cast(*index, Type::USIZE)));
         match items {
@@ -146,7 +146,7 @@ impl Expander {
         }
     }
 
-    /// Runs `work`, and gives what it changed of all that was there before it.
+    /// Runs `work`, and also gives its effects, without those on variables that were new or unset.
     pub(super) fn with_effects<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<(T, Vec<Effect>)> {
         let is_unset =
             |held: &Val| *held == Val::Unset || matches!(held, Val::Pending(id) if self.pending[*id] == Val::Unset);
@@ -157,7 +157,7 @@ impl Expander {
         Ok((result, self.effects[earlier..].iter().copied().filter(is_outer).collect()))
     }
 
-    /// Runs code that Rust may run more often or less often, which messages call `what`.
+    /// Runs code that Rust may run more or less often, and refuses it if it has an effect. The refusal calls it `what`.
     pub(super) fn without_effects(&mut self, what: &str, work: impl FnOnce(&mut Self) -> Outcome<Val>) -> Outcome<Val> {
         let (value, effects) = self.with_effects(work)?;
         if effects.is_empty() {

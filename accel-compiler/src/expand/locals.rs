@@ -1,7 +1,7 @@
 //! Reads and writes the slots of inputs and locals.
 //!
-//! A slot holds single-assignment values, which the analyses can follow. Only while a loop or a jump
-//! could carry a change around is it housed in variables.
+//! A slot holds single-assignment values, which the analyses can follow. Only while a loop or a jump could carry a
+//! change around is a slot *housed*: held in variables of the IR.
 
 use super::place::Root;
 use super::{Compound, Expander, Outcome, Val, unsupported};
@@ -18,7 +18,7 @@ impl Expander {
         }
     }
 
-    /// The slots that `body` names as those that it changes. Others may change through references.
+    /// The slots that `body` changes by name. Others may change through references.
     pub(super) fn changed_by(&self, body: &Expr) -> Vec<usize> {
         let slot = |root: &Expr| match (root, self.held(root)) {
             (_, Some(Val::Alias(place))) if let Root::Slot(slot) = place.root => Some(slot),
@@ -47,7 +47,8 @@ impl Expander {
         Ok(result)
     }
 
-    /// If it `is_read_last`, after all that is ever written to it, the fields of other variants can come later.
+    /// Moves a value's scalars into new variables. If it `is_read_last`, which is after every write to it, the fields
+    /// of an enum's other variants get variables only when they are first written.
     pub(super) fn house(&mut self, value: Val, is_read_last: bool) -> Val {
         match value {
             Val::Scalar(scalar) => {
@@ -136,7 +137,7 @@ impl Expander {
             (Val::Scratch(scratch), ..) if self.code.known(guard).is_some() => {
                 self.set_in_scratch(scratch, path, new)?
             }
-            // The variable has a value in place of a shared reference, so this one is only read through too.
+            // A shared reference is held as its value, so a `&mut` that is assigned in its place is only read too.
             (Val::Scalar(_) | Val::Var(..) | Val::List(..), [], Val::Ref(_)) => {
                 let new = self.referent(new.clone())?;
                 self.set_part(held, path, &new, guard)?;

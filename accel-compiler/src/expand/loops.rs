@@ -8,10 +8,10 @@ use crate::ir::{Op, Type, Value};
 use crate::source::{Access, Expr, OPTION, Pattern, Range, Site, Tree};
 
 const MAX_UNROLLED: usize = 16;
-/// Unrolling turns a choice among all the registers of a table into one of them.
+/// The most iterations that are unrolled in a loop that indexes a table, where each then needs no choice of register.
 const MAX_UNROLLED_WITH_TABLES: usize = 64;
 const MAX_COPIES: usize = 256;
-/// The label of a scope that is not in the source. Each is left only from directly inside it.
+/// The scope that `take_while` leaves has this label, less the first slot of its loop's counters.
 const TAKEN: usize = usize::MAX - 1;
 
 /// What is done with each item.
@@ -20,25 +20,25 @@ pub(super) type Visit<'a> = &'a mut dyn FnMut(&mut Expander, Val) -> Outcome<()>
 /// What a loop must know of the code that it runs.
 #[derive(Clone)]
 pub(super) struct Body<'a> {
-    /// The whole `for`, or the whole call that makes the loop.
+    /// The whole `for`, or the whole method call that makes the loop.
     whole: &'a Expr,
-    /// The slots that it may change.
+    /// The slots that the loop may change.
     pub(super) changed: Vec<usize>,
-    /// The locals that it may add to in any order.
+    /// The locals that the loop may add to in any order.
     sums: &'a [usize],
 }
 
-/// Where a loop is among those of a sequence.
+/// What the loops over the axes of one sequence share.
 #[derive(Clone, Copy)]
 struct Walk<'a> {
     sequence: &'a Sequence,
     body: &'a Body<'a>,
-    /// The first slot of those that count items, one for each stage.
+    /// The first of the slots that count items. Each stage has one.
     counters: usize,
 }
 
 impl Expander {
-    /// `held` are values that the loop uses, and through which it may change variables.
+    /// Describes the loop `whole`. `held` are values that it uses, and through which it may change variables.
     pub(super) fn body<'a>(&self, whole: &'a Expr, held: &[Val]) -> Body<'a> {
         let mut changed = self.changed_by(whole);
         held.iter().for_each(|value| value.borrowed_slots(&mut changed));
@@ -54,7 +54,7 @@ impl Expander {
     ) -> Outcome<Val> {
         let ((pattern, source, body), site) = (parts, self.origin(site));
         let sequence = self.eval(source).and_then(|source| self.sequence(source, &site))?;
-        // What the header itself changes is over by now, but for what its closures do.
+        // The header has made its own changes by now, so only the body and the sequence's closures count.
         let context = Body { sums, whole, ..self.body(body, &[]) };
         self.each(&sequence, &context, &mut |this, item| {
             if matches!(pattern, Pattern::Bind(local, _) if this.frame.column_variable == Some(*local)) {
@@ -88,7 +88,7 @@ impl Expander {
         Ok(())
     }
 
-    /// The loops for the axes that follow `position`.
+    /// Expands the loops for the axes that follow `position`.
     fn along(&mut self, walk: Walk, position: &[Value], visit: Visit) -> Outcome<()> {
         let Walk { sequence, body, .. } = walk;
         let Some(&count) = sequence.extents.get(position.len()) else {

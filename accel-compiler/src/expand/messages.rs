@@ -11,7 +11,7 @@ use crate::source::{Expr, Hole, Message, Record, Shown, Site, Tree};
 /// The most numbers that one message shows. A launch's log has room for many of its longest.
 const MAX_NUMBERS: usize = 256;
 
-/// The file of a message, its hole and a position in it, with the line and the text that tell routines apart.
+/// Names a message's argument: by its file, hole and position, and by a line and a text that tell routines apart.
 pub(super) type ArgumentId = (Arc<str>, [usize; 3], String);
 
 impl Expander {
@@ -89,7 +89,7 @@ impl Expander {
         })
     }
 
-    /// Whether only these values would keep a replay from repeating a check in an inner loop.
+    /// Whether showing these values would alone keep a replay from repeating the check of `condition` in an inner loop.
     ///
     /// Threads could then not share out that loop.
     fn costs_schedule(&self, condition: Value, shown: &[Value]) -> bool {
@@ -115,7 +115,7 @@ impl Expander {
 
     /// The host path evaluates even the arguments that a device leaves out, so its own analysis must see their loads.
     fn note_reads_on_host(&mut self, condition: Value, argument: &Expr) -> Outcome<()> {
-        // The code around an element may be unmarked, and so is passed over.
+        // Only the elements are evaluated, as the code around them may call unmarked functions.
         let elements = argument.find(|part: &Expr| matches!(part, Expr::Index(_)).then_some(part));
         if self.arrays.written.is_empty() || elements.is_empty() {
             return Ok(());
@@ -189,7 +189,7 @@ impl Expander {
         argument: &Shown,
         shown: &mut Vec<Value>,
     ) -> Outcome<Datum> {
-        // Such a field may be a `PhantomData`, which prints the name of its type.
+        // A field with no numbers may be a `PhantomData`, which prints the name of its type.
         if fields.contains(&Val::UNIT) {
             return unsupported(format!(
                 "it prints a `{}`, which has a field that is not made of numbers",

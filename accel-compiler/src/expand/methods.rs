@@ -21,7 +21,7 @@ impl Expander {
                 self.inline(describe, arguments, &site)
             }
             _ => {
-                // The method may change a local in any way.
+                // An unknown method may change a local receiver in any way.
                 if let Ok(Place { root: Root::Slot(slot), .. }) = self.base(&call.receiver, Intent::Read) {
                     self.slots.set(slot, Val::Unknown);
                 }
@@ -48,7 +48,7 @@ impl Expander {
             }
             _ => {}
         }
-        // The arguments may change what a receiver that is taken by value was read from.
+        // The receiver is read before the arguments run, as they may change the place that it came from.
         let is_variable = matches!(place.root, Root::Slot(_)) && self.held(call.receiver.root()).is_some();
         let value = self.read(&place)?;
         if intent == Intent::Read {
@@ -119,7 +119,7 @@ impl Expander {
         }
     }
 
-    /// A sum or a difference has overflowed if it differs from the saturated one.
+    /// Expands a checked sum or difference, which has overflowed if its wrapped result differs from the saturated one.
     fn checked(&mut self, [wrapping, saturating]: [Op; 2], operands: &[Val]) -> Outcome<Val> {
         let result = self.operation(wrapping, operands)?;
         let fits = match wrapping {

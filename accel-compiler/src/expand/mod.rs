@@ -58,7 +58,7 @@ use crate::refusal::Refusal;
 use crate::source::{Change, Expr, Kind, Signature, Source};
 
 const MAX_INSTRUCTIONS: usize = 200_000;
-/// Nesting that any thread's stack has room for, and that of a thread made for the purpose.
+/// The depth of nesting that any thread's stack has room for. Deeper code gets a thread with a stack for `DEEP`.
 const SHALLOW: usize = 64;
 const DEEP: usize = 4096;
 const DEEP_STACK_BYTES: usize = 64 << 20;
@@ -68,7 +68,7 @@ pub(crate) fn expand(source: &Source, signature: &Signature) -> Result<Nest, Ref
     expand_for(source, signature, false)
 }
 
-/// Likewise, with an access for all that each reference covers on the host. No device runs it.
+/// Expands a source with an access for each element that a reference covers on the host. No device runs the result.
 pub(crate) fn expand_borrows(source: &Source, signature: &Signature) -> Result<Nest, Refusal> {
     let nest = expand_for(source, signature, true)?;
     Ok(Nest { passed_limit: Some("it only stands for the host's references".to_owned()), ..nest })
@@ -78,16 +78,16 @@ fn expand_for(source: &Source, signature: &Signature, shows_borrows: bool) -> Re
     let run = |detail: Detail| run(source, signature, detail, shows_borrows);
     let outcome = match run(Detail::Exact) {
         Err(Stop::TooLong) => run(Detail::Coarse),
-        // What scratch cannot do, the host may still do on all cores.
+        // If scratch cannot hold the nest's local arrays, the host may still run it on all cores.
         Err(stop @ Stop::Unsupported(_)) => run(Detail::Unhoused).or(Err(stop)),
         outcome => outcome,
     };
     outcome.map(|(nest, _)| nest).map_err(Stop::refusal)
 }
 
-/// It starts again whenever it learns that an assumption was wrong.
+/// Expands a source, and says whether the nest is complete. It starts again whenever an assumption proves wrong.
 ///
-/// Loads are shared unless their array is written, which a method may do unannounced.
+/// One assumption is which arrays are written: loads of the others are shared, and a method may write unannounced.
 fn run(source: &Source, signature: &Signature, detail: Detail, shows_borrows: bool) -> Outcome<(Nest, bool)> {
     let (mut written, mut lessons, mut left_out) = (BTreeSet::new(), Lessons::default(), BTreeSet::new());
     loop {
@@ -105,10 +105,10 @@ fn run(source: &Source, signature: &Signature, detail: Detail, shows_borrows: bo
     }
 }
 
-/// The words of the signature that may become constants. Even a refusal depends on those that do.
+/// The words of the signature that the expansion may build in as constants. Even a refusal depends on their values.
 pub fn constant_words(source: &Source, signature: &Signature) -> Vec<ConstantWord> {
     let mut expander = Expander::new(source, SHALLOW, Detail::Exact, Arrays::default());
-    // If the inputs are refused, that is for their types alone.
+    // A refusal of the inputs depends on their types alone, so it can be ignored here.
     _ = expander.enter(source, signature);
     expander.constant_words
 }
@@ -131,21 +131,21 @@ fn with_enough_stack<T: Send>(run: impl Fn(usize) -> Outcome<T> + Sync) -> Outco
 /// How much of a source an expansion follows.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Detail {
-    /// All of it, but for the contents of large arrays that are not made by repeating a value.
+    /// Everything is followed, but for the contents of large arrays that are not made by repeating a value.
     #[default]
     Exact,
-    /// Likewise, but no fixed array goes to scratch.
+    /// Like `Exact`, but no fixed array goes to scratch.
     Unhoused,
-    /// No loop is unrolled, and only small local arrays are followed. It is for a nest that is too long for a device.
+    /// No loop is unrolled, and only small local arrays are followed. This serves a nest that is too long for a device.
     Coarse,
-    /// What the guessed types allow.
+    /// As much is followed as the macro's guessed types allow.
     Sketch,
 }
 
 /// Why an expression has no value.
 #[derive(Debug)]
 enum Stop {
-    /// It jumps or panics.
+    /// The expression jumps or panics.
     Diverged,
     Unsupported(String),
     Shadowed(String),
@@ -153,9 +153,9 @@ enum Stop {
     WrongRank,
     /// A sketch has lost track of its own state.
     Unclear,
-    /// It writes these leaves, which are more than was assumed.
+    /// The nest writes these leaves, which are more than was assumed.
     Writes(BTreeSet<LeafId>),
-    /// Its scratch must be used in another way.
+    /// The nest's scratch must be used in another way, which these lessons describe.
     Learnt(Lessons),
     /// A device cannot show this argument of an assertion's message.
     CannotShow(ArgumentId),
@@ -209,7 +209,7 @@ struct Expander {
     scopes: Vec<control::Scope>,
     /// Loops around this point that were not unrolled.
     loops: usize,
-    /// How many of those the directive asks for.
+    /// How many loops the directive asks to run in parallel.
     levels: usize,
     /// How many copies of this point unrolling makes.
     copies: usize,
@@ -256,7 +256,7 @@ impl Expander {
         self.finish_arrays().map(|nest| (nest, is_complete))
     }
 
-    /// The one iteration hands back the bits of each variable that it assigns.
+    /// Expands a `serial` block as one iteration, which hands back the bits of each input that it assigns.
     fn run_serially(&mut self, source: &Source) -> Outcome<()> {
         self.eval(&source.body)?;
         for (input, _) in source.inputs.iter().enumerate().filter(|(_, input)| input.change == Change::Assigned) {
@@ -343,7 +343,7 @@ impl Expander {
             Expr::Zip(producers, is_indexed, site) => self.zip(producers, *is_indexed, site),
             Expr::Line(line) => {
                 self.code.position.line = *line;
-                // A routine may be in another file, so to all but a failure it counts as the line of its call.
+                // A routine may be in another file, so its code counts as the line of its call, except in a failure.
                 self.code.line = if self.frame.call.is_some() { self.code.line } else { *line };
                 Ok(Val::UNIT)
             }
@@ -355,7 +355,7 @@ impl Expander {
 
     fn speculate(&mut self, value: &Expr) -> Outcome<Val> {
         let first = self.code.nest.insts.len();
-        // All the loop of `any` or `all` is speculative, and so holds the fold of its result.
+        // For `any` or `all` the whole loop is speculative, so it may contain the reduction of their result.
         let (is_whole_loop, (value, effects)) = (self.loops == 0, self.with_effects(|this| this.eval(value))?);
         if effects.iter().any(|effect| !is_whole_loop || *effect != items::Effect::Reduction) {
             return unsupported("what `any`, `all`, `&&` or `||` may skip prints, or changes a variable or an array");

@@ -7,7 +7,7 @@ use super::{Compound, Expander, Outcome, Val, unsupported};
 use crate::ir::{Op, Type};
 use crate::source::{Expr, Hole, Ordered, Site, Tree};
 
-/// The type of a value that is no reference, if the value tells.
+/// The type of a value, taken to be no reference, if it is a float or a marked type.
 fn identity(value: &Val, ty: impl Fn(crate::ir::Value) -> Type) -> Option<TypeId> {
     match value {
         Val::Scalar(scalar) if ty(*scalar) == Type::F32 => Some(TypeId::of::<f32>()),
@@ -37,7 +37,7 @@ impl Expander {
         }
     }
 
-    /// What a marked type lists for a method of these operands, which are taken to be no references.
+    /// The overload of `method` that a marked type lists for these operands, which are taken to be no references.
     pub(super) fn listed_overload(&self, method: &str, operands: &[Val]) -> Option<Hole> {
         let identity = |position: usize| match operands.get(position) {
             Some(operand) => identity(operand, |scalar| self.code.ty(scalar)),
@@ -46,9 +46,9 @@ impl Expander {
         listed(method, operands, [identity(0)?, identity(1)?])
     }
 
-    /// An operator of a struct or an enum. Without a `meaning` from rustc, it is that for the operands' own types.
+    /// Expands an operator of a struct or an enum. With no `meaning` from rustc, the operands' types choose the `impl`.
     ///
-    /// If it `assigns`, the first operand is a mutable reference.
+    /// If the operator `assigns`, the first operand is a mutable reference.
     pub(super) fn overloaded(
         &mut self,
         op: Op,
@@ -99,7 +99,7 @@ impl Expander {
         }
     }
 
-    /// A comparison, from what `partial_cmp` gave.
+    /// Whether the comparison `op` holds, given the `answer` of `partial_cmp`.
     fn by_ordering(&mut self, op: Op, answer: &Val) -> Outcome<Val> {
         let refused = self.code.truth(false);
         let decide = |this: &mut Self, ordering: Val| {
@@ -130,7 +130,8 @@ impl Expander {
         self.update_place(place, op, value, Some(meaning)).map(|()| Val::UNIT)
     }
 
-    /// Rust evaluates the right side of an update first only if both are primitive.
+    /// Whether the right side of an update and an index of its target change what each other reads.
+    /// Rust evaluates the right side first only if both operands are primitive.
     fn order_matters(&self, target: &Expr, value: &Expr) -> bool {
         let indices = target.find(|access: &crate::source::Access| Some(&access.index));
         let disturbs = |first: &Expr, second: &Expr| {

@@ -14,7 +14,7 @@ impl Expander {
         self.variant((&OPTION, None, 1), vec![value])
     }
 
-    /// A `None` that a loop can change needs its type, which is that of the call's result.
+    /// A `None` with the type of the call's result, if that is known. One that a loop can change needs its type.
     pub(super) fn none_like(&mut self, call: Option<&MethodCall>) -> Val {
         let result = call.and_then(|call| call.result).map(|hole| self.hole(hole));
         let contents = if let Some(Hole::Shape(Shape::Record(_, contents))) = result { Some(contents) } else { None };
@@ -25,7 +25,7 @@ impl Expander {
         self.branch(condition, &mut |this| value(this).map(|it| this.some(it)), &mut |this| Ok(this.none_like(None)))
     }
 
-    /// Whether it is a `Some`, and the value that it then holds.
+    /// Whether `option` is a `Some`, and the value that it then holds.
     fn opened_option(&mut self, option: &Val) -> Outcome<(Value, Val)> {
         match self.referent(option.clone())? {
             Val::List(Compound::Enum(record), parts) if *record == OPTION => match &parts[2] {

@@ -9,9 +9,9 @@ use crate::source::{Arm, COMPLEX, Expr, Pattern, Shape, Site, Tree};
 /// What a pattern is matched against.
 #[derive(Clone)]
 pub(super) enum Subject {
-    /// The parts of a mutable reference are mutable references.
+    /// A value. If it is a mutable reference, its parts are bound as mutable references.
     Value(Val),
-    /// Its parts are copied, unless the pattern says `ref mut`.
+    /// A place, whose parts are copied unless the pattern says `ref mut`.
     Place(Place),
 }
 
@@ -108,7 +108,7 @@ impl Expander {
         })
     }
 
-    /// The locals are those of the first alternative that matches.
+    /// Matches `a | b`. The locals get the values of the first alternative that matches.
     fn bind_either(&mut self, patterns: &[Pattern], subject: &Subject) -> Outcome<Value> {
         let Some((first, later)) = patterns.split_first() else { return Ok(self.code.truth(false)) };
         let (locals, matches) = (first.locals(), self.bind(first, subject.clone())?);
@@ -175,7 +175,7 @@ impl Expander {
         self.bind_each(parts.into_iter())
     }
 
-    /// The elements are read only if the slice has them.
+    /// Matches a slice pattern. The elements are read only if the slice's length fits.
     fn bind_slice(&mut self, patterns: &[Pattern], rest: Option<usize>, view: &View) -> Outcome<Value> {
         self.note_borrow_of_all(view, if view.is_unique { Intent::Write } else { Intent::Read })?;
         let (length, origin) = (self.extent(view, 0), self.origin(&Site::named("a slice")));
@@ -254,7 +254,7 @@ impl Expander {
         self.typed(&if self.is_sketching() { outcome.unwrap_or(Val::Unknown) } else { outcome? }, Type::Bool)
     }
 
-    /// A pattern goes by structure, so a unit variant needs no `PartialEq`.
+    /// Whether a value matches a constant. A pattern goes by structure, so a unit variant needs no `PartialEq`.
     fn matches_constant(&mut self, value: &Val, constant: &Val) -> Outcome<Value> {
         match (value, constant) {
             (Val::List(Compound::Enum(own), parts), Val::List(Compound::Enum(record), wanted)) if own == record => {
@@ -277,7 +277,7 @@ impl Expander {
 
     pub(super) fn arms(&mut self, subject: &Subject, arms: &[Arm]) -> Outcome<Val> {
         let Some((arm, later)) = arms.split_first() else { return Err(super::Stop::Diverged) };
-        // A guard that fails is tried again for the next alternative.
+        // Rust tries a guard that fails again for the next alternative, and this expansion tries it once.
         let has_alternatives =
             |pattern: &Pattern| matches!(pattern, Pattern::Either(_)) && !pattern.locals().is_empty();
         if arm.guard != Expr::Truth(true) && arm.pattern.contains(has_alternatives) {

@@ -31,13 +31,13 @@ pub(super) enum Intent {
     Write,
 }
 
-/// What can be told of a place without reading it.
+/// What can be told of a place's value without reading it.
 pub(super) enum Outline {
     Ref(Place),
     Array(Rc<View>),
-    /// With the number of its parts.
+    /// A compound value, with the number of its parts.
     List(Compound, usize),
-    /// A `Vec` in scratch, with a length that is no constant.
+    /// A `Vec` in scratch, with its length, which is no constant.
     Row(Value),
     Other,
 }
@@ -70,7 +70,7 @@ impl Expander {
             }
             Expr::Input(input) => Ok(self.frame.inputs[*input].clone().into()),
             Expr::Local(local) => Ok(Root::Slot(self.frame.locals + local).into()),
-            // One level only: what a `&mut &mut T` refers to can be written through in its turn.
+            // A `*` follows one reference only, as what a `&mut &mut T` refers to can be written through in its turn.
             Expr::Deref(reference) => {
                 let place = self.deeper(|this| this.place(reference, intent))?;
                 Ok(if let Outline::Ref(referent) = self.outline(&place) { referent } else { place })
@@ -120,7 +120,7 @@ impl Expander {
                 continue;
             }
             let Val::List(_, parts) = held else { return Outline::Other };
-            // Slices of one table can differ in length.
+            // The rows of one table can differ in length, so a computed index has an outline only if they agree.
             is_fixed &= position.is_some();
             let length = |part: &Val| match part {
                 Val::List(_, inner) => inner.len(),
@@ -159,7 +159,7 @@ impl Expander {
     }
 
     pub(super) fn reference_to(&mut self, place: Place) -> Outcome<Val> {
-        // The host path computes the address here, even if nothing ever uses it.
+        // The read checks the indices, as the host path computes the address even if nothing ever uses it.
         Ok(match self.read(&place)? {
             view @ Val::Array(_) if matches!(place.root, Root::Temporary(_)) => view,
             _ => Val::Ref(place.into()),

@@ -69,7 +69,7 @@ impl Expander {
         }
     }
 
-    /// Whether a tag is that of a variant. One that a condition chose gives that condition, which the analyses can use.
+    /// Whether a tag is that of a variant. A tag that a condition chose gives that condition, for the analyses to use.
     pub(super) fn has_tag(&mut self, tag: Value, variant: usize) -> Outcome<Value> {
         let is = |value: Value| self.code.known(value).map(|known| known == variant as i128);
         match *self.code.nest.inst(tag) {
@@ -95,7 +95,7 @@ impl Expander {
         self.code.op_by(Op::Eq, tag, variant as i128)
     }
 
-    /// What `as` gives for a tag.
+    /// The number that `as` gives for an enum with this tag.
     pub(super) fn discriminant(&mut self, record: &Record, tag: Value) -> Outcome<Value> {
         let numbers = || record.variants.iter().map(|variant| variant.discriminant);
         let ty = if numbers().any(i128::is_negative) { Type::I64 } else { Type::U64 };

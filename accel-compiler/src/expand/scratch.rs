@@ -10,7 +10,7 @@ use super::{Compound, Detail, Expander, Outcome, Val, unsupported};
 use crate::ir::{Inst, Op, Type, Value};
 use crate::source::{Expr, Shape};
 
-/// A `Vec` of a constant length stays in registers up to this many numbers, and so is a row read.
+/// A `Vec` of a constant length stays in registers up to this many numbers. A row this short is read into them whole.
 const MAX_HELD_WORDS: usize = 16;
 /// A computed index into more registers than this costs more than a load.
 const MAX_CHOSEN_WORDS: usize = 64;
@@ -19,7 +19,7 @@ const MAX_CHOSEN_WORDS: usize = 64;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Scratch {
     pub(super) row: Rc<Row>,
-    /// Which of the rows at its depth it is.
+    /// The row's position among all the array's rows at its depth.
     pub(super) position: Value,
     pub(super) access: Access,
 }
@@ -120,13 +120,13 @@ impl Expander {
         })
     }
 
-    /// The elements of some rows, or else a number that is far past any limit. It never wraps.
+    /// How many elements `rows` rows of this length have. It never wraps: a huge count gives a number past any limit.
     fn area(&mut self, rows: Value, length: Value) -> Outcome<Value> {
         let [rows, length] = [rows, length].map(|count| self.code.op_by(Op::Min, count, u32::MAX.into()));
         self.code.op(Op::Mul, &[rows?, length?])
     }
 
-    /// The part at the end of a path, and its position among its like.
+    /// The part at the end of a path, and its position among all the array's instances of that part.
     fn find_in_scratch(&mut self, scratch: &Scratch, path: &[Value]) -> Outcome<(Part, Value)> {
         path.iter().try_fold((Part::Row(scratch.row.clone()), scratch.position), |(part, position), step| {
             let inner = self.inner_part(&part, *step).map_or_else(|| Val::UNIT.misuse(), |inner| Ok(inner.clone()))?;
@@ -162,7 +162,7 @@ impl Expander {
         }
     }
 
-    /// Whether the two differ at most in their positions, and can still be used.
+    /// Whether two rows differ at most in their positions, and their scratch is still in scope.
     pub(super) fn are_rows_of_one(&self, a: &Scratch, b: &Scratch) -> bool {
         fn is_usable(this: &Expander, part: &Part) -> bool {
             match part {
@@ -273,7 +273,7 @@ impl Expander {
     }
 }
 
-/// Whether one layout serves both. The rows of a `Vec` may differ in length.
+/// Whether one layout in scratch serves both values. It does not if they hold rows of different lengths.
 fn have_one_form(a: &Val, b: &Val) -> bool {
     match (a, b) {
         (Val::List(_, a), Val::List(_, b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| have_one_form(a, b)),

@@ -8,7 +8,8 @@ use crate::ir::{Fold, Inst, Op, Selection, Type, Value};
 use crate::source::Offer;
 
 impl Expander {
-    /// Adds the accumulators of the latest input to the selection of its group. The rank follows the group's first.
+    /// Adds the latest input's accumulators to the selection of its group.
+    /// The group's first input starts the selection, and the accumulator of the rank follows its own.
     pub(super) fn join_selection(&mut self, group: usize) {
         let (nest, first) = (&mut self.code.nest, self.accumulators[self.accumulators.len() - 1]);
         let members = first..nest.accumulators.len();
@@ -33,7 +34,7 @@ impl Expander {
             return unsupported("it searches by something other than a number of up to 64 bits");
         };
         let fresh = Value(if effects.is_empty() { start } else { self.code.nest.insts.len() });
-        // What does not beat the first value cannot win, and that rules out a NaN.
+        // A candidate that does not beat the key's first value cannot win, and that rules out a NaN.
         let beats_first = self.code.op(offer.comparison, &[candidate, key])?;
         let make = &mut |this: &mut Self| this.make_offer(offer, [candidate, key], fresh).map(|()| Val::UNIT);
         let test = &mut |this: &mut Self| {
@@ -43,7 +44,7 @@ impl Expander {
         self.branch(beats_first, test, &mut |_| Ok(Val::UNIT))
     }
 
-    /// Nothing has been changed since the value `fresh`.
+    /// Folds the offer's values into their accumulators. No variable or array has changed since the value `fresh`.
     fn make_offer(&mut self, offer: &Offer, [candidate, key]: [Value; 2], fresh: Value) -> Outcome<()> {
         let Val::List(_, values) = self.speculate(&offer.values)? else { return Val::Unknown.misuse() };
         let (mut terms, mut own_key) = (Vec::new(), None);
@@ -77,7 +78,7 @@ impl Expander {
         Ok(())
     }
 
-    /// The scalars of a value that has the type of the `example`, with zeros for the variants that it is not.
+    /// The scalars of a value that has the type of `example`, with zeros for the variants that an enum does not hold.
     fn scalars_like(&mut self, value: &Val, example: &Val) -> Outcome<Vec<Value>> {
         match (self.referent(value.clone())?, example) {
             (Val::Blank(_), _) => Ok(example

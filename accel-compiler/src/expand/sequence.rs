@@ -12,13 +12,13 @@ use crate::source::{Expr, MethodCall, OPTION, Site};
 /// A space of positions with an item at each, and the stages that those then pass through in order.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Sequence {
-    /// A `u64` for each axis. An iterator has one.
+    /// The number of positions along each axis, as a `u64`. An iterator has one axis.
     pub(super) extents: Vec<Value>,
     pub(super) items: Items,
     pub(super) stages: Vec<Stage>,
-    /// The views and the closures in it, through which it may change variables.
+    /// The views and the closures in the sequence, through which it may change variables.
     pub(super) held: Vec<Val>,
-    /// Whether it is a `Zip`: an item is the arguments of a closure, and the order is ndarray's to choose.
+    /// Whether this is a `Zip`: an item is the arguments of a closure, and the order is ndarray's to choose.
     pub(super) is_zip: bool,
 }
 
@@ -39,7 +39,7 @@ impl Sequence {
         Sequence { extents, items, stages: Vec::new(), held, is_zip: false }
     }
 
-    /// Puts its position before each item, or if it `is_zip`, before the others in that.
+    /// Pairs each item with its position. If `is_zip`, the position goes first in the item's own tuple instead.
     pub(super) fn indexed(self, is_zip: bool) -> Sequence {
         let others = match self.items {
             Items::Tuple(parts) if is_zip => parts,
@@ -52,7 +52,7 @@ impl Sequence {
         Sequence { extents: vec![count], items: wrap(self.items.into()), ..self }
     }
 
-    /// Marks its items as some among those that Rust computes, if computing one could have an effect.
+    /// Marks the items as some among those that Rust computes, if a closure could give computing one an effect.
     fn selected(self) -> Sequence {
         let has_closure = self.held.iter().any(|held| matches!(held, Val::Function(_)));
         if has_closure { Sequence { items: Items::Selected(self.items.into()), ..self } } else { self }
@@ -66,7 +66,7 @@ impl From<Sequence> for Val {
 }
 
 impl Expander {
-    /// What `into_iter` gives.
+    /// The sequence that `into_iter` makes of a value, which has one axis.
     pub(super) fn sequence(&mut self, value: Val, site: &Site) -> Outcome<Sequence> {
         match self.producer(value, site).and_then(|producer| self.linear(producer)) {
             Err(super::Stop::Unsupported(_)) if self.is_sketching() => {
@@ -76,7 +76,7 @@ impl Expander {
         }
     }
 
-    /// What `into_producer` gives, which keeps its axes.
+    /// The sequence that `into_producer` makes of a value, which keeps the value's axes.
     pub(super) fn producer(&mut self, value: Val, site: &Site) -> Outcome<Sequence> {
         let view = match value {
             Val::Sequence(sequence) => return Ok(Rc::unwrap_or_clone(sequence)),
@@ -104,7 +104,7 @@ impl Expander {
         Ok(Sequence::new(self.extents(&view), vec![view.clone().into()], Items::Cells(view, site.clone())))
     }
 
-    /// If the outermost loop borrows an array mutably, no iteration can reach what another's item holds.
+    /// Notes a loop over `view`. If it is outermost and borrows mutably, no iteration can reach another's item.
     pub(super) fn note_items_of(&mut self, view: &View) {
         if let (Some(array), true, 0) = (view.array(), view.is_unique, self.loops) {
             self.arrays.lent[array].is_exclusive = true;
@@ -217,7 +217,7 @@ impl Expander {
             "skip" => {
                 inner.selected().with_items(self.code.op(Op::SaturatingSub, &[count, amount])?, picked(amount, one))
             }
-            // A bare range runs between its own ends, which these are no longer.
+            // `take` wraps the items, or a range would be taken for a bare one and run to its own end.
             _ => inner
                 .selected()
                 .with_items(self.code.op(Op::Min, &[count, amount])?, |inner| Items::Flattened(inner, vec![count])),

@@ -30,7 +30,7 @@ impl Expander {
         self.part_of_slice(view, [start, end], intent)
     }
 
-    /// The limits are in order, and in range.
+    /// The part of a slice from `start` to `end`, which must be in order and in range.
     pub(super) fn part_of_slice(&mut self, view: &View, [start, end]: [Value; 2], intent: Intent) -> Outcome<Val> {
         let mut part = if intent == Intent::Read { self.frozen(view.clone())? } else { view.clone() };
         let length = self.distance(start, end)?;
@@ -46,7 +46,7 @@ impl Expander {
         Ok(part.into())
     }
 
-    /// `end - start`. That of `a[k..k + 3]` is a constant, so a loop over it can be unrolled.
+    /// `end - start`. For `a[k..k + 3]` it is a constant, so a loop over that slice can be unrolled.
     fn distance(&mut self, start: Value, end: Value) -> Outcome<Value> {
         match self.code.nest.inst(end) {
             _ if self.code.known(start) == Some(0) => Ok(end),

@@ -1,4 +1,4 @@
-//! Holds the values of inputs and locals. A branch costs as much as it changes, however many slots there are.
+//! Holds the values of inputs and locals. Undoing a branch takes time only for the slots that it changed.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -32,7 +32,7 @@ impl Slots {
         self.values.push(value);
     }
 
-    /// New slots are unset.
+    /// Sets the number of slots. New ones are unset.
     pub(super) fn resize(&mut self, length: usize) {
         self.values.resize(length, Val::Unset);
     }

@@ -5,7 +5,7 @@
 use super::builder::NestBuilder;
 use crate::ir::{Inst, Op, Scalar, Type, Value};
 
-/// In the formula for one scalar.
+/// The most terms in the formula for one scalar that the host computes.
 const MAX_TERMS: usize = 32;
 /// A nest with more scalars gets no further ones, so that its kernel's arguments still fit.
 const MAX_SCALARS: usize = 128;

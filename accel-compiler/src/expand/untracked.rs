@@ -7,20 +7,20 @@
 use super::{Detail, Expander, Outcome, Val, unsupported};
 use crate::ir::{Inst, Type, Value};
 
-/// Each scalar of a local array is a register, and a computed index selects among all of them.
+/// The most scalars of a local array that are tracked. Each is a register, and a computed index selects among all.
 pub(super) const MAX_WORDS: usize = 1024;
-/// What a [coarse](Detail::Coarse) expansion still follows, such as small tables of offsets.
+/// The most scalars of an array that a [coarse](Detail::Coarse) expansion tracks, as in a small table of offsets.
 const MAX_COARSE_WORDS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Untracked {
-    /// Its scalars are all [`Val::Var`]s.
+    /// The one element that stands for all. Its scalars are all [`Val::Var`]s.
     pub(super) element: Box<Val>,
     pub(super) length: usize,
 }
 
 impl Expander {
-    /// Whether a value of this many scalars is followed one by one. If not, the nest is left to the host.
+    /// Whether a value of this many scalars is tracked scalar by scalar. If not, the nest is left to the host.
     pub(super) fn tracks(&mut self, words: usize) -> Outcome<bool> {
         if words > MAX_WORDS {
             self.pass_limit(format!(
@@ -39,7 +39,7 @@ impl Expander {
         Ok(())
     }
 
-    /// An array whose elements are like the `example`.
+    /// An untracked array whose elements have the form of `example`.
     pub(super) fn untracked(&mut self, example: Val, length: usize) -> Outcome<Val> {
         if !example.has_form_of(&example) {
             return unsupported("it keeps references or slices in a large local array");
@@ -55,7 +55,7 @@ impl Expander {
 }
 
 impl Val {
-    /// Whether both are numbers in the same arrangement, so that one can stand for the other in an untracked array.
+    /// Whether both values are numbers in one arrangement, so that each can stand for the other in an untracked array.
     pub(super) fn has_form_of(&self, other: &Val) -> bool {
         match (self, other) {
             (Val::Scalar(_) | Val::Var(..), Val::Scalar(_) | Val::Var(..)) => true,

@@ -15,9 +15,9 @@ use crate::source::{Expr, Member, Range, Record, Shape};
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Val {
     Unset,
-    /// The fields of a variant that an enum is not, with their types if those are known.
+    /// The fields of a variant that the enum does not hold, with their types if those are known.
     Blank(Uncompared<Option<&'static [Member]>>),
-    /// Its type was guessed wrong, or it is one of two references.
+    /// A value whose type was guessed wrong, or a choice between two references that cannot be joined.
     Unknown,
     /// A field of a type that no nest can use.
     Opaque,
@@ -36,11 +36,11 @@ pub(super) enum Val {
     Var(Var, Type),
     /// Only in a slot: what a loop sets for the first time, so that its shape is still to be seen.
     Pending(usize),
-    /// Only in a slot: a variable that lives elsewhere, as one does that a closure changes.
+    /// Only in a slot: a variable that lives elsewhere, such as one that a closure captures and changes.
     Alias(Box<Place>),
 }
 
-/// What makes no difference between two values of one type.
+/// Extra data that is ignored when two values are compared.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Uncompared<T>(pub(super) T);
 
@@ -57,10 +57,10 @@ pub(super) enum Compound {
     Complex,
     /// The halves of a 128-bit integer, the low one first.
     Wide,
-    /// Its ends, each `()` if it is left out, and whether the second is included.
+    /// A range's ends, each `()` if it is left out. The flag says whether the second is included.
     Range(bool),
     Struct(&'static Record),
-    /// Its tag, and a tuple of fields for each variant.
+    /// An enum's tag, and a tuple of fields for each variant.
     Enum(&'static Record),
 }
 
@@ -93,7 +93,7 @@ impl Val {
         if let Val::Scalar(value) = self { Ok(*value) } else { self.misuse() }
     }
 
-    /// All its scalars, in order.
+    /// All the scalars of the value, in order.
     pub(super) fn scalars(&self) -> Outcome<Vec<Value>> {
         match self {
             Val::List(_, parts) => Ok(parts.iter().map(Val::scalars).collect::<Outcome<Vec<_>>>()?.concat()),
@@ -101,12 +101,12 @@ impl Val {
         }
     }
 
-    /// The definition of its type, if that is a struct or an enum.
+    /// The definition of the value's type, if that is a struct or an enum.
     pub(super) fn record(&self) -> Option<&'static Record> {
         if let Val::List(Compound::Struct(record) | Compound::Enum(record), _) = self { Some(record) } else { None }
     }
 
-    /// What a shared borrow of it gives.
+    /// What a shared borrow of the value gives.
     pub(super) fn shared(self) -> Val {
         match self {
             Val::Array(view) if view.is_unique => Val::Array(View { is_unique: false, ..View::clone(&view) }.into()),
@@ -114,7 +114,7 @@ impl Val {
         }
     }
 
-    /// Whether variables can hold it.
+    /// Whether variables of the IR can hold the value.
     pub(super) fn is_storable(&self) -> bool {
         match self {
             Val::List(_, parts) => parts.iter().all(Val::is_storable),
@@ -122,7 +122,7 @@ impl Val {
         }
     }
 
-    /// The variables that it is housed in.
+    /// The variables of the IR that hold the value's scalars.
     pub(super) fn vars(&self) -> Vec<Var> {
         match self {
             Val::List(_, parts) => parts.iter().flat_map(Val::vars).collect(),
@@ -131,7 +131,7 @@ impl Val {
         }
     }
 
-    /// Adds the slots that can be changed through it.
+    /// Adds to `slots` those that can be changed through this value.
     pub(super) fn borrowed_slots(&self, slots: &mut Vec<usize>) {
         match self {
             Val::Ref(place) | Val::Alias(place) => place.borrowed_slots(slots),
@@ -294,7 +294,7 @@ impl Expander {
         self.value(expr).and_then(|value| self.typed(&value, ty))
     }
 
-    /// A sketch goes on where the value is not of this type, so that it sees the accesses that follow.
+    /// The scalar in `value`, which must be of the type `ty`. A sketch goes on if it is not, to see later accesses.
     pub(super) fn typed(&mut self, value: &Val, ty: Type) -> Outcome<Value> {
         match value {
             Val::Scalar(scalar) if self.code.ty(*scalar) == ty => Ok(*scalar),
@@ -308,7 +308,7 @@ impl Expander {
     }
 }
 
-/// How many scalars it has. Scratch counts as more than any limit.
+/// How many scalars a value has. Scratch counts as more than any limit.
 pub(super) fn size_of_value(value: &Val) -> usize {
     match value {
         Val::List(_, parts) => parts.iter().map(size_of_value).fold(0, usize::saturating_add),

@@ -12,18 +12,18 @@ use crate::source::{Borrowed, Site};
 pub(super) struct View {
     pub(super) base: Base,
     pub(super) is_ndarray: bool,
-    /// Whether it is borrowed mutably, so that its items are too.
+    /// Whether the view is borrowed mutably, so that its items are too.
     pub(super) is_unique: bool,
-    /// Whether it is all of a slice, a `Vec` or a row of one, to which the host has not taken a reference yet.
+    /// Whether the view is all of a slice, a `Vec` or a row of one, to which the host has not taken a reference yet.
     pub(super) is_unborrowed: bool,
-    /// The indices in the base of its first element.
+    /// The indices in the base of the view's first element.
     pub(super) origin: Vec<Value>,
     pub(super) axes: Vec<Axis>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Base {
-    /// One of the launch's.
+    /// One of the launch's arrays, by its number.
     Array(usize),
     /// A fixed array in a variable or in an element.
     List(Place),
@@ -31,11 +31,11 @@ pub(super) enum Base {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Axis {
-    /// The axis of the base that it runs along.
+    /// The axis of the base that this one runs along.
     pub(super) parent: usize,
-    /// It wraps if it is negative.
+    /// How far the base's index moves for each index of this axis. A negative step is a wrapped `usize`.
     pub(super) step: Value,
-    /// `None` if it is all of that axis, so that an access checks its index by itself.
+    /// The axis's length, or `None` if it is all of the base's axis, so that an access checks its index by itself.
     pub(super) extent: Option<Value>,
 }
 
@@ -64,7 +64,7 @@ impl Expander {
         View { base: Base::Array(array), is_ndarray, is_unique, is_unborrowed: !is_ndarray, origin, axes }
     }
 
-    /// The array or the fixed array in a place.
+    /// A view of the array or the fixed array in a place.
     pub(super) fn view_of(&mut self, place: &Place) -> Outcome<View> {
         let length = match self.outline(place) {
             Outline::Array(view) => return Ok(View::clone(&view)),
@@ -81,7 +81,7 @@ impl Expander {
         Ok(View { base, is_ndarray: false, is_unique: true, is_unborrowed: false, origin, axes })
     }
 
-    /// A shared borrow of a view. One of a fixed array takes the values, as its variable may end first.
+    /// A shared borrow of a view. One of a fixed array copies the values, as the array's variable may end first.
     pub(super) fn frozen(&mut self, mut view: View) -> Outcome<View> {
         if let Base::List(place) = &view.base {
             view.base = Base::List(self.read(place)?.into());
@@ -121,7 +121,7 @@ impl Expander {
         Ok(())
     }
 
-    /// Keeps `length` indices of an axis, which are in range.
+    /// Narrows an axis to `length` indices from `start`, which must be in range.
     pub(super) fn narrow(&mut self, view: &mut View, axis: usize, start: Value, length: Value) -> Outcome<()> {
         let Axis { parent, step, .. } = view.axes[axis];
         view.origin[parent] = self.code.stepped(view.origin[parent], step, start)?;
@@ -129,7 +129,7 @@ impl Expander {
         Ok(())
     }
 
-    /// An index, or one for each axis.
+    /// The index on each axis of `view`, from a number, or from a tuple or an array of them.
     pub(super) fn indices(&mut self, index: Val, view: &View) -> Outcome<Vec<Value>> {
         let indices = match index {
             Val::List(Compound::Tuple | Compound::Array, indices) => indices,
@@ -171,13 +171,13 @@ impl Expander {
         Ok(element)
     }
 
-    /// How many `Vec`s are around a view, if its elements are `Vec`s too.
+    /// How many inner `Vec`s deep a view is in its array, if its elements are `Vec`s too.
     fn row_depth(&self, array: usize, view: &View) -> Option<usize> {
         let lent = &self.arrays.lent[array];
         Some(view.origin.len() - usize::from(lent.ty.rank)).filter(|depth| *depth < lent.depth)
     }
 
-    /// The indices are in range, but perhaps for those on whole axes.
+    /// The place of an element. The indices must be in range, except on whole axes, where the access checks them.
     pub(super) fn element(&mut self, view: &View, indices: &[Value], origin: &Site) -> Outcome<Place> {
         let mut point = view.clone();
         indices.iter().try_for_each(|index| self.fix(&mut point, 0, *index))?;

@@ -53,7 +53,7 @@ impl Expander {
         Val::pair(Compound::Wide, [low, self.code.cast(high, ty)])
     }
 
-    /// Of any integer.
+    /// The halves of an integer of any width, extended to 128 bits.
     fn halves(&mut self, value: &Val) -> Outcome<Halves> {
         let [low, high] = match value.as_pair(Compound::Wide) {
             Some(halves) => halves,
@@ -86,7 +86,7 @@ impl Expander {
         self.wide_sum(zero, Op::Sub, value).and_then(|negated| self.either(condition, negated, value))
     }
 
-    /// Whether it is negative, and its absolute value.
+    /// Whether `value` is negative, and its absolute value.
     fn magnitude(&mut self, ty: Type, value: Halves) -> Outcome<(Value, Halves)> {
         let high = self.code.cast(value[1], ty);
         let negative = self.code.op_by(Op::Lt, high, 0)?;
@@ -116,7 +116,7 @@ impl Expander {
         Ok(product)
     }
 
-    /// A shift of one half masks its count to 63.
+    /// Shifts by `count` modulo 128. It relies on each shift of one half masking its count to 63.
     fn wide_shift(&mut self, op: Op, ty: Type, [low, high]: Halves, count: Value) -> Outcome<Halves> {
         let code = &mut self.code;
         let (giver, taker, back) = if op == Op::Shl { (low, high, Op::Shr) } else { (high, low, Op::Shl) };
@@ -165,7 +165,7 @@ impl Expander {
         }
     }
 
-    /// Rounds its top 64 bits, whose last one records whether any below them is set.
+    /// Converts to a float by rounding the top 64 bits, the last of which records whether any below them is set.
     fn rounded(&mut self, value: &Val, float: Type) -> Outcome<Value> {
         let ty = self.code.ty(value.scalars()?[1]);
         let (negative, magnitude) = self.halves(value).and_then(|halves| self.magnitude(ty, halves))?;
@@ -182,7 +182,7 @@ impl Expander {
         code.logic(Op::And, negative, one).and_then(|negative| code.select(negative, negated, size))
     }
 
-    /// Saturates, as `as` does.
+    /// Converts a float to a 128-bit integer. It truncates and saturates, as `as` does.
     fn truncated(&mut self, float: Value, ty: Type) -> Outcome<Halves> {
         let code = &mut self.code;
         let (float, [zero, unit]) =
