@@ -35,7 +35,7 @@ impl<'a> Term<'a> {
         self.code.append(Instruction::Atomic { opcode, ty: self.ty, result: None, address, value: self.reg });
     }
 
-    /// Likewise in global memory, and yields what the element held.
+    /// Folds this term into the element at `address` in global memory, atomically, and yields what the element held.
     pub(crate) fn fetch_and_fold(self, address: Term<'a>, fold: Fold) -> Term<'a> {
         let Term { code, reg: value, ty } = self;
         let Some(opcode) = atomic_opcode(fold, ty) else {
@@ -47,7 +47,7 @@ impl<'a> Term<'a> {
         code.define(ty, |result| Instruction::Atomic { opcode, ty, result: Some(result), address, value })
     }
 
-    /// A narrow element is updated as a part of its word.
+    /// Folds by a loop of compare-and-exchange in global memory. A narrow element is updated as a part of its word.
     fn fold_by_exchange(self, address: Term<'a>, fold: Fold, captured: Option<Variable<'a>>) {
         let Term { code, ty, .. } = self;
         let word_type = if ty.bytes() == 8 { Type::U64 } else { Type::U32 };
@@ -67,7 +67,7 @@ impl<'a> Term<'a> {
                 captured.into_iter().for_each(|captured| captured.set(old));
                 let new = old.operation(fold.op(), &[self]).reinterpret(word_type);
                 let changed = ((new << shift) ^ seen) & mask;
-                // Most updates of a least or a greatest value change nothing, and may as well have come earlier.
+                // Most updates of a least or a greatest value change nothing, and those need no exchange.
                 done.take_unless(changed.ne(0));
                 let found = word.compare_exchange(seen, seen ^ changed);
                 done.take_if(found.eq(seen));
@@ -78,7 +78,7 @@ impl<'a> Term<'a> {
     }
 }
 
-/// With every thread retrying at once, only one would succeed in the time that all their attempts take.
+/// A random wait between retries. If all threads retried at once, only one would succeed in each round.
 struct Backoff<'a> {
     failures: Variable<'a>,
     random: Variable<'a>,
@@ -91,7 +91,7 @@ impl<'a> Backoff<'a> {
         Backoff { failures: code.variable(Type::U32, 0), random: code.builtin(Builtin::Block).variable() }
     }
 
-    /// An attempt after a wait has a stale value, so the next one follows at once.
+    /// Waits after every second failure. The attempt after a wait has a stale value, so the next one follows at once.
     fn wait(&self) {
         self.failures.increase(1);
         let failures = self.failures.get();

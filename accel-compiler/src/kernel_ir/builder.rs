@@ -19,25 +19,25 @@ pub(crate) struct Builder {
     /// The registers that hold integer constants, with their values.
     constants: RefCell<HashMap<Reg, i64>>,
     pub(super) makings: RefCell<HashMap<Reg, Making>>,
-    /// Absent if each instruction is appended as it comes.
+    /// The results that can be reused. Absent if each instruction is appended as it comes.
     reuse: RefCell<Option<Reuse>>,
-    /// The register that the function starts by giving [`Builtin::One`].
+    /// The register for [`Builtin::One`], if anything uses it. The function sets it first of all.
     one: OnceCell<Reg>,
     files: RefCell<Vec<String>>,
     location: Cell<Option<(usize, usize)>>,
-    /// The shared memory that is set aside at this point.
+    /// The bytes of shared memory that are set aside at this point.
     pub(super) reserved_bytes: Cell<usize>,
     /// The most shared memory that has been set aside at any point.
     pub(super) shared_bytes: Cell<usize>,
 }
 
 impl Builder {
-    /// One that leaves out an instruction whose result is in a register already.
+    /// A builder that leaves out an instruction whose result is in a register already.
     pub(crate) fn reusing() -> Builder {
         Builder { reuse: Some(Reuse::default()).into(), ..Builder::default() }
     }
 
-    /// The function takes `arguments` words, and its blocks have at most `block_threads` threads.
+    /// Makes the function, which takes `arguments` words, and whose blocks have at most `block_threads` threads.
     pub(crate) fn finish(self, name: String, arguments: usize, block_threads: usize) -> Function {
         let one = self.one.get().map(|one| Stmt::Inst(Instruction::Builtin { result: *one, builtin: Builtin::One }));
         Function {
@@ -125,7 +125,7 @@ impl Builder {
         self.define(Type::U32, |result| Instruction::Builtin { result, builtin })
     }
 
-    /// A 1 that the assembler takes for any number. It is read once, or the assembler would read it for each use.
+    /// A 1 whose value the assembler cannot know. It is read once, or the assembler would read it for each use.
     pub(crate) fn opaque_one(&self) -> Term<'_> {
         Term { code: self, reg: *self.one.get_or_init(|| self.register(Class::Int32)), ty: Type::U32 }
     }

@@ -3,7 +3,7 @@
 use super::{Builder, Class, Condition, Instruction, IntoOperand, Label, Opcode, Stmt, Term, register_type};
 use crate::ir::Type;
 
-/// Unlike a [`Term`], it can be set inside a branch or a loop, and read after it.
+/// A value that, unlike a [`Term`], can be set inside a branch or a loop, and read after it.
 #[derive(Clone, Copy)]
 pub(crate) struct Variable<'a>(pub(super) Term<'a>);
 
@@ -53,7 +53,7 @@ impl<'a> Variable<'a> {
         self.0.ty
     }
 
-    /// Its present value, which a later `set` does not change.
+    /// The variable's present value, which a later `set` does not change.
     pub(crate) fn get(self) -> Term<'a> {
         self.0.unary(Opcode::Move)
     }
@@ -119,7 +119,7 @@ impl<'a> Term<'a> {
     pub(crate) fn unless_rarely(self, condition: Condition<'a>, replacement: impl FnOnce() -> Self) -> Self {
         let result = self.variable();
         condition.then(|| result.set(replacement()));
-        // Nothing can set it again, so it needs no copy.
+        // Nothing can set the variable again, so its register serves as a term with no copy.
         result.0
     }
 }

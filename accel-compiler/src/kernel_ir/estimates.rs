@@ -7,7 +7,7 @@ use super::{Condition, Inverses, Opcode, Term, quotients};
 use crate::ir::{Op, Type};
 
 impl<'a> Term<'a> {
-    /// Estimates `op` of this float and the `others`, if it is one of those operations.
+    /// Estimates a quotient, a reciprocal or a square root of floats, with its proof. Gives `None` for any other `op`.
     ///
     /// The proof fails for a tiny, huge or non-finite operand, and for a few in a million of the rest.
     pub(crate) fn estimate(self, op: Op, others: &[Self]) -> Option<(Self, Condition<'a>)> {
@@ -25,17 +25,17 @@ impl<'a> Term<'a> {
 
     /// Estimates `1 / root`, where `root` is the [estimate](Term::estimate) of this float's root.
     ///
-    /// It relies on that one's proof. A root that has passed is neither tiny nor huge.
+    /// The result holds only if the root's own proof does. A root that has passed is neither tiny nor huge.
     pub(crate) fn estimate_inverse_root(self, root: Self) -> (Self, Condition<'a>) {
         root.estimate_reciprocal(self.unary(Opcode::RoughInverseRoot))
     }
 
-    /// More than 1 by more than the relative error of a slope below.
+    /// The factor that makes a correction overshoot. It exceeds 1 by more than the relative error of a slope.
     fn overshoot(self) -> f64 {
         1.0 + self.by_type(2_f64.powi(-20), 2_f64.powi(-30))
     }
 
-    /// What a smaller number leaves over may underflow.
+    /// The least magnitude that a proof accepts, as the remainder of a smaller number may underflow.
     fn least_with_remainder(self) -> f64 {
         self.by_type(2_f64.powi(-100), 2_f64.powi(-967))
     }

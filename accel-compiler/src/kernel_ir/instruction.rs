@@ -68,7 +68,7 @@ pub(crate) enum Builtin {
     Block,
     /// How many blocks were launched.
     Blocks,
-    /// A 1 that the assembler takes for any number.
+    /// A 1 whose value the assembler cannot know.
     One,
     /// The address of the block's shared memory, which suits any vector.
     SharedMemory,
@@ -86,19 +86,19 @@ pub(crate) enum Opcode {
     /// The upper half of a product of integers.
     MulHigh,
     MulAdd,
-    /// The whole product of two 32-bit integers, plus one of 64 bits. Its result has 64 too.
+    /// The whole product of two 32-bit integers, plus a 64-bit integer. The result has 64 bits too.
     WideMulAdd,
-    /// Of integers, it gives some value where Rust would panic, and does not trap. So does `Rem`.
+    /// A quotient. Of integers, it gives some value where Rust would panic, and does not trap. So does `Rem`.
     Div,
     Reciprocal,
-    /// Right to 22 bits in `f32` and 19 in `f64`, if the operand and the result are normal. Subnormals count as 0.
+    /// `1 / x` to 22 bits in `f32` and 19 in `f64`, if the operand and the result are normal. Subnormals count as 0.
     RoughReciprocal,
     /// `1 / sqrt(x)`, as roughly as `RoughReciprocal`.
     RoughInverseRoot,
     Rem,
     Neg,
     Abs,
-    /// A NaN loses to any number, here and in `Max`.
+    /// The lesser operand. A NaN loses to any number, here and in `Max`.
     Min,
     Max,
     Sqrt,
@@ -108,7 +108,7 @@ pub(crate) enum Opcode {
     And,
     Or,
     Xor,
-    /// A count past the width shifts every bit out, here and in `Shr`.
+    /// A shift to the left. A count past the width shifts every bit out, here and in `Shr`.
     Shl,
     Shr,
     ReverseBits,
@@ -116,7 +116,7 @@ pub(crate) enum Opcode {
     LeadingZeros,
 }
 
-/// As in Rust: on floats, only `Ne` holds for a NaN.
+/// A comparison, with Rust's meaning: on floats, only `Ne` holds for a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Comparison {
     Eq,
@@ -145,7 +145,7 @@ pub(crate) enum Space {
     ReadOnly,
     /// Global memory that other blocks use meanwhile. Each access is made anew, and none is torn within a word.
     Volatile,
-    /// The block's own. Its addresses have 32 bits.
+    /// The block's own memory, whose addresses have 32 bits.
     Shared,
 }
 
@@ -153,12 +153,12 @@ pub(crate) enum Space {
 pub(crate) struct Address {
     pub(crate) space: Space,
     pub(crate) base: Reg,
-    /// In bytes.
+    /// The distance from `base`, in bytes.
     pub(crate) offset: i64,
 }
 
-/// A `ty` is a [`register_type`], except that of a load or a store. An access with a `guard` happens only where
-/// that predicate holds.
+/// One step of a thread. A `ty` is a [`register_type`], except that of a load or a store. An access with a `guard`
+/// happens only where that predicate holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Instruction {
     Compute {
@@ -228,7 +228,7 @@ pub(crate) enum Instruction {
     },
     /// Waits for the block's other threads, and sees what they have stored.
     Barrier,
-    /// Writes the second operand over the first, atomically, and yields what was there.
+    /// Writes the second operand if memory holds the first, atomically, and yields what memory held.
     CompareExchange {
         ty: Type,
         result: Reg,
@@ -243,7 +243,7 @@ pub(crate) enum Instruction {
         address: Address,
         value: Reg,
     },
-    /// Reads `value` of the lane that is `lanes` further along the warp. Past its ends, a lane gets its own.
+    /// Reads `value` of the lane that is `lanes` further along the warp. Past the warp's ends, a lane gets its own.
     Shuffle {
         result: Reg,
         value: Reg,
@@ -257,7 +257,7 @@ pub(crate) enum Instruction {
 }
 
 impl Instruction {
-    /// The registers that it sets.
+    /// The registers that the instruction sets.
     pub(crate) fn results(&self) -> &[Reg] {
         use Instruction::*;
         match self {
@@ -278,7 +278,7 @@ impl Instruction {
         }
     }
 
-    /// The registers that it reads.
+    /// The registers that the instruction reads.
     pub(crate) fn inputs(&self) -> SmallVec<[Reg; 6]> {
         use Instruction::*;
         let with = |operands: &[Operand], others: &[Reg]| {

@@ -24,12 +24,12 @@ impl Builder {
         self.builtin(Builtin::SharedMemory) + offset as i64
     }
 
-    /// Lets the code that follows, which other blocks run, have the same shared memory.
+    /// Frees all reserved shared memory for the code that follows, which must be run by other blocks.
     pub(crate) fn release_shared(&self) {
         self.reserved_bytes.set(0);
     }
 
-    /// Every thread of the block must reach it.
+    /// Waits for the block's other threads, all of which must reach this barrier.
     pub(crate) fn barrier(&self) {
         self.append(Instruction::Barrier);
     }
@@ -41,7 +41,7 @@ impl<'a> Term<'a> {
         Pointer { base: self, offset: 0, space, element }
     }
 
-    /// Tells this term from every other.
+    /// A number that tells this term's register from the function's others.
     pub(crate) fn id(self) -> usize {
         self.reg.number
     }

@@ -46,9 +46,9 @@ pub(crate) const MAX_ARGUMENTS: usize = 512;
 /// A kernel's code, with what a launch of it must supply.
 #[derive(Debug)]
 pub(crate) struct Function {
-    /// In the user's spelling. A back end makes a symbol of it.
+    /// The kernel's name, in the user's spelling. A back end makes a symbol of it.
     pub(crate) name: String,
-    /// How many words of 64 bits it takes.
+    /// How many words of 64 bits the kernel takes.
     pub(crate) arguments: usize,
     /// The most threads that a block may have.
     pub(crate) block_threads: usize,
@@ -56,7 +56,7 @@ pub(crate) struct Function {
     pub(crate) resident_blocks: usize,
     /// The size of each block's shared memory.
     pub(crate) shared_bytes: usize,
-    /// Registers are numbered below this.
+    /// How many registers there are. Each has a number below this.
     pub(crate) registers: usize,
     /// The paths that [`Stmt::Line`] refers to.
     pub(crate) files: Vec<String>,
@@ -77,7 +77,7 @@ pub(crate) enum Stmt {
     If(Reg, Vec<Stmt>, Vec<Stmt>),
     /// Runs its body, and again while the predicate that the body computes holds. With none, only a `Break` ends it.
     Loop(Vec<Stmt>, Option<Reg>),
-    /// Runs once.
+    /// A body that runs once, and that a `Break` with its label leaves.
     Block(Label, Vec<Stmt>),
     /// Goes on after the named block.
     Break(Label),

@@ -51,7 +51,7 @@ impl Display for Label {
     }
 }
 
-/// Its letter is its class: predicate, word, long, float or double.
+/// A register's letter gives its class: predicate, word, long, float or double.
 impl Display for Reg {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let letter = match self.class {

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::{Condition, Opcode, Reg, Term, Variable};
 
-/// How the cells of one attempt divide.
+/// Divides for a group of cells: by estimates whose proofs it gathers, or plainly when the cells run again.
 #[derive(Default)]
 pub(crate) struct Divider<'a> {
     is_plain: bool,
@@ -22,7 +22,7 @@ pub(crate) struct Divider<'a> {
 pub(crate) struct Inverses<'a>(HashMap<Reg, Term<'a>>);
 
 impl<'a> Inverses<'a> {
-    /// More than `1 / divisor` in magnitude, by at least an epsilon of that; or else NaN.
+    /// An inverse that exceeds `1 / divisor` in magnitude by at least an epsilon of that, or else NaN.
     pub(crate) fn of(&mut self, divisor: Term<'a>) -> Term<'a> {
         *self.0.entry(divisor.reg).or_insert_with(|| {
             let rough = divisor.unary(Opcode::RoughReciprocal);
@@ -36,7 +36,7 @@ impl<'a> Inverses<'a> {
 }
 
 impl<'a> Divider<'a> {
-    /// Emits `cells`, and emits them again for the threads whose estimates fail. They must have no effect.
+    /// Emits `cells`, and emits them again for the threads whose estimates fail. The cells must have no effect.
     pub(crate) fn emit(inverses: Inverses<'a>, mut cells: impl FnMut(&mut Self) -> Vec<Term<'a>>) -> Vec<Term<'a>> {
         let mut divider = Divider { inverses, ..Divider::default() };
         let estimated = cells(&mut divider);
@@ -46,7 +46,7 @@ impl<'a> Divider<'a> {
             let exact = cells(&mut Divider { is_plain: true, ..Divider::default() });
             results.iter().zip(exact).for_each(|(result, exact)| result.set(exact));
         });
-        // Nothing can set them again, so they need no copies.
+        // Nothing can set the variables again, so their registers serve as terms with no copies.
         results.into_iter().map(|result| result.0).collect()
     }
 

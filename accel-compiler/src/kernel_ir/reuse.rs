@@ -6,9 +6,9 @@ use super::{Instruction, Reg};
 
 #[derive(Default)]
 pub(super) struct Reuse {
-    /// The results of the instructions that are in scope, which all name one placeholder for theirs.
+    /// The register of each instruction that is in scope. A key has a placeholder in place of its result.
     results: HashMap<Instruction, Reg>,
-    /// Those instructions, oldest first.
+    /// The keys of `results`, oldest first.
     order: Vec<Instruction>,
     pub(super) variables: HashSet<Reg>,
 }

@@ -69,12 +69,12 @@ impl Term<'_> {
         }
     }
 
-    /// The opcodes clamp the count, where Rust masks it.
+    /// Rust's shift, which masks the count. The opcodes alone would clamp it.
     fn shift(self, opcode: Opcode, count: Self) -> Self {
         self.binary(opcode, count.cast(Type::U32) & i64::from(self.ty.bits() - 1)).wrapped()
     }
 
-    /// Long division by powers of two. Each subtraction is exact, as its operands are within a factor of two.
+    /// `%` of floats, by binary long division. Each subtraction is exact, as its operands are within a factor of 2.
     fn float_remainder(self, divisor: Self) -> Self {
         let (size, unit) = (self.abs(), divisor.abs());
         self.constant(f64::NAN).unless_rarely(size.lt(f64::INFINITY) & unit.gt(0.0), || {

@@ -22,7 +22,7 @@ enum State {
 
 struct Verifier<'a> {
     function: &'a Function,
-    /// By the number of each register.
+    /// The state of each register, by its number.
     states: Vec<State>,
     /// The registers that are in scope, oldest first.
     live: Vec<Reg>,
@@ -42,7 +42,7 @@ impl Function {
 }
 
 impl Verifier<'_> {
-    /// `again` is the predicate that ends the body of a loop.
+    /// Checks a body in a scope of its own. `again` is the predicate that ends the body of a loop.
     fn body(&mut self, body: &[Stmt], again: Option<Reg>) -> Result<(), String> {
         let outer = self.live.len();
         body.iter().try_for_each(|stmt| self.stmt(stmt))?;

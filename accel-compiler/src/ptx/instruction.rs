@@ -82,7 +82,7 @@ impl Printer {
         self.line(format_args!("{text};"));
     }
 
-    /// PTX shuffles 32 bits at a time.
+    /// The text of a shuffle. PTX shuffles 32 bits at a time, so a wider value goes in halves.
     fn shuffle(&mut self, result: &str, value: Reg, lanes: i64) -> String {
         let (direction, last_lane) = if lanes < 0 { ("up", 0) } else { ("down", 31) };
         let word = |to: &str, from: &str| {

@@ -13,7 +13,7 @@ pub(crate) fn symbol(name: &str) -> String {
     std::iter::once("acc_".to_owned()).chain(name.chars().map(escape)).collect()
 }
 
-/// A path that cannot end its string, and is ASCII.
+/// A path in ASCII, without the characters that could end a PTX string.
 fn quotable(path: &str) -> String {
     let plain = |c: char| match c {
         '\\' => '/',

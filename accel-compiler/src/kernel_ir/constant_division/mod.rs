@@ -24,7 +24,7 @@ impl Term<'_> {
 fn quotient(x: Term<'_>, divisor: i128) -> Term<'_> {
     let size = divisor.unsigned_abs();
     let by_size = match size {
-        // A copy, in case the dividend's register is a variable's.
+        // The quotient is a copy, in case the dividend's register is a variable's.
         1 => x.unary(Opcode::Move),
         _ if x.ty.is_signed() => signed_quotient(x, size),
         _ => unsigned_quotient(x, size),
@@ -51,7 +51,7 @@ fn unsigned_quotient(x: Term<'_>, divisor: u128) -> Term<'_> {
     if is_long { (((x - high) >> 1) + high) >> (shift - 1) } else { high >> shift }
 }
 
-/// The divisor is at least 2. Shifts round down, so a negative dividend needs a correction towards zero.
+/// Divides a signed `x` by at least 2. Shifts round down, so a negative dividend needs a correction towards zero.
 fn signed_quotient(x: Term<'_>, divisor: u128) -> Term<'_> {
     let sign = x >> i64::from(x.ty.bits() - 1);
     if divisor.is_power_of_two() {
@@ -72,7 +72,7 @@ struct Reciprocal {
 }
 
 impl Reciprocal {
-    /// For dividends of at most `2^digits` in magnitude. The divisor is no power of two.
+    /// The reciprocal for dividends of at most `2^digits` in magnitude. The divisor must be no power of two.
     fn of(divisor: u128, digits: u32) -> Reciprocal {
         // `2^scale` itself may not fit, and the divisor does not divide it.
         let rounded_up = |scale: u32| (u128::MAX >> (128 - scale)) / divisor + 1;

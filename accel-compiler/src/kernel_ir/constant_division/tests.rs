@@ -20,7 +20,7 @@ impl Division {
         Division { ty, divisor, function: code.finish(String::new(), 1, 32), results }
     }
 
-    /// Skips the dividends that the type lacks, and the one whose quotient overflows.
+    /// Checks the results for each dividend that the type has, but for the one whose quotient overflows.
     fn check(&self, dividends: impl IntoIterator<Item = i128>) {
         let (Division { ty, divisor, .. }, range) = (self, self.ty.range());
         for x in dividends.into_iter().filter(|x| range.contains(x) && range.contains(&(x / divisor))) {

@@ -30,7 +30,7 @@ fn width(x: Term<'_>) -> i64 {
     x.ty.bits().into()
 }
 
-/// Those of its register that `x` does not use.
+/// How many bits of its register `x` does not use.
 fn spare_bits(x: Term<'_>) -> i64 {
     i64::from(register_type(x.ty).bits()) - width(x)
 }

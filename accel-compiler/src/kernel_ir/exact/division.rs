@@ -26,7 +26,7 @@ pub(super) fn method<'a>(op: Op, operands: &[Term<'a>]) -> Option<Term<'a>> {
     })
 }
 
-/// `Div` does not say what a quotient that overflows is.
+/// The wrapping quotient. A divisor of -1 is handled apart, as `Div` does not define a quotient that overflows.
 fn quotient<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
     if x.ty.is_signed() { (x / y).unless(y.eq(-1), -x).wrapped() } else { x / y }
 }

@@ -38,13 +38,13 @@ pub(super) fn method<'a>(op: Op, operands: &[Term<'a>]) -> Option<Term<'a>> {
     })
 }
 
-/// Adding a whole half would carry the float just below a half up to 1.
+/// Rounds ties away from zero. It adds just under a half, as a full one would carry the float below 0.5 up to 1.
 fn round(x: Term<'_>) -> Term<'_> {
     let almost_half = x.constant(x.by_type(0.5_f32.next_down().into(), 0.5_f64.next_down()));
     (x + almost_half.copysign(x)).rounded(Rounding::IntegerTowardZero)
 }
 
-/// Halving first would round a subnormal, and adding first may overflow.
+/// The mean of two floats. It halves first only if the sum overflows, as halving first would round a subnormal.
 fn midpoint<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
     let sum = x + y;
     (x * 0.5 + y * 0.5).unless(sum.finite(), sum * 0.5)

@@ -24,7 +24,7 @@ pub(super) fn method<'a>(op: Op, operands: &[Term<'a>]) -> Option<Term<'a>> {
     })
 }
 
-/// Rounds toward zero.
+/// The mean of two integers, rounded toward zero, with no overflow on the way.
 fn midpoint<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
     let differing = x ^ y;
     let floor = (x & y) + (differing >> 1);

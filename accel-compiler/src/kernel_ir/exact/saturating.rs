@@ -24,7 +24,8 @@ pub(super) fn method<'a>(op: Op, operands: &[Term<'a>]) -> Option<Term<'a>> {
     })
 }
 
-/// `reversed` says that `result` moved against a positive `step`. The limits are for a positive and a negative one.
+/// Saturates a wrapped `result`. `reversed` says that it moved against the direction of a positive `step`.
+/// `ahead` is the limit for a positive step, and `behind` that for a negative one.
 fn stop<'a>(result: Term<'a>, reversed: Condition<'a>, step: Term<'a>, [ahead, behind]: [i64; 2]) -> Term<'a> {
     if !step.ty.is_signed() {
         return result.unless(reversed, ahead);

@@ -29,19 +29,20 @@ impl<'a> Unscaled<'a> {
         Unscaled { exponent: self.exponent - 1, ..self }
     }
 
-    /// Its value, if that is a normal number.
+    /// The number as one float, which is right only if that is normal.
     pub(super) fn normal(&self) -> Term<'a> {
         let Unscaled { significand, exponent } = *self;
         let shifted = exponent.cast(significand.ty.signed()) << significand.fraction_bits();
         (significand.bits() + shifted).reinterpret(significand.ty)
     }
 
-    /// Its value, for any argument `x`. A step of `doubling` in `x` doubles it.
+    /// The number as one float, even if it overflows or is subnormal.
+    /// `x` is the exponential's argument, in which a step of `doubling` doubles the result.
     pub(super) fn value(self, x: Term<'a>, doubling: f64) -> Term<'a> {
         let bias = x.exponent_bias() as f64;
         let is_extreme = !x.abs().lt((bias - 3.0) * doubling);
         self.normal().unless_rarely(is_extreme, || {
-            // Each half is a normal number, and only the second product rounds.
+            // Each half of the scale is a normal number, so only the second product rounds.
             let half = self.exponent >> 1;
             let scaled = self.significand * x.power_of_two(half) * x.power_of_two(self.exponent - half);
             let hopeless = 1.5 * bias * doubling;
@@ -62,7 +63,7 @@ pub(super) fn exp2(x: Term<'_>) -> Term<'_> {
 
 pub(super) fn exp_m1(x: Term<'_>) -> Term<'_> {
     let [high, low] = LN_2.parts(x);
-    // Beyond these the result is -1, or overflows.
+    // Beyond these bounds the result is -1, or overflows.
     let bounded = x.max(-40.0).min((x.exponent_bias() as f64 + 1.25) * consts::LN_2);
     let (whole, exponent) = nearest_whole(bounded, consts::LOG2_E);
     let (exact, correction) = (whole.mul_add(-high, bounded), whole * -low);

@@ -9,7 +9,7 @@ fn short_of(half_turns: f64, angle: Term<'_>) -> Term<'_> {
     (high - angle) + low
 }
 
-/// Whether `|x|` is above 1/2. If so the angle is `acos |x|`, and otherwise it is `asin |x|`.
+/// Whether `|x|` is above 1/2, and an angle: `acos |x|` if it is, and otherwise `asin |x|`.
 fn nearer_angle(x: Term<'_>) -> (Condition<'_>, Term<'_>) {
     let is_large = x.abs().gt(0.5);
     // The squared sine of half of the arc cosine.
@@ -41,7 +41,7 @@ pub(super) fn atan2<'a>(y: Term<'a>, x: Term<'a>) -> Term<'a> {
     let slope = rise.unless(is_steep, run) / run.unless(is_steep, rise);
     // Two zeros, or two infinities, have no quotient.
     let slope = slope.unless(rise.eq(run), x.constant(1.0).unless(run.eq(0.0), 0.0));
-    // From the nearer axis.
+    // The angle is measured from the nearer axis.
     let angle = ATAN.odd_at(slope, slope * slope);
     let shallow = angle.unless(x.sign_negative(), short_of(1.0, angle));
     shallow.unless(is_steep, short_of(0.5, angle.copysign(x))).copysign(y)

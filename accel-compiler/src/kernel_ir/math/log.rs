@@ -14,7 +14,7 @@ pub(super) struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    /// `x` must be positive and finite.
+    /// Splits `x`, which must be positive and finite.
     pub(super) fn new(x: Term<'a>) -> Self {
         let (is_subnormal, lift) = (x.lt(x.least_normal()), x.fraction_bits());
         let normal = x.unless(is_subnormal, x * two_to(lift));
@@ -29,7 +29,7 @@ impl<'a> Split<'a> {
         exponent.mul_add(consts::LN_2, (excess * LN_1P.at(excess)).mul_add(excess, excess))
     }
 
-    /// The logarithm of the significand, in the base in which that of e is `[high, low]`.
+    /// The logarithm of the significand, in the base in which the logarithm of e is `high + low`.
     fn fraction(&self, [high, low]: [f64; 2]) -> Term<'a> {
         let excess = self.excess;
         excess.mul_add(high, excess * (excess * LN_1P.at(excess)).mul_add(high, low))
@@ -45,7 +45,7 @@ fn exponent_in<'a>(field: Term<'a>, like: Term<'a>) -> Term<'a> {
     (field >> like.fraction_bits()).cast(Type::I32).cast(like.ty)
 }
 
-/// `result`, if `x` is positive and finite.
+/// `result` where `x` is positive and finite, and elsewhere what a logarithm gives: an infinity or a NaN.
 pub(super) fn within_domain<'a>(x: Term<'a>, result: Term<'a>) -> Term<'a> {
     result.unless(!x.lt(f64::INFINITY), x).unless(x.le(0.0), f64::NAN).unless(x.eq(0.0), f64::NEG_INFINITY)
 }
@@ -64,7 +64,7 @@ pub(super) fn log10(x: Term<'_>) -> Term<'_> {
     within_domain(x, split.exponent.mul_add(high, split.exponent.mul_add(low, split.fraction(LOG10_E.parts(x)))))
 }
 
-/// The rounded `1 + x` gives only the exponent. The excess is `x / 2^exponent + (1 / 2^exponent - 1)`.
+/// `ln(1 + x)`. The rounded sum gives only the exponent, and the excess is `x / 2^exponent + (1 / 2^exponent - 1)`.
 pub(super) fn ln_1p(x: Term<'_>) -> Term<'_> {
     let sum = x + 1.0;
     let field = exponent_field(sum);

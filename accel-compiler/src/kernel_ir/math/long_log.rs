@@ -4,7 +4,7 @@ use super::constants::{ATANH, LN_2, TWELFTH};
 use super::log::{Split, within_domain};
 use crate::kernel_ir::Term;
 
-/// Rust divides two logarithms. Rounding each as libm does keeps the quotient close to the host's.
+/// `x.log(base)`, which Rust computes as a quotient of logarithms. Rounding each as libm does stays close to that.
 pub(super) fn log<'a>(x: Term<'a>, base: Term<'a>) -> Term<'a> {
     within_domain(x, long_ln(x).0) / within_domain(base, long_ln(base).0)
 }
@@ -31,13 +31,13 @@ pub(super) fn long_ln(x: Term<'_>) -> (Term<'_>, Term<'_>) {
     exact_sum(sum, exponent.mul_add(low, first_error + second_error) + tail)
 }
 
-/// The rounded product, and what it lacks.
+/// The rounded product, and its rounding error.
 pub(super) fn exact_product<'a>(a: Term<'a>, b: Term<'a>) -> (Term<'a>, Term<'a>) {
     let product = a * b;
     (product, a.mul_add(b, -product))
 }
 
-/// The rounded sum, and what it lacks. `large` is zero, or the larger of the two.
+/// The rounded sum, and its rounding error. `large` must be zero, or the larger of the two.
 fn exact_sum<'a>(large: Term<'a>, small: Term<'a>) -> (Term<'a>, Term<'a>) {
     let sum = large + small;
     (sum, (large - sum) + small)

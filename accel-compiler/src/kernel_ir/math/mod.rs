@@ -59,7 +59,7 @@ impl Constants {
         like.by_type(self.single, self.double).try_into().expect("the constant has that many parts")
     }
 
-    /// The polynomial, by Horner's rule.
+    /// Evaluates the polynomial at `x`, by Horner's rule.
     fn at<'a>(&self, x: Term<'a>) -> Term<'a> {
         let (highest, rest) = x.by_type(self.single, self.double).split_last().expect("it has a term");
         rest.iter().rev().fold(x.constant(*highest), |sum, coefficient| sum.mul_add(x, *coefficient))
@@ -74,14 +74,14 @@ impl Constants {
 /// The whole number nearest to `x * factor`, as a float and as an `i32`. It must be below 2^22 for
 /// an `f32`, and 2^31 for an `f64`.
 ///
-/// A sum this large has no bits left for a fraction. Conversions would be slower.
+/// It adds an offset so large that the sum has no bits left for a fraction. Conversions would be slower.
 fn nearest_whole(x: Term<'_>, factor: f64) -> (Term<'_>, Term<'_>) {
     let offset = 1.5 * two_to(x.fraction_bits());
     let sum = x.mul_add(factor, offset);
     (sum - offset, (sum.bits() - x.bits_of(offset)).cast(Type::I32))
 }
 
-/// Exact, which `powi` does not promise to be.
+/// `2^exponent` exactly, which `powi` does not promise.
 fn two_to(exponent: i64) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }

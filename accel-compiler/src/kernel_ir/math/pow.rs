@@ -22,7 +22,7 @@ pub(super) fn powf<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
     power.unless_rarely(!(x.gt(0.0) & x.finite() & y.finite()), || special_power(x, y, power))
 }
 
-/// C99's cases. `power` is that of `|x|`, if both operands are finite and `x` is not zero.
+/// C99's special cases of `pow`. `power` is `|x|^y`, if both operands are finite and `x` is not zero.
 fn special_power<'a>(x: Term<'a>, y: Term<'a>, power: Term<'a>) -> Term<'a> {
     let growth = (x.abs() - 1.0) * y;
     let limit = growth.unless(growth.gt(0.0), f64::INFINITY).unless(growth.lt(0.0), 0.0);

@@ -21,7 +21,7 @@ pub(super) fn reduce(x: Term<'_>) -> Angle<'_> {
     x.abs().gt(two_to(x.by_type(15, 31))).then(|| {
         let huge = reduce_huge(x.abs());
         quarters.set(huge.quarters.unless(x.lt(0.0), -huge.quarters));
-        // The product makes a NaN of an infinity.
+        // The product of `x` and 0 turns an infinite angle into a NaN.
         rest.set(x.mul_add(0.0, huge.rest.unless(x.lt(0.0), -huge.rest)));
     });
     Angle { quarters: quarters.get(), rest: rest.get() }
@@ -32,7 +32,7 @@ fn reduce_huge(x: Term<'_>) -> Angle<'_> {
     let bits = x.reinterpret(x.ty.unsigned()).cast(Type::U64);
     let hidden_bit = 1 << x.fraction_bits();
     let significand = (bits & (hidden_bit - 1)) | hidden_bit;
-    // The table starts at 2^63, and the first bit wanted turns the significand's last into two quarters.
+    // The table starts at 2^63. The first bit wanted is the one that makes the significand's last bit two quarters.
     let start = |biased_exponent: i64| biased_exponent - x.exponent_bias() - x.fraction_bits() + 62;
     let last_start = start(2 * x.exponent_bias() + 1);
     let [high, middle, low] = window((bits >> x.fraction_bits()).cast(Type::U32) + start(0), last_start);

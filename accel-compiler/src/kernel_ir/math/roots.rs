@@ -3,7 +3,7 @@
 use super::two_to;
 use crate::kernel_ir::Term;
 
-/// Scales by a power of two where the larger square would overflow or underflow.
+/// `sqrt(x^2 + y^2)`. It scales by a power of two where the larger square would overflow or underflow.
 pub(super) fn hypot<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
     let larger = x.abs().max(y.abs());
     let (limit, shift) = (x.exponent_bias() * 2 / 5, x.exponent_bias() * 3 / 4);
@@ -15,7 +15,7 @@ pub(super) fn hypot<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
     (x.mul_add(x, y * y).sqrt() * inverse).unless(larger.eq(f64::INFINITY), larger)
 }
 
-/// Refines the inverse of the root, which takes no division, and ends with one step of Newton's method.
+/// The cube root. It refines the root's inverse, which takes no division, and ends with one step of Newton's method.
 pub(super) fn cbrt(x: Term<'_>) -> Term<'_> {
     // The residual of the last step must not underflow.
     let is_tiny = x.abs().lt(two_to(-60));

@@ -13,7 +13,7 @@ pub(super) fn cos(x: Term<'_>) -> Term<'_> {
     sine_of(Angle { quarters: angle.quarters + 1, ..angle })
 }
 
-/// Evaluates both polynomials, since the lanes of a warp would take both branches.
+/// The sine of a reduced angle. It evaluates both polynomials, since the lanes of a warp would take both branches.
 fn sine_of(Angle { quarters, rest }: Angle<'_>) -> Term<'_> {
     let square = rest * rest;
     let value = SIN.odd_at(rest, square).unless((quarters & 1).ne(0), COS.at(square).mul_add(square, 1.0));

@@ -59,7 +59,7 @@ impl<'a> Condition<'a> {
         first.into_iter().chain(second).reduce(|first, second| first & second)
     }
 
-    /// As a `bool`.
+    /// The condition as a term of the type `bool`.
     pub(crate) fn truth(self) -> Term<'a> {
         self.select(Type::Bool, 1, 0)
     }

@@ -27,7 +27,7 @@ impl<'a> Term<'a> {
         self.ty.float_bits(value) as i64
     }
 
-    /// 2 to the power of an `i32`, in this format. It must be a normal number.
+    /// 2 to the power of an `i32`, in this term's format. The result must be a normal number.
     pub(crate) fn power_of_two(self, exponent: Self) -> Self {
         ((exponent + self.exponent_bias()).cast(self.ty.signed()) << self.fraction_bits()).reinterpret(self.ty)
     }
@@ -36,7 +36,7 @@ impl<'a> Term<'a> {
         self.unary(Opcode::Sqrt)
     }
 
-    /// As a signed integer.
+    /// The float's bits, as a signed integer.
     pub(crate) fn bits(self) -> Self {
         self.reinterpret(self.ty.signed())
     }

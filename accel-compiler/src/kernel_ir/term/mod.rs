@@ -129,12 +129,12 @@ impl Term<'_> {
         self.unary(Opcode::Abs)
     }
 
-    /// A NaN loses to any number.
+    /// The lesser of this term and `other`. A NaN loses to any number.
     pub(crate) fn min(self, other: impl IntoOperand) -> Self {
         self.binary(Opcode::Min, other)
     }
 
-    /// A NaN loses to any number.
+    /// The greater of this term and `other`. A NaN loses to any number.
     pub(crate) fn max(self, other: impl IntoOperand) -> Self {
         self.binary(Opcode::Max, other)
     }

@@ -47,7 +47,7 @@ subtract_from!(i64, f64);
 impl ops::Neg for Term<'_> {
     type Output = Self;
 
-    /// `Neg` takes no unsigned integer.
+    /// An integer is subtracted from 0, as the opcode `Neg` takes no unsigned one.
     fn neg(self) -> Self {
         if self.ty.is_float() { self.unary(Opcode::Neg) } else { 0 - self }
     }
