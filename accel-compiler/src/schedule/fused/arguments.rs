@@ -33,6 +33,7 @@ pub(super) fn list(skeleton: &Skeleton) -> Arguments {
     Arguments(all)
 }
 
+/// The word that one run passes for an argument.
 /// `outputs` pairs the address of each written array that is to be stored with its new address.
 pub(super) fn value(argument: Argument, run: &Run, tiling: &Tiling, outputs: &[(u64, u64)], tally: u64) -> u64 {
     match argument {

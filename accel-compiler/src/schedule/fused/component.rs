@@ -1,4 +1,4 @@
-//! Takes an array that has several numbers for each cell for one array of each.
+//! Treats an array that has several numbers for each cell as several arrays, its components, with one number each.
 //!
 //! The numbers are those of an element such as `[f32; 2]`, or lie along an axis, as the `q` of `f[[q, i, j]]` do.
 
@@ -17,13 +17,14 @@ pub(super) struct Component {
     pub(super) array: ArrayId,
     /// The axis that the numbers lie along, unless they are those of an element.
     pub(super) axis: Option<usize>,
-    /// Which of a cell's numbers it is.
+    /// Which of a cell's numbers the component is.
     pub(super) part: usize,
     /// How many numbers a cell has.
     pub(super) parts: usize,
 }
 
-/// Makes each of the `uses` one of a component, and lists those. The first ones are the first of each array.
+/// Redirects each of the `uses` from its array to a component, and lists the components.
+/// The list starts with the first component of each array, so that those keep their arrays' numbers.
 pub(super) fn separate(
     nest: &Nest,
     uses: &mut [Use],
@@ -35,7 +36,7 @@ pub(super) fn separate(
         (nest.arrays[array].parts == 1).then(|| axis_of_numbers(&own, shapes[array], layouts[array]))?
     };
     let mut axes: Vec<Option<usize>> = (0..shapes.len()).map(axis_of).collect();
-    // An array that is only read keeps an axis that the written ones have, as it does where a nest sets a face.
+    // A read-only array with no more axes than the written grids keeps them all, as where a nest sets a face from it.
     let written = (0..shapes.len()).filter(|array| nest.arrays[*array].written);
     let rank =
         written.map(|array| shapes[array].len() - usize::from(axes[array].is_some())).max().unwrap_or(usize::MAX);
@@ -50,7 +51,7 @@ pub(super) fn separate(
     for Use { map, course, site, .. } in uses {
         let first = components[map.array.0];
         if let Some(axis) = first.axis.or((first.parts > 1).then(|| map.subscripts.len() - 1)) {
-            // A pass makes every access whatever its conditions, and this one would be to another cell.
+            // A pass makes every access whatever its conditions, and a part that is out of range lies in another cell.
             let part = usize::try_from(map.subscripts.remove(axis).offset).ok().filter(|part| *part < first.parts);
             let part = part.ok_or(Decline::at(*site, "is kept in range only by a condition"))?;
             course.detours.iter_mut().filter(|detour| detour.axis > axis).for_each(|detour| detour.axis -= 1);
@@ -60,7 +61,8 @@ pub(super) fn separate(
     Ok(components)
 }
 
-/// An axis that no loop walks, and that the nest writes all along or not at all. A table has none.
+/// The axis along which an array has several numbers for each cell: one that no loop walks, and that the nest writes
+/// all along or not at all. A table has none.
 fn axis_of_numbers(uses: &[&Use], shape: &[usize], layout: Axes) -> Option<usize> {
     let is_fixed = |axis: usize| {
         let is_still = |it: &&Use| it.course.detours.iter().all(|detour| detour.axis != axis);
@@ -77,19 +79,19 @@ fn axis_of_numbers(uses: &[&Use], shape: &[usize], layout: Axes) -> Option<usize
 }
 
 impl Component {
-    /// How many numbers apart its cells are in a row.
+    /// How many numbers apart the component's cells are in a row.
     pub(super) fn spacing(self) -> usize {
         if self.axis.is_some() { 1 } else { self.parts }
     }
 
-    /// Its own shape and layout, given those of its array.
+    /// The component's shape and layout, given those of its array.
     pub(super) fn outline(self, shape: &[usize], layout: Axes) -> (Vec<usize>, Axes) {
         let extents = (0..shape.len()).filter(|axis| Some(*axis) != self.axis).map(|axis| shape[axis]);
         let inner = layout.inner.map(|inner| inner - usize::from(self.axis.is_some_and(|axis| axis < inner)));
         (extents.collect(), Axes { inner, ..layout })
     }
 
-    /// Its array without the axis of the numbers, and the bytes from there to its own. A number has `bytes`.
+    /// Gives `array` without the axis of the numbers, and the component's offset in it. Each number takes `bytes`.
     pub(super) fn locate(self, mut array: DeviceArray, bytes: usize) -> (DeviceArray, u64) {
         let Some(axis) = self.axis else { return (array, (self.part * bytes) as u64) };
         let offset = self.part as u64 * array.strides[axis];

@@ -26,15 +26,15 @@ const PLAIN_GAP_SECONDS: f64 = 1.5e-6;
 const FUSED_GAP_SECONDS: f64 = 3e-6;
 /// For how long the device idles while the host waits for a nest's results, and launches the next.
 const WAIT_SECONDS: f64 = 8e-6;
-/// What a kernel with a thread for each cell spends on finding that cell, and each element that it uses.
+/// The cycles that a kernel with a thread for each cell spends on finding that cell, and each element that it uses.
 const CYCLES_PER_THREAD: f64 = 70.0;
 const CYCLES_PER_INDEX: f64 = 10.0;
 const MEMORY_LATENCY_CYCLES: f64 = 600.0;
-/// What it takes to fetch each instruction of a loop, the first time round.
+/// The cycles that it takes to fetch each instruction of a loop, the first time round.
 const FETCH_CYCLES: f64 = 4.0;
 /// A full scheduler still idles for this share of one warp's cycles.
 const IDLE_SHARE: f64 = 0.4;
-/// With fewer warps than this, it also idles for half of the cycles of each that is missing.
+/// With fewer warps than this, a scheduler also idles for half of the cycles of each warp that is missing.
 const WARPS_TO_BE_BUSY: i64 = 3;
 
 impl Run<'_> {
@@ -68,7 +68,8 @@ impl Run<'_> {
 }
 
 impl Pass {
-    /// `stored` is the bytes that it stores for each cell, and a multiprocessor holds `resident` blocks.
+    /// How long the run takes as this pass, if it stores `stored` bytes for each cell, and a multiprocessor holds
+    /// `resident` blocks.
     pub(super) fn seconds(&self, run: &Run, tiling: &Tiling, stored: usize, resident: i64) -> f64 {
         let Route { walk, demand } = self.main_route();
         let loaded = walk.live().filter(|(id, stream)| stream.supply == Supply::Memory && self.skeleton.is_full(*id));
@@ -76,7 +77,7 @@ impl Pass {
         let moving = run.seconds_to_move(run.domain().len() * bytes, FUSED_MEMORY_SHARE, &self.machine);
         let fetching = FETCH_CYCLES * demand.instructions * walk.unroll as f64;
         let computing = (fetching + self.cycles(tiling, resident)) / self.machine.cycles_per_second;
-        // The two overlap, but not perfectly.
+        // Moving and computing overlap, but not perfectly.
         let on_device = (moving.powi(3) + computing.powi(3)).cbrt() + FUSED_GAP_SECONDS;
         // A second kernel collects the tally.
         let collecting = if self.skeleton.answers { LAUNCH_SECONDS } else { 0.0 };
@@ -96,9 +97,9 @@ impl Pass {
     }
 }
 
-/// When all `jobs` are done, if each takes the first of `places` to be free. Each item is a duration and a count.
+/// The time when all `jobs` are done, if each takes the first free one of `places`. An item is a duration and a count.
 fn last_end(jobs: impl Iterator<Item = (f64, i64)>, places: i64) -> f64 {
-    // When some places become free, and how many; the latest first.
+    // Each entry is a time, and how many places become free then. The latest comes first.
     let mut free = vec![(0.0, places)];
     for (duration, mut count) in jobs {
         while count > 0 {

@@ -7,7 +7,7 @@ use crate::decline::Decline;
 
 /// The most stages in a pass, and so the most that a [`Cut`] needs to see.
 pub const MAX_STAGES: usize = 32;
-/// A longer pass takes longer to compile and leaves longer remainders, so it must gain at least this.
+/// A longer pass takes longer to compile and leaves longer remainders, so it must be faster by this factor.
 const WORTHWHILE_GAIN: f64 = 1.01;
 
 const NOTHING_FOLLOWS: &str = "no stencil that could join it came next";
@@ -19,7 +19,7 @@ pub struct Cut {
     pub length: usize,
     /// How many groups follow each other.
     pub groups: usize,
-    /// One for each group, if the length is 1.
+    /// If the length is 1, why each group is not fused with the next.
     reasons: Option<Arc<[Decline]>>,
 }
 
@@ -34,7 +34,7 @@ impl Cut {
         self.reasons.as_ref().map_or(Decline::new(NOTHING_FOLLOWS), |reasons| reasons[group].clone())
     }
 
-    /// There must be a stage.
+    /// Finds the quickest grouping of the first `stages`, of which there must be at least one.
     pub fn new(stages: &[QueuedStage], machine: &Machine) -> Cut {
         match pass_length(stages, machine) {
             Ok(length) => {
@@ -93,7 +93,7 @@ pub(super) fn speedup(run: &Run, machine: &Machine) -> Result<f64, Decline> {
     Ok(Placement::new(&pass, run, stored, pass.resident_blocks()).speedup())
 }
 
-/// Whether they do the same for as long as both last, wherever they do it.
+/// Whether two lists of stages have the same stencils and section sizes, as far as the shorter list goes.
 fn are_alike(stages: &[QueuedStage], others: &[QueuedStage]) -> bool {
     stages
         .iter()

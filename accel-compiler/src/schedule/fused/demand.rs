@@ -12,7 +12,7 @@ use crate::schedule::packing::Packing;
 
 /// Registers that every walk needs for its counters and the like.
 const SPARE_REGISTERS: i64 = 14;
-/// Partial results take a register for this many that hold layers and pointers.
+/// Temporaries take one more register for every this many that hold layers and pointers.
 const HELD_PER_TEMPORARY: i64 = 4;
 /// Registers for the subroutine that divides when an estimate fails. Its operands stay live until then too.
 const DIVISION_REGISTERS: i64 = 16;

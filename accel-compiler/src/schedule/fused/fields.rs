@@ -12,7 +12,7 @@ pub(super) type FieldId = usize;
 pub(super) struct Field {
     pub(super) grid: usize,
     pub(super) ty: Type,
-    /// Absent for what the grid held before the pass.
+    /// The store that makes this version. Absent for what the grid held before the pass.
     pub(super) update: Option<Update>,
     /// Present if the field is the term of a reduction. Its `grid` and its `previous` then mean nothing.
     pub(super) reduction: Option<Reduction>,
@@ -22,19 +22,19 @@ pub(super) struct Field {
 #[derive(Debug)]
 pub(super) struct Update {
     pub(super) stage: usize,
-    /// From the stage's cell to the stored one.
+    /// The offset from the stage's cell to the stored one.
     pub(super) shift: Triple,
-    /// What the grid keeps outside the stage's section.
+    /// The grid's version before this store, which it keeps outside the stage's section.
     pub(super) previous: FieldId,
     /// The nodes to compute, in order; the last is the value.
     pub(super) nodes: Vec<NodeId>,
-    /// For those that load from a grid: the field, and the offset from the stored cell.
+    /// Each node that loads from a grid, with the field that it reads and the offset from the stored cell.
     pub(super) reads: Vec<(NodeId, FieldId, Triple)>,
 }
 
 #[derive(Debug)]
 pub(super) struct Fields {
-    /// Each comes after those that it reads. The first ones are the grids' inputs.
+    /// All the fields, each after those that it reads. The first ones are what the grids held before the pass.
     pub(super) list: Vec<Field>,
     /// The last version of each grid that is written.
     pub(super) outputs: Vec<FieldId>,

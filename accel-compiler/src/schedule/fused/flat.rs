@@ -5,7 +5,7 @@ use crate::analysis::{MAX_LEVELS, Subscript};
 use crate::decline::Decline;
 use crate::plan::Detour;
 
-/// One loop with a smaller step than this picks elements out of a line, and does not walk down a column.
+/// In a nest of one loop, a smaller step than this picks elements out of a line, and does not walk down a column.
 const MIN_COLUMN_STEP: i128 = 8;
 
 /// Gives the `uses` of a 1D array an axis for each of its strides, and returns the shape that it then has. The
@@ -30,7 +30,7 @@ pub(super) fn delinearise(uses: &mut [&mut Use], length: usize, depth: usize) ->
     Ok(Some(shape))
 }
 
-/// `None` unless each of the new indices is in range wherever the access matters.
+/// Splits a flat index into one for each stride. `None` unless each is in range wherever the access matters.
 fn split(access: &mut Use, strides: &[i128], shape: &[usize]) -> Option<()> {
     let (flat, course) = (access.map.subscripts[0].clone(), &mut access.course);
     let axis_of = |level: usize| strides.iter().position(|stride| *stride == flat.steps[level]);
@@ -54,7 +54,7 @@ fn split(access: &mut Use, strides: &[i128], shape: &[usize]) -> Option<()> {
             let (values, detour) = (course.reached[level], |at: i128| course.detour(axis, level, at));
             subscript.steps[level] = 1;
             subscript.offset -= values.low + detour(values.low);
-            // The index rises but for its detours, so its extremes are among those and the first and last others.
+            // The index rises except at its detours, so its extremes are at a detour, or the first or last other value.
             let straight = || (values.low..=values.high).filter(|at| detour(*at) == 0);
             let bent = course.detours.iter().filter(|it| it.level == level).map(|it| it.at);
             let candidates = bent.chain(straight().next()).chain(straight().next_back());

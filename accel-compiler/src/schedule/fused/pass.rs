@@ -13,15 +13,16 @@ use crate::schedule::{Launch, Schedule};
 
 /// Steps in a turn of a walk's loop. A stencil of radius 1 rotates its layers in this many, and needs no moves.
 const UNROLL: i64 = 3;
-/// A longer loop would overflow the instruction cache.
+/// The most instructions in a walk's loop. More would overflow the instruction cache.
 const MAX_LOOP_INSTRUCTIONS: f64 = 1900.0;
 /// The warps in a block of a 3D pass: as many as can each have the most registers.
 const SOLID_WARPS: i64 = 8;
 /// The most columns that a thread takes if that is several vectors of some grid.
 const MIXED_COLUMNS: i64 = 4;
-/// The most where cells have several numbers. Those move one by one, and wider lanes would scatter them further.
+/// The columns that a thread takes where cells have several numbers.
+/// Those numbers move one by one, and wider lanes would scatter them further.
 const INTERLEAVED_COLUMNS: i64 = 2;
-/// The warps in a block of a 1D pass. A device could not start blocks of one as fast as they end.
+/// The warps in a block of a 1D pass. A device could not start blocks of one warp as fast as they end.
 const LINE_WARPS: i64 = 4;
 /// The rows and columns that a thread of a 3D pass may take.
 const SOLID_PATCHES: [(i64, i64); 4] = [(4, 4), (4, 2), (4, 1), (2, 1)];
@@ -39,11 +40,11 @@ pub struct Pass {
     pub(super) skeleton: Skeleton,
     pub(super) machine: Machine,
     pub(super) fields: Fields,
-    /// Absent where the edge walk serves every tile.
+    /// The route for tiles in the interior. Absent where the edge walk serves every tile.
     pub(super) interior: Option<Route>,
     pub(super) edge: Route,
     pub(super) arguments: Arguments,
-    /// One for each stage, once it is [named](Self::named_after).
+    /// Where each stage is in the source. Empty until the pass is [named](Self::named_after).
     pub(super) origins: Vec<Origin>,
 }
 
@@ -108,7 +109,7 @@ impl Pass {
             let unit = if mode == Mode::Edge { skeleton.row_unit.min(skeleton.seam_unit) } else { skeleton.row_unit };
             Route::new(&skeleton, &fields, mode, Patch { rows, columns, warps, unit }, machine)
         };
-        // One vector of the narrowest grid: wider lanes would leave registers for fewer stages.
+        // A thread takes at most one vector of the narrowest grid: wider lanes would leave registers for fewer stages.
         let vectors = || skeleton.grids.iter().map(|ty| longest_vector(*ty));
         let vector = vectors().fold(1, i64::max).min(vectors().fold(i64::MAX, i64::min).max(MIXED_COLUMNS));
         let vector = if skeleton.spacings.iter().all(|spacing| *spacing == 1) { vector } else { INTERLEAVED_COLUMNS };
@@ -134,12 +135,12 @@ impl Pass {
         self.interior.as_ref().unwrap_or(&self.edge)
     }
 
-    /// The warps in each of its blocks.
+    /// The warps in each block of the pass.
     pub(super) fn warps(&self) -> i64 {
         self.edge.walk.patch.warps
     }
 
-    /// The threads in each of its blocks.
+    /// The threads in each block of the pass.
     pub fn block_threads(&self) -> u32 {
         WARP as u32 * self.warps() as u32
     }
@@ -150,7 +151,7 @@ impl Pass {
         self.machine.resident_blocks(registers, self.warps()) as u32
     }
 
-    /// Takes its name and its lines from a run. Other nests of the same skeleton will share them.
+    /// Gives the pass the names and the lines of a run's stages. Other nests of the same skeleton will share them.
     pub fn named_after(self, run: &Run) -> Pass {
         Pass { origins: run.stages.iter().map(|queued| queued.stage.origin.clone()).collect(), ..self }
     }
@@ -159,8 +160,8 @@ impl Pass {
         self.origins.get(stage).into_iter().for_each(|origin| code.locate(&origin.file, origin.line));
     }
 
-    /// `outputs` pairs the address of each written array that is to be stored with its new address. A pass that
-    /// answers for reductions folds them into the [`Tally`](super::Tally) at `tally`.
+    /// The launch for one run. `outputs` pairs the address of each written array that is to be stored with its new
+    /// address. A pass that answers for reductions folds them into the [`Tally`](super::Tally) at `tally`.
     pub fn launch(&self, run: &Run, placement: &Placement, outputs: &[(u64, u64)], tally: u64) -> Launch {
         Launch {
             blocks: placement.tiling.tiles() as u32,
@@ -181,7 +182,7 @@ impl Schedule for Pass {
         format!("{first}_fused_{}{}", if self.skeleton.answers { "ahead_" } else { "" }, self.skeleton.stages.len())
     }
 
-    /// Only its stages are named, since each nest has IR of its own.
+    /// Only names the stages, since each nest has IR of its own.
     fn input(&self) -> String {
         self.origins
             .iter()

@@ -8,7 +8,7 @@ use super::zones::zones;
 use super::{Pass, Run, divide_up};
 use crate::section::Section;
 
-/// More waves of shorter tiles waste less of the last wave, and more on warming up.
+/// The most waves of tiles to try. More and shorter tiles waste less of the last wave, and more on warming up.
 const MAX_WAVES: i64 = 8;
 /// A pass must be estimated this much faster than its stages, since estimates err.
 const MARGIN: f64 = 1.1;
@@ -27,7 +27,8 @@ pub struct Placement {
 }
 
 impl Placement {
-    /// The pass stores `stored` bytes for each cell, and a multiprocessor holds `resident` of its blocks.
+    /// Finds the quickest tiling, if the pass stores `stored` bytes for each cell, and a multiprocessor holds
+    /// `resident` of its blocks.
     pub fn new(pass: &Pass, run: &Run, stored: usize, resident: u32) -> Placement {
         let (sections, wave) = (zones(pass, run), i64::from(resident.max(1)));
         let one_warp_each = divide_up(SCHEDULERS, pass.warps());
@@ -49,7 +50,7 @@ impl Placement {
         }
     }
 
-    /// Whether it suits another run of its pass, after [`follow`](Placement::follow).
+    /// Whether this placement suits another run of its pass, after [`follow`](Placement::follow).
     pub fn serves(&self, run: &Run, stored: usize, resident: u32) -> bool {
         (self.stored, self.resident) == (stored, resident)
             && self.extents.iter().eq(run.grids.iter().map(|grid| &grid.extents))
@@ -63,7 +64,7 @@ impl Placement {
         run.sections.iter().for_each(|section| section.len().hash(hasher));
     }
 
-    /// Moves its tiles with the sections, such as a source that travels. That is quicker than a new search.
+    /// Moves the tiles to where the run's sections are now, as when a source travels. It is quicker than a new search.
     pub fn follow(&mut self, pass: &Pass, run: &Run) {
         if self.sections != run.sections {
             self.sections.clone_from(&run.sections);
@@ -76,7 +77,7 @@ impl Placement {
         self.unfused_seconds - self.fused_seconds * MARGIN
     }
 
-    /// The estimate for the run stage by stage.
+    /// The estimated time of the run with a kernel for each stage.
     pub fn seconds_unfused(&self) -> f64 {
         self.unfused_seconds
     }

@@ -6,7 +6,7 @@ use crate::schedule::DeviceArray;
 /// A queued stage with its arguments.
 #[derive(Clone, Copy)]
 pub struct QueuedStage<'a> {
-    /// What it computes, and where.
+    /// What the launch computes, and where.
     pub stage: &'a Stage,
     /// The nest's scalars.
     pub scalars: &'a [u64],

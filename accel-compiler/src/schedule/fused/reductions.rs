@@ -10,7 +10,7 @@ use crate::ir::{Fold, Nest, Type};
 use crate::plan::Level;
 use crate::schedule::Axes;
 
-/// A nest with more would leave a pass the registers for too few rounds.
+/// A nest with more accumulators than this would leave a pass the registers for too few rounds.
 const MAX_ACCUMULATORS: usize = 16;
 
 /// What each cell of a stage folds into one of its nest's accumulators.
@@ -68,7 +68,8 @@ pub(super) fn central_load<'a>(
     nearest.ok_or(Decline::new("it reads no array at each loop's variable plus a constant"))
 }
 
-/// Adds a field for each term of a stage whose stores are the last of `list`. The grids were at `before` until then.
+/// Adds a field for each reduction term of a stage, whose stores are the last fields of `list`.
+/// `before` has each grid's field from before that stage.
 pub(super) fn add_terms(list: &mut Vec<Field>, id: usize, stage: &NumberedStage, before: &[FieldId]) {
     let stencil = &stage.stencil;
     let first_store = list.len() - stencil.stores.len();

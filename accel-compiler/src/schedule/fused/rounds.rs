@@ -4,9 +4,9 @@ use super::cut::speedup;
 use super::{Machine, QueuedStage, Run};
 use crate::decline::Decline;
 
-/// More answers for each wait gain little, and more is thrown away when the loop ends.
+/// The most answers that a pass gives at once. More gain little, and more work is thrown away when the loop ends.
 const MAX_ANSWERS: usize = 12;
-/// For that waste, a longer pass must gain at least this.
+/// A longer pass wastes more when the loop ends, so it must be faster by this factor.
 const WORTHWHILE_GAIN: f64 = 1.03;
 
 impl<'a> Run<'a> {
@@ -23,7 +23,7 @@ impl<'a> Run<'a> {
         Ok(run)
     }
 
-    /// How many of `stages`, which repeat after `period`, it is quickest to answer for at once. It is whole periods.
+    /// How many of `stages`, which repeat after `period`, it is quickest to answer for at once, in whole periods.
     pub fn answering_length(stages: &[QueuedStage], period: usize, machine: &Machine) -> Result<usize, Decline> {
         let answers = stages[..period].iter().filter(|queued| queued.stage.reduces()).count();
         let most = stages.len().min(period * (MAX_ANSWERS / answers).max(1));

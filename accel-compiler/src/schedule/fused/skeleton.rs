@@ -20,9 +20,9 @@ const CLASSES_PER_OCTAVE: f64 = 4.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Grid {
     pub(super) address: u64,
-    /// The bytes from its array's first number to its own.
+    /// The bytes from the array's first number to the grid's first number.
     pub(super) offset: u64,
-    /// How many grids its array is made of.
+    /// How many grids the array is made of.
     parts: usize,
     pub(super) strides: [u64; 3],
     pub(super) extents: [usize; 3],
@@ -33,15 +33,16 @@ pub(super) struct Grid {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct NumberedStage {
     pub(super) stencil: Arc<Stencil>,
-    /// Which grid of the run each of the nest's arrays is, if it is one.
+    /// Which grid of the run each of the stage's components is. `None` for a table.
     pub(super) grids: SmallVec<[Option<usize>; 4]>,
-    /// Which of the run's distinct sections it writes.
+    /// Which of the run's distinct sections the stage writes.
     pub(super) section: usize,
     /// The first stage that reads the very same elements of tables, which are then loaded once.
     pub(super) tables: usize,
 }
 
-/// The key under which passes are cached. Grids and sections are numbered by first use.
+/// All that decides the code of a pass, and so the key under which passes are cached.
+/// Grids and sections are numbered by first use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Skeleton {
     pub(super) stages: Vec<NumberedStage>,
@@ -57,15 +58,15 @@ pub struct Skeleton {
     pub(super) periodic: [bool; 3],
     /// The most cells in a vector, so that its cells are adjacent and each row of a flat array starts with one.
     pub(super) row_unit: i64,
-    /// Likewise, so that none lies across the ends of periodic columns.
+    /// The most cells in a vector of the edge walk, so that none lies across the ends of periodic columns.
     pub(super) seam_unit: i64,
-    /// Whether its pass gives the results of the stages' reductions. If not, the host has them already.
+    /// Whether the pass gives the results of the stages' reductions. If not, the host has them already.
     pub(super) answers: bool,
     /// Why the grids cannot be in one pass, if their shapes are at odds.
     mismatch: Option<&'static str>,
 }
 
-/// Each pass that starts is looked up, so this folds the stages into a word more cheaply than a hasher would.
+/// A skeleton is hashed whenever a pass starts, so this folds the stages into a word more cheaply than a hasher would.
 impl Hash for Skeleton {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let words = self.stages.iter().flat_map(|stage| {
@@ -78,7 +79,7 @@ impl Hash for Skeleton {
 
 /// Consecutive stages, with what their skeleton leaves out.
 pub struct Run<'a> {
-    /// What the pass for it is cached under.
+    /// The key under which the run's pass is cached.
     pub skeleton: Skeleton,
     pub(super) stages: &'a [QueuedStage<'a>],
     pub(super) grids: Vec<Grid>,
@@ -132,7 +133,7 @@ impl<'a> Run<'a> {
         (0..3).any(differs).then_some("the arrays differ in length on a periodic axis")
     }
 
-    /// The number of a component of a stage, unless it is a table.
+    /// The number of the grid that a stage's component is, which is added if it is new. `None` for a table.
     fn grid(&mut self, queued: &QueuedStage, component: usize) -> Option<usize> {
         let (stage, mut tail) = (queued.stage, 0);
         let (ty, orientation) = (stage.stencil.grids[component]?, stage.orientations[component]?);
@@ -164,7 +165,7 @@ impl<'a> Run<'a> {
         Some(id)
     }
 
-    /// The address of each array that it writes, and the bytes that it has for each cell.
+    /// The address of each array that the run writes, and the bytes that the array has for each cell.
     pub fn written(&self) -> impl Iterator<Item = (u64, usize)> {
         let arrays = self.skeleton.written().filter(|grid| self.grids[*grid].offset == 0);
         arrays.map(|grid| (self.grids[grid].address, self.skeleton.grids[grid].bytes() * self.grids[grid].parts))
@@ -177,13 +178,13 @@ impl<'a> Run<'a> {
         start..start + grid.tail as u64
     }
 
-    /// Equal for runs of about the same size, which are best cut at the same length.
+    /// A number that is equal for runs of about the same size, which are best cut at the same length.
     pub fn size_class(&self) -> u32 {
         let cells = self.sections.iter().map(Section::len).fold(1, usize::max);
         (CLASSES_PER_OCTAVE * (cells as f64).log2()) as u32
     }
 
-    /// A section around all the grids that it writes, and all the cells that it reduces.
+    /// A section around all the grids that the run writes, and all the cells that it reduces.
     pub(super) fn domain(&self) -> Section {
         let sections = self.skeleton.written().map(|grid| Section::whole(&self.grids[grid].extents));
         sections.chain(self.sections.iter().copied()).reduce(|all, one| all.hull(&one)).expect("a stage writes a grid")
@@ -196,7 +197,7 @@ fn unit_of(cells: usize) -> i64 {
 }
 
 impl NumberedStage {
-    /// The grids that it stores to.
+    /// The grids that the stage stores to.
     pub(super) fn targets(&self) -> impl Iterator<Item = usize> {
         (0..self.stencil.stores.len()).filter_map(|store| self.grids[self.stencil.target(store).0.0])
     }
@@ -221,12 +222,12 @@ impl Skeleton {
         self.grids[grid].bytes() * self.spacings[grid]
     }
 
-    /// Whether its grids can be in one pass.
+    /// Declines if the shapes of the grids keep them from being in one pass.
     pub(super) fn fits_together(&self) -> Result<(), Decline> {
         self.mismatch.map_or(Ok(()), |reason| Err(Decline::new(reason)))
     }
 
-    /// A grid that has every axis. Its extents are the periods.
+    /// The first grid that is written. It has every axis, and its extents are the periods of the periodic ones.
     pub(super) fn first_target(&self) -> usize {
         self.stages.iter().flat_map(NumberedStage::targets).next().expect("a stage writes a grid")
     }

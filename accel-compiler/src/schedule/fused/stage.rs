@@ -15,7 +15,7 @@ use crate::section::Section;
 
 /// How far an access may be from the written cell.
 const MAX_RADIUS: i128 = 8;
-/// Indices are 32-bit in a pass, with room for halos and tiles past the edge.
+/// The greatest extent of a grid. Indices are 32-bit in a pass, with room for halos and tiles past the edge.
 const MAX_EXTENT: usize = 1 << 30;
 /// A 1D nest with fewer cells is over about as soon as the host has launched it.
 const MIN_WAITING_CELLS: usize = 1 << 18;
@@ -36,35 +36,35 @@ pub(super) struct Origin {
 pub struct Stage {
     pub(super) stencil: Arc<Stencil>,
     pub(super) origin: Origin,
-    /// The cells that its first store writes.
+    /// The cells that the first store writes, or that a stage with no store reduces.
     pub(super) section: Section,
-    /// What its stencil takes for its arrays.
+    /// The components of the nest's arrays, each of which the stencil treats as an array.
     pub(super) components: Vec<Component>,
-    /// One for each of those that is a grid.
+    /// The orientation of each component that is a grid, and `None` for a table.
     pub(super) orientations: Vec<Option<Orientation>>,
-    /// For each 1D array that it indexes as a 2D or 3D grid, the shape of that.
+    /// For each 1D component that the nest indexes as a 2D or 3D grid, the shape of that grid.
     pub(super) flat_shapes: Vec<Option<Vec<usize>>>,
     /// For each level, its variable minus the cell's coordinate.
     pub(super) biases: Vec<i128>,
-    /// Those of its formula, to components. A table's element is found by its map's offsets.
+    /// The formula's access maps, redirected to components. A table's element is found by its map's offsets.
     pub(super) maps: Vec<AccessMap<i128>>,
 }
 
 /// The cell that the first store writes, or that a nest with no store reads.
 struct Centre<'a> {
-    /// By the axes of a pass.
+    /// The cell's subscript on each axis of a pass.
     cell: [Subscript<i128>; 3],
     orientation: Orientation,
     /// What the nest does to that cell, as a decline words it.
     role: &'static str,
-    /// That of the written array.
+    /// The name of the array that the cell is in.
     name: &'a str,
-    /// Of the written array, by the axes of a pass.
+    /// The extents of that array, by the axes of a pass.
     extents: [usize; 3],
     levels: &'a [Level],
 }
 
-/// How an access lies to the centre.
+/// Where an access lies relative to the centre.
 #[derive(Default)]
 struct Distance {
     offset: Triple,
@@ -82,7 +82,7 @@ pub(super) struct Use {
 }
 
 impl Stage {
-    /// `shapes` and `layouts` have one item for each array.
+    /// Makes a stage of a launch, or says why it is no stencil. `shapes` and `layouts` have one item for each array.
     pub(crate) fn new(program: &Program, plan: &Plan, shapes: &[&[usize]], layouts: &[Axes]) -> Result<Stage, Decline> {
         let nest = &program.nest;
         reductions::are_exact(nest)?;
@@ -184,32 +184,33 @@ impl Stage {
         })
     }
 
-    /// Whether it writes an array. If not, it only reduces.
+    /// Whether the stage writes an array. If not, it only reduces.
     pub fn stores(&self) -> bool {
         !self.stencil.stores.is_empty()
     }
 
-    /// Whether it has terms to fold.
+    /// Whether the stage has terms to fold.
     pub fn reduces(&self) -> bool {
         !self.stencil.reductions.is_empty()
     }
 
-    /// Whether it writes 1D arrays.
+    /// Whether the stage's grids are 1D.
     pub fn is_line(&self) -> bool {
         self.stencil.rank == 1
     }
 
-    /// Whether a pass of nothing else may beat its own kernel, as only the pass would load vectors and share them.
+    /// Whether a pass of this stage alone may beat the nest's own kernel, which for bent indices loads no vectors.
     pub fn may_gain_alone(&self) -> bool {
         self.stencil.is_bent
     }
 
-    /// Whether it is too short to be worth holding back for the launches that may follow.
+    /// Whether the stage is too short to be worth holding back for the launches that may follow.
     pub fn is_brief(&self) -> bool {
         self.is_line() && self.section.range(COLUMNS).len() < MIN_WAITING_CELLS
     }
 
-    /// Whether it sets all that `earlier` writes to its array `theirs`, and reads none of it. Here that is array `own`.
+    /// Whether this stage overwrites all that `earlier` writes to an array, and reads none of that array.
+    /// The array has the number `own` in this stage's nest, and `theirs` in the earlier one's.
     pub fn replaces(&self, own: usize, earlier: &Stage, theirs: usize) -> bool {
         let is_unread = |id: usize| {
             let is_loaded = self.stencil.reads().any(|tap| matches!(tap, Tap::Near(array, _) if array.0 == id));
@@ -230,7 +231,7 @@ impl Stage {
         (0..self.components.len()).filter(move |id| self.components[*id].array.0 == array)
     }
 
-    /// The cells that each of its stores to a component sets.
+    /// The cells that each of the stage's stores to a component sets.
     fn written(&self, array: usize) -> impl Iterator<Item = Section> {
         let targets = (0..self.stencil.stores.len()).map(|store| self.stencil.target(store));
         targets.filter(move |(target, _)| target.0 == array).map(|(_, shift)| {
@@ -240,7 +241,8 @@ impl Stage {
     }
 }
 
-/// Columns must be adjacent in memory. The other axes follow C's order or Fortran's.
+/// How an array with all the axes lies in a pass.
+/// Columns must be adjacent in memory, and the other axes follow C's order or Fortran's.
 fn orient(rank: usize, layout: Axes) -> Option<Orientation> {
     match (rank, layout.inner?) {
         (1, _) => Some([None, None, Some(0)]),
@@ -316,7 +318,8 @@ impl Centre<'_> {
         (has_each && (orientation[COLUMNS].is_none() || orientation[COLUMNS] == layout.inner)).then_some(orientation)
     }
 
-    /// How far an access is, if that is the same small distance in all iterations but a few at the ends of a loop.
+    /// How far an access is from the centre.
+    /// Declines unless that is the same small distance in all iterations but a few at the ends of a loop.
     fn distance_of(&self, access: &Use, orientation: Orientation, shape: &[usize]) -> Result<Distance, Decline> {
         let mut distance = Distance::default();
         let decline = |amount: &str| {
@@ -364,7 +367,7 @@ impl Centre<'_> {
         Ok(distance)
     }
 
-    /// The distance of a fixed index that conditions let only one value of the cell's loop use.
+    /// How far a fixed index is from the centre, where conditions let only one iteration of the cell's loop use it.
     fn distance_at_one_cell(&self, index: &Subscript<i128>, cell: &Subscript<i128>, course: &Course) -> Option<i128> {
         let (Motion::Fixed, Motion::Unit(level)) = (index.motion(), cell.motion()) else { return None };
         let values = course.reached[level];

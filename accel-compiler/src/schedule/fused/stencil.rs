@@ -8,7 +8,7 @@ use crate::ir::{ArrayId, Type};
 /// Where a map of the formula leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Tap {
-    /// In a grid, this far from the stage's cell.
+    /// A cell of a grid, this far from the stage's cell.
     Near(ArrayId, Triple),
     /// One element of a table, such as a weight. No earlier stage of the pass writes it.
     Fixed,
@@ -21,9 +21,9 @@ pub(super) struct Exception {
     pub(super) axis: usize,
     /// 0 for the start of the section, and 1 for its end.
     pub(super) side: usize,
-    /// How many cells lie between it and that end.
+    /// How many cells lie between the exception and that end of the section.
     pub(super) depth: i64,
-    /// What the tap's offset on the axis has more there.
+    /// What is added to the tap's offset on `axis` there.
     pub(super) by: i64,
 }
 
@@ -42,10 +42,10 @@ pub(super) struct Stencil {
     /// The rank of the arrays that it writes, after flat indices are taken apart: 1, 2 or 3.
     pub(super) rank: usize,
     pub(super) nodes: Vec<(Node, Type)>,
-    /// One for each node.
+    /// How often each node changes.
     pub(super) varies: Vec<Varies>,
     pub(super) taps: Vec<Tap>,
-    /// Those of each tap, in the order of their axes.
+    /// The exceptions of each tap, in the order of their axes.
     pub(super) exceptions: Vec<Vec<Exception>>,
     /// The axes on which a tap that passes one end of its grid comes in at the other.
     pub(super) periodic: [bool; 3],
@@ -73,7 +73,7 @@ pub(super) fn variation(nodes: &[(Node, Type)], taps: &[Tap]) -> Vec<Varies> {
 }
 
 impl Stencil {
-    /// Where it loads from.
+    /// The taps that the stencil loads from.
     pub(super) fn reads(&self) -> impl Iterator<Item = Tap> {
         self.nodes.iter().filter_map(|(node, _)| if let Node::Load(map) = node { Some(self.taps[*map]) } else { None })
     }
@@ -83,7 +83,7 @@ impl Stencil {
         if let Node::Load(map) = self.nodes[node].0 { &self.exceptions[map] } else { &[] }
     }
 
-    /// Those of `nodes` that are computed for each cell.
+    /// The nodes among `nodes` that are computed for each cell.
     pub(super) fn per_cell(&self, nodes: impl IntoIterator<Item = NodeId>) -> impl Iterator<Item = &(Node, Type)> {
         nodes.into_iter().filter(|node| self.varies[*node] == Varies::ByCell).map(|node| &self.nodes[node])
     }

@@ -22,7 +22,7 @@ const SIGN: i64 = i64::MIN;
 pub struct Tally;
 
 impl Tally {
-    /// The most words that it delivers.
+    /// The most words that the kernel delivers.
     pub const MAX_WORDS: usize = MAX_TERMS * COPIES;
     /// The device memory that a tally takes.
     pub const BYTES: usize = Tally::MAX_WORDS * SPACING;
@@ -60,7 +60,7 @@ pub(super) fn address<'a>(code: &'a Builder, tally: Term<'a>, term: usize) -> Te
 }
 
 impl Reduction {
-    /// How its words are folded.
+    /// The fold that combines the reduction's words in the tally.
     pub(super) fn word_fold(&self) -> Fold {
         match self.fold {
             Fold::Min => Fold::Max,
@@ -73,7 +73,7 @@ impl Reduction {
         self.word_fold() == Fold::Max
     }
 
-    /// What turns a word into one that `word_fold` suits, and back.
+    /// The mask whose exclusive or turns a word into one that `word_fold` suits, and back.
     fn complement(&self) -> i64 {
         if self.fold == self.word_fold() { 0 } else { -1 }
     }
@@ -99,19 +99,19 @@ impl Reduction {
 }
 
 impl Run<'_> {
-    /// How many words of the tally its pass uses.
+    /// How many words of the tally the run's pass uses.
     pub fn tally_words(&self) -> usize {
         self.stages.iter().map(|queued| queued.stage.tally_words()).sum()
     }
 }
 
 impl super::Stage {
-    /// How many words it has in the tally of a pass. They follow those of the stage before it.
+    /// How many words the stage has in the tally of a pass. They follow those of the stage before it.
     pub fn tally_words(&self) -> usize {
         self.stencil.reductions.len() * COPIES
     }
 
-    /// Folds its words of a tally into the totals of its nest's accumulators.
+    /// Folds the stage's words of a tally into the totals of its nest's accumulators.
     pub fn read_tally(&self, words: &[u64], totals: &mut [u64]) {
         for (reduction, words) in self.stencil.reductions.iter().zip(words.chunks(COPIES)) {
             let total = &mut totals[reduction.accumulator];

@@ -61,7 +61,7 @@ struct Outcome {
     pays: bool,
 }
 
-/// Schedules a long time loop of sweeps there and back. Nothing if they cannot be fused.
+/// Schedules a long time loop of sweeps there and back. `None` if they cannot be fused.
 fn schedule(axes: &[usize], size: usize, machine: &Machine) -> Option<Outcome> {
     let stage = sweep(axes, size);
     let array = |address: u64| DeviceArray { address, strides: [8; _], shape: [size; _] };

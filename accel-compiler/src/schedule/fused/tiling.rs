@@ -36,7 +36,7 @@ impl Part {
 pub(super) struct Zone {
     cells: Section,
     mode: Mode,
-    /// How many tiles it has on each axis.
+    /// How many tiles the zone has on each axis.
     counts: Triple,
     tile_layers: i64,
     /// The turns of the walk's loop that a tile takes.
@@ -77,7 +77,7 @@ impl Zone {
     }
 }
 
-/// The zone with the slowest tiles comes first.
+/// The zones of a pass, ordered so that the one with the slowest tiles comes first.
 pub(super) struct Tiling(pub(super) Vec<Zone>);
 
 impl Tiling {
@@ -102,7 +102,7 @@ impl Tiling {
         with_height(low)
     }
 
-    /// A tall tile takes at least half as long as the slowest.
+    /// The zones of tall tiles, and those of short ones. A tall tile takes at least half as long as the slowest.
     pub(super) fn tall_and_short(&self) -> (&[Zone], &[Zone]) {
         self.0.split_at(self.0.partition_point(|zone| zone.cycles * 2.0 >= self.0[0].cycles))
     }

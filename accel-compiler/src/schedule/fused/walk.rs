@@ -13,14 +13,14 @@ use crate::kernel_ir::{VECTOR_BYTES, WARP};
 /// Which tiles a walk is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Mode {
-    /// Wholly inside or outside each section, as the skeleton expects.
+    /// Tiles that are wholly inside or wholly outside each section, as the skeleton expects.
     Interior,
     /// Any tile: each cell tests whether it is in its stage's section.
     Edge,
 }
 
 impl Mode {
-    /// Those of a tap's exceptions that its tiles can meet.
+    /// The exceptions of a tap that tiles of this mode can meet.
     pub(super) fn heeded(self, exceptions: &[Exception]) -> &[Exception] {
         if self == Mode::Edge { exceptions } else { &[] }
     }
@@ -47,7 +47,7 @@ pub(super) type Cell = (i64, i64);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Supply {
     Memory,
-    /// As `Memory`, but it is wanted only where this update of it does not write.
+    /// The field is loaded from memory, but only where this update of it does not write.
     MemoryOutside(FieldId),
     Computed,
     Previous,
@@ -57,12 +57,12 @@ pub(super) enum Supply {
 #[derive(Debug)]
 pub(super) struct Stream {
     pub(super) supply: Supply,
-    /// In the step numbered `s`, it yields layer `s - lag`.
+    /// In the step numbered `s`, the field yields layer `s - lag`.
     pub(super) lag: i64,
-    /// On each axis, how far before and after a tile its outputs depend on this field.
+    /// On each axis, how far before and after a tile the tile's results depend on this field.
     pub(super) reach: Reach,
-    /// For each of a thread's cells and their neighbours: from how many steps after the layer is made,
-    /// and until how many, the cell is in a register.
+    /// The ages at which each of a thread's cells and their neighbours is in a register.
+    /// An age is the number of steps since the cell's layer was made.
     pub(super) ages: BTreeMap<Cell, RangeInclusive<i64>>,
 }
 
@@ -72,17 +72,17 @@ pub(super) type Reach = [[i64; 2]; 3];
 pub(super) struct Walk {
     pub(super) mode: Mode,
     pub(super) patch: Patch,
-    /// The axes on which its tiles go on past the ends of the grids, and come in at the other ends.
+    /// The axes on which the walk's tiles go on past the ends of the grids, and come in at the other ends.
     pub(super) wraps: [bool; 3],
-    /// Absent for fields that no output depends on.
+    /// The stream of each field. Absent for a field that no output or term depends on.
     pub(super) streams: Vec<Option<Stream>>,
     /// A tile's first step, and its step after the last, relative to its own first and last layers.
     pub(super) steps: [i64; 2],
     /// What a block holds before and after the cells that it stores.
     pub(super) halo: Reach,
-    /// Steps in one turn of its loop. A layer is loaded a turn before it is used.
+    /// The steps in one turn of the walk's loop. A layer is loaded a turn before it is used.
     pub(super) unroll: i64,
-    /// Whether the cache is asked for a layer sooner still.
+    /// Whether each layer is also brought into the cache some steps before it is loaded.
     pub(super) prefetches: bool,
 }
 
@@ -238,6 +238,7 @@ impl Supply {
 }
 
 impl Stream {
+    /// Notes that a cell must be in a register at `age`.
     /// A neighbour's cell is fetched from its thread when first wanted, so that thread must still have it.
     fn keep(&mut self, (row, column): Cell, age: i64, patch: Patch) {
         let mut hold = |cell: Cell| {
@@ -253,13 +254,13 @@ impl Stream {
         }
     }
 
-    /// The rows that it fetches from other warps, each with the age at which it does.
+    /// The rows that a thread fetches from other warps, each with the age at which it does.
     pub(super) fn foreign_rows(&self, patch: Patch) -> impl Iterator<Item = (i64, i64)> {
         let firsts = self.ages.iter().filter(move |((row, column), _)| *column == 0 && !patch.has_row(*row));
         firsts.map(|((row, _), ages)| (*row, *ages.start()))
     }
 
-    /// The values that it holds from one step to the next.
+    /// How many values of the field a thread holds from one step to the next.
     pub(super) fn carried(&self) -> i64 {
         self.ages.values().map(|ages| ages.end() - ages.start()).sum()
     }

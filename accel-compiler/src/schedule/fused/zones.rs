@@ -10,7 +10,7 @@ const MAX_HOLES: usize = 3;
 /// Zones meet at multiples of this many columns, so that no two share a vector or a sector of memory.
 pub(super) const COLUMN_UNIT: i64 = 8;
 
-/// The interior and its sides, and as many sides again for each hole in it.
+/// The most zones of a pass: the interior and its sides, and as many sides again for each hole in the interior.
 pub(super) fn max_zones(skeleton: &Skeleton) -> usize {
     let holes = skeleton.covers.iter().filter(|covers| !**covers).count();
     1 + 2 * skeleton.axes().len() * (1 + holes.min(MAX_HOLES))

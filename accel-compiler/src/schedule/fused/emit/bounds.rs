@@ -8,16 +8,16 @@ use crate::schedule::fused::fields::Update;
 use crate::schedule::fused::walk::Cell;
 use crate::schedule::fused::{LAYERS, ROWS};
 
-/// What a section is to some runs of cells in a thread's patch.
+/// A section, prepared for testing whether some runs of cells in a thread's patch are in it.
 #[derive(Clone)]
 pub(super) struct Bounds<'a> {
     first_layer: Term<'a>,
-    /// For each run, how many layers the section has from there: none if it lacks a cell of the run.
+    /// For each run, how many layers the section has from `first_layer`, or 0 if it lacks a cell of the run.
     layers: Vec<Term<'a>>,
 }
 
 impl<'a> Bounds<'a> {
-    /// `side` gives the section's start and length on an axis. Each run is `length` cells of a row.
+    /// Prepares the section whose start and length on each axis `side` gives. Each run is `length` cells of a row.
     pub(super) fn new(
         tile: &Tile<'a>,
         (runs, length): (impl Iterator<Item = Cell>, i64),

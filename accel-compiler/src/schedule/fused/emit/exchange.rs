@@ -17,9 +17,9 @@ struct Slot<'a> {
     row: i64,
     /// The age at which that thread loads it.
     age: i64,
-    /// This thread's first vector.
+    /// Where this thread stores its first vector.
     own: Pointer<'a>,
-    /// The first vector of the thread that has the row.
+    /// Where the thread that has the row stores its first vector.
     neighbour: Pointer<'a>,
 }
 
@@ -31,7 +31,7 @@ pub(super) struct Exchange<'a> {
 }
 
 impl<'a> Exchange<'a> {
-    /// `None` if no warp needs another's rows.
+    /// Reserves the slots for a walk. `None` if no warp needs another's rows.
     pub(super) fn new(tile: Tile<'a>) -> Option<Exchange<'a>> {
         let (patch, mut slots) = (tile.walk.patch, Vec::new());
         for (field, stream) in tile.walk.live() {

@@ -21,7 +21,7 @@ struct Cursor<'a> {
     /// The bytes between columns, which are 0 in a grid that has none.
     column_stride: i64,
     address: Variable<'a>,
-    /// The layer that it is at, if the layers wrap.
+    /// The layer that the cursor is at, if the layers wrap.
     lap: Option<Lap<'a>>,
 }
 
@@ -58,7 +58,7 @@ impl<'a> Cursor<'a> {
         self.tile.read(I64, Argument::Stride(self.grid, axis))
     }
 
-    /// The row and the offset in it of each of the thread's vectors, if its first cell is at `address`.
+    /// For each of the thread's vectors, a pointer and an offset from it, if the thread's first cell is at `address`.
     fn vectors(&self, mut address: Term<'a>) -> Vec<(Pointer<'a>, i64)> {
         let (tile, first) = (self.tile, address);
         let further = |axis: usize, offset: i64| (tile.place(axis, offset) - tile.place(axis, 0)).cast(I64);
@@ -82,7 +82,7 @@ impl<'a> Cursor<'a> {
         self.tile.vectors(self.ty).map(locate).collect()
     }
 
-    /// Gives `access` each vector of `carriers` with its pointer and its guard, and then moves on.
+    /// Gives `access` each vector of `carriers` with its pointer and its guard, and then moves on to the next layer.
     fn visit<T>(&self, carriers: &[T], guards: Vec<Condition<'a>>, access: impl Fn(Pointer<'a>, &[T], Condition<'a>)) {
         let vectors =
             carriers.chunks(self.tile.walk.patch.vector_length(self.ty) as usize / self.packing.cells).zip(guards);
@@ -144,13 +144,13 @@ impl<'a> Reader<'a> {
         reader
     }
 
-    /// The layer that is `further` than the cursor's, when that is the one for `steps` steps later.
+    /// The layer that is `further` past the cursor's, while the cursor is `steps` steps ahead of the walk.
     fn layer(&self, steps: i64, further: i64) -> Term<'a> {
         let Cursor { tile, lap, .. } = self.cursor;
         lap.map_or_else(|| tile.index(LAYERS, steps + further - self.lag), |lap| lap.layer() + further)
     }
 
-    /// Starts to load the layer for `steps` steps later.
+    /// Starts to load the layer that is needed `steps` steps from now.
     fn fetch(&self, steps: i64, into: &[Variable<'a>]) {
         let Cursor { tile, grid, column_stride, .. } = self.cursor;
         let layer = self.layer(steps, 0);
@@ -165,7 +165,7 @@ impl<'a> Reader<'a> {
         });
     }
 
-    /// Has the cache fetch a layer further on still, which hides more latency and takes no registers.
+    /// Has the cache fetch a layer beyond the one being loaded, which hides more latency and takes no registers.
     fn prefetch(&self, steps: i64) {
         let further = self.cursor.tile.walk.unroll + 1;
         let layer = self.layer(steps, further);
@@ -177,7 +177,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `turn` counts the steps of one turn of the loop.
+    /// Gives this step's layer, and starts to load that of the next turn. `turn` counts the steps within a turn.
     pub(super) fn next_layer(&self, turn: usize) -> Vec<Term<'a>> {
         let (arrived, walk) = (&self.ahead[turn], self.cursor.tile.walk);
         let alike = if self.cursor.column_stride == 0 { walk.patch.columns as usize } else { 1 };

@@ -25,7 +25,7 @@ struct Tile<'a> {
     walk: &'a Walk,
     /// The first cell of the section that the block stores.
     start: [Term<'a>; 3],
-    /// The cell after the last one of that section.
+    /// The cell after the last one that the block stores.
     end: [Term<'a>; 3],
     /// The number of the present step of the walk.
     step: Variable<'a>,
@@ -33,7 +33,7 @@ struct Tile<'a> {
     row: Term<'a>,
     /// The thread's first column.
     column: Term<'a>,
-    /// One for each axis on which the walk wraps.
+    /// A ring for each axis on which the walk wraps.
     rings: [Option<Ring<'a>>; 3],
 }
 

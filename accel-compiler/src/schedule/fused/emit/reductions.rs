@@ -22,8 +22,8 @@ struct Partial<'a> {
     number: usize,
     reduction: Reduction,
     total: Variable<'a>,
-    /// Whether it is the greatest of some absolute values. Those have no negative zero, so a comparison picks what
-    /// `max` would, in half the instructions. The total then starts below zero, and not as a NaN.
+    /// Whether the total is the greatest of some absolute values. Those have no negative zero, so a comparison picks
+    /// what `max` would, in half the instructions. The total then starts below zero, and not as a NaN.
     is_magnitude: bool,
     counted: Bounds<'a>,
 }

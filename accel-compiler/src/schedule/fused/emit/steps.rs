@@ -62,7 +62,7 @@ impl<'a> Stepper<'a> {
         Stepper { tile, carried, readers, writers, updates, reductions, exchange: Exchange::new(tile) }
     }
 
-    /// Gives the window that the next step starts with.
+    /// Writes one step of the walk, and gives the window that the next step starts with.
     fn step(&self, mut window: Window<'a>, turn: usize) -> Window<'a> {
         let (walk, patch) = (self.tile.walk, self.tile.walk.patch);
         if let Some(exchange) = &self.exchange {

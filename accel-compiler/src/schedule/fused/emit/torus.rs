@@ -26,7 +26,7 @@ pub(super) struct Lap<'a> {
 }
 
 impl<'a> Tile<'a> {
-    /// With a ring for each axis on which its walk wraps.
+    /// The tile, with a ring for each axis on which its walk wraps.
     pub(super) fn with_rings(self) -> Tile<'a> {
         let ring = |axis: usize| {
             let period = self.read(I32, Argument::Extent(self.pass.skeleton.first_target(), axis));
@@ -41,7 +41,7 @@ impl<'a> Tile<'a> {
         (0..offset).fold(first, |place, _| (place + 1).unless((place + 1).eq(period), 0))
     }
 
-    /// Follows the layer that is `lag` behind the step. It must be made ahead of the walk's loop.
+    /// A lap for the layer that is `lag` behind the step, if the layers wrap. It must be made before the walk's loop.
     pub(super) fn lap(&self, lag: i64) -> Option<Lap<'a>> {
         let period = self.rings[LAYERS]?.period;
         Some(Lap { period, layer: self.index(LAYERS, -lag).operation(Op::RemEuclid, &[period]).variable() })

@@ -16,7 +16,7 @@ use crate::schedule::fused::walk::{Cell, Supply};
 use crate::schedule::fused::{LAYERS, Triple};
 use crate::schedule::nodes::{self, float_divisor};
 
-/// What the updates of a walk need, and never changes.
+/// What the updates of a walk need in every step, which is set up before its loop.
 pub(super) struct Updates<'a> {
     tile: Tile<'a>,
     /// The values that are the same for all cells, by stage and node.
