@@ -10,7 +10,7 @@ use crate::schedule::thread::{Attempt, Thread};
 /// A turn loads the terms of several steps before it uses any. It has as many as fit in about this many instructions.
 const MAX_TURN_SLOTS: u32 = 96;
 const MAX_TURN_STEPS: u32 = 32;
-/// In a chunk of this many steps, both limits are this many times as high.
+/// In a chunk of at least `MIN_LONG_CHUNK` steps, both limits above are `LONG_STRETCH` times as high.
 const MIN_LONG_CHUNK: i64 = 512;
 const LONG_STRETCH: u32 = 4;
 /// A turn also loads this many bytes of terms for the next, whose first steps then need not wait.
@@ -57,7 +57,7 @@ impl<'a> Block<'a> {
         });
     }
 
-    /// Takes turns of `steps` while there is room. Each has the terms of its `early` first steps from the one before.
+    /// Takes turns of `steps` while there is room. The terms of a turn's first `early` steps are loaded a turn ahead.
     fn turns(&self, owner: &mut Thread<'a>, shared: &SharedLoop, progress: &Progress<'a>, steps: i64, early: i64) {
         let stride = shared.strides(self.staged)[1];
         progress.steps_left.get().ge(steps).then(|| {
@@ -70,7 +70,7 @@ impl<'a> Block<'a> {
                     terms.splice(..0, ready.iter().map(|variable| variable.get()));
                 }
                 (0..steps / 2).for_each(|step| self.step(owner, shared, progress, &terms, step));
-                // By now their registers are free again.
+                // Halfway through the turn, the registers of the early terms are free for those of the next.
                 let next = self.terms(shared, (slot + steps * stride).only_if(goes_on, slot), 0..early);
                 ready.iter().flatten().zip(next.into_iter().flatten()).for_each(|(ready, next)| ready.set(next));
                 (steps / 2..steps).for_each(|step| self.step(owner, shared, progress, &terms, step));
@@ -82,7 +82,7 @@ impl<'a> Block<'a> {
         });
     }
 
-    /// Loads the terms of some `steps` from `slot`, which is a multiple of their end into its row.
+    /// Loads the terms of some `steps`, counted from `slot`. That slot is a multiple of `steps.end` into its row.
     fn terms(&self, shared: &SharedLoop, slot: Term<'a>, steps: std::ops::Range<i64>) -> Terms<'a> {
         let (nest, [_, stride]) = (&self.work.kernel.program.nest, shared.strides(self.staged));
         let load = |(plane, term): (usize, _)| {

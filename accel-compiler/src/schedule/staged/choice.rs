@@ -15,23 +15,24 @@ use crate::schedule::{Capacity, ENOUGH_THREADS, Variant};
 const MIN_WORK: u64 = 1 << 14;
 /// A loop with fewer steps is left to the thread of its row.
 const MIN_STEPS: u64 = 32;
-/// Blocks get as few rows as makes at most this many, all of which the [reference](Capacity::REFERENCE) holds at once.
+/// Each block gets the fewest rows that make at most this many blocks.
+/// The [reference](Capacity::REFERENCE) holds all of those at once.
 const WANTED_BLOCKS: u64 = 256;
 /// The lanes of a load should cover at least this many elements.
 const MIN_ROWS_ACROSS: u64 = 8;
 /// Where all rows load the same, this many threads compute faster than blocks that hand their terms over.
 const ENOUGH_THREADS_TO_COMPUTE: u64 = 1 << 13;
 const MAX_INSTRUCTIONS: usize = 2000;
-/// How many blocks that hold rows should share a multiprocessor, and what each then has for a chunk.
+/// Choices of how many blocks that hold rows share a multiprocessor, with the bytes that each then has for a chunk.
 ///
-/// The last serves single rows that are too long for the first. Any fewer are slower than blocks that hold nothing.
+/// The last choice serves single rows that are too long for the first. With fewer blocks still, holding is slower.
 const HOLDERS: [(usize, usize); 2] = [(6, 4352), (5, 2304)];
-/// What a block usually needs besides, for its tables and for the driver.
+/// The shared memory that a block usually needs besides its chunk and its held rows, for tables and for the driver.
 const SPARE_BYTES: usize = 1792;
-/// What every device gives a block.
+/// The shared memory that every device gives a block.
 const MAX_BLOCK_BYTES: usize = 48 << 10;
 
-/// What a launch's sizes decide.
+/// What a launch's sizes decide of the staged schedule.
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub(in crate::schedule) struct Staging {
     /// The rows of a block: a power of two, up to a warp.
@@ -45,9 +46,9 @@ pub(in crate::schedule) struct Staging {
 /// How a block keeps its rows in shared memory between loops.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(super) struct Hold {
-    /// The steps of each row that it has room for.
+    /// The steps of each row that the block has room for.
     pub(super) steps: usize,
-    /// What that leaves for the terms of a chunk.
+    /// The shared memory that the held rows leave for the terms of a chunk.
     pub(super) chunk_bytes: usize,
     pub(super) capacity: Capacity,
 }
@@ -57,9 +58,9 @@ pub(super) struct Hold {
 pub(super) struct Sharing {
     pub(super) index: Value,
     pub(super) deal: Deal,
-    /// A power of two that no chunk need exceed in steps.
+    /// The most steps that a chunk needs: a power of two, or `u64::MAX` if the loop's length is unknown.
     pub(super) most: u64,
-    /// Whether the plan has found that its steps share no element which one of them writes.
+    /// Whether the plan has found that the loop's steps share no element which one of them writes.
     pub(super) is_independent: bool,
 }
 
@@ -68,9 +69,9 @@ pub(super) struct Sharing {
 struct Votes {
     along: usize,
     across: usize,
-    /// Whether one that wants to go along has memory of its own in each iteration of all the levels.
+    /// Whether an access that wants `Deal::Along` has memory of its own in each iteration of all the levels.
     streams: bool,
-    /// Whether any differs from row to row, and from step to step.
+    /// Whether any access differs both from row to row and from step to step.
     has_own: bool,
 }
 

@@ -13,7 +13,8 @@ use crate::schedule::results::Work;
 use crate::schedule::space;
 use crate::schedule::thread::Thread;
 
-/// No launch could finish a longer loop, and the lengths of a block's rows must add up without overflow.
+/// The most steps that a row is taken to have.
+/// No launch could finish more, and the lengths of a block's rows must add up without overflow.
 const MAX_STEPS: i64 = 1 << 58;
 
 /// The tables that have a word of 8 bytes for each row of a block.
@@ -38,7 +39,7 @@ pub(in crate::schedule) struct Memory<'a> {
     end: Pointer<'a>,
     tables: Term<'a>,
     chunk: Term<'a>,
-    /// The rows that stay here from one loop to the next.
+    /// The address of the rows that stay in shared memory from one loop to the next.
     pub(super) held: Term<'a>,
 }
 
@@ -47,9 +48,9 @@ pub(super) struct Block<'a> {
     pub(super) work: &'a Work<'a>,
     pub(super) staged: &'a Staged,
     pub(super) memory: Memory<'a>,
-    /// Has what is computed outside the level of the rows.
+    /// A thread with the values that are computed outside the level of the rows.
     pub(super) common: Thread<'a>,
-    /// The block's position along that level.
+    /// The block's position along the level of the rows.
     pub(super) position: Term<'a>,
     pub(super) number: Term<'a>,
     /// Whether this thread owns a row, and none of its checks has failed.
@@ -84,7 +85,8 @@ impl<'a> Memory<'a> {
         offsets.reverse();
         let mut common = Thread::at(*work, offsets);
         common.body(&staged.common);
-        // Where the levels inside a load have one iteration each, their row may store to the element that it reads.
+        // All threads must load before any row stores: where the levels inside a load have one iteration each, their
+        // row may store to the element that it reads.
         let nest = &work.kernel.program.nest;
         let may_change = |site| nest.inst(site).access().is_some_and(|(array, _)| nest.writes(array));
         if instructions(&staged.common).into_iter().any(may_change) {
@@ -108,7 +110,7 @@ impl<'a> Memory<'a> {
                     is_active.set(is_active.get().only_if(if *truth { holds } else { !holds }, 0));
                 }
             }
-            // The producers are here while the owners still run their last chunk.
+            // The producers get here while the owners still run their last chunk, and so have time to prefetch.
             if Some(position) == last_chain {
                 block.prefetch_next_rows();
             }
@@ -120,7 +122,7 @@ impl<'a> Memory<'a> {
         row.mul_add(8, self.tables)
     }
 
-    /// The slot of a plane with this `number`.
+    /// The slot with this `number` in one plane of the chunk.
     pub(super) fn slot(
         self,
         (staged, shared): (&Staged, &SharedLoop),
@@ -142,7 +144,7 @@ impl<'a> Memory<'a> {
 }
 
 impl Table {
-    /// Its entry for the [`row`](Memory::row) at this address.
+    /// This table's entry for the [`row`](Memory::row) at this address.
     pub(super) fn entry(self, row: Term<'_>, ty: Type) -> Pointer<'_> {
         let table = match self {
             Table::Bias => 0,
@@ -192,7 +194,8 @@ impl<'a> Block<'a> {
             Table::Published(position).entry(row, value.ty).store(&[value], Some(is_owner));
         }
         if shared.is_even {
-            // The bounds may be spelt with the row, as a slice's length is, but all threads must plainly agree on them.
+            // The bounds may be spelt with the row, as a slice's length is.
+            // All threads take them from the block's first row, so that they plainly agree.
             let (mut first, _) = self.thread_for(self.number.constant(0));
             let is_derived = |value| self.staged.derived.contains(&value);
             first.compute(&self.work.kernel.program.nest.closure([range.start, range.end], is_derived));
@@ -209,7 +212,7 @@ impl<'a> Block<'a> {
         Span { own: [first.get(), last.get()], bias: bias.get(), end: self.memory.end.load() }
     }
 
-    /// Has the owners' warp fill in the tables. Gives the positions at which an owner's row starts and ends, and its bias.
+    /// Has the owners' warp fill in the tables. Gives the positions where an owner's row starts and ends, and its bias.
     fn publish_bounds(&self, owner: &Thread<'a>, shared: &SharedLoop) -> [Term<'a>; 3] {
         let (code, rows) = (self.work.code, self.staged.rows as i64);
         let (row, is_owner) = (self.memory.row(self.number), self.number.lt(rows));
@@ -255,7 +258,8 @@ impl<'a> Block<'a> {
                 // The last round leaves the producers nothing to wait for.
                 let mut must_wait = first.lt(span.end);
                 if !shared.is_even {
-                    // But if it is also the first, some may have yet to load the end, which the next loop replaces.
+                    // But if the last round is also the first, some threads may have yet to load the end, which the
+                    // next loop replaces.
                     must_wait = must_wait | !has_previous;
                 }
                 done.take_unless(must_wait);
@@ -290,7 +294,8 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// A round needs only one barrier, since no chunk's terms replace another's. Such a loop has no checks.
+    /// Runs a loop whose terms are all in the held rows. Such a loop has no checks.
+    /// A round needs only one barrier, since no chunk's terms replace another's.
     fn loop_of_held_terms(&self, owner: &mut Thread<'a>, shared: &'a SharedLoop) {
         let (code, steps, span) = (self.work.code, shared.chunk_steps(self.staged), self.publish(owner, shared));
         let next = code.variable(U64, 0);

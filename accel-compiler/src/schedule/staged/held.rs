@@ -14,7 +14,7 @@ use crate::kernel_ir::{Condition, Pointer, Space, Term, register_type};
 pub(super) struct Handover {
     /// The loads that shared memory serves.
     pub(super) taken: Vec<(Value, usize)>,
-    /// The values that it leaves there for later loops.
+    /// The values that the loop leaves in shared memory for later loops.
     pub(super) left: Vec<(Value, usize)>,
     /// The stores that a later loop overwrites, and that are therefore left out.
     pub(super) dead: Vec<Value>,
@@ -25,15 +25,15 @@ pub(super) struct Handover {
 pub(super) struct Holding {
     /// The bytes that a step has in each plane.
     pub(super) planes: Vec<usize>,
-    /// By the variable of each loop.
+    /// The handover of each loop, by its variable.
     pub(super) handovers: BTreeMap<Value, Handover>,
 }
 
-/// An array and its indices, in which [`STEP`] stands for the variable of whichever loop.
+/// An array and its indices, in which [`STEP`] stands for the variable of whichever loop uses the element.
 type Element = (ArrayId, Vec<Linear>);
 const STEP: Value = Value(usize::MAX);
 
-/// What one loop does to an element in each step. It stores last.
+/// What one loop does to an element in each step. Its store, if any, comes after its loads.
 #[derive(Default)]
 struct Visit {
     loads: Vec<Value>,
@@ -42,7 +42,7 @@ struct Visit {
     store: Option<Value>,
 }
 
-/// A value that the first of some loops leaves, and the loads of the others that take it.
+/// A value that the loop `from` leaves in shared memory, and the loads that take it, each with its loop.
 struct Stay {
     from: Value,
     value: Value,
@@ -144,7 +144,7 @@ fn alike_loops<'a>(program: &Program, staged: &'a Staged) -> Vec<&'a SharedLoop>
 }
 
 impl Staged {
-    /// Whether a block should hold this many rows. Few rows at a time make few chains, which may then be the limit.
+    /// Whether holding pays for a block of this many rows. Few rows make few chains, which may then be the limit.
     pub(super) fn gains_by_holding(&self, program: &Program, rows: usize) -> bool {
         let accesses = self.shared_loops().flat_map(|shared| shared.split.shared_accesses(program));
         let bytes: usize = accesses.map(|site| program.nest.ty(site).bytes()).sum();
@@ -183,7 +183,7 @@ impl<'a> Block<'a> {
         self.held_slot(plane, slot, ty).offset(addend * self.staged.held_planes[plane] as i64)
     }
 
-    /// The slot of a plane with this `number`. The rows lie end to end.
+    /// The slot with this `number` in one plane of the held rows, which lie end to end.
     pub(super) fn held_slot(&self, plane: usize, number: Term<'a>, ty: Type) -> Pointer<'a> {
         let Staged { held_planes: planes, rows, .. } = self.staged;
         let start = rows * self.staged.held_steps() * planes[..plane].iter().sum::<usize>();

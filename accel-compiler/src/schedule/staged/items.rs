@@ -8,22 +8,22 @@ use crate::schedule::thread::Thread;
 
 /// One step of one row, as a producer has it.
 pub(super) struct Item<'a> {
-    /// Knows the loop's variable, and all that the step needs of its row.
+    /// A thread that knows the loop's variable, and all that the step needs of its row.
     pub(super) thread: Thread<'a>,
     /// Whether there is such a step.
     pub(super) is_inside: Condition<'a>,
-    /// Where it may load, unless it may everywhere.
+    /// The condition under which the step may load. `None` if it always may.
     pub(super) mask: Option<Condition<'a>>,
-    /// Its row and its position.
+    /// The step's row and its position.
     pub(super) place: [Term<'a>; 2],
-    /// The number of its slot in each plane.
+    /// The number of the step's slot in each plane.
     pub(super) slot: Term<'a>,
 }
 
 /// Which of a producer's items of a chunk is meant.
 #[derive(Clone, Copy)]
 pub(super) enum Turn<'a> {
-    /// Only a loop that needs no order takes more than one chunk in a round.
+    /// A turn that is known while the code is written. `chunk` is 0 unless the loop's folds need no order.
     Known {
         chunk: usize,
         turn: usize,
@@ -36,7 +36,7 @@ pub(super) enum Turn<'a> {
 pub(super) enum Shortcut<'a> {
     /// Every step exists.
     Whole,
-    /// The rows lie end to end, as those of a sparse matrix do. They share this bias, and an item need not find its row.
+    /// The rows lie end to end, as those of a sparse matrix do. They share this bias, so no item looks for its row.
     CommonBias(Term<'a>),
 }
 

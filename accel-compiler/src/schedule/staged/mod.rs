@@ -30,15 +30,15 @@ use crate::decline::Decline;
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value, filtered, instructions};
 use crate::kernel_ir::{VECTOR_BYTES, WARP, register_type};
 
-/// What the terms of a chunk may take, in a block that holds no rows.
+/// The shared memory that the terms of a chunk may take, in a block that holds no rows.
 const CHUNK_BYTES: usize = 36 << 10;
 const PRODUCERS: usize = 256;
-/// Rows whose lengths depend on data are mostly short, and leave more producers idle.
+/// The producers for a packed deal. Rows whose lengths depend on data are mostly short, and would leave more idle.
 const PACKED_PRODUCERS: usize = 64;
 const HELD_PRODUCERS: usize = 128;
 /// The steps that a producer may take of one chunk, and the words that it may be loading at once.
 const MAX_EVEN_LOAD: (usize, usize) = (16, 64);
-/// A packed deal also holds each step's row in registers.
+/// The limits are lower for a packed deal, which also holds each step's row in registers.
 const MAX_PACKED_LOAD: (usize, usize) = (8, 40);
 const MAX_HELD_LOAD: (usize, usize) = (32, 32);
 /// How many blocks a multiprocessor should hold. With a second, it has work while the first waits at a barrier.
@@ -49,7 +49,7 @@ const HELD_RESIDENT_BLOCKS: usize = 8;
 const DRIVER_SHARED_BYTES: usize = 1 << 10;
 /// The instructions that a producer may have for one chunk.
 const MAX_CHUNK_SLOTS: usize = 640;
-/// A vector of the narrowest terms.
+/// The most spare slots after each row of a chunk, which are one vector of the narrowest terms.
 const MAX_SPARE_SLOTS: usize = 4;
 /// The most values that a row hands to the producers.
 const MAX_PUBLISHED: usize = 24;
@@ -70,16 +70,16 @@ enum Deal {
 struct SharedLoop {
     range: For,
     split: Split,
-    /// If its folds need no order, the operation of each term.
+    /// If the loop's folds need no order, the operation that joins two values of each term.
     joins: Option<Vec<Op>>,
     deal: Deal,
     /// The steps that a producer takes of each chunk.
     turns: usize,
-    /// How many chunks it takes at once. That is 1 unless its folds need no order.
+    /// How many chunks a producer takes in a round. That is 1 unless the loop's folds need no order.
     chunks_a_round: usize,
     shift: Option<Shift>,
     handover: Handover,
-    /// If the held rows have all its terms, the plane of each. The owners then take them from there.
+    /// If the held rows have all the loop's terms, the plane of each. The owners then take them from there.
     held_terms: Option<Vec<usize>>,
     /// Whether every row has the same bounds, and none can fail.
     is_even: bool,
@@ -87,7 +87,7 @@ struct SharedLoop {
     needs_row: bool,
     /// The values of a row that its owner hands to the producers.
     published: Vec<Value>,
-    /// Those that the producers compute from the row's index.
+    /// The values of a row that the producers compute for themselves, from the row's index.
     recipe: BTreeSet<Value>,
     /// The bytes in a slot of each plane of a chunk. A plane holds a term, and then the value of a chain's store.
     planes: Vec<usize>,
@@ -106,7 +106,7 @@ enum Segment {
 pub(super) struct Staged {
     /// What every thread runs first: all that is outside the level of the rows.
     common: Vec<Stmt>,
-    /// That level, without its body.
+    /// The level of the rows, without its body.
     header: For,
     pub(super) rows: usize,
     producers: usize,
@@ -116,7 +116,7 @@ pub(super) struct Staged {
     is_crowded: bool,
     /// The values of a row that follow from its index by a few instructions, which any thread can repeat.
     derived: BTreeSet<Value>,
-    /// The other values that outlive their segment.
+    /// The values of a row that outlive their segment, and are not `derived`.
     kept: Vec<Value>,
     segments: Vec<Segment>,
 }
@@ -224,7 +224,8 @@ impl Staged {
         let is_guarded = self.segments.iter().any(|segment| matches!(segment, Segment::Guard(..)));
         let all_rows_run = variant.checks.is_empty() && !is_guarded;
         let is_even = deal != Deal::Packed && all_rows_run && [range.start, range.end].iter().all(is_fixed);
-        // The rows that a block does not run publish nothing, so no index may depend on that.
+        // In an even loop, the producers also load for rows that the block does not run.
+        // Those rows publish nothing, so no index may depend on a published value.
         let is_even = is_even && {
             let steering = split.steering(nest);
             published.iter().all(|value| nest.ty(*value).is_float() || !steering.contains(value))
@@ -239,7 +240,7 @@ impl Staged {
             return Err(Decline::at(range.index, "has a loop with a check that depends on what the nest writes"));
         }
         let joins = unordered::joins(nest, range, &split).filter(|_| deal != Deal::Packed && !has_checks);
-        // In any order, a producer folds all its steps of one row into one slot.
+        // If the folds need no order, a producer folds all its steps of one row into one slot.
         let most_slots = match deal {
             _ if joins.is_none() => usize::MAX,
             Deal::Across => 1,
@@ -287,7 +288,7 @@ impl Staged {
         (WARP + self.producers) as u64
     }
 
-    /// How many of its blocks a multiprocessor should have registers for.
+    /// How many blocks a multiprocessor should have registers for.
     pub(super) fn resident_blocks(&self) -> usize {
         match () {
             _ if let Some(Hold { capacity, .. }) = self.hold => {
@@ -310,7 +311,7 @@ impl Staged {
             .filter_map(|segment| if let Segment::Shared(shared) = segment { Some(&**shared) } else { None })
     }
 
-    /// Whether the folds of any of its loops need no order.
+    /// Whether the folds of any shared loop need no order.
     pub(super) fn joins(&self) -> bool {
         self.shared_loops().any(|shared| shared.joins.is_some())
     }
@@ -329,7 +330,7 @@ impl Staged {
         ]
     }
 
-    /// About how many cycles the chains of all its loops take for one step.
+    /// About how many cycles the chains of all the ordered loops take for one step.
     fn chain_cycles(&self, nest: &Nest) -> usize {
         let latency = |value: Value| match nest.inst(value) {
             Inst::Op(op, _) => op.slots() as usize * nest.ty(value).bytes().max(4),
@@ -352,7 +353,7 @@ impl Staged {
 }
 
 impl SharedLoop {
-    /// Whether its owners run a chain over all its steps.
+    /// Whether the owners run a chain over all the loop's steps.
     fn is_ordered(&self) -> bool {
         self.joins.is_none() && !self.split.chain.is_empty()
     }
@@ -366,7 +367,7 @@ impl SharedLoop {
         self.chunk_steps(staged) * self.chunks_a_round as i64
     }
 
-    /// The value that counts its steps: its variable, or the only sum that uses that.
+    /// The value that counts the loop's steps: its variable, or the only sum that uses the variable.
     fn counter(&self) -> Value {
         self.shift.map_or(self.range.index, |shift| shift.sum)
     }
@@ -383,7 +384,7 @@ impl SharedLoop {
 
     /// The slots from one row to the next in a plane, and from one step to the next.
     ///
-    /// Along the rows, a spare slot or vector after each puts the owners in different banks.
+    /// In a deal along the rows, a spare slot or vector after each row puts the owners in different banks.
     fn strides(&self, staged: &Staged) -> [i64; 2] {
         match self.deal {
             Deal::Along if self.has_vectors() => {
@@ -396,7 +397,7 @@ impl SharedLoop {
         }
     }
 
-    /// Where a plane starts in the memory of a chunk. That after the last is the size of them all.
+    /// Where a plane starts in the memory of a chunk. The offset after the last plane is the size of them all.
     fn plane_offset(&self, staged: &Staged, plane: usize) -> usize {
         staged.plane_slots(self.turns) * self.planes[..plane].iter().sum::<usize>()
     }

@@ -7,16 +7,16 @@ use crate::ir::{Inst, Nest, Value};
 use crate::kernel_ir::{Builder, Builtin, WARP};
 use crate::schedule::arguments::Argument;
 
-/// What a turn of a loop takes that has only a barrier.
+/// The cycles of one turn of a loop that has only a barrier.
 const BARRIER_CYCLES: usize = 30;
 /// A launch that fills the device fewer times than this would lose by a delay.
 const MIN_STAGGERED_WAVES: i64 = 4;
-/// A block with more rows has short chains, and memory has no time to spare.
+/// The most rows for which a block prefetches. With more, its chains are short and memory has no time to spare.
 const MAX_PREFETCHED_ROWS: i64 = 2;
 const CACHE_LINE_BYTES: usize = 128;
 
 impl Staged {
-    /// How many of its blocks the device runs at once, if they hold their rows.
+    /// How many blocks the device runs at once. `None` unless they hold their rows.
     fn wave(&self) -> Option<i64> {
         self.hold.map(|Hold { capacity, .. }| i64::from(capacity.multiprocessors) * self.resident_blocks() as i64)
     }

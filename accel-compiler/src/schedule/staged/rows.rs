@@ -6,11 +6,11 @@ use crate::ir::{For, Stmt, Value, walk};
 
 /// A nest, as seen from the level whose iterations are the rows.
 pub(super) struct Rows {
-    /// The nest without that level. A block has one iteration of each level around it.
+    /// The nest without the level of the rows. A block has one iteration of each level around it.
     pub(super) common: Vec<Stmt>,
-    /// That level, without its body.
+    /// The level of the rows, without its body.
     pub(super) header: For,
-    /// Its body. Each stretch is a branch at the end of the one before.
+    /// The body of that level. Each later stretch is a branch at the end of the one before.
     pub(super) stretches: Vec<Stretch>,
 }
 
@@ -21,7 +21,7 @@ pub(super) struct Stretch {
 }
 
 impl Rows {
-    /// The rows are the iterations of the last of `depth` levels.
+    /// Takes a nest apart at the last of `depth` levels, whose iterations are the rows.
     pub(super) fn new(program: &Program, depth: usize) -> Result<Rows, Decline> {
         let mut common = program.nest.body.clone();
         let row = take_last_level(program, &mut common, &program.levels[..depth])?;
@@ -51,7 +51,7 @@ fn take_last_level(program: &Program, body: &mut Vec<Stmt>, levels: &[Value]) ->
     }
 }
 
-/// If `body` ends in a condition with loops in only one branch, empties that branch.
+/// If `body` ends in a condition with loops in only one branch, takes that branch out as a stretch.
 fn take_branch_with_loop(body: &mut [Stmt]) -> Option<Stretch> {
     let Some(Stmt::If(condition, then, otherwise)) = body.last_mut() else { return None };
     let has_loop = |branch: &[Stmt]| {

@@ -13,17 +13,17 @@ const MAX_RECOMPUTED_SLOTS: u32 = 6;
 pub(super) struct Split {
     /// The statements that depend on no earlier iteration.
     pub(super) free: Vec<Stmt>,
-    /// The statements that do, or that have an effect which must keep its order.
+    /// The statements that depend on an earlier iteration, or have an effect which must keep its order.
     pub(super) chain: Vec<Stmt>,
     /// The free values that the chain takes from shared memory.
     pub(super) terms: Vec<Value>,
-    /// The free values that it computes for itself.
+    /// The free values that the chain computes for itself.
     pub(super) recomputed: BTreeSet<Value>,
     /// The stores of free values, each with its value. The thread that computes it stores it.
     pub(super) free_stores: Vec<(Value, Value)>,
     /// The stores of the chain's values. They pass through shared memory, so that lanes write side by side.
     pub(super) chain_stores: Vec<(Value, Value)>,
-    /// What the indices of those are computed from, within the loop.
+    /// The values of the loop that the indices of `chain_stores` are computed from.
     pub(super) indices: BTreeSet<Value>,
 }
 
@@ -49,7 +49,7 @@ impl Shift {
 }
 
 impl Split {
-    /// The loop's body must be free of loops and jumps. If it `is_independent`, no step touches what another writes.
+    /// Splits a loop whose body has no loops or jumps. If it `is_independent`, no step touches what another writes.
     pub(super) fn new(program: &Program, variant: &Variant, range: &For, is_independent: bool) -> Split {
         let (nest, inside) = (&program.nest, instructions(&range.body));
         let costs = costs(program, variant, range, &inside);
@@ -57,7 +57,7 @@ impl Split {
         let chained = loop {
             let chained = Chained::find(program, variant, range, &stores);
             let known = stores.len();
-            // A load in the chain would see a store that has run ahead.
+            // A store stays in order if the chain loads from its array, as the load would see it run ahead.
             let loads = chained.iter().filter_map(|site| nest.inst(*site).access());
             loads.for_each(|(array, _)| _ = stores.remove(&array));
             if stores.len() == known {
@@ -83,14 +83,14 @@ impl Split {
         Split { free, chain, terms, recomputed: nest.closure(cheap, is_inside), free_stores, chain_stores, indices }
     }
 
-    /// Has no part compute a value that each will be given.
+    /// Removes a value from every part of the split, since each part will be given it.
     pub(super) fn leave_out(&mut self, value: Value) {
         self.free = filtered(&self.free, &|other| other != value);
         self.chain = filtered(&self.chain, &|other| other != value);
         [&mut self.recomputed, &mut self.indices].into_iter().for_each(|values| _ = values.remove(&value));
     }
 
-    /// All that decides which elements its free statements load.
+    /// All the values that decide which elements the free statements load.
     pub(super) fn steering(&self, nest: &Nest) -> BTreeSet<Value> {
         let mut deciding = Vec::new();
         walk(&self.free, &mut |stmt| match stmt {
@@ -120,8 +120,8 @@ fn costs(program: &Program, variant: &Variant, range: &For, inside: &[Value]) ->
     costs
 }
 
-/// By its array, each store that any thread can do at any time after its iteration's loads: each iteration has an
-/// element of its own, which it only loads and then stores.
+/// The stores that any thread can do at any time after their iteration's loads, by array.
+/// For such a store, each iteration has an element of its own, which it only loads and then stores.
 ///
 /// A loop with a check has none, as the check may be all that keeps a store in range.
 fn movable_stores(

@@ -8,7 +8,8 @@ use crate::ir::{For, Inst, Nest, Op, Stmt, Value};
 use crate::kernel_ir::{Term, Variable, WARP};
 use crate::schedule::thread::{Attempt, Thread};
 
-/// For each term, the operation that joins two of its values, if the chain does nothing but fold the terms so.
+/// For each term, the operation that joins two of its values.
+/// `None` unless the chain does nothing but fold each term into a variable of its own, and needs no order.
 pub(super) fn joins(nest: &Nest, range: &For, split: &Split) -> Option<Vec<Op>> {
     let chain = split.chain.iter().map(|stmt| if let Stmt::Inst(value) = stmt { Some(*value) } else { None });
     let chain: Vec<Value> = chain.collect::<Option<_>>()?;
@@ -38,7 +39,8 @@ pub(super) fn joins(nest: &Nest, range: &For, split: &Split) -> Option<Vec<Op>> 
 }
 
 impl<'a> Block<'a> {
-    /// The loop must have no checks, and each of a producer's turns must stay with one row.
+    /// Runs a loop whose folds need no order.
+    /// It must have no checks, and each of a producer's turns must stay with one row.
     pub(super) fn unordered_loop(&self, owner: &mut Thread<'a>, shared: &'a SharedLoop) {
         let (code, nest, split) = (self.work.code, &self.work.kernel.program.nest, &shared.split);
         let (span, next) = (self.publish(owner, shared), code.variable(U64, 0));
