@@ -13,7 +13,7 @@ use crate::schedule::results::Work;
 use crate::schedule::space;
 use crate::schedule::thread::{Attempt, Thread};
 
-/// Slots after each step's line in shared memory, so that a side which walks along the steps uses all the banks.
+/// Spare slots after each step's line in shared memory, so that a side which walks along the steps uses all the banks.
 pub(super) const PADDING: usize = 4;
 /// A thread's neighbouring cells come in groups of this many, which are spread over the block's side.
 const GROUP: usize = 4;
@@ -26,17 +26,17 @@ pub(super) fn slot_bytes(ty: Type) -> usize {
 struct Cell<'a> {
     thread: Thread<'a>,
     is_inside: Condition<'a>,
-    /// Its column and its row in the tile.
+    /// The cell's column and row in the tile.
     position: [usize; 2],
 }
 
 struct Block<'a> {
     work: &'a Work<'a>,
     product: &'a Product,
-    /// Has what is the same for all the block's iterations.
+    /// A thread with the values that are the same for all the block's iterations.
     common: Thread<'a>,
     number: Term<'a>,
-    /// For the columns and the rows: the offset of the block's first, and that of the level's last.
+    /// For the columns and for the rows: the offset of the block's first iteration, and that of the level's last.
     ends: [[Term<'a>; 2]; 2],
     /// The first value of the loop's variable, and the number of its steps.
     steps: [Term<'a>; 2],
@@ -83,7 +83,7 @@ pub(in crate::schedule) fn emit<'a>(work: &'a Work<'a>, product: &'a Product) {
 }
 
 impl<'a> Block<'a> {
-    /// Also gives the bytes of a buffer.
+    /// Computes what the block's iterations have in common. Gives the block, and the bytes of one buffer.
     fn new(work: &'a Work<'a>, product: &'a Product) -> (Block<'a>, i64) {
         let (nest, side) = (&work.kernel.program.nest, product.block_side());
         let mut common = Thread::new(*work);
@@ -119,7 +119,7 @@ impl<'a> Block<'a> {
     /// Whether a condition holds in any thread of the block.
     fn any_thread(&self, holds: Condition<'a>) -> Condition<'a> {
         let (code, flag) = (self.work.code, self.work.code.reserve_shared(4));
-        // The first barrier is for a block that takes several turns.
+        // The first barrier keeps a block that takes several turns from clearing a flag that is still being read.
         code.barrier();
         flag.pointer(Space::Shared, U32).store(&[flag.constant(0)], Some(self.number.eq(0)));
         code.barrier();
@@ -134,7 +134,7 @@ impl<'a> Block<'a> {
         thread * GROUP as i64
     }
 
-    /// Sets the variable of a side's level, `within` the block. Says whether that is within the level too.
+    /// Sets the variable of a side's level for the cell at `within` in the block, and tells whether that cell exists.
     fn place(&self, thread: &mut Thread<'a>, side: usize, within: Term<'a>) -> Condition<'a> {
         let (level, [first, last]) = (&self.product.levels[self.product.sides[side].level], self.ends[side]);
         let offset = first + within.cast(I64);
@@ -216,14 +216,14 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Takes `count` steps of a buffer, from the one numbered `from`. The buffer's first step is `first`.
+    /// Runs `count` steps from a buffer, starting at its step `from`. `first` is the loop's step at the buffer's start.
     fn advance(&self, cells: &mut [Cell<'a>], buffer: Term<'a>, first: Term<'a>, from: Term<'a>, count: i64) {
         let mut attempts = vec![Attempt::plain(); cells.len()];
         (0..count).for_each(|later| self.step(cells, &mut attempts, buffer, first, (from, later)));
         cells.iter().zip(&attempts).for_each(|(cell, attempt)| cell.thread.commit(attempt));
     }
 
-    /// Takes the step that is `later` than `from`.
+    /// Runs the buffer's step `from + later` in each cell.
     fn step(
         &self,
         cells: &mut [Cell<'a>],

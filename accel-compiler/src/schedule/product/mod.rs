@@ -32,7 +32,7 @@ const MIN_BLOCKS_FOR_LARGE_TILES: u64 = 200;
 const MIN_SIDE: u64 = 24;
 const MIN_ITERATIONS: u64 = 96 * 96;
 const MIN_STEPS: u64 = 8;
-/// What each of the two buffers in shared memory may take.
+/// The shared memory that each of the two buffers may take.
 const BUFFER_BYTES: usize = 20 << 10;
 
 /// What the loop computes from the variable of one level alone.
@@ -41,9 +41,9 @@ struct Side {
     level: usize,
     /// The values that the cells take from shared memory.
     staged: Vec<Value>,
-    /// Those, and all that they are computed from.
+    /// The staged values, and all that they are computed from.
     recipe: BTreeSet<Value>,
-    /// Whether its loads walk along memory with the steps of the loop, rather than with the level.
+    /// Whether the side's loads walk along memory with the steps of the loop, rather than with the level.
     is_along_steps: bool,
 }
 
@@ -56,7 +56,7 @@ pub(super) struct Product {
     suffix: Vec<Stmt>,
     /// The loop, without what its sides compute.
     range: For,
-    /// The columns, and then the rows.
+    /// The side of the columns, and then that of the rows.
     sides: [Side; 2],
     /// The cells along each side of a thread's tile.
     tile: usize,

@@ -1,6 +1,6 @@
 //! Finds the loads that every iteration of a scan makes first.
 //!
-//! A thread starts those of all its iterations together, and keeps them for both counting and running.
+//! A thread starts those loads for all its iterations together, and keeps them for both counting and running.
 
 use std::collections::BTreeSet;
 
@@ -14,9 +14,9 @@ use crate::schedule::thread::Attempt;
 #[derive(Debug, Default)]
 pub(super) struct Early {
     sites: Vec<Value>,
-    /// The registers that those take.
+    /// The registers that the loads of one iteration take.
     pub(super) words: usize,
-    /// The levels, with only those loads and what can be computed without a branch.
+    /// The nest's levels, with only the early loads and what can be computed without a branch.
     body: Vec<Stmt>,
 }
 
@@ -43,7 +43,7 @@ impl Early {
         let (code, nest) = (run.work.code, &run.work.kernel.program.nest);
         let declare = |_| Vec::from_iter(self.sites.iter().map(|site| (*site, code.declare(nest.ty(*site)))));
         let loaded = Vec::from_iter((0..steps).map(declare));
-        // Loads that each have a predicate would start a few at a time, as the assembler runs out of those.
+        // A whole run loads unguarded. Guarded loads start a few at a time, as the assembler runs out of predicates.
         run.is_whole.branch(|is_whole| {
             for (step, own) in loaded.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
                 let mut thread = run.thread(step);

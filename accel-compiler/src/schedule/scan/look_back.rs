@@ -11,13 +11,14 @@ use crate::kernel_ir::{Bits, Builder, Builtin, Pointer, Space, Term, WARP};
 use crate::schedule::arguments::Argument;
 use crate::schedule::results::Work;
 
-/// The workspace has the counter of tickets, and then a post for each total of each run, each in this many bytes.
+/// The bytes of an entry in the workspace. The first entry counts tickets, and then each run has a post for each total.
 const ENTRY_BYTES: i64 = 16;
-/// Each word of a post has 32 bits of its sum, and above those its kind. It is 0 until it is posted.
+/// The kinds of post: a run's own sum, and the sum through that run.
+/// Each word of a post has 32 bits of the sum with the kind above them, and is 0 until it is posted.
 const OWN: i64 = 1;
 const THROUGH: i64 = 2;
 
-/// A scan needs this much memory, set to zero.
+/// The size of a scan's workspace, which must start as zeros.
 pub(in crate::schedule) fn workspace_bytes(runs: u64, totals: usize) -> u64 {
     (1 + runs * totals as u64) * ENTRY_BYTES as u64
 }
@@ -31,7 +32,7 @@ pub(super) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    /// It ends in a barrier.
+    /// Takes the block's run by ticket. The code ends in a barrier.
     pub(super) fn take_run(work: &Work<'a>, totals: usize) -> Self {
         let (code, workspace) = (work.code, work.read(U64, Argument::Workspace));
         let ticket = code.reserve_shared(4).pointer(Space::Shared, U32);
@@ -46,7 +47,7 @@ impl<'a> Ledger<'a> {
         first.pointer(Space::Volatile, U64).offset((1 + total as i64) * ENTRY_BYTES)
     }
 
-    /// The first lane has the `sum`.
+    /// Posts a `sum` of the block's run for one total. Only the first lane's `sum` counts.
     fn post(&self, total: usize, kind: i64, sum: Term<'a>) {
         let halves = match sum.ty.bytes() {
             8 => vec![sum.cast(U32), (sum >> 32).cast(U32)],
@@ -56,7 +57,7 @@ impl<'a> Ledger<'a> {
         self.entry(self.run, total).store(&words, Some(lane(self.code).eq(0)));
     }
 
-    /// A whole warp posts what its run adds to a total. Its first lane gets what the earlier runs add.
+    /// Has a whole warp post what its run adds to a total, and gives the first lane what the earlier runs add.
     pub(super) fn look_back(&self, total: usize, fold: Fold, own: Term<'a>) -> Term<'a> {
         let (code, ty) = (self.code, own.ty);
         let (nothing, join) = (Bits(fold.identity(ty)), |a: Term<'a>, b: Term<'a>| a.operation(fold.op(), &[b]));
@@ -72,7 +73,7 @@ impl<'a> Ledger<'a> {
                     [low, high] => low.cast(U32).cast(U64) | (high << 32),
                     _ => words[0].cast(U32),
                 });
-                // The halves of two posts do not make a sum.
+                // Read again until there is a post, and both halves are of one kind: halves of two posts make no sum.
                 kinds[0].eq(0) | kinds[0].ne(kinds[kinds.len() - 1])
             });
             let ends = kind.get().eq(THROUGH).ballot();

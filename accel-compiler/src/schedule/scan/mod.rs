@@ -22,11 +22,11 @@ use crate::kernel_ir::{Bits, Builder, Builtin, Condition, Pointer, Space, Term, 
 use crate::plan::Plan;
 
 pub(super) const THREADS: u64 = 256;
-/// Each total has a warp that looks back for it.
+/// The warps in a block. Each total needs one that looks back for it.
 const WARPS: usize = THREADS as usize / WARP;
-/// How many iterations a thread may take of a run. They are odd, so that its counts meet no other lane's in a bank.
+/// How many iterations a thread may take of a run. Each number is odd, so that lanes' counts lie in different banks.
 const STEPS: [usize; 4] = [15, 7, 3, 1];
-/// What those iterations may take together: instructions, registers for early loads, and bytes of counts.
+/// What a thread's iterations may take together: instructions, registers for early loads, and bytes of counts.
 const MAX_SLOTS: usize = 900;
 const MAX_EARLY_WORDS: usize = 32;
 const MAX_COUNT_BYTES: usize = 128;
@@ -104,7 +104,7 @@ impl Scan {
         Scan { steps, early: if steps > 1 { Early::new(program, variant) } else { Early::default() } }
     }
 
-    /// How many blocks a multiprocessor should have registers for. Each waits most of the time.
+    /// How many blocks a multiprocessor should have registers for. It wants several, as each waits most of the time.
     pub(super) fn resident_blocks(&self) -> usize {
         if self.steps == 1 { 1 } else { RESIDENT_BLOCKS }
     }
@@ -120,7 +120,7 @@ impl Scan {
         let totals: Vec<Total> = counting.totals.iter().map(|total| Total::new(work, *total, self.steps)).collect();
         let run = Run::new(work, ledger.run, self.run_length());
         let loaded = self.early.load(&run, self.steps);
-        // Runs some of one iteration from these totals, and gives the totals after it.
+        // Counts or runs one iteration with the totals at `starts`, and gives the totals after it.
         let iteration = |step: usize, starts: Vec<Term<'a>>, is_counting: bool| {
             let running = Vec::from_iter(counting.totals.iter().copied().zip(starts.into_iter().map(Term::variable)));
             run.has(step).then(|| {
@@ -169,9 +169,9 @@ fn lane(code: &Builder) -> Term<'_> {
 /// One thread's iterations of a run. They are a block's width apart, so that a warp's accesses combine.
 struct Run<'a> {
     work: Work<'a>,
-    /// The position of the first among all iterations.
+    /// The position of the thread's first iteration among all iterations.
     first: Term<'a>,
-    /// How many iterations there are from that one on, if that is few.
+    /// How many iterations there are from `first` on, up to `i32::MAX`.
     room: Term<'a>,
     /// Whether every thread of the block has all its iterations.
     is_whole: Condition<'a>,
@@ -210,9 +210,9 @@ struct Total<'a> {
     fold: Fold,
     ty: Type,
     count_type: Type,
-    /// For each iteration of the run what it adds, and later what those before it in the run add.
+    /// A list of what each iteration of the run adds, and later of what the iterations before it in the run add.
     counts: Term<'a>,
-    /// What each warp's share of those adds.
+    /// A list of what each warp's share of the counts adds.
     of_warps: Term<'a>,
     before_run: Pointer<'a>,
 }
@@ -245,7 +245,7 @@ impl<'a> Total<'a> {
             .offset((further * bytes) as i64)
     }
 
-    /// That of one of this thread's iterations.
+    /// The count of one of this thread's iterations.
     fn count_of(&self, step: usize) -> Pointer<'a> {
         self.at(self.counts, (self.code.builtin(Builtin::ThreadX), 1), step * THREADS as usize)
     }
@@ -255,7 +255,7 @@ impl<'a> Total<'a> {
         (0..steps).map(move |step| self.at(self.counts, (self.code.builtin(Builtin::ThreadX), steps), step))
     }
 
-    /// Gives what comes before this thread's stretch within its warp's share.
+    /// Stores the sum of the warp's counts, and gives the sum of those that come before this thread's stretch.
     fn sum_within_warp(&self, steps: usize) -> Term<'a> {
         let (code, nothing) = (self.code, self.nothing(self.count_type));
         let own = self.stretch(steps).fold(nothing, |sum, count| self.join(sum, count.load()));

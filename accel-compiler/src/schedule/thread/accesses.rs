@@ -10,19 +10,19 @@ use crate::kernel_ir::{Condition, Space, Term, VECTOR_BYTES};
 use crate::schedule::Variant;
 use crate::schedule::arguments::Argument;
 
-/// A vector of constant columns has at most this many, so that few bytes are loaded in vain.
+/// A vector that is loaded at constant columns has at most this many, so that few bytes are loaded in vain.
 const MAX_CONSTANT_COLUMNS: i64 = 4;
 
 /// The present value of a loop's variable, as a constant past a multiple of `alignment`.
 #[derive(Clone, Copy)]
 pub(super) struct AlignedIndex {
-    /// Tells that multiple from others. `None` stands for 0.
+    /// The id of the term that the multiple follows from, which tells it from others. `None` if the multiple is 0.
     pub(super) base: Option<usize>,
     pub(super) offset: i64,
     pub(super) alignment: i64,
 }
 
-/// An array, the terms of its other indices, the base of the column, and the number of the vector from there.
+/// Names a vector by its array, the terms of its other indices, the base of its column, and its number from there.
 type VectorKey = (ArrayId, Vec<usize>, Option<usize>, i64);
 
 #[derive(Clone, Default)]
@@ -31,7 +31,7 @@ pub(super) struct Vectors<'a> {
     pub(super) indices: HashMap<Value, AlignedIndex>,
     /// The vectors that are in registers here.
     loaded: HashMap<VectorKey, Vec<Term<'a>>>,
-    /// Their keys, oldest first.
+    /// The keys of `loaded`, oldest first.
     order: Vec<VectorKey>,
 }
 
@@ -117,7 +117,7 @@ impl<'a> Thread<'a> {
             } else if let Some(bytes) = variant.short_pitches[id] {
                 (address, offset) = (scaled(base, bytes, address), offset + addend * bytes);
             } else if variant.is_compact {
-                // A base may be a little below 0, and an index that is out of range is never used.
+                // 32 bits suffice: a base is at most a little below 0, and an index out of range is never used.
                 let stride = work.read(I32, Argument::Stride(id, axis));
                 address = base.cast(I32).wide_mul_add(stride, address);
                 steps.extend((addend != 0).then_some((stride, addend)));
@@ -129,7 +129,7 @@ impl<'a> Thread<'a> {
         steps.into_iter().fold(address, stepped).plus_constant(offset)
     }
 
-    /// Whether an index is in range. In an attempt, a few that are may be taken for ones that are not.
+    /// Whether an index is below an `extent`. In an attempt, the test may fail for a few indices that are.
     fn is_below(&self, index: Term<'a>, extent: Argument) -> Condition<'a> {
         let (is_compact, read) = (self.work.kernel.variant.is_compact, |ty| self.work.read(ty, extent));
         let room_after = |base: Term<'a>| (read(U32) - base.cast(U32)).only_if(base.lt(read(U64)), 0);

@@ -13,27 +13,27 @@ use crate::kernel_ir::{Condition, Term};
 pub(in crate::schedule) struct Attempt<'a> {
     /// Whether roots and quotients are left to the device's own instructions.
     is_plain: bool,
-    /// Where the present statement would run. `None` is everywhere.
+    /// The condition under which the present statement would run. `None` if it always does.
     path: Option<Condition<'a>>,
-    /// Whether the checks of this iteration have passed so far. Other accesses may be in range only if they have.
+    /// Whether this iteration's checks have passed so far. Later accesses may be in range only if they have.
     has_passed: Option<Condition<'a>>,
-    /// The indices that those have compared with an axis of an array, on the way here.
+    /// The indices that were checked on the way to the present statement, each with its array and its axis.
     checked: Vec<(Value, ArrayId, usize)>,
     /// Whether all that was computed is right. `None` if nothing needs a proof.
     pub(in crate::schedule) proved: Option<Condition<'a>>,
     /// The new values of the variables that were assigned.
     assigned: BTreeMap<Var, Term<'a>>,
-    /// By the term of each root that was estimated, what it is the root of.
+    /// The operand of each square root that was estimated, by the id of the root's term.
     squares: BTreeMap<usize, Term<'a>>,
 }
 
 impl<'a> Attempt<'a> {
-    /// One that estimates nothing. If its statements have no checks, it needs no proof.
+    /// An attempt that estimates nothing. If its statements have no checks, it needs no proof.
     pub(in crate::schedule) fn plain() -> Self {
         Attempt { is_plain: true, ..Attempt::default() }
     }
 
-    /// Gives `holds` for the threads to which it matters.
+    /// Adds `holds` to the proof for the threads on the present path, and gives the condition that it added.
     fn demand(&mut self, holds: Condition<'a>) -> Condition<'a> {
         let holds = self.path.map_or(holds, |path| holds | !path);
         self.proved = Condition::both(self.proved, Some(holds));
@@ -56,7 +56,7 @@ impl<'a> Thread<'a> {
 
     /// Attempts statements that set no variable as several iterations, each with its mask, and gives their proof.
     ///
-    /// They take each statement in turn and share one verdict on their checks, so few predicates are alive at once.
+    /// The iterations take each statement in turn and share one verdict on their checks, so few predicates are live.
     pub(in crate::schedule) fn attempt_together(
         iterations: &mut [(&mut Self, Option<Condition<'a>>)],
         body: &[Stmt],
@@ -93,12 +93,13 @@ impl<'a> Thread<'a> {
         self.attempt.iter_mut().for_each(|attempt| attempt.path = path);
     }
 
-    /// Where a load may happen.
+    /// The condition under which a load may happen. `None` if it always may.
     pub(super) fn guard(&self) -> Option<Condition<'a>> {
         self.attempt.as_ref().and_then(|attempt| Condition::both(attempt.path, attempt.has_passed))
     }
 
-    /// Notes that an index is about to be checked. An attempt does that once, as the assembler would not see the repeats.
+    /// Notes that an index is about to be checked, and gives false if the attempt has checked it already.
+    /// The assembler would not see such a repeat.
     pub(super) fn is_first_check(&mut self, index: Value, array: ArrayId, axis: usize) -> bool {
         let Some(Attempt { checked, .. }) = &mut self.attempt else { return true };
         let known = checked.len();
@@ -113,7 +114,8 @@ impl<'a> Thread<'a> {
         }
     }
 
-    /// `first` is the value behind the first of the `operands`.
+    /// In an attempt, estimates a quotient or a root, and adds its test to the proof.
+    /// `None` if the operation has no estimate here. `first` is the nest's value for `operands[0]`.
     pub(super) fn estimate(&mut self, op: Op, first: Value, operands: &[Term<'a>]) -> Option<Term<'a>> {
         let (attempt, ty) = (self.attempt.as_mut().filter(|attempt| !attempt.is_plain)?, operands[0].ty);
         let inverts = op == Op::Div && ty.is_float() && *self.nest.inst(first) == Inst::Constant(ty.float_bits(1.0));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::ir::{Nest, Stmt, Value};
 
-/// A kernel that `logs` its failures also uses the values that their messages show.
+/// The values that are used after their branch ends. A kernel that `logs` also uses those that its messages show.
 pub(super) fn escaping_values(nest: &Nest, logs: bool) -> HashSet<Value> {
     let mut search = Search { nest, logs, is_closed: vec![false; nest.insts.len()], escaping: HashSet::new() };
     search.body(&nest.body);

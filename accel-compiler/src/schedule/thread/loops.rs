@@ -11,7 +11,7 @@ use crate::schedule::arguments::Argument;
 const UNROLL: i64 = 8;
 /// A turn along rows starts in a column that is a multiple of this, where a vector of any type is aligned.
 const ALIGNED_COLUMNS: i64 = 4;
-/// What a turn takes of each row: one line of the cache.
+/// The bytes of each row that a turn loads as one piece: a line of the cache.
 const PIECE_BYTES: i64 = 128;
 /// How many turns before its load a piece is prefetched.
 const TURNS_AHEAD: i64 = 2;
@@ -22,7 +22,7 @@ type Start<'a> = (Term<'a>, Option<AlignedIndex>);
 #[derive(Clone, Copy)]
 struct Counter<'a> {
     index: Variable<'a>,
-    /// Testing against the last value, before the step, cannot overflow.
+    /// The variable's last value. Testing against that before the step cannot overflow.
     last: Term<'a>,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Thread<'a> {
         observed
     }
 
-    /// Calls `each` with the loop's variable at `count` values from `first`, which is where `aligned` says.
+    /// Calls `each` for `count` steps, with the loop's variable counting up from `first`, whose alignment is `aligned`.
     fn each_from(
         &mut self,
         range: &For,
@@ -99,7 +99,8 @@ impl<'a> Thread<'a> {
         self.each_from(range, (first, Some(aligned)), count, |this, _| this.body(&range.body));
     }
 
-    /// Each turn [attempts](super::attempt) `length` iterations. Where the bounds vary, the last turn does too.
+    /// Runs a loop in turns that each [attempt](super::attempt) `length` iterations.
+    /// Where the bounds vary, a short last turn is an attempt too.
     fn attempted_turns(&mut self, range: &For, counter: Counter<'a>, length: i64, early: &EarlyLoads) {
         let (code, ty) = (self.work.code, counter.last.ty);
         let is_masked = !self.work.kernel.program.summary.loops[&range.index].is_uniform;
@@ -114,7 +115,8 @@ impl<'a> Thread<'a> {
             this.compute(&early.recipe);
             loaded[step as usize].iter().zip(&early.sites).for_each(|(variable, site)| variable.set(this.term(*site)));
         };
-        // A turn starts at `first`, and loads early for that at `next`. One that may be short has `last` more steps.
+        // Writes the turn that starts at `first`, with the early loads for the turn that starts at `next`.
+        // In a turn that may be short, `last` is the number of its last step.
         let turn = |this: &mut Self, [first, next]: [Term<'a>; 2], last: Option<Term<'a>>| {
             code.block(|done| {
                 code.block(|failed| {
@@ -152,7 +154,7 @@ impl<'a> Thread<'a> {
             self.scoped(|this| this.each_from(range, first, length, load_early));
             code.repeat(|| {
                 let (first, goes_on) = (counter.index.get(), counter.has_room(2 * length - 1));
-                // The last whole turn loads its own elements again.
+                // The last whole turn has no next one, so it loads its own elements again.
                 turn(self, [first, (first + length).only_if(goes_on, first)], None);
                 goes_on
             });
@@ -185,7 +187,7 @@ impl<'a> Thread<'a> {
         });
     }
 
-    /// Each turn first loads a long piece of each row, as vectors.
+    /// Runs turns that each start by loading a long piece of each row, as vectors.
     fn turns_along_rows(&mut self, range: &For, counter: Counter<'a>, rows: &[RowLoad]) {
         let widest = rows.iter().map(|row| self.nest.ty(row.site).bytes()).fold(4, usize::max);
         let length = PIECE_BYTES / widest as i64;

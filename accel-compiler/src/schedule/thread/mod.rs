@@ -40,7 +40,7 @@ pub(super) fn arguments(nest: &Nest) -> impl Iterator<Item = Argument> {
         .chain(scratch::arguments(nest))
 }
 
-/// Atomic updates go to the block's `copies` of the arrays that have some.
+/// Writes the code of a thread's iteration. Atomic updates go to the block's `copies` of the arrays that have some.
 pub(super) fn emit<'a>(work: &Work<'a>, copies: &[Copies<'a>]) {
     let mut thread = Thread { copies: copies.to_vec(), ..Thread::at(*work, space::offsets(work)) };
     let Kernel { program, variant, .. } = work.kernel;
@@ -58,25 +58,25 @@ pub(super) struct Thread<'a> {
     copies: Vec<Copies<'a>>,
     /// The values that are used after their branch.
     escaping: Rc<HashSet<Value>>,
-    /// The variables that carry such values out, and those that are [kept](Thread::keep).
+    /// The variables that carry the escaping values out of their branches, or hold those that are [kept](Thread::keep).
     homes: HashMap<Value, Variable<'a>>,
     kept: HashSet<Value>,
-    /// Every other value, as it was last computed.
+    /// Each value that has no home, as it was last computed.
     values: HashMap<Value, Term<'a>>,
     vars: HashMap<Var, Variable<'a>>,
     /// The way out of each block.
     exits: HashMap<Value, Exit<'a>>,
-    /// Where each load last read.
+    /// The address that each load last read.
     addresses: HashMap<Value, Term<'a>>,
     /// What a load gives the next time, if that is in a register already.
     preloaded: HashMap<Value, Term<'a>>,
     vectors: Vectors<'a>,
-    /// Present while the code has no branches.
+    /// The attempt that is being written, if any. Its code has no branches.
     attempt: Option<Attempt<'a>>,
     offers: Offers<'a>,
     /// The running totals, by their accumulators.
     running: HashMap<usize, Variable<'a>>,
-    /// Present while it only counts what the iteration adds to those.
+    /// Present while the thread only counts what its iteration adds to the running totals.
     counting: Option<&'a Counting>,
     tallies: Tallies<'a>,
 }
@@ -108,7 +108,7 @@ impl<'a> Thread<'a> {
         }
     }
 
-    /// One with variables of its own, which takes the iterations at these `offsets` of the outermost levels.
+    /// A thread with variables of its own, which takes the iteration at these `offsets` of the outermost levels.
     pub(super) fn at(work: Work<'a>, offsets: Vec<Term<'a>>) -> Thread<'a> {
         let mut thread = Thread { offsets, tallies: Tallies::new(&work), ..Thread::new(work) };
         thread.declare_vars();
@@ -158,14 +158,14 @@ impl<'a> Thread<'a> {
         }
     }
 
-    /// Runs its iteration, or only the part for `counting`, with each running total in a variable.
+    /// Runs the thread's iteration, or only the part for `counting`, with each running total in a variable.
     pub(super) fn run_with_totals(&mut self, running: &[(usize, Variable<'a>)], counting: Option<&'a Counting>) {
         (self.running, self.counting) = (running.iter().copied().collect(), counting);
         let body = counting.map_or(&self.nest.body, |counting| &counting.body);
         self.until_failure(|this| this.body(body));
     }
 
-    /// Runs `work`, which a failed check leaves.
+    /// Runs `work` in a block of its own, so that a failed check skips only the rest of `work`.
     pub(super) fn until_failure(&mut self, work: impl FnOnce(&mut Self)) {
         let outer = self.work;
         outer.code.block(|done| {
@@ -225,6 +225,7 @@ impl<'a> Thread<'a> {
         }
     }
 
+    /// Gives each value that escapes `branch` a variable, its home.
     /// A home starts as zero, since a `Select` reads the values of both branches, and only one has run.
     fn give_homes(&mut self, branch: &[Stmt]) {
         for stmt in branch {
@@ -258,7 +259,8 @@ impl<'a> Thread<'a> {
         [start, (distance + i64::from(range.inclusive)).only_if(self.runs(range), 0)]
     }
 
-    /// Where the bounds vary, there are threads for the longest run.
+    /// Runs this thread's share of a level.
+    /// Where the bounds vary, there are threads for the most iterations, and those past the end do nothing.
     fn level(&mut self, level: usize, range: &For) {
         let (offset, Kernel { program, space, .. }) = (self.offsets[level].reinterpret(U64), self.work.kernel);
         let one_iteration = |this: &mut Self| {
@@ -311,13 +313,13 @@ impl<'a> Thread<'a> {
 
     /// The value of a loop's variable, `offset` iterations from its start.
     pub(super) fn index_at(&self, range: &For, offset: Term<'a>) -> Term<'a> {
-        // A constant comes last, so that a thread's iterations share their addresses.
+        // The constant is added last, so that a thread's iterations share their addresses.
         let ty = self.nest.ty(range.index);
         let (base, addend) = if ty.bytes() == 8 { offset.base_and_addend() } else { (offset, 0) };
         self.term(range.start).operation(Op::Add, &[base.cast(ty)]).plus_constant(addend)
     }
 
-    /// Gives the instruction's value, if it has one.
+    /// Writes the instruction at `site`, and gives its value if it has one.
     fn inst(&mut self, site: Value) -> Option<Term<'a>> {
         let ty = self.nest.ty(site);
         Some(match self.nest.inst(site) {
@@ -325,7 +327,7 @@ impl<'a> Thread<'a> {
             Inst::Scalar(scalar) => self.work.read(ty, Argument::Scalar(0, *scalar)),
             Inst::Op(op, operands) => self.operation(site, *op, operands),
             Inst::Cast(from) => self.term(*from).cast(ty),
-            // As `&&` gives, which the assembler can then keep in a predicate.
+            // This select is what `&&` expands to. As an `&`, the assembler can keep it in a predicate.
             Inst::Select([condition, then, otherwise])
                 if ty == Type::Bool && self.nest.constant(*otherwise) == Some(0) =>
             {
@@ -413,7 +415,7 @@ impl<'a> Thread<'a> {
     }
 }
 
-/// How each value of a loop compares with its end.
+/// The comparison with a loop's end that each value of its variable passes.
 fn before_end(range: &For) -> Comparison {
     if range.inclusive { Comparison::Le } else { Comparison::Lt }
 }

@@ -14,9 +14,9 @@ const TURNS_PER_LOOK: i64 = 1 << 10;
 /// What an iteration counts for its reports.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tallies<'a> {
-    /// The lines that it has printed, if it can print.
+    /// The lines that the iteration has printed, if it can print.
     lines: Option<Variable<'a>>,
-    /// The turns of its loops, if its kernel can afford to count them.
+    /// The turns of the iteration's loops, if the kernel looks for earlier failures as it goes.
     turns: Option<Variable<'a>>,
 }
 
@@ -39,7 +39,7 @@ impl<'a> Thread<'a> {
         lines.increase(1);
     }
 
-    /// Logs the failure of the check at `site`, and ends the iteration.
+    /// Unless `holds`, logs the failure of the check at `site`, and ends the iteration.
     pub(super) fn log_unless(&self, holds: Condition<'a>, site: Value, details: &[Term<'a>]) {
         holds.otherwise(|| {
             // After counting, a scan runs the iteration in full, and may then fail sooner.
@@ -52,7 +52,8 @@ impl<'a> Thread<'a> {
         });
     }
 
-    /// Starts a turn of the loop that has `site` as its variable or in its body.
+    /// Counts a turn of the loop that has `site` as its variable or in its body, and now and then ends the iteration if
+    /// an earlier one has failed.
     ///
     /// The serial program never reaches an iteration that follows a failure, so the loop need not end by itself there.
     pub(super) fn give_up_if_past_failure(&self, site: Value) {
@@ -64,7 +65,8 @@ impl<'a> Thread<'a> {
         }
     }
 
-    /// The position in the serial order of this thread's iteration. A level that `site` is outside counts as at its start.
+    /// The position of this thread's iteration in the serial order.
+    /// A level that does not contain `site` counts as at its start.
     fn rank(&self, site: Value) -> Term<'a> {
         let (program, depth) = (&self.work.kernel.program, self.work.kernel.variant.depth);
         let offset = |index: &Value| match *index == site || program.summary.context(site).loops.contains(index) {

@@ -13,43 +13,44 @@ const MAX_ATTEMPT_SLOTS: u32 = 640;
 const MAX_ATTEMPTED: u32 = 8;
 /// The registers that a thread has for the loads of its next turn.
 const MAX_EARLY_WORDS: usize = 32;
-/// In loops of this many iterations, each of those three limits is doubled.
+/// Loops of at least this many iterations are long, and the three limits above are doubled for them.
 const MIN_LONG_TRIPS: u64 = 256;
 /// A kernel is specialised for the bounds of a loop of at most this many iterations.
 const MAX_FIXED_TRIPS: u64 = 32;
-/// More would not fit in a thread's registers.
+/// The most rows that a turn loads pieces of. More would not fit in a thread's registers.
 const MAX_ROW_LOADS: usize = 4;
-/// An operation of more instructions is slow to compile in as many copies as a turn along rows takes.
+/// An operation of more instructions than this is too slow to compile once for each step of a turn along rows.
 const MAX_ROW_OPERATION_SLOTS: u32 = 10;
-/// Lanes that are fewer elements apart share what they load.
+/// Lanes that are fewer than this many elements apart share what they load.
 const MIN_LANE_DISTANCE: i128 = 8;
 
 /// A load of an array that the nest does not write, which takes the next element of one row in each iteration.
 #[derive(Debug)]
 pub(in crate::schedule) struct RowLoad {
     pub(super) site: Value,
-    /// Its index along the row.
+    /// The load's index along the row.
     pub(super) column: Value,
     /// Whether each lane has a row to itself, so that a warp's loads of single elements do not combine.
     pub(super) is_private: bool,
 }
 
-/// The loads of a loop that depend on nothing that it changes but its variable, and so can start a turn early.
+/// The loads of a loop that can start a turn early, as they depend on nothing that it changes but its variable.
 #[derive(Debug, Default)]
 pub(in crate::schedule) struct EarlyLoads {
     pub(super) sites: Vec<Value>,
-    /// Those, and what the loop computes their indices from.
+    /// The loads at `sites`, and the values of the loop that their indices are computed from.
     pub(super) recipe: BTreeSet<Value>,
 }
 
 /// How a loop is unrolled.
 #[derive(Debug)]
 pub(in crate::schedule) enum Unrolling {
-    /// It has no branch, so a turn is just several iterations. These loads walk along rows, the private ones first.
+    /// The body has no branch, so a turn is just several iterations.
+    /// The listed loads walk along rows, and the private ones come first.
     Turns(Vec<RowLoad>),
-    /// It has no effect but on variables, so a turn can be an attempt at this many iterations.
+    /// The body has no effect but on variables, so a turn can be an attempt at `length` iterations.
     Attempts { length: i64, early: EarlyLoads },
-    /// The kernel is specialised for its bounds.
+    /// The loop is unrolled in full, as the kernel is specialised for its bounds.
     Whole { start: i64, count: i64 },
 }
 
@@ -128,7 +129,7 @@ fn early_loads(program: &Program, variant: &Variant, range: &For, length: usize)
     }
     let has_check = |stmt: &Stmt| instructions(std::slice::from_ref(stmt)).iter().any(|site| variant.is_checked(*site));
     let mut words = 0;
-    // What follows a check may be in range only if that has passed.
+    // Only loads before the first check can start early, as later ones may be in range only if it has passed.
     for stmt in range.body.iter().take_while(|stmt| !has_check(stmt)) {
         let Stmt::Inst(value) = *stmt else { continue };
         let inst = nest.inst(value);
@@ -177,7 +178,7 @@ fn row_loads(program: &Program, variant: &Variant, lane: Value, range: &For) -> 
     loads
 }
 
-/// Nothing else in the form may change, or wrap on the way.
+/// Whether `form` grows by one with `index`, while nothing else in it changes or wraps on the way.
 fn steps_by_one(form: &Linear, index: Value, varying: &HashSet<Value>) -> bool {
     form.terms.get(&index).is_some_and(|step| step.as_constant() == Some(1))
         && form.terms.keys().chain(&form.widened).all(|value| *value == index || !varying.contains(value))

@@ -15,33 +15,35 @@ use crate::schedule::arguments::{Argument, Arguments};
 
 /// Rows in a tile: enough to share most loads of a stencil, and to keep several in flight.
 const TILE_ROWS: usize = 4;
-/// A longer formula has work enough for a thread in one row.
+/// A formula of more nodes than this gets tiles of one row, which is work enough for a thread.
 const MAX_NODES_FOR_ROWS: usize = 128;
-/// Unless the rows share most of their loads, as those of a convolution do.
+/// The limit on nodes instead, if the rows share most of their loads, as those of a convolution do.
 const MAX_NODES_FOR_SHARED_ROWS: usize = 256;
 /// The most elements in a vector that is not [packed](crate::schedule::packing).
 pub(super) const VECTOR_LENGTH: usize = 4;
 /// The most cells in a tile of narrow integers.
 const MAX_TILE_CELLS: usize = 32;
-/// With fewer layers than this, memory is slower than the cache that serves the neighbours.
+/// A stencil that reads this many layers is deep. With fewer, its limit is memory, and not the cache.
 const MIN_DEEP_LAYERS: usize = 5;
-/// Maps that are further apart share no load, so they gain nothing from one family.
+/// Maps that are more steps apart than this share no load, so they gain nothing from one family.
 const MAX_SHIFT: i128 = 64;
 const MAX_LIGHT_ACCESSES: usize = 8;
+/// The resident blocks for deep tiles.
 /// Left alone, the assembler starts all of a large tile's loads at once, in so many registers that few warps fit.
 const DEEP_RESIDENT_BLOCKS: usize = 4;
-/// A tile that uses each load many times needs fewer of them in flight, if they are single words.
+/// The resident blocks for a tile that uses each load many times.
+/// It needs fewer loads in flight, if they are single words.
 const DENSE_RESIDENT_BLOCKS: usize = 6;
 
 /// How a family's address changes from one lane's iteration to the next.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum LaneStride {
-    /// By one element, and the index is the lanes' variable plus a constant: vectors can be aligned.
+    /// The address moves by one element, and the index is the lanes' variable plus a constant: vectors can be aligned.
     Packed,
-    /// By one element, from anywhere.
+    /// The address moves by one element, from a start whose alignment is unknown.
     Unaligned,
     Zero,
-    /// Not at all, with any level: it is a row of a table, and its members are that row's columns.
+    /// The address moves with no level: the family is a row of a table, and its members are that row's columns.
     Table,
     Other,
 }
@@ -52,51 +54,52 @@ pub(in crate::schedule) struct Family {
     pub(super) element: Type,
     pub(super) stride: LaneStride,
     pub(super) changes_with_row: bool,
-    /// Whether its address depends on each level.
+    /// Whether the family's address depends on each level.
     pub(super) levels: [bool; MAX_LEVELS],
     /// The [`Member::columns`] of its members.
     pub(super) columns: HashSet<i64>,
-    /// The map of one member, and how far that is from the family's own.
+    /// The number of one member's map, and how far that map is from the family's own.
     example: (usize, Shifts),
 }
 
 #[derive(Debug, Default)]
 struct Shifts {
-    /// Along each level.
+    /// The shift along each level.
     iterations: [i128; MAX_LEVELS],
-    /// Along each axis of a table.
+    /// The shift along each axis of a table.
     indices: [i128; MAX_RANK],
 }
 
-/// A map, as its family's element in the iteration that is this many lanes, rows and layers further on.
+/// An access map, as its family's element in the iteration that is this many columns, rows and layers further on.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Member {
     pub(super) family: usize,
     pub(super) columns: i64,
     pub(super) rows: i64,
-    /// It is 0 unless the tiles march.
+    /// The shift along the third level, which is 0 unless the tiles march.
     pub(super) layers: i64,
 }
 
 #[derive(Debug)]
 pub(in crate::schedule) struct Families {
     pub(in crate::schedule) list: Vec<Family>,
-    /// One for each map.
+    /// The member that each access map is.
     pub(super) members: Vec<Member>,
     /// The width and height of a tile.
     pub(in crate::schedule) cells: [usize; 2],
-    /// Whether it reads an array in so many layers that those are most of what a block would load.
+    /// Whether the formula reads an array in so many layers that those are most of what a block would load.
     pub(in crate::schedule) is_deep: bool,
     /// How each thread goes through several layers, if it does.
     pub(in crate::schedule) march: Option<March>,
     /// How many blocks a multiprocessor should have registers for.
     pub(in crate::schedule) resident_blocks: usize,
-    /// The shift of the first store, or else of a load. Tiles are placed so that it is aligned.
+    /// The shift in columns of the first store, or else of a load. Tiles are placed so that this access is aligned.
     pub(super) phase: i64,
 }
 
 impl Families {
-    /// `order` has the level of the lanes, and then that of the rows. It adds what tiles read to `arguments`.
+    /// Groups the maps, sizes the tiles, and adds what they read to `arguments`.
+    /// `order` has the level of the lanes, and then that of the rows.
     pub(in crate::schedule) fn new(
         program: &Program,
         variant: &Variant,
@@ -135,7 +138,7 @@ impl Families {
             (LaneStride::Packed, Some(widest)) => (VECTOR_BYTES / widest).min(most_columns),
             _ => 1,
         };
-        // One column shares loads only along its rows.
+        // A tile of one column shares loads only between its rows, so it gets twice as many.
         let height = if width == 1 && height > 1 && is_dense { 2 * height } else { height };
         let layers = order.get(2).map_or(1, |level| layers_read(&formula.maps, *level));
         let is_deep = layers >= MIN_DEEP_LAYERS || layers > 2 && width > 1 && is_dense;
@@ -152,7 +155,7 @@ impl Families {
         Families { list, members, cells: [width, height], is_deep, march: None, resident_blocks, phase: leader.columns }
     }
 
-    /// Tiles of one row in place of these, if they can keep what the next layers need in registers.
+    /// The families for marching tiles of one row, if a thread can keep what the next layers need in registers.
     fn marching(&self, program: &Program, formula: &Formula, variant: &Variant, order: &[usize]) -> Option<Families> {
         let ([width, _], order) = (self.cells, order.get(..3)?);
         let (list, members) = group(program, formula, variant, order);
@@ -209,7 +212,8 @@ fn group(program: &Program, formula: &Formula, variant: &Variant, order: &[usize
     (list, members)
 }
 
-/// Takes whole steps of a level out of a map's offset, be they elements or rows of a flat index, and gives their number.
+/// Takes whole steps of a level out of a map's offset, and gives their number.
+/// A step may be an element, or a row of a flat index.
 fn take_shift(map: &mut AccessMap<Poly>, level: usize) -> Option<i128> {
     let mut moving = map.subscripts.iter_mut().filter(|subscript| !subscript.steps[level].is_zero());
     let Subscript { steps, offset } = moving.next().filter(|_| moving.next().is_none())?;
@@ -247,7 +251,7 @@ impl LaneStride {
         matches!(self, LaneStride::Unaligned | LaneStride::Other)
     }
 
-    /// `base` is a map without its shifts, to an array whose elements are adjacent along `inner_axis`.
+    /// The lane stride of `base`, a map without its shifts, in an array whose elements are adjacent along `inner_axis`.
     fn of(base: &AccessMap<Poly>, lanes: usize, inner_axis: Option<usize>) -> LaneStride {
         match base.unit_axis(lanes).filter(|axis| Some(*axis) == inner_axis).map(|axis| &base.subscripts[axis]) {
             Some(index) if index.motion() == Motion::Unit(lanes) && index.offset.is_zero() => LaneStride::Packed,
@@ -265,7 +269,7 @@ impl Family {
         std::array::from_fn(|axis| map.subscripts.get(axis).map_or(0, |subscript| index(axis, subscript) as u64))
     }
 
-    /// Its indices in the first iteration.
+    /// The family's indices in the first iteration.
     pub(in crate::schedule) fn origin(&self, plan: &Plan) -> [u64; MAX_RANK] {
         self.indices(plan, |axis, Subscript { steps, offset }| {
             let Shifts { iterations, indices } = &self.example.1;
@@ -275,7 +279,7 @@ impl Family {
         })
     }
 
-    /// How its indices change with each step of a level.
+    /// How the family's indices change with each step of a level.
     pub(in crate::schedule) fn step(&self, level: usize, plan: &Plan) -> [u64; MAX_RANK] {
         self.indices(plan, |_, subscript| subscript.steps[level])
     }

@@ -1,7 +1,7 @@
 //! Has each thread of a deep 3D stencil march through several layers, so that it loads each of them once.
 //!
-//! A node's *advance* is how many steps before its cell is stored it can be had. Until its last user has run, the thread
-//! carries it in registers. A star carries least if those are its loads, and a box if they are its partial sums.
+//! A node's *advance* is how many steps before its cell is stored it can be had. The thread carries it in registers
+//! until its last use. A star stencil carries least if it keeps loads, and a box stencil if it keeps partial sums.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -22,11 +22,11 @@ const MAX_LIGHT_WORDS: usize = 8;
 /// How a thread marches.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::schedule) struct Pace {
-    /// The most layers that it takes. A longer march loads less twice, but its blocks drift further apart.
+    /// The most layers that a thread takes. A longer march loads less twice, but its blocks drift further apart.
     pub(in crate::schedule) layers: u64,
     /// How many blocks a multiprocessor should have registers for.
     pub(super) resident_blocks: usize,
-    /// The steps in a turn of its loop. The arithmetic of one can then hide the loads of the next.
+    /// The steps in a turn of the march's loop. With several, the arithmetic of one hides the loads of the next.
     steps_a_turn: i64,
     /// How many steps before its load a layer is brought into the cache.
     steps_ahead: i64,
@@ -35,23 +35,23 @@ pub(in crate::schedule) struct Pace {
 const LIGHT: Pace = Pace { layers: 12, resident_blocks: 4, steps_a_turn: 2, steps_ahead: 2 };
 const HEAVY: Pace = Pace { layers: 24, resident_blocks: 2, steps_a_turn: 1, steps_ahead: 1 };
 
-/// A node of one cell: that which is some layers further on, in a column.
+/// A node in one cell: the node, how many layers further on the cell is, and its column.
 type Instance = (NodeId, i64, i64);
 
 #[derive(Debug)]
 pub(in crate::schedule) struct March {
     level: usize,
-    /// What a step takes from the one before.
+    /// The instances that a step takes from the step before.
     carried: Vec<Instance>,
     /// The loads that are the same in all layers, such as weights, if they stay in registers.
     shared: Vec<NodeId>,
-    /// For each array that it goes through, the load that comes to a layer first.
+    /// For each family that is prefetched, the load that comes to a layer first.
     leaders: Vec<Member>,
     pub(in crate::schedule) pace: Pace,
 }
 
 impl March {
-    /// `None` if a tile of this `width` would carry nothing along `level`, or too much.
+    /// Plans a march along `level`. `None` if a tile of this `width` would carry nothing, or too much.
     pub(super) fn new(
         (nest, formula): (&Nest, &Formula),
         (list, members): (&[Family], &[Member]),
@@ -98,7 +98,7 @@ impl March {
         Some(March { level, carried, shared, leaders: moving, pace: if is_light { LIGHT } else { HEAVY } })
     }
 
-    /// `tile` is in the first layer that the thread has.
+    /// Writes a thread's march. `tile` is in the thread's first layer.
     pub(super) fn emit<'a>(&'a self, tile: Tiler<'a>) {
         let (work, families, level) = (tile.work, tile.families, self.level);
         let (code, first, count) = (work.code, tile.offsets[level], work.read(I64, Argument::Count(0, level)));
@@ -108,7 +108,7 @@ impl March {
         let shared = self.shared.iter().flat_map(|id| marcher.columns().map(move |column| (*id, 0, column)));
         marcher.values(&Vec::from_iter(shared));
 
-        // What only the start has in registers is out of date in the loop.
+        // The first loads go through a clone, as what they leave in registers is out of date inside the loop.
         let mut start = marcher.clone();
         (0..steps_ahead).for_each(|layer| start.prefetch(layer, (first + layer).lt(end)));
         let carried: Vec<Variable> = start.values(&self.carried).into_iter().map(Term::variable).collect();
@@ -138,7 +138,8 @@ impl March {
     }
 }
 
-/// The advance of each node. A leaf that is the same in all layers has none. Unless it `computes_early`, only loads have one.
+/// The advance of each node, which is `None` for a leaf that is the same in all layers.
+/// Unless `computes_early`, only a load has an advance above 0.
 fn advances(
     formula: &Formula,
     level: usize,
@@ -186,9 +187,9 @@ fn carried(formula: &Formula, members: &[Member], advances: &[Option<i64>], widt
 #[derive(Clone)]
 struct Marcher<'a> {
     march: &'a March,
-    /// It has the loads that are in registers.
+    /// The tile, which has the loads that are in registers.
     tile: Tiler<'a>,
-    /// The other nodes that are.
+    /// The nodes other than loads that are in registers.
     computed: HashMap<Instance, Term<'a>>,
 }
 
@@ -215,7 +216,7 @@ impl<'a> Marcher<'a> {
         }
     }
 
-    /// Computes some instances from those that it has.
+    /// Computes the `wanted` instances, reusing those that are in registers.
     fn values(&mut self, wanted: &[Instance]) -> Vec<Term<'a>> {
         let Marcher { tile, computed, .. } = self;
         let (formula, mut open, mut missing) = (tile.formula, wanted.to_vec(), BTreeMap::new());

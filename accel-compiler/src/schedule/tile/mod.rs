@@ -65,7 +65,7 @@ struct Tiler<'a> {
     columns: Vec<Condition<'a>>,
     /// Whether each row is within the bounds. The first always is.
     rows: Vec<Option<Condition<'a>>>,
-    /// How many layers it has marched past that of its pointers.
+    /// How many layers the tile has marched past the layer of its pointers.
     layer: i64,
     /// The addresses of the first column, by family, row and layer. Each is made before the stores branch.
     pointers: HashMap<(usize, [i64; 2]), Term<'a>>,
@@ -76,12 +76,13 @@ struct Tiler<'a> {
 }
 
 impl<'a> Tiler<'a> {
-    /// Folds and stores the `results` of its cells.
+    /// Folds and stores the `results` of the tile's cells.
     fn finish(&mut self, results: &[Term<'a>]) {
         let (work, formula) = (self.work, self.formula);
         let results: Vec<&[Term]> = results.chunks(formula.stores.len() + formula.reductions.len()).collect();
         self.reduce(&results, false);
-        // Few tiles have an offer that is as good as the best so far. The assembler drops what only those would need.
+        // Few tiles have an offer that is as good as the best so far.
+        // Those compute their cells again, so that the assembler drops from the usual path what only an offer needs.
         let terms = results.iter().flat_map(|cell| formula.reductions.iter().zip(&cell[formula.stores.len()..]));
         let may_win = terms.filter_map(|((accumulator, _), term)| selection::may_win(work, *accumulator, *term));
         if let Some(may_win) = may_win.reduce(|any, next| any | next) {
@@ -106,7 +107,7 @@ impl<'a> Tiler<'a> {
         })
     }
 
-    /// The value of each store, and then the term of each reduction.
+    /// Computes one cell, and gives the value of each store, and then the term of each reduction.
     fn cell(&mut self, divider: &mut Divider<'a>, row: i64, column: i64) -> Vec<Term<'a>> {
         let mut values = Vec::<Term>::new();
         for id in 0..self.formula.nodes.len() {
@@ -147,7 +148,7 @@ impl<'a> Tiler<'a> {
         }
     }
 
-    /// Takes the terms of the selections from the `results` of each cell, or else those of the other reductions.
+    /// Folds the terms in each cell's `results`: those of the selections if `of_selections`, and otherwise the rest.
     fn reduce(&self, results: &[&[Term<'a>]], of_selections: bool) {
         let (nest, mut offers) = (&self.work.kernel.program.nest, Offers::default());
         for ((row, column), cell) in self.positions().zip(results) {
@@ -238,7 +239,8 @@ impl<'a> Tiler<'a> {
         (member.family, [row, layer], column)
     }
 
-    /// Rows are computed in order, and the bounds cut off the last ones, so the first user's guard serves all.
+    /// The element that a member reads for a cell, loaded unless it is in a register.
+    /// Rows are computed in order and the bounds cut off the last ones, so the guard of its first user serves all.
     fn load(&mut self, member: Member, row: i64, column: i64) -> Term<'a> {
         let (family, place @ (_, line, at_column)) =
             (&self.families.list[member.family], self.place_of(member, row, column));
@@ -277,7 +279,7 @@ impl<'a> Tiler<'a> {
         columns.filter(|column| (0..width).any(|cell| members.contains(&(column - cell)))).count()
     }
 
-    /// `results` is indexed by cell, row after row, and then by store.
+    /// Stores the tile's cells. `results` is indexed by cell, row after row, and then by store.
     fn store(&mut self, results: &[&[Term<'a>]], has_whole_rows: bool) {
         for (row, cells) in (0..).zip(results.chunks(self.columns.len())) {
             for (store, (map, _)) in self.formula.stores.iter().enumerate() {
