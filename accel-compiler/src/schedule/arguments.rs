@@ -4,19 +4,19 @@ use super::fused::Part;
 use crate::ir::{ScalarId, Type};
 use crate::kernel_ir::{Builder, MAX_ARGUMENTS, Term};
 
-/// Arrays, sections and stages are numbered by the schedule. The kernel of one nest has one section, whose axes
-/// are its levels, and one stage.
+/// One word that a kernel reads. Each schedule numbers its own arrays, sections and stages.
+/// The kernel of one nest has one stage, and one section whose axes are its levels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Argument {
-    /// A stage and one of its scalars.
+    /// The value of one of a stage's scalars.
     Scalar(usize, ScalarId),
     /// The address of an array.
     Address(usize),
     /// Where the new contents of an array go, or 0 if they are not wanted.
     Output(usize),
-    /// An array and an axis.
+    /// The stride in bytes of an array along an axis.
     Stride(usize, usize),
-    /// An array and an axis.
+    /// The extent of an array along an axis.
     Extent(usize, usize),
     /// The first index of a section on an axis.
     Start(usize, usize),
@@ -32,9 +32,9 @@ pub(super) enum Argument {
     Record,
     /// The address of memory that only this launch uses.
     Workspace,
-    /// The bytes of a thread's scratch that come before that of this number.
+    /// The bytes that a thread has for the scratch arrays before the one with this number.
     ScratchBefore(usize),
-    /// Cells that the first thread of a row skips, so that every thread's are aligned.
+    /// How many cells before the start of a row its first tile begins, so that every thread's cells are aligned.
     Lead,
     /// How many layers a thread marches through.
     Layers,
@@ -44,18 +44,18 @@ pub(super) enum Argument {
     Step(usize, usize),
     /// One of the numbers that describe a zone of a pass.
     Zone(usize, Part),
-    /// A stage and a level: its variable minus the coordinate of the cell.
+    /// For a stage and a level, the level's variable minus the coordinate of the cell.
     Bias(usize, usize),
-    /// A stage and a map: the address of the one element that it gives.
+    /// For a stage and one of its access maps, the address of the one element of a table that the map reads.
     Element(usize, usize),
 }
 
-/// In the order of their slots.
+/// The arguments of a kernel, in the order of their slots.
 #[derive(Debug, Default)]
 pub(super) struct Arguments(pub(super) Vec<Argument>);
 
 impl Arguments {
-    /// Whether a driver can pass them, and `more` besides.
+    /// Whether a driver can pass these arguments, and `more` besides.
     pub(super) fn have_room_for(&self, more: usize) -> bool {
         self.0.len() + more <= MAX_ARGUMENTS
     }

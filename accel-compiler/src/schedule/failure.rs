@@ -8,48 +8,49 @@ use crate::ir::{ArrayId, Inst, LoopVariable, Nest, Position, Value, Variation, e
 pub struct Failure {
     /// What went wrong.
     pub cause: Cause,
-    /// Absent for a check that the user has not written.
+    /// Where and when the check failed. Absent for a check that the user has not written.
     pub whereabouts: Option<Whereabouts>,
 }
 
 /// What a check has found.
 pub enum Cause {
-    /// An access to one of the launch's arrays. It starts with an index for each axis.
+    /// An index into one of the launch's arrays is out of range. The words start with the index on each axis.
     Index(ArrayId, Vec<u64>),
-    /// An index into a view or a local array, with the name and the length of that.
+    /// An index into a view or a local array is out of range. It holds the name, the index and the length.
     Bound(String, u64, u64),
     /// A panic whose message has no arguments, or none that a device can show.
     Plain(String),
-    /// One whose message has.
+    /// A panic whose message has arguments, with their values.
     Formatted(Text),
 }
 
 /// Where a check is, and when it failed.
 pub struct Whereabouts {
-    /// That of the nest, or of the routine that the check is in.
+    /// The source file of the nest, or of the routine that the check is in.
     pub file: String,
-    /// In that file.
+    /// The line of the check in `file`.
     pub line: usize,
-    /// For the loops around it, the outermost first.
+    /// How far each loop around the check had come, the outermost first.
     pub iteration: Vec<Iteration>,
 }
 
 /// How far a loop had come.
 pub struct Iteration {
-    /// The name of one of its variables. A loop that has none for its position gives the number of its item.
+    /// The name of one of the loop's variables. `None` if no variable tells how far the loop had come.
     pub name: Option<String>,
-    /// The value of that.
+    /// The value of the variable, or if there is no name, the number of the loop's item.
     pub value: i128,
 }
 
 impl Failure {
-    /// All that a claim tells, which is neither the iteration nor the arguments of a message.
+    /// The failure as far as a claim tells it, which is without the iteration and the arguments of a message.
     pub fn claimed(nest: &Nest, Claim { site, details }: &Claim) -> Failure {
         let position = nest.notes.reports.positions.get(site);
         Failure { cause: cause(nest, *site, details), whereabouts: position.map(|it| Whereabouts::new(it, Vec::new())) }
     }
 
-    /// The `words` are the variables of the loops around the site, and then its details or its message.
+    /// Reads a failure from a log. `words` has the variables of the loops around `site`, and then the check's details
+    /// or the arguments of its message.
     pub(super) fn logged(program: &Program, site: Value, words: &[u64], scalars: &[u64]) -> Failure {
         let (nest, loops) = (&program.nest, &program.summary.context(site).loops);
         let (reports, (indices, rest)) = (&nest.notes.reports, words.split_at(loops.len()));
@@ -78,7 +79,7 @@ fn cause(nest: &Nest, site: Value, details: &[u64]) -> Cause {
     }
 }
 
-/// For each value, the integer that it is if that follows from the loops' variables and the scalars.
+/// The integer that each value of the nest holds, where that follows from the loops' variables and the scalars.
 fn integers(nest: &Nest, index: impl Fn(Value) -> Option<u64>, scalars: &[u64]) -> Vec<Option<i128>> {
     let mut integers: Vec<Option<i128>> = Vec::new();
     for (value, inst) in nest.values() {
@@ -100,7 +101,7 @@ fn integers(nest: &Nest, index: impl Fn(Value) -> Option<u64>, scalars: &[u64]) 
     integers
 }
 
-/// The variables whose values are known, and the count of each loop that none of those follows.
+/// The loop variables whose values are known, and the count of each loop on which no such variable depends.
 fn iteration(program: &Program, variables: &[&LoopVariable], integers: &[Option<i128>]) -> Vec<Iteration> {
     let is_told = |index: Value| {
         variables.iter().any(|variable| match variable.variation {

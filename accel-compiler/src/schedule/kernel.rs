@@ -23,7 +23,7 @@ use crate::plan::Plan;
 
 /// Each block's partial result crosses the bus by itself, so a light kernel that reduces has few and large blocks.
 const REDUCING_THREADS: u64 = 256;
-/// The rows of a block that marches share their neighbours in the cache.
+/// The threads in a block that marches. It has many rows, as they share their neighbours in the cache.
 const MARCHING_THREADS: u64 = 256;
 /// A tile whose cells have more nodes than this together, as a convolution's do, is slow to compile.
 const MAX_SMALL_TILE_NODES: usize = 2048;
@@ -40,7 +40,7 @@ pub(crate) fn fits_device(nest: &Nest) -> Result<(), Decline> {
     if fits { Ok(()) } else { Err(Decline::new(reason)) }
 }
 
-/// Those that every schedule reads. The scalars come first.
+/// The arguments that the kernel of a nest has under every schedule. The scalars come first.
 fn common_arguments(nest: &Nest, depth: usize) -> Arguments {
     let scalars = (0..nest.scalars.len()).map(|id| Argument::Scalar(0, ScalarId(id)));
     let levels =
@@ -51,7 +51,7 @@ fn common_arguments(nest: &Nest, depth: usize) -> Arguments {
 /// What a schedule has worked out for a kernel.
 #[derive(Debug)]
 pub(super) enum Scheme {
-    /// With the reason why there are no tiles, if the variant asked for them.
+    /// A thread for each iteration. If the variant asked for tiles, it holds the reason why there are none.
     Thread(Option<Decline>),
     Tiles(Families),
     Product(Box<Product>),
@@ -98,7 +98,8 @@ impl Kernel {
         if !matches!(scheme, Scheme::Tiles(_)) {
             arguments.0.extend(thread::arguments(&program.nest));
         } else if program.nest.accumulators.is_empty() {
-            // A sum of floats must be folded in the same order each time. One more word would slow a tiny launch.
+            // Tiles that reduce nothing may run backwards, while a sum of floats must be folded in one order.
+            // `FirstBlock` takes the slot of the unused `AllBlocks`, as one more word would slow a tiny launch.
             let unused = arguments.0.iter_mut().filter(|argument| **argument == Argument::AllBlocks);
             unused.for_each(|argument| *argument = Argument::FirstBlock);
         }
@@ -108,7 +109,7 @@ impl Kernel {
         let walks_rows = unrolled_loops.values().any(|it| matches!(it, Unrolling::Turns(rows) if !rows.is_empty()));
         let mut has_open_loop = false;
         walk(&program.nest.body, &mut |stmt| has_open_loop |= matches!(stmt, Stmt::Repeat(_)));
-        // Neighbours along both levels tend to stay in a `while` equally long.
+        // Iterations that are neighbours along both levels tend to stay in a `while` equally long, so a patch suits it.
         let is_patch = has_open_loop || space::crossing_level(&program, &variant, order[0]).is_some();
         let flat = if is_patch { Layout::Patch } else { Layout::Rows };
         let (cells, threads, layout) = match &scheme {
@@ -134,12 +135,12 @@ impl Kernel {
         Kernel { program, variant, space, scheme, unrolled_loops, neighbouring_loads, captures, arguments, log }
     }
 
-    /// What it was built for.
+    /// The variant that the kernel was built for.
     pub fn variant(&self) -> &Variant {
         &self.variant
     }
 
-    /// What its threads do, in words.
+    /// What the kernel's threads do, in words.
     pub(crate) fn describe(&self) -> String {
         let each_thread = match self.space.cells {
             [1, 1] => "each thread runs one iteration".to_owned(),
@@ -162,7 +163,7 @@ impl Kernel {
         }
     }
 
-    /// Whether it compiles about as quickly as a kernel that runs each iteration plainly.
+    /// Whether this kernel compiles about as quickly as one that runs each iteration plainly.
     pub(super) fn is_small(&self) -> bool {
         let is_short = |unrolling: &Unrolling| matches!(unrolling, Unrolling::Turns(rows) if rows.is_empty());
         let has_little_code = match (&self.scheme, &self.program.formula) {
@@ -216,7 +217,7 @@ impl Schedule for Kernel {
     }
 
     fn function(&self) -> Function {
-        // The other schedules share what they compute by themselves.
+        // These schedules leave repeated instructions for the builder to drop. The others share values by themselves.
         let is_repetitive = matches!(self.scheme, Scheme::Thread(_) | Scheme::Staged(_) | Scheme::Scan(_));
         let code = if is_repetitive { Builder::reusing() } else { Builder::default() };
         code.locate(&self.program.nest.notes.file, self.program.nest.main_line());

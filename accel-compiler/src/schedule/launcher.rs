@@ -12,25 +12,25 @@ use crate::plan::Plan;
 pub struct Launcher {
     blocks: u32,
     threads: [u32; 2],
-    /// Whether the record limits the number of blocks.
+    /// Whether the kernel reduces, so that the room in the record limits the number of blocks.
     reduces: bool,
     /// The kernel's arguments, with 0 for what the plan does not decide. The scalars come first.
     arguments: Vec<u64>,
     record_slot: usize,
     reversal_slot: Option<usize>,
     workspace: Option<Workspace>,
-    /// For each array, what it adds to which arguments.
+    /// For each array, the slots of the arguments that it adds to, and what it adds to each.
     addends: Vec<Vec<(usize, Addend)>>,
 }
 
 /// Device memory that a launch needs to itself.
 #[derive(Clone, Copy, Debug)]
 pub struct Workspace {
-    /// Its size.
+    /// The size of the workspace.
     pub bytes: usize,
-    /// Whether it must start as zeros.
+    /// Whether the workspace must start as zeros.
     pub is_zeroed: bool,
-    /// The argument that takes its address.
+    /// The slot of the argument that takes the workspace's address.
     pub slot: usize,
 }
 
@@ -38,7 +38,7 @@ pub struct Workspace {
 enum Addend {
     Address,
     Extent(usize),
-    /// The bytes that this many steps take along an axis. They wrap.
+    /// The bytes that a number of steps take along an axis, modulo 2^64. It holds the axis, and then the number.
     Steps(usize, u64),
 }
 
@@ -107,22 +107,22 @@ impl Launcher {
         self.addends[array.0].extend(taken.map(|(axis, steps)| (slot, Addend::Steps(axis, steps))));
     }
 
-    /// The most blocks that it has work for.
+    /// The most blocks that the plan has work for.
     pub fn blocks(&self) -> u32 {
         self.blocks
     }
 
-    /// What the caller must add to a launch that it has filled.
+    /// The workspace that a launch needs, if any. The caller must put its address into the launch after `fill`.
     pub fn workspace(&self) -> Option<Workspace> {
         self.workspace
     }
 
-    /// Makes a launch that it has filled go through its arrays from their ends, and says whether its kernel can.
+    /// Makes a filled `launch` go through its arrays from their ends. Returns false if the kernel cannot.
     pub fn reverse(&self, launch: &mut Launch) -> bool {
         self.reversal_slot.map(|slot| launch.arguments[slot] = u64::from(launch.blocks - 1)).is_some()
     }
 
-    /// Replaces `launch`, whose memory is reused.
+    /// Overwrites `launch` with the grid and the arguments for these scalars and arrays, reusing its memory.
     ///
     /// A kernel with checks or reductions writes to `record`, which has room for `max_blocks`.
     pub fn fill(

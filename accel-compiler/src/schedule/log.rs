@@ -14,16 +14,17 @@ use crate::kernel_ir::{Bits, Condition, Pointer, Space, Term};
 
 /// The most lines that one launch prints.
 pub const MAX_LINES: usize = 100_000;
-/// An iteration logs no more than [`MAX_LINES`], so some number of whole iterations fits in this and has enough.
+/// The lines that a log has room for.
+/// An iteration logs no more than [`MAX_LINES`], so the first iterations that together print that many always fit.
 const LINE_ROOM: usize = 2 * MAX_LINES;
-/// A failure is logged only if none before it has been. They go round in a ring of about this many words.
+/// Failures go round in a ring of about this many words. One is logged only if no earlier iteration's has been.
 const FAILURE_RING_WORDS: usize = 1 << 19;
 
 /// The words of the record in which the host gives the log's address, and the last rank whose lines it wants.
 const ADDRESS: usize = 1;
 const LAST_RANK: usize = 2;
-/// The words from the claim on in which threads keep the complement of the least rank that has failed, and count the
-/// failures that they log, the lines that they would log if there were room, and all lines.
+/// The words after the claim, by number. They hold the complement of the least rank that has failed, and the counts of
+/// logged failures, of lines that would be logged if there were room, and of all lines.
 const EARLIEST: usize = 3;
 const FAILURES: usize = 4;
 const OFFERED: usize = 5;
@@ -32,11 +33,11 @@ const PRINTED: usize = 6;
 /// How a kernel tells of a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(super) enum Reporting {
-    /// It only says that a check has failed, which costs the least. A replay then finds the first.
+    /// The kernel only says that a check has failed, which costs the least. A replay then finds the first failure.
     Claim,
-    /// It logs the failure itself, since it prints, or since its stores change what a replay would read.
+    /// The kernel logs the failure itself, since it prints, or since its stores change what a replay would read.
     Log,
-    /// It is such a replay.
+    /// The kernel is a replay: it stores nothing, and logs the first failure of a launch that only claimed one.
     Replay,
 }
 
@@ -49,18 +50,18 @@ impl Reporting {
 /// The layout of a kernel's log: first the failures, and then the lines.
 #[derive(Clone, Copy, Debug)]
 pub struct Log {
-    /// Those of one entry: the rank, the site, the variables of the loops around it, and its details or its message.
+    /// The words of a failure: the rank, the site, the variables of the loops around it, and its details or message.
     failure_words: usize,
     failure_room: usize,
-    /// Likewise: the rank, the line's number in its iteration, the site, and its message. 0 if it prints nothing.
+    /// The words of a line: the rank, its number in the iteration, the site, and its message. 0 if nothing prints.
     line_words: usize,
 }
 
 /// A message with the values of its arguments.
 pub struct Text {
-    /// What formats them.
+    /// The wording with which the host formats the arguments.
     pub wording: Wording,
-    /// Those that the device has found.
+    /// The values of the arguments, as the device found them.
     pub arguments: Vec<Datum>,
 }
 
@@ -73,24 +74,24 @@ impl Text {
 
 /// What one `print!` or its like has printed.
 pub struct Line {
-    /// That of its iteration.
+    /// The rank of the iteration that printed the line.
     pub rank: u64,
-    /// Whether it goes to the standard error.
+    /// Whether the line goes to the standard error.
     pub is_error: bool,
-    /// It has its own line break, if any.
+    /// What was printed, including any line break.
     pub text: Text,
 }
 
 /// What one run of a kernel has logged.
 #[derive(Default)]
 pub struct Entries {
-    /// The first in the serial order, with its rank.
+    /// The first failure in the serial order, with its rank.
     pub failure: Option<(u64, Failure)>,
     /// The first of the lines that are in the log, in the serial order. There are at most [`MAX_LINES`].
     pub lines: Vec<Line>,
     /// How many lines the iterations up to the last rank have printed.
     pub printed: u64,
-    /// Whether the log had no room for some of those, which may be among the first.
+    /// Whether the log had no room for some lines, which may be among the first.
     pub has_gaps: bool,
 }
 
@@ -109,17 +110,18 @@ impl Log {
         })
     }
 
-    /// Its size.
+    /// The device memory that the log takes.
     pub fn bytes(&self) -> usize {
         8 * (self.first_line() + LINE_ROOM * self.line_words)
     }
 
-    /// Whether it takes lines.
+    /// Whether the log takes printed lines, and not only failures.
     pub(super) fn has_lines(&self) -> bool {
         self.line_words > 0
     }
 
-    /// What the record of a kernel must start with, if its log is at `address`. Iterations past `last_rank` print nothing.
+    /// The words that a kernel's record must start with, if its log is at `address`.
+    /// Iterations past `last_rank` print nothing.
     pub fn heading(address: u64, last_rank: u64) -> [u64; FAILURE_WORDS] {
         let mut words = [0; FAILURE_WORDS];
         (words[ADDRESS], words[LAST_RANK]) = (address, last_rank);
@@ -132,7 +134,7 @@ impl Log {
 }
 
 impl Kernel {
-    /// The log that it writes, if any.
+    /// The layout of the log that the kernel writes, if it writes one.
     pub fn log(&self) -> Option<Log> {
         self.log
     }
@@ -146,7 +148,8 @@ impl Kernel {
         (0..nest.arrays.len()).map(ArrayId).filter(move |array| nest.writes(*array) && is_read(*array))
     }
 
-    /// Reads the log of a run with these `scalars`. `claim` has the words from the claim on, and `fetch` gives the log's.
+    /// Reads the log of a run with these `scalars`.
+    /// `claim` has the words from the claim on, and `fetch` gives a range of the log's words.
     pub fn read_log<E>(
         &self,
         claim: &[u64],
@@ -186,7 +189,7 @@ impl<'a> Work<'a> {
         self.read(U64, Argument::Record) + self.record_word(CLAIM_WORD).load()
     }
 
-    /// Adds one to a counter after the `claim`, and gives what that held.
+    /// Adds one to a counter after the `claim`, and gives the counter's old value.
     fn take_ticket(&self, claim: Term<'a>, counter: usize) -> Term<'a> {
         self.code.constant(U64, 1).fetch_and_fold(claim + 8 * counter as i64, Fold::Sum)
     }

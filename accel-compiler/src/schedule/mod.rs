@@ -1,7 +1,7 @@
 //! The schedules, each of which decides which thread does what, and writes that in the kernel IR.
 //!
-//! A [`Kernel`] runs one nest, by the schedule that its [`Variant`] names. A [`fused::Pass`] runs several. No
-//! schedule knows a vendor's instructions, and one that cannot serve says why, with a [`Decline`](crate::decline::Decline).
+//! A [`Kernel`] runs one nest, by the schedule that its [`Variant`] names. A [`fused::Pass`] runs several. No schedule
+//! knows a vendor's instructions. One that cannot serve says why, with a [`Decline`](crate::decline::Decline).
 
 mod arguments;
 mod capacity;
@@ -55,7 +55,7 @@ const ENOUGH_THREADS: u64 = 1 << 15;
 /// Where an array is on the device. Its address and its rows are aligned to 16 bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DeviceArray {
-    /// Of the element whose indices are all 0.
+    /// The address of the element whose indices are all 0.
     pub address: u64,
     /// Bytes from one index to the next, on each axis.
     pub strides: [u64; MAX_RANK],
@@ -79,16 +79,16 @@ pub struct Launch {
     pub blocks: u32,
     /// The width and height of a block.
     pub threads: [u32; 2],
-    /// The kernel's one parameter.
+    /// The words that make up the kernel's one parameter.
     pub arguments: Vec<u64>,
 }
 
 /// What a back end can make a kernel of.
 pub(crate) trait Schedule {
-    /// The name of its function, in the user's spelling.
+    /// The name of the kernel's function, in the user's spelling.
     fn name(&self) -> String;
 
-    /// What it was made from, for people to read.
+    /// What the kernel was made from, for people to read.
     fn input(&self) -> String {
         String::new()
     }

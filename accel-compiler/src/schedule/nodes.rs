@@ -30,8 +30,8 @@ pub(super) fn compute<'a>(
                 .reinterpret(*ty)
         }
         Node::Op(op, _) if node.is_modular() => operands[0].reinterpret(*ty).operation(*op, &operands[1..]),
-        // As predicates, these become part of the comparisons that they join. Tests of indices alone are shared by
-        // many cells, and a thread has too few predicates to hold them.
+        // As predicates, `&` and `|` become part of the comparisons that they join.
+        // Tests of indices alone stay numbers: many cells share them, and a thread has too few predicates to hold them.
         Node::Op(Op::And, _) if *ty == Type::Bool && tests_data() => (operands[0].ne(0) & operands[1].ne(0)).truth(),
         Node::Op(Op::Or, _) if *ty == Type::Bool && tests_data() => (operands[0].ne(0) | operands[1].ne(0)).truth(),
         Node::Op(op, _) => operands[0].operation(*op, &operands[1..]),
@@ -54,7 +54,7 @@ pub(super) fn compute<'a>(
 
 /// A `bool` as a number that the assembler cannot trace to its predicate.
 ///
-/// It would keep that predicate for each later test of the cell, and a thread has too few of them.
+/// The assembler would keep that predicate for each later test of the cell, and a thread has too few of them.
 fn flag<'a>(code: &'a Builder, truth: Term<'a>) -> Term<'a> {
     code.opaque_one().only_if(truth.ne(0), 0)
 }

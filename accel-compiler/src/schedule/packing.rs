@@ -11,12 +11,12 @@ pub(super) struct Packing {
     cell: Type,
     /// The type of the elements that are loaded and stored.
     pub(super) carrier: Type,
-    /// The cells in each of those.
+    /// The cells in each carrier.
     pub(super) cells: usize,
 }
 
 impl Packing {
-    /// For a vector of `length` cells, which is aligned to its size.
+    /// The packing for a vector of `length` cells that is aligned to its size.
     pub(super) fn new(cell: Type, length: usize) -> Packing {
         match cell.bytes() < WORD_BYTES && length * cell.bytes() >= WORD_BYTES {
             true => Packing { cell, carrier: U32, cells: WORD_BYTES / cell.bytes() },

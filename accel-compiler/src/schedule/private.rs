@@ -15,7 +15,7 @@ use crate::kernel_ir::{Bits, Builder, Builtin, Space, Term, VECTOR_BYTES, WARP, 
 use crate::plan::Plan;
 
 pub(super) const THREADS: u64 = 256;
-/// What all the copies of a block may take.
+/// The shared memory that all the copies of a block may take.
 const SHARED_BYTES: usize = 32 << 10;
 /// A block makes this many updates for each element of its copies, which repays clearing and folding them.
 const UPDATES_PER_ELEMENT: u64 = 16;
@@ -31,7 +31,7 @@ const MAX_RUN_INSTRUCTIONS: usize = 40;
 pub(super) struct PrivateArray {
     array: ArrayId,
     fold: Fold,
-    /// A power of two that is at least the number of its scalars.
+    /// The scalars that a copy has room for: those of the array, rounded up to a power of two.
     capacity: usize,
     /// How many copies a block has: a power of two, up to one for each lane.
     copies: usize,
@@ -109,7 +109,7 @@ pub(super) fn run_length(program: &Program, variant: &Variant, level: usize) -> 
     length
 }
 
-/// A block's copies of one array. Those of one element are side by side.
+/// A block's copies of one array. The copies of one element are side by side.
 #[derive(Clone, Copy)]
 pub(super) struct Copies<'a> {
     pub(super) array: ArrayId,
@@ -176,12 +176,12 @@ impl<'a> Copies<'a> {
         new.fold_into(address, Space::Shared, self.layout.fold);
     }
 
-    /// An element that no update has changed is left alone, as the launch may have no claim to it.
+    /// Folds the copies into the array. An element that no update changed is left alone, as the launch need not own it.
     fn fold_into_array(&self, code: &'a Builder, kernel: &Kernel) {
         let (PrivateArray { array, fold, copies, .. }, ty, size) = (self.layout, self.ty, self.ty.bytes() as i64);
         let (extents, read) = (self.extents(code, kernel), |argument| kernel.arguments.read(code, U64, argument));
         share_out(code, extents[1..].iter().fold(extents[0], |product, extent| product * *extent), |element| {
-            // Each thread starts at another copy, and so in another bank.
+            // Each thread starts at a different copy, and so in a different bank.
             let first = element.mul_add(copies as i64 * size, self.address);
             let copy = |turn: i64| {
                 ((element + turn) & (copies as i64 - 1)).mul_add(size, first).pointer(Space::Shared, ty).load()

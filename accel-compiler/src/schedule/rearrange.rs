@@ -11,11 +11,11 @@ use crate::kernel_ir::{Builder, Builtin, Function, Space};
 const THREADS: u32 = 256;
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 8;
 const AXES: usize = 1 + MAX_RANK;
-/// The numbers of the arrays.
+/// The numbers by which the arguments name the two arrays.
 const TARGET: usize = 0;
 const SOURCE: usize = 1;
 
-/// One kernel serves every type and layout.
+/// The kernel that copies or broadcasts an array into another layout. This one kernel serves every type and layout.
 pub struct Rearrangement;
 
 impl Rearrangement {
@@ -31,7 +31,8 @@ impl Rearrangement {
         )
     }
 
-    /// `axes` pairs each axis of the target, from the innermost, with that of the source, unless it is broadcast.
+    /// The launch that copies `source` to `target`. `axes` pairs each axis of the target, from the innermost, with that
+    /// of the source, or with `None` if it is broadcast.
     pub fn launch(
         [target, source]: [DeviceArray; 2],
         element_bytes: u64,
@@ -76,7 +77,7 @@ impl Schedule for Rearrangement {
         let (unit, units) = (block.mul_add(width, thread).variable(), read(Argument::Count(0, 0)));
         unit.get().lt(units).then_repeat(|| {
             let addresses = [TARGET, SOURCE].map(|array| read(Argument::Address(array)).variable());
-            // A division is slow, so the axes end once nothing is left of the position.
+            // A division is slow, so the remaining axes are skipped once the rest of the position is 0.
             code.block(|located| {
                 let mut rest = unit.get();
                 for axis in 0..AXES {

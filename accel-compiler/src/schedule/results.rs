@@ -1,7 +1,7 @@
 //! The record in which a kernel answers the host: a failed check, and then each block's accumulators.
 //!
-//! The host combines those in order, so a sum of floats is the same in each run on one device. It may read them while
-//! the kernel runs, so a block stores each of its words once, and whole.
+//! The host combines the blocks' results in order, so a sum of floats is the same in each run on one device.
+//! It may read them while the kernel runs, so a block stores each of its words once, and whole.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,8 @@ use crate::ir::Type::{self, U32, U64};
 use crate::ir::{Fold, MAX_RANK, Nest, Selection, Value};
 use crate::kernel_ir::{Bits, Builder, Builtin, Condition, Exit, Space, Term, Variable, WARP};
 
-/// A failed check leaves its [`Value`] plus one in the first of this many words, which starts as 0, and then its details.
+/// The words of a record before the partial results.
+/// A failed check leaves its [`Value`] plus one in the first, which starts as 0, and its details in the next ones.
 pub const FAILURE_WORDS: usize = CLAIM_WORD + 1;
 /// The word in which the host says how many bytes past the record's start the *claim* is: a zero in device memory,
 /// which failing threads compete for. The record itself may be in host memory, where atomics are unreliable.
@@ -25,13 +26,13 @@ pub struct Claim {
     pub details: Vec<u64>,
 }
 
-/// What one thread does in the name of one block.
+/// A thread's share of the work of one block. Where blocks take turns, `block` need not be the thread's own.
 #[derive(Clone, Copy)]
 pub(super) struct Work<'a> {
     pub(super) code: &'a Builder,
     pub(super) kernel: &'a Kernel,
     pub(super) block: Term<'a>,
-    /// Skips the rest of that work.
+    /// The exit that skips the rest of this work.
     pub(super) done: Exit<'a>,
     accumulators: &'a [(Variable<'a>, Fold)],
 }
@@ -50,7 +51,7 @@ impl<'a> Work<'a> {
         self.accumulators[accumulator].0
     }
 
-    /// The first thread to fail records why. A trap would ruin the context.
+    /// Ends the work unless a check `holds`. The first thread to fail records why, as a trap would ruin the context.
     pub(super) fn fail_unless(&self, holds: Condition<'a>, site: Value, details: &[Term<'a>]) {
         holds.otherwise(|| {
             let (start, number) = (
@@ -67,7 +68,8 @@ impl<'a> Work<'a> {
     }
 }
 
-/// With reductions, scratch or private copies, a few blocks take turns at the work of all, so that there are few partial results.
+/// Has `emit` write a block's work, and then writes the block's partial results to the record.
+/// With reductions, a workspace or private copies, a few blocks take turns at the work of all.
 pub(super) fn gather<'a>(code: &'a Builder, kernel: &'a Kernel, emit: impl FnOnce(&Work)) {
     let nest = &kernel.program.nest;
     let start =
@@ -87,7 +89,7 @@ pub(super) fn gather<'a>(code: &'a Builder, kernel: &'a Kernel, emit: impl FnOnc
     code.repeat(|| {
         work_for(block.get());
         if let Some(turn) = turn {
-            // The best key changes about once each time that the number of turns doubles.
+            // The best key changes about once each time that the number of turns doubles, so lanes share it then.
             (turn.get() & (turn.get() - 1)).eq(0).then(|| {
                 nest.selections
                     .iter()
@@ -103,7 +105,7 @@ pub(super) fn gather<'a>(code: &'a Builder, kernel: &'a Kernel, emit: impl FnOnc
     }
 }
 
-/// Each warp folds its lanes by shuffles, and the first thread then folds the warps.
+/// Writes a block's totals to the record. Each warp folds its lanes by shuffles, and the first thread folds the warps.
 fn write_totals(code: &Builder, kernel: &Kernel, accumulators: &[(Variable, Fold)]) {
     let [block, row, width, column] =
         [Builtin::Block, Builtin::ThreadY, Builtin::BlockWidth, Builtin::ThreadX].map(|builtin| code.builtin(builtin));
@@ -141,7 +143,7 @@ fn write_totals(code: &Builder, kernel: &Kernel, accumulators: &[(Variable, Fold
     });
 }
 
-/// Makes one partial result of two.
+/// Combines two partial results, each of which has a term for every accumulator.
 fn combined<'a>(nest: &Nest, old: &[Term<'a>], new: &[Term<'a>]) -> Vec<Term<'a>> {
     let wins = |own: &Selection| (own.rank, selection::wins(own, |member| old[member], |member| new[member]));
     let winners: BTreeMap<usize, Condition> = nest.selections.iter().map(wins).collect();
@@ -153,22 +155,22 @@ fn combined<'a>(nest: &Nest, old: &[Term<'a>], new: &[Term<'a>]) -> Vec<Term<'a>
 }
 
 impl Kernel {
-    /// Whether it has accumulators.
+    /// Whether the kernel has accumulators.
     pub fn reduces(&self) -> bool {
         !self.program.nest.accumulators.is_empty()
     }
 
-    /// Whether some of those are a [`Selection`].
+    /// Whether some of the kernel's accumulators form a [`Selection`].
     pub fn searches(&self) -> bool {
         !self.program.nest.selections.is_empty()
     }
 
-    /// Whether it can fail.
+    /// Whether the kernel has a check that can fail.
     pub fn has_checks(&self) -> bool {
         !self.variant.checks.is_empty()
     }
 
-    /// Whether it can print.
+    /// Whether the kernel can print.
     pub fn prints(&self) -> bool {
         self.log.is_some_and(|log| log.has_lines())
     }
@@ -178,7 +180,8 @@ impl Kernel {
         FAILURE_WORDS + blocks as usize * self.program.nest.accumulators.len()
     }
 
-    /// The total of each accumulator. A kernel with a [log](Kernel::log) has its failures there instead.
+    /// The total of each accumulator, or the check that failed.
+    /// A kernel with a [log](Kernel::log) has its failures there instead.
     pub fn read_record(&self, record: &[u64]) -> Result<Vec<u64>, Claim> {
         let (failure, partials) = record.split_at(FAILURE_WORDS);
         match failure[0].checked_sub(1).filter(|_| self.log.is_none()) {

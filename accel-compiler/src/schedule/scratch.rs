@@ -11,9 +11,9 @@ use crate::ir::{Nest, Value};
 use crate::kernel_ir::{Builtin, Pointer, Space, Term};
 use crate::plan::Plan;
 
-/// What one iteration may have.
+/// The most scratch that one iteration may have.
 const MAX_BYTES: u64 = 1 << 20;
-/// Where all blocks together would need more, fewer take turns.
+/// The largest workspace for scratch. Where all blocks together would need more, fewer take turns.
 const MAX_WORKSPACE_BYTES: u64 = 1 << 30;
 /// A multiprocessor holds at most this many threads, and more would only take more memory.
 const RESIDENT_THREADS: u64 = 2048;

@@ -13,7 +13,8 @@ use crate::kernel_ir::{Bits, Comparison, Condition, Term, Variable, WARP};
 pub(super) struct Offers<'a>(HashMap<usize, Term<'a>>);
 
 impl<'a> Offers<'a> {
-    /// Takes the term of any accumulator. `offsets` gives the iteration's distance from the start of each level.
+    /// Takes a term for any accumulator. The terms of a selection wait for that of its rank, which ends the offer.
+    /// `offsets` gives the iteration's distance from the start of each level.
     pub(super) fn reduce(
         &mut self,
         work: &Work<'a>,
@@ -40,7 +41,8 @@ impl<'a> Offers<'a> {
     }
 }
 
-/// The bits that an accumulator starts with in a kernel. A key starts as the worst number, so that any offer is as good.
+/// The bits that an accumulator starts with in a kernel.
+/// A key starts as the worst number, so that any offer is at least as good.
 pub(super) fn first_value(nest: &Nest, accumulator: usize) -> u64 {
     let (fold, ty) = nest.accumulators[accumulator];
     match nest.selections.iter().find(|own| own.key == accumulator && ty.is_float()) {
@@ -49,14 +51,14 @@ pub(super) fn first_value(nest: &Nest, accumulator: usize) -> u64 {
     }
 }
 
-/// Whether a term is a key that is as good as the best so far. `None` if it is no key.
+/// Whether `term` is at least as good as the best key so far. `None` if the accumulator is no selection's key.
 pub(super) fn may_win<'a>(work: &Work<'a>, accumulator: usize, term: Term<'a>) -> Option<Condition<'a>> {
     let selection = work.kernel.program.nest.selections.iter().find(|own| own.key == accumulator)?;
     let as_good = if selection.seeks_least() { Comparison::Le } else { Comparison::Ge };
     Some(term.compare(as_good, work.accumulator(accumulator).get()))
 }
 
-/// Gives each lane the best key of its warp as the one to match. A lane that had a worse one is left with no offer.
+/// Gives each lane the best key of its warp as the one to match. A lane that had a worse key is left with no offer.
 pub(super) fn share_key(selection: &Selection, key: Variable, rank: Variable) {
     let better = if selection.seeks_least() { Comparison::Lt } else { Comparison::Gt };
     let distances = (0..WARP.ilog2()).flat_map(|bit| [1 << bit, -(1 << bit)]);
@@ -79,7 +81,8 @@ fn rank_of<'a>(work: &Work<'a>, selection: &Selection, offsets: &[Term<'a>]) -> 
     if selection.prefers_later() { position.constant(Bits(Selection::NONE - 1)) - position } else { position }
 }
 
-/// Whether the `new` accumulators hold an offer that replaces the `old` one, which came earlier if their ranks are equal.
+/// Whether the `new` accumulators hold an offer that replaces the `old` one.
+/// If their ranks are equal, the old offer came earlier.
 pub(super) fn wins<'a>(
     selection: &Selection,
     old: impl Fn(usize) -> Term<'a> + Copy,
@@ -88,7 +91,8 @@ pub(super) fn wins<'a>(
     is_contender(selection, old, new) & is_no_tie_lost(selection, old, new)
 }
 
-/// Where there is no offer, the old key is the worst number or that of another lane's offer, which it need not beat.
+/// Whether `new` holds an offer whose key is at least as good as the old key.
+/// Where `old` has no offer, its key is the worst number or that of another lane, which an offer need only match.
 fn is_contender<'a>(
     selection: &Selection,
     old: impl Fn(usize) -> Term<'a>,

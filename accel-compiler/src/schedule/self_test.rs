@@ -4,7 +4,7 @@ use super::Schedule;
 use crate::ir::Type::{U32, U64};
 use crate::kernel_ir::{Builder, Builtin, Function, Space};
 
-/// Multiplies each word by the number of its thread. Its one argument is the address of the words.
+/// A kernel that multiplies each word by the number of its thread. Its one argument is the address of the words.
 pub struct SelfTest;
 
 impl SelfTest {

@@ -22,7 +22,7 @@ const MARCHING_BLOCKS: u64 = 512;
 pub(super) struct Space {
     /// The levels, from the one along a warp's lanes to the one that changes most slowly.
     pub(super) order: Vec<usize>,
-    /// Iterations that a thread takes of the first two of those.
+    /// The iterations that a thread takes of each of the first two levels in `order`.
     pub(super) cells: [usize; 2],
     /// The threads in a block.
     pub(super) threads: u64,
@@ -32,17 +32,17 @@ pub(super) struct Space {
 /// How the threads of a block lie in the levels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Layout {
-    /// Along the first level as far as it goes, and then along the second.
+    /// The threads lie along the first level as far as it goes, and then along the second.
     Rows,
-    /// In a narrow patch of the first two, so that the lanes of a warp are close along both.
+    /// The threads form a narrow patch of the first two levels, so that the lanes of a warp are close along both.
     Patch,
-    /// With its warps along the third level, to share their loads in the cache.
+    /// The warps lie along the third level, to share their loads in the cache.
     Stacked,
-    /// In a patch of the first two, which marches along the third for at most this many iterations.
+    /// The threads form a patch of the first two levels, and march along the third for at most this many iterations.
     Marching(u64),
-    /// In a way of the schedule's own, over this many iterations of the first two levels.
+    /// The block takes this many iterations of the first two levels, and the schedule places the threads itself.
     Shared([u64; 2]),
-    /// Over this many iterations of all levels together, in the serial order.
+    /// The block takes this many iterations of all levels together, in the serial order.
     Serial(u64),
 }
 
@@ -55,7 +55,8 @@ pub(super) struct Geometry {
     pub(super) layers: u64,
 }
 
-/// Innermost first, except that lanes take the level which walks along the rows of what is written, or else read.
+/// Orders the levels from the lanes' to the slowest.
+/// The innermost comes first, unless another walks along the rows of what is written, or else of what is read.
 ///
 /// A staged nest deals out its lanes by itself.
 pub(super) fn order(program: &Program, variant: &Variant) -> Vec<usize> {
@@ -142,7 +143,8 @@ pub(super) fn block_numbers<'a>(work: &Work<'a>) -> impl Iterator<Item = (usize,
     })
 }
 
-/// For each level, how far this thread's first iteration is from the level's start. Threads that have none skip the work.
+/// For each level, how far this thread's first iteration is from the level's start.
+/// A thread that has no iteration skips the work.
 ///
 /// Along the lanes the first thread's offset is negative by the lead.
 pub(super) fn offsets<'a>(work: &Work<'a>) -> Vec<Term<'a>> {

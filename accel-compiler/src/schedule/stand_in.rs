@@ -8,21 +8,21 @@ use crate::analysis::Program;
 use crate::ir::{Stmt, walk};
 use crate::plan::Plan;
 
-/// What an access takes if the device is full, if one thread waits for each, and if all threads update one element.
+/// The time of an access if the device is full, if one thread waits for each, and if all threads update one element.
 const SECONDS_PER_ACCESS: [f64; 3] = [5e-12, 5e-8, 5e-10];
 
-/// A thread for each iteration of the nest as it was written.
+/// A kernel with a thread for each iteration of the nest as it was written, ready for one plan.
 pub struct StandIn {
-    /// It gives the same bits as the kernels that it stands in for.
+    /// The plain kernel, which gives the same bits as the kernels that it stands in for.
     pub kernel: Kernel,
-    /// For the one plan.
+    /// The launcher of that kernel for the plan.
     pub launcher: Launcher,
-    /// About how long it runs.
+    /// About how long the launch runs.
     pub duration: Duration,
 }
 
 impl StandIn {
-    /// `None` if the `chosen` kernel is no larger, or if the bits may depend on the schedule.
+    /// Makes a stand-in for `chosen`, unless that compiles quickly too, or the bits may depend on the schedule.
     pub(crate) fn new(program: &Arc<Program>, plan: &Plan, chosen: &Kernel, capacity: Capacity) -> Option<StandIn> {
         let nest = &program.nest;
         let mut may_reorder = nest.rounds_by_order() || nest.notes.fast_math;

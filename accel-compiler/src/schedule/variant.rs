@@ -17,7 +17,7 @@ const MAX_REPEATED_STEPS: u64 = 16;
 const MIN_SPECIALISED_WORK: u64 = 1 << 20;
 /// The greatest extent, and the greatest stride in bytes, of a compact array.
 const MAX_COMPACT: usize = 1 << 30;
-/// The device pads no row by more.
+/// The most padding that a row gets on the device.
 const MAX_PADDING_BYTES: usize = 256;
 
 /// The schedule of a kernel, with what the sizes decide of it.
@@ -25,11 +25,11 @@ const MAX_PADDING_BYTES: usize = 256;
 pub(super) enum Choice {
     Thread,
     Tiles,
-    /// The side of a thread's tile.
+    /// A product, with the side of a thread's tile.
     Product(usize),
     Staged(Staging),
     Private(Vec<PrivateArray>),
-    /// How many iterations of a run each thread takes.
+    /// A scan, with the number of iterations of a run that each thread takes.
     Scan(usize),
 }
 
@@ -42,7 +42,7 @@ pub(crate) enum Form {
     Folded,
     Lifted,
     Forwarded,
-    /// With the first value and the number of steps of each inner loop.
+    /// The inner loops are unrolled. It holds the first value and the number of steps of each.
     Unrolled(Vec<(i128, u64)>),
 }
 
@@ -50,7 +50,7 @@ pub(crate) enum Form {
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Variant {
     pub(crate) form: Form,
-    /// If it runs a part of its nest: how many levels the parts have in common, and its own number.
+    /// If the kernel runs a part of its nest: how many levels the parts have in common, and the part's number.
     pub(crate) part: Option<[usize; 2]>,
     /// How many levels are spread over the grid.
     pub(super) depth: usize,
@@ -61,13 +61,13 @@ pub struct Variant {
     pub(super) inner_axes: Vec<Option<usize>>,
     /// Whether every extent and every stride is far below 2^31.
     pub(super) is_compact: bool,
-    /// For each array of two axes, the bytes from row to row if those are few, and built in.
+    /// For each 2D array with short rows, the bytes from one row to the next, which the kernel has built in.
     pub(super) short_pitches: Vec<Option<i64>>,
     /// The loops whose bounds are built in.
     pub(super) fixed_loops: Vec<(Value, Trips)>,
-    /// Whether its inner loops are all long, and worth more code.
+    /// Whether the inner loops are all long, and so worth more code.
     pub(super) has_long_loops: bool,
-    /// Whether its inner loops all take one step at a time, so that it compiles quickly.
+    /// Whether the inner loops all take one step at a time, so that the kernel compiles quickly.
     pub(super) is_rolled: bool,
     pub(super) choice: Choice,
     pub(super) reporting: Reporting,
@@ -77,7 +77,7 @@ pub struct Variant {
 #[derive(Clone, Copy)]
 struct RepeatedLoop {
     index: Value,
-    /// The number of levels around it.
+    /// The number of levels around the loop.
     depth: usize,
     steps: u64,
 }
@@ -94,7 +94,8 @@ impl RepeatedLoop {
     }
 }
 
-/// No stride spans the outermost axis, which is no shorter than the shortest of those that are not the inner one.
+/// Whether an array's extents and strides are all within `MAX_COMPACT`.
+/// The order of the outer axes is unknown, so the largest stride is taken to span all of them but the shortest.
 fn is_compact(array: &Array, shape: &[usize], axes: &Axes) -> bool {
     let mut outer = shape.to_vec();
     let row = axes.inner.map_or(1, |axis| outer.remove(axis));
@@ -255,7 +256,8 @@ impl Variant {
         (depth > 0 && program.counting.is_none() && !program.nest.prints()).then_some(variant)
     }
 
-    /// The variant with the least code for the same launch. `program` and `plan` are those of the nest as it was written.
+    /// The variant with the least code for the same launch.
+    /// `program` and `plan` are those of the nest as it was written.
     pub(super) fn plain(&self, program: &Program, plan: &Plan) -> Variant {
         let depth = RepeatedLoop::first(program, plan).map_or(plan.levels.len(), |repeated| repeated.depth);
         Variant {
@@ -265,13 +267,13 @@ impl Variant {
         }
     }
 
-    /// The variant that examines a failed launch of this one, unless that has logged its failure itself.
+    /// The variant that finds the first failure of a launch of this one. `None` if such a launch logs it by itself.
     pub(crate) fn replay(&self, program: &Program, plan: &Plan) -> Option<Variant> {
         let plain = self.plain(program, plan);
         (plain.reporting == Reporting::Claim).then_some(Variant { reporting: Reporting::Replay, ..plain })
     }
 
-    /// Whether its kernel writes a [`Log`](super::Log).
+    /// Whether the variant's kernel writes a [`Log`](super::Log).
     pub(super) fn logs(&self) -> bool {
         self.reporting != Reporting::Claim
     }
