@@ -26,9 +26,9 @@ pub struct Decomposition {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Block {
-    /// The cells whose results it gives.
+    /// The cells whose results the rank computes.
     pub owned: Patch,
-    /// Those and the halo around them: what its arrays hold.
+    /// The owned cells and the halo around them, which is what the rank's arrays hold.
     pub stored: Patch,
 }
 

@@ -76,7 +76,7 @@ impl<const N: usize> Grid<N> {
         std::array::from_fn(|axis| if self.cut_along[axis] { self.shape[axis] } else { self.shape[axis].min(1) })
     }
 
-    /// Each way to give every rank a cell, from those with the fewest parts along the last axis.
+    /// Every split that gives each rank a cell. Those with the fewest parts along the last axis come first.
     fn splits(&self, ranks: usize) -> Vec<[usize; N]> {
         let most = self.most_parts();
         // The first axis holds the ranks that the others have not yet taken.
@@ -101,7 +101,7 @@ impl<const N: usize> Grid<N> {
         with_halo.map(|axis| self.shape[axis] / parts[axis]).min().unwrap_or(usize::MAX)
     }
 
-    /// The ends of a periodic axis count as a cut, unless one rank has both.
+    /// The total area of the cuts. The ends of a periodic axis count as a cut, unless one rank has both.
     fn area_of_cuts(&self, parts: &[usize; N]) -> u128 {
         let area = |axis: usize| {
             let cuts = if self.periodic[axis] && parts[axis] > 1 { parts[axis] } else { parts[axis] - 1 };

@@ -16,7 +16,7 @@ use crate::{Block, Decomposition, Patch};
 /// It serves any number of arrays of `T`, in turn. Nests pack and unpack the messages, so each crosses the bus
 /// as one dense copy.
 pub struct Halo<T: Element> {
-    /// A duplicate, so that no message of the caller's can be taken for a halo.
+    /// A duplicate of the caller's communicator, so that no message of the caller's can be taken for a halo.
     world: SimpleCommunicator,
     block: Block,
     outgoing: Vec<Message<T>>,
@@ -25,7 +25,7 @@ pub struct Halo<T: Element> {
 
 struct Message<T: Element> {
     peer: Rank,
-    /// Where its cells are in this rank's arrays.
+    /// Where the message's cells are in this rank's arrays.
     section: Section<2>,
     cells: Present<Vec<T>>,
 }
@@ -38,7 +38,7 @@ impl<T: Element + Default> Message<T> {
 }
 
 impl<T: Element + Equivalence + Default> Halo<T> {
-    /// Every rank of `world` must call this, with the same decomposition.
+    /// Makes the buffers for this rank. Every rank of `world` must call this, with the same decomposition.
     ///
     /// # Panics
     /// If the decomposition is for another number of ranks.
@@ -80,7 +80,7 @@ impl<T: Element + Equivalence + Default> Halo<T> {
             let sends = self.outgoing.iter().map(|Message { peer, cells, .. }| {
                 self.world.process_at_rank(*peer).immediate_send(scope, cells.as_slice())
             });
-            // All must have started before any is waited for.
+            // All requests must have started before any is waited for.
             let requests: Vec<_> = receives.chain(sends).collect();
             requests.into_iter().for_each(|request| request.wait_without_status());
         });

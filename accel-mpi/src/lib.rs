@@ -27,7 +27,7 @@ pub use decomposition::{Block, Decomposition};
 pub use grid::{Grid, SplitError};
 #[cfg(feature = "mpi")]
 pub use halo::Halo;
-/// The bindings whose types this crate takes.
+/// The MPI bindings whose types this crate takes.
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use patch::Patch;

@@ -20,7 +20,7 @@ pub(crate) fn slices_of<const N: usize>(section: &Section<N>) -> impl Fn(AxisDes
     |axis| Slice::from(section[axis.axis.index()].clone())
 }
 
-/// An array with `N` axes. Its `section` lies in `buffer` from `at` on, in standard order.
+/// An array with `N` axes that copies a `section` to or from `buffer`, where it lies from `at` on in standard order.
 pub(crate) trait Packable<T: Offload, const N: usize> {
     fn pack(&self, section: &Section<N>, buffer: &mut Present<Vec<T>>, at: usize);
 

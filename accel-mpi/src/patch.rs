@@ -5,9 +5,9 @@ use std::ops::Range;
 /// A rectangle of cells.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Patch {
-    /// Its first indices.
+    /// The indices along the first axis.
     pub rows: Range<usize>,
-    /// Its second indices.
+    /// The indices along the second axis.
     pub columns: Range<usize>,
 }
 
@@ -17,7 +17,7 @@ impl Patch {
         (self.rows.len(), self.columns.len())
     }
 
-    /// The cells that are in both, if there are any.
+    /// The cells that are in both patches, if there are any.
     pub(crate) fn intersect(&self, other: &Patch) -> Option<Patch> {
         let common = |x: &Range<usize>, y: &Range<usize>| {
             Some(x.start.max(y.start)..x.end.min(y.end)).filter(|range| !range.is_empty())
@@ -25,7 +25,7 @@ impl Patch {
         Some(Patch { rows: common(&self.rows, &other.rows)?, columns: common(&self.columns, &other.columns)? })
     }
 
-    /// With `depth` more cells on each side, as far as a grid of `shape` has them.
+    /// This patch with `depth` more cells on each side, as far as a grid of `shape` has them.
     pub(crate) fn grown(&self, depth: usize, shape: (usize, usize)) -> Patch {
         let grow = |range: &Range<usize>, extent: usize| {
             range.start.saturating_sub(depth)..range.end.saturating_add(depth).min(extent)
@@ -33,7 +33,7 @@ impl Patch {
         Patch { rows: grow(&self.rows, shape.0), columns: grow(&self.columns, shape.1) }
     }
 
-    /// Its indices in an array that holds `outer`.
+    /// This patch in the indices of an array that holds `outer`.
     pub(crate) fn within(&self, outer: &Patch) -> Patch {
         let shift = |range: &Range<usize>, origin: usize| range.start - origin..range.end - origin;
         Patch { rows: shift(&self.rows, outer.rows.start), columns: shift(&self.columns, outer.columns.start) }

@@ -43,7 +43,7 @@ pub trait Faces<const N: usize> {
     #[doc(hidden)]
     fn accel_pack(&self, section: &Section<N>, buffer: &mut dyn Any, at: usize);
 
-    /// The reverse of `accel_pack`.
+    /// Sets a section from `buffer`, from `at` on. The buffer is one for this element type.
     #[doc(hidden)]
     fn accel_unpack(&mut self, section: &Section<N>, buffer: &mut dyn Any, at: usize);
 }
@@ -82,7 +82,7 @@ pub(super) trait Buffer: Any {
 
 impl<T: Offload + Copy + 'static> Buffer for Present<Vec<T>> {
     fn write(&self, cells: Range<usize>, message: &mut Vec<u8>) {
-        // All of it comes down, so that the second neighbour's face needs no wait of its own.
+        // The whole buffer comes to the host, so that the second neighbour's face needs no wait of its own.
         write_values(&self.as_slice()[cells], message);
     }
 
@@ -95,7 +95,7 @@ fn typed<T: Offload + 'static>(buffer: &mut dyn Any) -> &mut Present<Vec<T>> {
     buffer.downcast_mut().expect("a field gets a buffer for its own element type")
 }
 
-/// The place of a section in a buffer, with the shape of the section.
+/// Views the `cells` of a buffer in the shape of the section that they hold.
 fn place_of<'a, T: Offload + 'static, D: Dimension>(
     buffer: &'a mut dyn Any,
     cells: Range<usize>,

@@ -4,11 +4,11 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Equivalence, Source};
 use mpi::{Rank, request};
 
-/// MPI counts in 32 bits, so a longer message goes in pieces. The first that is shorter than this is the last.
+/// MPI counts in 32 bits, so a longer message goes in pieces of this size. A shorter piece ends the message.
 const PIECE_BYTES: usize = 32 << 20;
 
 pub(super) struct Message {
-    /// The rank that it goes to or comes from.
+    /// The rank that the message goes to or comes from.
     peer: Rank,
     bytes: Vec<u8>,
 }
@@ -18,14 +18,14 @@ impl Message {
         Message { peer: peer as Rank, bytes: Vec::new() }
     }
 
-    /// Starts it afresh, and gives the bytes to append its contents to.
+    /// Starts the message afresh with its subject line, and returns the bytes to append the contents to.
     pub(super) fn begin(&mut self, subject: &str) -> &mut Vec<u8> {
         self.bytes.clear();
         self.bytes.extend(subject.bytes().chain([b'\n']));
         &mut self.bytes
     }
 
-    /// What follows the subject.
+    /// The bytes that follow the subject line.
     ///
     /// # Panics
     /// If the sender gave another subject.
@@ -42,7 +42,7 @@ impl Message {
         self.bytes.chunks(PIECE_BYTES).chain(self.bytes.len().is_multiple_of(PIECE_BYTES).then_some(&[][..]))
     }
 
-    /// Takes whatever length comes, so that a mismatch is ours to report.
+    /// Receives a message of any length, so that `contents` reports a mismatch, and MPI does not fail on it.
     fn receive(&mut self, world: &SimpleCommunicator) {
         for start in (0..).step_by(PIECE_BYTES) {
             let (piece, status) = world.process_at_rank(self.peer).matched_probe();

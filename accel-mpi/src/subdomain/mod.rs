@@ -29,7 +29,7 @@ const PANIC_STATUS: i32 = 101;
 
 /// This rank's block of a [`Grid`], with the halo around it.
 ///
-/// If a panic drops it, it aborts all ranks, which would otherwise wait for this one for ever.
+/// If a panic drops a `Subdomain`, all ranks are aborted. The others would otherwise wait for this one for ever.
 ///
 /// ```no_run
 /// use accel_mpi::{Grid, Subdomain, mpi};
@@ -41,7 +41,7 @@ const PANIC_STATUS: i32 = 101;
 /// # Ok::<(), accel_mpi::SplitError>(())
 /// ```
 pub struct Subdomain<const N: usize> {
-    /// A duplicate, so that no message of the caller's can be taken for a halo.
+    /// A duplicate of the caller's communicator, so that no message of the caller's can be taken for a halo.
     world: SimpleCommunicator,
     placement: Placement<N>,
     rounds: Vec<Round<N>>,
@@ -71,7 +71,7 @@ impl<const N: usize> Subdomain<N> {
         self.placement.owned()
     }
 
-    /// The same cells in the indices of this rank's arrays.
+    /// The cells that this rank owns, in the indices of its arrays.
     pub fn owned_in_array(&self) -> [Range<usize>; N] {
         self.placement.owned_in_array()
     }

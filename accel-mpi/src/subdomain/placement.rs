@@ -34,7 +34,7 @@ impl<const N: usize> Placement<N> {
         self.grid.shape
     }
 
-    /// In the indices of the whole grid.
+    /// The cells that the rank owns, in the indices of the whole grid.
     pub(super) fn owned(&self) -> Section<N> {
         from_fn(|axis| self.owned_along(axis))
     }
@@ -88,7 +88,7 @@ impl<const N: usize> Placement<N> {
         share(self.grid.shape[axis], self.parts[axis], self.stride_and_part(axis).1)
     }
 
-    /// The ranks before this one and after it.
+    /// The ranks whose blocks come before and after this one along an axis.
     fn neighbours(&self, axis: usize) -> [Option<usize>; 2] {
         let ((stride, part), count) = (self.stride_and_part(axis), self.parts[axis]);
         [(part > 0, part + count - 1), (part + 1 < count, part + 1)].map(|(is_inside, other)| {

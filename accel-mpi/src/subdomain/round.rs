@@ -12,15 +12,15 @@ use crate::packing::cells_in;
 
 pub(super) struct Round<const N: usize> {
     faces: Vec<Face<N>>,
-    /// One for each other rank among the neighbours. A rank that is its own neighbour sends nothing.
+    /// One message for each other rank among the neighbours. A rank that is its own neighbour sends nothing.
     outgoing: Vec<Message>,
     incoming: Vec<Message>,
-    /// Those of earlier exchanges, which keep their device memory and their pins.
+    /// The buffers of earlier exchanges, which keep their device memory and their pins for reuse.
     buffers: Vec<Box<dyn Buffer>>,
 }
 
 impl<const N: usize> Round<N> {
-    /// `None` if the axis has no halo.
+    /// Returns `None` if there are no `faces`, which means that the axis has no halo.
     pub(super) fn new(world: &SimpleCommunicator, faces: Vec<Face<N>>) -> Option<Round<N>> {
         let mut peers = Vec::from_iter(faces.iter().map(|face| face.neighbour));
         peers.dedup();
