@@ -28,7 +28,7 @@ const fn is_any_bytes<T: Offload>() -> bool {
 /// Appends the values to `bytes`.
 pub fn write_values<T: Offload + Copy>(values: &[T], bytes: &mut Vec<u8>) {
     if is_any_bytes::<T>() {
-        // SAFETY: with no padding, every byte is initialised.
+        // SAFETY: `T` has no padding, so every byte of the values is initialised.
         let memory = unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) };
         return bytes.extend_from_slice(memory);
     }
@@ -51,7 +51,7 @@ pub fn write_values<T: Offload + Copy>(values: &[T], bytes: &mut Vec<u8>) {
 /// If there are too few bytes, or they give an enum a variant that it lacks.
 pub fn read_values<T: Offload + Copy>(values: &mut [T], bytes: &mut &[u8]) {
     if is_any_bytes::<T>() {
-        // SAFETY: every byte is initialised, and whatever is written to them is a `T`.
+        // SAFETY: `T` has no padding and any bytes make one, so the values can be borrowed and written as bytes.
         let memory = unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) };
         return memory.copy_from_slice(take(bytes, memory.len()));
     }

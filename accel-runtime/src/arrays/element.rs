@@ -19,13 +19,14 @@ pub trait Element:
 {
 }
 
-/// A type that is no parameter, or else is an [`Element`]. Only the macro's proofs ask.
+/// A type whose operators a nest can resolve: a marked or standard type, or an [`Element`]. Only the macro's proofs ask
+/// for it.
 #[diagnostic::on_unimplemented(
     message = "a nest cannot match a `{Self}`",
     note = "put `#[offload]` on a struct or an enum of yours"
 )]
 pub trait Known {
-    /// [`Own`] or [`Standard`].
+    /// Where the type's operators come from: [`Own`] or [`Standard`].
     #[doc(hidden)]
     type AccelOrigin;
     /// The type behind any references.
@@ -33,15 +34,15 @@ pub trait Known {
     type AccelReferent: ?Sized;
 }
 
-/// A marked type, which may have operators of its own.
+/// The origin of a marked type, which may have operators of its own.
 pub struct Own;
-/// A type whose operators are std's, unless the other operand is a marked one.
+/// The origin of a type whose operators are std's, unless the other operand is of a marked type.
 pub struct Standard;
 
-/// The value as memory holds it, or no bytes at all if it is not flat.
+/// The bytes of a flat value, which is a number or a fixed array of flat values. Any other value gives no bytes.
 pub(crate) fn flat_bytes<T: Offload>(value: &T) -> &[u8] {
     let length = if T::ACCEL_SHAPE.element().is_some() { size_of::<T>() } else { 0 };
-    // SAFETY: a flat value has no padding.
+    // SAFETY: a flat value has no padding, and the slice is empty for any other.
     unsafe { std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), length) }
 }
 
@@ -54,7 +55,7 @@ macro_rules! numbers {
             type AccelReferent = Self;
         }
 
-        // SAFETY: it encodes what its shape says.
+        // SAFETY: a number encodes as many words as its shape has.
         unsafe impl<$($generics)*> Offload for $number {
             const ACCEL_SHAPE: Shape = $shape;
 
@@ -78,7 +79,7 @@ macro_rules! numbers {
 
 /// An [`Element`] as one or two words.
 pub trait Bits {
-    /// The second is 0 if it has only one.
+    /// The bits of the value. The second word is 0 if the value needs only one.
     #[doc(hidden)]
     fn accel_words(self) -> [u64; 2];
 

@@ -27,15 +27,15 @@ pub trait Indexable: Offload + AnyArray {
     /// The type of its elements.
     type Element: Offload;
 
-    /// [`Slices`] or [`Ndarrays`].
+    /// Whose methods the array has: [`Slices`] or [`Ndarrays`].
     #[doc(hidden)]
     type AccelKind;
 
-    /// What it is as an input, if it goes to device memory.
+    /// The array's shape as an input that goes to device memory.
     #[doc(hidden)]
     const ACCEL_ARRAY: &'static ArrayShape;
 
-    /// The shape of a fixed array.
+    /// The shape of the whole value if this is a fixed array, and else `None`.
     #[doc(hidden)]
     const ACCEL_FIXED: Option<Shape> = None;
 
@@ -43,17 +43,17 @@ pub trait Indexable: Offload + AnyArray {
     #[doc(hidden)]
     fn accel_layout(&self) -> Layout;
 
-    /// The mapping that it carries with it.
+    /// The owner that the array carries with it, as a `Present` does.
     #[doc(hidden)]
     fn accel_owner(&self) -> Option<&Owner> {
         None
     }
 
-    /// How it holds its elements.
+    /// How this type holds its elements.
     #[doc(hidden)]
     fn accel_hold() -> Hold;
 
-    /// Whether a type is a reference to the plain array, or to something that it derefs to.
+    /// Whether `reference` is the type of a reference to the plain array, or to something that the array derefs to.
     #[doc(hidden)]
     fn accel_coerces_to(reference: TypeId) -> bool;
 }
@@ -61,17 +61,17 @@ pub trait Indexable: Offload + AnyArray {
 /// How an array or a pointer to one holds its elements.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hold {
-    /// They are freed with it, and nothing else reaches them.
+    /// The elements are freed with the array, and nothing else reaches them.
     Owned,
-    /// It is they.
+    /// The array is a slice, and so is the elements themselves.
     Slice,
-    /// It is a `&mut` to one of those, so it leads to the same place whatever is done through it.
+    /// A `&mut` to an `Owned` array or a `Slice`. It leads to the same place whatever is done through it.
     Anchored,
-    /// It is any other mutable borrow, whose elements may become others.
+    /// Any other mutable borrow, such as a mutable view. It may be made to lead to other elements.
     Unique,
-    /// It can only read them.
+    /// A shared borrow, through which the elements can only be read.
     Shared,
-    /// They are inline, or have several owners.
+    /// The elements are inline, or have several owners.
     Other,
 }
 
@@ -114,9 +114,9 @@ any_arrays! {
     [T, D] LayoutRef<T, D> => |_| false;
 }
 
-/// The arrays that have the methods of a slice.
+/// The kind of the arrays that have the methods of a slice.
 pub struct Slices;
-/// Those that have ndarray's, with this dimension.
+/// The kind of the arrays that have ndarray's methods, with the dimension `D`.
 pub struct Ndarrays<D>(PhantomData<D>);
 
 const fn array_shape<T: Offload>(is_ndarray: bool) -> ArrayShape {
@@ -134,7 +134,7 @@ pub(super) fn layout_of_slice<T: Offload>(first: *const T, length: usize) -> Lay
     layout_of(first, &[length], &[1])
 }
 
-/// Whether `function` is `mem::swap` of this type.
+/// Whether `function` is `mem::swap::<A>`.
 #[inline]
 pub fn is_swap_of<A>(function: TypeId) -> bool {
     function == identity(&std::mem::swap::<A>)
@@ -157,13 +157,15 @@ pub trait Storage: Held + Send + Sync {}
 
 impl<A: Held + Send + Sync> Storage for A {}
 
-/// The same, whatever threads can do with it. Users cannot name this trait, which seals [`Storage`].
+/// What a `Present` can own, whether or not threads can share it. Users cannot name this trait, which seals
+/// [`Storage`].
 #[diagnostic::on_unimplemented(
     message = "a `Present` cannot own `{Self}`",
     note = "it owns an `Array`, a `Vec` or a `Box<[T]>` of numbers, tuples, fixed arrays, or types with `#[offload]`"
 )]
 pub trait Held: IndexableMut {
-    /// An array of zeros like it, whose pages are untouched. `None` unless its elements are plain numbers.
+    /// An array of zeros with this one's shape and strides, whose pages are untouched. `None` if the elements are not
+    /// plain numbers, if there are none, or if the strides cannot be reproduced.
     #[doc(hidden)]
     fn accel_blank(&self) -> Option<Self>
     where
@@ -318,7 +320,7 @@ impl<T: Offload, S: Data<Elem = T>, D: Dimension> Indexable for ArrayBase<S, D, 
 
     #[inline]
     fn accel_layout(&self) -> Layout {
-        // Generic code cannot ask a storage its kind. A wrong yes only makes copies slower.
+        // Generic code cannot name the kind of storage, so its size tells. A wrong yes only makes copies slower.
         let mut layout = ArrayRef::accel_layout(self);
         layout.copies_on_write = size_of::<S>() == size_of::<OwnedArcRepr<T>>();
         layout
@@ -340,13 +342,13 @@ impl<T: Offload, S: Data<Elem = T>, D: Dimension> Indexable for ArrayBase<S, D, 
 
 impl<T: Offload, S: DataMut<Elem = T>, D: Dimension> IndexableMut for ArrayBase<S, D, T> {
     fn accel_written(&mut self) -> (Layout, &Self) {
-        // This gives a shared array a buffer of its own.
+        // Taking a mutable view gives a copy-on-write array elements of its own.
         self.view_mut();
         (self.accel_layout(), self)
     }
 }
 
-// SAFETY: it encodes what its shape says.
+// SAFETY: a slice encodes one array, as its shape says.
 unsafe impl<T: Offload> Offload for [T] {
     const ACCEL_SHAPE: Shape = Shape::Array(Self::ACCEL_ARRAY);
 
@@ -360,7 +362,7 @@ unsafe impl<T: Offload> Offload for [T] {
     }
 }
 
-// SAFETY: likewise.
+// SAFETY: a `Vec` encodes one array, as its shape says.
 unsafe impl<T: Offload> Offload for Vec<T> {
     const ACCEL_SHAPE: Shape = Shape::Array(&ArrayShape {
         row_parts: Some(|row| {
@@ -377,12 +379,12 @@ unsafe impl<T: Offload> Offload for Vec<T> {
     }
 
     unsafe fn accel_alias(this: *mut Self, copies: &mut Copies) -> *mut Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that `this` is live, and that only its elements change.
         unsafe { copies.of(this) }
     }
 }
 
-// SAFETY: likewise.
+// SAFETY: an `ArrayRef` encodes one array, as its shape says.
 unsafe impl<T: Offload, D: Dimension> Offload for ArrayRef<T, D> {
     const ACCEL_SHAPE: Shape = Shape::Array(Self::ACCEL_ARRAY);
 
@@ -396,7 +398,7 @@ unsafe impl<T: Offload, D: Dimension> Offload for ArrayRef<T, D> {
     }
 }
 
-// SAFETY: likewise.
+// SAFETY: an `ArrayBase` encodes one array, as its shape says.
 unsafe impl<T: Offload, S: Data<Elem = T>, D: Dimension> Offload for ArrayBase<S, D, T> {
     const ACCEL_SHAPE: Shape = Shape::Array(Self::ACCEL_ARRAY);
 
@@ -408,7 +410,7 @@ unsafe impl<T: Offload, S: Data<Elem = T>, D: Dimension> Offload for ArrayBase<S
     }
 
     unsafe fn accel_alias(this: *mut Self, copies: &mut Copies) -> *mut Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that `this` is live, and that only its elements change.
         unsafe { copies.of(this) }
     }
 

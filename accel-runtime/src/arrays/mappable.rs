@@ -48,25 +48,25 @@ ranks!(1 2 3 4 5 6);
 
 /// The methods of a [`Mappable`]. It is unnameable, so they never hide a concrete array's own.
 pub trait Parts<T, D: Dimension>: IndexableMut {
-    /// The array, of which the elements in `section` are current.
+    /// Makes the elements in `section` current on the host, and returns the array.
     #[doc(hidden)]
     fn accel_read(&self, section: impl FnOnce(&[usize]) -> Section) -> &ArrayRef<T, D>;
 
-    /// The array, of which the elements in `section` are current and may be written.
+    /// Makes the elements in `section` current on the host, and returns the array for the caller to write them.
     #[doc(hidden)]
     fn accel_write(&mut self, section: impl FnOnce(&[usize]) -> Section) -> &mut ArrayRef<T, D>;
 
-    /// The array, of which the caller sets every element before it reads any.
+    /// Returns the array with no download. The caller must set every element before it reads any.
     #[doc(hidden)]
     fn accel_overwrite(&mut self) -> &mut ArrayRef<T, D>;
 
-    /// Whether it could set every element on the device. If not, the caller must set them.
+    /// Tries to set every element on the device. If this returns false, the caller must set them.
     #[doc(hidden)]
     fn accel_fill(&mut self, _value: T) -> bool {
         false
     }
 
-    /// The array, of which no element may be read.
+    /// Returns the array for its shape alone. The caller must read no element.
     #[doc(hidden)]
     fn accel_header(&self) -> &ArrayRef<T, D>;
 
@@ -199,7 +199,7 @@ pub trait Parts<T, D: Dimension>: IndexableMut {
 /// What `assign` takes: an ndarray array, a `Present` of one, or a pointer to either.
 #[diagnostic::on_unimplemented(message = "`{Self}` is neither an ndarray array of `{T}` nor a `Present` of one")]
 pub trait Values<T, D>: Indexable {
-    /// The array, with all of its elements current.
+    /// Makes all the elements current on the host, and returns the array.
     #[doc(hidden)]
     fn accel_values(&self) -> &ArrayRef<T, D>;
 }

@@ -26,7 +26,7 @@ use crate::owner::Owner;
     note = "put `#[offload]` on a struct or an enum of yours; a type parameter needs `T: Offload`, or `T: Float + Element`"
 )]
 pub unsafe trait Offload {
-    /// How its scalars are nested, and their types.
+    /// How the type's scalars are nested, and their types.
     #[doc(hidden)]
     const ACCEL_SHAPE: Shape;
 
@@ -34,7 +34,7 @@ pub unsafe trait Offload {
     #[doc(hidden)]
     fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>);
 
-    /// Takes from `words` those of a value, which must be plain.
+    /// Builds a value from the first of `words`, which moves past them. The type must be plain.
     #[doc(hidden)]
     fn accel_decode(_words: &mut &[u64]) -> Self
     where
@@ -43,13 +43,14 @@ pub unsafe trait Offload {
         unreachable!("only a plain value is made of words")
     }
 
-    /// The words of the number that it is or refers to, and how many those are. A reduction on the host needs them fast.
+    /// The words of the number that this is or refers to, and their count. It is a fast path for reductions on the
+    /// host.
     #[doc(hidden)]
     fn accel_number(&self) -> ([u64; 2], usize) {
         unreachable!("only a number is folded into a number")
     }
 
-    /// The same value for one thread to borrow mutably: a copy of its header, with the same elements.
+    /// An alias of the value for one thread to borrow mutably: a copy of its header, with the same elements.
     ///
     /// # Safety
     /// `this` is live. Nothing but elements may be changed through the result.
@@ -58,7 +59,7 @@ pub unsafe trait Offload {
         this
     }
 
-    /// The same value in memory that outlasts this borrow, with the same elements. Not every type has one.
+    /// A copy of the value that outlasts this borrow and has the same elements, or `None` if the type allows none.
     #[doc(hidden)]
     fn accel_snapshot(&self, snapshot: &mut Snapshot) -> Option<*const Self> {
         snapshot.of_value(self)
@@ -68,13 +69,13 @@ pub unsafe trait Offload {
 /// An array that a value is or holds.
 pub(crate) struct Found<'a> {
     pub(crate) layout: Layout,
-    /// The mapping that it carries with it.
+    /// The owner that the array carries with it, as a `Present` does.
     pub(crate) owner: Option<&'a Owner>,
-    /// Whether its elements can be written through the layout.
+    /// Whether the array's elements can be written through `layout`.
     pub(crate) is_writable: bool,
-    /// Whether the original code could write them, which it can in more cases.
+    /// Whether the original code could write the elements. It can in more cases than `is_writable` covers.
     pub(crate) may_change: bool,
-    /// Whether they are inside the value, and so move with it.
+    /// Whether the elements are inside the input, and so move with it.
     pub(crate) is_inline: bool,
 }
 
@@ -83,7 +84,7 @@ pub(crate) struct Found<'a> {
 pub(crate) enum Path {
     /// The part is within what is borrowed.
     Inline,
-    /// A mutable reference or a `Box` points straight at it.
+    /// A mutable reference or a `Box` points straight at the part.
     Unique,
     /// A shared reference lies on the way.
     Shared,
@@ -92,20 +93,20 @@ pub(crate) enum Path {
 /// How an array holds its elements.
 #[derive(Clone, Copy)]
 pub(super) enum Elements {
-    /// By a pointer of its own, through which it may write.
+    /// The array has a pointer of its own, through which it may write.
     Unique,
-    /// By one through which it may not, or only after a copy.
+    /// The array has a pointer through which it may not write, or only after it has copied the elements.
     Shared,
-    /// It is they.
+    /// The array is a slice, and so is the elements themselves.
     Slice,
-    /// Likewise, and a routine could copy them unseen. So it is written only where a nest says so itself.
+    /// The array is a fixed one. A routine could copy it unseen, so it is written only where the nest itself says so.
     Fixed,
 }
 
 /// Receives the words and the arrays of a value.
 pub struct Encoder<'e, 'a> {
     words: &'e mut Words,
-    /// Says whether the launch takes the array.
+    /// Is called with each array that is found, and returns whether the launch takes it.
     lend: &'e mut dyn FnMut(Found<'a>) -> bool,
     pub(super) path: Path,
     /// The owner of the array that comes next.
@@ -123,7 +124,7 @@ impl<'e, 'a> Encoder<'e, 'a> {
         self.words.push(word);
     }
 
-    /// Returns whether the launch takes the array.
+    /// Offers an array to the launch, and returns whether the launch takes it.
     #[inline]
     pub(super) fn array(&mut self, layout: Layout, elements: Elements) -> bool {
         let is_writable = matches!(
@@ -154,7 +155,8 @@ impl<'e, 'a> Encoder<'e, 'a> {
         self.along(Path::Inline, field);
     }
 
-    /// Encodes the tag of an enum, and zeros for the variants before its own. Returns the number of words after that one.
+    /// Encodes the tag of an enum, and zeros for the variants before `variant`. Returns the number of words in the
+    /// variants after it.
     #[inline]
     pub fn tag(&mut self, shape: Shape, variant: usize) -> usize {
         let [before, after] = words_around(shape, variant);
@@ -163,14 +165,14 @@ impl<'e, 'a> Encoder<'e, 'a> {
         after
     }
 
-    /// Encodes the variants that an enum is not.
+    /// Encodes `count` zeros, in place of the variants that an enum does not hold.
     #[inline]
     pub fn zeros(&mut self, count: usize) {
         self.words.extend(std::iter::repeat_n(0, count));
     }
 }
 
-/// The words of an enum's variants before one, and after it.
+/// The numbers of words in an enum's variants before `variant`, and in those after it.
 #[inline]
 fn words_around(shape: Shape, variant: usize) -> [usize; 2] {
     let Shape::Record(_, Contents { variants, .. }) = shape else { return [0; 2] };
@@ -209,7 +211,7 @@ pub(crate) fn zeros<T: Offload>(length: usize) -> Option<Vec<T>> {
     if T::ACCEL_SHAPE.element().is_none() || layout.size() == 0 {
         return None;
     }
-    // SAFETY: the layout is not empty, and zeros are a flat value.
+    // SAFETY: the layout is not empty, and is that of a `Vec` of this capacity. Zero bytes make a valid flat value.
     unsafe {
         let first = std::ptr::NonNull::new(std::alloc::alloc_zeroed(layout))
             .unwrap_or_else(|| std::alloc::handle_alloc_error(layout));
@@ -238,7 +240,7 @@ pub(crate) const fn member<T: Offload>(offset: usize) -> Member {
 
 macro_rules! shared_pointers {
     ($($pointer:ty: $is_raw:literal),*) => {$(
-        // SAFETY: it encodes what its shape says.
+        // SAFETY: a pointer encodes its target, as its shape says.
         unsafe impl<T: Offload + ?Sized> Offload for $pointer {
             const ACCEL_SHAPE: Shape = Shape::Pointer(shape_of::<T>, false);
 
@@ -263,13 +265,14 @@ shared_pointers!(&T: true, Rc<T>: false, Arc<T>: false);
 
 macro_rules! unique_pointers {
     ($($pointer:ty),*) => {$(
-        // SAFETY: it encodes what its shape says.
+        // SAFETY: a pointer encodes its target, as its shape says.
         unsafe impl<T: Offload + ?Sized> Offload for $pointer {
             const ACCEL_SHAPE: Shape = Shape::Pointer(shape_of::<T>, true);
 
             #[inline(always)]
             fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
-                // SAFETY: it has the layout of a raw pointer. Reborrowing it instead would lose the right to write.
+                // SAFETY: `Self` has the layout of a raw pointer. A reborrow through `&self` would lose the right to
+                // write.
                 unsafe { *std::ptr::from_ref(self).cast::<*mut T>() }.expose_provenance();
                 to.along::<T>(Path::Unique, self);
             }
@@ -280,7 +283,7 @@ macro_rules! unique_pointers {
             }
 
             unsafe fn accel_alias(this: *mut Self, copies: &mut Copies) -> *mut Self {
-                // SAFETY: as above, and the caller's promise holds for what it points to.
+                // SAFETY: `Self` has the layout of a raw pointer, and its target is live for as long as `this` is.
                 let target = unsafe { T::accel_alias(*this.cast::<*mut T>(), copies) };
                 copies.keep(target).cast()
             }
@@ -294,7 +297,7 @@ macro_rules! unique_pointers {
 
 unique_pointers!(&mut T, Box<T>);
 
-// SAFETY: it encodes what its shape says.
+// SAFETY: a fixed array encodes each of its parts, or one array if it is large, as its shape says.
 unsafe impl<T: Offload, const N: usize> Offload for [T; N] {
     const ACCEL_SHAPE: Shape = Shape::List(&member::<T>(size_of::<T>()), N);
 
@@ -316,7 +319,7 @@ unsafe impl<T: Offload, const N: usize> Offload for [T; N] {
         if !T::ACCEL_SHAPE.reaches_beyond_itself() {
             return this;
         }
-        // SAFETY: the caller's promise holds for each part.
+        // SAFETY: the caller promises that `this` is live, and each position is that of a part of its copy.
         unsafe {
             let copy = copies.of(this);
             (0..N).for_each(|position| copies.redirect(copy.cast::<T>().add(position)));
@@ -328,7 +331,7 @@ unsafe impl<T: Offload, const N: usize> Offload for [T; N] {
 macro_rules! tuples {
     ($($part:ident $position:tt)*) => { tuples!(@each [] $($part $position)*); };
     (@each [$($part:ident $position:tt)*] $($next:ident $following:tt $($rest:tt)*)?) => {
-        // SAFETY: it encodes what its shape says.
+        // SAFETY: a tuple encodes its members in the order of its shape.
         unsafe impl<$($part: Offload),*> Offload for ($($part,)*) {
             const ACCEL_SHAPE: Shape = Shape::Tuple(&[$(member::<$part>(std::mem::offset_of!(Self, $position))),*]);
 
@@ -343,7 +346,7 @@ macro_rules! tuples {
             }
 
             unsafe fn accel_alias(this: *mut Self, copies: &mut Copies) -> *mut Self {
-                // SAFETY: the caller's promise holds for each part.
+                // SAFETY: the caller promises that `this` is live, and each member that is redirected lies in its copy.
                 unsafe {
                     let copy = copies.of(this);
                     $(copies.redirect(&raw mut (*copy).$position);)*
@@ -360,7 +363,7 @@ macro_rules! tuples {
 
 tuples!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
 
-// SAFETY: it encodes what its shape says.
+// SAFETY: an `Option` encodes a tag and the words of both variants, as its shape says.
 unsafe impl<T: Offload> Offload for Option<T> {
     const ACCEL_SHAPE: Shape = Shape::Record(&OPTION, &contents::<Self>(&[&[], &[member::<T>(0)]]));
 
@@ -378,7 +381,7 @@ unsafe impl<T: Offload> Offload for Option<T> {
 }
 
 impl<'a> Encoder<'_, 'a> {
-    /// Encodes a field of a variant, which counts only if it is plain.
+    /// Encodes a field of an enum's variant. One that is not plain has no words.
     #[inline(always)]
     pub fn payload<T: Offload>(&mut self, field: &T) {
         if const { T::ACCEL_SHAPE.is_plain() } {
@@ -389,7 +392,7 @@ impl<'a> Encoder<'_, 'a> {
 
 macro_rules! others {
     ($([$($generics:tt)*] $ty:ty: $shape:expr, |$this:pat_param, $to:pat_param| $encode:expr $(, |$words:pat_param| $decode:expr)?;)*) => {$(
-        // SAFETY: it encodes what its shape says.
+        // SAFETY: each row of the table below encodes the words that its shape lists.
         unsafe impl<$($generics)*> Offload for $ty {
             const ACCEL_SHAPE: Shape = $shape;
 
@@ -417,12 +420,12 @@ others! {
         |range, to| [&range.start, &range.end].into_iter().for_each(|end| to.field(end));
 }
 
-// SAFETY: it encodes what its shape says.
+// SAFETY: a range encodes two ends, as its shape says.
 unsafe impl<T: super::Element + PartialOrd> Offload for RangeInclusive<T> {
     const ACCEL_SHAPE: Shape = Shape::Range(&T::ACCEL_SHAPE, true);
 
     fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
-        // One that has been gone through keeps its ends, and is empty all the same.
+        // An exhausted range keeps its ends but is empty, so it is encoded as `1..=0`.
         let is_exhausted = self.is_empty() && self.start() <= self.end();
         let ends =
             if is_exhausted { [1, 0].map(|end| T::accel_from_words([end, 0])) } else { [*self.start(), *self.end()] };

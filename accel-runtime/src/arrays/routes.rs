@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use ndarray::{ArrayBase, ArrayRef, Data, Ix2};
 
-/// Methods that the same types have.
+/// Each family is a set of methods that the same types of array have.
 #[expect(missing_docs, reason = "the macro's table lists the methods of each")]
 pub mod family {
     pub struct Length;
@@ -23,7 +23,7 @@ pub mod family {
     pub struct SliceWrite;
     pub struct VecWrite;
     pub struct FlatWrite;
-    /// This family and the next are the methods that an `impl Mappable` has.
+    /// The reading methods of an `impl Mappable`. `GenericWrite` has those that write.
     pub struct GenericRead;
     pub struct GenericWrite;
 }
@@ -38,9 +38,9 @@ pub struct Nothing;
 
 /// Where the lookup of a method of the family `F` goes from this type. A `Mappable` bound shows its names to users.
 pub trait Route<F> {
-    /// What to try by `&`: itself, unless its own method takes that.
+    /// The receiver to try by `&`: this type, or `Nothing` if its own method takes `&self`.
     type AccelShared: ?Sized;
-    /// What to try by `&mut`: itself, unless its own method takes that.
+    /// The receiver to try by `&mut`: this type, or `Nothing` if its own method takes `&mut self`.
     type AccelUnique: ?Sized;
     /// The fixed array at the end of the route, if there is one, which a method could take by value.
     type AccelCopied: NoMethod;
@@ -99,7 +99,7 @@ routes! {
     [T, D] ArrayRef<T, D>: Write NdarrayWrite FlatWrite => (takes_unique);
     [T] ArrayRef<T, Ix2>: MatrixRead => (takes_shared);
     [T] ArrayRef<T, Ix2>: MatrixWrite => (takes_unique);
-    // The layers past this one cannot reach elements.
+    // The layers past `ArrayRef` cannot reach elements, so these routes end here.
     [T, D] ArrayRef<T, D>: Length Shape GenericRead GenericWrite => (derefs_to Nothing);
     [T] ArrayRef<T, Ix2>: MatrixShape => (derefs_to Nothing);
 }
@@ -114,15 +114,15 @@ impl<F> Route<F> for Nothing {
 
 macro_rules! no_methods {
     ($($receiver:ty => $($name:ident($($argument:ty)?))*;)*) => {
-        /// Has the names of the methods. Each takes the kind of reference that the real one does not, so that
-        /// it never competes with a trait that a user forwards through references.
+        /// Has a stand-in for each of the arrays' methods. Each takes the kind of reference that the real method does
+        /// not, so that it never competes with a trait that a user forwards through references.
         #[expect(missing_docs, reason = "only the names matter")]
         pub trait NoMethod {
             $($(fn $name(self: $receiver $(, _: $argument)?) -> Nothing { Nothing })*)*
         }
 
-        /// Competes with a method of the user's that takes the array by value. No call can tell that one from the
-        /// array's own, so it is a compile error, as it is wherever the handle borrows the array.
+        /// Competes with a method of the user's that takes the array by value. No call can tell such a method from the
+        /// array's own, so it is made a compile error, as it is wherever the handle borrows the array.
         #[expect(missing_docs, clippy::wrong_self_convention, reason = "only the names matter")]
         pub trait ConsumesTheArray: Sized {
             $($(fn $name(self $(, _: $argument)?) {})*)*

@@ -14,21 +14,21 @@ use super::Offload;
 #[derive(Default)]
 pub struct Snapshot(Vec<(*mut u8, Layout)>);
 
-// SAFETY: it only frees its blocks. Whoever uses what they hold answers for that.
+// SAFETY: a snapshot only frees its blocks, which any thread may do. Whoever uses their contents answers for that.
 unsafe impl Send for Snapshot {}
-// SAFETY: likewise.
+// SAFETY: no method takes `&self`, so a shared snapshot gives access to nothing.
 unsafe impl Sync for Snapshot {}
 
 impl Snapshot {
     /// A copy of the bytes of a value, which must have no part that another thread may be changing.
     #[inline]
     pub(crate) fn bytes_of<T: ?Sized>(&mut self, value: &T) -> *mut u8 {
-        // SAFETY: these are the value's own bytes.
+        // SAFETY: `value` is borrowed, and the layout is its own, so that many bytes can be read.
         unsafe { self.copy(std::ptr::from_ref(value).cast(), Layout::for_value(value)) }
     }
 
     /// # Safety
-    /// That many bytes can be read there.
+    /// `layout.size()` bytes can be read at `bytes`.
     unsafe fn copy(&mut self, bytes: *const u8, layout: Layout) -> *mut u8 {
         if layout.size() == 0 {
             return std::ptr::without_provenance_mut(layout.align());
@@ -39,33 +39,35 @@ impl Snapshot {
             alloc::handle_alloc_error(layout);
         }
         self.0.push((block, layout));
-        // SAFETY: the block is new and as large, and the caller's promise.
+        // SAFETY: the block is new and has this size, and the caller promises that the bytes can be read.
         unsafe { block.copy_from_nonoverlapping(bytes, layout.size()) };
         block
     }
 
-    /// Moves a value in.
+    /// Moves a value into the snapshot, which never drops it.
     #[inline]
     pub(crate) fn keep<T>(&mut self, value: T) -> *mut T {
         self.bytes_of(&ManuallyDrop::new(value)).cast()
     }
 
-    /// For a value that points to nothing but elements.
+    /// Copies a value that is sized and points to nothing but elements. Any other gives `None`.
     #[inline]
     pub(super) fn of_value<T: Offload + ?Sized>(&mut self, value: &T) -> Option<*const T> {
         let is_whole = const { size_of::<*const T>() == size_of::<*const u8>() && is_all_inline(T::ACCEL_SHAPE) };
-        // SAFETY: a pointer to it is only an address.
+        // SAFETY: `is_whole` says that a `*const T` is a thin pointer, like the `*mut u8` that it is made from.
         is_whole.then(|| unsafe { std::mem::transmute_copy(&self.bytes_of(value)) })
     }
 
-    /// For a reference or a `Box`, which has the layout of a raw pointer.
+    /// Copies `target`, and makes a `P` that points to the copy. `P` is a reference or a `Box`, and so has the layout
+    /// of a raw pointer.
     #[inline]
     pub(super) fn of_pointer<P, T: Offload + ?Sized>(&mut self, target: &T) -> Option<*const P> {
         let target = target.accel_snapshot(self)?;
         Some(self.keep(target).cast())
     }
 
-    /// A slice is its elements. The pointer is not tied to this borrow, which the program's next one may end.
+    /// A slice is its elements, so nothing is copied. The pointer is not tied to this borrow, which the program's next
+    /// borrow may end.
     #[inline]
     pub(super) fn of_slice<T>(slice: &[T]) -> *const [T] {
         std::ptr::slice_from_raw_parts(
@@ -74,11 +76,12 @@ impl Snapshot {
         )
     }
 
-    /// It has no size, so a view with the same header stands behind it.
+    /// Copies the header of an `ArrayRef`. That type is unsized, so the snapshot keeps a view that derefs to one.
     pub(super) fn of_header<T, D: Dimension>(&mut self, array: &ArrayRef<T, D>) -> Option<*const ArrayRef<T, D>> {
         // With a dynamic dimension, the view could own memory that nothing would free.
         let view: *mut ArrayView<T, D> = self.keep(D::NDIM.map(|_| array.view())?);
-        // SAFETY: both views have one layout, and only a body that borrows the array mutably writes through this.
+        // SAFETY: both view types have the same layout, and only a body that borrows the array mutably writes through
+        // the result.
         Some(std::ptr::from_mut::<ArrayRef<T, D>>(unsafe { &mut *view.cast::<ArrayViewMut<T, D>>() }))
     }
 }
@@ -86,13 +89,13 @@ impl Snapshot {
 impl Drop for Snapshot {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: each was allocated with its layout.
+        // SAFETY: `copy` allocated each block with the layout beside it, and nothing else frees one.
         self.0.iter().for_each(|(block, layout)| unsafe { alloc::dealloc(*block, *layout) });
     }
 }
 
-/// Whether its bytes are only numbers and the headers of arrays. A large fixed array is an array to a launch, and its
-/// elements would move with it.
+/// Whether a value of this shape holds only numbers and the headers of arrays. A large fixed array does not count: a
+/// launch takes it as an array, and a copy would move its elements.
 const fn is_all_inline(shape: Shape) -> bool {
     const fn all(members: &[Member]) -> bool {
         let mut position = 0;

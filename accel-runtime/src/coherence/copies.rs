@@ -11,7 +11,7 @@ use crate::insight::{Activity, Awaited, Direction, Origin};
 use crate::layout::Layout;
 use crate::memory::{Lane, Pins, Transfer};
 
-/// A shorter copy is done sooner than its registration would be.
+/// A copy of fewer bytes is done sooner than the array could be pinned.
 const MIN_BYTES_TO_PIN: usize = 256 << 10;
 /// A view is pinned with the gaps between its rows, unless they make it this many times larger.
 const MAX_PINNED_PER_USED: usize = 4;
@@ -27,7 +27,7 @@ pub(super) enum Pinning {
 }
 
 impl Pinning {
-    /// No copy of the array may be in flight.
+    /// Unpins the array, and stops any further attempt to pin it. No copy of the array may be in flight.
     pub(super) fn give_up(&mut self, array: Origin, pins: &mut Pins) {
         if let Pinning::Held(slabs) = std::mem::replace(self, Pinning::Refused) {
             slabs.iter().for_each(|slab| {
@@ -37,7 +37,7 @@ impl Pinning {
     }
 }
 
-/// The array's slabs along its outermost axis, each with its bytes; or none, if it is not to be pinned.
+/// The slabs in which to pin an array, each as a section and its addresses. `None` if it is not to be pinned.
 fn slabs_to_pin(layout: &Layout, viewers: Viewers) -> Option<Vec<(Section, Range<usize>)>> {
     let (span, whole) = (layout.span_of_rows()?, layout.whole());
     if layout.copies_on_write || span.len() / MAX_PINNED_PER_USED > whole.len() * layout.element_bytes {
@@ -86,11 +86,11 @@ impl Mapping {
         lanes.into_iter().try_for_each(|lane| gpu.overlap.stream(lane, &gpu.stream).wait_for_mark())
     }
 
-    /// Returns the lane that the copies took.
+    /// Starts to copy sections, and pins the array on the way if that is due. Returns the lane that the copies took.
     fn pin_and_copy(&mut self, direction: Direction, sections: &[Section], gpu: &mut Gpu) -> Result<Lane, Error> {
         let Gpu { overlap, pins, stream, context, stopwatch, .. } = gpu;
         let (layout, mut array, lane) = (&self.layout.stored(), self.buffer.array(), overlap.lane_for(&self.buffer)?);
-        // A broadcast of one element has no stride to tell the size of that.
+        // A broadcast of one element has no stride that tells the element's size.
         array.strides[layout.inner_axis()] = layout.element_bytes as u64;
         let (stream, origin) = (overlap.stream(lane, stream), self.origin);
         let mut copy = |slab: &Section, pinning: &Pinning, pins: &Pins| {
@@ -107,7 +107,7 @@ impl Mapping {
         let stored = sections.iter().filter_map(|section| section.intersect(&layout.whole()));
         let bytes = stored.map(|section| section.len()).sum::<usize>() * layout.element_bytes;
         let is_due = matches!(self.pinning, Pinning::NotTried) && bytes >= MIN_BYTES_TO_PIN;
-        // While a view of a `Present` is pinned, the rest would be a second registration, and stay one.
+        // A `Present` waits to be pinned while a part of it is, or it would stay split over two registrations.
         let is_whole =
             |slabs: &Vec<(Section, Range<usize>)>| self.viewers != Viewers::Program || !pins.cuts(&slabs[0].1);
         let Some(slabs) = is_due.then(|| slabs_to_pin(layout, self.viewers)).flatten().filter(is_whole) else {

@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::process::locks::lock;
 
 static LOST: Mutex<BTreeMap<u64, Error>> = Mutex::new(BTreeMap::new());
-/// Spares a healthy process the lock.
+/// Whether any values were ever lost. Until then, no check takes the lock.
 static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
@@ -26,14 +26,14 @@ pub(crate) fn check(id: u64) -> Result<(), Error> {
     table().and_then(|lost| lost.get(&id).cloned()).map_or(Ok(()), Err)
 }
 
-/// The array has new values, or is gone.
+/// Clears an owner's loss, as its array has new values or is gone.
 pub(crate) fn forget(id: u64) {
     if let Some(mut lost) = table() {
         lost.remove(&id);
     }
 }
 
-/// The arrays of two owners change places.
+/// Swaps the losses of two owners, whose arrays change places.
 pub(crate) fn exchange(ids: [u64; 2]) {
     if let Some(mut lost) = table() {
         let causes = ids.map(|id| lost.remove(&id));

@@ -21,13 +21,13 @@ const FREE_SECTION_USES: usize = 16;
 /// The bus moves about this much in the time that the copy of a small section takes.
 const BYTES_PER_SECTION_USE: usize = 256 << 10;
 
-/// What host code may look at an array while it is mapped, and so hand it to another CUDA library.
+/// Which host code may look at an array while it is mapped, and so could hand it to another CUDA library.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Viewers {
     None,
-    /// Whatever runs until its `#[offload]` function returns.
+    /// Any code that runs before the array's `#[offload]` function returns.
     Function,
-    /// Any, as it is in a `Present`.
+    /// Any code in the program, as for an array in a `Present`.
     Program,
 }
 
@@ -51,14 +51,14 @@ pub(super) struct Mapping {
     pub(super) origin: Origin,
     pub(super) layout: Layout,
     pub(super) buffer: Arc<Buffer>,
-    /// Any code may be looking at the array, until a launch says otherwise.
+    /// Which host code may look at the array. It is `Program` until a launch says otherwise.
     pub(super) viewers: Viewers,
     pub(super) pinning: Pinning,
     /// The lanes that may still be reading the pinned array.
     pub(super) uploading: Vec<Lane>,
     /// Names the present contents of the buffer, once that has been asked for. Each write of the buffer clears it.
     pub(super) version: Option<u64>,
-    /// The buffers of its views. What they have not yet saved counts as stale on the host.
+    /// The buffers of the array's views. What they have not yet written back counts as stale on the host.
     pub(super) copies: Vec<WindowCopy>,
     stale_on_device: Sections,
     stale_on_host: Sections,

@@ -18,16 +18,16 @@ use crate::memory::{Buffer, MemoryReport};
 use crate::queue::Queue;
 use crate::window::Window;
 
-/// What the host is about to do with an array. `None` stands for all of it.
+/// What the host is about to do with an array. A section of `None` stands for the whole array.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum HostUse {
     Read(Option<Section>),
     Write(Option<Section>),
-    /// It sets every element without reading any.
+    /// The host sets every element without reading any.
     Overwrite,
-    /// It may move or free the array, so the values come home and the mapping ends.
+    /// The host may move or free the array, so the values come home and the mapping ends.
     Release,
-    /// It has no more use for the values, so the mapping ends with no copy.
+    /// The host has no more use for the values, so the mapping ends with no copy.
     Discard,
 }
 
@@ -39,7 +39,7 @@ pub(crate) struct MappingId {
 }
 
 impl MappingId {
-    /// That of an array of numbers.
+    /// The id of an owner's first mapping, which for an array of numbers is the only one.
     pub(crate) fn only(owner: u64) -> MappingId {
         MappingId { owner, part: 0 }
     }
@@ -54,7 +54,7 @@ pub(crate) struct LentArray<'a> {
     pub(crate) id: MappingId,
     pub(crate) viewers: Viewers,
     pub(crate) layout: &'a Layout,
-    /// If it is a view of the array that the owner maps.
+    /// Where the array lies in the one that the owner maps, if it is a view of that one.
     pub(crate) window: Option<&'a Window>,
     pub(crate) name: &'static str,
 }
@@ -72,7 +72,7 @@ impl Mappings {
         self.0.get_mut(&id).expect("the caller mapped the array")
     }
 
-    /// The array must be mapped.
+    /// The buffer of a whole array, which must be mapped.
     #[inline]
     pub(crate) fn buffer_of(&self, id: MappingId) -> &Arc<Buffer> {
         &self.0[&id].buffer
@@ -85,7 +85,8 @@ impl Mappings {
         array.window.map_or(&mapping.buffer, |window| &mapping.copy_of(window).buffer)
     }
 
-    /// A number that no other buffer ever has, and that changes whenever this one's contents may. The array must be mapped.
+    /// A number that names the contents of a mapped array's buffer. No other buffer ever has it, and it changes
+    /// whenever the contents may.
     pub(crate) fn version_of(&mut self, array: &LentArray) -> u64 {
         let mapping = self.mapped(array.id);
         let version = match array.window {
@@ -103,12 +104,12 @@ impl Mappings {
         }
     }
 
-    /// That of any of an owner's mappings.
+    /// The layout of an owner's first mapping, if it has any.
     pub(crate) fn layout_of(&self, owner: u64) -> Option<Layout> {
         self.0.range(MappingId::all(owner)).next().map(|(_, mapping)| mapping.layout)
     }
 
-    /// Of all of an owner's mappings together.
+    /// The state of all of an owner's mappings together.
     pub(crate) fn state_of(&self, owner: u64) -> MappingState {
         self.0.range(MappingId::all(owner)).map(|(_, mapping)| mapping.state()).fold(MappingState::default(), |a, b| {
             let (host_is_stale, device_has_values) =
@@ -292,11 +293,12 @@ impl Mappings {
         queue: &mut Queue,
         gpu: &mut Gpu,
     ) -> Result<&mut Mapping, Error> {
-        // The owner now serves another array. If the first has values here, it is still borrowed and wants them.
+        // Any mapping with this id is of an earlier array. If that has values here, it is still borrowed and wants
+        // them.
         self.ready_for_host(id, HostUse::Release, queue, gpu)?;
         let buffer =
             self.new_buffer(layout, queue, gpu).map_err(|error| error.context(format_args!("mapping {origin}")))?;
-        // Its memory may have served work that is still running.
+        // The new buffer's memory may have served work that is still running.
         gpu.overlap.note_use(&buffer);
         Ok(self.0.entry(id).or_insert(Mapping::new(layout, origin, buffer)))
     }

@@ -26,7 +26,8 @@ impl Mappings {
         Ok(())
     }
 
-    /// Copies a mapped array to one that it fits, unless the host can do it with no transfer. Returns whether it did.
+    /// Copies a mapped array to one that it fits, unless the host can do that with no transfer. Returns whether it
+    /// copied.
     ///
     /// A target that `is_new` is taken to be wanted on the device, like one that is mapped.
     pub(crate) fn assign(
@@ -60,7 +61,7 @@ impl Mappings {
         Ok(true)
     }
 
-    /// Maps an array for work on the main stream that sets all of it. A name that it has already is kept.
+    /// Maps an array for work on the main stream that sets all of it. An array that is mapped already keeps its origin.
     fn take_over(
         &mut self,
         (id, layout): (MappingId, &Layout),

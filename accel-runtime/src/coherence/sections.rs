@@ -37,7 +37,7 @@ impl Sections {
         self.0.iter().any(|known| known.contains(section))
     }
 
-    /// Whether it has each element of `section`. Rows and columns that share a corner leave them in several pieces.
+    /// Whether the set has every element of `section`, even in several pieces, as rows and columns that cross leave it.
     pub(super) fn covers(&self, section: &Section) -> bool {
         let shared = || self.0.iter().filter_map(|known| known.intersect(section)).map(|piece| piece.len());
         self.has_one_around(section) || shared().sum::<usize>() == section.len()
@@ -61,7 +61,7 @@ impl Sections {
         self.0.iter().filter_map(|known| known.intersect(section)).collect()
     }
 
-    /// Replaces its sections by one around them all.
+    /// Replaces the sections by the smallest one that holds them all.
     pub(super) fn widen(&mut self) {
         self.0 = self.0.iter().copied().reduce(|hull, section| hull.hull(&section)).into_iter().collect();
     }

@@ -1,7 +1,7 @@
 //! Gives a view of a mapped array a buffer of its own, which is filled from the array's and written back to it.
 //!
-//! Kernels need dense, aligned rows, which a view seldom has. The copies stay on the device, and are made only when
-//! another side of the array is used, so a run of launches on one view makes none.
+//! Kernels need dense, aligned rows, which a view seldom has. The copies stay on the device, and are made only when a
+//! use turns from the array to a view, or back, or to another view. So a run of launches on one view makes none.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use crate::window::Window;
 
 /// With this many copies of its views, an array gives up those that the next launch does not use.
 const MAX_COPIES: usize = 16;
-/// It does so too once they take this many times its own memory.
+/// An array also gives up its unused copies once they all take this many times its own memory.
 const MAX_COPIED_PER_WHOLE: usize = 2;
 
 /// The buffer of one view.
@@ -26,9 +26,9 @@ const MAX_COPIED_PER_WHOLE: usize = 2;
 pub(super) struct WindowCopy {
     window: Window,
     pub(super) buffer: Arc<Buffer>,
-    /// Like that of a mapping.
+    /// Names the present contents of the buffer, once that has been asked for. Each write of the buffer clears it.
     pub(super) version: Option<u64>,
-    /// The version of the whole array with which it agrees, apart from what is `unsaved`.
+    /// The version of the whole array that this buffer agrees with, apart from what is `unsaved`.
     source: Option<u64>,
     /// The sections of the view that the buffer of the whole array lacks.
     unsaved: Sections,
@@ -132,7 +132,8 @@ impl Mapping {
         Ok(())
     }
 
-    /// Writes back what launches have stored in the copies of views, but for one that is about to be used.
+    /// Writes what launches have stored in the copies of views back to the array's buffer. It skips the `kept` view,
+    /// which is about to be used.
     pub(super) fn save_copies(&mut self, kept: Option<&Window>, queue: &mut Queue, gpu: &mut Gpu) -> Result<(), Error> {
         let is_due =
             |copy: &&mut WindowCopy| !copy.unsaved.is_empty() && kept.is_none_or(|kept| kept.view != copy.window.view);

@@ -10,7 +10,7 @@ use crate::host;
 /// An owner that reports the end of its scope. It must be dropped while its array is still borrowed.
 pub(crate) struct OwnerGuard {
     pub(crate) owner: Owner,
-    /// A scratch array's last values are not brought home.
+    /// Whether the array's last values are discarded, instead of being brought home.
     pub(crate) is_scratch: Cell<bool>,
 }
 

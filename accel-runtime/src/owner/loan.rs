@@ -19,7 +19,7 @@ use crate::window::Window;
 
 /// An array that is not yet mapped is mapped for the sake of a view, if it is at most this many times as large.
 const MAX_WHOLE_PER_VIEW: usize = 4;
-/// So it is too if it has at most this many bytes.
+/// An array of at most this many bytes is mapped for the sake of a view, however small the view is.
 const SMALL_WHOLE_BYTES: usize = 16 << 20;
 /// A launch on smaller arrays seldom waits on the host, unless it joins others.
 const MIN_HOST_LOAN_BYTES: usize = 1 << 20;
@@ -27,14 +27,14 @@ const MIN_HOST_LOAN_BYTES: usize = 1 << 20;
 /// What a borrower may do with a mapping.
 #[derive(Clone, Debug)]
 pub(super) struct Terms {
-    /// If its array is a view of the one that is mapped.
+    /// Where the borrower's array lies in the one that is mapped, if it is a view of that one.
     window: Option<Window>,
-    /// If not, others may be reading the array, and it only reads it too.
+    /// Whether the borrower may write the array. If it may not, others may be reading the array too.
     is_unique: bool,
 }
 
 impl Terms {
-    /// What a use of the borrower's array is to the lender's.
+    /// Translates a host use of the borrower's array into one of the lender's.
     pub(super) fn for_lender(&self, host_use: HostUse) -> HostUse {
         let section = match host_use {
             HostUse::Read(section) | HostUse::Write(section) => section,
@@ -53,7 +53,7 @@ impl Terms {
 
 thread_local!(static MUTED: Cell<Option<u64>> = const { Cell::new(None) });
 
-/// Whether this report of an owner's is the one that [`Owner::mute_once`] has asked to skip.
+/// Whether [`Owner::mute_once`] has asked to skip this owner's report. If it has, the request is used up.
 pub(super) fn ends_muting_of(id: u64) -> bool {
     let is_muted = MUTED.get() == Some(id);
     if is_muted {
@@ -87,7 +87,7 @@ fn may_wait_on_host(layout: &Layout) -> bool {
 }
 
 impl Owner {
-    /// Like [`lend`](Self::lend), but for nests on the host too, if they may gain by it.
+    /// Like [`lend`](Self::lend), but it also lends when nests run on the host, if they may wait there to be fused.
     #[inline]
     pub(crate) fn lend_array(&self, layout: &Layout, is_unique: bool) -> Option<Owner> {
         let on_host = || (self.is_queued() || may_wait_on_host(layout)).then(|| settings::device_number().ok())?;
@@ -95,9 +95,10 @@ impl Owner {
         device_in_use().or_else(on_host).map(|number| self.lend_on(number, is_unique))
     }
 
-    /// A borrower of the mapping, unless nests run on the host. Its array has the lender's layout.
+    /// Makes a borrower of the mapping, for an array with the lender's layout. `None` if nests run on the host.
     ///
-    /// The lender must get no report but of a read while the borrower is in use, unless it [expects](Self::expect_borrowers) that.
+    /// While the borrower is in use, the lender may be told only of reads, unless it [expects](Self::expect_borrowers)
+    /// borrowers.
     #[inline]
     pub(crate) fn lend(&self, is_unique: bool) -> Option<Owner> {
         device_in_use().map(|number| self.lend_on(number, is_unique))
@@ -121,24 +122,24 @@ impl Owner {
         }
     }
 
-    /// A borrower's nest would find out that an array has rows, but the lender must know it too.
+    /// Marks the lender composite if its array has rows. A borrower's nest would mark only the borrower.
     pub(crate) fn note_rows_of(&self, layout: &Layout) {
         if matches!(layout.cell_shape(), Shape::Array(_)) {
             self.mark_composite();
         }
     }
 
-    /// From now on, any report may come between two uses of a borrower.
+    /// Keeps the flags set from now on, so that this owner can get any report between two uses of a borrower.
     pub(crate) fn expect_borrowers(&self) {
         self.has_borrowers.store(true, Relaxed);
     }
 
-    /// Whether it may write the array.
+    /// Whether this owner may write the array.
     pub(crate) fn is_unique(&self) -> bool {
         self.terms.as_ref().is_none_or(|terms| terms.is_unique)
     }
 
-    /// Where its array lies in the one that is mapped, if that is another.
+    /// Where this borrower's array lies in the one that is mapped, if it is a view of that one.
     #[inline]
     pub(crate) fn window(&self) -> Option<&Window> {
         self.terms.as_ref()?.window.as_ref()
@@ -160,7 +161,7 @@ impl Owner {
         true
     }
 
-    /// Asks the devices, as a loan sets the flags in advance.
+    /// Whether a device maps the array. The flags cannot tell, as a loan sets them in advance.
     fn is_really_mapped(&self) -> bool {
         let maps = |number| device::if_open(number, |device| Ok(device.layout_of(self.id).is_some()));
         self.devices().any(|number| matches!(maps(number), Ok(Some(true))))
@@ -171,7 +172,7 @@ impl Owner {
         MUTED.set(Some(self.id));
     }
 
-    /// Gives each the mappings of the other, and leaves the ids where lenders know them. Neither may have a window.
+    /// Gives each owner the mappings of the other. The ids stay, since lenders know them. Neither may have a window.
     #[track_caller]
     pub(crate) fn exchange(&self, other: &Owner) {
         let (devices, ids) = (DeviceSet(self.devices().0 | other.devices().0), [self.id, other.id]);
@@ -180,7 +181,7 @@ impl Owner {
             return other.release();
         }
         host::exchange(ids);
-        // A device that fails here records its losses under the ids as they still are.
+        // A device that fails here records its losses under the old ids, so the losses are exchanged afterwards.
         devices.for_each(|number| {
             drop(device::if_open(number, |device| {
                 device.exchange(ids);

@@ -28,18 +28,19 @@ use crate::settings::{self, Target};
 /// A smaller array may be a table that nests take by value, and that the host would only have to fetch back.
 const MIN_BYTES_TO_MAP_FOR_FILL: usize = 256;
 
-/// Names a mapping on the devices. Its flags may be set needlessly, and spare most host uses the lock.
+/// Names an array's mappings on the devices. Its flags spare most host uses a device's lock, and may be set needlessly.
 #[derive(Debug)]
 pub struct Owner {
     pub(crate) id: u64,
     pub(crate) viewers: Viewers,
-    /// The devices that may map it.
+    /// The devices that may map the array, as the bits of a `DeviceSet`.
     devices: AtomicU64,
     /// A device may have values that the host lacks.
     host_is_stale: AtomicBool,
-    /// A device may take some of its values to be current.
+    /// A device may take some of its copy to be current, so a host write must be reported.
     device_has_values: AtomicBool,
-    /// It serves the arrays in a struct, or rows. No section means the same in all, and a write may move any.
+    /// The owner serves a struct's arrays, or an array of rows. No section means the same in all of those, and a write
+    /// may move any of them.
     is_composite: AtomicBool,
     /// A borrower may use the mapping at any time, so the flags are never cleared.
     has_borrowers: AtomicBool,
@@ -92,7 +93,7 @@ impl Owner {
 
     /// Call this before this thread's device uses the array.
     pub(crate) fn lend_to_device(&self, written: bool) {
-        // Opening the device is about to fail for the same reason.
+        // If there is no device number, opening the device is about to fail with that error.
         if let Ok(number) = settings::device_number() {
             self.lend_to(number, written);
         }
@@ -101,7 +102,7 @@ impl Owner {
     /// Call this before the device of this number uses the array. It fetches what other devices have written.
     #[inline]
     pub(crate) fn lend_to(&self, number: usize, written: bool) {
-        // That fails only in a forked child, which the device is about to refuse.
+        // Settling fails only in a forked child, which the device is about to refuse.
         drop(host::settle(self.id, written));
         self.expect_device(number, written);
     }
@@ -109,7 +110,7 @@ impl Owner {
     /// Sets the flags for a use by the device of this number.
     #[inline]
     fn expect_device(&self, number: usize, written: bool) {
-        // The flags then tell what the parent left, and the device is about to refuse.
+        // In a forked child the flags must keep what the parent left, and the device is about to refuse.
         if device::are_inherited() {
             return;
         }
@@ -153,7 +154,7 @@ impl Owner {
         }
     }
 
-    /// The host is about to set every element.
+    /// Readies the array for the host to set every element, so no values come home.
     #[track_caller]
     pub(crate) fn before_overwrite(&self) {
         if self.device_has_values.load(Acquire) || self.is_queued() {
@@ -187,13 +188,13 @@ impl Owner {
         is_done
     }
 
-    /// Copies an array on the device that maps it. If it returns false, nothing has changed.
+    /// Copies `source` to this array, on a device that maps the source. If it returns false, the caller must copy.
     #[track_caller]
     pub(crate) fn assign(&self, layout: &Layout, source: &Owner, source_layout: &Layout) -> bool {
         self.copy(layout, (source, source_layout), false)
     }
 
-    /// Likewise, for a new array, which is taken to be wanted on that device even if the host has the values too.
+    /// Like `assign`, for a new array. That is taken to be wanted on the device, even if the host has the values too.
     #[track_caller]
     pub(crate) fn assign_new(&self, layout: &Layout, source: &Owner, source_layout: &Layout) -> bool {
         self.copy(layout, (source, source_layout), true)
@@ -204,7 +205,7 @@ impl Owner {
         let [to, from] =
             [(self, layout), (source, source_layout)].map(|(owner, layout)| (MappingId::only(owner.id), layout));
         let origin = Origin::call("assign");
-        // The device may have to upload the source.
+        // The device may have to upload the source, so launches that wait on the host to write it run first.
         let suits = |number| source.devices().has(number) && host::settle(source.id, false).is_ok();
         self.overwrite(layout, suits, |device| device.assign(to, from, is_new, origin))
     }
@@ -314,7 +315,8 @@ impl Owner {
         Ok(())
     }
 
-    /// Returns whether, as far as these devices go, the host is stale and a device has values.
+    /// Reports a host use to `devices`. Returns whether any has values that the host lacks, and whether any has current
+    /// values at all.
     fn report_to(&self, devices: DeviceSet, host_use: HostUse) -> Result<(bool, bool), Error> {
         let (mut host_is_stale, mut device_has_values) = (false, false);
         for number in devices {
