@@ -47,7 +47,7 @@ impl<A: Deref + ?Sized> Layer<A> {
 
 /// Gives [`Layer`] the methods that it lacks for an unsized type, or for the innermost one.
 pub trait LastLayer {
-    /// Stands in for a value.
+    /// Stands in for the receiver of a `self` method, which an unsized type cannot be.
     fn accel_owned(&self) {}
 
     /// Stands in for a further layer.
@@ -72,7 +72,7 @@ impl<A: ?Sized> Layer<&mut A> {
     }
 }
 
-/// Gives [`Layer`] that method for what is no reference.
+/// Gives [`Layer`] its `accel_referent` for a type that is no reference.
 pub trait NoReference: Sized {
     /// Stays at this layer.
     fn accel_referent(self) -> Self {

@@ -16,7 +16,7 @@ use crate::launch::{BorrowedArray, Inputs, Launch, Nest, Rehearsal, Wordings};
 use crate::plans::Typing;
 use crate::support::region::Handle;
 
-/// The arrays of one input are told apart by their position, and the leaves of each by the bits below this.
+/// In a mapping's `part`, this many low bits number an array's leaves. The bits above hold the array's position.
 const LEAF_BITS: u32 = 16;
 
 /// The handle for the arrays behind inputs that are used as values. Few launches have any.
@@ -27,11 +27,11 @@ pub struct Spare<'h>(OnceCell<Handle<'h>>);
 pub struct Arguments<'a> {
     signature: Signature,
     borrowed: Vec<BorrowedArray<'a>>,
-    /// A routine has none, and takes no arrays.
+    /// The handle for arrays in inputs that have none of their own. A routine has no spare, and takes no arrays.
     spare: Option<&'a Spare<'static>>,
     /// Whether the host reads the arrays afterwards.
     are_wanted_back: bool,
-    /// Whether the `Vec` of a filtered `collect` would have been too large.
+    /// Whether the `Vec` of a filtered `collect` would have been too large, so that the launch must be declined.
     lacks_room: bool,
     wordings: Option<Wordings<'a>>,
     /// Where the body finds its inputs.
@@ -41,13 +41,13 @@ pub struct Arguments<'a> {
 /// What a nest may do with the arrays in an input.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// It reads them.
+    /// The nest only reads the arrays.
     Read,
-    /// Likewise, and the input is a constant.
+    /// The nest only reads the arrays, and the input is a constant.
     Constant,
-    /// It may write those that the input's type lets it.
+    /// The nest may write those arrays that the input's type lets it write.
     Lent,
-    /// It writes the array that the input is.
+    /// The input is itself an array, which the nest writes.
     Written,
 }
 
@@ -117,7 +117,7 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    /// Likewise for a fixed array that the nest reduces into. The host adds the totals to a small one.
+    /// Adds a fixed array that the nest reduces into. A small one is only read, and the host adds the totals to it.
     #[inline(always)]
     pub fn folded<P: Offload + ?Sized>(
         &mut self,
@@ -177,7 +177,7 @@ impl<'a> Arguments<'a> {
         )
     }
 
-    /// Has the launch run at once, as its body reads this input in place, and that may change.
+    /// Makes the launch run at once, since its body reads this input in place and the input may change afterwards.
     #[inline]
     pub fn read_in_place(&mut self, name: &'static str) {
         self.inputs.leave_in_place(name);
@@ -195,7 +195,8 @@ impl<'a> Arguments<'a> {
         self.wordings = Some(wordings);
     }
 
-    /// The `Vec` for a `collect` that keeps some of so many items. The plain program may need far less memory.
+    /// Makes the `Vec` for a `collect` that keeps some of `items`. If that would be huge, the launch is declined, since
+    /// the plain program may need far less memory.
     pub fn room_for<T: Offload>(&mut self, items: u64) -> Vec<T> {
         self.lacks_room = items.saturating_mul(size_of::<T>() as u64) > 2 << 30;
         blank(if self.lacks_room { 0 } else { items })
@@ -255,11 +256,11 @@ impl<'a> Arguments<'a> {
         may_offload: bool,
     ) -> Option<Totals> {
         let mut launch = Launch::new(nest, typing(&holes), &mut self.signature, self.borrowed, self.wordings);
-        // SAFETY: the caller's promise.
+        // SAFETY: `Launch::run_serial` needs the promises that this function's caller has made.
         unsafe { launch.run_serial(rehearsal, may_offload) }.map(Totals::new)
     }
 
-    /// Describes a routine, whose constants these hold.
+    /// Describes a routine, whose constants are the inputs that were added.
     pub fn into_routine(self, source: &'static str, holes: Vec<Hole>) -> Routine {
         let has_varying_inputs = self.inputs.has_any_in_place();
         Routine { source, signature: Signature { holes, ..self.signature }, has_varying_inputs }
@@ -276,7 +277,8 @@ fn is_table(shape: Shape) -> bool {
     matches!(shape.behind_pointers(), table @ Shape::List(..) if table.words() <= Shape::MAX_TABLE_WORDS && table.is_plain())
 }
 
-/// Adds an array at a position among those of a handle, and gives its type. `is_all` says that the handle serves no other.
+/// Adds an array to `borrowed`, at a position among those of its handle, and returns its type. `is_all` says that the
+/// handle serves no other array.
 #[inline]
 fn lend<'a>(
     name: &'static str,
@@ -302,21 +304,21 @@ fn lend<'a>(
         small_extents: [small(0), small(1)],
     };
     let part = if found.owner.is_some() { 0 } else { (position as u32) << LEAF_BITS };
-    // The compiler narrows this, unless it leaves the nest to the original code.
+    // The compiler narrows this to what is really written, unless it leaves the nest to the original code.
     let written = role == Role::Written || role == Role::Lent && found.may_change;
     // Unlike `push`, this writes the array straight into its place. Tiny launches would notice one more copy.
     borrowed.extend(std::iter::once_with(|| BorrowedArray { name, layout: *layout, rows, owner, part, written }));
     ty
 }
 
-/// An input that is used as a value, or a copy of one.
+/// A borrow of an input that is used as a value. It becomes an `Owned` if the input is `Copy`.
 pub struct Taken<P>(pub P);
 
-/// The copy.
+/// A copy of an input that is used as a value.
 pub struct Owned<P>(P);
 
 impl<P: Copy> Taken<&P> {
-    /// Ends the borrow of the input.
+    /// Copies the input, which ends its borrow.
     #[inline(always)]
     pub fn accel_copy(self) -> Owned<P> {
         Owned(*self.0)
@@ -324,7 +326,7 @@ impl<P: Copy> Taken<&P> {
 }
 
 impl<P> Owned<P> {
-    /// The value.
+    /// The copy of the input.
     #[inline(always)]
     pub fn get(&self) -> &P {
         &self.0
@@ -332,16 +334,16 @@ impl<P> Owned<P> {
 }
 
 impl<'a, P: ?Sized> Taken<&'a P> {
-    /// The value.
+    /// The input itself.
     #[inline(always)]
     pub fn get(&self) -> &'a P {
         self.0
     }
 }
 
-/// Gives [`Taken`] its method for what cannot be copied.
+/// Gives [`Taken`] its `accel_copy` for an input that is not `Copy`.
 pub trait NoCopy: Sized {
-    /// It stays borrowed.
+    /// Leaves the input borrowed.
     #[inline(always)]
     fn accel_copy(self) -> Self {
         self
@@ -369,9 +371,9 @@ impl<P: Offload> Constant<'_, &[P]> {
     }
 }
 
-/// Gives [`Constant`] its method for any other type.
+/// Gives [`Constant`] its `add_to` for any type but a slice.
 pub trait AnyConstant<'a, P: ?Sized> {
-    /// Adds it as a value.
+    /// Adds the constant as a value.
     fn add_to(self, arguments: &mut Arguments<'a>, name: &'static str)
     where
         P: Offload;

@@ -12,13 +12,13 @@ use super::strided::Strided;
 /// An index or a range.
 #[diagnostic::on_unimplemented(message = "a nest cannot index a slice by `{Self}`")]
 pub trait Selector<T>: Sized {
-    /// An element or a slice.
+    /// What is selected: an element or a slice.
     type Output: ?Sized;
 
-    /// `None` if it is out of range.
+    /// The address of what this selects in `all`, or `None` if that is out of range.
     fn select(&self, all: *mut [T]) -> Option<*mut Self::Output>;
 
-    /// Panics if it is out of range.
+    /// The address of what this selects in `elements`. It panics if that is out of range.
     #[track_caller]
     fn select_in(self, elements: &Strided<T>) -> *mut Self::Output;
 }
@@ -70,7 +70,7 @@ macro_rules! ranges {
 
 ranges!(Range<usize>, RangeFrom<usize>, RangeTo<usize>, RangeInclusive<usize>, RangeToInclusive<usize>, RangeFull);
 
-/// A `Vec` whose indexing is the same, but for what it borrows.
+/// A `Vec` whose indexing borrows only the elements that it selects.
 #[repr(transparent)]
 pub struct DirectVec<T>(Vec<T>);
 
@@ -100,24 +100,24 @@ impl<T, I: Selector<T> + SliceIndex<[T], Output = <I as Selector<T>>::Output>> I
 pub struct Direct<R>(pub R);
 
 impl<'a, T> Direct<&'a Vec<T>> {
-    /// What to index.
+    /// The `Vec` as a `DirectVec`, to be indexed.
     #[inline(always)]
     pub fn accel_indexed(self) -> &'a DirectVec<T> {
-        // SAFETY: it is transparent.
+        // SAFETY: `DirectVec` is a transparent wrapper of `Vec`.
         unsafe { &*std::ptr::from_ref(self.0).cast() }
     }
 }
 
 impl<'a, T> Direct<&'a mut Vec<T>> {
-    /// What to index.
+    /// The `Vec` as a `DirectVec`, to be indexed mutably.
     #[inline(always)]
     pub fn accel_indexed(self) -> &'a mut DirectVec<T> {
-        // SAFETY: it is transparent.
+        // SAFETY: `DirectVec` is a transparent wrapper of `Vec`.
         unsafe { &mut *std::ptr::from_mut(self.0).cast() }
     }
 }
 
-/// Gives [`Direct`] its method for any other field.
+/// Gives [`Direct`] its `accel_indexed` for a field that is no `Vec`.
 pub trait NoVec<R> {
     /// The field itself.
     fn accel_indexed(self) -> R;

@@ -15,7 +15,7 @@ use crate::host::Partials;
 use crate::launch;
 use crate::support::probe::{Integer, refuse_drop};
 
-/// The type of the scalars of a `T`, and their number.
+/// The type of the words of a number `T`, and how many it has.
 #[inline(always)]
 pub(super) fn scalars<T: Offload>() -> (Type, usize) {
     const {
@@ -49,15 +49,15 @@ fn is_number<T: Offload>() -> bool {
 /// What one chunk of iterations has folded into a variable.
 pub struct Partial<T> {
     fold: Fold,
-    /// The accumulators of a number. That of an extreme of floats is a [`Ranking`]'s.
+    /// The accumulators, if `T` is a number. For a `min` or a `max` of floats they hold a [`Ranking`]'s integer.
     words: [u64; 2],
-    /// A struct, which its own operator adds to, with the types of its accumulators.
+    /// If `T` is a struct, the total that its own operator adds to, and the types of its accumulators.
     total: Option<(T, Vec<Type>)>,
     variable: Shared<T>,
 }
 
 impl<T: Offload> Partial<T> {
-    /// Takes the variable's accumulators.
+    /// Starts a chunk's fold, and takes the variable's accumulators from `partials`.
     #[inline(always)]
     pub fn new(fold: Fold, variable: Shared<T>, partials: &mut Partials) -> Self {
         let own = take_accumulators(partials, const { T::ACCEL_SHAPE.words() });
@@ -70,14 +70,14 @@ impl<T: Offload> Partial<T> {
         Partial { fold, words: [0; 2], total: Some(total), variable }
     }
 
-    /// The value of an integer at this point of the loop, if this chunk is all of that.
+    /// The running total of an integer at this point of the loop. It is right only if this chunk is the whole loop.
     #[inline(always)]
     pub fn running(&self) -> T {
         let first = self.variable.accel_get().0.accel_number().0[0];
         T::accel_decode(&mut &[self.fold.combine(scalars::<T>().0, first, self.words[0])][..])
     }
 
-    /// Folds in a term, or its negation. `update` is the user's own, which a struct needs.
+    /// Folds in a term, or its negation. `update` is the user's own operation, which only a struct needs.
     #[inline(always)]
     pub fn add<X: Offload>(&mut self, negated: bool, term: X, update: impl FnOnce(T, X) -> T) {
         if !is_number::<T>() {
@@ -95,7 +95,7 @@ impl<T: Offload> Partial<T> {
         }
     }
 
-    /// Appends its accumulators to the results of the chunk.
+    /// Appends the variable's accumulators to the results of the chunk.
     #[inline(always)]
     pub fn end(self, partials: &mut Partials) {
         let Some((total, accumulators)) = self.total else {
@@ -111,15 +111,15 @@ impl<T: Offload> Partial<T> {
 
 /// A variable of a search, which one chunk of iterations assigns as the original loop would.
 pub struct Chosen<T> {
-    /// It starts with the variable's value.
+    /// The chunk's copy of the variable, which starts with the value from before the loop.
     pub value: T,
-    /// For the first variable of a search, whether the chunk has assigned them.
+    /// Whether the chunk has assigned the search's variables. Only that of the first variable counts.
     pub is_assigned: bool,
     is_first: bool,
 }
 
 impl<T: Offload> Chosen<T> {
-    /// Takes the variable's accumulators. If it `is_first` in its search, the rank follows them.
+    /// Takes the variable's accumulators. If it `is_first` in its search, it also takes the rank that follows them.
     #[inline(always)]
     pub fn new(variable: Shared<T>, is_first: bool, partials: &mut Partials) -> Self {
         let words = words_of(&variable.accel_get().0);
@@ -127,7 +127,7 @@ impl<T: Offload> Chosen<T> {
         Chosen { value: T::accel_decode(&mut &words[..]), is_assigned: false, is_first }
     }
 
-    /// Appends its accumulators to the results of the chunk. Chunks are joined in order, so all have one rank.
+    /// Appends the variable's accumulators to the chunk's results. Chunks are joined in order, so each offers rank 0.
     #[inline(always)]
     pub fn end(self, partials: &mut Partials) {
         let rank = self.is_first.then_some(if self.is_assigned { 0 } else { Selection::NONE });
@@ -140,7 +140,7 @@ pub(super) fn take_accumulators<'a>(partials: &mut Partials<'a>, count: usize) -
     partials.accumulators.split_off(..count).expect("each variable has its accumulators")
 }
 
-/// The value that changes nothing, with one of the `folds` for each of its numbers.
+/// The value that changes no total: each of its numbers is the identity of the matching one of `folds`.
 pub(super) fn neutral<T: Offload>(folds: impl Iterator<Item = Fold>) -> T {
     let words = Words::from_iter(folds.zip(T::ACCEL_SHAPE.types()).map(|(fold, ty)| fold.identity(ty)));
     T::accel_decode(&mut &words[..])

@@ -12,24 +12,24 @@ use super::strided::Strided;
 use crate::arrays::{Indexable, Offload};
 use crate::host::Partials;
 
-/// A sequence of which each thread takes other positions.
+/// A sequence that can be read at any position, so that each thread can take positions of its own.
 pub trait Items {
     /// What the loop's pattern binds.
     type Item;
 
-    /// How many there are.
+    /// The number of items.
     fn count(&self) -> u64;
 
-    /// `position` is less than the count, and is asked for only once.
+    /// The item at `position`, which must be less than the count, and be asked for only once.
     fn at(&mut self, position: u64) -> Self::Item;
 }
 
-/// What stands for something that has `IntoIterator`.
+/// The counterpart of `IntoIterator`, for `Items`.
 pub trait IntoItems {
-    /// What stands for the iterator.
+    /// The sequence that stands for the iterator.
     type Items: Items;
 
-    /// Makes that.
+    /// Makes the sequence, as `into_iter` would make the iterator.
     fn into_items(self) -> Self::Items;
 }
 
@@ -42,7 +42,7 @@ impl<A: Items> IntoItems for A {
     }
 }
 
-/// A start, a bound if there is one, and whether that is included.
+/// A range of integers: its start, its end if it has one, and whether the end is included.
 #[derive(Clone, Copy)]
 pub struct Numbers<I>(pub I, pub Option<I>, pub bool);
 
@@ -67,7 +67,7 @@ where
     }
 }
 
-/// Those of a nest's second loop that a chunk runs.
+/// The iterations of a nest's second loop that a chunk runs.
 #[inline(always)]
 pub fn columns<I: AsPrimitive<i128> + PartialOrd>(all: Range<I>, chunk: &Partials) -> Range<I>
 where
@@ -163,12 +163,12 @@ macro_rules! references {
             fn at(&mut self, position: u64) -> Self::Item {
                 let start = position as usize * self.step;
                 let length = self.size.min(self.all.len() - start);
-                // SAFETY: the piece is in range, and only shared ones overlap.
+                // SAFETY: the piece lies in a slice that is borrowed for the launch, and only shared pieces overlap.
                 unsafe { &$($mutable)? *std::ptr::slice_from_raw_parts_mut(self.all.cast::<T>().add(start), length) }
             }
         }
 
-        /// Yields what the method of this name would.
+        /// Yields what ndarray's method of this name would.
         pub fn $axis_chunks<T: Offload, D: Dimension>(all: $view<T, D>, axis: Axis, size: usize) -> AxisChunks<T, D, $view<T, D>> {
             assert!(size > 0, "a chunk has the size 0");
             AxisChunks { all: Strided::new(&all.accel_layout(), "", "").raw_view(), axis, size, view: PhantomData }
@@ -194,7 +194,7 @@ macro_rules! references {
 references!(ArrayView, deref_into_view, axis_chunks_iter);
 references!(ArrayViewMut, deref_into_view_mut, axis_chunks_iter_mut, mut);
 
-/// The items of one of ndarray's producers in logical order. With `IS_INDEXED`, each comes after its indices.
+/// The items of one of ndarray's producers in logical order. With `IS_INDEXED`, each is paired with its indices.
 pub struct Produced<P: NdProducer, const IS_INDEXED: bool>(P, P::Dim);
 
 impl<P: NdProducer, const IS_INDEXED: bool> Produced<P, IS_INDEXED> {
@@ -309,7 +309,7 @@ impl<'a, T: Clone + 'a, A: Items<Item = &'a T>> Items for Copied<A> {
     }
 }
 
-/// What [`map`] makes.
+/// The items that [`map`] yields.
 pub struct Map<A, F>(A, F);
 
 /// Yields what `Iterator::map` would.
@@ -343,13 +343,13 @@ pub fn chunk<A: Items>(mut items: A, positions: std::ops::Range<u64>) -> impl It
 pub struct Iterated<I>(pub I);
 
 impl<I: Iterator> Iterated<I> {
-    /// The chunk.
+    /// Returns the chunk's iterator.
     #[inline(always)]
     pub fn iter(self) -> I {
         self.0
     }
 
-    /// Only its name matters.
+    /// Exists only so that rustc can suggest its name.
     pub fn iter_mut(self) -> I {
         self.0
     }

@@ -8,14 +8,14 @@ use super::sources::{Kind, view};
 use super::view::View;
 use crate::arrays::Indexable;
 
-/// Some indices along the first axis of a shape.
+/// A chunk's share of a shape: a range of indices along the first axis.
 pub struct Cut<D> {
     shape: D,
     indices: Range<usize>,
 }
 
 impl<D: Dimension> Cut<D> {
-    /// The cut for a chunk of the first producer, with its part.
+    /// Makes a chunk's cut from the shape of the first producer, and returns it with that producer's part.
     #[inline(always)]
     pub fn first<P: IntoNdProducer<Dim = D>>(producer: P, chunk: Range<u64>) -> (Self, P::Output) {
         let producer = producer.into_producer();
@@ -24,7 +24,7 @@ impl<D: Dimension> Cut<D> {
         (cut, part)
     }
 
-    /// The part of a producer, which must have the same shape.
+    /// The chunk's part of a producer. It panics unless the producer has the shape of the first.
     #[inline(always)]
     pub fn of<P: IntoNdProducer<Dim = D>>(&self, producer: P) -> P::Output {
         let producer = producer.into_producer();
@@ -37,7 +37,7 @@ impl<D: Dimension> Cut<D> {
         producer.split_at(Axis(0), self.indices.end).0.split_at(Axis(0), self.indices.start).1
     }
 
-    /// The part of an array that is broadcast to the shape.
+    /// The chunk's part of an array, once that is broadcast to the shape of the first producer.
     #[inline(always)]
     pub fn broadcast<'a, T, E: Dimension>(&self, array: &'a ArrayRef<T, E>) -> ArrayView<'a, T, D> {
         let mismatch = || panic!("the shape {:?} cannot be broadcast to {:?}", array.shape(), self.shape);
@@ -58,7 +58,7 @@ impl<D: Dimension> Cut<D> {
 pub struct Operand<'a, T, D>(ArrayView<'a, T, D>);
 
 impl<'a, T, D> Operand<'a, T, D> {
-    /// Gives it as ndarray's operators take it.
+    /// The operand as ndarray's operators take it.
     #[inline(always)]
     pub fn accel_value(&self) -> &ArrayView<'a, T, D> {
         &self.0
@@ -66,7 +66,7 @@ impl<'a, T, D> Operand<'a, T, D> {
 }
 
 impl<P: Indexable<AccelKind: Kind> + ?Sized> View<P> {
-    /// Its part.
+    /// The chunk's part of this array, as the right side of an update of a whole array.
     #[inline(always)]
     pub fn accel_operand<'a, D: Dimension>(self, cut: &Cut<D>) -> Operand<'a, P::Element, D> {
         let whole = view::<_, <P::AccelKind as Kind>::Dim>(self.elements);

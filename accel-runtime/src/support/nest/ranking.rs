@@ -1,18 +1,18 @@
-//! Finds the least or the greatest of floats as that of integers, which rustc does with vectors.
+//! Finds the least or the greatest of floats by comparing integers, which rustc can vectorise.
 
 use accel_compiler::ir::{Fold, Type};
 
 /// Gives each float an `i64`, such that they are in the order of the numbers, and any number beats any NaN.
 #[derive(Clone, Copy)]
 pub(super) struct Ranking {
-    /// The bits of a word that a float leaves unused.
+    /// The number of a word's bits that the float leaves unused.
     spare: u32,
-    /// Moves the NaNs at the winning end round to the other. A test for them would keep the loop from using vectors.
+    /// An offset that wraps the NaNs at the winning end round to the other. A test for them would stop vectorisation.
     turn: i64,
 }
 
 impl Ranking {
-    /// `None` for any other fold or type.
+    /// The ranking for a `min` or a `max` of floats, and `None` for any other fold or type.
     #[inline(always)]
     pub(super) fn of(fold: Fold, ty: Type) -> Option<Ranking> {
         let (spare, nans) = if ty.bytes() == 4 { (32, (1 << 23) - 1) } else { (0, (1 << 52) - 1) };
@@ -38,7 +38,7 @@ impl Ranking {
         bits << self.spare >> self.spare
     }
 
-    /// Negative floats fall as their bits rise. It is its own inverse.
+    /// Reverses the order of the negative floats, which fall as their bits rise. It is its own inverse.
     #[inline(always)]
     fn mirrored(self, bits: i64) -> i64 {
         bits ^ self.extended(bits) >> 63 & i64::MAX >> self.spare

@@ -23,15 +23,15 @@ pub fn neutral<T: Element>(fold: Fold) -> T {
     note = "it takes that of integers; for floats, write `fold(f64::INFINITY, f64::min)`"
 )]
 pub trait Extreme: Sized {
-    /// The integer that it is or refers to.
+    /// The integer type that the item is or refers to.
     type Number: Element + PartialEq;
-    /// Whether the host must find it in its array.
+    /// Whether the item is a reference, which the host must then find in its array.
     const IS_REFERENCE: bool;
 
-    /// Its value.
+    /// The integer that the item is or refers to.
     fn number(&self) -> Self::Number;
 
-    /// The item with a value. `find` looks for that on the host.
+    /// The item whose value is `number`. For a reference, `find` looks for that item on the host.
     fn with_value(number: Self::Number, find: impl FnOnce() -> Option<Self>) -> Option<Self>;
 }
 
@@ -69,7 +69,7 @@ impl<T: Integer + Element + PartialEq> Extreme for &T {
     }
 }
 
-/// Whether the host reads the arrays of a chain with such items.
+/// Whether the items are references, so that the host reads the chain's arrays after the launch.
 pub fn is_reference<X: Extreme>(_item: Probe<X>) -> bool {
     X::IS_REFERENCE
 }
@@ -95,7 +95,7 @@ pub fn blank<T: Offload>(length: u64) -> Vec<T> {
     let length = usize::try_from(length).expect("a `Vec` can hold the items");
     zeros(length).unwrap_or_else(|| {
         let value: T = zeroed();
-        // SAFETY: a plain value owns nothing.
+        // SAFETY: `T` is plain and has no `Drop`, so a copy of a value's bytes is a value too.
         (0..length).map(|_| unsafe { std::ptr::read(&value) }).collect()
     })
 }

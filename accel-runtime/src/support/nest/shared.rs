@@ -11,8 +11,8 @@ use crate::support::probe::Slot;
 /// An input that all threads use. It stays borrowed for the launch, or is in the launch's snapshot.
 pub struct Shared<P: ?Sized> {
     pointer: *const P,
-    /// Makes a header for one thread, if that may borrow it mutably. With this here, only making an input has a bound, and
-    /// a wrong type gives one error.
+    /// Makes one thread's alias of the input, if the body may borrow it mutably. Storing the function confines the
+    /// `Offload` bound to where the input is added, so that a wrong type gives one error.
     alias: Option<unsafe fn(*mut P, &mut Copies) -> *mut P>,
 }
 
@@ -44,25 +44,25 @@ impl<P: ?Sized> Shared<P> {
     /// The input, for a nest that only reads it.
     #[inline(always)]
     pub fn accel_get<'a>(self) -> &'a Slot<P> {
-        // SAFETY: it is borrowed for the launch, and a `Slot` is transparent.
+        // SAFETY: the input is borrowed for the launch, or lies in its snapshot, and `Slot` is transparent.
         unsafe { &*(self.pointer as *const Slot<P>) }
     }
 
     /// The input for one thread, whose `copies` outlive its use.
     #[inline(always)]
     pub fn accel_alias(self, copies: &mut Copies) -> Self {
-        // SAFETY: it is borrowed for the launch, and the expander has refused any change but to elements.
+        // SAFETY: the input is live for the launch, and the expander has refused any change but to its elements.
         self.alias.map_or(self, |alias| Shared { pointer: unsafe { alias(self.pointer.cast_mut(), copies) }, ..self })
     }
 
-    /// A copy of a small value, which stays in registers across the stores.
+    /// The input for one chunk. A small value is copied, so that it stays in registers across the body's stores.
     #[inline(always)]
     pub fn accel_local(self) -> Local<P>
     where
         P: Sized,
     {
         let copy = if Local::<P>::IS_COPIED {
-            // SAFETY: it is borrowed for the launch, and the copy is never dropped.
+            // SAFETY: the input is live for the launch, and the copy is never dropped.
             MaybeUninit::new(unsafe { self.pointer.read() })
         } else {
             MaybeUninit::uninit()
@@ -70,13 +70,13 @@ impl<P: ?Sized> Shared<P> {
         Local { copy, original: self }
     }
 
-    /// The right side of an update of a whole array, where that is no array.
+    /// The input as the right side of an update of a whole array. It is no array, so there is nothing to cut.
     #[inline(always)]
     pub fn accel_operand<C>(self, _cut: C) -> Self {
         self
     }
 
-    /// Gives that operand.
+    /// A clone of the input, as ndarray's operators take an operand that is no array.
     #[inline(always)]
     pub fn accel_value(self) -> P
     where
@@ -98,7 +98,7 @@ impl<P: ?Sized> Deref for Shared<P> {
 impl<P: ?Sized> DerefMut for Shared<P> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Slot<P> {
-        // SAFETY: the original loop borrows it mutably too, and so this is the thread's alias.
+        // SAFETY: the body borrows an input mutably only where the original loop does, and then has its thread's alias.
         unsafe { &mut *(self.pointer as *mut Slot<P>) }
     }
 }
@@ -128,29 +128,29 @@ pub struct Local<P> {
 impl<P> Local<P> {
     const IS_COPIED: bool = !std::mem::needs_drop::<P>() && size_of::<P>() <= Shape::MAX_TABLE_WORDS * size_of::<u64>();
 
-    /// The value.
+    /// The chunk's copy of the input, or else the input itself.
     #[inline(always)]
     pub fn get(&self) -> &Slot<P> {
-        // SAFETY: the copy was made if the constant says so, and a `Slot` is transparent.
+        // SAFETY: `accel_local` initialised the copy if `IS_COPIED` holds, and `Slot` is transparent.
         if Self::IS_COPIED { unsafe { &*self.copy.as_ptr().cast() } } else { self.original.accel_get() }
     }
 }
 
-/// Stands in for the view of what is indexed, but is no array.
+/// Stands in for the view of an input that is indexed, but is no array.
 #[derive(Clone, Copy)]
 pub struct Unviewed;
 
 impl Unviewed {
-    /// A thread indexes the input itself.
+    /// Returns the input, which the thread indexes by the type's own `Index`.
     #[inline(always)]
     pub fn for_thread<P: ?Sized>(self, input: Shared<P>, _unchecked: bool) -> Shared<P> {
         input
     }
 }
 
-/// Gives `Shared` the methods that it lacks for such an input.
+/// Gives `Shared` its `accel_view` for an input that is no array.
 pub trait NoView: Sized {
-    /// There is none.
+    /// Returns the stand-in for a view.
     #[inline(always)]
     fn accel_view(self, _location: &'static str, _name: &'static str) -> Unviewed {
         Unviewed
@@ -160,7 +160,7 @@ pub trait NoView: Sized {
 impl<P: ?Sized> NoView for Shared<P> {}
 
 impl<P: ?Sized> Shared<P> {
-    /// Its own `Index` gives the element.
+    /// Returns the input as it is. It is no array, so its own `Index` gives the element whose field is used.
     #[inline(always)]
     pub fn accel_raw(&mut self) -> &mut Self {
         self

@@ -15,15 +15,15 @@ use super::strided::Strided;
 use super::view::View;
 use crate::arrays::{Indexable, IndexableMut, Ndarrays, Offload, Slices};
 
-/// Method lookup finds these on the first array that any `Deref`s lead to.
+/// Finds the array that a header names: method lookup stops at the first array that any `Deref`s lead to.
 pub trait Source: Indexable {
-    /// The array.
+    /// The array that the lookup has reached.
     #[inline(always)]
     fn accel_source(&self) -> &Self {
         self
     }
 
-    /// The array, to be written.
+    /// The array that the lookup has reached, to be written.
     #[inline(always)]
     fn accel_source_mut(&mut self) -> &mut Self
     where
@@ -35,18 +35,18 @@ pub trait Source: Indexable {
 
 impl<A: Indexable + ?Sized> Source for A {}
 
-/// What stands for all of an array of this kind.
+/// A kind of array, with the types that stand for a whole array of that kind in the host's copy of a header.
 pub trait Kind {
-    /// If it is read.
+    /// What stands for an array that is read.
     type Whole<'a, T: 'a>;
-    /// If it is written.
+    /// What stands for an array that is written.
     type WholeMut<'a, T: 'a>;
-    /// That of its views.
+    /// The dimension of the array's views.
     type Dim: Dimension;
 
-    /// Makes the first.
+    /// Makes the stand-in for an array that is read.
     fn whole<'a, T>(elements: Strided<T>) -> Self::Whole<'a, T>;
-    /// Makes the second.
+    /// Makes the stand-in for an array that is written.
     fn whole_mut<'a, T>(elements: Strided<T>) -> Self::WholeMut<'a, T>;
 }
 
@@ -108,7 +108,7 @@ impl<P: Indexable<AccelKind: Kind> + ?Sized> View<P> {
     }
 }
 
-/// A slice, with no reference to it.
+/// Stands for a slice, and holds only a raw pointer to it.
 pub struct Run<'a, T>(*mut [T], PhantomData<&'a T>);
 
 macro_rules! pieces {
@@ -120,9 +120,9 @@ macro_rules! pieces {
     )*};
 }
 
-/// These are the methods of a slice, or of its view.
+/// Each method stands for the one of its name on a slice, or on a slice's view.
 impl<'a, T> Run<'a, T> {
-    /// `self[range]`.
+    /// Stands for `self[range]`.
     #[inline(always)]
     pub fn part(self, range: impl Selector<T, Output = [T]> + std::fmt::Debug) -> Self {
         Run(
@@ -164,26 +164,26 @@ impl<'a, T> Run<'a, T> {
     }
 }
 
-/// What a header takes by value. Its type says whether that lends the elements mutably.
+/// A source that a header takes by value. Its type says whether it lends the elements mutably.
 #[diagnostic::on_unimplemented(
     message = "a parallel loop cannot go over a `{Self}`",
     note = "it goes over a range, an array, a view or a reference to one; write any adapters in the header itself"
 )]
 pub trait Bare: Offload {
-    /// Whether its items are mutable references.
+    /// Whether the source's items are mutable references.
     const IS_UNIQUE: bool = false;
-    /// Whether its elements outlast it.
+    /// Whether the source's elements outlast it.
     const IS_BORROW: bool = true;
-    /// What all threads share.
+    /// Where the source's items are, in a form that all threads can share.
     type Seed: Copy + Sync;
-    /// What stands for it.
+    /// What stands for the source in one thread's copy of the header.
     type Mirror<'a>
     where
         Self: 'a;
 
-    /// Notes where its items are.
+    /// Notes where the source's items are.
     fn seed(&self) -> Self::Seed;
-    /// Makes what stands for it.
+    /// Makes one thread's stand-in for the source.
     fn mirror<'a>(seed: Self::Seed) -> Self::Mirror<'a>
     where
         Self: 'a;
@@ -246,7 +246,7 @@ impl<I: crate::Element + PartialOrd> Bare for RangeInclusive<I> {
     type Mirror<'a> = Numbers<I>;
 
     fn seed(&self) -> Numbers<I> {
-        // One that has been gone through has equal ends.
+        // An exhausted range keeps its equal ends, and must yield nothing.
         Numbers(*self.start(), Some(*self.end()), !self.is_empty())
     }
 
@@ -267,7 +267,7 @@ impl<B: Bare> Clone for Seed<B> {
 impl<B: Bare> Copy for Seed<B> {}
 
 impl<B: Bare> Seed<B> {
-    /// What stands for the source.
+    /// Makes one thread's stand-in for the source.
     #[inline(always)]
     pub fn mirror<'a>(self) -> B::Mirror<'a>
     where

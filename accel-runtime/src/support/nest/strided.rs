@@ -14,7 +14,7 @@ use crate::layout::Layout;
     note = "it takes a `usize`, or an array or a tuple of them"
 )]
 pub trait Indices: Copy {
-    /// One for each axis.
+    /// The indices as a list, with one for each axis.
     fn list(self) -> impl AsRef<[usize]>;
 }
 
@@ -52,7 +52,8 @@ indices! {
     6: (usize, usize, usize, usize, usize, usize);
 }
 
-/// An array that several threads index at once. The plan has proved that they never collide.
+/// The address, shape and strides of an array that several threads index at once. The plan has proved that they never
+/// collide.
 pub struct Strided<T> {
     address: usize,
     rank: usize,
@@ -89,13 +90,14 @@ impl<T> Strided<T> {
         }
     }
 
-    /// Takes the flag that [`HostBody::run`](crate::host::HostBody::run) passed. As a constant, it lets the loop be vectorised.
+    /// Takes the flag that [`HostBody::run`](crate::host::HostBody::run) passed, which drops the checks of indices. As
+    /// a constant, it lets the loop be vectorised.
     #[inline(always)]
     pub(super) fn assuming(self, unchecked: bool) -> Self {
         Strided { unchecked, ..self }
     }
 
-    /// The same for a copy with these strides.
+    /// The elements of a copy of the array, which lies at `address` and has the same strides.
     #[inline(always)]
     pub(super) fn moved_to(self, address: usize) -> Self {
         Strided { address, ..self }
@@ -119,10 +121,10 @@ impl<T> Strided<T> {
     }
 
     /// # Safety
-    /// An element is that many from the first.
+    /// `offset` is the distance from the first element to one of the array's, counted in elements.
     #[inline(always)]
     unsafe fn at(&self, offset: isize) -> *mut T {
-        // SAFETY: as the caller promises.
+        // SAFETY: the caller promises that the offset stays within the array.
         unsafe { std::ptr::with_exposed_provenance_mut::<T>(self.address).offset(offset) }
     }
 
@@ -131,7 +133,7 @@ impl<T> Strided<T> {
         self.shape.iter().product()
     }
 
-    /// The elements of a slice.
+    /// The elements as a raw slice. The array must be a slice, a `Vec` or a fixed array.
     #[inline(always)]
     pub(super) fn run(&self) -> *mut [T] {
         std::ptr::slice_from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(self.address), self.shape[0])
@@ -147,7 +149,7 @@ impl<T> Strided<T> {
         &self.shape[..self.rank]
     }
 
-    /// The same as ndarray has it.
+    /// The elements as a raw view of ndarray's.
     pub(super) fn raw_view<D: Dimension>(&self) -> RawArrayViewMut<T, D> {
         let (mut shape, mut strides, mut lowest) = (D::zeros(self.rank), D::zeros(self.rank), 0);
         for axis in 0..self.rank {
@@ -161,14 +163,14 @@ impl<T> Strided<T> {
         view
     }
 
-    /// Whether its logical order is that of memory.
+    /// Whether the array's logical order is its order in memory, with no gaps.
     pub(super) fn is_contiguous(&self) -> bool {
         let follows = |axis: usize| self.strides[axis] == self.shape[axis + 1..].iter().product::<usize>() as isize;
         (0..self.rank).all(|axis| self.shape[axis] <= 1 || follows(axis))
     }
 
     /// # Safety
-    /// `position` is less than its length, and the flag is its own.
+    /// `position` is less than the array's length, and `is_contiguous` is what the method of that name returns.
     #[inline(always)]
     pub(super) unsafe fn nth(&self, position: usize, is_contiguous: bool) -> *mut T {
         let scattered = || {
@@ -177,7 +179,7 @@ impl<T> Strided<T> {
             };
             (0..self.rank).rev().fold((0, position), step).0
         };
-        // SAFETY: each index is in range.
+        // SAFETY: the caller promises that `position` is in range, so the offset is that of an element.
         unsafe { self.at(if is_contiguous { position as isize } else { scattered() }) }
     }
 }

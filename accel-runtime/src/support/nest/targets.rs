@@ -10,11 +10,11 @@ use crate::layout::Layout;
 /// What a nest writes.
 #[derive(Clone, Copy)]
 pub enum Written {
-    /// An array whose elements are its own.
+    /// An array that points to its elements.
     Array,
     /// A fixed array, which goes to device memory however small it is.
     Fixed(Layout, &'static ArrayShape),
-    /// What holds arrays.
+    /// A value that holds arrays, such as a struct.
     Other,
 }
 
@@ -31,9 +31,9 @@ impl<'a, A: ?Sized, const IS_PASSED: bool> Target<'a, A, IS_PASSED> {
     }
 }
 
-/// For an array.
+/// Prepares a target that is an array.
 pub trait ArrayTarget<A: ?Sized> {
-    /// Gives a shared array a buffer of its own.
+    /// Gives a copy-on-write array elements of its own, and says how the nest writes the array.
     fn accel_prepare(&self) -> Written
     where
         A: IndexableMut;
@@ -46,7 +46,7 @@ impl<A: Indexable + ?Sized, const IS_PASSED: bool> ArrayTarget<A> for &&Target<'
         A: IndexableMut,
     {
         let (layout, _) = self.0.take().expect("it is prepared once").accel_written();
-        // A routine could copy it, and the device would take the copy for the array.
+        // A routine could copy a fixed array that is passed on, and the device would take the copy for the array.
         const {
             assert!(
                 !IS_PASSED || A::ACCEL_FIXED.is_none(),
@@ -68,7 +68,7 @@ impl<A: Indexable + ?Sized, const IS_PASSED: bool> ArrayTarget<A> for &&Target<'
 )]
 pub trait MayBeWritten {}
 
-/// For a number.
+/// Refuses a target that is a number.
 pub trait NumberTarget<T> {
     /// Never compiles, and so shows the message of `MayBeWritten`.
     fn accel_prepare(&self) -> Written
@@ -81,9 +81,9 @@ pub trait NumberTarget<T> {
 
 impl<T: Element, const IS_PASSED: bool> NumberTarget<T> for &Target<'_, T, IS_PASSED> {}
 
-/// For anything else.
+/// Prepares a target that is neither an array nor a number.
 pub trait OtherTarget {
-    /// The arrays in it say for themselves whether they can be written.
+    /// Does nothing, as each array in the target says for itself whether it can be written.
     #[inline(always)]
     fn accel_prepare(&self) -> Written {
         Written::Other

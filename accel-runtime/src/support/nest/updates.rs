@@ -19,7 +19,7 @@ use crate::support::layers::never;
 /// A reduced array with more numbers than this would not fit in a device's registers, and is updated atomically there.
 const MAX_ACCUMULATORS: usize = 32;
 
-/// Held while a chunk adds its share to such an array.
+/// Held while a chunk adds its share to a reduced array that is too large for accumulators.
 static MERGING: PerProcess<()> = PerProcess::new();
 
 /// What an update can fold into a `T`.
@@ -53,10 +53,10 @@ impl<T: Element> FoldsInto<Complex<T>> for T {
 /// An element whose parts an update can reach by an index.
 #[diagnostic::on_unimplemented(message = "an update cannot index a `{Self}`: it takes a fixed array or a `Vec`")]
 pub trait Components {
-    /// One of those parts.
+    /// The type of one part.
     type Part;
 
-    /// All of them, with no reference to any.
+    /// The parts of an element, as a raw slice.
     ///
     /// # Safety
     /// The element is borrowed for the launch.
@@ -77,7 +77,7 @@ impl<T> Components for Vec<T> {
 
     #[inline(always)]
     unsafe fn all(element: *mut Self) -> *mut [T] {
-        // SAFETY: no nest changes the `Vec` itself.
+        // SAFETY: the caller promises that the `Vec` is live, and no nest changes more than its elements.
         let row = unsafe { &*element };
         std::ptr::slice_from_raw_parts_mut(row.as_ptr().cast_mut(), row.len())
     }
@@ -90,7 +90,7 @@ impl<T> Components for Vec<T> {
 #[inline(always)]
 #[track_caller]
 pub unsafe fn component<C: Components>(element: *mut C, index: usize) -> *mut C::Part {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that the element is borrowed for the launch, as `all` needs.
     let all = unsafe { C::all(element) };
     let Some(part) = index.select(all) else {
         panic!("index out of bounds: the len is {} but the index is {index}", all.len())
@@ -131,18 +131,18 @@ impl<T> Bins<T> {
         self.elements.element(index)
     }
 
-    /// Whether no other thread uses them.
+    /// Whether the bins are the chunk's private copy, which no other thread uses.
     #[inline(always)]
     pub fn are_private(&self) -> bool {
         self.are_private
     }
 }
 
-/// A term, or its negation, and how it is folded in.
+/// One update: the fold, whether the term is negated, and the term.
 pub struct Term<X>(pub Fold, pub bool, pub X);
 
 impl<X> Term<X> {
-    /// Folds it into a number of some [`Bins`].
+    /// Folds the term into a number in some [`Bins`], atomically unless the number `is_private`.
     ///
     /// # Safety
     /// As for [`privately`](Self::privately) if that `is_private`, and else as for [`atomically`](Self::atomically).
@@ -151,11 +151,11 @@ impl<X> Term<X> {
     where
         X: FoldsInto<T>,
     {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller makes the promise of the method that `is_private` picks.
         unsafe { if is_private { self.privately(number) } else { _ = self.atomically(number) } }
     }
 
-    /// Folds it into a number that other threads may be updating too. Gives that number before and after.
+    /// Folds the term into a number that other threads may be updating too. Returns the old value and the new one.
     ///
     /// # Safety
     /// The number is borrowed for the launch, and all that use it meanwhile do so atomically.
@@ -170,7 +170,8 @@ impl<X> Term<X> {
             let (address, term) = (number.cast::<u8>().wrapping_add(part * ty.bytes()), signed(term, ty, negated));
             macro_rules! update {
                 ($atomic:ty) => {{
-                    // SAFETY: the caller's promise.
+                    // SAFETY: the address is that of a scalar of this width, which the caller promises is live and used
+                    // only atomically.
                     let scalar = unsafe { <$atomic>::from_ptr(address.cast()) };
                     let new = |old| Some(fold.combine(ty, ty.wrap_word(u64::from(old)), term) as _);
                     u64::from(match fold {
@@ -190,7 +191,7 @@ impl<X> Term<X> {
         (T::accel_from_words(before), T::accel_from_words(after))
     }
 
-    /// Folds it into a number of a chunk's own.
+    /// Folds the term into a number that belongs to one chunk.
     ///
     /// # Safety
     /// Nothing else uses that number meanwhile.
@@ -199,7 +200,7 @@ impl<X> Term<X> {
     where
         X: FoldsInto<T>,
     {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that nothing else uses the number.
         let (Term(fold, negated, term), (ty, count), number) = (self, scalars::<T>(), unsafe { &mut *number });
         let mut words = number.accel_words();
         for (word, term) in words[..count].iter_mut().zip(term.words()) {
@@ -219,18 +220,18 @@ pub struct PartialArray<T> {
     fold: Fold,
     cells: Vec<T>,
     array: Strided<T>,
-    /// The types of its accumulators, if it has any.
+    /// The types of the array's accumulators. It is empty if the array is too large to have any.
     accumulators: Vec<Type>,
 }
 
 impl<T: Offload, P: Indexable<Element = T> + ?Sized> View<P> {
-    /// Takes the array's accumulators.
+    /// Starts a chunk's fold into the array, and takes any accumulators of the array from `partials`.
     pub fn accel_partial(&self, fold: Fold, partials: &mut Partials) -> PartialArray<T> {
         let (length, words) = (self.len(), T::ACCEL_SHAPE.words());
         let own =
             take_accumulators(partials, if has_accumulators(length, T::ACCEL_SHAPE) { length * words } else { 0 });
         let nothing: T = neutral((0..words).map(|word| own.get(word).map_or(fold, |(fold, _)| *fold)));
-        // SAFETY: a nest reduces only into values that own nothing.
+        // SAFETY: a nest reduces only into values that own nothing, so a copy of a value's bytes is a value too.
         let cells = (0..length).map(|_| unsafe { std::ptr::read(&nothing) }).collect();
         PartialArray { fold, cells, array: self.elements, accumulators: own.iter().map(|(_, ty)| *ty).collect() }
     }
@@ -244,7 +245,7 @@ impl<T: Offload> PartialArray<T> {
         self.cells.as_mut_ptr().wrapping_byte_add(offset)
     }
 
-    /// Appends its accumulators to the results of the chunk, or else adds the chunk's share to the array.
+    /// Appends the array's accumulators to the results of the chunk, or else adds the chunk's share to the array.
     pub fn end(self, partials: &mut Partials) {
         if has_accumulators(self.cells.len(), T::ACCEL_SHAPE) {
             return partials
@@ -253,7 +254,7 @@ impl<T: Offload> PartialArray<T> {
         }
         let (types, _alone) = (T::ACCEL_SHAPE.types(), MERGING.lock());
         for (index, cell) in self.cells.iter().enumerate() {
-            // SAFETY: the array is borrowed for the launch, and only this code uses it.
+            // SAFETY: the array is borrowed for the launch, and chunks use its elements only here, under `MERGING`.
             let total = unsafe { &mut *self.array.element(index) };
             let mut words = words_of(total);
             for ((word, term), ty) in words.iter_mut().zip(words_of(cell)).zip(&types) {
@@ -266,7 +267,7 @@ impl<T: Offload> PartialArray<T> {
 }
 
 impl Totals {
-    /// Folds the accumulators of a reduced array into it, if it has any.
+    /// Folds the totals of a reduced array into its elements, if the array has accumulators.
     pub fn fold_into<T: Offload, A: IndexableMut<Element = T> + ?Sized>(&mut self, by_comparison: bool, array: &mut A) {
         let (layout, _): (Layout, _) = array.accel_written();
         let cells = Strided::<T>::new(&layout, "", "");
@@ -282,15 +283,16 @@ impl Totals {
 pub struct Reduced<'a, A: ?Sized>(pub &'a A);
 
 impl<A: FixedArray + ?Sized> Reduced<'_, A> {
-    /// The term whose type says whether the reduction needs a clause.
+    /// Returns the term, whose type says whether the reduction needs a clause.
     pub fn accel_term<'t, T>(&self, term: &'t T) -> &'t T {
         term
     }
 }
 
-/// No clause would help any other array, so its error must not be followed by one that asks for a clause.
+/// Gives `Reduced` its `accel_term` for an array that is not fixed. That is an error which no clause would mend, so no
+/// second error may ask for one.
 pub trait NotFixed {
-    /// A term that needs none.
+    /// Returns an integer, whose reduction needs no clause.
     fn accel_term<T>(&self, _term: &T) -> &'static u8 {
         &0
     }

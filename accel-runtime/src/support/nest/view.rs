@@ -10,7 +10,7 @@ use super::strided::{Indices, Strided};
 use crate::arrays::{Indexable, Ndarrays, Slices};
 use crate::support::probe::Slot;
 
-/// An array that several threads index at once. The plan has proved that they never collide.
+/// An input that is an array, as the host's copy of a body indexes it. The plan has proved that threads never collide.
 pub struct View<P: Indexable + ?Sized> {
     input: Shared<P>,
     pub(super) elements: Strided<P::Element>,
@@ -25,7 +25,7 @@ impl<P: Indexable + ?Sized> Clone for View<P> {
 impl<P: Indexable + ?Sized> Copy for View<P> {}
 
 impl<P: Indexable + ?Sized> Shared<P> {
-    /// The view of the array, for the nest at a location.
+    /// The view of the array. A failed index reports the nest's `location` and the array's `name`.
     #[inline(always)]
     pub fn accel_view(self, location: &'static str, name: &'static str) -> View<P> {
         View { input: self, elements: Strided::new(&self.accel_get().0.accel_layout(), location, name) }
@@ -39,27 +39,27 @@ impl<P: Indexable + ?Sized> View<P> {
         View { input, elements: self.elements.assuming(unchecked) }
     }
 
-    /// The same, for an index that is followed by a field.
+    /// This view, for an index that is followed by a field.
     #[inline(always)]
     pub fn accel_raw(&mut self) -> &mut RawView<P> {
-        // SAFETY: it is transparent.
+        // SAFETY: `RawView` is a transparent wrapper of `View`.
         unsafe { &mut *std::ptr::from_mut(self).cast() }
     }
 
-    /// As the array's own, but with no reference to its elements.
+    /// Stands for the array's `len`, but takes no reference to its elements.
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.elements.len()
     }
 
-    /// Likewise.
+    /// Stands for the array's `is_empty`, but takes no reference to its elements.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 }
 
-/// These are the slice's own, but take no reference to all of it. An unchecked index is checked all the same.
+/// These stand for a slice's methods, but take no reference to the whole slice. `get_unchecked` checks as `[]` does.
 impl<T, P: Indexable<Element = T, AccelKind = Slices> + ?Sized> View<P> {
     #[inline(always)]
     pub fn get<'a, I: Selector<T>>(&self, index: I) -> Option<&'a I::Output> {
@@ -75,19 +75,19 @@ impl<T, P: Indexable<Element = T, AccelKind = Slices> + ?Sized> View<P> {
 
     #[inline(always)]
     pub unsafe fn get_unchecked<I: Selector<T>>(&self, index: I) -> &I::Output {
-        // SAFETY: as for `Index`.
+        // SAFETY: `select_in` gives elements of the borrowed array, and no other iteration writes them.
         unsafe { &*index.select_in(&self.elements) }
     }
 
     #[inline(always)]
     pub unsafe fn get_unchecked_mut<I: Selector<T>>(&mut self, index: I) -> &mut I::Output {
-        // SAFETY: as for `IndexMut`.
+        // SAFETY: `select_in` gives elements of the mutably borrowed array, and no other iteration uses them.
         unsafe { &mut *index.select_in(&self.elements) }
     }
 
     #[inline(always)]
     pub fn swap(&mut self, a: usize, b: usize) {
-        // SAFETY: no other iteration uses these elements.
+        // SAFETY: both elements are in range, and no other iteration uses them.
         unsafe { std::ptr::swap(self.elements.element(a), self.elements.element(b)) }
     }
 }
@@ -114,10 +114,10 @@ impl<P: Indexable + ?Sized> DerefMut for View<P> {
     note = "it takes a `usize`, an array or a tuple of them, or for a slice a range"
 )]
 pub trait IndexedBy<I, T> {
-    /// An element or a slice.
+    /// What the index selects: an element or a slice.
     type Output: ?Sized;
 
-    /// Its address. It panics if that is out of range.
+    /// The address of what `index` selects. It panics if that is out of range.
     #[track_caller]
     fn at(elements: &Strided<T>, index: I) -> *mut Self::Output;
 }
@@ -131,9 +131,10 @@ impl<T, I: SliceIndex<[T], Output: SelectedBy<I, T>>> IndexedBy<I, T> for Slices
     }
 }
 
-/// What a [`Selector`] gives. By way of it, an index that no slice takes has only the error that the original code has.
+/// The output of a [`Selector`]. With the bound on this trait, an index that no slice takes gives only the error that
+/// the original code has.
 pub trait SelectedBy<I, T> {
-    /// Its address. It panics if that is out of range.
+    /// The address of what `index` selects. It panics if that is out of range.
     fn selected(elements: &Strided<T>, index: I) -> *mut Self;
 }
 
@@ -179,28 +180,28 @@ pub struct RawView<P: Indexable + ?Sized>(View<P>);
 pub struct Address<T>(PhantomData<T>);
 
 impl<T> Address<T> {
-    /// That of the element.
+    /// The address of the element.
     #[inline(always)]
     pub fn accel_address(&self) -> *mut T {
         std::ptr::with_exposed_provenance_mut(std::ptr::from_ref(self).addr())
     }
 
-    /// Likewise.
+    /// The address of the element, for a write.
     #[inline(always)]
     pub fn accel_address_mut(&mut self) -> *mut T {
         Address::accel_address(self)
     }
 }
 
-/// Gives those methods to the element that a type's own `Index` returns.
+/// Gives the methods of `Address` to the element that a type's own `Index` returns.
 pub trait AnyElement {
-    /// Its address.
+    /// The address of the element.
     #[inline(always)]
     fn accel_address(&self) -> *const Self {
         self
     }
 
-    /// Its address, for a write.
+    /// The address of the element, for a write.
     #[inline(always)]
     fn accel_address_mut(&mut self) -> *mut Self {
         self
@@ -214,7 +215,7 @@ impl<P: Indexable + ?Sized, I: Indices> Index<I> for RawView<P> {
 
     #[inline(always)]
     fn index(&self, index: I) -> &Self::Output {
-        // SAFETY: it has no bytes.
+        // SAFETY: an `Address` has no bytes and needs no alignment, and an element's address is not null.
         unsafe { &*self.0.elements.element(index).cast() }
     }
 }
@@ -222,7 +223,7 @@ impl<P: Indexable + ?Sized, I: Indices> Index<I> for RawView<P> {
 impl<P: Indexable + ?Sized, I: Indices> IndexMut<I> for RawView<P> {
     #[inline(always)]
     fn index_mut(&mut self, index: I) -> &mut Self::Output {
-        // SAFETY: it has no bytes.
+        // SAFETY: an `Address` has no bytes and needs no alignment, and an element's address is not null.
         unsafe { &mut *self.0.elements.element(index).cast() }
     }
 }

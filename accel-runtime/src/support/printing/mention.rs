@@ -1,4 +1,4 @@
-//! Lends the messages of a nest a place from outside it, whatever its type is.
+//! Lets the messages of a nest show a place from outside the nest, whatever its type is.
 //!
 //! The way to a place may run a `Deref` of the user's. As in the plain program, only a message that is formatted runs it.
 
@@ -10,22 +10,22 @@ use crate::support::region::grip::{Loose, Tight};
 /// What rustc has proved of the way from a variable to a place.
 #[derive(Clone, Copy)]
 pub struct Way {
-    /// No code of the user's runs on it.
+    /// No code of the user's runs on the way to the place.
     pub is_direct: bool,
     /// Threads can share the variable, and the nest changes nothing in it.
     pub is_shared: bool,
 }
 
 impl<A: Sync + ?Sized> Layer<A> {
-    /// Threads can share it.
+    /// Answers that threads can share a value of this type.
     pub fn accel_sharing(self) -> Tight {
         Tight
     }
 }
 
-/// Gives [`Layer`] that method for any other type.
+/// Gives [`Layer`] its `accel_sharing` for a type that is not known to be `Sync`.
 pub trait NoSync: Sized {
-    /// They may not.
+    /// Answers that threads may be unable to share a value of this type.
     fn accel_sharing(self) -> Loose {
         Loose
     }
@@ -38,9 +38,10 @@ pub struct Mention<'a, T: ?Sized>(State<'a, T>);
 
 enum State<'a, T: ?Sized> {
     Blank,
-    /// Threads can share the value.
+    /// The value has been found, and threads can share it.
     Found(&'a T),
-    /// It is found at each use. The flag says whether any thread may do that, or only the one that launches the nest.
+    /// The value is found at each use. The flag says whether any thread may do that, or only the one that launches the
+    /// nest.
     Later(&'a dyn Fn() -> &'a T, bool),
 }
 
@@ -63,7 +64,7 @@ impl<T: ?Sized> Copy for State<'_, T> {}
 // SAFETY: other threads run only the host's copy of a nest. That calls `get`, which gives what is `Sync`, or finds the
 // value from a variable that is.
 unsafe impl<T: ?Sized> Sync for Mention<'_, T> {}
-// SAFETY: likewise.
+// SAFETY: a mention owns nothing, so a thread that is sent one can do no more than one that shares it.
 unsafe impl<T: ?Sized> Send for Mention<'_, T> {}
 
 impl<'a, T: ?Sized> Mention<'a, T> {
@@ -89,13 +90,14 @@ pub struct Mentioned<'a, T: ?Sized> {
 }
 
 impl<'a, T: ?Sized> Mentioned<'a, T> {
-    /// `find` goes the way.
+    /// `find` follows the way from the variable to the place.
     #[inline(always)]
     pub fn new(find: &'a impl Fn() -> &'a T, way: Way) -> Self {
         Mentioned { find, way }
     }
 
-    /// One that a printed line shows. No line may be lost, so what other threads could not find is found at once.
+    /// Mentions a place that a printed line shows. No line may be lost, so what other threads could not find is found
+    /// at once.
     #[inline(always)]
     pub fn printed(self) -> Mention<'a, T>
     where
@@ -104,7 +106,8 @@ impl<'a, T: ?Sized> Mentioned<'a, T> {
         if self.way.is_shared && !self.way.is_direct { self.later() } else { Mention(State::Found((self.find)())) }
     }
 
-    /// One that the nest does not change, and whose type may be inferred later. So rustc cannot say if it is `Sync`.
+    /// Mentions a place that the nest does not change, and whose type may be inferred later. rustc cannot yet say
+    /// whether that type is `Sync`.
     #[inline(always)]
     pub fn of_open_type(self) -> Mention<'a, T> {
         if is_primitive::<T>() { self.shared() } else { self.later() }
@@ -116,7 +119,7 @@ impl<'a, T: ?Sized> Mentioned<'a, T> {
         Mention(State::Blank)
     }
 
-    /// Threads must be able to share the value.
+    /// Mentions a place whose value threads can share, which the caller must know.
     #[inline(always)]
     fn shared(self) -> Mention<'a, T> {
         if self.way.is_direct { Mention(State::Found((self.find)())) } else { self.later() }
@@ -129,7 +132,7 @@ impl<'a, T: ?Sized> Mentioned<'a, T> {
 }
 
 impl<'a, T: Sync + ?Sized> Mentioned<'a, T> {
-    /// One that the nest does not change.
+    /// Mentions a place that the nest does not change.
     #[inline(always)]
     pub fn accel_unchanged(self) -> Mention<'a, T> {
         self.shared()
@@ -137,7 +140,8 @@ impl<'a, T: Sync + ?Sized> Mentioned<'a, T> {
 }
 
 impl<'a, T: ?Sized> Mentioned<'a, Unaligned<T>> {
-    /// One that a panic computes with. Only numbers and strings are ever copied from it, which threads can share.
+    /// Mentions a place that a panic's message computes with. Only numbers and strings are ever copied from it, and
+    /// threads can share those.
     #[inline(always)]
     pub fn operand(self) -> Mention<'a, Unaligned<T>> {
         self.shared()
@@ -152,19 +156,19 @@ impl NoArray for String {}
 impl NoArray for &str {}
 
 impl<'a, T: NoArray> Mentioned<'a, T> {
-    /// One in a variable whose arrays a call in the nest may write.
+    /// Mentions a place that holds no array, in a variable whose arrays a call in the nest may write.
     #[inline(always)]
     pub fn accel_beside_arrays(self) -> Mention<'a, T> {
         self.accel_unchanged()
     }
 }
 
-/// Gives [`Mentioned`] those methods for any other type.
+/// Gives [`Mentioned`] its `accel_unchanged` and `accel_beside_arrays` for the types that miss their bounds.
 pub trait AnyMention<'a, T: ?Sized>: Sized {
-    /// Other threads can at most find it for themselves.
+    /// Mentions a place whose value threads cannot share. At most, each finds it for itself.
     fn accel_unchanged(self) -> Mention<'a, T>;
 
-    /// A blank.
+    /// Gives a blank, as the place may hold an array that the nest writes.
     #[inline(always)]
     fn accel_beside_arrays(self) -> Mention<'a, T> {
         Mention(State::Blank)

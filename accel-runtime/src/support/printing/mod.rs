@@ -14,7 +14,8 @@ pub use shown::Shown;
 
 pub use crate::host::print;
 
-/// `dbg!` of one value, which follows its `label`. In a tuple, no lint minds braces around the value.
+/// Stands for `dbg!` of one value, which is printed after its `label`. The two come as a tuple, so that no lint minds
+/// braces around the value.
 pub fn debug<T: Debug>((label, value): (&str, T)) -> T {
     print(true, format_args!("{label}{value:#?}"), true);
     value

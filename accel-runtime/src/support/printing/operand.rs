@@ -1,6 +1,6 @@
 //! Copies the values from which the host computes an argument of a panic's message.
 //!
-//! That computation is any code of the user's. It gets each value in a `Box`, from which it can move or borrow as it likes.
+//! That computation can be any code of the user's. It gets each value in a `Box`, which it can move from or borrow.
 
 use std::mem::ManuallyDrop;
 
@@ -12,13 +12,13 @@ use crate::arrays::Offload;
 use crate::arrays::offload::encode;
 use crate::support::probe::{Pair, Probe, number_shape};
 
-/// Where such a value comes from.
+/// Where a value that a panic's message computes with comes from.
 pub enum Operand<'a, T: ?Sized> {
-    /// A device has found its numbers.
+    /// A device has logged the value's numbers.
     Logged(&'a Datum),
-    /// An iteration on the host has it.
+    /// An iteration on the host has the value.
     Own(&'a T),
-    /// It is a place outside the nest, if that can be had. Any array in it may be stale on the host.
+    /// The value is a place outside the nest, or `None` if that cannot be had. An array in it may be stale on the host.
     Outside(Option<&'a Unaligned<T>>),
 }
 
@@ -31,7 +31,8 @@ impl<T: ?Sized> Unaligned<T> {
     /// The place stays borrowed for `'a`.
     #[inline(always)]
     pub unsafe fn at<'a>(place: *const T) -> &'a Self {
-        // SAFETY: this type has the size of `T`, and needs no alignment.
+        // SAFETY: the caller promises that the place is borrowed. This type has the size of `T`, and needs no
+        // alignment.
         unsafe { &*(place as *const Self) }
     }
 }
@@ -39,19 +40,19 @@ impl<T: ?Sized> Unaligned<T> {
 impl<T> Unaligned<T> {
     fn if_aligned(&self) -> Option<&T> {
         let place = std::ptr::from_ref(self).cast::<T>();
-        // SAFETY: it holds a `T`.
+        // SAFETY: `self` is a borrow of a `T`, and the address has just been found to be aligned.
         place.is_aligned().then(|| unsafe { &*place })
     }
 }
 
 impl<'a, T: ?Sized> Operand<'a, T> {
-    /// One from a device, whose type is in the probe.
+    /// An operand that a device has logged, and whose type is the probe's.
     pub fn logged(_probe: Probe<Pair<T, ()>>, datum: &'a Datum) -> Self {
         Operand::Logged(datum)
     }
 }
 
-/// Whether it is a number or a string. This has no bounds, so `T` may be inferred later.
+/// Whether `T` is a number or a string. The function has no bounds, so `T` may be inferred later.
 pub(super) fn is_primitive<T: ?Sized>() -> bool {
     let ty = typeid::of::<T>();
     number_shape(ty).is_some() || ty == typeid::of::<&str>() || ty == typeid::of::<String>()
@@ -70,7 +71,7 @@ impl<'a, T> Operand<'a, T> {
         }))
     }
 
-    /// A copy of the `P` that it is or refers to, if that is made of numbers alone.
+    /// A copy of the `P` that the operand is or refers to, if that is made of numbers alone.
     fn copy<P: Offload + 'a>(self, referent: impl FnOnce(&'a T) -> &'a P) -> Option<Box<P>> {
         (P::ACCEL_SHAPE.is_plain() && !std::mem::needs_drop::<P>()).then_some(())?;
         let mut words = Words::new();
@@ -114,14 +115,14 @@ fn has_list(shape: Shape) -> bool {
 // The copy behind a reference is leaked. It is small, and a panic follows.
 
 impl<'r, T: Offload> Operand<'_, &'r T> {
-    /// A reference to a copy.
+    /// A reference to a copy of what the operand refers to.
     pub fn accel_boxed(self) -> Option<Box<&'r T>> {
         self.copy(|reference| &**reference).map(|copy| Box::new(&*Box::leak(copy)))
     }
 }
 
 impl<'r, T: Offload> Operand<'_, &'r mut T> {
-    /// A reference to a copy.
+    /// A mutable reference to a copy of what the operand refers to.
     pub fn accel_boxed(self) -> Option<Box<&'r mut T>> {
         self.copy(|reference| &**reference).map(|copy| Box::new(Box::leak(copy)))
     }
@@ -135,7 +136,7 @@ impl Operand<'_, String> {
 }
 
 impl<'r> Operand<'_, &'r str> {
-    /// The same text.
+    /// A copy of the reference to the text.
     pub fn accel_boxed(self) -> Option<Box<&'r str>> {
         self.on_host().copied().map(Box::new)
     }
@@ -143,10 +144,10 @@ impl<'r> Operand<'_, &'r str> {
 
 /// Gives [`Operand`] its methods for any other type that a nest can use.
 pub trait OwnOperand<T>: Sized {
-    /// A copy.
+    /// A copy of the operand, if it is made of numbers alone.
     fn accel_boxed(self) -> Option<Box<T>>;
 
-    /// Whether any code may have the value itself, as it leads to no other iteration's elements.
+    /// `Some` if any code may have the value itself, since it leads to no other iteration's elements.
     fn accel_if_plain(self) -> Option<()>;
 }
 
@@ -160,19 +161,19 @@ impl<T: Offload> OwnOperand<T> for Operand<'_, T> {
     }
 }
 
-/// Gives [`Operand`] those methods for the rest.
+/// Gives [`Operand`] its methods for a type that no nest can use.
 pub trait AnyOperand<T: ?Sized> {
-    /// There is no copy.
+    /// Gives `None`, as such a value cannot be copied.
     fn accel_boxed(&self) -> Option<Box<T>> {
         None
     }
 
-    /// A value with no size is no primitive.
+    /// Gives `None`, as an unsized value is neither a number nor a string that can be copied.
     fn accel_primitive(&self) -> Option<Box<T>> {
         None
     }
 
-    /// It may lead anywhere.
+    /// Gives `None`, as such a value may lead to any elements.
     fn accel_if_plain(&self) -> Option<()> {
         None
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
-/// It is written as it is, whatever the format says.
+/// Text that is written as it is, whatever the format says.
 pub struct Verbatim(pub String);
 
 /// A value, or the text that takes its place if it cannot be had.

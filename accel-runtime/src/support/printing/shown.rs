@@ -5,16 +5,17 @@ use std::fmt::{self, Formatter};
 use accel_compiler::ir::{Composite, Datum, Type};
 use num_complex::Complex;
 
-/// It has each formatting trait. The original code has shown that the value's own type has those that are used.
+/// A value from a device, with the formatting traits. The original code proves that its own type has those that are
+/// used.
 pub struct Shown<'a>(pub &'a Datum);
 
 impl Shown<'_> {
-    /// Itself, unless the device could not find the value.
+    /// This value, unless the device could not find it.
     pub fn if_found(&self) -> Option<&Self> {
         (!matches!(self.0, Datum::Parts(Composite::Missing, _))).then_some(self)
     }
 
-    /// The `usize` that it is, as a width or a precision.
+    /// The value as a `usize`, for a width or a precision.
     pub fn count(&self) -> usize {
         if let Datum::Number(_, bits) = self.0 { *bits as usize } else { unreachable!("a count is a number") }
     }
@@ -67,7 +68,8 @@ impl Primitive {
     }
 }
 
-/// Implements traits by those of the integers and of some more types. Any other value is formatted as `Debug` would.
+/// Implements formatting traits by forwarding to the integers, and to the types that are listed. Any other value is
+/// formatted as `Debug` would.
 macro_rules! forward {
     ($($($format:ident)*: $more:tt;)*) => {$($(forward!(@one $format [I8 I16 I32 I64 I128 Unsigned] $more);)*)*};
     (@one $format:ident [$($integer:ident)*] [$($more:ident)*]) => {
@@ -89,7 +91,7 @@ forward! {
     Display Debug: [F32 F64 Complex32 Complex64 Bool];
 }
 
-/// As std and `derive(Debug)` do.
+/// Formats a tuple, an array, a struct or an enum as std and `derive(Debug)` do.
 fn debug_parts(datum: &Datum, f: &mut Formatter<'_>) -> fmt::Result {
     let Datum::Parts(composite, parts) = datum else { return Err(fmt::Error) };
     let tuple = |name: &str, f: &mut Formatter<'_>| {
