@@ -24,7 +24,8 @@ pub trait Describe {
 }
 
 impl<R: Describe, F> Probe<(R, F)> {
-    /// `F` is what the call names, which a closure or an inner function may have shadowed.
+    /// The routine that a call means. It is unknown if the function `F` that the call names is another one, such as a
+    /// closure that shadows the routine.
     pub fn routine(self) -> Hole {
         if R::function() == typeid::of::<F>() { Hole::Routine(R::describe) } else { Hole::Unknown }
     }
@@ -47,7 +48,7 @@ impl Describe for NoCompanion {
 pub struct NoRoutine;
 
 impl NoRoutine {
-    /// Ties the probe, as a companion does.
+    /// Ties the probe to the value, as a companion's function of this name does.
     pub fn offload_routine<F>(_probe: Probe<(NoRoutine, F)>, value: F) -> F {
         value
     }
@@ -68,7 +69,7 @@ impl<F, D: Fn() -> Routine> Describe for Associated<F, D> {
 
 /// The sibling of `F`, or what stands in for it. `Parameters` tells the `impl`s apart.
 pub trait SiblingOf<F, Parameters> {
-    /// The companion that it amounts to.
+    /// The companion that the sibling amounts to.
     type Companion;
 }
 
@@ -102,10 +103,10 @@ pub fn associated<F, G: SiblingOf<F, P>, P>(_probe: Probe<(G::Companion, F)>, va
     label = "neither a routine nor a value that a nest can use"
 )]
 pub trait Passed<F> {
-    /// The routine, or else [`Hole::Builtin`].
+    /// What the name means: its routine, or [`Hole::Builtin`] for a value.
     fn meaning() -> Hole;
 
-    /// Adds the value as an input, unless it is a routine.
+    /// Adds the value as an input. For a routine, `()` takes its place.
     fn add_to<'a>(arguments: &mut Arguments<'a>, name: &'static str, value: &'a F);
 }
 
@@ -132,7 +133,7 @@ impl<F: Offload> Passed<F> for NoRoutine {
 }
 
 impl<R, F> Probe<(R, F)> {
-    /// Whether what is passed on is a routine.
+    /// What the name that is passed on means: a routine, or a value.
     pub fn passed(self) -> Hole
     where
         R: Passed<F>,
@@ -140,7 +141,7 @@ impl<R, F> Probe<(R, F)> {
         R::meaning()
     }
 
-    /// Adds it as an input.
+    /// Adds what is passed on as an input.
     pub fn add_to<'a>(self, arguments: &mut Arguments<'a>, name: &'static str, value: &'a F)
     where
         R: Passed<F>,
@@ -155,7 +156,7 @@ impl<R, F> Probe<(R, F)> {
     note = "put `#[offload]` on a struct or an enum of yours"
 )]
 pub trait Namesake<F, Output> {
-    /// What a call means. `contents` describes the output.
+    /// What a call of `F` means. `contents` describes the type of its result.
     fn meaning(contents: Hole) -> Hole;
 }
 

@@ -19,7 +19,7 @@ use crate::support::layers::{Layer, never};
 
 /// How a method takes `self`.
 pub trait Taking {
-    /// The same as a value.
+    /// The receiver, as the compiler names it.
     const RECEIVER: Receiver;
 }
 
@@ -35,11 +35,11 @@ macro_rules! takings {
 }
 
 takings! {
-    /// `self`.
+    /// The method takes `self`.
     Value => Value,
-    /// `&self`.
+    /// The method takes `&self`.
     Shared => Shared,
-    /// `&mut self`.
+    /// The method takes `&mut self`.
     Unique => Unique,
     /// No receiver is tried before the one that has the method.
     First => Value,
@@ -56,13 +56,13 @@ pub fn sibling<T: ?Sized, M, R, D: Fn() -> Routine>(_describer: D) -> Sibling<T,
 /// The function that a closure without captures amounts to.
 pub(super) fn describer<D: Fn() -> Routine>() -> Describer {
     const { assert!(size_of::<D>() == 0) };
-    // SAFETY: it has no bytes, and holds only probes.
+    // SAFETY: `D` is a closure with no bytes, which captures only probes, so there is nothing to initialise.
     || (unsafe { std::mem::zeroed::<D>() })()
 }
 
-/// The type of a method's result.
+/// Says that a method's result has the type `T`.
 pub struct Exactly<T>(PhantomData<T>);
-/// A result with `impl Trait`, which no other function can name.
+/// Says that a method's result has `impl Trait` in it, so that no other function can name its type.
 pub struct Unnamed;
 
 /// Ties a sibling's instance to the result of the call.
@@ -74,12 +74,13 @@ impl<T> Yields<T> for Unnamed {}
 /// What stands in for the sibling of a function of `T` that has none.
 pub struct Unmarked<T: ?Sized>(pub PhantomData<T>);
 
-/// The meaning of a method is still open, for the receiver `X` that is or refers to a `B`.
+/// A search for the meaning of a method that is still open. The receiver `X` is or refers to a `B`.
 ///
-/// `O` is the result of a method, or the function of a path. Where rustc has found none at all, that keeps it from a second error.
+/// `O` is the result of a method, or the function of a path. If rustc has found no such method at all, `O` keeps it
+/// from giving a second error.
 pub struct Search<X: ?Sized, B: ?Sized, O>(PhantomData<(*const X, *const B, O)>);
 
-/// It is settled: the method is one of `B`, takes it as `M` says, and has this [`Meaning`].
+/// A search that is settled: the method belongs to `B`, takes it as `M` says, and has the [`Meaning`] `D`.
 pub struct Found<B: ?Sized, M, D>(PhantomData<(*const B, M, D)>);
 
 impl<T: ?Sized, M, R, D> Sibling<T, M, R, D> {
@@ -91,7 +92,7 @@ impl<T: ?Sized, M, R, D> Sibling<T, M, R, D> {
         never()
     }
 
-    /// Likewise for a call by path.
+    /// A sibling settles the meaning of a call by path.
     pub fn search_path<F, O>(self, _call: Probe<Pair<F, O>>) -> Found<T, M, ByRoutine<D>>
     where
         R: Yields<O>,
@@ -106,17 +107,18 @@ impl<T: ?Sized> Unmarked<T> {
         never()
     }
 
-    /// Likewise for a call by path. Each built-in one that is not the type's own returns that type.
+    /// Starts to look among the built-in functions, for a call by path. Each of those that is not the type's own
+    /// returns that type.
     pub fn search_path<F, O>(self, _call: Probe<Pair<F, O>>) -> Search<T, T, F> {
         never()
     }
 }
 
-/// What a method is.
+/// What a method turned out to be, which decides what the fence must prove.
 pub trait Meaning<X: ?Sized, W, O> {
     /// The receiver on which the method and its sibling must both be inherent, or come from a bound.
     type At;
-    /// What the method gives there.
+    /// What the method returns on the receiver `At`.
     type Output;
     /// The receiver whose layers must have no rival.
     type Swept: ?Sized;
@@ -164,7 +166,7 @@ macro_rules! families {
             }
         })*
 
-        /// Passes a search on, if it is settled or its receiver is of another family.
+        /// Passes a search on, if it is settled or its receiver is not of the family that is tried.
         #[expect(missing_docs, reason = "`Search` documents them")]
         pub trait OtherFamily: Sized {
             $(fn $family<M>(self, _taken: M) -> Self { self })*
@@ -177,7 +179,7 @@ families! {
     float [X: ?Sized, B: Float] X, B => BuiltIn;
     /// A concrete number.
     primitive [X: ?Sized, B: Primitive] X, B => BuiltIn;
-    /// What has `Ord`, even if it is a reference.
+    /// Any type that has `Ord`, even if it is a reference.
     ordered [X: Ord, B: ?Sized] X, B => BuiltIn;
     /// `Complex`.
     complex [X: ?Sized, T] X, Complex<T> => BuiltIn;
@@ -189,15 +191,15 @@ families! {
     fixed [X: ?Sized, T, const N: usize] X, [T; N] => BuiltIn;
     /// A slice, a `Vec` or an ndarray array.
     array [X: ?Sized, B: AnyArray + ?Sized] X, B => OfArray;
-    /// What leads to an array by any `Deref`. The host follows that for the header of a loop.
+    /// Any type that leads to an array by a `Deref`. The host follows that for the header of a loop.
     source [X: ?Sized, B: ?Sized] X, B => OfArray;
     /// An iterator that is taken by value.
     iterator [X: Iterator, B: ?Sized] X, B => BuiltIn;
     /// An iterator that is borrowed.
     borrowed_iterator [X: ?Sized, B: Iterator] X, B => BuiltIn;
-    /// What a `for` takes.
+    /// Any type that a `for` can go over.
     iterable [X: IntoIterator, B: ?Sized] X, B => BuiltIn;
-    /// What has `Clone`.
+    /// Any type that has `Clone`.
     cloneable [X: ?Sized, B: Clone] X, B => BuiltIn;
     /// Any value.
     sized [X, B: ?Sized] X, B => BuiltIn;
@@ -239,7 +241,7 @@ impl<X: ?Sized, B: ?Sized, O> Search<X, B, O> {
         never()
     }
 
-    /// Likewise, but it is silent if the function has another error. `_literal` is an integer without a suffix.
+    /// Like `conclude`, but silent if the function has another error. `_literal` is an integer without a suffix.
     pub fn conclude_last<I: Last<Unit: Callable<B, O>>>(self, _literal: I) -> Found<B, First, BuiltIn> {
         never()
     }
@@ -269,17 +271,17 @@ impl<B: ?Sized, M, D> Found<B, M, D> {
         self
     }
 
-    /// Likewise, where a failed search may follow from another error.
+    /// Ends the search, where a failure could have followed from another error.
     pub fn conclude_last(self, _literal: i32) -> Self {
         self
     }
 
-    /// Likewise, where the expansion has given [`Search`] this method, with a message that names the call.
+    /// Ends the search, where the expansion has given [`Search`] a `settle` whose message names the call.
     pub fn settle(self) -> Self {
         self
     }
 
-    /// Likewise, where a failed search is no error.
+    /// Ends the search, where a failure would have been no error.
     pub fn tolerate(self) -> Self {
         self
     }
@@ -292,10 +294,10 @@ impl<B: ?Sized, M, D> Found<B, M, D> {
 
 /// What a hole says of a [`Meaning`].
 pub trait Answer {
-    /// What it is if it is no routine.
+    /// The hole for a method that is no routine.
     const OTHERWISE: Hole = Hole::Builtin;
 
-    /// `None` if it is no routine.
+    /// The describer of the routine, or `None` if the method is no routine.
     fn describer() -> Option<Describer> {
         None
     }
@@ -335,7 +337,7 @@ impl<B: ?Sized, M, D> Probe<Found<B, M, D>> {
         D::describer().map_or(D::OTHERWISE, |describe| Hole::Method(describe, M::RECEIVER))
     }
 
-    /// Likewise for `clone`.
+    /// What a call of `clone` means. It does not compile for a type that has a `Drop`.
     pub fn cloning(self) -> Hole
     where
         M: Taking,
@@ -356,7 +358,7 @@ impl<B: ?Sized, M, D> Probe<Found<B, M, D>> {
 
 /// Keeps the types of a question that matters only if a call is built in.
 pub trait IfBuiltIn<T> {
-    /// Those types, or else two that any question has an answer for.
+    /// The types `T` if the call is built in, and else a pair that any question has an answer for.
     type Pair;
 }
 
@@ -389,7 +391,7 @@ pub fn built_in<B: ?Sized, M, D: IsBuiltIn>(_found: Probe<Found<B, M, D>>) {}
 pub trait Reaches<B: ?Sized, M> {
     /// The receivers that rustc tries first, padded with [`Pad`].
     type Before;
-    /// The one that has the method.
+    /// The receiver that has the method.
     type At;
 }
 
@@ -453,7 +455,7 @@ pub fn before<X: Reaches<B, M> + ?Sized, B: ?Sized, M>(_receiver: Layer<X>, _bas
 pub struct Pad;
 
 impl Pad {
-    /// Comes before the method that every type has.
+    /// An inherent `into`, which rustc finds before the `Into::into` that every type has.
     pub fn into(self) -> Fenced {
         Fenced
     }
@@ -478,9 +480,10 @@ impl AllFenced for (Fenced, Fenced, Fenced, Fenced, Fenced, Fenced) {}
 /// Compiles only if each call found the fence.
 pub fn fenced(_results: impl AllFenced) {}
 
-/// Any type. What depends on it is not checked if that has an error, so that one mistake gives one message.
+/// Is implemented for any type. rustc does not check `Then` if that type has an error, so one mistake gives one
+/// message.
 pub trait Before {
-    /// `W` itself.
+    /// Always `W`.
     type Then<W>;
 }
 
@@ -503,13 +506,13 @@ impl<T: ?Sized, M, R, D> Again<Found<T, M, ByRoutine<D>>> for Sibling<T, M, R, D
 pub fn again<F>(_found: Probe<F>, _sibling: impl Again<F>) {}
 
 impl<A: AnyArray + ?Sized> Layer<A> {
-    /// Whatever inherent method an array has is the built-in one.
+    /// Accepts any results, since an array's inherent method is the built-in one.
     pub fn accel_tried<T>(&self, _results: T) {}
 }
 
-/// Gives [`Layer`] that method for a type of the user's on the way to an array.
+/// Gives [`Layer`] its `accel_tried` for a type of the user's on the way to an array.
 pub trait OwnLayer {
-    /// Compiles only if it has no method of that name.
+    /// Compiles only if each call found the fence, so that the type has no method of that name.
     fn accel_tried(&self, _results: impl AllFenced) {}
 }
 

@@ -59,10 +59,10 @@ impl<T, const N: usize> Probe<[T; N]> {
 
 /// The answers for a type that is not known to be [`Offload`], such as a routine's parameter.
 pub trait AnyType: Sized {
-    /// Its shape, if it turns out to be a number.
+    /// The type's shape, if it turns out to be a number.
     fn shape(self) -> Hole;
 
-    /// Its fields are not known.
+    /// Answers that the type's fields are not known.
     fn contents(self) -> Hole {
         Hole::Unknown
     }
@@ -102,12 +102,12 @@ pub fn tie<T>(_probe: Probe<T>, value: T) -> T {
     value
 }
 
-/// Likewise, but the type that is expected of the result does not reach `value`.
+/// Like `tie`, but the type that is expected of the result does not reach `value`.
 pub fn tie_apart<T>(_probe: Probe<T>, value: T) -> Slot<T> {
     Slot(value)
 }
 
-/// Likewise for what a reference refers to.
+/// Gives the probe the type that `value` refers to, and passes the reference through.
 #[inline(always)]
 pub fn refer<T>(_probe: Probe<T>, value: &T) -> &T {
     value
@@ -145,7 +145,7 @@ pub fn second<A: ?Sized, B>(_probe: Probe<Pair<A, B>>, value: B) -> B {
     value
 }
 
-/// Likewise, but the type that is expected of the result does not reach `value`.
+/// Like `second`, but the type that is expected of the result does not reach `value`.
 pub fn second_apart<A: ?Sized, B>(_probe: Probe<Pair<A, B>>, value: B) -> Slot<B> {
     Slot(value)
 }
@@ -176,7 +176,7 @@ impl<A: ?Sized, B> Probe<Pair<A, B>> {
         Probe::new()
     }
 
-    /// The type whose field is named.
+    /// The first type, as the base of a field access.
     pub fn base(self) -> Hole {
         Hole::Base(typeid::of::<A>())
     }

@@ -11,7 +11,8 @@ use crate::arrays::{Held, Holder, Indexable, Offload};
 use crate::present::Present;
 use crate::support::layers::never;
 
-/// Under a glob import of these, a macro of the user's with one of their names is ambiguous.
+/// The macros that a nest knows. Under a glob import of these, a macro of the user's with one of their names is
+/// ambiguous.
 pub mod macros {
     pub use std::{
         assert, assert_eq, assert_ne, dbg, debug_assert, debug_assert_eq, debug_assert_ne, eprint, eprintln, matches,
@@ -21,7 +22,7 @@ pub mod macros {
     pub use ndarray::{azip, par_azip, s};
 }
 
-/// Likewise for derives.
+/// The derives that a nest knows. Under a glob import of these, another derive with one of their names is ambiguous.
 pub mod derives {
     pub use std::clone::Clone;
     pub use std::cmp::{PartialEq, PartialOrd};
@@ -83,7 +84,7 @@ macro_rules! numbers {
     ($($number:ty)*) => {$(#[diagnostic::do_not_recommend] impl Followed for $number {})*};
 }
 
-// They have no `*`, which rustc reports by itself.
+// Numbers have no `*`. rustc reports that by itself, and these `impl`s avoid a second error.
 numbers!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
 
 /// Compiles only if the device knows what `*` does to the value.
@@ -98,9 +99,9 @@ impl<P: Followed> Probe<Pair<P, ()>> {
     }
 }
 
-/// Gives [`Probe`] that method for any other type.
+/// Gives [`Probe`] its `accel_followed` for a type that is not `Followed`.
 pub trait NotFollowed: Sized {
-    /// It runs code of the user's.
+    /// The value's `*` may run code of the user's.
     fn accel_followed(self) -> Hole {
         Hole::Unknown
     }
@@ -127,7 +128,7 @@ impl<A: Holder + Offload + ?Sized> Mapped for A {}
 /// Compiles only for what holds arrays, or may.
 pub fn mappable(_named: &(impl Mapped + ?Sized)) {}
 
-/// What has the methods of `Iterator` and no others by their names.
+/// A type that has the methods of `Iterator`, and no others by their names.
 #[diagnostic::on_unimplemented(
     message = "this method of `{Self}` is not that of an iterator",
     note = "write `iter()` or `into_iter()` before it"
@@ -147,7 +148,7 @@ pub fn iterable<I: IntoIterator>(iterable: I) -> I {
     iterable
 }
 
-/// Compiles only for one of rayon's.
+/// Compiles only for one of rayon's parallel iterators.
 pub fn parallel(_iterator: impl rayon::iter::ParallelIterator) {}
 
 /// Compiles only for an `Option`, whose `?` the device knows.
@@ -155,7 +156,8 @@ pub fn option<T>(option: Option<T>) -> Option<T> {
     option
 }
 
-/// The device would exchange what two mutable references refer to, so the values must hold none.
+/// Compiles only if a nest can swap the place. It must hold no mutable reference, as the device would exchange what two
+/// of those refer to.
 pub fn swapped<T: Swapped>(place: &mut T) -> &mut T {
     place
 }

@@ -12,7 +12,7 @@ use crate::arrays::Offload;
 /// A concrete integer or a `bool`. Users cannot name this trait, so no generic type has it.
 pub trait Integer {}
 
-/// A concrete number or a `bool`. Likewise, no generic type has it.
+/// A concrete number or a `bool`. Users cannot name this trait, so no generic type has it.
 pub trait Primitive {}
 
 macro_rules! numbers {
@@ -20,7 +20,8 @@ macro_rules! numbers {
         $(#[diagnostic::do_not_recommend] impl Integer for $integer {} impl Primitive for $integer {})*
         $(impl Primitive for $float {})*
 
-        /// Generic code has no bound that says so, but its types are known by the time that it is described.
+        /// The shape of the type `ty`, if it is a number. Generic code may have no bound that says so, but its types
+        /// are known by the time that it is described.
         pub(crate) fn number_shape(ty: TypeId) -> Option<Shape> {
             let integers = [$((TypeId::of::<$integer>(), <$integer>::ACCEL_SHAPE)),*].into_iter();
             let floats = [$((TypeId::of::<$float>(), <$float>::ACCEL_SHAPE), (TypeId::of::<Complex<$float>>(), <Complex<$float>>::ACCEL_SHAPE)),*];

@@ -17,7 +17,7 @@ use crate::arrays::{Known, Own, Standard};
 
 /// A method of a foreign trait, by the [`tag`] of its name.
 pub struct Operator<const NAME: u128>;
-/// Likewise, for one that std forwards through references.
+/// A comparison method, by the tag of its name. Unlike an `Operator`, std forwards it through references.
 pub struct Comparison<const NAME: u128>;
 
 type Indexing = Operator<{ tag("index") }>;
@@ -31,7 +31,7 @@ type Converting = Operator<{ tag("from") }>;
     note = "if it is derived, put `#[offload]` above the type's `#[derive]`"
 )]
 pub trait Described<O, R: ?Sized> {
-    /// What it does.
+    /// What the method means: its routine, or the comparison that is derived.
     fn meaning() -> Hole;
 }
 
@@ -80,11 +80,11 @@ known! {
     [T] Option<T>, [] std::cmp::Ordering, [] Axis => Standard
 }
 
-/// Implemented for the origins of two operands. It needs an `impl` only where one is marked.
+/// Resolves an operator from the origins of its two operands. It needs a marked `impl` only if one of them is marked.
 ///
 /// A literal has no origin until its type is settled, so the search for that `impl` cannot change its type.
 pub trait Resolve<O, L: ?Sized, R> {
-    /// `None` if it is std's.
+    /// The meaning of the marked `impl`, or `None` if the operator is std's.
     fn meaning() -> Option<Hole>;
 }
 
@@ -126,7 +126,7 @@ impl<L: Known + ?Sized, R: Known> Probe<Pair<L, R>> {
 }
 
 impl<L: Primitive, R: Primitive> Probe<Pair<L, R>> {
-    /// Rust evaluates the right side of such an update first.
+    /// Answers that both sides of an update such as `a += b` are primitive, so that Rust evaluates the right one first.
     pub fn is_primitive(self) -> Hole {
         Hole::Truth(true)
     }
@@ -153,7 +153,7 @@ impl<A: Known<AccelOrigin = Own> + ?Sized, I> Probe<Pair<A, I>> {
         describer(<A::AccelReferent>::meaning()).map_or(Hole::Unknown, |read| Hole::Indexing(read, describer(writer)))
     }
 
-    /// Its `IndexMut`.
+    /// The type's own `IndexMut`, for an access that needs one.
     pub fn writer(self) -> Hole
     where
         A::AccelReferent: Described<IndexingMut, I>,
@@ -163,7 +163,7 @@ impl<A: Known<AccelOrigin = Own> + ?Sized, I> Probe<Pair<A, I>> {
 }
 
 impl<A: Known<AccelReferent: Described<IndexingMut, I>> + ?Sized, I> Probe<Pair<A, I>> {
-    /// Its `IndexMut`, for an access that may do without.
+    /// The type's own `IndexMut`, for an access that may do without.
     pub fn any_writer(self) -> Hole {
         <A::AccelReferent>::meaning()
     }
@@ -171,7 +171,7 @@ impl<A: Known<AccelReferent: Described<IndexingMut, I>> + ?Sized, I> Probe<Pair<
 
 /// The answers for types that are parameters, or that are not marked. The expander then goes by the values.
 pub trait AnyPair: Sized {
-    /// The types themselves.
+    /// The two types of the pair.
     fn operands(self) -> Hole;
 
     /// How the first type becomes the second.
@@ -190,18 +190,18 @@ pub trait AnyPair: Sized {
         self.operands()
     }
 
-    /// Rust evaluates the left side of such an update first.
+    /// Answers that the sides of an update are not both primitive, so that Rust evaluates the left one first.
     #[expect(clippy::wrong_self_convention, reason = "the receiver's references rank the answers")]
     fn is_primitive(self) -> Hole {
         Hole::Truth(false)
     }
 
-    /// None is known.
+    /// Answers that no marked `IndexMut` is known, for an access that needs one.
     fn writer(self) -> Hole {
         Hole::Unknown
     }
 
-    /// None is known.
+    /// Answers that no marked `IndexMut` is known, for an access that may do without.
     fn any_writer(self) -> Hole {
         Hole::Unknown
     }
@@ -232,14 +232,14 @@ pub struct Listed<O, L, R>(PhantomData<fn(O, L, R)>);
 pub type Entry = Option<fn(&'static str) -> Overload>;
 
 impl<O, L: Described<O, R>, R> Listed<O, L, R> {
-    /// It has.
+    /// The entry for a method that is marked.
     pub const ENTRY: Entry =
         Some(|method| Overload { method, operands: [typeid::of::<L>(), typeid::of::<R>()], meaning: L::meaning() });
 }
 
 /// Gives [`Listed`] its constant where the method is not marked.
 pub trait Unlisted {
-    /// It has not.
+    /// There is no entry, as the method is not marked.
     const ENTRY: Entry = None;
 }
 

@@ -22,7 +22,7 @@ use crate::support::layers::never;
     note = "put `#[offload]` on a struct or an enum of yours"
 )]
 pub trait Marked: Sized {
-    /// Its definition.
+    /// The definition of the type.
     const ACCEL_RECORD: &'static Record;
 
     /// A value of an enum's variant, if one can be made of zeros. A name can lie, but a `match` on this cannot.
@@ -30,7 +30,7 @@ pub trait Marked: Sized {
         None
     }
 
-    /// The function of each variant that is like a tuple.
+    /// For each variant, the identity of its constructor function, if it is a tuple variant.
     fn accel_constructors() -> Vec<Option<TypeId>> {
         Vec::new()
     }
@@ -75,7 +75,7 @@ pub(super) fn variant_at<T: Marked>(position: Option<usize>, contents: Hole) -> 
 }
 
 impl<T: Offload> Probe<T> {
-    /// The type, for its fields.
+    /// The type's shape, which describes its fields.
     pub fn contents(self) -> Hole {
         Hole::Shape(T::ACCEL_SHAPE)
     }
@@ -98,7 +98,7 @@ impl<T> Probe<T> {
         variant_at::<T>(unsampled.first().copied().filter(|_| unsampled.len() == 1), contents)
     }
 
-    /// Likewise, for one that the nest makes.
+    /// The variant that a nest makes, found as by `variant`. It does not compile for a type that has a `Drop`.
     pub fn made_variant(self, contents: Hole, is_named: fn(&T) -> bool) -> Hole
     where
         T: Marked,
@@ -148,14 +148,14 @@ impl<T: Offload> Field<T> {
     /// # Safety
     /// As for [`Offload::accel_alias`], and the field is in a copy.
     pub unsafe fn alias(field: *mut T, copies: &mut Copies) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that the field is live and lies in a copy, as `redirect` needs.
         unsafe { copies.redirect(field) }
     }
 }
 
 /// Gives [`Field`] its items for a type that no nest can touch.
 pub trait OpaqueField<T> {
-    /// That of its type.
+    /// The shape of the field's type.
     const SHAPE: Shape = Shape::Opaque;
 
     /// Gives the words and the arrays of a struct's field.
@@ -171,7 +171,7 @@ pub trait OpaqueField<T> {
 
     /// A value made of zeros, if there is one.
     fn sample() -> Option<T> {
-        // SAFETY: zero is a value of every number.
+        // SAFETY: `number_shape` has found `T` to be a number, and zero bytes are a value of every number.
         number_shape(typeid::of::<T>()).map(|_| unsafe { std::mem::zeroed() })
     }
 

@@ -8,7 +8,8 @@ use std::marker::PhantomData;
 use super::Inferred;
 use crate::support::layers::{Layer, never};
 
-/// Whether a function is in the section. The name has the version, as each version has offers of its own.
+/// Whether a function is in the linker section of `#[offload]` functions. The section's name has the runtime's version,
+/// as each version has offers of its own.
 #[cfg(target_os = "linux")]
 #[inline(always)]
 pub(super) fn takes_offers(function: *const ()) -> bool {
@@ -17,7 +18,7 @@ pub(super) fn takes_offers(function: *const ()) -> bool {
             concat!($prefix, "accel_offload_", env!("CARGO_PKG_VERSION_MAJOR"), "_", env!("CARGO_PKG_VERSION_MINOR"))
         };
     }
-    // SAFETY: the linker defines both for a section that has such a name. Only their addresses are used.
+    // SAFETY: the linker defines both symbols for a section with such a name. Only their addresses are used.
     unsafe extern "C" {
         #[link_name = section!("__start_")]
         safe static START: u8;
@@ -40,11 +41,11 @@ pub(super) fn takes_offers(_function: *const ()) -> bool {
     false
 }
 
-/// The method takes `&self`.
+/// The method takes `&self`, or the receiver is a `&`.
 pub struct ByShared;
-/// It takes `&mut self`.
+/// The method takes `&mut self`, or the receiver is a `&mut`.
 pub struct ByUnique;
-/// There is no sibling.
+/// Stands for the type that has the method, where no sibling was found.
 pub struct Absent;
 
 /// What the sibling of a method of `T` returns. `M` says how the method takes `self`.
@@ -63,22 +64,22 @@ pub struct Search<T: ?Sized, M, R>(PhantomData<(M, R, Layer<T>)>);
 pub struct ByValue;
 
 impl<T: ?Sized> Layer<&T> {
-    /// The type behind one reference, and the kind of that.
+    /// The type behind the reference, and the kind of the reference.
     pub fn accel_receiver(self) -> (Layer<T>, ByShared) {
         never()
     }
 }
 
 impl<T: ?Sized> Layer<&mut T> {
-    /// The type behind one reference, and the kind of that.
+    /// The type behind the reference, and the kind of the reference.
     pub fn accel_receiver(self) -> (Layer<T>, ByUnique) {
         never()
     }
 }
 
-/// Gives [`Layer`] that method for what is no reference.
+/// Gives [`Layer`] its `accel_receiver` for a type that is no reference.
 pub trait NoReference: Sized {
-    /// The type itself.
+    /// The type itself, which is passed by value.
     fn accel_receiver(self) -> (Self, ByValue) {
         never()
     }
@@ -98,7 +99,7 @@ macro_rules! searches {
         impl<T> Search<T, $method, $receiver> {
             /// The type that has the method, and the reference and the value on which a rival would be found first.
             ///
-            /// Where there is none, it gives a type whose own method of that name hides any rival.
+            /// Where there is no such receiver it gives `V`, a type whose own method of that name hides any rival.
             #[allow(clippy::extra_unused_lifetimes, reason = "only some searches try a reference")]
             pub fn accel_tried<'a, V>(self, _vacant: V) -> (Layer<T>, $tried) {
                 never()
@@ -115,9 +116,9 @@ searches! {
     ByUnique, ByValue => (&'a T, T);
 }
 
-/// Gives [`Search`] that method where there is nothing to find.
+/// Gives [`Search`] its `accel_tried` where there is nothing to find.
 pub trait NoSearch: Sized {
-    /// No receiver has this type.
+    /// Gives `Absent` as the type that has the method, which no receiver matches.
     fn accel_tried<V>(self, _vacant: V) -> (Layer<Absent>, (V, V)) {
         never()
     }

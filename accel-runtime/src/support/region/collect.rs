@@ -24,13 +24,14 @@ impl<'h> Handle<'h> {
         Handle::new(true, false)
     }
 
-    /// To be dropped as soon as the launch is over.
+    /// Returns a guard, which must be dropped as soon as the launch is over.
     #[inline]
     pub fn while_collecting(&self) -> Collecting<'_, 'h> {
         Collecting(self)
     }
 
-    /// Its variable has just been declared with the collector's `Vec`, which comes home unless the handle `keeps` it.
+    /// Takes over the collector's mapping, once this handle's variable has been declared with the collected `Vec`.
+    /// Unless this handle `keeps` the `Vec` mapped, it comes home instead.
     #[inline]
     #[track_caller]
     pub fn inherit(&self, collector: Handle<'_>, keeps: bool) {
@@ -42,7 +43,8 @@ impl<'h> Handle<'h> {
         }
     }
 
-    /// The collector's `Vec` is about to replace the `old` one, which is known only if the handle can keep the new.
+    /// The collector's `Vec` is about to replace this handle's array. `old` describes that array, and is `None` unless
+    /// the handle can keep the new one mapped.
     #[track_caller]
     pub fn replace(&self, collector: Handle<'_>, old: Option<Described>) {
         let is_plain = |old: &Described| old.carried.is_none() && matches!(old.hold, Hold::Owned | Hold::Anchored);
@@ -57,7 +59,7 @@ impl<'h> Handle<'h> {
         self.inherit(collector, keeps);
     }
 
-    /// Calls a function with the collector's `Vec`. If that only makes a `Present`, the mapping goes with it.
+    /// Calls a function with the collector's `Vec`. If the function only makes a `Present`, the mapping goes with it.
     #[track_caller]
     pub fn pass_to<T: Offload, F: FnOnce(Vec<T>) -> R, R>(self, function: F, collected: Vec<T>) -> R {
         let makers = [identity(&Present::<Vec<T>>::new), identity(&<Present<Vec<T>> as From<Vec<T>>>::from)];
@@ -66,7 +68,7 @@ impl<'h> Handle<'h> {
             return function(collected);
         }
         let result = function(collected);
-        // SAFETY: both of those functions return this type.
+        // SAFETY: `function` is one of the `makers`, and both return a `Present<Vec<T>>`.
         let present = unsafe { &*std::ptr::from_ref(&result).cast::<Present<Vec<T>>>() };
         present.accel_owner().into_iter().for_each(|owner| owner.exchange(self.owner()));
         result

@@ -13,12 +13,12 @@ use crate::owner::Owner;
 pub struct Described<'a> {
     pub(super) layout: Layout,
     pub(super) hold: Hold,
-    /// The owner of a `Present`.
+    /// The owner that the array carries with it, as a `Present` does.
     pub(super) carried: Option<&'a Owner>,
     /// Whether dropping an element runs code, which may read it.
     pub(super) has_drop: bool,
     pub(super) is_matrix: bool,
-    /// The type `&[T]` of its elements.
+    /// The type `&[T]`, where `T` is the type of the elements.
     pub(super) shared_slice: TypeId,
     pub(super) coerces_to: fn(TypeId) -> bool,
 }

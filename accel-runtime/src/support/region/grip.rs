@@ -9,12 +9,12 @@ use crate::support::layers::{Layer, never};
 
 /// The handle borrows the array.
 pub struct Tight;
-/// It does not, and relies on the reports alone.
+/// The handle does not borrow the array, and relies on the reports alone.
 pub struct Loose;
 
 /// A handle that is given the array for `'array` holds a borrow for `'handle`.
 pub trait Grip<'array, 'handle> {
-    /// Whether those are the same.
+    /// Whether the two lifetimes are the same, so that the handle borrows the array.
     const IS_TIGHT: bool;
 }
 
@@ -71,7 +71,7 @@ macro_rules! built_in_pointers {
 
 built_in_pointers!(&A, &mut A, Box<A>);
 
-/// Gives [`Layer`] that method for any other type.
+/// Gives [`Layer`] its `accel_target` for a type that is neither a reference nor a `Box`.
 pub trait NoTarget: Sized {
     /// Stays at this layer.
     fn accel_target(self) -> Self {
@@ -82,15 +82,15 @@ pub trait NoTarget: Sized {
 impl<A: ?Sized> NoTarget for Layer<A> {}
 
 impl<A: Deref + ?Sized> Layer<A> {
-    /// A field may be reached by a call that borrows all of the value.
+    /// The grip is loose, as a field may be reached by a `deref` that borrows all of the value.
     pub fn accel_grip(self) -> Loose {
         Loose
     }
 }
 
-/// Gives [`Layer`] that method for a type with no `Deref`.
+/// Gives [`Layer`] its `accel_grip` for a type with no `Deref`.
 pub trait NoDeref: Sized {
-    /// Its fields are its own.
+    /// The grip is tight, as rustc borrows the type's own fields one by one.
     fn accel_grip(self) -> Tight {
         Tight
     }
@@ -99,15 +99,15 @@ pub trait NoDeref: Sized {
 impl<A: ?Sized> NoDeref for Layer<A> {}
 
 impl<A: ?Sized> Layer<&A> {
-    /// Nothing is written through it, so no borrow is in the way.
+    /// The grip is tight: nothing is written through a shared reference, so no borrow is in the way.
     pub fn accel_read_only(self) -> Tight {
         Tight
     }
 }
 
-/// Gives [`Layer`] that method for any other type.
+/// Gives [`Layer`] its `accel_read_only` for a type that is no shared reference.
 pub trait NoSharedReference: Sized {
-    /// Something may be written through it.
+    /// The grip is loose, as something may be written through the value.
     fn accel_read_only(self) -> Loose {
         Loose
     }
@@ -118,7 +118,7 @@ impl<A: ?Sized> NoSharedReference for Layer<A> {}
 macro_rules! owners {
     ($([$($generics:tt)*] $owner:ty),*) => {$(
         impl<$($generics)*> Layer<$owner> {
-            /// It owns its elements, so a borrow of it extends no other.
+            /// The grip is tight: the array owns its elements, so a borrow of it extends no other borrow.
             pub fn accel_owning(self) -> Tight {
                 Tight
             }
@@ -128,9 +128,9 @@ macro_rules! owners {
 
 owners!([T] Vec<T>, [T] Box<[T]>, [T, D] ndarray::Array<T, D>);
 
-/// Gives [`Layer`] that method for any other type.
+/// Gives [`Layer`] its `accel_owning` for a type that is not known to own its elements.
 pub trait NoOwner: Sized {
-    /// A borrow of it may keep its owner borrowed.
+    /// The grip is loose, as a borrow of the value may keep the owner of its elements borrowed.
     fn accel_owning(self) -> Loose {
         Loose
     }

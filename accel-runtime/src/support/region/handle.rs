@@ -17,16 +17,16 @@ use crate::owner::{Owner, OwnerGuard};
 /// Brings its array home when it is dropped, however the region ends.
 pub struct Handle<'a> {
     pub(super) guard: OwnerGuard,
-    /// A mapping that it has adopted from the caller's handle, or from that of the array of which it has an alias.
+    /// A mapping that the handle has adopted: from the caller, or from the array of which its variable is an alias.
     pub(super) loan: Option<Box<Loan>>,
-    /// The address of its variable, if it is declared with that.
+    /// The address of the variable that the handle is declared for, or 0 if `of` has noted none.
     pub(super) variable: usize,
     pub(super) has_met_another: Cell<bool>,
     /// False for a keeper that is not known to own its array, and whose id a lease may have.
     pub(super) may_keep: Cell<bool>,
     /// The address of the array that the owner last served.
     pub(super) address: Cell<usize>,
-    /// While this is set, rustc refuses any use of the array but a read.
+    /// Whether the handle borrows the array. While it does, rustc refuses any use of the array but a read.
     pub(super) is_lent: bool,
     _lease: Outlive<&'a ()>,
 }
@@ -41,7 +41,8 @@ pub(super) struct Loan {
 }
 
 impl Handle<'_> {
-    /// A scratch array's last values are not brought home. No host code looks at a private one while it is mapped.
+    /// Makes a handle with nothing mapped. If the array `is_scratch`, its last values are not brought home. If it
+    /// `is_private`, no host code looks at it while it is mapped.
     #[inline]
     pub fn new(is_scratch: bool, is_private: bool) -> Self {
         let guard = OwnerGuard::new(if is_private { Viewers::None } else { Viewers::Function }, is_scratch);
@@ -84,7 +85,7 @@ impl Handle<'_> {
         self.loan.as_ref().is_some_and(|loan| loan.is_intact.get())
     }
 
-    /// Gives up an intact loan, unless its variable has an array of this layout and that is still the lender's.
+    /// Gives up the loan, unless the variable has an array and that is still the lender's. `layout` is that array's.
     #[track_caller]
     pub(super) fn check_loan(&self, layout: Option<Layout>) {
         if let Some(loan) = &self.loan
@@ -103,7 +104,7 @@ impl Handle<'_> {
         self.loan.iter().filter(|loan| !loan.is_fixed).for_each(|loan| loan.is_intact.set(false));
     }
 
-    /// Whether a device may have its array.
+    /// Whether a device may map the handle's array.
     #[inline]
     pub fn is_mapped(&self) -> bool {
         self.owner().is_mapped()
@@ -116,7 +117,7 @@ impl Handle<'_> {
         carried.unwrap_or(self.owner())
     }
 
-    /// Ends its borrow, for a nest or a swap that is followed by [`lend`](Self::lend).
+    /// Ends the handle's borrow of the array, for a nest or a swap that is followed by [`lend`](Self::lend).
     #[inline]
     pub fn unlend<'b>(self) -> Handle<'b> {
         let Handle { guard, loan, variable, has_met_another, may_keep, address, .. } = self;
@@ -129,7 +130,7 @@ impl Handle<'_> {
         Handle { is_lent: true, ..self.unlend() }
     }
 
-    /// Borrows the array likewise, if the grip is tight.
+    /// Borrows the array as `lend` does, but only if the grip is tight.
     #[inline]
     pub fn lend_with<'a, 'h, G: Grip<'a, 'h>, A: ?Sized>(self, _grip: Inferred<G>, _array: &'a A) -> Handle<'h> {
         Handle { is_lent: G::IS_TIGHT, ..self.unlend() }
@@ -179,7 +180,8 @@ impl Handle<'_> {
         self.unlend()
     }
 
-    /// Likewise for a macro. Unless the array `is_named` in its call, it may name any variable.
+    /// The host is about to run a macro, which may do anything with the array. Unless the array `is_named` in the call,
+    /// the macro is assumed to be able to name any variable.
     #[inline]
     #[track_caller]
     pub fn before_macro<'b>(self, is_named: bool) -> Handle<'b> {
@@ -194,7 +196,7 @@ impl Handle<'_> {
 pub struct Outlive<T: ?Sized>(PhantomData<T>);
 
 impl<T: ?Sized> Outlive<T> {
-    /// Makes one whose type is still to be inferred.
+    /// Makes an `Outlive` whose type is still to be inferred.
     #[expect(clippy::new_without_default, reason = "only generated code makes one")]
     pub fn new() -> Self {
         Outlive(PhantomData)

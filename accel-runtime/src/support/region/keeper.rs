@@ -12,27 +12,28 @@ use crate::arrays::Hold;
 use crate::owner::Owner;
 
 impl Handle<'_> {
-    /// Notes the variable that it is declared for.
+    /// Notes the variable that the handle is declared for.
     #[inline(always)]
     pub fn of<A: ?Sized>(mut self, variable: &A) -> Self {
         self.variable = std::ptr::from_ref(variable).addr();
         self
     }
 
-    /// Whether it is declared for this variable. Macros can give two variables one name.
+    /// Whether the handle is declared for this variable. Macros can give two variables one name.
     #[inline(always)]
     pub fn is_of<A: ?Sized>(&self, variable: &A) -> bool {
         self.variable == std::ptr::from_ref(variable).addr() && size_of_val(variable) > 0
     }
 
-    /// Makes it a keeper.
+    /// Makes the handle a keeper.
     #[inline(always)]
     pub fn keeper(self) -> Self {
         self.may_keep.set(false);
         self
     }
 
-    /// A variable with the name of its own is about to be used on the device. Returns whether it is that one.
+    /// A variable with the name of the handle's own is about to be used on the device. Returns whether it is the same
+    /// variable.
     #[inline]
     #[track_caller]
     pub fn meets<A: ?Sized>(&self, variable: &A, array: Option<Described>) -> bool {
@@ -41,16 +42,17 @@ impl Handle<'_> {
         if self.is_borrowing() {
             self.check_loan(array.filter(|_| is_own).map(|array| array.layout));
         }
-        // The elements are freed right after the handle is dropped, so nothing will read them.
+        // An owned array is freed right after its handle is dropped, so only an element's `Drop` could read it.
         let is_temporary = array.is_some_and(|it| it.hold == Hold::Owned && !it.has_drop);
         self.has_met_another.set(self.has_met_another.get() || !is_own);
         self.guard.is_scratch.set(is_temporary && !self.has_met_another.get());
         is_own
     }
 
-    /// Whether a keeper can keep the array mapped, which `is_inline` if no pointer lies between the variable and it.
+    /// Whether a keeper can keep the array mapped. The array `is_inline` if no pointer lies between it and the
+    /// variable.
     ///
-    /// `owns` tells its leases what it has found.
+    /// It sets `owns` to whether the variable owns the array, which the keeper's leases read.
     #[inline]
     #[track_caller]
     pub fn keeps(&self, array: Option<Described>, is_inline: bool, owns: &Cell<bool>, is_leased: bool) -> bool {
@@ -67,13 +69,13 @@ impl Handle<'_> {
 /// Ends a keeper's own mapping at the end of a loop, throughout which the array's owner is out of reach.
 pub struct Lease<'a> {
     borrower: Option<Owner>,
-    /// That of the keeper's owner, under which launches may wait on the host.
+    /// The id of the keeper's owner, under which launches may wait on the host.
     id: u64,
     owns: &'a Cell<bool>,
 }
 
 impl<'a> Lease<'a> {
-    /// It has nothing to do if the keeper finds that its variable `owns` the array.
+    /// Starts a lease. It does nothing if the keeper finds that its variable `owns` the array.
     #[inline]
     pub fn new(keeper: &Handle<'_>, owns: &'a Cell<bool>) -> Self {
         let owner = &keeper.guard.owner;

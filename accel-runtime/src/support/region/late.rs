@@ -8,33 +8,33 @@ use super::select::Selection;
 use crate::arrays::Indexable;
 use crate::support::layers::Layer;
 
-/// The type is one that the runtime knows.
+/// The answer for a type that the runtime knows as an array, or as a selection.
 pub struct Known;
-/// It is not.
+/// The answer for a type that the runtime does not know.
 pub struct Unknown;
 
 impl<A: Indexable + ?Sized> Layer<A> {
-    /// It is an array.
+    /// Answers that the type is an array.
     pub fn accel_as_array(self) -> Known {
         Known
     }
 }
 
 impl<S: Selection> Layer<S> {
-    /// It is an index or a slicing.
+    /// Answers that the type is an index or a slicing.
     pub fn accel_as_selection(self) -> Known {
         Known
     }
 }
 
-/// Gives [`Layer`] those methods for any other type.
+/// Gives [`Layer`] its `accel_as_array` and `accel_as_selection` for any other type.
 pub trait OtherType: Sized {
-    /// It is no array.
+    /// Answers that the type is no array.
     fn accel_as_array(self) -> Unknown {
         Unknown
     }
 
-    /// It is no index that the runtime knows.
+    /// Answers that the type is no index that the runtime knows.
     fn accel_as_selection(self) -> Unknown {
         Unknown
     }
@@ -44,7 +44,7 @@ impl<A: ?Sized> OtherType for Layer<A> {}
 
 /// The answer to whether `A` is an array.
 pub trait AsArray<A: ?Sized> {
-    /// Describes it, if it is one.
+    /// Describes the value, if it is an array.
     fn described(_array: &A) -> Option<Described<'_>> {
         None
     }
@@ -61,7 +61,7 @@ impl<A: ?Sized> AsArray<A> for Unknown {}
 
 /// The answer to whether `S` is a selection.
 pub trait AsSelection<S> {
-    /// Gives it as one, if it is.
+    /// Gives the value as a selection, if it is one.
     fn selection(_index: &S) -> Option<&dyn Selection> {
         None
     }

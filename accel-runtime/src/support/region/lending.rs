@@ -30,11 +30,11 @@ macro_rules! reported {
 /// How an argument is borrowed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Borrow {
-    /// By `&`, or by a method that takes that.
+    /// The argument is borrowed by `&`, or by a method that takes `&self`.
     Shared,
-    /// By `&mut`, likewise.
+    /// The argument is borrowed by `&mut`, or by a method that takes `&mut self`.
     Unique,
-    /// It is a variable, whose type tells.
+    /// The argument is a variable, whose type tells how it borrows the array.
     AsItIs,
 }
 
@@ -51,19 +51,19 @@ pub enum Via<'a> {
     FlatMethod,
     /// A method that gives a view of any ndarray array.
     ViewMethod,
-    /// One that gives a row or a column.
+    /// A method that gives a row or a column of a matrix.
     LineMethod,
 }
 
 /// What the macro knows of an argument.
 pub struct Passing<'a> {
-    /// A receiver counts as the first.
+    /// The argument's position in the call. A receiver counts as the first.
     pub position: usize,
-    /// How it is borrowed.
+    /// How the argument borrows the array.
     pub borrow: Borrow,
-    /// How it is made.
+    /// How the argument is made from the array.
     pub via: Via<'a>,
-    /// Its type, after any coercion.
+    /// The argument's type, after any coercion.
     pub ty: TypeId,
     /// Whether the array's handle may get reports before the loan is over.
     pub is_overlapped: bool,
@@ -80,7 +80,7 @@ struct Offer {
 pub struct Call {
     is_open: Cell<bool>,
     offers: RefCell<Vec<Offer>>,
-    /// If it is the [`LATEST`], the one that was before it.
+    /// While this call is the [`LATEST`], the call that was the latest before it.
     earlier: Cell<Option<*const Call>>,
 }
 
@@ -99,7 +99,7 @@ impl Call {
         self.is_open.set(super::callees::takes_offers(function));
     }
 
-    /// Comes before the first offer.
+    /// Starts the call, before its first offer. The guard withdraws any offers that are not taken.
     #[inline(always)]
     pub fn start(&self, takes_offers: bool) -> CallGuard<'_> {
         self.is_open.set(takes_offers);
@@ -201,17 +201,18 @@ impl Drop for CallGuard<'_> {
 pub struct Offers(Vec<Offer>);
 
 impl Offers {
-    /// Takes those of the latest call.
+    /// Takes the offers of the latest call.
     ///
     /// They are another function's if this one is called by unmarked code among its arguments. That code can reach an
     /// offered array only by a host use, so its values are home, and all that the other function loses is the loan.
     #[inline(always)]
     pub fn take() -> Option<Offers> {
-        // SAFETY: a guard that borrows the call withdraws it from there.
+        // SAFETY: `LATEST` is null or points to a live call, as a guard that borrows the call takes it out when
+        // dropped.
         unsafe { LATEST.get().as_ref() }.map(Offers::of)
     }
 
-    /// Takes those of a call or a `let`.
+    /// Takes the offers of a call or a `let`.
     pub fn of(call: &Call) -> Offers {
         call.is_open.set(false);
         let offers = call.offers.take();
@@ -220,7 +221,7 @@ impl Offers {
     }
 
     /// Gives a variable's handle the mapping that was offered at its position, if the variable has that array or a view
-    /// of it. One that `is_mutable` may later have another.
+    /// of it. A variable that `is_mutable` may later have another array.
     pub fn adopt(&mut self, position: usize, handle: &mut Handle<'_>, array: Option<Described>, is_mutable: bool) {
         let Some(array) = array.filter(|it| it.carried.is_none() && !matches!(it.hold, Hold::Owned | Hold::Other))
         else {
@@ -237,7 +238,7 @@ impl Offers {
         }
     }
 
-    /// Brings the other arrays home.
+    /// Brings home the arrays whose offers no handle has adopted.
     #[track_caller]
     pub fn decline(self) {
         for offer in self.0 {
@@ -250,7 +251,7 @@ impl Offers {
 #[inline(always)]
 pub fn expose<P>(parameter: &P) {
     if size_of::<P>() == size_of::<&mut [u8]>() {
-        // SAFETY: it is a copy of live bytes, which is never used as a value.
+        // SAFETY: `parameter` is borrowed, so its bytes can be read, and the copy is never used as a `P`.
         std::hint::black_box(unsafe { ptr::from_ref(parameter).cast::<MaybeUninit<P>>().read() });
     }
 }

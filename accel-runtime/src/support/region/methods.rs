@@ -81,15 +81,15 @@ impl<T> OwnsElements for Vec<T> {}
 impl<S: Data, D> OwnsElements for ArrayBase<S, D> {}
 impl<A: ?Sized> OwnsElements for Box<A> {}
 
-// With an `impl` for each of those, the method would be ambiguous for a type that rustc has found no meaning for.
+// One `impl` serves all owners. With one for each, the method would be ambiguous for a type that has an error.
 impl<A: OwnsElements, F> Lookup<A, F> {
-    /// The array itself.
+    /// The array itself, as the receiver of a method that takes it by value.
     pub fn accel_moved(&self) -> A {
         never()
     }
 }
 
-/// Gives [`Lookup`] that method for an array that is borrowed.
+/// Gives [`Lookup`] its `accel_moved` for an array that is borrowed.
 pub trait NoOwner {
     /// Stands in for the array.
     fn accel_moved(&self) -> Nothing {

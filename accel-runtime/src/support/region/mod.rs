@@ -29,7 +29,7 @@ use super::probe::number_shape;
 pub struct Inferred<T>(PhantomData<T>);
 
 impl<T> Inferred<T> {
-    /// Makes one whose type is still to be inferred.
+    /// Makes an `Inferred` whose type is still to be inferred.
     #[inline(always)]
     #[expect(clippy::new_without_default, reason = "only generated code makes one")]
     pub fn new() -> Self {
@@ -44,7 +44,7 @@ impl<T> Inferred<T> {
         never()
     }
 
-    /// Names the type.
+    /// The id of the type `T`.
     #[inline(always)]
     pub fn id(&self) -> TypeId {
         typeid::of::<T>()

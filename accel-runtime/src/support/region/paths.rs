@@ -64,20 +64,20 @@ impl<A: Pointer> Layer<A> {
         never()
     }
 
-    /// The projection of a `*`.
+    /// The projection of a `*`, which on a pointer runs no code of the user's.
     pub fn accel_star(self) -> (Decided<true>, ()) {
         never()
     }
 }
 
-/// Gives [`Layer`] those methods for what is no pointer.
+/// Gives [`Layer`] its `accel_pointee` and `accel_star` for a type that is no pointer.
 pub trait NoPointer: Sized {
     /// Stays at this layer, as there is no pointer to follow.
     fn accel_pointee(self) -> Self {
         self
     }
 
-    /// The projection of a `*`.
+    /// The projection of a `*`, which may run a `Deref` of the user's.
     fn accel_star(self) -> (Decided<false>, ()) {
         never()
     }
@@ -117,7 +117,7 @@ impl<A: Deref + ?Sized> UnsizedDeref<A> for Layer<A> {}
 
 /// Gives [`Layer`] its `accel_fields` for a struct with no `Deref`.
 pub trait NoDeref<A: ?Sized> {
-    /// Its fields can only be its own.
+    /// The struct's fields can only be its own.
     fn accel_fields<'a>(&mut self) -> (Decided<true>, &'a A) {
         never()
     }

@@ -9,9 +9,10 @@ use crate::owner::Owner;
 /// How host code reaches a section of an array.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
-    /// It has an index or a range in brackets.
+    /// The code has an index or a range in brackets.
     Index,
-    /// It calls a method of ndarray's whose argument starts at this axis. On other arrays that is the user's.
+    /// The code calls a method of ndarray's, whose argument starts at this axis. On any other array, a method of that
+    /// name is the user's.
     Method(usize),
 }
 
@@ -63,7 +64,7 @@ impl<A: IndexableMut + ?Sized> Overwritten<'_, A> {
             owner.before_write(|| None);
             return false;
         }
-        // SAFETY: it has that type, but perhaps for lifetimes, and only its bytes are read.
+        // SAFETY: `V` is the element type, except perhaps for lifetimes, and only the value's bytes are read.
         owner.fill(&layout, flat_bytes(unsafe { &*std::ptr::from_ref(value).cast::<A::Element>() }))
     }
 
@@ -101,14 +102,14 @@ impl<A: IndexableMut + ?Sized> Overwritten<'_, A> {
     }
 }
 
-/// Gives [`Overwritten`] its methods for a struct, whose own methods those are.
+/// Gives [`Overwritten`] its methods for a struct, whose `fill` or `assign` is the user's own.
 pub trait NoOverwrite: Sized {
-    /// Does nothing.
+    /// Returns false, so that the struct's own `fill` runs.
     fn accel_fill<T>(self, _handle: &Handle<'_>, _value: &T) -> bool {
         false
     }
 
-    /// Does nothing.
+    /// Returns false, so that the struct's own `assign` or `copy_from_slice` runs.
     fn accel_assign<S>(
         self,
         _handle: &Handle<'_>,

@@ -21,7 +21,7 @@ pub struct Argument<'a, T: ?Sized>(pub &'a T);
 
 /// Picks a section out of the leading axes of an array.
 pub trait Selection {
-    /// The section that it picks. That may reach past the array, in which case the use is about to panic.
+    /// The section that this picks. It may reach past the array, in which case the use is about to panic.
     fn of(&self, shape: &[usize]) -> Section;
 }
 
@@ -86,13 +86,13 @@ impl<S: Selection> KnownSelection for Argument<'_, S> {
 
 /// Gives an [`Argument`] its methods if it is an array that the runtime knows.
 pub trait KnownArray {
-    /// Where it is, and the mapping that it carries.
+    /// The array's layout, and the owner that it carries if it is a `Present`.
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)>;
 
-    /// What its type says of it.
+    /// What the array's type says of it.
     fn accel_described(&self) -> Option<Described<'_>>;
 
-    /// It is one.
+    /// Answers that the argument is an array.
     fn accel_is_array(&self) -> bool {
         true
     }
@@ -111,7 +111,8 @@ impl<A: Indexable + ?Sized> KnownArray for Argument<'_, A> {
 
 /// Gives an [`Argument`] its method if it is an array or a marked struct.
 pub trait KnownHolder {
-    /// The address of its last array's elements, if `function` swaps it with another and leaves all elements where they are.
+    /// The address of the elements of the argument's last array, if `function` swaps the argument with another and
+    /// leaves all elements where they are.
     fn accel_swapped_by(&self, function: TypeId) -> Option<usize>;
 }
 
@@ -128,29 +129,29 @@ impl<A: Holder + Offload + ?Sized> KnownHolder for Argument<'_, A> {
     }
 }
 
-/// Gives any other [`Argument`] those methods, with answers that assume the worst.
+/// Gives any other [`Argument`] the methods of the `Known` traits, with answers that assume the worst.
 pub trait Unknown {
     /// The use may reach any element.
     fn accel_selection(&self) -> Option<&dyn Selection> {
         None
     }
 
-    /// Nothing is known of its shape.
+    /// Nothing is known of the argument's layout.
     fn accel_array(&self) -> Option<(Layout, Option<&Owner>)> {
         None
     }
 
-    /// Nor of how it holds any elements.
+    /// Nothing is known of how the argument holds any elements.
     fn accel_described(&self) -> Option<Described<'_>> {
         None
     }
 
-    /// Only a `Deref` of the user's could lead to an array.
+    /// The argument is no array, though a `Deref` of the user's could lead to one.
     fn accel_is_array(&self) -> bool {
         false
     }
 
-    /// It has no elements to keep mapped.
+    /// The argument has no elements that could stay mapped.
     fn accel_swapped_by(&self, _function: TypeId) -> Option<usize> {
         None
     }

@@ -22,7 +22,7 @@ impl Handle<'_> {
         // Macros can give two variables one name, so a handle may map another array than the one in the call.
         let serves = |handle: &Handle, address: Option<usize>| {
             address.is_some_and(|address| {
-                // A callee may have swapped it since the handle last saw it.
+                // A callee may have swapped the array since the handle last saw it.
                 let is_elsewhere =
                     |owner: &Owner| owner.is_queued() || owner.layout().is_some_and(|it| it.address != address);
                 address == handle.address.get() || !is_elsewhere(handle.owner())
