@@ -10,7 +10,7 @@ const NEVER: u32 = u32::MAX;
 static TRIED_IN: AtomicU32 = AtomicU32::new(NEVER);
 static HAS_OPENED: AtomicBool = AtomicBool::new(false);
 
-/// Comes before each use of a device's lock that may open it.
+/// Notes which process is the first to try a device. Call this before taking a device's lock to open it.
 #[inline]
 pub(super) fn note_attempt() {
     if TRIED_IN.load(Relaxed) == NEVER {
@@ -22,7 +22,7 @@ pub(super) fn note_success() {
     HAS_OPENED.store(true, Relaxed);
 }
 
-/// Whether the devices are those of an ancestor.
+/// Whether the devices are those of an ancestor process.
 #[inline]
 pub(crate) fn are_inherited() -> bool {
     let tried_in = TRIED_IN.load(Relaxed);

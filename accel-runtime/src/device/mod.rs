@@ -150,7 +150,7 @@ impl Device {
 
 /// What a device does for CUDA code that is not the runtime's.
 impl Device {
-    /// Work that is added to this stream follows all launches so far.
+    /// Flushes the queue, and returns the context and the main stream. Work added to that follows all launches so far.
     pub(crate) fn context_and_stream(&mut self) -> Result<(Context, *mut c_void), Error> {
         self.queue.flush(&mut self.gpu)?;
         Ok((self.gpu.context, self.gpu.stream.handle()?.cast()))
@@ -158,7 +158,7 @@ impl Device {
 
     /// Makes all of an array current, and returns its address and its pitch.
     ///
-    /// They hold while it is borrowed, since only a nest that writes a buffer moves it.
+    /// Both stay valid while the array is borrowed, since only a nest that writes a buffer moves it.
     pub(crate) fn expose(
         &mut self,
         id: MappingId,
@@ -198,7 +198,7 @@ impl Device {
         geometry: Geometry,
         arguments: &mut [*mut c_void],
     ) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that the function is this device's, and takes these arguments.
         unsafe { self.gpu.stream.start_function(function, geometry, arguments) }
     }
 }

@@ -16,7 +16,7 @@ use crate::settings;
 enum Slot {
     Closed,
     Open(Box<Device>),
-    /// It did not open, or it faulted. Only `shutdown` makes way for another try, which a sticky error fails.
+    /// The device did not open, or it faulted. Only `shutdown` allows another try, which fails after a sticky error.
     Unavailable(Error),
 }
 
@@ -91,7 +91,7 @@ pub(crate) fn open_and<R>(
     slot.if_open(work).map(|result| result.expect("the device is open"))
 }
 
-/// That of this thread's device, which is opened the first time.
+/// The capacity of this thread's device, which the first call opens.
 #[inline]
 pub(crate) fn capacity() -> Result<Capacity, Error> {
     static KNOWN: [OnceLock<Capacity>; settings::MAX_DEVICES] = [const { OnceLock::new() }; _];
@@ -109,14 +109,14 @@ pub(crate) fn if_open<R>(
     if inherited::are_inherited() { Ok(None) } else { lock(number).if_open(work) }
 }
 
-/// Whether this thread's device need not be asked again.
+/// Whether a launch has found that this thread's device does not exist, so that it need not be tried again.
 #[inline]
 pub(crate) fn is_absent() -> bool {
     let absent = DeviceSet(ABSENT.load(Acquire));
     !absent.is_empty() && settings::device_number().is_ok_and(|number| absent.has(number))
 }
 
-/// Records that this thread's device does not exist. It holds until `shutdown`.
+/// Records that this thread's device does not exist. That holds until `shutdown`.
 pub(crate) fn note_absence() {
     if let Ok(number) = settings::device_number() {
         ABSENT.fetch_or(DeviceSet::only(number).0, Release);
@@ -129,7 +129,8 @@ pub(crate) fn on_each(work: impl Fn(&mut Device) -> Result<(), Error>) -> Result
     outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
 }
 
-/// Fails only if the array's values are lost. If it `may_be_stale`, the device may have values that the host lacks.
+/// Readies an array for a use on the host, and fails only if its values are lost.
+/// If it `may_be_stale`, the device may have values that the host lacks.
 pub(crate) fn before_host_use(
     number: usize,
     id: u64,
@@ -146,7 +147,7 @@ pub(crate) fn before_host_use(
 }
 
 fn was_stale_at_fork(number: usize, id: u64) -> bool {
-    // With the child's own threads taking turns, a lock that is held is one that the parent's held.
+    // The child's own threads take turns here, so a device's lock that is held was held in the parent at the fork.
     static TURNS: PerProcess<()> = PerProcess::new();
     let _turn = TURNS.lock();
     match DEVICES[number].try_lock().as_deref() {
@@ -167,7 +168,8 @@ pub(crate) fn close() {
     }
 }
 
-/// Registered after the driver's own handler, this runs before it. In a library it runs at unloading.
+/// Has the devices closed at exit, or when a library that holds the runtime is unloaded.
+/// The handler is registered after the driver's own, and so runs before it.
 fn close_at_exit() {
     static REGISTERED: Once = Once::new();
 

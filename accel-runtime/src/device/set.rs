@@ -1,6 +1,6 @@
 //! Sets of devices.
 
-/// A bit for each device's number. It iterates over those numbers.
+/// A set with a bit for each device's number. It iterates over those numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct DeviceSet(pub(crate) u64);
 

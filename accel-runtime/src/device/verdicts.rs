@@ -21,14 +21,14 @@ const MAX_VERDICTS_PER_PLAN: usize = 64;
 pub(super) struct Verdicts(Table<OfPlan, MAX_PLANS>);
 
 struct OfPlan {
-    /// It keeps the plan's address from being given to another.
+    /// The plan. The weak pointer keeps any other plan from getting its address.
     prepared: Weak<Prepared>,
     inputs: Option<CheckInputs>,
     /// The scalars and the versions of the arrays in `inputs`, for each launch that passed.
     passed: Table<Words, MAX_VERDICTS_PER_PLAN>,
 }
 
-/// All that decides the checks of one launch.
+/// All that decides the checks of one launch, with the launches of its plan that have passed.
 pub(super) struct Verdict<'a> {
     key: Words,
     passed: &'a mut Table<Words, MAX_VERDICTS_PER_PLAN>,
@@ -47,7 +47,8 @@ impl Device {
 }
 
 impl Verdicts {
-    /// `None` if no launch of this plan says anything of the next. The arrays must be current on the device.
+    /// The verdict on a launch, whose arrays must be current on the device.
+    /// `None` if one launch of this plan passing its checks says nothing about the next.
     pub(super) fn on(
         &mut self,
         launch: &DeviceLaunch,
@@ -68,7 +69,7 @@ impl Verdicts {
 }
 
 impl Verdict<'_> {
-    /// Whether such a launch has passed before.
+    /// Whether a launch with the same plan, scalars and versions of arrays has passed before.
     pub(super) fn is_known(&mut self) -> bool {
         self.passed.find(|hasher| self.key.hash(hasher), |known| *known == self.key).is_ok()
     }

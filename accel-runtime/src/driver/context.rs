@@ -49,7 +49,7 @@ impl Context {
         unsafe { call!(cuCtxPushCurrent_v2(self.raw)) }.map(|()| Entered(()))
     }
 
-    /// No copy of it may be used afterwards.
+    /// Gives up the runtime's hold on the context. No copy of this value may be used afterwards.
     pub(crate) fn release(self) {
         // SAFETY: this balances the retain in `open`.
         drop(unsafe { call!(cuDevicePrimaryCtxRelease_v2(self.device)) });

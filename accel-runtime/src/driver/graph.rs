@@ -19,7 +19,7 @@ impl Graph {
     /// `None` if the driver has no graphs, or cannot make this one.
     pub(super) fn new<'a>(calls: impl Iterator<Item = KernelCall<'a>>) -> Option<Graph> {
         let (table, mut plan, mut raw) = (graphs()?, null_mut(), null_mut());
-        // SAFETY: both are places for the answers, and the executable graph does not need its plan.
+        // SAFETY: `plan` and `raw` are places for the answers, and the executable graph does not need its plan.
         unsafe {
             call!(table, cuGraphCreate(&mut plan, 0)).ok()?;
             let built =
@@ -30,9 +30,9 @@ impl Graph {
     }
 
     /// # Safety
-    /// Each of its calls may be started on the stream now.
+    /// Each of the graph's calls may be started on the stream now.
     pub(super) unsafe fn start(&self, stream: CUstream) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the graph lives as long as `self`, and the caller vouches for its calls.
         unsafe { call!(self.table, cuGraphLaunch(self.raw, stream)) }
     }
 
@@ -59,7 +59,7 @@ fn chain<'a>(table: &Graphs, plan: CUgraph, calls: impl Iterator<Item = KernelCa
             kernelParams: &mut parameter,
             extra: null_mut(),
         };
-        // SAFETY: the kernel has one parameter, which the driver copies. Each node but the first follows one.
+        // SAFETY: the kernel has one parameter, which the driver copies. `previous` is a node unless the count is 0.
         unsafe { call!(table, cuGraphAddKernelNode(&mut node, plan, &previous, position.min(1), &kernel)) }?;
     }
     Ok(())

@@ -20,7 +20,7 @@ use crate::settings;
 
 /// The unversioned name comes last, as it is often the toolkit's stub.
 const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
-/// The first to have all the [`EntryPoints`].
+/// The oldest CUDA that has all the [`EntryPoints`].
 const OLDEST_VERSION: Version = Version(11_000);
 
 macro_rules! entry_points {
@@ -41,7 +41,7 @@ macro_rules! entry_points {
 }
 
 entry_points! {
-    /// What every driver must have.
+    /// The entry points that every driver must have.
     EntryPoints:
     cuInit(c_uint);
     cuGetErrorName(Status, *mut *const c_char);
@@ -89,7 +89,7 @@ entry_points! {
 }
 
 entry_points! {
-    /// What CUDA 12 added, to compile a kernel without holding up the context. The `c_void`s are handles.
+    /// The entry points that CUDA 12 added, to compile a kernel without holding up the context. `c_void`s are handles.
     Libraries:
     cuLibraryLoadData(
         *mut *mut c_void, *const c_void, *mut CUjit_option, *mut *mut c_void, c_uint, *mut c_uint, *mut *mut c_void, c_uint
@@ -100,7 +100,7 @@ entry_points! {
 }
 
 entry_points! {
-    /// What CUDA 11.4 has, to start many kernels by one call.
+    /// The entry points for graphs, which start many kernels by one call. CUDA 11.4 has them all.
     Graphs:
     cuGraphCreate(*mut CUgraph, c_uint);
     cuGraphAddKernelNode(*mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const CUDA_KERNEL_NODE_PARAMS_st);
@@ -204,7 +204,7 @@ fn find(chosen: Option<&OsStr>) -> Result<Driver, String> {
     })
 }
 
-/// `None` if there is no such file.
+/// Loads the library at `path`, and checks that it is a usable driver. `None` if there is no such file.
 fn load(path: &OsStr) -> Result<Option<Driver>, String> {
     let name = path.display().to_string();
     let library = match open(path) {
@@ -260,11 +260,11 @@ fn open(path: &OsStr) -> Result<Library, libloading::Error> {
     unsafe { Library::new(path) }
 }
 
-/// Fails with the name.
+/// Looks a function up in the library. The error is the name that is missing.
 ///
 /// # Safety
 /// `F` is the function's type, and it is not called after the library is dropped.
 unsafe fn symbol<F: Copy>(library: &Library, name: &str) -> Result<F, String> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller vouches for the type, and for the library's lifetime.
     unsafe { library.get::<F>(name) }.map(|function| *function).map_err(|_| name.to_owned())
 }

@@ -11,11 +11,12 @@ use super::{Context, Stream, call, status};
 use crate::error::Error;
 use crate::stats;
 
-/// Between spins the host asks the driver, which reports a fault, and on Windows sends the launches that it has batched.
+/// The length of one spin. Between spins the host asks the driver, which reports a fault, and on Windows sends the
+/// launches that it has batched.
 const SPIN: Duration = Duration::from_micros(10);
 /// After this many spins the driver's own wait costs little more, and it sleeps if the context is set to.
 const MAX_SPINS: usize = 20;
-/// Beside a wait of this many spins, it matters little that the device then idles for the length of a launch.
+/// The limit where later work is on the stream. After so long a wait, idling for one launch costs the device little.
 const MAX_SPINS_BEFORE_LATER_WORK: usize = 200;
 
 /// Words of pinned host memory that have an address on the device too.
@@ -57,7 +58,7 @@ impl MappedWords {
         unsafe { self.host.as_ref() }
     }
 
-    /// No unfinished kernel may use the words.
+    /// Frees the words, which no unfinished kernel may use.
     pub(crate) fn free(self) {
         // SAFETY: `self` is the only holder.
         drop(unsafe { call!(cuMemFreeHost(self.host.as_ptr().cast())) });
@@ -65,12 +66,13 @@ impl MappedWords {
 }
 
 impl Stream {
-    /// Waits until `has_arrived` holds, or else until all of its work has ended or failed.
+    /// Waits until `has_arrived` holds, or else until all of the stream's work has ended or failed.
     pub(crate) fn finish_unless(&self, has_arrived: impl FnMut() -> bool) -> Result<(), Error> {
         self.spin(MAX_SPINS, has_arrived)
     }
 
-    /// Likewise where later work is on the stream. The driver's own wait would outlast that, and leave the device idle.
+    /// As `finish_unless`, for when later work is on the stream. It spins for longer, as the driver's own wait would
+    /// outlast that work and leave the device idle.
     pub(crate) fn wait_until(&self, has_arrived: impl FnMut() -> bool) -> Result<(), Error> {
         self.spin(MAX_SPINS_BEFORE_LATER_WORK, has_arrived)
     }

@@ -11,11 +11,11 @@ use crate::insight::Direction;
 use crate::process::locks::lock;
 use crate::stats;
 
-/// A range is searched for the registrations of others at this many places at most.
+/// About how many addresses of a large range are probed for the registrations of other libraries.
 const MAX_PROBES: usize = 64;
 const MIN_PROBE_DISTANCE: usize = 16 << 10;
 
-/// `None` if the device has too little memory.
+/// Allocates device memory. `None` if the device has too little.
 pub(crate) fn allocate(bytes: usize) -> Result<Option<u64>, Error> {
     let mut address = 0;
     stats::DEVICE_ALLOCATIONS.add(1);
@@ -26,7 +26,7 @@ pub(crate) fn allocate(bytes: usize) -> Result<Option<u64>, Error> {
     }
 }
 
-/// No unfinished work may use the allocation.
+/// Frees an allocation, which no unfinished work may use.
 pub(crate) fn free(address: u64) {
     // SAFETY: device memory is never dereferenced on the host.
     drop(unsafe { call!(cuMemFree_v2(address)) });
@@ -38,7 +38,7 @@ pub(crate) fn free_and_total_bytes() -> Result<(u64, u64), Error> {
     unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| (free as u64, total as u64))
 }
 
-/// Whether the driver pinned the range. It is not asked to where another user of it is seen to have.
+/// Pins a range, and returns whether it did. It leaves alone a range of which a probe finds a part pinned already.
 ///
 /// # Safety
 /// The range stays allocated until it is unregistered.
@@ -52,7 +52,7 @@ pub(crate) unsafe fn register(start: usize, bytes: usize) -> bool {
         return false;
     }
     stats::REGISTRATIONS.add(1);
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller keeps the range allocated until it is unregistered.
     unsafe { call!(cuMemHostRegister_v2(start as *mut _, bytes, 0)) }.is_ok()
 }
 
@@ -63,7 +63,7 @@ fn is_pageable(address: usize) -> bool {
     unsafe { call!(cuPointerGetAttributes(1, &mut attribute, &mut answer, address as u64)) }.is_ok() && memory_type == 0
 }
 
-/// No unfinished copy may use the range.
+/// Unpins the range that begins at `start`. No unfinished copy may use it.
 pub(crate) fn unregister(start: usize) {
     // SAFETY: the driver only looks the address up.
     drop(unsafe { call!(cuMemHostUnregister(start as *mut _)) });
@@ -111,7 +111,7 @@ impl Stream {
             WidthInBytes: rows.bytes,
             Height: rows.count,
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller keeps the host's rows allocated and undisturbed until the copy ends.
         unsafe {
             match (rows.count, direction) {
                 (1, Direction::ToDevice) => {

@@ -44,14 +44,14 @@ pub(super) unsafe fn load(image: *const c_void) -> Result<sys::CUmodule, Error> 
     ];
     let mut values =
         [log.as_mut_ptr().cast::<c_void>(), (log.len() - 1) as *mut c_void, std::ptr::without_provenance_mut(1)];
-    // SAFETY: the caller's promise, and the log is as long as is said.
+    // SAFETY: the caller vouches for the image, and the log is longer than the size that the driver is told.
     match unsafe { call!(cuModuleLoadDataEx(&mut raw, image, 3, options.as_mut_ptr(), values.as_mut_ptr())) } {
         Ok(()) => Ok(raw),
         Err(error) => Err(not_loaded(error, &CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy())),
     }
 }
 
-/// Unlike other failed calls, this one leaves the device usable, unless it met an earlier kernel's fault.
+/// The error for a failed load. Unlike other failed calls, that leaves the device usable, unless the error is sticky.
 pub(super) fn not_loaded(error: Error, log: &str) -> Error {
     if error.is_sticky {
         return error;
@@ -60,7 +60,7 @@ pub(super) fn not_loaded(error: Error, log: &str) -> Error {
 }
 
 impl Stream {
-    /// The driver copies the arguments before this returns.
+    /// Starts a kernel of the user's. The driver copies the arguments before this returns.
     ///
     /// # Safety
     /// The function is loaded, `arguments` points to each of its parameters, and it touches device memory alone.
@@ -71,7 +71,7 @@ impl Stream {
         arguments: &mut [*mut c_void],
     ) -> Result<(), Error> {
         stats::KERNEL_LAUNCHES.add(1);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches for the function and its arguments, and the stream lives as long as `self`.
         unsafe { start_function(function.raw, geometry, arguments, self.handle()?) }
     }
 }
@@ -85,7 +85,7 @@ unsafe fn start_function(
     stream: sys::CUstream,
 ) -> Result<(), Error> {
     let arguments = if arguments.is_empty() { null_mut() } else { arguments.as_mut_ptr() };
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that the function is loaded, and that `arguments` points to its parameters.
     unsafe {
         call!(cuLaunchKernel(function, x, y, z, width, height, depth, shared_bytes, stream, arguments, null_mut()))
     }
@@ -106,7 +106,7 @@ impl KernelCall<'_> {
     }
 
     /// # Safety
-    /// The function is loaded, and the rest comes from its schedule.
+    /// The function is loaded, and the grid and the arguments come from its schedule.
     pub(super) unsafe fn start(self, stream: sys::CUstream) -> Result<(), Error> {
         let [width, height] = self.threads;
         let geometry = Geometry { blocks: [self.blocks, 1, 1], threads: [width, height, 1], shared_bytes: 0 };
@@ -120,14 +120,15 @@ fn c_text(text: &str) -> CString {
 }
 
 impl Module {
-    /// The other threads' calls wait while it compiles.
+    /// Compiles and loads PTX. Other threads' calls to the driver wait meanwhile.
     pub(crate) fn load(ptx: &str, entry: &str) -> Result<Module, Error> {
         let ptx = c_text(ptx);
         // SAFETY: the text ends in NUL.
         Module::with_entry(Holder::Module(unsafe { load(ptx.as_ptr().cast()) }?), entry)
     }
 
-    /// Lets the other threads' calls go on, if the driver can. Its linker would too, but makes slower code.
+    /// As `load`, but other threads' calls go on meanwhile, if the driver has CUDA 12's libraries.
+    /// The driver's linker would allow that too, but makes slower code.
     pub(crate) fn load_in_background(ptx: &str, entry: &str) -> Result<Module, Error> {
         let Some(table) = libraries() else { return Module::load(ptx, entry) };
         let (ptx, mut raw) = (c_text(ptx), null_mut());
@@ -165,7 +166,7 @@ impl Module {
         Ok(blocks as u32)
     }
 
-    /// `launch` must come from the schedule that this module's PTX came from.
+    /// Starts the kernel. `launch` must come from the schedule that this module's PTX came from.
     pub(crate) fn start(&self, launch: &Launch, stream: &Stream) -> Result<(), Error> {
         stats::KERNEL_LAUNCHES.add(1);
         // SAFETY: the module is loaded, and the launch is its own.
@@ -176,11 +177,11 @@ impl Module {
     /// [finished with it](Stream::finish_with_modules).
     pub(crate) fn start_or_hold(&self, launch: &Launch, stream: &Stream) -> Result<(), Error> {
         stats::KERNEL_LAUNCHES.add(1);
-        // SAFETY: likewise, and memory is freed only after a wait for the stream.
+        // SAFETY: the module stays loaded, the launch is its own, and memory is freed only after a wait for the stream.
         unsafe { stream.start_or_hold(KernelCall::new(self.function, launch)) }
     }
 
-    /// No unfinished work may use it.
+    /// Unloads the module, which no unfinished work may use.
     pub(crate) fn unload(self) {
         // SAFETY: `self` is the only holder.
         drop(unsafe {

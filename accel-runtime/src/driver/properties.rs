@@ -9,7 +9,7 @@ use cudarc::driver::sys::{self, CUcomputemode, CUdevice_attribute as Attribute};
 use super::{call, library};
 use crate::error::{Error, ErrorKind};
 
-/// What memory delivers to a multiprocessor in a cycle: about 3 on an RTX 4090, and 13 on an H100.
+/// The bytes that memory delivers to a multiprocessor in a cycle: about 3 on an RTX 4090, and 13 on an H100.
 const TYPICAL_BYTES_PER_CYCLE: f64 = 8.0;
 
 /// A GPU's compute capability, as in `sm_90`.
@@ -77,7 +77,7 @@ impl Properties {
 
     pub(crate) fn name(&self) -> Result<String, Error> {
         let mut name = [0_u8; 256];
-        // SAFETY: the device exists, and `name` is as long as is said.
+        // SAFETY: the device exists, and the driver is told the true length of `name`.
         unsafe { call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.device)) }?;
         Ok(std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned())
     }

@@ -12,14 +12,14 @@ use crate::error::Error;
 
 /// The kernels in a round: a multiple of the usual periods of time loops.
 const ROUND: usize = 24;
-/// Making a graph takes about as long as one or two rounds, so this many must have shown it to be of use.
+/// Making a graph takes about as long as one or two rounds, so a round must first repeat this many times.
 const ROUNDS_TO_EARN: u32 = 16;
 /// A graph is given up once this many rounds in a row are cut short, as it then only delays their kernels.
 const MAX_SHORT_ROUNDS: u32 = 2;
 
 #[derive(Default)]
 pub(super) struct Replay {
-    /// The first `length` are the round, or its start. The others are kept for their memory.
+    /// The first `length` of these calls are the round, or its start. The others are kept only to reuse their memory.
     known: Vec<(CUfunction, Launch)>,
     length: usize,
     /// How many kernels of the present round have come. If there is a graph, they are held back.
@@ -31,7 +31,7 @@ pub(super) struct Replay {
 
 impl Replay {
     /// # Safety
-    /// The call may be started on the stream, now or before the stream's next use. That is always the same stream.
+    /// The call may be started on the stream, now or before the stream's next use. Each call has the same stream.
     pub(super) unsafe fn start(&mut self, call: KernelCall, stream: CUstream) -> Result<(), Error> {
         if self.position < self.length && self.call(self.position) != call {
             self.interrupt(stream)?;
@@ -41,7 +41,7 @@ impl Replay {
             self.remember(call);
         }
         self.position = (self.position + 1) % ROUND;
-        // SAFETY: the caller's promise, made for each call of the round.
+        // SAFETY: the caller has promised, for each call of the round, that it may start now.
         unsafe {
             match &self.graph {
                 Some(graph) if self.position == 0 => {
@@ -59,10 +59,10 @@ impl Replay {
         Ok(())
     }
 
-    /// Starts what is held back. The next kernel begins a round.
+    /// Starts the kernels that are held back. The next kernel begins a round.
     pub(super) fn interrupt(&mut self, stream: CUstream) -> Result<(), Error> {
         let held = Some(std::mem::take(&mut self.position)).filter(|_| self.graph.is_some()).unwrap_or(0);
-        // SAFETY: `start` was promised so.
+        // SAFETY: the caller of `start` promised that each held call may start until the stream's next use.
         (0..held).try_for_each(|position| unsafe { self.call(position).start(stream) })?;
         self.short_rounds += u32::from(held > 0);
         if self.short_rounds == MAX_SHORT_ROUNDS {
@@ -71,7 +71,7 @@ impl Replay {
         Ok(())
     }
 
-    /// Nothing may be held back.
+    /// Forgets the round and destroys its graph. Call this only while no kernel is held back.
     pub(super) fn forget(&mut self) {
         (self.length, self.rounds, self.short_rounds) = (0, 0, 0);
         self.graph.take().into_iter().for_each(Graph::destroy);

@@ -12,12 +12,12 @@ use crate::insight::Direction;
 /// The size of a block. Only an upload that is larger makes one grow.
 pub(crate) const STAGING_BYTES: usize = 4 << 20;
 
-/// The elements of each block are the bytes that copies may still read.
+/// Two blocks of staging memory. The length of each covers the bytes that copies may still read.
 #[derive(Default)]
 pub(super) struct Staging {
     current: Vec<MaybeUninit<u8>>,
     previous: Vec<MaybeUninit<u8>>,
-    /// Follows the last copy from `previous`.
+    /// The event that follows the last copy from `previous`.
     previous_end: Option<Event>,
 }
 
@@ -55,7 +55,7 @@ impl Staging {
         self.current.clear();
     }
 
-    /// No unfinished copy may use it.
+    /// Frees the blocks, which no unfinished copy may use.
     pub(super) fn release(self) {
         self.previous_end.into_iter().for_each(Event::destroy);
     }

@@ -21,7 +21,7 @@ pub(super) const NOT_READY: Status = 600;
 const LAUNCH_TIMEOUT: Status = 702;
 pub(super) const DRIVER_MISMATCH: Status = 803;
 
-/// Whether `cuda.h` says that it lasts until the process ends. Most of these are a kernel's faults.
+/// Whether `cuda.h` says that the error lasts until the process ends. Most of these are a kernel's faults.
 fn is_sticky(status: Status) -> bool {
     matches!(status, 226 | 700 | LAUNCH_TIMEOUT | 710 | 714..=719 | 721 | 810 | 911)
 }

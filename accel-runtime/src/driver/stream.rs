@@ -32,7 +32,7 @@ impl Event {
         Event::with(CUevent_flags::CU_EVENT_DISABLE_TIMING)
     }
 
-    /// One that notes when it is reached.
+    /// Makes an event that records the time at which it is reached.
     pub(crate) fn timed() -> Result<Event, Error> {
         Event::with(CUevent_flags::CU_EVENT_DEFAULT)
     }
@@ -43,17 +43,17 @@ impl Event {
         unsafe { call!(cuEventCreate(&mut raw, flags as u32)) }.map(|()| Event(raw))
     }
 
-    /// Waits until it is reached.
+    /// Waits until the event is reached.
     pub(crate) fn finish(&self) -> Result<(), Error> {
         stats::HOST_WAITS.add(1);
         // SAFETY: the event lives as long as `self`.
         unsafe { call!(cuEventSynchronize(self.0)) }
     }
 
-    /// Both are timed, and have been reached.
+    /// The time from `earlier` to this event. Both must be timed, and have been reached.
     pub(crate) fn since(&self, earlier: &Event) -> Result<Duration, Error> {
         let mut milliseconds = 0.0;
-        // SAFETY: both are alive, and `milliseconds` is a place for the answer.
+        // SAFETY: both events are alive, and `milliseconds` is a place for the answer.
         unsafe { call!(cuEventElapsedTime(&mut milliseconds, earlier.0, self.0)) }?;
         Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
     }
@@ -75,7 +75,7 @@ impl Stream {
         Ok(Stream { raw, mark, replay: RefCell::default(), staging: RefCell::default() })
     }
 
-    /// Work that is added through it follows all that the stream has been given.
+    /// The raw stream, once the kernels that were held back have started. Work that is added to it follows them.
     pub(crate) fn handle(&self) -> Result<sys::CUstream, Error> {
         self.replay.borrow_mut().interrupt(self.raw).map(|()| self.raw)
     }
@@ -83,11 +83,11 @@ impl Stream {
     /// # Safety
     /// The call may be started now, and until the stream's next use.
     pub(super) unsafe fn start_or_hold(&self, call: KernelCall) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches for the call, and this `Replay` only ever sees this stream.
         unsafe { self.replay.borrow_mut().start(call, self.raw) }
     }
 
-    /// Waits for all of its work, even if some fails to start.
+    /// Waits for all of the stream's work, even if some fails to start.
     pub(crate) fn finish(&self) -> Result<(), Error> {
         let started = self.handle();
         stats::HOST_WAITS.add(1);
@@ -95,24 +95,24 @@ impl Stream {
         started.and(unsafe { call!(cuStreamSynchronize(self.raw)) }).inspect(|()| self.staging.borrow_mut().rewind())
     }
 
-    /// Waits for all of its work, and forgets the kernels that it might replay, so that their modules can be unloaded.
+    /// Waits for all work, and forgets the kernels that might be replayed, so that their modules can be unloaded.
     pub(crate) fn finish_with_modules(&self) -> Result<(), Error> {
         self.finish().map(|()| self.replay.borrow_mut().forget())
     }
 
     /// Moves the event to the end of the work so far.
     pub(crate) fn record(&self, event: &Event) -> Result<(), Error> {
-        // SAFETY: both are alive.
+        // SAFETY: the event and the stream are both alive.
         unsafe { call!(cuEventRecord(event.0, self.handle()?)) }
     }
 
-    /// Holds its later work back until the event, as it stands now, is reached. The host goes on.
+    /// Holds the stream's later work back until the event, as it is recorded now, is reached. The host goes on.
     pub(crate) fn wait_for(&self, event: &Event) -> Result<(), Error> {
-        // SAFETY: both are alive.
+        // SAFETY: the event and the stream are both alive.
         unsafe { call!(cuStreamWaitEvent(self.handle()?, event.0, 0)) }
     }
 
-    /// Moves its one mark to the end of the work so far.
+    /// Moves the stream's own event, its mark, to the end of the work so far.
     pub(crate) fn mark(&self) -> Result<&Event, Error> {
         self.record(&self.mark).map(|()| &self.mark)
     }
@@ -121,7 +121,7 @@ impl Stream {
         self.mark.finish()
     }
 
-    /// It must have been waited for since its last upload.
+    /// Destroys the stream, which must have been waited for since its last upload.
     pub(crate) fn destroy(self) {
         self.replay.into_inner().forget();
         self.staging.into_inner().release();

@@ -14,12 +14,12 @@ const POLL: Duration = Duration::from_micros(200);
 pub(crate) struct Background<T>(JoinHandle<Option<T>>);
 
 impl<T: Send + 'static> Background<T> {
-    /// Whether few enough run for another to start.
+    /// Whether few enough builds are running for another to start.
     pub(crate) fn has_room() -> bool {
         Compiling::count() < MAX_BUILDS
     }
 
-    /// `build` runs in the context. `None` if no thread can start.
+    /// Runs `build` on a new thread, with the context current. `None` if no thread can start.
     pub(crate) fn start(context: Context, build: impl FnOnce() -> Option<T> + Send + 'static) -> Option<Self> {
         let compiling = Compiling::new();
         let compile = move || {
@@ -29,7 +29,7 @@ impl<T: Send + 'static> Background<T> {
         threads::spawn("accel-compile".to_owned(), compile).ok().map(Background)
     }
 
-    /// Waits for its end, but no longer than `patience`.
+    /// Waits for the build to end, but no longer than `patience`. Returns whether it has ended.
     pub(crate) fn ends_within(&self, patience: Duration) -> bool {
         let start = Instant::now();
         while !self.0.is_finished() && start.elapsed() + POLL <= patience {
@@ -38,7 +38,7 @@ impl<T: Send + 'static> Background<T> {
         self.0.is_finished()
     }
 
-    /// Waits for its end. `None` if it failed.
+    /// Waits for the build to end. `None` if it failed.
     pub(crate) fn finish(self) -> Option<T> {
         self.0.join().ok().flatten()
     }

@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::layout::Layout;
 use crate::memory::Buffer;
 
-/// So much of a pattern comes from the host, and the device doubles it from there.
+/// About this many bytes of a pattern come from the host, and the device doubles it from there.
 const SEED_BYTES: usize = 32 << 10;
 
 /// Starts to set every element to the bytes of `element`.

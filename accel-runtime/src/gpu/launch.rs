@@ -17,9 +17,10 @@ use crate::settings::Fusion;
 
 /// A kernel with more accesses than this outlasts its launch by far, and is never held back for a graph.
 const MAX_HELD_ACCESSES: u64 = 1 << 23;
-/// Blocks that take many more turns than this drift apart, and no longer share their halos in the cache.
+/// A block of a reduction takes about this many turns. With many more, blocks drift apart, and no longer share their
+/// halos in the cache.
 const TURNS_PER_BLOCK: u32 = 12;
-/// The host folds a partial result for each block, which limits their number.
+/// The most waves of blocks in a reduction. The host must fold a partial result for each block.
 const MAX_WAVES: u32 = 4;
 
 /// All that a device needs to know of a launch, apart from its arrays.
@@ -28,14 +29,14 @@ pub(crate) struct DeviceLaunch<'a> {
     pub(crate) prepared: &'a Arc<Prepared>,
     pub(crate) scalars: &'a [u64],
     pub(crate) fusion: Fusion,
-    /// What runs in place of its own kernels while they compile. A launch that has one is never queued.
+    /// The kernel that runs in place of the launch's own while those compile. A launch that has one is never queued.
     pub(crate) stand_in: Option<&'a (Arc<Kernel>, Launcher)>,
 }
 
 /// What the host has waited for.
 #[derive(Default)]
 pub(crate) struct Answer {
-    /// That of each accumulator, unless a check has failed.
+    /// The total of each accumulator, unless a check has failed.
     pub(crate) totals: Vec<u64>,
     /// Present if the launch has printed or failed.
     pub(crate) report: Option<Box<Report>>,
@@ -54,7 +55,7 @@ impl Answer {
 /// Where a kernel leaves its partial results, its lines, or the check that failed.
 pub(crate) struct Record {
     memory: RecordMemory,
-    /// It has room for the partial results of this many blocks.
+    /// The most blocks that may run, as each needs room for its partial results. It is 0 if the kernel does not reduce.
     max_blocks: u32,
     pub(super) log: Option<LogMemory>,
 }
@@ -164,7 +165,8 @@ impl DeviceLaunch<'_> {
         Activity::on_host(|| Activity::Wait(awaited()), || memory.read(kernel, blocks, gpu))
     }
 
-    /// `record` is where it answers, and how many blocks that has room for. Returns the number of blocks.
+    /// Starts the launch's kernels, and returns the number of blocks of the last.
+    /// `record` is the address at which they answer, and how many blocks that has room for.
     fn start_kernel<'b>(
         &self,
         buffers: impl Iterator<Item = &'b Arc<Buffer>>,

@@ -14,15 +14,15 @@ use crate::memory::Buffer;
 /// What a launch has to tell the user.
 pub(crate) struct Report {
     pub(crate) lines: Vec<Line>,
-    /// How many lines follow those.
+    /// How many further lines were printed, and not kept.
     pub(crate) dropped: u64,
     pub(crate) failure: Option<Failure>,
 }
 
-/// One allocation with a kernel's log. If that prints, it also has room for the arrays that it updates in place.
+/// One allocation with a kernel's log. If the kernel prints, it also holds copies of the arrays updated in place.
 pub(super) struct LogMemory {
     address: u64,
-    /// For each such array, its position in the launch and the address of its copy.
+    /// For each array that is updated in place, its position in the launch and the address of its copy.
     copies: Vec<(usize, u64)>,
 }
 
@@ -125,7 +125,7 @@ impl DeviceLaunch<'_> {
 
 /// The first lines of the serial order, the count of all before its first failure, and that failure.
 ///
-/// `run` gives what the iterations up to a rank log. If they log too much, a search finds a rank at which they do not.
+/// `run` gives what the iterations up to a rank log. If the log overflows, a search finds a rank at which it does not.
 fn first_entries(mut run: impl FnMut(u64) -> Result<Entries, Error>) -> Result<Entries, Error> {
     let (mut entries, mut last) = (run(u64::MAX)?, u64::MAX);
     let mut failure = entries.failure.take();

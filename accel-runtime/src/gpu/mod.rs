@@ -36,7 +36,7 @@ use crate::memory::{Buffer, Overlap, Pins, Pool};
 /// The driver's resources on one GPU. Their methods need its context to be current.
 pub(crate) struct Gpu {
     pub(crate) context: Context,
-    /// The device memory that was taken once the context existed.
+    /// The bytes of device memory that were in use just after the context was made.
     pub(crate) context_bytes: u64,
     /// The main stream, on which every kernel runs, and most copies.
     pub(crate) stream: Stream,
@@ -44,11 +44,11 @@ pub(crate) struct Gpu {
     pub(crate) pool: Pool,
     pub(crate) pins: Pins,
     pub(crate) stopwatch: Stopwatch,
-    /// Absent until a loop first runs ahead.
+    /// The memory for the answers of passes. It is absent until a loop first runs ahead.
     pub(crate) tallies: Option<Tallies>,
     modules: Modules,
     builds: Builds,
-    /// Absent where the device cannot map host memory.
+    /// The record in mapped host memory. It is absent where the device cannot map any.
     mailbox: Option<Mailbox>,
     /// The address of the workspace for the next launch that needs one.
     workspace: Option<u64>,
@@ -86,7 +86,7 @@ impl Gpu {
         })
     }
 
-    /// Loads the kernels of a launch, unless they are loaded already. While they compile, it loads and returns a stand-in.
+    /// Loads the kernels of a launch, unless they are loaded. While they compile, it loads and returns a stand-in.
     #[inline]
     pub(crate) fn load(
         &mut self,
@@ -111,7 +111,7 @@ impl Gpu {
         }
     }
 
-    /// Sets aside the workspace of a launch, if it needs one. The pool has that back once the kernel has started.
+    /// Sets aside the workspace of a launch, if it needs one. The pool gets it back when the kernel starts.
     #[inline]
     pub(crate) fn reserve_workspace(&mut self, launcher: &Launcher) -> Result<(), Error> {
         let Some(workspace) = launcher.workspace() else { return Ok(()) };

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::memory::Pool;
 use crate::stats;
 
-/// Unloading waits for the device, so it is done in batches.
+/// Unloading waits for the device, so orphaned modules are unloaded only once there are this many.
 const MAX_ORPHANS: usize = 16;
 
 /// The PTX that the macro wrote for a nest, by the keys of its kernels.
@@ -19,7 +19,7 @@ pub(crate) type Embedded = &'static [(u64, &'static str)];
 
 #[derive(Default)]
 pub(super) struct Modules {
-    /// Those of nests, by the addresses of their kernels. One whose kernel its nest has forgotten is an orphan.
+    /// The nests' modules, by the addresses of their kernels. A module is an orphan once its kernel is dropped.
     of_nests: BTreeMap<usize, (Weak<Kernel>, Module)>,
     rearrangement: Option<Module>,
 }
@@ -56,7 +56,7 @@ impl Modules {
         Ok(())
     }
 
-    /// Keeps a kernel's module. It drops one that no work has used, if the kernel was loaded meanwhile.
+    /// Keeps a kernel's new module, or unloads it if the kernel was loaded meanwhile.
     pub(super) fn adopt(&mut self, kernel: &Arc<Kernel>, module: Module) {
         match self.of_nests.entry(Arc::as_ptr(kernel).addr()) {
             Entry::Occupied(_) => module.unload(),

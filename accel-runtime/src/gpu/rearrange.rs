@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::layout::Layout;
 use crate::memory::Buffer;
 
-/// Proof that a GPU has loaded the kernel, so that a copy cannot fail for want of memory once it has changed anything.
+/// Proof that a GPU has loaded the kernel that rearranges, so that a copy cannot fail half way for want of memory.
 #[derive(Debug)]
 pub(crate) struct Rearranger(());
 
@@ -16,7 +16,7 @@ impl Rearranger {
         gpu.modules.rearrangement(&mut gpu.pool, &gpu.stream).map(|_| Rearranger(()))
     }
 
-    /// Starts the copy, on the GPU that loaded it. The source must [fit](Layout::fits) the target.
+    /// Starts the copy, on the GPU that loaded the kernel. The source must [fit](Layout::fits) the target.
     pub(crate) fn start(
         &self,
         (target, to): (&Buffer, &Layout),
@@ -28,7 +28,7 @@ impl Rearranger {
         self.launch([target.array(), source.array()], to.element_bytes, axes, gpu)
     }
 
-    /// Starts a copy to the first of two arrays of one shape, which have any strides and the axes of `layout`.
+    /// Starts a copy from the second array to the first. They have one shape, any strides, and the axes of `layout`.
     pub(crate) fn start_alike(&self, arrays: [DeviceArray; 2], layout: &Layout, gpu: &mut Gpu) -> Result<(), Error> {
         let axes = layout.axis_order().into_iter().take(layout.rank).rev().map(|axis| (axis, Some(axis)));
         self.launch(arrays, layout.element_bytes, axes, gpu)

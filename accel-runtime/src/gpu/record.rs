@@ -10,20 +10,20 @@ use super::Gpu;
 use crate::driver::{self, Context, MappedWords, Stream};
 use crate::error::Error;
 
-/// Each word crosses the bus by itself, so a longer record is left on the device and copied as one.
+/// The size of the mailbox. Each word crosses the bus by itself, so a longer record stays on the device for one copy.
 const MAPPED_WORDS: usize = 4096;
 /// Marks a partial result that has not arrived. One that has these very bits only makes the wait last until the
 /// kernel's end.
 pub(super) const AWAITED: u64 = 0xFFF5_A17E_D0F0_4B1D;
 
-/// What the first words of a record start as.
+/// The initial values of a record's first words.
 pub(super) type Heading = [u64; FAILURE_WORDS];
 
 /// The one mapped record of a GPU. Launches take turns at it, since the host waits for each answer.
 pub(super) struct Mailbox {
     mapped: MappedWords,
-    /// The word of device memory that failing threads compete for, once a kernel has needed it, and those after it in
-    /// which they keep count of a log. Between launches they are 0.
+    /// The address of the device's word that failing threads compete for, and of the words after it that keep count of
+    /// a log. They are allocated when a kernel first needs them, and are 0 between launches.
     claim: Option<u64>,
 }
 
@@ -32,7 +32,7 @@ impl Mailbox {
         MappedWords::new(MAPPED_WORDS, context).map(|mapped| Mailbox { mapped, claim: None })
     }
 
-    /// Whether there is a claim word, or room for one.
+    /// Allocates the claim word, unless that is done. Returns false if the device has no memory for it.
     fn provide_claim(&mut self, stream: &Stream) -> Result<bool, Error> {
         if self.claim.is_none() {
             self.claim = driver::allocate(8 * FAILURE_WORDS)?;
@@ -60,7 +60,7 @@ impl Mailbox {
             // Only the kernel's end shows that no check has failed.
             stream.finish()?;
         } else {
-            // Each word is stored once, so it vouches for itself. Later work follows the kernel's end in the stream.
+            // Each word is stored once, so one that has changed is final. Later work still follows the kernel's end.
             let mut awaited = &record[FAILURE_WORDS..];
             stream.finish_unless(|| {
                 awaited = &awaited[awaited.iter().take_while(|word| read(word) != AWAITED).count()..];
@@ -69,7 +69,7 @@ impl Mailbox {
         }
         let mut words = Vec::from_iter(record.iter().map(read));
         if words[0] != 0 {
-            // A record on the device is its own claim, and has the counts of a log in these words.
+            // A record on the device has the counts of a log in its first words. The mailbox keeps them with the claim.
             if let Some(claim) = self.claim.filter(|_| kernel.log().is_some()) {
                 stream.read(claim, &mut words[..FAILURE_WORDS])?;
             }
@@ -78,7 +78,7 @@ impl Mailbox {
         Ok(words)
     }
 
-    /// No unfinished kernel may use it.
+    /// Frees the mailbox, which no unfinished kernel may use.
     pub(super) fn release(self) {
         self.claim.into_iter().for_each(driver::free);
         self.mapped.free();
@@ -88,7 +88,7 @@ impl Mailbox {
 /// The memory in which one launch leaves its partial results, or the check that failed.
 pub(super) struct RecordMemory {
     pub(super) address: u64,
-    /// Whether it is the GPU's mailbox, and not an allocation from the pool.
+    /// Whether this is the GPU's mailbox, and not an allocation from the pool.
     is_mapped: bool,
     words: usize,
 }
@@ -110,7 +110,7 @@ impl RecordMemory {
         gpu.mailbox.as_ref().filter(|_| self.is_mapped)
     }
 
-    /// Makes it ready for the kernel, which must be the next to answer.
+    /// Makes the record ready for the kernel, which must be the next to answer.
     pub(super) fn clear(&self, kernel: &Kernel, heading: Heading, gpu: &Gpu) -> Result<(), Error> {
         match self.mailbox(gpu) {
             Some(mailbox) => mailbox.clear(self.words, heading),

@@ -16,18 +16,18 @@ use crate::{insight, stats};
 const MAX_DURATION: Duration = Duration::from_millis(200);
 /// The driver compiles one kernel at a time, so a large one waits until its stand-ins have run for this long.
 const TIME_TO_EARN: Duration = Duration::from_millis(4);
-/// A shorter launch counts as this long, since one that repeats is likely to go on.
+/// A shorter launch of a stand-in counts as this long, since a launch that repeats is likely to go on.
 const MIN_EARNED: Duration = Duration::from_micros(500);
 /// A launch first waits for its own kernels, for this share of its stand-in's time. That is enough if the driver has
 /// them in its cache, and keeps a loop from queueing slow launches faster than they run.
 const PATIENCE: f64 = 0.2;
-/// Beyond this many, the oldest that has not started is forgotten.
+/// With this many builds listed, a new one replaces the oldest that has not started.
 const MAX_BUILDS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Builds {
     list: Vec<Build>,
-    /// After a failure, kernels load in the foreground, which makes room or reports the error.
+    /// Whether a build has failed. Kernels then load in the foreground, which makes room or reports the error.
     has_failed: bool,
 }
 
@@ -35,10 +35,10 @@ pub(super) struct Builds {
 #[derive(Default)]
 struct Build {
     kernels: Vec<Arc<Kernel>>,
-    /// Those that have served meanwhile. They stay loaded while they are here.
+    /// The stand-ins that have served meanwhile. They stay loaded while they are here.
     stand_ins: Vec<Arc<Kernel>>,
     earned: Duration,
-    /// If it is launched again after a `wait()`, the program is probably timing it.
+    /// Whether a `wait()` has come since the first launch. If another follows, the program is probably timing them.
     was_passed_by_wait: bool,
     modules: Option<Background<Vec<Result<Module, Error>>>>,
 }
@@ -52,7 +52,7 @@ impl Build {
         self.modules.as_ref().is_some_and(|modules| modules.ends_within(patience))
     }
 
-    /// Counts a launch of a stand-in, and starts to compile if that is due. Returns false if no thread can start.
+    /// Counts a launch of a stand-in, and starts to compile if that is due. Returns false if that fails to start.
     fn earn(&mut self, duration: Duration, context: Context) -> bool {
         self.earned += duration.max(MIN_EARNED);
         let is_due = self.earned >= TIME_TO_EARN || self.was_passed_by_wait;
@@ -80,7 +80,7 @@ impl Builds {
 }
 
 impl Gpu {
-    /// Loads a stand-in for a launch, and sees that its own kernels compile in time. With `None`, it is to run those.
+    /// Loads a stand-in for a launch, and has its own kernels compiled in time. With `None`, the launch runs its own.
     #[cold]
     pub(super) fn stand_in(
         &mut self,
@@ -111,7 +111,7 @@ impl Gpu {
         Ok(None)
     }
 
-    /// Waits for the builds whose launches had already come at the previous call.
+    /// Waits for the running builds that were already listed at the previous call.
     pub(crate) fn settle(&mut self) {
         self.finish_builds(|build| std::mem::replace(&mut build.was_passed_by_wait, true) && build.modules.is_some());
     }
@@ -121,7 +121,7 @@ impl Gpu {
         self.finish_builds(|_| true);
     }
 
-    /// Takes out those that are due. It waits for any that has started, and keeps its modules.
+    /// Removes the builds that are due. It waits for any of them that has started, and keeps its modules.
     fn finish_builds(&mut self, mut is_due: impl FnMut(&mut Build) -> bool) {
         for Build { kernels, modules, .. } in self.builds.list.extract_if(.., |build| is_due(build)) {
             let Some(modules) = modules else { continue };

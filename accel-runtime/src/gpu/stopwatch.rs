@@ -7,14 +7,14 @@ use crate::driver::{Event, Stream};
 use crate::error::Error;
 use crate::insight::{Activity, Track};
 
-/// The host waits for the oldest once this many are unread.
+/// The host waits for the oldest timing once more than this many are unread.
 const MAX_UNREAD: usize = 1024;
-/// The driver gives times as `f32`s, which are too coarse when the origin is long past.
+/// The origin is renewed this often, as the driver's `f32` times are too coarse when it is long past.
 const SECONDS_PER_ORIGIN: u64 = 4;
 
 pub(crate) struct Stopwatch {
     device: usize,
-    /// A moment on both clocks.
+    /// One moment on both the device's clock and the host's, from which times are counted.
     origin: Option<(Event, Instant)>,
     unread: VecDeque<(Activity, usize, [Event; 2])>,
     /// The start and the end of a lap, once there has been one.
@@ -39,7 +39,7 @@ impl Stopwatch {
         stream.record(end).and_then(|()| end.finish()).and_then(|()| end.since(&self.lap[0]))
     }
 
-    /// Runs `work`, which adds the activity to `stream`.
+    /// Runs `work`, which adds an activity to `stream`, and times that if a report asks for it.
     #[inline]
     pub(crate) fn time<R>(
         &mut self,

@@ -1,4 +1,4 @@
-//! The memory in which passes that run ahead leave the results of their reductions, and the way of those to the host.
+//! The memory in which passes that run ahead leave the results of their reductions, and how those reach the host.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, fence};
@@ -13,12 +13,12 @@ use crate::error::Error;
 
 /// How many tallies can be on their way. A loop awaits two, and those that it abandoned may still arrive.
 const SLOTS: usize = 4;
-/// The length of the record that nobody reads.
+/// The length of the sink: a record that nobody reads, for launches that a pass has answered already.
 const SINK_WORDS: usize = 16 << 10;
 
 /// One tally on the device, which passes use in turn, and some slots in mapped host memory for its copies.
 pub(crate) struct Tallies {
-    /// Where passes find the tally. Between them it is all zeros. The sink follows it.
+    /// The address of the tally, which is all zeros between passes. The sink follows it.
     pub(crate) address: u64,
     collector: Module,
     mapped: MappedWords,
@@ -69,7 +69,7 @@ impl Tallies {
         Ok(self.words(slot, words).iter().map(|word| word.load(Acquire)).collect())
     }
 
-    /// A record for a launch whose results the host has already, and how many blocks that has room for.
+    /// The address of the sink, as a record for a launch that a pass has answered, and how many blocks it has room for.
     pub(super) fn sink(&self, kernel: &Kernel) -> (u64, u32) {
         let blocks = (SINK_WORDS - FAILURE_WORDS) / (kernel.record_words(1) - FAILURE_WORDS);
         (self.address + Tally::BYTES as u64, blocks as u32)
@@ -80,7 +80,7 @@ impl Tallies {
     }
 
     fn wait_for(&mut self, slot: usize, stream: &Stream) -> Result<(), Error> {
-        // Each word is stored once, so it vouches for itself.
+        // Each word is stored once, so one that has changed is final.
         let has_arrived = || self.words(slot, self.awaited[slot]).iter().all(|word| word.load(Acquire) != AWAITED);
         if !has_arrived() {
             stream.wait_until(has_arrived)?;
@@ -89,7 +89,7 @@ impl Tallies {
         Ok(())
     }
 
-    /// No unfinished kernel may use it.
+    /// Frees the tallies, which no unfinished kernel may use.
     pub(super) fn release(self) {
         self.collector.unload();
         self.mapped.free();

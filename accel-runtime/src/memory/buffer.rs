@@ -12,20 +12,20 @@ use crate::driver::Stream;
 use crate::error::Error;
 use crate::layout::Layout;
 
-/// Vector accesses need this alignment.
+/// The alignment of short rows, which vector accesses need.
 const NARROW_ROW_ALIGNMENT: usize = 16;
 /// Rows of at least eight cache lines start on one.
 const CACHE_LINE: usize = 128;
 
-/// Shared by a mapping and the queued launches that use it.
+/// The device's copy of an array. A mapping and the queued launches that use it share it.
 #[derive(Debug)]
 pub(crate) struct Buffer {
-    /// A fused pass moves the buffer to a fresh allocation.
+    /// The address of the allocation. It changes when a fused pass moves the buffer to a fresh one.
     allocation: AtomicU64,
     pub(crate) bytes: usize,
     /// The bytes from one row to the next. Rows follow each other evenly, whatever the rank.
     pub(crate) pitch: usize,
-    /// The last epoch of the main stream that used it, which [`Overlap`](super::Overlap) makes a copy wait for.
+    /// The last epoch of the main stream that used the buffer, which [`Overlap`](super::Overlap) makes a copy wait for.
     pub(super) last_epoch: AtomicU64,
     strides: [u64; MAX_RANK],
     shape: [usize; MAX_RANK],
@@ -52,7 +52,7 @@ impl Buffer {
         Ok(Buffer { allocation, bytes, pitch: pitch.unwrap_or(0), last_epoch: u64::MAX.into(), strides, shape })
     }
 
-    /// The address and the length of its rows, with their padding.
+    /// The address of the first row, and the bytes of all rows with their padding.
     pub(crate) fn contents(&self) -> (u64, usize) {
         (Buffer::address_in(self.allocation()), self.bytes - 2 * MARGIN_BYTES)
     }

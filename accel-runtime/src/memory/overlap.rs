@@ -27,11 +27,11 @@ pub(crate) enum Lane {
 #[derive(Default)]
 pub(crate) struct Overlap {
     side: Option<Stream>,
-    /// A ring, by the number of the epoch.
+    /// The events at the ends of the latest epochs, in a ring that an epoch's number indexes.
     ends: Vec<Event>,
     epoch: u64,
     buffers_in_epoch: usize,
-    /// Any buffer may have been used as late as this, by another library.
+    /// The latest epoch in which another library may have used any buffer.
     foreign_epoch: u64,
     /// For how many more kernels even a short one is worth an event.
     wanted_for: u32,
@@ -55,7 +55,7 @@ impl Overlap {
         self.wanted_for = KERNELS_BETWEEN_SECTION_USES;
     }
 
-    /// Ends the epoch before a kernel that leaves one of its buffers alone.
+    /// Ends the epoch if the next kernel leaves one of the epoch's buffers alone, and is worth an event.
     pub(crate) fn before_kernel(
         &mut self,
         buffers: &[impl Deref<Target = Buffer>],

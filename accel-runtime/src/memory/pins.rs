@@ -7,7 +7,7 @@ use crate::{driver, stats};
 
 struct Registration {
     end: usize,
-    /// The pinned arrays that overlap it. They share an allocation, so each keeps all of it alive.
+    /// How many pinned arrays overlap the registration. They share an allocation, so each keeps all of it alive.
     users: usize,
 }
 
@@ -37,7 +37,7 @@ impl Pins {
         let mut complete = true;
         for registered in self.overlapping(range).into_iter().chain(std::iter::once(range.end..range.end)) {
             if complete && next < registered.start {
-                // SAFETY: the caller's promise.
+                // SAFETY: this is a part of the range, which the caller keeps allocated until it is unpinned.
                 complete = unsafe { driver::register(next, registered.start - next) };
                 if complete {
                     stats::PINNED_BYTES.add(registered.start - next);
@@ -55,7 +55,7 @@ impl Pins {
         complete
     }
 
-    /// The caller's own copies must have ended.
+    /// Undoes `pin`, and unregisters what no other array uses. The caller's own copies must have ended.
     pub(crate) fn unpin(&mut self, range: &Range<usize>) {
         for registered in self.overlapping(range) {
             let registration = self.0.get_mut(&registered.start).expect("it was just found");

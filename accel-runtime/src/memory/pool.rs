@@ -39,7 +39,7 @@ pub(crate) struct Allocation {
 #[derive(Default)]
 struct Idle {
     by_serial: BTreeMap<u64, Allocation>,
-    /// The newest comes first among those of one size.
+    /// The sizes and serial numbers, in order. The newest comes first among those of one size.
     by_size: BTreeSet<(usize, Reverse<u64>)>,
     next_serial: u64,
     bytes: usize,
@@ -60,7 +60,7 @@ impl Idle {
         Some(allocation)
     }
 
-    /// The smallest that holds `bytes`, unless it is more than an eighth too large.
+    /// Takes the smallest allocation that holds `bytes`, unless it is more than an eighth too large.
     fn remove_fit(&mut self, bytes: usize) -> Option<Allocation> {
         let &(size, Reverse(serial)) = self.by_size.range((bytes, Reverse(u64::MAX))..).next()?;
         if size - bytes <= bytes / 8 { self.remove(serial) } else { None }
@@ -136,7 +136,7 @@ impl Pool {
         limit().map_or(Ok(()), |limit| self.trim(limit, stream))
     }
 
-    /// Loads a module, if need be after making room for it.
+    /// Runs `load`, which loads a module. If that fails, it frees all idle memory and tries once more.
     pub(crate) fn making_room<R>(&mut self, stream: &Stream, load: impl Fn() -> Result<R, Error>) -> Result<R, Error> {
         load().or_else(|_| self.trim(0, stream).and_then(|()| load()))
     }

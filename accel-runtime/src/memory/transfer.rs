@@ -31,7 +31,7 @@ struct Sheet {
 pub(crate) struct Transfer<'a> {
     pub(crate) direction: Direction,
     pub(crate) stream: &'a Stream,
-    /// The registrations, if the array is pinned. A copy then still uses the array when it returns.
+    /// The registrations, if the array is pinned. A copy may then still be using the array when `copy` returns.
     pub(crate) pins: Option<&'a Pins>,
     pub(crate) max_pitch: usize,
 }
@@ -43,7 +43,7 @@ impl Transfer<'_> {
     pub(crate) unsafe fn copy(&self, layout: &Layout, array: &DeviceArray, section: &Section) -> Result<(), Error> {
         let gatherer = Gatherer::new(layout, layout.axis_order());
         for sheet in sheets(&gatherer.as_ref().map_or(*layout, Gatherer::dense), array, section) {
-            // SAFETY: a sheet is a part of the section.
+            // SAFETY: each sheet is a part of the section, for which the caller vouches.
             unsafe {
                 match self.pins {
                     Some(pins) => self.direct(sheet, pins)?,
@@ -56,7 +56,7 @@ impl Transfer<'_> {
         Ok(())
     }
 
-    /// Splits the sheet where it passes from one registration to the next.
+    /// Copies straight to or from pinned memory, and splits the sheet where one registration meets the next.
     unsafe fn direct(&self, sheet: Sheet, pins: &Pins) -> Result<(), Error> {
         let (width, host_pitch, device_pitch) = (sheet.row_bytes(), sheet.rows.host as usize, sheet.rows.device);
         let (mut row, mut done) = (0, 0);
@@ -75,12 +75,12 @@ impl Transfer<'_> {
         Ok(())
     }
 
-    /// Goes through pageable memory of our own, which serves any strides and any registration of others.
+    /// Copies through pageable memory of our own, which suits any strides, and whatever other libraries have pinned.
     ///
     /// With a `gatherer`, the sheet's addresses on the host are offsets into the dense form of a leaf.
     unsafe fn staged(&self, sheet: Sheet, gatherer: Option<&Gatherer>) -> Result<(), Error> {
         let element = sheet.columns.device;
-        // An element that is itself an array may be larger than the bound.
+        // An element that is itself an array may be larger than a staging block.
         let most_elements = (STAGING_BYTES / element).max(1);
         let most_columns = sheet.columns.count.min(most_elements);
         let most_rows =
@@ -91,7 +91,7 @@ impl Transfer<'_> {
                 let mut part = sheet.moved(sheet.rows, row).moved(sheet.columns, column);
                 part.rows.count = most_rows.min(sheet.rows.count - row);
                 part.columns.count = most_columns.min(sheet.columns.count - column);
-                // SAFETY: it is a part of the sheet, for which the caller vouches.
+                // SAFETY: `part` lies within the sheet, for which the caller vouches.
                 unsafe {
                     match self.direction {
                         Direction::ToDevice => self.pack_and_upload(part, gatherer)?,

@@ -39,7 +39,7 @@ impl Reader<'_> {
         Ok(self.span(offset, length)?.iter().rev().fold(0, |number, byte| number << 8 | u64::from(*byte)))
     }
 
-    /// The offsets of the entries of an ELF table, given where the header has its own offset and its entry size.
+    /// The offsets of an ELF table's entries. The header has the table's offset and its entry size at these places.
     fn table(&self, offset_at: u64, entry_bytes_at: u64) -> Result<impl Iterator<Item = u64>, String> {
         let (offset, entry_bytes) = (self.number(offset_at, 8)?, self.number(entry_bytes_at, 2)?);
         let count = self.number(entry_bytes_at + 2, 2)?;
@@ -88,7 +88,7 @@ pub(super) fn fatbin(bytes: &[u8]) -> Result<Vec<Code>, String> {
         codes.push(match fatbin.number(entry, 2)? {
             ENTRY_PTX => Code::Ptx(target()?),
             ENTRY_CUBIN => Code::Cubin(target()?),
-            // Such as the compressed group of entries that `--concat` makes.
+            // Another kind of entry, such as the compressed group that `--concat` makes.
             _ => Code::Unknown,
         });
         entry += header_bytes + fatbin.span(entry + header_bytes, fatbin.number(entry + 8, 8)?)?.len() as u64;

@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind};
 
 pub(crate) struct LoadedImage {
     raw: sys::CUmodule,
-    /// Aligned, and closed by a NUL. A driver that loads kernels lazily may come back to it.
+    /// The image, aligned and closed by a NUL. A driver that loads kernels lazily may come back to it.
     _bytes: Vec<u64>,
 }
 
@@ -23,7 +23,7 @@ unsafe impl Send for LoadedImage {}
 pub(crate) struct Function {
     pub(in crate::driver) raw: sys::CUfunction,
     pub(crate) max_threads: u32,
-    /// What it declares itself.
+    /// The static shared memory that the kernel declares.
     pub(crate) shared_bytes: u32,
 }
 
@@ -59,7 +59,7 @@ impl LoadedImage {
         })
     }
 
-    /// No unfinished work may use it.
+    /// Unloads the image, which no unfinished work may use.
     pub(crate) fn unload(self) {
         // SAFETY: `self` is the only holder.
         drop(unsafe { call!(cuModuleUnload(self.raw)) });

@@ -23,7 +23,7 @@ pub(super) fn ptx(bytes: &[u8]) -> Result<Code, String> {
     Ok(number.map_or(Code::Unknown, |number| Code::Ptx(Capability(number))))
 }
 
-/// Strings, which hold file names, go too.
+/// Replaces each comment with a space. Strings, which hold file names, go too.
 fn without_comments(mut text: &str) -> String {
     let mut code = String::new();
     while let Some(next) = text.chars().next() {
