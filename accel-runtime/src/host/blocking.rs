@@ -12,7 +12,7 @@ use super::workers::part_of;
 /// A launch that advances by at least this many iterations in a round is worth cutting only between cache lines.
 const MIN_ALIGNED_ITERATIONS: u64 = 256;
 
-/// The iterations of a launch that touch `own` must follow those of an `earlier` one that touch the same in `other`.
+/// An iteration that touches the band `own` must follow those of the `earlier` launch that touch its bytes in `other`.
 struct Dependence<'a> {
     own: &'a Band,
     earlier: usize,
@@ -21,7 +21,7 @@ struct Dependence<'a> {
 
 pub(super) struct Blocking<'a> {
     sweeps: &'a [&'a Sweep],
-    /// For each launch, with the nearest earlier launch first.
+    /// The dependences of each launch, those on the nearest earlier launch first.
     dependences: Vec<Vec<Dependence<'a>>>,
     /// For each tile, its iterations of each launch.
     tiles: Vec<Vec<Range<u64>>>,
@@ -60,7 +60,7 @@ impl<'a> Blocking<'a> {
         kept
     }
 
-    /// In each round, calls `run` with its number, each launch that can advance, and the iterations by which it does.
+    /// Walks a tile as a wavefront, and calls `run` with the round, each launch that can advance, and its iterations.
     pub(super) fn walk(&self, tile: usize, rounds: u64, mut run: impl FnMut(u64, usize, Range<u64>)) {
         let tile = &self.tiles[tile];
         let mut left = tile.clone();

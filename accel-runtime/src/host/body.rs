@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use accel_compiler::ir::{Fold, Type};
 
-/// What one chunk of iterations has folded into each accumulator, and what else is its own.
+/// What one chunk of iterations has folded into each accumulator, with the chunk's private copies and columns.
 pub struct Partials<'a> {
-    /// Those that no variable has taken yet.
+    /// The accumulators that no variable has taken yet.
     pub(crate) accumulators: &'a [(Fold, Type)],
     pub(crate) words: Vec<u64>,
     /// The address of each array whose atomic updates go to a private copy, and that of the copy.
     copies: &'a [[usize; 2]],
-    /// If it runs only a part of the nest's second loop, those values of that loop's variable.
+    /// The values of the second loop's variable that the chunk runs, if it runs only a part of that loop.
     pub(crate) columns: Option<Range<i128>>,
 }
 
@@ -20,7 +20,7 @@ impl<'a> Partials<'a> {
         Partials { accumulators, words: Vec::new(), copies, columns: None }
     }
 
-    /// For a launch in a pass, which has no reduction.
+    /// The state of a chunk in a pass, which has no reduction and may run only some `columns`.
     pub(crate) fn of_columns(columns: Option<Range<i128>>) -> Partials<'static> {
         Partials { columns, ..Partials::new(&[], &[]) }
     }
@@ -32,12 +32,12 @@ impl<'a> Partials<'a> {
 
 /// Runs some iterations of a nest's outermost loop.
 pub trait HostBody: Sync {
-    /// Returns the partial results of the reductions.
+    /// Runs the iterations in `chunk`, and returns the partial results of the reductions.
     ///
     /// `unchecked` says that every index is proved in range, and every last axis has adjacent elements.
     fn run(&self, chunk: Range<u64>, unchecked: bool, partials: Partials) -> Vec<u64>;
 
-    /// Gives a copy of its bytes its type.
+    /// Makes a pointer to a body of this type from the address of a `copy` of this body's bytes.
     fn at(&self, copy: *const u8) -> *const (dyn HostBody + '_);
 }
 
@@ -45,12 +45,12 @@ impl<F: Fn(Range<u64>, bool, &mut Partials) + Sync> HostBody for F {
     fn run(&self, chunk: Range<u64>, unchecked: bool, mut partials: Partials) -> Vec<u64> {
         match unchecked {
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: the processor has the features.
+            // SAFETY: `has_avx512` has found the features that the function is compiled for.
             true if has_avx512() => unsafe { run_with_avx512(self, chunk, &mut partials) },
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: likewise.
+            // SAFETY: `has_avx2` has found the features that the function is compiled for.
             true if has_avx2() => unsafe { run_with_avx2(self, chunk, &mut partials) },
-            // Each copy of the body costs build time, and few such processors are left.
+            // On x86-64 without AVX2, the checked body serves: each copy costs build time, and such processors are few.
             #[cfg(not(target_arch = "x86_64"))]
             true => self(chunk, true, &mut partials),
             _ => self(chunk, false, &mut partials),
@@ -73,14 +73,14 @@ fn has_avx512() -> bool {
     is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512dq") && is_x86_feature_detected!("avx512vl")
 }
 
-/// Rust never fuses a multiply and an add by itself, so `fma` only speeds up `mul_add`.
+/// Runs the body with AVX2. Rust never fuses a multiply and an add by itself, so `fma` only speeds up `mul_add`.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma")]
 fn run_with_avx2(body: &impl Fn(Range<u64>, bool, &mut Partials), chunk: Range<u64>, partials: &mut Partials) {
     body(chunk, true, partials);
 }
 
-/// With its masks, even loops on bytes that have an `if` are vectorised.
+/// Runs the body with AVX-512, whose masks let even loops on bytes that have an `if` be vectorised.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512bw,avx512dq,avx512vl")]
 fn run_with_avx512(body: &impl Fn(Range<u64>, bool, &mut Partials), chunk: Range<u64>, partials: &mut Partials) {

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::sweep::{Sweep, hull};
 use super::workers;
 
-/// Where the system does not say.
+/// The size of a core's cache, where the system does not say.
 const ASSUMED_CACHE_BYTES: u64 = 1 << 20;
-/// Pages fall unevenly on the sets of a cache, so it starts to lose lines well before it is full.
+/// The share of the cache that a pass may fill. Pages fall unevenly on its sets, so it loses lines before it is full.
 const USABLE_SHARE: f64 = 0.5;
-/// A pass of at most [`FEW_LAUNCHES`] gains more from one more launch than it loses with those lines.
+/// The share for a pass of at most [`FEW_LAUNCHES`], which gains more from one more launch than it loses in lines.
 const SHARE_FOR_FEW: f64 = 0.7;
 const FEW_LAUNCHES: usize = 10;
 
@@ -33,7 +33,7 @@ pub(crate) fn exceeds_caches(bytes: u64) -> bool {
     bytes > cache_bytes() && bytes > cache_bytes() * workers::threads()
 }
 
-/// Whether what a wavefront of these launches is using at any time stays in a core's cache, if it takes a `share` of each row.
+/// Whether what a wavefront of these launches uses at any time stays in a core's cache, given its `share` of each row.
 pub(super) fn holds(sweeps: &[&Sweep], share: f64) -> bool {
     /// An array, or a part of one that is far from the others.
     struct Stream {

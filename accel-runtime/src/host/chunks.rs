@@ -13,28 +13,28 @@ const SPIN: Duration = Duration::from_micros(30);
 
 pub(super) type Body<'a> = dyn Fn(u64) + Sync + 'a;
 
-/// Alone in its cache line.
+/// The number of a part's next chunk, alone in its cache line.
 #[repr(align(128))]
 struct Next(AtomicU64);
 
 pub(super) struct Loop {
-    /// It lives until no chunk is unfinished.
+    /// The caller's closure, which lives for as long as any chunk is unfinished.
     body: *const Body<'static>,
     chunks: u64,
     /// For each thread's part, its first chunk that nobody has taken.
     parts: Vec<Next>,
     unfinished: AtomicU64,
-    /// That of the first chunk which has panicked, with its number.
+    /// The number and the panic of the earliest chunk that has panicked.
     panic: Mutex<Option<(u64, Box<dyn std::any::Any + Send>)>>,
 }
 
 // SAFETY: the body is `Sync`, and the other fields are `Send` and `Sync`.
 unsafe impl Send for Loop {}
-// SAFETY: likewise.
+// SAFETY: threads only call the body, which is `Sync`, and the other fields are `Sync` too.
 unsafe impl Sync for Loop {}
 
 impl Loop {
-    /// Calls `body` for each chunk. `invite` passes the loop to helpers, for whom it has all but the last of `parts`.
+    /// Calls `body` for each chunk. `invite` passes the loop to helpers, and the caller starts on the last of `parts`.
     pub(super) fn run(chunks: u64, parts: usize, body: &Body, invite: impl FnOnce(&Arc<Loop>)) {
         let work = Arc::new(Loop {
             // SAFETY: this only hides the lifetime from a raw pointer.
@@ -52,7 +52,7 @@ impl Loop {
         }
     }
 
-    /// Runs the chunks that nobody has taken, those of its own part first.
+    /// Runs the chunks that nobody has taken, those of the part `own` first.
     pub(super) fn take_part(&self, own: usize) {
         let (count, mut finished) = (self.parts.len(), 0);
         for part in (own..count).chain(0..own) {
@@ -72,7 +72,7 @@ impl Loop {
     }
 }
 
-/// Returns false if the time runs out.
+/// Waits until `is_done`: it spins, then yields, then sleeps. Returns false if that takes longer than `most`.
 pub(super) fn wait_until(most: Duration, is_done: impl Fn() -> bool) -> bool {
     let start = Instant::now();
     while !is_done() {

@@ -8,16 +8,16 @@ use std::ops::Range;
 use super::blocking::Blocking;
 use super::sweep::{Band, LINE_BYTES, Sweep, hull, meet};
 
-/// The rows of a stencil then stay in the first-level cache, and the processor still fetches ahead within each.
+/// A panel's width. A stencil's rows then stay in the first-level cache, and the processor still fetches ahead in each.
 const PANEL_BYTES: f64 = 8192.0;
 /// A panel is at least this many times as wide as the last launch is behind the first.
 const MIN_WIDTH_PER_LAG: f64 = 3.0;
 /// An access that is further than this many columns from the others is no neighbour, and would hold up the wavefront.
 const MAX_REACH: i128 = 32;
 
-/// One array of a launch.
+/// One array of a launch, with all its rows folded onto the first.
 pub(crate) struct FoldedArray {
-    /// All that the launch uses of it.
+    /// All the addresses that the launch uses in the array.
     memory: Range<i128>,
     writes: bool,
     /// The addresses of the row onto which the others are folded, and what the columns touch there.
@@ -25,7 +25,8 @@ pub(crate) struct FoldedArray {
 }
 
 impl FoldedArray {
-    /// `along` are its bands along the outermost loop. Each of those `across` it has the bytes that it moves by along that.
+    /// `along` are the array's bands along the outermost loop, and `across` those along the second. Each of the latter
+    /// comes with the bytes by which it moves in one iteration of the outermost.
     pub(crate) fn new(address: i128, along: &[Band], across: impl Iterator<Item = (Band, i128)>) -> Option<Self> {
         let memory = along.iter().map(Band::all_bytes).reduce(|all, more| hull(&all, &more))?;
         let first_row = address..address + along.iter().map(|band| band.step).max()?;
@@ -41,7 +42,7 @@ impl FoldedArray {
         Some(FoldedArray { memory, writes, fold: bands.map(|bands| (first_row, bands)) })
     }
 
-    /// Whether every conflict between the two shows in their folded bands.
+    /// Whether every conflict between the two arrays shows in their folded bands.
     fn agrees_with(&self, other: &FoldedArray) -> bool {
         let may_conflict = (self.writes || other.writes) && !meet(&self.memory, &other.memory).is_empty();
         !may_conflict || self.fold.as_ref().zip(other.fold.as_ref()).is_some_and(|(a, b)| a.0 == b.0)
@@ -63,7 +64,7 @@ fn move_together(bands: &[Band]) -> bool {
 
 /// A launch, seen along its second loop.
 pub(crate) struct Columns {
-    /// The first value of that loop's variable.
+    /// The first value of the second loop's variable.
     start: i128,
     sweep: Sweep,
     arrays: Vec<FoldedArray>,

@@ -24,7 +24,7 @@ pub(crate) struct InOrder<'a> {
     hook: Once,
     /// Where the first chunk that has panicked starts.
     first_panic: AtomicU64,
-    /// The chunks that have ended with something to tell, by their starts.
+    /// The chunks that have printed or panicked, by their first iterations.
     ended: Mutex<BTreeMap<u64, (Transcript, Option<Caught>)>>,
     /// The thread that speaks up if the loop outlasts its first panic, until the sender is dropped.
     watcher: Mutex<Option<(Sender<()>, JoinHandle<()>)>>,

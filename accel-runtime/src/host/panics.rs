@@ -24,10 +24,10 @@ struct Origin {
     backtrace: Backtrace,
 }
 
-/// A panic that has not gone on yet.
+/// A panic that has been caught, and not yet raised again.
 pub(crate) struct Caught {
     payload: Box<dyn Any + Send>,
-    /// Absent if another hook has seen the panic, and so has told of it.
+    /// Where the panic happened. It is absent if another hook has seen the panic, and so has told of it.
     origin: Option<Origin>,
 }
 
@@ -36,7 +36,7 @@ impl Caught {
         self.payload.downcast_ref::<String>().map(String::as_str).or_else(|| self.payload.downcast_ref().copied())
     }
 
-    /// Where it happened, with a backtrace if those are on, unless the user has been told.
+    /// Where the panic happened, with a backtrace if those are on, unless the user has been told.
     pub(crate) fn origin(&self) -> Option<String> {
         self.origin.as_ref().map(|Origin { location, backtrace }| match backtrace.status() {
             BacktraceStatus::Captured => format!("{location}\n{backtrace}"),
@@ -44,7 +44,7 @@ impl Caught {
         })
     }
 
-    /// Goes on with it in this thread, so that the program's own hook sees it once.
+    /// Raises the panic again in this thread, so that the program's own hook sees it once.
     #[track_caller]
     pub(crate) fn raise(self) -> ! {
         match (&self.origin, self.payload.downcast_ref::<&'static str>(), self.payload.downcast_ref::<String>()) {
@@ -68,7 +68,7 @@ struct Behind(Hook);
 
 impl Behind {
     fn handle(&self, info: &PanicHookInfo) {
-        // A second panic of the chunk aborts, so it must be seen. So must one that `raise` could not make again.
+        // A second panic of the chunk aborts, so the program's hook must see it, and any that `raise` cannot repeat.
         let origin = ORIGIN.replace(std::ptr::null_mut());
         match info.location().filter(|_| !origin.is_null() && info.payload_as_str().is_some()) {
             // SAFETY: `catch` outlasts the pointer, and does not look at the origin meanwhile.
@@ -79,7 +79,7 @@ impl Behind {
 }
 
 impl Drop for Behind {
-    /// The program's next hook may get the same address.
+    /// Forgets our hook's address, as the program's next hook may get the same one.
     fn drop(&mut self) {
         LATEST.store(0, Relaxed);
     }

@@ -15,17 +15,17 @@ use crate::stats;
 
 /// The most launches in a pass.
 const MAX_LAUNCHES: usize = 32;
-/// A tile is at least this many times as tall as it narrows on each side.
+/// A tile is at least this many times as tall as the pass's lag, which is how much the tile narrows on each side.
 const MIN_HEIGHT_PER_LAG: f64 = 4.0;
-/// A thread gets several tiles, which even out their speeds, only if each is this many times as tall.
+/// A thread gets several tiles, which even out the threads' speeds, only if each is this many times as tall as the lag.
 const AMPLE_HEIGHT_PER_LAG: f64 = 48.0;
 const MAX_TILES_PER_THREAD: u64 = 4;
-/// In one round, a wavefront moves through about this part of the cache's size in each array.
+/// In one round, a wavefront moves through about the cache's size divided by this, in each array.
 const STRIPS_PER_CACHE: u64 = 32;
-/// The tiles of a small pass that is forced are still walked in this many rounds.
+/// The fewest rounds in which a tile is walked, even in a small pass that is forced.
 const MIN_ROUNDS: u64 = 8;
 
-/// Likewise, their rows are still cut into this many panels.
+/// The fewest panels into which a forced pass cuts its rows, however short they are.
 const MIN_FORCED_PANELS: u64 = 3;
 
 /// The memory that each iteration of a launch touches.
@@ -42,9 +42,9 @@ pub(crate) struct QueuedLaunch {
     pub(crate) name: NestName,
     pub(crate) traversal: Traversal,
     pub(crate) fusion: Fusion,
-    /// About how long it takes, counted in accesses.
+    /// About how long the launch takes, counted in accesses.
     pub(crate) work: u64,
-    /// The bytes of arrays that it reads and writes.
+    /// The bytes of arrays that the launch reads and writes.
     pub(crate) bytes: u64,
     /// The id of each array's owner, and whether that array is written.
     pub(crate) owners: Vec<(u64, bool)>,
@@ -89,7 +89,7 @@ impl QueuedLaunch {
     }
 }
 
-/// How many times as tall a tile would be as it narrows on each side, if each thread had one.
+/// The height of a tile divided by how much it narrows on each side, if each thread had one tile.
 fn height_per_lag<'a>(launches: impl Iterator<Item = &'a QueuedLaunch> + Clone) -> f64 {
     let lag: f64 = launches.clone().skip(1).map(|launch| launch.traversal.rows.lag()).sum();
     let rows = launches.max_by_key(|launch| launch.bytes).map_or(0, |largest| largest.traversal.rows.iterations);
@@ -111,7 +111,7 @@ pub(super) fn has_room(launches: &[QueuedLaunch], next: &QueuedLaunch) -> bool {
         && (next.fusion == Fusion::Always || height_per_lag(all()) >= MIN_HEIGHT_PER_LAG)
 }
 
-/// Runs the launches, and reports that. Each is taken to have had a share of the time like its share of the work.
+/// Runs the launches as one pass, and reports that. The reports share its time among them in proportion to their work.
 pub(super) fn run(launches: &[QueuedLaunch]) {
     let announce = |launch: &QueuedLaunch| Activity::announce(|| Activity::HostNest(launch.name, launch.bytes));
     let (activities, mut start) = (Vec::from_iter(launches.iter().filter_map(announce)), Instant::now());

@@ -15,7 +15,7 @@ use crate::error::{Error, ErrorKind};
 use crate::process::exit;
 use crate::process::fork::PerProcess;
 
-/// Further threads share these.
+/// The number of queues. With more threads than this, some share one.
 const QUEUES: usize = 32;
 const MARKS: usize = 1024;
 /// A queue runs once it has been asked this often about arrays that only share a mark with its own.
@@ -23,24 +23,24 @@ const MAX_FALSE_ALARMS: u32 = 1000;
 
 struct Queue {
     launches: Vec<QueuedLaunch>,
-    /// Those that have its marks, though an exchange has given their launches to others.
+    /// The owners that still have this queue's marks, though an exchange has given their launches to others.
     former_owners: BTreeSet<u64>,
     false_alarms: u32,
 }
 
-/// A forked child takes these over, as its arrays still lack what they hold.
+/// Every queue. A forked child takes these over, as its arrays still lack the results of the waiting launches.
 static ALL: [Mutex<Queue>; QUEUES] = [const { Mutex::new(Queue::EMPTY) }; _];
-/// What threads wait for. A queue that is still locked after this was so at a fork.
+/// The lock that a thread takes before each queue's own. A queue that is still locked then was locked at a fork.
 static TURNS: [PerProcess<()>; QUEUES] = [const { PerProcess::new() }; _];
-/// Spares most uses of an array any lock. The low half of an owner's mark has a bit for each queue that may use its array,
-/// and the high half one for each that may write it.
+/// The marks, which spare most uses of an array any lock. The low half of an owner's mark has a bit for each queue
+/// that may use its array, and the high half one for each that may write it.
 static MARKED: [AtomicU64; MARKS] = [const { AtomicU64::new(0) }; _];
 /// A bit for each queue that has launches.
 static WAITING: AtomicU64 = AtomicU64::new(0);
 
 #[inline]
 fn mark_of(owner: u64) -> &'static AtomicU64 {
-    // Each thread draws its ids in batches of a power of two, so the batch counts too.
+    // Each thread draws its ids in batches of a power of two, so the hash mixes in the batch's number too.
     &MARKED[owner.wrapping_add((owner >> 10).wrapping_mul(97)) as usize % MARKS]
 }
 
@@ -50,7 +50,7 @@ pub(crate) fn may_use(owner: u64) -> bool {
     WAITING.load(Acquire) != 0 && mark_of(owner).load(Acquire) != 0
 }
 
-/// Whether a waiting launch may write it.
+/// Whether a waiting launch may write the array of an owner.
 #[inline]
 pub(crate) fn may_write(owner: u64) -> bool {
     WAITING.load(Acquire) != 0 && mark_of(owner).load(Acquire) >> QUEUES != 0
@@ -71,7 +71,7 @@ fn own_number() -> usize {
     })
 }
 
-/// `None` if a thread of the parent process had the queue at the fork.
+/// Runs `work` on a locked queue. `None` if a thread of the parent process had that queue at the fork.
 fn with_queue<R>(number: usize, work: impl FnOnce(&mut Queue) -> R) -> Option<R> {
     let _turn = TURNS[number].lock();
     match ALL[number].try_lock() {
@@ -92,7 +92,7 @@ impl Queue {
         mark_of(owner).fetch_or((u64::from(is_written) << QUEUES | 1) << number, Release);
     }
 
-    /// Hands all launches to `run`, and is empty afterwards even if that panics.
+    /// Hands all launches to `run`, and leaves the queue empty even if that panics.
     fn empty(&mut self, number: usize, run: fn(&[QueuedLaunch])) {
         if self.launches.is_empty() {
             return;
@@ -184,11 +184,11 @@ pub(crate) fn flush_all() {
     queues_in(WAITING.load(Acquire)).for_each(|number| _ = with_queue(number, |queue| queue.empty(number, pass::run)));
 }
 
-/// An array may be a mapped file, which outlasts the process.
+/// Has the waiting launches run at exit, since an array may be a mapped file, which outlasts the process.
 fn run_at_exit() {
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
 
-    /// It starts no thread, as it also runs when a library is unloaded.
+    /// Runs the queues on the calling thread. It must start no other, as it also runs when a library is unloaded.
     extern "C" fn handler() {
         let in_order =
             |all: &[QueuedLaunch]| all.iter().for_each(|launch| launch.run(0..launch.traversal.rows.iterations, None));

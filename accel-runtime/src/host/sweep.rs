@@ -7,21 +7,21 @@ pub(super) const LINE_BYTES: i128 = 64;
 /// Addresses that move up with the iterations.
 #[derive(Clone, Debug)]
 pub(crate) struct Band {
-    /// Those that touch it.
+    /// The iterations that touch the band.
     pub(super) iterations: Range<u64>,
-    /// What the iteration 0 would touch.
+    /// The addresses that iteration 0 would touch.
     pub(super) bytes: Range<i128>,
-    /// How far it moves in each iteration. It is not negative.
+    /// How many bytes the band moves in each iteration. It is not negative.
     pub(super) step: i128,
     pub(super) writes: bool,
 }
 
-/// One launch, whose iterations are independent of each other.
+/// The bands of one launch along one loop, whose iterations are independent of each other.
 #[derive(Debug)]
 pub(crate) struct Sweep {
     pub(crate) iterations: u64,
     pub(super) bands: Vec<Band>,
-    /// How many iterations store to one cache line, and how many of those would precede the iteration 0.
+    /// How many iterations store to one cache line. `before_in_line` of those would precede iteration 0.
     pub(super) per_line: u64,
     before_in_line: u64,
 }
@@ -35,7 +35,7 @@ pub(super) fn hull<T: Ord + Copy>(a: &Range<T>, b: &Range<T>) -> Range<T> {
 }
 
 impl Band {
-    /// One that moves down is taken to touch all its addresses in each iteration.
+    /// A band with a negative `step` is taken to touch all its addresses in each iteration.
     pub(crate) fn new(iterations: Range<u64>, bytes: Range<i128>, step: i128, writes: bool) -> Band {
         let [first, last] = [iterations.start, iterations.end - 1].map(|iteration| i128::from(iteration) * step);
         match step < 0 {
@@ -57,7 +57,7 @@ impl Band {
         self.bytes_of(&self.iterations)
     }
 
-    /// Those among some iterations that touch any of these addresses.
+    /// The iterations in `among` that touch any of these addresses.
     pub(super) fn touching(&self, among: &Range<u64>, bytes: &Range<i128>) -> Option<Range<u64>> {
         if meet(&self.bytes_of(among), bytes).is_empty() {
             return None;
@@ -72,7 +72,7 @@ impl Band {
         Some(start..end).filter(|iterations| !iterations.is_empty())
     }
 
-    /// Whether the order of two launches may show in these.
+    /// Whether the two bands overlap and one writes, so that the order of their launches may show.
     pub(super) fn conflicts_with(&self, other: &Band) -> bool {
         (self.writes || other.writes) && !meet(&self.all_bytes(), &other.all_bytes()).is_empty()
     }
@@ -100,19 +100,19 @@ impl Sweep {
         Sweep { iterations, bands, per_line, before_in_line }
     }
 
-    /// The same, if its bands stand for many rows, whose cache lines start at different iterations.
+    /// The same sweep with no regard for cache lines, for bands that stand for rows whose lines start at other columns.
     pub(super) fn without_lines(self) -> Sweep {
         Sweep { per_line: 1, ..self }
     }
 
-    /// Those among some iterations that together store to whole cache lines.
+    /// The iterations in `among` that together store to whole cache lines.
     pub(super) fn whole_lines(&self, among: &Range<u64>) -> Range<u64> {
         let past_line = |iteration: u64| (self.before_in_line + iteration) % self.per_line;
         let start = (among.start + (self.per_line - past_line(among.start)) % self.per_line).min(among.end);
         start..among.end.saturating_sub(past_line(among.end)).max(start)
     }
 
-    /// About how many iterations it must stay behind the launch before it: the radius of a stencil.
+    /// About how many iterations the launch must stay behind the one before it: the radius of a stencil.
     pub(super) fn lag(&self) -> f64 {
         let lag = |band: &Band| ((band.bytes.end - band.bytes.start) as f64 / band.step as f64 - 1.0) / 2.0;
         self.bands.iter().filter(|band| band.step > 0).map(lag).fold(0.0, f64::max)

@@ -14,7 +14,7 @@ use super::chunks::{Body, Loop, wait_until};
 
 const LINGER: Duration = Duration::from_micros(300);
 
-/// The pool's last thread never helps: the caller has its core.
+/// The threads of the pool, as helpers of a loop's caller. The last thread never helps: the caller has its core.
 pub(super) struct Team {
     latest: RwLock<Option<Arc<Loop>>>,
     /// Counts the loops, so that a lingering helper sees a new one without the lock.
@@ -45,7 +45,8 @@ impl Team {
         });
     }
 
-    /// A broadcast also reaches helpers that are awake, and piles up there. Those calls must not linger in turn.
+    /// Helps with loops until none comes for a while. A broadcast also reaches helpers that are awake, and piles up
+    /// there, so a call returns at once if its helper has gone to sleep since.
     fn help(&self, number: usize) {
         let Some(is_awake) = self.is_awake.get(number).filter(|is_awake| is_awake.load(SeqCst)) else { return };
         loop {

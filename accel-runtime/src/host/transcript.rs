@@ -6,18 +6,18 @@ use std::fmt::Arguments;
 use accel_compiler::schedule::MAX_LINES;
 
 thread_local! {
-    /// That of the chunk which this thread is running. It has no destructor, so a library that holds it can unload.
+    /// The transcript of the chunk that this thread is running. It has no destructor, so that a library can unload.
     static CURRENT: Cell<*mut Transcript> = const { Cell::new(std::ptr::null_mut()) };
 }
 
-/// The first lines of some iterations.
+/// The first lines that some iterations print.
 #[derive(Default)]
 pub(crate) struct Transcript {
-    /// Each with whether it goes to the standard error.
+    /// The lines that are kept, each with whether it goes to the standard error.
     pub(super) lines: Vec<(bool, String)>,
-    /// How many follow those.
+    /// How many further lines were printed, and not kept.
     pub(crate) dropped: u64,
-    /// How many are known to come before its own.
+    /// How many lines of other chunks are known to come before these.
     earlier: u64,
 }
 
@@ -26,7 +26,7 @@ impl Transcript {
         Transcript { lines, dropped, earlier: 0 }
     }
 
-    /// Runs `work`, which must not unwind, and keeps what it prints. At least so many lines come `earlier`.
+    /// Runs `work`, which must not unwind, and keeps what it prints. At least `earlier` lines come before its own.
     pub(super) fn of<T>(earlier: u64, work: impl FnOnce() -> T) -> (T, Transcript) {
         let mut transcript = Transcript { earlier, ..Transcript::default() };
         let outer = CURRENT.replace(&raw mut transcript);
@@ -35,12 +35,12 @@ impl Transcript {
         (result, transcript)
     }
 
-    /// The lines that were printed, whether they are kept or not.
+    /// How many lines were printed, whether they are kept or not.
     pub(super) fn count(&self) -> u64 {
         self.lines.len() as u64 + self.dropped
     }
 
-    /// Drops the lines that are past the limit, if so many come `earlier`.
+    /// Drops the lines that are past the limit, given that `earlier` lines come before these.
     pub(super) fn keep_to_limit(&mut self, earlier: u64) {
         let (count, room) = (self.count(), (MAX_LINES as u64).saturating_sub(earlier));
         if self.lines.len() as u64 > room {
@@ -50,7 +50,7 @@ impl Transcript {
         }
     }
 
-    /// Prints its lines by std's own macros, so that a test captures them.
+    /// Prints the lines by std's own macros, so that a test captures them.
     pub(crate) fn print(&self) {
         for run in self.lines.chunk_by(|(one, _), (other, _)| one == other) {
             print(run[0].0, format_args!("{}", String::from_iter(run.iter().map(|(_, text)| text.as_str()))), false);
@@ -67,10 +67,10 @@ pub fn print(is_error: bool, text: Arguments, ends_line: bool) {
         None => print!("{text}{end}"),
         Some(true) => {
             let line = format!("{text}{end}");
-            // SAFETY: as above.
+            // SAFETY: `Transcript::of` outlasts the pointer, and the user's `fmt`, which may print, has returned.
             unsafe { (*transcript).lines.push((is_error, line)) }
         }
-        // SAFETY: as above.
+        // SAFETY: `Transcript::of` outlasts the pointer, and no reference to the transcript lives.
         Some(false) => unsafe { (*transcript).dropped += 1 },
     }
 }

@@ -13,13 +13,13 @@ use crate::process::threads;
 
 /// Less work than this takes no longer than waking the threads.
 pub(crate) const MIN_PARALLEL_ACCESSES: u64 = 100_000;
-/// A *task* is the chunks that a thread takes at a time. Several for each even out uneven iterations and threads.
+/// A *task* is the chunks that a thread takes at a time. Several per thread even out uneven iterations and threads.
 const MIN_TASKS_PER_THREAD: u64 = 4;
-/// A long launch has more, so that its threads end closer together.
+/// A long launch has up to this many tasks per thread, so that its threads end closer together.
 const MAX_TASKS_PER_THREAD: u64 = 16;
 /// Taking a task costs little beside this much work.
 const ACCESSES_PER_TASK: u64 = 100_000;
-/// The chunks of a reduction, whose roundings must not depend on the number of threads.
+/// A reduction has this many chunks on any machine, so that its roundings do not depend on the number of threads.
 const FIXED_CHUNKS: u64 = 256;
 
 struct Workers {
@@ -83,13 +83,13 @@ pub(crate) fn split(
     results.into_iter().filter_map(OnceLock::into_inner).flatten().collect()
 }
 
-/// One of so many even `parts` of `0..count`.
+/// The range with the number `part`, when `0..count` is cut into `parts` even ones.
 pub(super) fn part_of(count: u64, part: u64, parts: u64) -> Range<u64> {
     let start = |part: u64| (u128::from(part) * u128::from(count) / u128::from(parts)) as u64;
     start(part)..start(part + 1)
 }
 
-/// How many share a loop that this thread starts.
+/// How many threads share a loop that this thread starts.
 pub(crate) fn threads() -> u64 {
     let own = || workers().pool.as_ref().map_or(1, |(_, pool)| pool.current_num_threads());
     rayon::current_thread_index().map_or_else(own, |_| rayon::current_num_threads()) as u64

@@ -17,17 +17,17 @@ pub(crate) struct BorrowedArray<'a> {
     pub(crate) layout: Layout,
     pub(crate) rows: Rows,
     pub(crate) owner: &'a Owner,
-    /// Tells it from the owner's other arrays. The numbers that follow are for its leaves.
+    /// Tells this array from the owner's others. Its leaves are numbered from here on.
     pub(crate) part: u32,
     pub(crate) written: bool,
 }
 
-/// The arrays of a nest: those that the launch has borrowed, or else leaves of them.
+/// The leaves that a nest uses as its arrays, or `None` if it uses the borrowed arrays as they are.
 pub(super) type Leaves<'a> = Option<Vec<BorrowedArray<'a>>>;
 
-/// Finds the arrays of a nest among those that are `borrowed`, and notes which of those it writes.
+/// Finds the arrays of a nest among those that are `borrowed`, and notes which of those the nest writes.
 ///
-/// The extents of the arrays that it only measures are added to the words of the signature, which has only its inputs'.
+/// It also appends to the signature's words the extents of the arrays that the nest only measures.
 #[inline]
 pub(super) fn select<'a>(
     plans: &mut Plans,
@@ -63,7 +63,7 @@ impl AsRef<Layout> for BorrowedArray<'_> {
 }
 
 impl BorrowedArray<'_> {
-    /// Its rows count as further axes.
+    /// The extent along an axis, where inner `Vec`s count as further axes.
     fn extent(&self, axis: usize) -> usize {
         axis.checked_sub(self.layout.rank).map_or_else(|| self.layout.extents[axis], |depth| self.rows.extents[depth])
     }
@@ -81,12 +81,12 @@ impl BorrowedArray<'_> {
         }
     }
 
-    /// Makes it current on the host, and leaves the copy on the device valid.
+    /// Makes the array current on the host, and leaves the copy on the device valid.
     pub(super) fn make_current(&self) {
         self.owner.before_read(|| None);
     }
 
-    /// Readies it for a launch on the host.
+    /// Readies the array for a launch on the host.
     #[inline]
     #[track_caller]
     pub(super) fn bring_home(&self) {

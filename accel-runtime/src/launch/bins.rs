@@ -12,9 +12,9 @@ use super::Launch;
 use crate::host;
 use crate::process::locks::lock;
 
-/// Setting up the copies and adding them up must be no more than this part of a launch's work.
+/// A launch must have this much work for each number in the copies, to repay setting them up and adding them up.
 const MIN_WORK_PER_COPIED_NUMBER: u64 = 8;
-/// In a larger array, threads seldom meet.
+/// A larger array gets no copies, as threads seldom meet in it.
 const MAX_COPIED_BYTES: usize = 4 << 20;
 /// Keeps the copies of two threads out of one cache line.
 const PADDING_WORDS: usize = 16;
@@ -31,13 +31,15 @@ struct Bins {
 type Body<'a> = dyn Fn(Range<u64>, &[[usize; 2]]) -> Vec<u64> + Sync + 'a;
 
 impl Bins {
-    /// One in which nothing has been folded yet.
+    /// A private copy into which nothing has been folded yet.
     fn fresh_copy(&self) -> Vec<u64> {
         let (bits, identity) = (8 * self.ty.bytes(), self.fold.identity(self.ty));
         let word = (0..64).step_by(bits).fold(0, |word, shift| word | identity << (64 - bits) >> shift);
         vec![word; (self.count * self.ty.bytes()).div_ceil(8) + PADDING_WORDS]
     }
 
+    /// Folds a thread's copy into the array.
+    ///
     /// # Safety
     /// The launch borrows the array mutably, and none of its chunks is running.
     unsafe fn add(&self, copy: &[u64]) {
@@ -45,7 +47,7 @@ impl Bins {
         macro_rules! add {
             ($bits:ty) => {{
                 let (totals, terms) = (std::ptr::with_exposed_provenance_mut::<$bits>(address), copy.as_ptr().cast());
-                // SAFETY: the caller's promise, and both have so many numbers.
+                // SAFETY: the caller has the array to itself, and the array and the copy both hold `count` numbers.
                 let (totals, terms): (&mut [$bits], &[$bits]) = unsafe {
                     (std::slice::from_raw_parts_mut(totals, count), std::slice::from_raw_parts(terms, count))
                 };
@@ -72,7 +74,7 @@ impl Launch<'_> {
         if all.is_empty() {
             return host::split(count, work, reduces, &|chunk| body(chunk, &[]));
         }
-        // A chunk takes copies that no other is using, so there are no more than there are threads.
+        // A chunk reuses a set of copies that no other is using, so there are no more sets than threads.
         let idle: Mutex<Vec<Vec<Vec<u64>>>> = Mutex::default();
         let partials = host::split(count, work, reduces, &|chunk| {
             let spare = lock(&idle).pop();

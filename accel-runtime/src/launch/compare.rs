@@ -31,7 +31,7 @@ struct Start {
 }
 
 impl Rehearsal {
-    /// Whether the caller must come again.
+    /// Whether the caller must run the original code, and then launch the block again.
     #[inline]
     pub fn is_under_way(&self) -> bool {
         self.0.is_some()
@@ -67,9 +67,9 @@ impl Launch<'_> {
         Some(Start { prepared, words: self.signature.words.clone(), arrays: self.snapshots().ok()? })
     }
 
-    /// Goes back to the start, and runs the block on the device.
+    /// Puts back the values from before the original code ran, runs the block on the device, and compares the two.
     fn replay(&mut self, Start { prepared, words, mut arrays }: Start) -> Totals {
-        // This launch has not looked for its leaves yet.
+        // This `Launch` is new, and finds its leaves only as a side effect of `course`.
         drop(self.course(None, true));
         let host_words = std::mem::replace(&mut self.signature.words, words);
         let assigned = &prepared.program.nest.notes.assigned;
@@ -78,7 +78,7 @@ impl Launch<'_> {
         // SAFETY: the original code has not resized the arrays, and they have just been readied for a write.
         unsafe { self.swap_with(&mut arrays) };
         let Some(totals) = self.run(None, true) else {
-            // SAFETY: as above.
+            // SAFETY: the snapshots are of these arrays, and a `run` that declines has readied those for the host.
             unsafe { self.swap_with(&mut arrays) };
             return (host_totals, prepared.program.clone());
         };
@@ -121,7 +121,7 @@ impl Launch<'_> {
         Ok(self.written_arrays().map(|(_, array)| unsafe { Snapshot::of(&array.layout) }).collect())
     }
 
-    /// Once the device has changed the arrays, it is too late to fall back on the host.
+    /// Copies what the device wrote. A failure panics, as it is too late to fall back on the host.
     fn results(&self) -> Vec<Snapshot> {
         self.snapshots().unwrap_or_else(|error| panic!("{error}"))
     }
@@ -130,7 +130,7 @@ impl Launch<'_> {
     /// These are [`snapshots`](Self::snapshots) of the same arrays, and no copy of those is in flight.
     unsafe fn swap_with(&self, snapshots: &mut [Snapshot]) {
         for (snapshot, (_, array)) in snapshots.iter_mut().zip(self.written_arrays()) {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller promises that the snapshot is of this array, and that no copy is in flight.
             unsafe { snapshot.swap_with(&array.layout) };
         }
     }
@@ -168,7 +168,7 @@ impl Launch<'_> {
                 Some((_, ty)) => (*ty, ""),
                 None => (nest.accumulators[id].1, "what it folds into "),
             };
-            // The terms of a long sum may cancel, and may be `f32`s, so it gets the tolerance of those.
+            // The terms of a long sum may cancel, and may be `f32`s, so an inexact total gets the tolerance of `f32`.
             let comparison = comparison(ty, inexact.accumulators[id].then_some(Type::F32));
             let (_, values) = comparison.first_difference([device[id]].into_iter(), [host[id]].into_iter())?;
             Some(format!("{subject}`{}` differs: {values}", nest.notes.results[id]))

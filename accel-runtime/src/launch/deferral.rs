@@ -23,10 +23,10 @@ const MAX_ACCESSES_PER_BYTE: u64 = 8;
 
 thread_local!(static EXPECTED: Cell<u8> = const { Cell::new(0) });
 
-/// Where the body of a launch finds its inputs. They are copied before the launch is known, and so only if it may wait.
+/// Where the body of a launch finds its inputs. They are copied before the plan is known, in case the launch may wait.
 pub(crate) struct Inputs {
     snapshot: Option<Snapshot>,
-    /// The first that has no copy.
+    /// The name of the first input that has no copy.
     in_place: Option<&'static str>,
 }
 
@@ -40,7 +40,7 @@ impl Inputs {
         Inputs { snapshot: (is_expected || is_forced()).then(Snapshot::default), in_place: None }
     }
 
-    /// The input, or its copy.
+    /// The address at which the body is to find an input: that of a copy if the launch may wait, or else its own.
     #[inline(always)]
     pub(crate) fn place<P: Offload + ?Sized>(&mut self, name: &'static str, input: &P) -> *const P {
         if self.snapshot.is_some() { self.copy(name, input) } else { input }
@@ -67,15 +67,15 @@ impl Inputs {
     }
 }
 
-/// A body that has outlived its statement, with all that it points to but elements.
+/// A body that has outlived its statement, with copies of all that it points to, except the elements of arrays.
 struct LastingBody {
     body: *const dyn HostBody,
     _snapshot: Snapshot,
 }
 
-// SAFETY: the body is `Sync`, and is never dropped.
+// SAFETY: another thread only calls the body, which is `Sync`. The copy of the body is never dropped.
 unsafe impl Send for LastingBody {}
-// SAFETY: likewise.
+// SAFETY: a shared `LastingBody` only calls the body, which is `Sync`.
 unsafe impl Sync for LastingBody {}
 
 impl LastingBody {
@@ -89,20 +89,20 @@ impl LastingBody {
     }
 
     fn run(&self, chunk: Range<u64>, columns: Option<Range<i128>>, unchecked: bool) {
-        // SAFETY: it is in the snapshot, and the owners keep the elements in place until the queue has run.
+        // SAFETY: the body is in the snapshot, and the owners keep the elements in place until the queue has run.
         unsafe { &*self.body }.run(chunk, unchecked, Partials::of_columns(columns));
     }
 }
 
 impl Launch<'_> {
-    /// Whether even a tiny launch needs its plan, as it might wait with others where it would otherwise cut them short.
+    /// Whether even a tiny launch needs its plan, so that it can join waiting launches and not cut their pass short.
     #[inline]
     pub(super) fn may_join_queue(&self, fusion: Fusion) -> bool {
         self.inputs.snapshot.is_some()
             && (fusion == Fusion::Always || self.borrowed.iter().any(|array| array.owner.is_queued()))
     }
 
-    /// Returns false if it must run at once.
+    /// Adds the launch to the host's queue. Returns false if it must run at once.
     #[track_caller]
     pub(super) fn defer(&mut self, prepared: &Prepared, body: &dyn HostBody, fusion: Fusion) -> bool {
         let is_large = prepared.host_work >= MIN_PARALLEL_ACCESSES && host::exceeds_caches(prepared.bytes_used());
@@ -194,7 +194,7 @@ impl Launch<'_> {
 }
 
 impl BorrowedArray<'_> {
-    /// Why its owner cannot vouch for its elements while a launch waits.
+    /// Why the array's owner cannot vouch for its elements while a launch waits.
     fn obstacle(&self) -> Option<&'static str> {
         match self.layout.cell_shape() {
             // A write would give it new elements, and leave the old ones to an array with another owner.

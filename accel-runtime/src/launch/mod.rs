@@ -69,7 +69,7 @@ impl<'a> Launch<'a> {
         Launch { nest, typing, input_words, signature, borrowed, leaves: None, wordings, inputs: Inputs::IN_PLACE }
     }
 
-    /// Those of the nest, once its [`course`](Self::course) is known.
+    /// The arrays or leaves that the nest uses, once the launch's [`course`](Self::course) is known.
     fn arrays(&self) -> &[BorrowedArray<'a>] {
         self.leaves.as_deref().unwrap_or(&self.borrowed)
     }
@@ -97,8 +97,8 @@ impl<'a> Launch<'a> {
         prepared.plan.premises.iter().all(|premise| premises::holds_on_host(premise, &prepared, arrays))
     }
 
-    /// Returns the totals of its reductions. With `None`, the arrays are current on the host, and the caller must run
-    /// the original code. A `serial` block has no `body`.
+    /// Runs the launch, and returns the totals of its reductions. With `None`, the arrays are current on the host, and
+    /// the caller must run the original code. A `serial` block has no `body`.
     #[track_caller]
     pub(crate) fn run(&mut self, body: Option<&dyn HostBody>, may_offload: bool) -> Option<Totals> {
         let nest = self.nest;
@@ -135,13 +135,13 @@ impl<'a> Launch<'a> {
         self.off_device(course, body, fusion, !may_offload)
     }
 
-    /// Readies its arrays for the original code, and says why that runs.
+    /// Readies the arrays for the original code, and says why that runs.
     #[track_caller]
     pub(crate) fn decline(&mut self, why: &str) {
         self.off_device(Some(Err(Refusal::Unsupported(why.to_owned()))), None, Fusion::Never, false);
     }
 
-    /// The rest of [`run`](Self::run), once no device has taken the launch. It `is_by_clause` if an `if` clause says so.
+    /// The rest of [`run`](Self::run), once no device has taken the launch. `is_by_clause` says that its `if` is false.
     #[track_caller]
     #[inline]
     fn off_device(
@@ -181,7 +181,7 @@ impl<'a> Launch<'a> {
         })
     }
 
-    /// Makes all its arrays current on the host.
+    /// Makes all the launch's arrays current on the host.
     pub(crate) fn make_current(&self) {
         self.borrowed.iter().for_each(BorrowedArray::make_current);
     }
@@ -210,7 +210,7 @@ impl<'a> Launch<'a> {
             .inspect(|_| stats::DEVICE_NESTS.add(1))
     }
 
-    /// The flag of that name for [`HostBody::run`].
+    /// Whether [`HostBody::run`] may run this launch `unchecked`.
     fn is_unchecked(&self, Prepared { program, plan, host_shuns_vectors, .. }: &Prepared) -> bool {
         let is_checked = !plan.checks.is_empty() || program.nest.notes.has_hidden_indices || *host_shuns_vectors;
         !is_checked && self.borrowed.iter().all(BorrowedArray::has_adjacent_columns)

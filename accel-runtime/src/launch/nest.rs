@@ -18,12 +18,12 @@ pub struct Nest {
     pub(super) embedded: Embedded,
     pub(super) cache: PerProcess<Cache>,
     warned: AtomicBool,
-    /// Whether `ACC_COMPARE` has reported it.
+    /// Whether `ACC_COMPARE` has reported a difference in this nest.
     pub(super) differed: AtomicBool,
 }
 
 impl Nest {
-    /// Nothing is parsed or loaded before the first launch.
+    /// Describes a nest. Nothing is parsed or loaded before its first launch.
     pub const fn new(function: &'static str, location: &'static str, source: &'static str, embedded: Embedded) -> Nest {
         let name = NestName { function, location };
         Nest {
@@ -39,7 +39,7 @@ impl Nest {
     /// Says why a launch runs as the original loop.
     pub(super) fn explain(&self, refusal: &Refusal, arrays: &[BorrowedArray]) {
         let why = match refusal {
-            // The original loop says so itself.
+            // The original loop reports the failure itself, by its panic.
             Refusal::Fails => return,
             Refusal::Unsupported(what) => what,
             Refusal::Shadowed(name) => &format!("`{name}` is not the routine of that name"),
@@ -66,7 +66,7 @@ impl Nest {
     }
 }
 
-/// Words the panic alike, whether the host or the device met the index.
+/// Words the panic for an index out of bounds, alike on the host and the device.
 pub(crate) fn out_of_range(location: &str, array: &str, index: &[impl std::fmt::Debug], shape: &[usize]) -> String {
     format!(
         "index out of bounds in the nest at {location}: `{array}` has the shape {shape:?}, but the index is {index:?}"

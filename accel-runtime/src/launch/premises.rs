@@ -16,7 +16,7 @@ use crate::settings::{self, Fusion};
 use crate::{device, host};
 
 impl Launch<'_> {
-    /// The same course, if its premises hold. A launch for a device has that device's `capacity`.
+    /// Passes the course on, if its premises hold. A launch for a device has that device's `capacity`.
     #[inline]
     pub(super) fn checked(&self, course: Course, capacity: Option<Capacity>) -> Result<Course, Refusal> {
         let Course::Planned(prepared) = &course else { return Ok(course) };
@@ -29,7 +29,7 @@ impl Launch<'_> {
         Ok(course)
     }
 
-    /// `None` if the device fails. The launch itself then meets that failure, and reports it.
+    /// Whether the premise holds on the device. `None` if the device fails: the launch then meets that, and reports it.
     fn ask_device(&self, premise: &Premise, capacity: Capacity) -> Option<bool> {
         let (array, mut signature) = (&self.arrays()[premise.array.0], self.signature.clone());
         signature.words.truncate(self.input_words);
@@ -45,7 +45,7 @@ impl Launch<'_> {
     }
 }
 
-/// The host counts no writes, so it looks at the array again for each launch.
+/// Whether the premise holds on the host. The host counts no writes, so it scans the array again for each launch.
 pub(super) fn holds_on_host(premise: &Premise, prepared: &Prepared, arrays: &[BorrowedArray]) -> bool {
     let array = &arrays[premise.array.0];
     let scan = match prepared.program.nest.arrays[premise.array.0].element {
@@ -71,7 +71,7 @@ unsafe fn never_falls<T: Into<i64>>(premise: &Premise, layout: &Layout) -> bool 
     let (address, stride) = (layout.address, layout.strides[0]);
     let element = |position: u64| {
         let address = address.wrapping_add_signed((first + position as usize) as isize * stride);
-        // SAFETY: the caller's promise.
+        // SAFETY: the position is among the premise's indices, which the caller promises are live `T`s.
         unsafe { std::ptr::with_exposed_provenance::<T>(address).read_unaligned().into() }
     };
     host::split(count, count, false, &|chunk| {

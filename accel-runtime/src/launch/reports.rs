@@ -8,7 +8,7 @@ use super::{Launch, out_of_range};
 use crate::gpu::{Answer, Report};
 use crate::host::{Caught, HostBody, InOrder, Transcript};
 
-/// Formats the message of a nest that has this number, with the values of a device.
+/// Formats one of a nest's messages, given its number and the values that a device has logged for it.
 pub(crate) type Wordings<'a> = &'a dyn Fn(usize, &[Datum]) -> String;
 
 impl Launch<'_> {
@@ -113,7 +113,7 @@ impl Launch<'_> {
     }
 }
 
-/// `i = 3, j = 4`. Loops that have no variable for their positions give `item 3`, or `item [3, 4]`.
+/// Names an iteration, as in `i = 3, j = 4`. Loops with no variable for their positions give `item 3` or `item [3, 4]`.
 fn list(iteration: &[Iteration]) -> String {
     let tell = |run: &[Iteration]| match run {
         [Iteration { name: Some(name), value }] => format!("{name} = {value}"),

@@ -7,7 +7,7 @@ use accel_compiler::ir::Type;
 use crate::layout::Layout;
 use crate::leaves::Gatherer;
 
-/// An inexact result may be off by this many units in the last place of the largest of its kind.
+/// An inexact result may be off by this many units in the last place of the largest value in its array or total.
 const TOLERANCE_ULPS: f64 = 4096.0;
 
 /// The bytes of an array's elements, in logical order.
@@ -21,7 +21,7 @@ fn index_of(layout: &Layout, mut position: usize) -> Vec<usize> {
     index
 }
 
-/// The address of each row, with its elements in a snapshot.
+/// The address of each row, with the positions of its elements in a snapshot.
 fn rows(layout: &Layout) -> impl Iterator<Item = (usize, Range<usize>)> {
     let (length, all) = (layout.shape()[layout.rank - 1], layout.whole().len());
     (0..all).step_by(length.max(1)).map(move |first| {
@@ -36,17 +36,17 @@ impl Snapshot {
     /// `layout` describes a live array that is borrowed mutably, and no copy of it is in flight.
     pub(super) unsafe fn of(layout: &Layout) -> Snapshot {
         let mut snapshot = Snapshot(vec![0; layout.whole().len() * layout.element_bytes]);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises a live array that nothing else uses.
         unsafe { snapshot.each(layout, |own, element| own.copy_from_slice(element)) };
         snapshot
     }
 
-    /// Exchanges its contents with the array's.
+    /// Exchanges the snapshot's contents with the array's.
     ///
     /// # Safety
     /// As for [`of`](Self::of), with the same layout.
     pub(super) unsafe fn swap_with(&mut self, layout: &Layout) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises a live array that nothing else uses, with the snapshot's layout.
         unsafe { self.each(layout, <[u8]>::swap_with_slice) }
     }
 
@@ -55,7 +55,7 @@ impl Snapshot {
     unsafe fn each(&mut self, layout: &Layout, visit: impl Fn(&mut [u8], &mut [u8])) {
         if let Some(leaf) = Gatherer::new(layout, std::array::from_fn(|axis| axis)) {
             let mut cells = vec![0; self.0.len()];
-            // SAFETY: the caller's promise, and the cells that go back came from this leaf.
+            // SAFETY: the caller has the array to itself, `cells` fits the leaf, and what goes back came from it.
             unsafe {
                 leaf.gather(0, cells.as_mut_ptr(), cells.len());
                 visit(&mut self.0, &mut cells);
@@ -66,7 +66,7 @@ impl Snapshot {
         for (address, positions) in rows(layout) {
             for (column, position) in (0..).zip(positions) {
                 let element = std::ptr::with_exposed_provenance_mut(address.wrapping_add_signed(column * stride));
-                // SAFETY: it is an element of the array, which has no padding.
+                // SAFETY: this is an element of the array, which the caller has to itself and which has no padding.
                 visit(&mut self.0[position * bytes..][..bytes], unsafe {
                     std::slice::from_raw_parts_mut(element, bytes)
                 });
@@ -99,7 +99,7 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    /// The position of the first difference, and both values in words.
+    /// The position of the first difference, and a text that gives both values.
     pub(super) fn first_difference(
         &self,
         device: impl Iterator<Item = u64>,

@@ -20,7 +20,7 @@ type Instance = Result<Plans, Refusal>;
 /// The nest at one set of types.
 struct Typed {
     instance: TypeId,
-    /// The types. Of these, only the arrays' are part of the key, as the others follow from the instance.
+    /// The nest's types. Only the arrays' are part of the key, as the others follow from the instance.
     signature: Signature,
     constant_words: Vec<ConstantWord>,
     /// The instances, by the value that is baked in for each of the constant words.
@@ -28,7 +28,7 @@ struct Typed {
     for_any_constants: Option<Instance>,
 }
 
-/// What the types in a nest are, where it is in one instance of its function.
+/// Gives the types in a nest, for one instance of its function.
 #[derive(Clone, Copy)]
 pub(crate) struct Typing<'a> {
     /// The type of `holes`, which is a closure in that instance.
@@ -40,7 +40,7 @@ pub(crate) struct Typing<'a> {
 pub(crate) struct Cache(Table<Typed, MAX_TYPES>);
 
 impl Cache {
-    /// `text` is that of the nest's source.
+    /// Finds or makes the plans for these types and constants. `text` is the nest's `Source`, as the macro wrote it.
     #[inline]
     pub(crate) fn plans(&mut self, text: &str, typing: Typing, signature: &Signature) -> Result<&mut Plans, Refusal> {
         let source = || Source::read(&mut { text }).expect("the macro writes what the compiler reads");

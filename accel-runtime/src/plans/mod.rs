@@ -35,7 +35,7 @@ pub(crate) enum Course {
     Planned(Arc<Prepared>),
     /// The caller runs the original loop, as a plan would cost more than it saves.
     Original,
-    /// These iterations in order, as one chunk of the host's copy. Its float sums round as a planned launch's do.
+    /// The host's copy of the body runs this many iterations as one chunk, so that float sums round as with a plan.
     OneChunk(Arc<Program>, u64),
 }
 
@@ -49,11 +49,11 @@ struct Key {
 /// The plans and the kernels of a nest at one set of types and constants.
 pub(crate) struct Plans {
     pub(crate) program: Arc<Program>,
-    /// The leaf that each of its arrays is, once a launch has told the types of their elements.
+    /// The leaf that each of the nest's arrays is, once a launch has told the types of their elements.
     pub(crate) leaves: Vec<Option<Leaf>>,
-    /// Those of the same nest with the host's references as accesses, if these reach further.
+    /// The plans of the same nest with the host's references counted as accesses, if those reach further.
     pub(crate) borrows: Option<Result<Box<Plans>, Refusal>>,
-    /// Those of the nests that check the premises about its arrays.
+    /// The plans of the small nests that check the premises, by the array that each checks.
     inspections: BTreeMap<ArrayId, Plans>,
     estimator: Estimator,
     /// Whether the order of a reduction shows in its result.
@@ -71,7 +71,7 @@ impl Plans {
         Plans { program, leaves, borrows, inspections, estimator, rounds, planned_words, kernels, plans }
     }
 
-    /// The plan of a launch that reports nothing, unless its guards refuse it.
+    /// The plan for a launch, made without a report to `ACC_INFO`. `None` if the guards refuse the launch.
     pub(crate) fn prepared(
         &mut self,
         words: &[u64],
@@ -84,7 +84,7 @@ impl Plans {
         }
     }
 
-    /// A launch on `array` alone, which fails a check unless the premise about it holds.
+    /// The plan of a launch on `array` alone, which fails a check unless the premise about that array holds.
     pub(crate) fn inspection(
         &mut self,
         premise: &Premise,
@@ -95,8 +95,8 @@ impl Plans {
         self.inspections.entry(premise.array).or_insert_with(fresh).prepared(&premise.words(), &[array], Some(capacity))
     }
 
-    /// A launch that is too small for a second thread of the host `may_skip` its plan. The first one never
-    /// does, as it reports on the nest by its `name`. A launch on the host has no `capacity`, and takes a plan for any.
+    /// Finds or makes a launch's plan. A small launch that `may_skip` it goes without, unless it is the first, which
+    /// reports on the nest by its `name`. A launch on the host has no `capacity`, and takes a plan made for any.
     #[inline]
     pub(crate) fn course(
         &mut self,

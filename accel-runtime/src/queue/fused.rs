@@ -16,9 +16,9 @@ use crate::stats;
 
 /// What came of a group of launches that a pass could hold.
 pub(super) struct Started {
-    /// Whether a pass did their work. If not, each must still run alone.
+    /// Whether a pass did the work of the launches. If not, each must still run alone.
     pub(super) was_fused: bool,
-    /// The stopwatch has begun a lap, which ends with the group.
+    /// The trial that the group is timed for, if any. The stopwatch has then begun a lap, which ends with the group.
     pub(super) on_trial: Option<Contestant>,
 }
 
@@ -124,7 +124,7 @@ pub(super) fn stages<'a>(queue: &'a Launches, count: usize, mut arrays: &'a [Dev
     queue.iter().take(count).map(stage).collect()
 }
 
-/// Whether the next launch to use `buffer`, after the first `length`, replaces all that those write to it.
+/// Whether the next launch to use `buffer` after the first `length` replaces, unread, all that those write to it.
 pub(super) fn is_overwritten_unread(queue: &Launches, length: usize, buffer: &Arc<Buffer>) -> bool {
     let mut uses = queue.iter().enumerate().flat_map(|(position, queued)| {
         let arrays = queued.buffers.iter().enumerate().filter(|(_, used)| Arc::ptr_eq(used, buffer));

@@ -1,7 +1,7 @@
 //! Spares launches the wait in the queue, if they gained nothing by it the last time.
 //!
-//! A burst is the stencils from one emptying of the queue to the next. The device idles while the first of
-//! them wait, so only those matter.
+//! A burst is the stencils from one emptying of the queue to the next. The device idles while the first launches of a
+//! burst wait, so only those need a head start.
 
 use super::CAPACITY;
 
@@ -12,7 +12,7 @@ const BURSTS_TO_TRUST: u32 = 32;
 pub(super) struct HeadStart {
     /// The first launches of a burst, by the addresses of their plans.
     launches: Vec<usize>,
-    /// While this is 0, `launches` are those of the present burst.
+    /// For how many more bursts `launches` start at once. While it is 0, `launches` records the present burst.
     bursts_left: u32,
     /// How many launches of the present burst have started at once.
     let_through: usize,
@@ -27,7 +27,7 @@ impl HeadStart {
                 self.let_through += 1;
                 return true;
             }
-            // Those that were let through might have fused with this one.
+            // The launches that were let through might have fused with this one.
             self.may_gain = self.let_through > 0;
             self.bursts_left = 0;
             self.launches.clear();
@@ -38,7 +38,7 @@ impl HeadStart {
         false
     }
 
-    /// Some launches of the present burst are worth a pass.
+    /// Records that some launches of the present burst are worth a pass.
     pub(super) fn note_gain(&mut self) {
         self.may_gain = true;
     }
@@ -60,7 +60,7 @@ impl HeadStart {
 mod tests {
     use super::{BURSTS_TO_TRUST, CAPACITY, HeadStart};
 
-    /// How many are let through.
+    /// Runs one burst, and returns how many of its launches are let through.
     fn burst(head_start: &mut HeadStart, launches: &[usize], gains: bool) -> usize {
         let count = launches.iter().filter(|launch| head_start.lets_through(**launch)).count();
         if gains {

@@ -27,7 +27,7 @@ use crate::insight::{self, NestName};
 use crate::memory::Buffer;
 use crate::settings::Fusion;
 
-/// The longest pass, and a few launches more to show which of its results are overwritten unread.
+/// The queue holds the longest pass, and a few launches more to show which of its results are overwritten unread.
 const CAPACITY: usize = MAX_STAGES + 8;
 
 /// A launch of a stencil that waits to be fused. It shares its buffers, as it may outlive their mappings.
@@ -103,7 +103,7 @@ impl Queue {
         if self.launches.len() < CAPACITY { Ok(()) } else { self.start_front(gpu) }
     }
 
-    /// Starts all that the buffers still lack, for a use that is no launch. It does not wait.
+    /// Starts all the work that the buffers still lack, for a use other than a launch. It does not wait.
     pub(crate) fn flush(&mut self, gpu: &mut Gpu) -> Result<(), Error> {
         self.interrupt(gpu);
         self.start_all(gpu)

@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::gpu::Background;
 use crate::table::Table;
 
-/// What a pass would have saved before it is compiled. Compiling takes a spare core a few hundred
+/// A pass is compiled once it would have saved this many seconds. Compiling takes a spare core a few hundred
 /// milliseconds, and an exit waits for that.
 const SECONDS_TO_EARN: f64 = 0.004;
 /// A program with more skeletons than this starts afresh, so that memory stays bounded.
@@ -84,7 +84,7 @@ impl Passes {
         self.cuts.entry((run.skeleton, size_class)).or_insert_with(|| Cut::new(stages, machine)).clone()
     }
 
-    /// Finds the pass for a run, unless it would be slower or cannot be built. It stores `stored` bytes for each cell.
+    /// Finds the pass for a run, unless it would be slower or cannot be built. The pass stores `stored` bytes per cell.
     pub(super) fn choose(
         &mut self,
         run: &Run,

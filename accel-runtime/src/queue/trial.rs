@@ -2,9 +2,10 @@
 
 /// A pass that takes at most this share of the estimate for its launches wins at once.
 const CLEAR_WIN: f64 = 0.6;
-/// Otherwise each side is timed this often, and its best time counts.
+/// Without a clear win, each side is timed this many times, and its best time counts.
 const ROUNDS: u32 = 3;
-/// The pass must then take less than this share, since its wait in the queue and its planning are not timed.
+/// After all rounds, the pass wins if it takes less than this share of its launches' time. The margin is for its wait
+/// in the queue and its planning, which are not timed.
 const WIN: f64 = 0.85;
 /// A verdict holds for this many groups. The data may have changed by then, and another trial costs little.
 const GROUPS_BETWEEN_TRIALS: u32 = 1000;
@@ -22,7 +23,7 @@ impl Turn {
 
 /// The contest between one pass and its launches, at about one size.
 pub(super) enum Trial {
-    /// The best seconds of the pass and of its launches, which take turns.
+    /// The pass and its launches take turns at being timed. `best` has the best seconds of each, in that order.
     Running {
         timed: u32,
         best: [f64; 2],
@@ -54,14 +55,14 @@ impl Trial {
         }
     }
 
-    /// The launches were seen to take no longer than this, so a clear win must beat it.
+    /// Lowers the estimate to `seconds`, which the launches were seen to take, so that a clear win must beat that.
     pub(super) fn lower_estimate(&mut self, seconds: f64) {
         if let Trial::Running { estimate, .. } = self {
             *estimate = estimate.min(seconds);
         }
     }
 
-    /// Takes the time of a timed turn.
+    /// Records the time of a timed turn, which may decide the trial.
     pub(super) fn record(&mut self, seconds: f64) {
         let Trial::Running { timed, best, estimate } = self else { return };
         let side = &mut best[*timed as usize % 2];

@@ -13,21 +13,21 @@ const MAX_SETBACKS: u32 = 16;
 /// What is known of one loop. A mistake here costs only time.
 #[derive(Default)]
 pub(super) struct Habit {
-    /// The launches in a pass, or why there is none, once that is planned.
+    /// The number of launches in a pass, or why there is no pass, once that is planned.
     pub(super) length: Option<Result<usize, Decline>>,
-    /// The launches in its last streak.
+    /// The number of launches in the loop's last streak.
     pub(super) lasted: usize,
     /// The launches to let by before the next attempt.
     pub(super) rest: usize,
-    /// The host's seconds for each launch when it last ran without a pass, waits included.
+    /// The host's seconds for each launch when the loop last ran without a pass, waits included.
     pub(super) pace: Option<f64>,
     seconds: f64,
-    /// How many times in a row it ran ahead for nothing. Each doubles the streak that is asked of it.
+    /// How many times in a row the loop ran ahead for nothing. Each doubles the streak that is asked of it.
     setbacks: u32,
 }
 
 impl Habit {
-    /// Takes the time of a round of `period` launches that ran without a pass.
+    /// Records the time of a round of `period` launches that ran without a pass.
     pub(super) fn note_round(&mut self, seconds: f64, period: usize) {
         self.seconds += seconds;
         // A slow round may be a hiccup, so the pace rises only by degrees.
@@ -45,7 +45,7 @@ impl Habit {
         streak + enough <= self.lasted || streak >= enough << self.setbacks
     }
 
-    /// Running ahead has ended, and none of its passes may have been `of_use`.
+    /// Records, when running ahead ends, whether any of its passes was `of_use`.
     pub(super) fn note_outcome(&mut self, of_use: bool) {
         if of_use {
             self.setbacks = 0;

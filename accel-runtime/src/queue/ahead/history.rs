@@ -38,7 +38,7 @@ impl Seen {
 
 #[derive(Default)]
 pub(super) struct History {
-    /// The latest first. It is empty unless one of them reduces.
+    /// The recent launches, the latest first. The list is empty unless one of them reduces.
     launches: VecDeque<Seen>,
     /// For each period from 1, how many launches in a row were like the one that many before.
     repeats: [usize; MAX_PERIOD],

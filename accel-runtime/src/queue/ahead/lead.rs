@@ -35,9 +35,9 @@ impl Refusal {
 /// A pass that has started, and to whose results the buffers have not moved.
 struct Advance {
     stored: Vec<(Arc<Buffer>, Allocation)>,
-    /// How many launches after its own must be made too. They overwrite what it has not stored.
+    /// How many launches the program must make after this pass's own. They overwrite what the pass has not stored.
     confirmed_by: usize,
-    /// Present until its tally is read.
+    /// The receipt for the pass's tally, until that is read.
     receipt: Option<Receipt>,
 }
 
@@ -46,14 +46,14 @@ pub(super) struct Lead {
     forecast: Launches,
     pub(super) period: usize,
     pub(super) length: usize,
-    /// After how many launches the loop is expected to end, if it is. No pass starts there before it is asked for.
+    /// After how many launches the loop is expected to end, if it is. No pass starts there until a launch needs it.
     horizon: Option<usize>,
-    /// The seconds that the launches of a pass take without it, if they have been timed.
+    /// The seconds that the launches of a pass take unfused, if they have been timed.
     seconds_unfused: Option<f64>,
     advances: VecDeque<Advance>,
     /// How many launches the program has made.
     made: usize,
-    /// How many of those the buffers have the results of. It is whole passes.
+    /// How many of the launches that were made have their results in the buffers. It is a whole number of passes.
     pub(super) settled: usize,
     /// The tally of the pass that the program has reached, and how many of its words have been used.
     tally: (Vec<u64>, usize),
@@ -80,7 +80,7 @@ impl Lead {
         self.settled + self.advances.len() * self.length
     }
 
-    /// Takes the next launch as made, and gives its totals. After a refusal it is not taken.
+    /// Counts the next launch as made, and gives its totals. After a refusal, the launch is not counted.
     pub(super) fn answer(&mut self, passes: &mut Passes, gpu: &mut Gpu) -> Result<Result<Vec<u64>, Refusal>, Error> {
         if self.made == self.covered()
             && let Err(refusal) = self.advance(passes, gpu)?
@@ -88,7 +88,7 @@ impl Lead {
             return Ok(Err(refusal));
         }
         if self.made.is_multiple_of(self.length) {
-            // The next pass runs while the host goes through this one's answers. It gets another try when it is due.
+            // The next pass runs while the host takes this one's answers. If refused, it is tried again when it is due.
             let is_last = self.horizon.is_some_and(|horizon| (self.made + 1..=self.covered()).contains(&horizon));
             if !is_last {
                 drop(self.advance(passes, gpu)?);

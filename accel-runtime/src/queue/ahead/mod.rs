@@ -27,16 +27,16 @@ use crate::settings::Fusion;
 
 /// A program with more loops than this starts afresh, so that memory stays bounded.
 const MAX_HABITS: usize = 256;
-/// An attempt takes about as long as a short launch, so a loop that was declined lets this many passes' worth by.
+/// A declined loop rests for this many passes' worth of launches, as an attempt takes about as long as a short launch.
 const PASSES_TO_REST: usize = 16;
 
 /// The launches of one loop since it was last interrupted.
 struct Streak {
     period: usize,
-    /// That of its habit.
+    /// The key of the loop's habit.
     key: Key,
     launches: usize,
-    /// When its latest round began, if that runs without a pass.
+    /// When the latest round began, if that runs without a pass.
     round_began: Option<Instant>,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Ahead {
     /// How many launches in a row have met no interruption.
     calm: usize,
     streak: Option<Streak>,
-    /// While there is one, there is a streak, and no launch waits in the queue.
+    /// The passes that run ahead. While there is a lead, there is a streak, and no launch waits in the queue.
     lead: Option<Lead>,
 }
 
