@@ -22,7 +22,7 @@ pub fn doctor() -> Result<String, Error> {
     let driver = driver::initialise()?;
     let mut report = format!("driver: {}, for {}", driver.name, driver.version);
     let mut failure = None;
-    // With no GPU, the attempt on the first one says so.
+    // With no GPU, number 0 is tried all the same, so that its error says why there is none.
     for number in 0..driver::device_count()?.max(1) {
         let finding = with_device(number, || examine(number)).unwrap_or_else(|error| {
             failure.get_or_insert(error.kind());

@@ -1,8 +1,8 @@
-//! Tells a function from every other. Its name does not, since two may have one `type_name`.
+//! Tells a function from every other. Its name cannot, since two functions may have one `type_name`.
 
 use std::any::TypeId;
 
-/// No two functions share a type.
+/// Identifies a function by its type, which no other function has.
 #[inline(always)]
 pub fn identity<F>(_function: &F) -> TypeId {
     typeid::of::<F>()

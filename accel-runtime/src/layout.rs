@@ -16,23 +16,23 @@ pub struct Layout {
     pub(crate) element_bytes: usize,
     /// The number of axes. Past [`MAX_RANK`], the other fields describe only the first ones, and nothing is mapped.
     pub(crate) rank: usize,
-    /// The length of each axis, and 1 for each that it lacks.
+    /// The length of each axis, and 1 for each axis past the rank.
     pub(crate) extents: [usize; MAX_RANK],
     /// The bytes from one element to the next along each axis.
     pub(crate) strides: [isize; MAX_RANK],
-    /// The axes along which a broadcast repeats one element, and the device holds only that. A bit for each.
+    /// A bit for each axis along which a broadcast repeats its elements. The device holds only one copy of those.
     pub(crate) repeated: u8,
     /// Whether a mere write to an element can move the array, as it does a shared `ArcArray`.
     pub(crate) copies_on_write: bool,
-    /// Whether it has the methods of ndarray, and not those of a slice.
+    /// Whether the array has the methods of ndarray, and not those of a slice.
     pub(crate) is_ndarray: bool,
-    /// The type of its elements, unless those are plain runs of one kind of number.
+    /// The shape of an element, or `None` if an element is a plain run of one kind of number.
     pub(crate) cell: Option<fn() -> Shape>,
-    /// If it is one leaf of those, which must be gathered, the number of that. The strides are then the array's own.
+    /// The number of the leaf, if this describes one that must be gathered. The strides are then the whole array's.
     pub(crate) leaf: Option<u16>,
 }
 
-/// Each launch compares layouts, and derived code would call `memcmp` for the axes that they lack too.
+/// Each launch compares layouts, so this skips the axes past the rank, for which derived code would call `memcmp`.
 impl PartialEq for Layout {
     #[inline]
     fn eq(&self, other: &Layout) -> bool {
@@ -62,7 +62,7 @@ impl Layout {
         }
     }
 
-    /// Whether both have the same extents and strides.
+    /// Whether both layouts have the same extents and strides.
     #[inline]
     pub(crate) fn has_axes_of(&self, other: &Layout) -> bool {
         let axis = |it: &Layout, axis: usize| (it.extents[axis], it.strides[axis]);
@@ -80,7 +80,7 @@ impl Layout {
         self.repeated >> axis & 1 == 1
     }
 
-    /// What the device holds of it: one element along each axis that repeats.
+    /// The part of the array that the device holds: one element along each axis that repeats.
     pub(crate) fn stored(&self) -> Layout {
         let extents = std::array::from_fn(|axis| if self.repeats(axis) { 1 } else { self.extents[axis] });
         Layout { extents, ..*self }
@@ -92,7 +92,7 @@ impl Layout {
         axes.fold(*section, |section, axis| section.with(axis, 0..self.extents[axis]))
     }
 
-    /// Whether it can be copied to `target`, if need be by ndarray's broadcasting.
+    /// Whether the array can be copied to `target`, if need be by ndarray's broadcasting.
     pub(crate) fn fits(&self, target: &Layout) -> bool {
         let mut axes = self.shape().iter().rev().zip(target.shape().iter().rev());
         self.rank <= target.rank
@@ -109,8 +109,8 @@ impl Layout {
         Section::whole(self.shape())
     }
 
-    /// Its axes from the largest stride to the smallest, which is how the device stores them too.
-    /// An axis that repeats comes first, and any other with no stride to speak of keeps its position.
+    /// The axes from the largest stride to the smallest, which is how the device stores them too.
+    /// An axis that repeats comes first. Any other with at most one element, or the stride 0, keeps its position.
     pub(crate) fn axis_order(&self) -> [usize; MAX_RANK] {
         let mut order = std::array::from_fn(|axis| axis);
         let ranked = || (0..self.shape().len()).filter(|axis| self.extents[*axis] > 1 && self.strides[*axis] != 0);
@@ -126,7 +126,7 @@ impl Layout {
         order
     }
 
-    /// What kernels are specialised for.
+    /// What a kernel is specialised for in this layout: its innermost axis, and the axes that repeat.
     pub(crate) fn axes(&self) -> Axes {
         Axes { inner: Some(self.inner_axis()).filter(|axis| !self.repeats(*axis)), repeated: self.repeated }
     }
@@ -135,7 +135,7 @@ impl Layout {
         self.axis_order()[self.rank - 1]
     }
 
-    /// The bytes from its first element to its last, if it is rows that a 2D copy can reach.
+    /// The addresses from the first element to the end of the last, if the array is rows that a 2D copy can reach.
     pub(crate) fn span_of_rows(&self) -> Option<Range<usize>> {
         let mut bytes = self.cell.is_none().then_some(self.element_bytes)?;
         for &axis in self.axis_order()[..self.rank].iter().rev().filter(|axis| self.extents[**axis] > 1) {
@@ -148,7 +148,7 @@ impl Layout {
         Some(self.address..self.address + bytes)
     }
 
-    /// The element at `address`, in an array whose axes do not interleave, as no owned one's do.
+    /// The section that holds only the element at `address`. The axes must not interleave, and no owned array's do.
     pub(crate) fn element_at(&self, address: usize) -> Section {
         let reach = |axis: usize| self.strides[axis].min(0) * (self.extents[axis] as isize - 1);
         let mut rest = address - self.address.wrapping_add_signed((0..self.shape().len()).map(reach).sum());

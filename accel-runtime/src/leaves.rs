@@ -6,24 +6,28 @@ use accel_compiler::source::{ArrayShape, Content, Leaf, MAX_ROW_DEPTH, Shape};
 
 use crate::layout::Layout;
 
-/// The `Vec`s at each depth of an array.
+/// The lengths of the inner `Vec`s at each depth of an array.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Rows {
-    /// The length of the longest. The device pads the others to that.
+    /// The length of the longest `Vec` at each depth. The device pads the others to that.
     pub(crate) extents: [usize; MAX_ROW_DEPTH],
     pub(crate) are_ragged: [bool; MAX_ROW_DEPTH],
 }
 
+/// The address of the first element of the `Vec` at `address`, and its length.
+///
 /// # Safety
 /// `address` is that of a live `Vec` of this shape.
 unsafe fn row_at(row: &ArrayShape, address: usize) -> (usize, usize) {
     let parts = row.row_parts.expect("a row is a `Vec`");
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises a live `Vec` of the type that `parts` reads.
     let (first, length) = unsafe { parts(std::ptr::with_exposed_provenance(address)) };
     (first.expose_provenance(), length)
 }
 
 impl Layout {
+    /// Measures the inner `Vec`s of the array.
+    ///
     /// # Safety
     /// The array is live. Only its `Vec`s are read, and not what the innermost hold.
     pub(crate) unsafe fn rows(&self) -> Rows {
@@ -33,7 +37,7 @@ impl Layout {
         for (depth, (row, (least, most))) in shapes.iter().zip(&mut limits).enumerate() {
             let mut inner = Vec::new();
             for address in open {
-                // SAFETY: it is an element of the array, or of one of its rows.
+                // SAFETY: `address` is an element of the live array or of one of its rows, so a `Vec` of this shape.
                 let (first, length) = unsafe { row_at(row, address) };
                 (*least, *most) = (length.min(*least), length.max(*most));
                 inner.extend((0..length * usize::from(depth + 1 < shapes.len())).map(|it| first + it * row.cell_bytes));
@@ -48,7 +52,7 @@ impl Layout {
         self.cell.map_or(Shape::Opaque, |cell| cell())
     }
 
-    /// Of the element at a position in logical order.
+    /// The address of the element at a position in logical order.
     fn address_at(&self, mut position: usize) -> usize {
         (0..self.shape().len()).rev().fold(self.address, |address, axis| {
             let index = position % self.extents[axis];
@@ -57,7 +61,7 @@ impl Layout {
         })
     }
 
-    /// That of one leaf of its elements. A field that is in one piece is an array with wide strides.
+    /// The layout of one leaf of the elements. A field that is in one piece becomes an array with wide strides.
     #[inline]
     pub(crate) fn of_leaf(&self, number: usize, leaf: &Leaf, rows: &Rows) -> Layout {
         let mut layout = Layout { element_bytes: leaf.parts() * leaf.element.bytes(), ..*self };
@@ -79,7 +83,7 @@ pub(crate) struct Gatherer {
 }
 
 impl Gatherer {
-    /// `None` if its bytes can be copied as they are.
+    /// `None` unless the layout is that of a leaf that must be gathered.
     pub(crate) fn new(layout: &Layout, order: [usize; MAX_RANK]) -> Option<Gatherer> {
         let (number, cell) = (layout.leaf?, layout.cell_shape());
         Some(Gatherer { layout: *layout, order, leaf: cell.leaves().swap_remove(number.into()), rows: cell.rows().0 })
@@ -105,7 +109,7 @@ impl Gatherer {
             // SAFETY: each place holds the leaf's content, and `packed` has room for that.
             Content::Flat => unsafe { packed.copy_from_nonoverlapping(place, bytes) },
             Content::Length => {
-                // SAFETY: likewise.
+                // SAFETY: the place is a live `Vec` of this depth, and `packed` has room for its length.
                 unsafe {
                     packed
                         .cast::<usize>()
@@ -114,7 +118,8 @@ impl Gatherer {
             }
             Content::Packed(contents) => {
                 words.clear();
-                // SAFETY: likewise. The device is little-endian, as the host is.
+                // SAFETY: the place holds the type that `encode` reads, and `packed` has room for its words.
+                // The device is little-endian, as the host is.
                 unsafe {
                     (contents.encode)(place, &mut words);
                     (0..)
@@ -123,14 +128,14 @@ impl Gatherer {
                 }
             }
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that the array is live, and that `cells` has room for `bytes`.
         unsafe {
             cells.write_bytes(0, if self.rows.is_empty() { 0 } else { bytes });
             self.each_place(offset, cells, bytes, pack);
         }
     }
 
-    /// Writes `cells` back.
+    /// Writes `cells`, which are the dense array's bytes from `offset` on, back to the leaf.
     ///
     /// # Safety
     /// The array is live and may be written, and nothing else uses these cells meanwhile. Each is a valid value.
@@ -140,7 +145,7 @@ impl Gatherer {
             // SAFETY: `packed` holds the leaf's content, and each place has room for that.
             Content::Flat => unsafe { place.copy_from_nonoverlapping(packed, bytes) },
             Content::Length => {}
-            // SAFETY: likewise. A plain value has nothing to drop.
+            // SAFETY: `packed` holds the words of a valid value for this place. The old value has nothing to drop.
             Content::Packed(contents) => unsafe {
                 (0..)
                     .zip(&mut words)
@@ -148,7 +153,7 @@ impl Gatherer {
                 (contents.decode)(&words, place);
             },
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that the array is live and may be written.
         unsafe { self.each_place(offset, cells, bytes, unpack) }
     }
 
@@ -171,7 +176,7 @@ impl Gatherer {
                 .rev()
                 .for_each(|&axis| (index[axis], rest) = (rest % extents[axis], rest / extents[axis]));
             let count = (extents[inner] - index[inner]).min(end - position);
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller promises that the array is live, and `index` is within its extents.
             let (start, stride, held) = unsafe { self.line(index, inner) };
             let packed = |cell: usize| cells.wrapping_add((position - first + cell) * element_bytes);
             if matches!(self.leaf.content, Content::Flat) && *offsets == [0] && stride == element_bytes as isize {
@@ -198,7 +203,7 @@ impl Gatherer {
         let moved = (0..outer).map(|axis| index[axis] as isize * self.layout.strides[axis]).sum();
         let mut line = (self.layout.address.wrapping_add_signed(moved), self.layout.strides[inner], usize::MAX);
         for (row, &index) in self.rows.iter().zip(&index[outer..self.layout.rank]) {
-            // SAFETY: it is an element of the array, or of one of its rows.
+            // SAFETY: `line.0` is an element of the live array or of one of its rows, and so a `Vec` of this shape.
             let (first, length) = unsafe { row_at(row, line.0) };
             if index >= length {
                 return (first, 0, 0);

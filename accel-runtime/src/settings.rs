@@ -90,7 +90,7 @@ fn scoped<R>(overrides: Overrides, work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// What this thread's nests follow.
+/// The target and the fusion that this thread's nests follow.
 #[inline]
 pub(crate) fn current() -> Result<(Target, Fusion), Error> {
     let (defaults, overrides) = (defaults()?, OVERRIDES.get());
@@ -116,7 +116,7 @@ fn beyond_capacity(number: usize) -> Error {
     Error::new(ErrorKind::NoDevice, message)
 }
 
-/// `Auto` found no GPU to use. That is no news on a machine with none, unless a variable asked for one.
+/// Warns once that `Auto` has no GPU to use, if a variable asked for one or this process was denied one.
 pub(crate) fn warn_if_gpu_was_expected(error: &Error) {
     static WARNED: AtomicBool = AtomicBool::new(false);
     let Ok(Defaults { driver, device_number, .. }) = defaults() else { return };
@@ -174,7 +174,7 @@ fn created<T>(name: &str, kind: &str, create: impl Fn(&Path) -> std::io::Result<
     create(Path::new(&path)).map(Some).map_err(wrong)
 }
 
-/// Digits, and perhaps `K`, `M` or `G` for a power of 1024, with or without `B` or `iB`.
+/// Parses a size: digits, and perhaps `K`, `M` or `G` for a power of 1024, with or without `B` or `iB`.
 fn size(text: &str) -> Option<usize> {
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let shift = match unit.trim_start().to_ascii_lowercase().as_str() {
@@ -193,7 +193,7 @@ fn choice<T: Copy>(name: &str, choices: &[(&str, T)]) -> Result<Option<T>, Error
     variable(name, &format!("one of {}", words.join(", ")), find)
 }
 
-/// An empty variable counts as unset.
+/// Reads and parses an environment variable. An empty one counts as unset.
 fn variable<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>, Error> {
     let text = std::env::var_os(name).unwrap_or_default().to_string_lossy().trim().to_owned();
     let wrong = || Error::new(ErrorKind::Settings, format!("{name} is {text:?}, but must be {expected}"));

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
 
-/// When it is full, a new entry takes the place of one drawn at random. Dropping the oldest would miss every
-/// time in a loop over one more than fits.
+/// A cache in which, once it is full, a new entry takes the place of one drawn at random. Dropping the oldest would
+/// miss every time in a loop over one more key than fits.
 pub(crate) struct Table<T, const CAPACITY: usize> {
     /// The entries, each with the hash of its key.
     entries: Vec<(u64, T)>,
     positions: BTreeMap<u64, usize>,
-    /// Most lookups repeat the one before, and need no hash.
+    /// The position of the entry that was last found or filled. Most lookups repeat the one before, and need no hash.
     latest: usize,
-    /// How many entries have gone. Its hash draws the one that goes next.
+    /// How many entries have been evicted. The hash of this count draws the next one.
     evictions: u64,
 }
 
@@ -59,7 +59,7 @@ impl<T, const CAPACITY: usize> Table<T, CAPACITY> {
 }
 
 impl<'a, T, const CAPACITY: usize> Vacancy<'a, T, CAPACITY> {
-    /// Whether no other entry has to go.
+    /// Whether the table has room, so that filling this evicts no entry.
     pub(crate) fn is_free(&self) -> bool {
         self.table.entries.len() < CAPACITY
     }
@@ -85,7 +85,7 @@ mod tests {
 
     use super::Table;
 
-    /// How many of the keys it had. Those with one quotient by `share` have one hash.
+    /// Looks up each key, adds those that are missing, and counts the hits. Keys with one quotient by `share` collide.
     fn hits(table: &mut Table<u32, 100>, keys: impl Iterator<Item = u32>, share: u32) -> usize {
         let mut has = |key: u32| match table.find(|hasher| (key / share).hash(hasher), |entry| *entry == key) {
             Ok(entry) => *entry == key,

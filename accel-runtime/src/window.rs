@@ -20,7 +20,8 @@ pub(crate) struct Window {
 }
 
 impl Window {
-    /// `None` unless both hold plain numbers, and the view is flat or each of its axes runs along an axis of its own in the whole.
+    /// `None` unless both arrays hold plain numbers, and the view is flat or each of its axes runs along a different
+    /// axis of the whole.
     pub(crate) fn new(whole: &Layout, view: &Layout) -> Option<Window> {
         let suits = |it: &Layout| {
             it.cell.is_none() && it.repeated == 0 && (1..=MAX_RANK).contains(&it.rank) && !it.whole().is_empty()
@@ -60,7 +61,7 @@ impl Window {
         Some(Window { whole: *whole, view: *view, is_flat: false, origin, steps })
     }
 
-    /// Whether it leaves out no element of the sections around it.
+    /// Whether each section of the view fills the section `around` it in the whole array.
     pub(crate) fn is_dense(&self) -> bool {
         !self.is_flat && self.steps.iter().flatten().all(|(_, step)| step.abs() == 1)
     }
@@ -100,7 +101,7 @@ impl Window {
     }
 }
 
-/// A section of an array, as an array.
+/// The part of an array that a section covers, as an array of its own.
 fn part(array: DeviceArray, section: &Section) -> DeviceArray {
     section.ranges().enumerate().fold(array, |mut part, (axis, range)| {
         part.address = part.address.wrapping_add(array.strides[axis].wrapping_mul(range.start as u64));

@@ -71,17 +71,17 @@ impl fmt::Display for Activity {
 pub(crate) enum Track {
     /// The thread that reports it.
     Host,
-    /// Each GPU has three in a row: its kernels, its uploads and its downloads.
+    /// A row of a GPU. Each GPU has three consecutive numbers: for its kernels, its uploads and its downloads.
     Gpu(usize),
 }
 
 impl Activity {
-    /// Reports that it is about to start. Returns it if its time is wanted too.
+    /// Reports that an activity is about to start. Returns the activity if its time is wanted too.
     #[inline]
     pub(crate) fn announce(describe: impl FnOnce() -> Activity) -> Option<Activity> {
         let switches = switches().filter(|switches| switches.notify || switches.needs_times())?;
         let activity = describe();
-        // A wait is for a launch or a copy that has its line.
+        // A wait prints no line, as the launch or the copy that it is for has printed one.
         if switches.notify && !matches!(activity, Activity::Wait(_)) {
             say(format_args!("{activity}"));
         }

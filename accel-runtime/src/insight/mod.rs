@@ -39,8 +39,8 @@ pub(crate) struct Switches {
 
 static SWITCHES: OnceLock<Switches> = OnceLock::new();
 
-/// `None` if all are off, if a setting is wrong, or if the settings are still unread. Each launch and each use of a
-/// device reads them first.
+/// The reports that are on. `None` if all are off, if a setting is wrong, or if the settings are still unread.
+/// Each launch and each use of a device reads the settings first.
 #[inline]
 pub(crate) fn switches() -> Option<&'static Switches> {
     SWITCHES.get()
@@ -84,7 +84,7 @@ pub(crate) fn inform(text: impl FnOnce() -> String) {
     }
 }
 
-/// Writes a kernel's files for `ACC_DUMP`. `entry` is a PTX name, and so is safe in a file's.
+/// Writes a kernel's files for `ACC_DUMP`. `describe` gives its entry, IR and PTX. An entry is safe as a file's name.
 pub(crate) fn dump(describe: impl FnOnce() -> (String, String, String)) {
     let Some(folder) = switches().and_then(|switches| switches.dump.as_ref()) else { return };
     let (entry, ir, ptx) = describe();
@@ -98,12 +98,13 @@ pub(crate) fn dump(describe: impl FnOnce() -> (String, String, String)) {
     }
 }
 
-/// One write, so that the lines of threads and of MPI ranks stay whole. A closed stderr is no reason to panic.
+/// Prints a line in one write, so that those of threads and of MPI ranks stay whole. A closed stderr is no panic.
 pub(crate) fn say(message: fmt::Arguments) {
     drop(write_to_stderr(format!("accel: {message}\n").as_bytes()));
 }
 
-/// Takes no lock. The caller may hold a device's, which `eprintln!` waits for under its own if it prints a `Present`.
+/// Writes without stderr's lock. The caller may hold a device's lock, and an `eprintln!` of a `Present` waits for that
+/// while it holds stderr's.
 #[cfg(unix)]
 fn write_to_stderr(bytes: &[u8]) -> io::Result<()> {
     use std::os::fd::{AsRawFd, FromRawFd};

@@ -51,7 +51,7 @@ fn each_row(activity: &Activity, mut change: impl FnMut(&mut Row, u64)) {
         Activity::HostNest(name, bytes) => vec![nest(Category::HostNests, &(*name, *bytes))],
         Activity::Copy { array, bytes, .. } => vec![(Category::Copies, array.to_string(), *bytes)],
         Activity::Register(array, bytes) => vec![(Category::Registrations, array.to_string(), *bytes)],
-        // Its bytes were counted when they were pinned.
+        // The bytes were counted when they were pinned.
         Activity::Unregister(array, _) => vec![(Category::Registrations, array.to_string(), 0)],
         Activity::Wait(awaited) => vec![(Category::Waits, awaited.to_string(), 0)],
     };
@@ -69,7 +69,7 @@ pub(super) fn count(activity: &Activity) {
     each_row(activity, |row, used| row.add(Row { calls: 1, used, moved, ..Row::default() }));
 }
 
-/// The nests of a pass share its time equally.
+/// Adds an activity's time to its rows. The nests of a pass share it equally.
 pub(super) fn add_time(activity: &Activity, duration: Duration) {
     let shares = if let Activity::Kernel(nests) = activity { nests.len() as u32 } else { 1 };
     each_row(activity, |row, _| row.time += duration / shares);

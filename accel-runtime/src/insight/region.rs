@@ -35,9 +35,9 @@ pub(super) struct Call {
 }
 
 impl Call {
-    /// Those that this thread is in, from the innermost outwards.
+    /// The two innermost calls that this thread is in, from the innermost outwards.
     pub(super) fn innermost() -> [Option<Call>; 2] {
-        // A `Present` in another thread-local may be dropped after this one.
+        // A `Present` in another thread-local may be dropped after `CALLS` is.
         let of = |calls: &RefCell<Vec<Call>>| [0, 1].map(|depth| calls.borrow().iter().rev().nth(depth).copied());
         CALLS.try_with(of).unwrap_or_default()
     }
@@ -51,11 +51,11 @@ impl Call {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Cause {
     Line(&'static Location<'static>, Extent),
-    /// The scope of its mapping ends.
+    /// The scope of the array's mapping ends.
     End,
-    /// Likewise, for a mapping that serves the arrays in a struct.
+    /// The scope ends of a mapping that serves the arrays in a struct.
     EndOfStruct,
-    /// Its values are no longer wanted.
+    /// The array's values are no longer wanted.
     Discard,
     OtherGpu,
 }
@@ -63,11 +63,11 @@ pub(crate) enum Cause {
 /// What a line of host code does with an array.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Extent {
-    /// It names the elements that it needs, or sets them all.
+    /// The line names the elements that it needs, or sets them all.
     Exact,
-    /// It borrows all the elements.
+    /// The line borrows all the elements.
     Whole,
-    /// It may also move the array.
+    /// The line may also move the array.
     Anything,
 }
 
@@ -76,18 +76,18 @@ thread_local! {
     pub(super) static CAUSE: Cell<Cause> = const { Cell::new(Cause::End) };
     /// Whether `accel-mpi` is exchanging halos, by nests and buffers of its own.
     pub(super) static IS_EXCHANGING: Cell<bool> = const { Cell::new(false) };
-    /// Bytes so far, to the device and to the host.
+    /// The bytes that this thread has copied so far, to the device and to the host.
     pub(super) static MOVED: Cell<[u64; 2]> = const { Cell::new([0; 2]) };
 }
 
-/// Puts down to `cause` what `work` does to mappings. A mapping that ends with no cause has served its time.
+/// Puts down to `cause` what `work` does to mappings. Outside any such call, the cause is `Cause::End`.
 pub(crate) fn blame<R>(cause: Cause, work: impl FnOnce() -> R) -> R {
     let (outer, result) = (CAUSE.replace(cause), work());
     CAUSE.set(outer);
     result
 }
 
-/// While it lasts, the advice of `ACC_TIME` puts what this thread does down to a halo exchange.
+/// While this lives, the advice of `ACC_TIME` puts what this thread does down to a halo exchange.
 pub struct Exchanging(bool);
 
 impl Exchanging {

@@ -14,11 +14,11 @@ use super::{Track, say};
 use crate::process::exit;
 use crate::process::locks::lock;
 
-/// The format has processes and their threads. These stand for the host and the GPUs.
+/// The format groups threads into processes. These two process ids stand for the host and the GPUs.
 const HOST: usize = 1;
 const GPUS: usize = 2;
 
-/// Events are written as they end, so that a long run needs no memory for them.
+/// The timeline's file. Events are written as they end, so that a long run needs no memory for them.
 pub(crate) struct Trace {
     epoch: Instant,
     /// The file, until the trace ends or a write fails.
@@ -64,7 +64,7 @@ impl Trace {
     }
 
     fn write(&self, write: impl FnOnce(&mut Output) -> io::Result<()>) {
-        // The file and its lock are the parent's.
+        // In a forked child, the file and its lock are the parent's.
         if exit::is_forked() {
             return;
         }

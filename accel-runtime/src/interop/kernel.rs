@@ -6,7 +6,7 @@ use super::{HostData, on_device};
 use crate::driver::{Function, Geometry};
 use crate::error::{Error, ErrorKind};
 
-/// The same on every GPU that the runtime supports.
+/// The limits of a launch, which are the same on every GPU that the runtime supports.
 const MAX_BLOCKS: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 const MAX_THREADS: [u32; 3] = [1024, 1024, 64];
 const MAX_SHARED_BYTES: u32 = 48 << 10;
@@ -31,12 +31,12 @@ impl HostData<'_> {
 }
 
 impl Kernel<'_> {
-    /// Gives each block so much dynamic shared memory.
+    /// Gives each block `shared_bytes` of dynamic shared memory.
     pub fn with_shared_bytes(self, shared_bytes: u32) -> Self {
         Kernel { shared_bytes, ..self }
     }
 
-    /// Queues it on [`HostData::stream`], with a grid of `blocks` that each have `threads`.
+    /// Queues the kernel on [`HostData::stream`], with a grid of `blocks` that each have `threads`.
     ///
     /// # Safety
     /// There is one argument for each of the kernel's parameters, with the same layout, and the kernel
@@ -51,7 +51,7 @@ impl Kernel<'_> {
             return Ok(());
         }
         let mut pointers: Vec<_> = arguments.iter().map(|value| std::ptr::from_ref(*value).cast_mut().cast()).collect();
-        // SAFETY: the caller's promise.
+        // SAFETY: the function was loaded on this device, and the caller vouches for the arguments.
         on_device(self.device_number, None, |device| unsafe {
             device.start_function(&self.function, geometry, &mut pointers)
         })

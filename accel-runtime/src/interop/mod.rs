@@ -114,7 +114,7 @@ impl<'env> HostData<'env> {
     }
 }
 
-/// The user's closure may have chosen another device since the scope began.
+/// Runs `work` on the scope's own device, as the user's closure may have chosen another since the scope began.
 fn on_device<R>(
     number: usize,
     owner: Option<u64>,

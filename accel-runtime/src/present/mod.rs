@@ -29,8 +29,8 @@ use crate::settings::{self, Target};
 
 /// Owns an array and keeps it mapped between calls: OpenACC's `enter data`.
 ///
-/// It holds an `Array`, a `Vec` or a `Box<[T]>` of any [`Offload`] type. It derefs to the array, and the host always sees current values. A borrow of it can head a `for` or a `Zip`
-/// wherever one of the array can.
+/// It holds an `Array`, a `Vec` or a `Box<[T]>` of any [`Offload`] type. It derefs to the array, and the host always
+/// sees current values. A borrow of it can head a `for` or a `Zip` wherever one of the array can.
 ///
 /// | On the host | What moves |
 /// |---|---|
@@ -171,7 +171,7 @@ impl<A: Held + Clone> Clone for Present<A> {
             A::clone_from(self, source);
         } else if !self.owner.assign_new(&to, &source.owner, &from) {
             let values = &**source;
-            // An array may take the place of another with gaps in its buffer, and move.
+            // The array's `clone_from` may move its elements if its buffer has gaps, so the mapping ends first.
             drop(std::mem::replace(&mut self.owner, Owner::new(Viewers::Program)));
             self.array.clone_from(values);
         }
@@ -184,7 +184,7 @@ impl<A: Held + fmt::Debug> fmt::Debug for Present<A> {
     }
 }
 
-// SAFETY: it encodes what its shape says.
+// SAFETY: a `Present` has the shape of its array, and encodes just that array.
 unsafe impl<A: Held> Offload for Present<A> {
     const ACCEL_SHAPE: Shape = Shape::Array(A::ACCEL_ARRAY);
 
@@ -195,7 +195,7 @@ unsafe impl<A: Held> Offload for Present<A> {
     }
 
     unsafe fn accel_alias(this: *mut Self, copies: &mut Copies) -> *mut Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller of `accel_alias` vouches for `this`.
         unsafe { copies.of(this) }
     }
 
@@ -236,7 +236,7 @@ impl<A: Held> IndexableMut for Present<A> {
     }
 }
 
-// A `Present` looks after itself. Only what overwrites or lends it needs to know whose method it is.
+// A `Present` reports its own uses. Only a method that overwrites or lends it needs a route.
 routes! {
     [A: Held] Present<A>: Write NdarrayWrite SliceWrite GenericWrite => (takes_unique);
     [A: Held] Present<A>: GenericRead => (takes_shared);

@@ -9,7 +9,7 @@ use num_traits::Zero;
 use super::Present;
 use crate::arrays::{Element, IndexableMut, Offload, flat_bytes};
 
-/// The elements that `index` selects. None of them is read.
+/// The section that `index` selects, found without reading an element. `None` if the elements have no size.
 fn selected<T, I: SliceIndex<[T]>>(elements: &[T], index: I) -> Option<Section> {
     let selected = &elements[index];
     let start = (std::ptr::from_ref(selected).addr() - elements.as_ptr().addr()).checked_div(size_of::<T>())?;

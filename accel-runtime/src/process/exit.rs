@@ -7,7 +7,7 @@ use std::time::Duration;
 
 static REGISTRAR: OnceLock<u32> = OnceLock::new();
 
-/// Handlers run in the reverse order of these calls.
+/// Has `handler` run at exit. Handlers run in the reverse order of these calls.
 pub(crate) fn at_exit(handler: extern "C" fn()) {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
@@ -16,6 +16,7 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     atexit(handler);
 }
 
+/// Whether this is not the process that first called `at_exit`.
 /// A forked child has the handlers, but not what they are to clean up.
 pub(crate) fn is_forked() -> bool {
     REGISTRAR.get() != Some(&std::process::id())
@@ -23,7 +24,7 @@ pub(crate) fn is_forked() -> bool {
 
 static COMPILATIONS: AtomicUsize = AtomicUsize::new(0);
 
-/// While one lives, an exit waits.
+/// Stands for a compilation in the background. While one lives, an exit waits.
 ///
 /// The driver's compiler loads late and has exit handlers of its own, which would free its memory under it.
 pub(crate) struct Compiling(());
@@ -39,16 +40,16 @@ impl Compiling {
         thread_local!(static FIRST: BeforeAllHandlers = const { BeforeAllHandlers });
 
         COMPILATIONS.fetch_add(1, Relaxed);
-        // This one comes before those that the compiler has registered so far.
+        // Registered last, this handler runs before those that the driver's compiler has registered so far.
         at_exit(wait_for_compilations);
-        // The exiting thread's destructors run first of all, but one would keep a library from unloading.
+        // The exiting thread's destructors run before any handler, but having one would keep a library from unloading.
         if is_main_thread_of_own_executable() {
             _ = FIRST.try_with(|_| ());
         }
         Compiling(())
     }
 
-    /// How many live in the process.
+    /// How many compilations are under way in the process.
     pub(crate) fn count() -> usize {
         COMPILATIONS.load(Acquire)
     }

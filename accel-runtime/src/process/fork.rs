@@ -9,7 +9,7 @@ use super::locks::lock;
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
-/// Differs between this process and each ancestor that has called it. Unlike a process id, it takes no system call.
+/// A number that differs from what any ancestor process got here. Unlike a process id, it takes no system call.
 #[inline]
 pub(crate) fn generation() -> u32 {
     // A `Once` could be caught half run by a fork. Registering twice is harmless.
@@ -37,7 +37,7 @@ fn watch() {
 #[cfg(not(unix))]
 fn watch() {}
 
-/// A locked value for a `static`. A child starts from the default, as a thread that it lacks may hold the lock.
+/// A locked value for a `static`. A forked child starts from the default, as a thread that it lacks may hold the lock.
 pub(crate) struct PerProcess<T>(AtomicPtr<(u32, Mutex<T>)>, PhantomData<Mutex<T>>);
 
 impl<T: Default> PerProcess<T> {
@@ -50,7 +50,7 @@ impl<T: Default> PerProcess<T> {
         let generation = generation();
         loop {
             let known = self.0.load(Acquire);
-            // SAFETY: it is null, or a box that is never freed.
+            // SAFETY: the pointer is null, or comes from a box that is never freed.
             match unsafe { known.as_ref() } {
                 Some((made_in, mutex)) if *made_in == generation => return lock(mutex),
                 // If another thread comes first, this box is left unused.

@@ -34,7 +34,7 @@ fn on_passing_thread(mut work: &mut (dyn FnMut() + Send)) -> io::Result<()> {
     }
 
     unsafe extern "C" fn run(work: *mut c_void) -> *mut c_void {
-        // SAFETY: it points to `work`, which its owner leaves alone until this thread has ended.
+        // SAFETY: the pointer is to the caller's closure, which the caller leaves alone until this thread has ended.
         unsafe { (*work.cast::<&mut (dyn FnMut() + Send)>())() };
         null_mut()
     }

@@ -10,7 +10,7 @@ pub(super) const LAUNCH_COST: u64 = 1 << 21;
 const BYTES_PER_ACCESS: u64 = 4;
 /// A shorter iteration ends too soon for idle multiprocessors to matter, and is not worth cutting up.
 const MIN_WORK_OF_LONG_ITERATION: u64 = 128;
-/// The host does less than this in the time of one launch.
+/// The host does this much work in less than the time of one launch.
 const MAX_TINY_WORK: u64 = 1 << 14;
 /// Fewer tiny launches cost less than a millisecond.
 const MIN_TINY_LAUNCHES: u64 = 100;
@@ -19,17 +19,17 @@ const WARP: u64 = 32;
 /// How one launch is spread over a device.
 #[derive(Clone, Copy)]
 pub(crate) struct LaunchSize {
-    /// Those that run in parallel.
+    /// The iterations that run in parallel.
     pub(crate) iterations: u64,
     pub(crate) work: u64,
     pub(crate) blocks: u32,
     pub(crate) multiprocessors: u32,
 }
 
-/// The launches of one nest that are too narrow.
+/// The launches of one nest that have too few iterations to fill the device.
 struct Narrow {
     last: LaunchSize,
-    /// Their work, as if the idle multiprocessors did as much as the others, or else their number.
+    /// For long iterations, the work as if the idle multiprocessors did as much as the others. For short ones, a count.
     weight: u64,
 }
 
@@ -78,7 +78,7 @@ impl Load {
         self.by_bytes.max(self.by_plans)
     }
 
-    /// How long the device was busy, launches included.
+    /// How long the device was busy, launches included, counted in accesses.
     pub(super) fn cost(&self) -> u64 {
         self.work().saturating_add(self.launches.saturating_mul(LAUNCH_COST))
     }

@@ -1,6 +1,6 @@
 //! The notes below the table of `ACC_TIME`: what slows the program down, and what to change.
 //!
-//! They go by counts and by estimates of work, and not by times, so that a program gets the same ones in each run.
+//! The notes go by counts and by estimates of work, and not by times, so that a program gets the same ones in each run.
 
 mod load;
 mod returns;
@@ -65,32 +65,32 @@ pub(super) fn observe(activity: &Activity) {
     });
 }
 
-/// The device is about to lose values of the array at this host address. A halo is meant to travel.
+/// Notes that the device is about to lose values of the array at this host address. A halo exchange does not count.
 pub(crate) fn note_loss(array: Origin, address: usize) {
     if !IS_EXCHANGING.get() {
         gather(|evidence| evidence.returns.lose(array, address));
     }
 }
 
-/// An array is about to come down, if it is stale, for a call that takes a `&[T]`.
+/// Notes that an array is about to come down, if it is stale, for a call that takes a `&[T]`.
 #[inline]
 pub(crate) fn note_slice_loan(loan: impl FnOnce() -> SliceLoan) {
     gather(|evidence| evidence.slices.lend(loan()));
 }
 
-/// A launch is about to start as a kernel of its own.
+/// Notes that a launch is about to start as a kernel of its own.
 #[inline]
 pub(crate) fn note_launch(nest: NestName, size: impl FnOnce() -> LaunchSize) {
     gather(|evidence| evidence.load.add_launch(nest, size(), !IS_EXCHANGING.get()));
 }
 
-/// A nest is about to run on the host, perhaps `by_clause`: because its `if` is false.
+/// Notes that a nest is about to run on the host, perhaps `by_clause`: because its `if` is false.
 #[inline]
 pub(crate) fn note_host_nest(nest: NestName, by_clause: bool) {
     gather(|evidence| _ = evidence.returns.lines.insert(nest.location.to_owned(), Line::Nest { by_clause }));
 }
 
-/// A macro at this line counts as any use of an array, which perhaps `is_named` in its call.
+/// Notes that a macro at this line may do anything with an array, which perhaps `is_named` in its call.
 #[inline]
 pub(crate) fn note_macro(at: &Location, is_named: bool) {
     gather(|evidence| _ = evidence.returns.lines.insert(place(at), Line::Macro { is_named }));
@@ -100,12 +100,12 @@ fn place(at: &Location) -> String {
     format!("{}:{}", at.file(), at.line())
 }
 
-/// While it lasts, the array at some addresses is known to be in a `Present`.
+/// While this lives, the advice knows that the array at some addresses is in a `Present`.
 pub(crate) struct KnownPresent(Option<usize>);
 
 impl KnownPresent {
     pub(crate) fn new(addresses: impl FnOnce() -> Range<usize>) -> KnownPresent {
-        // The settings may still be unread, and making a `Present` is not what fixes them.
+        // The settings may still be unread, and making a `Present` must not fix them, so this reads the variable.
         static MAY_BE_WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("ACC_TIME").is_some());
         let addresses = MAY_BE_WANTED.then(addresses);
         KnownPresent(addresses.map(|Range { start, end }| {

@@ -7,9 +7,9 @@ use super::{Note, place};
 use crate::insight::region::{CAUSE, Call, Cause, Extent, Region};
 use crate::insight::{Bytes, Origin};
 
-/// Arrays that never return are forgotten in batches of this many.
+/// All losses are forgotten once there are this many, since some arrays never return.
 const MAX_LOSSES: usize = 4096;
-/// One return may be the way the program is meant to work.
+/// A note needs this many returns, as a single one may be the way the program is meant to work.
 const MIN_RETURNS: u64 = 2;
 
 /// The circumstances in which an array's values left the device.
@@ -23,25 +23,25 @@ struct Loss {
 /// Why an array had to go up again.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reason {
-    /// The function that had mapped it returned.
+    /// The function that had mapped the array returned.
     Return {
         function: Region,
         /// The nearest `#[offload]` function that led to the call.
         caller: Option<Region>,
         is_parameter: bool,
     },
-    /// It is a field of a struct that a nest uses whole, and that no function can lend.
+    /// The array is a field of a struct that a nest uses whole, and that no function can lend.
     Struct(Option<Region>),
-    /// A function could keep it mapped for no longer than a nest or a block.
+    /// A function could keep the array mapped for no longer than a nest or a block.
     Scope,
     Line(&'static Location<'static>, Extent),
-    /// It is another array, in the memory of one that was dropped.
+    /// The array is a new one, in the memory of one that was dropped.
     New,
     OtherGpu,
 }
 
 impl Loss {
-    /// Asked when the array goes up again.
+    /// Why the array must go up again. Call this at that upload, as it looks at which calls are still under way.
     fn reason(&self) -> Reason {
         match (self.cause, self.calls) {
             (Cause::Line(at, extent), _) => Reason::Line(at, extent),
@@ -63,7 +63,7 @@ impl Loss {
 struct Trips {
     times: u64,
     bytes: u64,
-    /// How many losses there had been at the last. The fields of an array of structs go up with none between them.
+    /// How many losses there had been at the last trip. An array's leaves go up with none between, and count once.
     losses_before: u64,
 }
 
@@ -72,15 +72,15 @@ pub(super) struct Returns {
     /// The last loss of each array, by its host address.
     losses: BTreeMap<usize, Loss>,
     losses_so_far: u64,
-    /// The flag says whether the array is in a `Present`.
+    /// The trips, by the array's name, the reason, and whether the array is in a `Present`.
     counts: BTreeMap<(String, Reason, bool), Trips>,
     /// Where the array of each `Present` starts and ends.
     pub(super) presents: BTreeMap<usize, usize>,
-    /// By their places, the lines that are more than ordinary host code.
+    /// The lines that are more than ordinary host code, by their places in the source.
     pub(super) lines: BTreeMap<String, Line>,
 }
 
-/// What else a host use of an array can be.
+/// What a line that uses an array on the host can be, other than ordinary code.
 #[derive(Clone, Copy)]
 pub(super) enum Line {
     /// A nest on the host, perhaps because its `if` clause is false.
@@ -96,7 +96,7 @@ impl Returns {
         }
         self.losses_so_far += 1;
         let loss = Loss { array, cause: CAUSE.get(), calls: Call::innermost() };
-        // What comes after the first loss changes nothing, unless the array is gone.
+        // The first loss since an upload keeps the blame, unless the array is discarded.
         if loss.cause == Cause::Discard || !self.losses.contains_key(&address) {
             self.losses.insert(address, loss);
         }
@@ -110,7 +110,7 @@ impl Returns {
         trips.bytes += bytes;
     }
 
-    /// Whether a note is about this line already, or it is a nest's.
+    /// Whether a note is about this line already, or the line is a nest on the host.
     pub(super) fn covers(&self, line: &Location) -> bool {
         let is_about = |((_, reason, _), trips): (&(_, Reason, _), &Trips)| {
             matches!(reason, Reason::Line(at, _) if place(at) == place(line)) && trips.times >= MIN_RETURNS
@@ -195,7 +195,7 @@ fn after_return(
     (why, lending.into_iter().chain([keeping]).collect())
 }
 
-/// The runtime does not see the line, so a help says which kind it is for.
+/// The helps for a line of host code. The runtime cannot read the line, so each help says which kind it is for.
 fn for_host_code(extent: Extent, is_present: bool) -> Vec<&'static str> {
     let passing = match is_present {
         true => "if the line passes it to an `#[offload]` function, let that take the `Present` itself",

@@ -7,7 +7,7 @@ use super::{Note, place};
 use crate::insight::region::{CAUSE, Cause};
 use crate::insight::{Bytes, Origin};
 
-/// Fewer downloads are no loop's.
+/// A note needs this many downloads, as fewer hardly come from a loop.
 const MIN_DOWNLOADS: u64 = 3;
 
 /// An array that is about to be lent as a `&[T]`.
@@ -22,15 +22,15 @@ pub(crate) struct SliceLoan {
 struct Downloads {
     times: u64,
     bytes: u64,
-    /// What they would have moved if each had been of the whole array.
+    /// The bytes that the downloads would have moved if each had been of the whole array.
     whole_bytes: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Slices {
-    /// The last loan, with whether its download has begun. That may take several copies.
+    /// The last loan, with whether its download has begun. One download may take several copies.
     latest: Option<(SliceLoan, bool)>,
-    /// By the line of the call, the array, and whether that is in a `Present`.
+    /// The downloads, by the line of the call, the array, and whether that is in a `Present`.
     counts: BTreeMap<(String, String, bool), Downloads>,
 }
 
@@ -51,7 +51,7 @@ impl Slices {
         }
     }
 
-    /// A small part, such as a boundary, is meant to travel.
+    /// The downloads that deserve a note: frequent, and of most of the array. A small part is meant to travel.
     fn frequent(&self) -> impl Iterator<Item = (&(String, String, bool), &Downloads)> {
         self.counts.iter().filter(|(_, it)| it.times >= MIN_DOWNLOADS && 2 * it.bytes > it.whole_bytes)
     }

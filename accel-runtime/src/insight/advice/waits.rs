@@ -24,7 +24,7 @@ enum Reason {
 #[derive(Default)]
 pub(super) struct Waits {
     all: u64,
-    /// By the nest or the array that is waited for.
+    /// The number of waits, by the nest or the array that is waited for, and the reason.
     counts: BTreeMap<(String, Reason), u64>,
 }
 
@@ -44,7 +44,7 @@ impl Waits {
         *self.counts.entry((name, reason)).or_default() += 1;
     }
 
-    /// A line that `is_covered` has another note.
+    /// The notes on frequent waits. They leave out a line that `is_covered` by another note.
     pub(super) fn notes(&self, load: &Load, is_covered: impl Fn(&Location) -> bool) -> impl Iterator<Item = Note> {
         let do_dominate = self.all.saturating_mul(2 * WAIT_COST) >= load.cost();
         let is_new = move |reason: &Reason| !matches!(reason, Reason::Line(at) if is_covered(at));
