@@ -30,18 +30,18 @@ pub(super) struct Alias {
 pub(super) struct Binding {
     pub(super) id: BindingId,
     name: String,
-    /// As it is declared. A macro can make another variable of the same name.
+    /// The name with the span of its declaration. A macro can make another variable of the same name.
     pub(super) ident: Ident,
     pub(super) alias: Option<Alias>,
-    /// The number of the block that declares it, which is 0 for a parameter.
+    /// The number of the block that declares the local, which is 0 for a parameter.
     pub(super) block: usize,
     spelled_type: Option<Type>,
-    /// Its type, or as much of that as its value shows.
+    /// The text of the local's type, or of as much of the type as its value shows.
     declaration: String,
     declared: Declared,
-    /// Whether it has a value from its declaration on.
+    /// Whether the local has a value from its declaration on.
     pub(super) initialised: bool,
-    /// In a pattern that may fail, a capital names a constant or a variant.
+    /// Whether the name is capitalised in a pattern that may fail, where it may mean a constant or a variant.
     may_be_constant: bool,
 }
 
@@ -51,7 +51,7 @@ pub(super) struct Bindings {
     pub(super) next_id: BindingId,
     /// The number of the innermost block.
     pub(super) block: usize,
-    /// The first that the innermost closure declares.
+    /// The id of the first binding that the innermost closure declares, or 0 outside any closure.
     pub(super) first_in_closure: BindingId,
 }
 
@@ -96,7 +96,7 @@ impl Bindings {
         struct Names(Vec<(Ident, bool)>);
         impl Visit<'_> for Names {
             fn visit_pat_ident(&mut self, pattern: &PatIdent) {
-                // Only a later walk sees the macro's own, and all must number the bindings alike.
+                // Only a later walk sees the macro's hidden variables, and all walks must number the bindings alike.
                 if !plain_name(&pattern.ident).starts_with(crate::tokens::HIDDEN) {
                     self.0.push((pattern.ident.clone(), pattern.mutability.is_some()));
                 }
@@ -157,7 +157,7 @@ impl Bindings {
         }
     }
 
-    /// A later call may be what settles its type.
+    /// Declares a closure's parameter. It counts as having no value, since a later call may be what settles its type.
     pub(super) fn declare_closure_input(&mut self, pattern: &Pat) {
         let earlier = self.in_scope.len();
         self.declare_pattern(pattern, None, true);
@@ -178,7 +178,7 @@ impl Bindings {
     }
 }
 
-/// The function at the point of a nest.
+/// What a nest can ask about the function around it.
 pub(super) struct Around<'a> {
     pub(super) bindings: &'a Bindings,
     pub(super) macros: &'a Reach,
@@ -202,7 +202,7 @@ impl Outside for Around<'_> {
     }
 
     fn declared(&self, name: &str) -> Declared {
-        // Any other capital is most likely a constant or a static, and those have types.
+        // A capitalised name that is no local is most likely a constant or a static, and those have written types.
         let unseen = Declared { has_type: name.starts_with(char::is_uppercase), ..Declared::default() };
         self.bindings.named(name).map_or(unseen, |binding| binding.declared)
     }

@@ -1,6 +1,7 @@
 //! Leaves what a `collect` makes on the device, where it goes straight to a variable or into a `Present`.
 //!
-//! The nest maps the new `Vec` by a handle that is declared around it, and whose mapping then goes to the heir.
+//! The nest maps the new `Vec` by a handle that is declared around it, the *collector*.
+//! The mapping then goes to the *heir*: the variable or the `Present` that gets the `Vec`.
 
 use accel_compiler::source::Change;
 use quote::quote;
@@ -25,7 +26,7 @@ fn declaration() -> Stmt {
     parse_quote!(let #collector = #runtime::Handle::collector();)
 }
 
-/// Whether its value is that of a nest that ends in `collect`, in one of the blocks that `statements` makes.
+/// Whether `expr` gives the value of a nest that ends in `collect`, in one of the blocks that `statements.rs` makes.
 fn is_collect(expr: &Expr) -> bool {
     let Expr::Block(block) = peel(expr) else { return false };
     let ends_in_collect = |chain: &Expr| matches!(peel(chain), Expr::MethodCall(call) if call.method == "collect");
@@ -48,13 +49,13 @@ pub(super) fn heir_in(local: &syn::Local) -> Option<Place> {
 }
 
 impl Walker {
-    /// The statement before such a `let`. The next nest is then the collector's.
+    /// The statement that declares the collector. The next nest then maps its new `Vec` by that handle.
     pub(super) fn start_collecting(&mut self) -> Stmt {
         self.is_collecting = true;
         declaration()
     }
 
-    /// The statements after it.
+    /// The statements after `let heir = chain.collect()`, which pass the collector's mapping to the heir's handle.
     pub(super) fn bequeath(&mut self, heir: &Place) -> Vec<Stmt> {
         let (collector, binding) = (collector(), self.bindings.root_of(heir).expect("it was just declared"));
         let RegionHandle { name, condition, lend } =
@@ -105,7 +106,7 @@ impl Walker {
         Some(Vec::new())
     }
 
-    /// Expands `Present::new(chain.collect())`. Returns whether it was one.
+    /// Expands `Present::new(chain.collect())`. Returns whether `expr` was such a call.
     pub(super) fn collect_into_present(&mut self, expr: &mut Expr) -> bool {
         let Expr::Call(syn::ExprCall { attrs, func, args, .. }) = expr else { return false };
         let Expr::Path(function) = &**func else { return false };

@@ -51,7 +51,8 @@ impl Region {
     }
 }
 
-/// Comes before the region's handles, so that its time includes bringing their arrays home.
+/// The statement that times a region.
+/// It comes before the region's handles, so that the time includes bringing their arrays home.
 pub(super) fn timer(function: Option<&syn::Signature>, start: proc_macro2::Span) -> Stmt {
     let (runtime, timer, line) = (runtime(), crate::tokens::hidden("timer"), format!(":{}", line_of(start)));
     let parameters = function.iter().flat_map(|function| &function.inputs).filter_map(|parameter| match parameter {
@@ -155,7 +156,8 @@ impl Walker {
         if !lowered.mistakes.is_empty() {
             self.regions.iter_mut().for_each(Region::observe_gap);
         }
-        // The header is host code. A loop with no directive in it is one whose uses all count.
+        // The header is host code.
+        // It is wrapped in a loop with no directive, since all the uses in such a loop are found.
         let parts = lowered.statement.header.iter().chain(&directive.condition);
         let header: Expr = parse_quote!(loop { #(#parts;)* });
         if let Some(misplaced) = directive::first_in(|visitor| visitor.visit_expr(&header)) {

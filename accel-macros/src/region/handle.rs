@@ -11,11 +11,11 @@ use crate::nest::RegionHandle;
 use crate::place::Place;
 use crate::tokens::{hidden, runtime};
 
-/// What a handle lasts to the end of.
+/// The scope to whose end a handle lasts.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Life {
     Function,
-    /// The block of its variable, whose value `looks_owned` if it is spelled like a new array.
+    /// The block that declares the handle's variable. It `looks_owned` if its value is spelled like a new array.
     Local {
         looks_owned: bool,
     },
@@ -28,36 +28,37 @@ pub(super) struct Handle {
     pub(super) name: Ident,
     pub(super) place: Place,
     pub(super) binding: BindingId,
-    /// Its variable as that is declared, if it is that of a whole variable and lasts as long.
+    /// The variable as it is declared, if the handle is for a whole variable and lasts as long as that does.
     variable: Option<Ident>,
     pub(super) life: Life,
     is_scratch: bool,
     pub(super) alias: Option<AliasId>,
-    /// It may be given a mapping by the caller, or by the handle of the array of which it has an alias.
+    /// Whether the handle may be lent a mapping: by the caller, or by the array of which its variable is an alias.
     pub(super) may_adopt: bool,
-    /// A nest or a directive takes the place for an array. If not, it is only passed to calls, and may be anything.
+    /// Whether a nest or a directive takes the place for an array. If not, the place may be of any type.
     pub(super) is_array: bool,
     pub(super) is_lender: bool,
-    /// It is borrowed by `&mut`, which shows that it can be.
+    /// Whether the place is declared or borrowed as `&mut`, which shows that it can be borrowed mutably.
     pub(super) is_mutable: bool,
-    /// By a nest or on the device, which shows that nothing else borrows the array.
+    /// Whether a nest or a statement on the device writes the array, which shows that nothing else borrows it.
     pub(super) is_exclusive: bool,
-    /// By anything that leaves it mapped.
+    /// Whether the array may be written by anything that leaves it mapped.
     pub(super) is_written: bool,
-    /// The handle does not borrow the array after such a write.
+    /// Whether host code may write the array and leave it mapped. The handle does not borrow it after such a write.
     pub(super) is_written_by_host: bool,
-    /// Another field of its variable may be written, for which a guard or a `DerefMut` would borrow the array too.
+    /// Whether another field of the variable may be written,
+    /// for which a guard or a `DerefMut` would borrow the array too.
     has_written_sibling: bool,
-    /// Other paths from the same variable that are used while it lives.
+    /// The other paths from the same variable that are used while the handle lives.
     siblings: Vec<Sibling>,
 }
 
 /// A handle at an argument whose mapping may be lent.
 pub(super) struct Lender {
     pub(super) name: Ident,
-    /// A `bool`. If it is false, the path to the array runs code of the user's.
+    /// Code for a `bool` that is false if the path to the array runs code of the user's.
     pub(super) is_direct: Option<TokenStream>,
-    /// Another. If it is false, the handle cannot keep the array mapped.
+    /// Code for a `bool` that is false if the handle cannot keep the array mapped.
     pub(super) keeps: TokenStream,
 }
 
@@ -96,7 +97,8 @@ impl Handle {
         bindings.root_of(&self.place).is_some_and(|root| root.id == self.binding)
     }
 
-    /// Whether the type of its local must decide how long it keeps the array, as that may borrow from anywhere.
+    /// Whether this is the handle of a local that may borrow from anywhere,
+    /// so that the local's type must decide how long the array stays mapped.
     pub(super) fn is_keeper(&self) -> bool {
         matches!(self.life, Life::Local { looks_owned } if !looks_owned || !self.is_array)
     }
@@ -119,7 +121,8 @@ impl Handle {
         }
     }
 
-    /// A `bool` that says whether a place is its variable, if it can tell.
+    /// Code for a `bool` that says whether `place` is the handle's own variable.
+    /// `None` unless both are whole variables.
     pub(super) fn is_of(&self, place: &Place) -> Option<TokenStream> {
         let (name, expr) = (&self.name, &place.expr);
         (self.variable.is_some() && place.base().is_none()).then(|| quote!(#name.is_of(&#expr)))
@@ -129,7 +132,8 @@ impl Handle {
         hidden(format_args!("{}_owns", self.name))
     }
 
-    /// A `bool` that is true if it can keep the array mapped. `described` is a variable that says what that is.
+    /// Code for a `bool` that is true if the handle can keep the array mapped.
+    /// The variable `described` holds the runtime's description of the place.
     fn keeps(&self, place: &Place, described: &Ident, is_leased: bool) -> Option<TokenStream> {
         let (name, array, owns) = (&self.name, &place.expr, self.owns());
         let meets = self.variable.as_ref().map(|_| quote!(#name.meets(&#array, #described)));
@@ -145,7 +149,7 @@ impl Handle {
         Lender { name: self.name.clone(), is_direct: paths::is_direct(place, &self.siblings), keeps }
     }
 
-    /// The handle at a nest, a swap or a statement that overwrites the array.
+    /// The handle as a nest, a swap or a statement that overwrites the array needs it.
     pub(super) fn lent_for(&self, place: &Place, is_leased: bool) -> RegionHandle {
         let (runtime, name, array, described) = (runtime(), self.name.clone(), &place.expr, hidden("described"));
         let grip = match (self.is_array, self.is_keeper()) {
@@ -173,7 +177,7 @@ impl Handle {
         RegionHandle { name, condition, lend }
     }
 
-    /// Keeps the borrows in its variable alive to the end of the scope.
+    /// Statements that keep the borrows in the handle's variable alive to the end of the scope.
     fn outlive(&self) -> TokenStream {
         let (runtime, outlive, root) = (runtime(), hidden(format_args!("{}_outlive", self.name)), &self.place.root);
         quote! {
@@ -202,7 +206,7 @@ impl Handle {
         block.stmts
     }
 
-    /// What lets a keeper keep any array to the end of a loop or a region.
+    /// The statements that let a keeper keep any array mapped to the end of a loop or a region.
     pub(super) fn lease(&self) -> Vec<Stmt> {
         let (runtime, name, owns, outlive) = (runtime(), &self.name, self.owns(), self.outlive());
         let lease = hidden(format_args!("{name}_lease"));

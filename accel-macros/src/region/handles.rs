@@ -20,15 +20,15 @@ pub(super) struct Declared {
     leases: Vec<Ident>,
 }
 
-/// That of each scope, in the order in which the scopes open.
+/// What each scope declares, in the order in which the scopes open.
 pub(super) type Wanted = Vec<Declared>;
 
 /// A part of the function to whose end a handle may last.
 struct Scope {
     number: usize,
     life: Life,
-    /// The variables that it may map: any from outside a loop or a region, the parameters of the
-    /// function, or those that a `let` declares.
+    /// The variables that the scope may map: any from outside a loop or a region, the parameters of the function,
+    /// or those that a `let` declares.
     variables: Range<BindingId>,
     declared: Declared,
 }
@@ -36,14 +36,14 @@ struct Scope {
 #[derive(Default)]
 pub(super) struct Handles {
     open: Vec<Scope>,
-    /// What the first walk found. It is complete during the second.
+    /// What the walks so far have found that each scope must declare.
     pub(super) wanted: Wanted,
     opened: usize,
     /// Whether host code uses more than the shape of any mapped array.
     pub(super) are_seen_by_host: bool,
     /// Whether `cfg` may delete a part of the function, and with it a field that the part names.
     has_cfg: bool,
-    /// In the last walk a scope's declarations are written as it opens, so none can be added.
+    /// Whether this is the last walk, in which a scope's declarations are written as it opens and none can be added.
     is_settled: bool,
     /// The parameters that may adopt a mapping from the caller.
     adopters: Vec<BindingId>,
@@ -74,7 +74,7 @@ impl Handles {
         self.live_mut().find(|handle| handle.is_for(place, binding))
     }
 
-    /// The handle of the parameter at this point of the list. Only the function's own scope may be open.
+    /// The handle by which a parameter adopts a mapping, if it has one. Only the function's own scope may be open.
     pub(super) fn of_parameter(&self, parameter: BindingId) -> Option<&Ident> {
         let is_its = |handle: &&Handle| handle.binding == parameter && handle.may_adopt;
         self.live().find(is_its).map(|handle| &handle.name)
@@ -95,7 +95,7 @@ impl Handles {
         self.live().filter(|handle| handle.is_visible(bindings)).map(mapped).collect()
     }
 
-    /// Returns the declarations of the scope's handles and leases.
+    /// Opens a scope, and returns the declarations of its handles and leases.
     pub(super) fn open(&mut self, life: Life, variables: Range<BindingId>) -> Vec<Stmt> {
         let number = self.opened;
         self.opened += 1;
@@ -121,7 +121,7 @@ impl Handles {
         }
     }
 
-    /// A closure runs later, so the handles around it are out of its reach.
+    /// Hides the open scopes, and returns what restores them. A closure runs later, so it cannot reach their handles.
     pub(super) fn in_closure(&mut self) -> impl FnOnce(&mut Handles) + use<> {
         let outer = std::mem::take(&mut self.open);
         move |handles: &mut Handles| handles.open = outer
@@ -153,7 +153,7 @@ impl Handles {
         }
     }
 
-    /// Gives a parameter a handle, so that a use of it as an array need not bring all of a lent one home.
+    /// Gives a handle to a parameter that may be lent a mapping, so that one use need not bring the whole array home.
     pub(super) fn track_adopter(&mut self, place: &Place, binding: &Binding) {
         if place.base().is_none() && self.adopters.contains(&binding.id) {
             self.add_to_own_scope(place, binding);
@@ -164,8 +164,8 @@ impl Handles {
         self.open.iter().any(|scope| scope.declared.leases.contains(name))
     }
 
-    /// Notes that a nest or a directive takes the place for an array. In case its handle is a keeper, one of these
-    /// scopes gets a lease.
+    /// Notes that a nest or a directive takes the place for an array.
+    /// In case the handle is a keeper, the first loop or region among `scopes` that may map the variable gets a lease.
     fn claim(&mut self, place: &Place, binding: &Binding, mut scopes: impl Iterator<Item = usize>) -> Option<()> {
         let handle = self.find_mut(place, binding)?;
         handle.is_array = true;
@@ -190,7 +190,7 @@ impl Handles {
         self.claim(place, binding, (0..self.open.len()).rev());
     }
 
-    /// The handle for an array of a nest: one that is live, or else a new one for as long as it can be.
+    /// The handle for an array of a nest: a live one, or else a new one in the outermost scope that may map the array.
     pub(super) fn for_nest(&mut self, place: &Place, binding: &Binding, change: Change) -> Option<RegionHandle> {
         if self.find(place, binding).is_none() {
             let outermost =
@@ -210,7 +210,8 @@ impl Handles {
         Some(handle.lent_for(place, is_leased))
     }
 
-    /// The handle that can lend the mapping of a place, which need not be an array. `described` is to say what it is.
+    /// The handle that can lend the mapping of a place, which need not be an array.
+    /// The variable `described` will hold the runtime's description of the place.
     pub(super) fn for_loan(
         &mut self,
         place: &Place,
@@ -227,7 +228,7 @@ impl Handles {
         Some(lender)
     }
 
-    /// The statements that must precede these uses. `except` are the handles that the user of them looks after.
+    /// The reports that must precede these uses, to all handles but those in `except`, which the caller looks after.
     ///
     /// Names are matched without regard to shadowing, as a needless report is harmless.
     pub(super) fn report(&mut self, uses: &[Use], except: &[Ident], bindings: &Bindings) -> Vec<Stmt> {
@@ -239,9 +240,10 @@ impl Handles {
         self.report_where(|name| !except.contains(name), uses, bindings)
     }
 
-    /// Those that tell the other handles of a use which the handle `own` looks after.
+    /// The reports of a use to all handles but `own`, which the caller looks after.
     ///
-    /// A handle whose variable it shadows hears of it only if hygiene has made the name mean another variable.
+    /// A handle whose variable is shadowed hears of the use only if, by hygiene,
+    /// the name does not mean `own`'s variable.
     pub(super) fn report_beside(&mut self, own: Option<&Ident>, used: &Use, bindings: &Bindings) -> Vec<Stmt> {
         let (uses, mut except) = (std::slice::from_ref(used), Vec::from_iter(own.cloned()));
         let is_own = self.live().find(|handle| Some(&handle.name) == own).and_then(|it| it.is_of(used.place()?));
@@ -259,7 +261,7 @@ impl Handles {
         reports
     }
 
-    /// Those for one handle, which [`report`](Self::report) has left out.
+    /// The reports of these uses to one handle, which [`report`](Self::report) has left out.
     pub(super) fn report_to(&mut self, handle: &Ident, uses: &[Use], bindings: &Bindings) -> Vec<Stmt> {
         self.report_where(|name| name == handle, uses, bindings)
     }

@@ -23,12 +23,13 @@ impl Late {
         self.0.borrow().len()
     }
 
-    /// The runtime's `Option<Described>` for a place. The result must end up in the function.
+    /// Code for the runtime's `Option<Described>` of a place.
+    /// It must end up in the function, or its question stays open.
     pub(super) fn described(&self, place: &impl ToTokens) -> TokenStream {
         self.ask(place, "accel_as_array", quote!(described))
     }
 
-    /// Likewise its `Option<&dyn Selection>` for a variable.
+    /// Code for the runtime's `Option<&dyn Selection>` of a variable. It too must end up in the function.
     pub(super) fn selection(&self, variable: &Ident) -> TokenStream {
         self.ask(variable, "accel_as_selection", quote!(selection))
     }

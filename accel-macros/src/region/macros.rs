@@ -6,7 +6,7 @@ use syn::{Expr, Ident, Macro};
 
 use crate::place::plain_name;
 
-/// They take their arguments by shared reference, unless the user has another of the name.
+/// The macros that take their arguments by shared reference, unless the user has another macro of the same name.
 const FORMAT_MACROS: &str = "print println eprint eprintln format format_args write writeln panic unreachable \
     assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne";
 
@@ -16,7 +16,7 @@ pub(super) fn formats(call: &Macro) -> bool {
     call.path.get_ident().is_some_and(|name| is_among(name, FORMAT_MACROS))
 }
 
-/// The array that has the items of a `vec!`.
+/// The items of a `vec!` call, as an array expression.
 pub(super) fn items_of_vec(call: &Macro) -> Option<Expr> {
     let items = call.path.is_ident("vec").then_some(&call.tokens)?;
     syn::parse2(quote!([#items])).ok()
@@ -66,9 +66,9 @@ fn captures(format: &str) -> Vec<Mention> {
 /// was defined, so only a macro that is defined inside the function can name any variable.
 #[derive(Default)]
 pub(super) struct Reach {
-    /// The function has a `macro_rules`.
+    /// Whether the function has a `macro_rules`.
     pub(super) has_definitions: bool,
-    /// The calls in scope that are whole statements, and so may have defined a macro around their arguments.
+    /// The macro calls in scope that are whole statements, and so may have defined a macro that names their arguments.
     pub(super) definers: Vec<Macro>,
 }
 
@@ -81,6 +81,7 @@ impl Reach {
         self.has_definitions || called(call.to_token_stream()).iter().any(|(name, _)| name == "include")
     }
 
+    /// The names that `call` may use through a macro that one of the `definers` has defined.
     /// rustc lets no macro define another with a path, with a name from the prelude, or with its own name.
     pub(super) fn hidden_mentions(&self, call: &Macro) -> Vec<Mention> {
         let mut names = called(call.to_token_stream());

@@ -14,9 +14,10 @@ const TRIED_LAYERS: usize = 4;
 pub(super) struct Method {
     pub(super) name: &'static str,
     arguments: usize,
-    /// A method that writes leaves the array where it is.
+    /// What the method does to the array. One that writes leaves the array where it is.
     pub(super) kind: UseKind,
-    /// The runtime's name for the types that have it. Without one, it is never proved to be the array's own.
+    /// The runtime's name for the types that have the method.
+    /// Without one, a call is never proved to be the array's own.
     family: Option<&'static str>,
 }
 
@@ -44,7 +45,7 @@ const METHODS: &[Method] = methods! {
     Write Some("VecWrite") => as_mut_slice/0;
 };
 
-/// Those that an `impl Mappable` has.
+/// The methods that an `impl Mappable` has.
 const GENERIC: &str = "len is_empty dim raw_dim shape nrows ncols view view_mut slice slice_mut \
     row row_mut column column_mut fill assign";
 
@@ -62,7 +63,7 @@ impl Method {
         METHODS.iter().find(is_spelled).filter(|method| call.turbofish.is_none() || method.family.is_none())
     }
 
-    /// A `bool` that is true only if, at this point, a call on `array` finds the array's own method.
+    /// Code for a `bool` that is true only if, at this point, a call on `array` finds the array's own method.
     ///
     /// Unless the array `may_be_unlent` while it is mapped, a method that changes or moves it is a borrow error.
     pub(super) fn is_own(&self, array: &Expr, may_be_unlent: bool) -> TokenStream {

@@ -29,7 +29,7 @@ use walk::Walker;
 
 use crate::{directive, mistakes};
 
-/// `found` are the mistakes outside its body.
+/// Expands an `#[offload]` function. `found` are the mistakes outside its body.
 pub(crate) fn expand(mut function: ItemFn, mut found: Vec<Error>) -> TokenStream {
     syn::visit_mut::VisitMut::visit_block_mut(&mut statements::Chains, &mut function.block);
     found.extend(Walker::run(&mut function));
@@ -45,7 +45,7 @@ pub(crate) fn expand(mut function: ItemFn, mut found: Vec<Error>) -> TokenStream
     quote!(#function #sibling)
 }
 
-/// A statement whose types rustc infers. Its borrows are not checked, so it can name an array anywhere.
+/// A statement with `code` that never runs. rustc infers its types but checks no borrows, so it can name any array.
 fn unreachable(code: TokenStream) -> TokenStream {
     quote! {
         #[allow(unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]

@@ -39,7 +39,7 @@ impl Walker {
         let source_handle = source.as_ref().and_then(|source| self.handle_of(source));
 
         let mut reports = self.report(&[Use::whole(&target, UseKind::Write)], std::slice::from_ref(&handle));
-        // To its handle, this is a nest that writes the array.
+        // To the array's handle, this statement is like a nest that writes the array.
         let RegionHandle { condition, lend, .. } =
             self.handles.for_device(&target, self.bindings.root_of(&target)?, Change::Written)?;
         let handles = Vec::from_iter([&handle].into_iter().chain(&source_handle));

@@ -14,12 +14,13 @@ const POINTER_LAYERS: usize = 3;
 #[derive(Clone)]
 pub(super) struct Sibling {
     pub(super) place: Place,
-    /// False if its fields may not exist: `cfg` could delete it, or it could start at another variable.
+    /// False if the path's fields may not exist: `cfg` could delete the path, or it could start at another variable.
     pub(super) can_be_named: bool,
 }
 
 impl Sibling {
-    /// After a `*` in either path, the two may be at different types.
+    /// The sibling's path, if code may name it beside `array`.
+    /// After a `*` in either, the two may be at different types.
     fn name_beside(&self, array: &Place) -> Option<&Place> {
         let has_star = |path: &Place| projections(&path.expr).iter().any(|(_, member)| member.is_none());
         (self.can_be_named && !has_star(&self.place) && !has_star(array)).then_some(&self.place)
@@ -29,7 +30,7 @@ impl Sibling {
 /// What a projection starts from, and its field. A `*` has none.
 type Projection<'a> = (&'a Expr, Option<&'a Member>);
 
-/// From the root outward.
+/// The projections of a place, from the root outward.
 fn projections(place: &Expr) -> Vec<Projection<'_>> {
     let projection = match peel(place) {
         Expr::Field(field) => (&*field.base, Some(&field.member)),
@@ -39,7 +40,8 @@ fn projections(place: &Expr) -> Vec<Projection<'_>> {
     projections(projection.0).into_iter().chain([projection]).collect()
 }
 
-/// A `bool` that is true only if no code of the user's runs on the way to `array`. A variable needs none.
+/// Code for a `bool` that is true only if no code of the user's runs on the way to `array`.
+/// `None` for a plain variable.
 pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStream> {
     let (runtime, [answer, projection, value]) = (runtime(), ["answer", "projection", "value"].map(hidden));
     let mut fields_so_far = 0;
@@ -69,7 +71,8 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
     projections(&array.expr).into_iter().map(is_projection_direct).reduce(|outer, inner| quote!((#outer) && #inner))
 }
 
-/// A `bool` that is true only if threads can share the variable that a path starts at. A variable alone has none.
+/// Code for a `bool` that is true only if threads can share the variable that a path starts at.
+/// `None` for a plain variable.
 pub(super) fn starts_at_sync(path: &Place) -> Option<TokenStream> {
     let (runtime, answer, root) = (runtime(), hidden("answer"), path.bases().last()?.expr);
     let question = super::unreachable(quote! {
@@ -112,7 +115,7 @@ pub(super) fn loose_grip() -> TokenStream {
     quote!(#runtime::Inferred::<#runtime::grip::Loose>::new())
 }
 
-/// A `bool` that is true only if the array is a part of its variable, with no pointer or `Deref` on the way.
+/// Code for a `bool` that is true only if the array is a part of its variable, with no pointer or `Deref` on the way.
 pub(super) fn is_inline(array: &Place) -> TokenStream {
     let (runtime, answer, projections) = (runtime(), hidden("answer"), projections(&array.expr));
     if projections.is_empty() || projections.iter().any(|(_, member)| member.is_none()) {
@@ -127,7 +130,7 @@ pub(super) fn is_inline(array: &Place) -> TokenStream {
     quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_tight() })
 }
 
-/// The fields of a path after the first few, up to its next `*`. With no path, there are none.
+/// The fields of a path after the first `skipped`, up to its next `*`. With no path, there are none.
 fn fields_after(path: Option<&Place>, skipped: usize) -> TokenStream {
     let mut projections = path.into_iter().flat_map(|path| projections(&path.expr)).map(|(_, member)| member);
     projections.by_ref().flatten().take(skipped).for_each(drop);

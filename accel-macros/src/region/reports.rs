@@ -14,7 +14,7 @@ fn span_of(used: &Use) -> Option<Span> {
 }
 
 impl Handle {
-    /// `is_visible` says that the name of its array still means that array.
+    /// The reports of these uses to this handle. `is_visible` says that the name of its array still means that array.
     pub(super) fn reports(&self, uses: &[Use], is_visible: bool) -> Vec<Stmt> {
         let (mut reports, mut others, mut asked) = (Vec::new(), Vec::new(), Vec::new());
         for (used, kind) in uses.iter().filter_map(|used| Some((used, used.effect_on(&self.place)?))) {
@@ -31,7 +31,7 @@ impl Handle {
         reports
     }
 
-    /// For a use of a field of a mapped struct, a `bool` that is true only if it touches no elements.
+    /// For a use of a field of a mapped struct, code for a `bool` that is true only if the use touches no elements.
     fn spares_arrays(&self, used: &Use) -> Option<TokenStream> {
         let field = used.place().filter(|it| !used.is_obscured && !used.is_shadowed && it.is_field_of(&self.place))?;
         let (runtime, answer, expr) = (runtime(), hidden("answer"), &field.expr);

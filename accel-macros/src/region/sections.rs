@@ -23,7 +23,7 @@ pub(super) fn first_axis(method: &Method) -> Option<usize> {
 /// The handle that hears of a section.
 pub(super) struct Hearer<'a> {
     pub(super) handle: Ident,
-    /// If its place may be no array, and so have indices of any type.
+    /// Present if the handle's place may be no array, and so may have indices of any type.
     pub(super) late: Option<&'a Late>,
 }
 
@@ -31,12 +31,12 @@ pub(super) fn report_index(index: &mut Expr, hearer: &Hearer, kind: UseKind) {
     report_argument(index, quote!(Index), hearer, kind);
 }
 
-/// For a write to an element of an array that has been reported whole.
+/// Tells the handle only whether the index of a write is of a known type, where the array has been reported whole.
 pub(super) fn report_index_type(index: &mut Expr, Hearer { handle, late }: &Hearer) {
     precede(index, *late, |selection| quote!(#handle.before_index_mut((#selection).is_some())));
 }
 
-/// `axis` is the method's [`first_axis`].
+/// Makes a call such as `a.row(i)` report its section. `axis` is the method's [`first_axis`].
 pub(super) fn report_call(call: &mut ExprMethodCall, axis: usize, hearer: &Hearer, kind: UseKind) {
     report_argument(&mut call.args[0], quote!(Method(#axis)), hearer, kind);
 }

@@ -13,14 +13,14 @@ use crate::tokens::first_span;
 
 pub(super) struct Chains;
 
-/// Removes the directives, if they say `parallel`.
+/// Removes and returns the directives, if they say `parallel`.
 fn take_parallel(attributes: &mut Vec<Attribute>) -> Option<Vec<Attribute>> {
     let mut others = attributes.clone();
     Directive::take_with_mistakes(&mut others)?.parallel?;
     Some(std::mem::replace(attributes, others).into_iter().filter(directive::is_directive).collect())
 }
 
-/// On an array, a consumer's name is another method's.
+/// Whether `expr` ends in the consumer of a chain. Called on a place, any name but `for_each` means an array's method.
 fn is_chain(expr: &Expr) -> bool {
     matches!(peel(expr), Expr::MethodCall(call) if is_consumer(call) && (call.method == "for_each" || Place::new(&call.receiver).is_none()))
 }
@@ -142,7 +142,7 @@ impl VisitMut for Chains {
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 
-/// It may be the last expression of a block.
+/// Parses one statement, which may be the last expression of a block.
 fn parse_stmt(tokens: proc_macro2::TokenStream) -> Stmt {
     let mut block: syn::Block = parse_quote!({ #tokens });
     block.stmts.remove(0)

@@ -35,9 +35,9 @@ impl Swap {
         (!places[0].overlaps(&places[1])).then_some(Swap { places })
     }
 
-    /// `handles` are those of its two places, and `after` the reports that must follow it.
+    /// Expands the swap `expr`. `handles` are those of its two places, and `after` the reports that must follow it.
     ///
-    /// They `are_peers` if they are whole variables that one block declares.
+    /// The places `are_peers` if they are whole variables that one block declares.
     pub(super) fn expand(&self, expr: &Expr, handles: &[RegionHandle; 2], are_peers: bool, after: &[Stmt]) -> Expr {
         let (runtime, [function, identity, addresses, result]) =
             (runtime(), ["function", "identity", "addresses", "result"].map(hidden));

@@ -1,6 +1,6 @@
 //! Finds what host code does with each variable. In doubt it assumes the worst, which only costs a copy.
 //!
-//! A use of one box of a mapped array is rewritten to report that box itself.
+//! A use of one section of a mapped array is rewritten to report that section itself.
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -22,11 +22,12 @@ use crate::place::{Place, peel, peel_mut, plain_name};
 pub(super) enum UseKind {
     Shape,
     Read,
-    /// Only a name says that it is a read. While the handle borrows the array, rustc confirms that.
+    /// Only a method's or a macro's name says that the use is a read.
+    /// While the handle borrows the array, rustc confirms that.
     LikelyRead,
     MayWrite,
     Write,
-    /// It may move, be replaced or be freed.
+    /// The array may move, be replaced or be freed.
     Any,
 }
 
@@ -36,7 +37,7 @@ pub(super) enum Form {
     Whole(Place),
     /// An index, whose meaning is known only if the place is the array itself.
     Index(Place),
-    /// Likewise, a call that is spelled like a method of arrays.
+    /// A call that is spelled like a method of arrays. Its meaning too is known only if the place is the array itself.
     Call(Place, &'static Method),
     /// A name among tokens that cannot be parsed.
     Mention(Mention),
@@ -48,13 +49,14 @@ pub(super) enum Form {
 pub(super) struct Use {
     pub(super) form: Form,
     pub(super) kind: UseKind,
-    /// The handle to which it tells by itself what part it reaches.
+    /// The handle to which the rewritten use reports its own section.
     pub(super) section_of: Option<Ident>,
-    /// Whether rustc cannot be asked about it before its statement: it may be deleted, or have other traits in scope.
+    /// Whether rustc cannot be asked about the use before its statement: `cfg` may delete it,
+    /// or other traits may be in scope there.
     pub(super) is_obscured: bool,
-    /// Whether its statement declares a variable with the name of its root.
+    /// Whether the use's statement declares a variable with the name of the use's root.
     pub(super) is_shadowed: bool,
-    /// The call of the macro whose tokens hide what it does.
+    /// The span of the macro call whose tokens hide what the use does.
     pub(super) in_macro: Option<proc_macro2::Span>,
 }
 
@@ -101,7 +103,7 @@ pub(super) struct Lending<'a> {
     pub(super) late: &'a Late,
 }
 
-/// Whether the walk enters a loop. The uses in any other are all reported before it.
+/// Whether the walk enters a loop. The uses in a loop that it does not enter are all reported before that loop.
 pub(super) fn is_entered(expr: &Expr, lending: Option<Lending>) -> bool {
     directive::occurs_in(expr) || lending.is_some_and(|lending| lending.borrowers.are_passed_in(expr))
 }
@@ -121,13 +123,14 @@ pub(super) struct Uses<'a> {
 
 #[derive(Clone, Copy, Default)]
 struct Within {
-    /// A closure, a format macro or a loop without directives, whose uses are all reported before it.
+    /// Inside a closure, a format macro or a loop that is not entered, whose uses are all reported before it.
     hoisted: bool,
-    /// A loop without directives, which a report for each element would slow down.
+    /// Inside a loop that is not entered, which a report for each element would slow down.
     repeated: bool,
-    /// A closure, which cannot reach the handles, or a macro that quotes its argument.
+    /// Inside code that must stay as it is: a closure, which cannot reach the handles,
+    /// or a macro that quotes its argument.
     sealed: bool,
-    /// A closure that takes what it names.
+    /// Inside a `move` closure, which takes what it names.
     moving: bool,
 }
 
@@ -149,12 +152,12 @@ impl<'a> Uses<'a> {
         uses.found
     }
 
-    /// For an expression that is to stay as it is.
+    /// Finds the uses in an expression without rewriting it.
     pub(super) fn visit_expr(&mut self, expr: &Expr) {
         self.inside(Within { sealed: true, ..self.within }, |this| this.visit_expr_mut(&mut expr.clone()));
     }
 
-    /// Likewise, with the uses in its inner blocks and nests.
+    /// Finds the uses in an expression without rewriting it, including those in its inner blocks and nests.
     pub(super) fn visit_all_of(&mut self, expr: &Expr) {
         let mut expr = expr.clone();
         directive::Strip.visit_expr_mut(&mut expr);
@@ -187,7 +190,8 @@ impl<'a> Uses<'a> {
             .map(|it| Hearer { handle: it.handle.clone(), late: late(it) })
     }
 
-    /// Visits `expr` where, if it is a place, it gets `whole`, and if it is an element, `element`.
+    /// Visits an operand. If it is a place, its use is of the kind `whole`, and if it is an element,
+    /// of the kind `element`.
     fn operand(&mut self, expr: &mut Expr, whole: UseKind, element: UseKind) {
         match (Place::new(expr), peel_mut(expr)) {
             (Some(place), _) => self.record(Use::whole(&place, whole)),
@@ -215,7 +219,7 @@ impl<'a> Uses<'a> {
         }
     }
 
-    /// The left of a `=`, which may take a value apart.
+    /// Visits the left side of a `=`, which may take a value apart.
     fn assignee(&mut self, expr: &mut Expr) {
         match peel_mut(expr) {
             Expr::Tuple(syn::ExprTuple { elems: parts, .. })
@@ -242,7 +246,7 @@ impl<'a> Uses<'a> {
         }
     }
 
-    /// The value that a pattern is matched against.
+    /// Visits the value that some patterns are matched against.
     fn scrutinee<'p>(&mut self, expr: &mut Expr, mut patterns: impl Iterator<Item = &'p Pat>) {
         let borrows_mutably = patterns.any(|pattern| may_borrow_mutably(pattern.to_token_stream()));
         self.operand(expr, UseKind::Any, if borrows_mutably { UseKind::MayWrite } else { UseKind::Read });
@@ -332,7 +336,7 @@ impl VisitMut for Uses<'_> {
         self.visit_pat_mut(&mut local.pat);
     }
 
-    /// From here on the name may be another variable's.
+    /// Notes a declared name, which from here on may mean another variable.
     fn visit_pat_ident_mut(&mut self, pattern: &mut syn::PatIdent) {
         self.declared.push(plain_name(&pattern.ident));
         visit_mut::visit_pat_ident_mut(self, pattern);
@@ -345,7 +349,7 @@ impl VisitMut for Uses<'_> {
     }
 
     fn visit_stmt_mut(&mut self, stmt: &mut syn::Stmt) {
-        // The reports of a whole statement are deleted with it.
+        // A `cfg` on an outermost statement deletes its reports too, so only inner statements matter.
         if self.within.hoisted {
             self.has_cfg |= !cfg_of(stmt).is_empty();
             self.has_items |= matches!(stmt, syn::Stmt::Macro(call) if macros::may_declare(&call.mac));

@@ -29,9 +29,9 @@ pub(super) struct Walker {
     pub(super) macros: Reach,
     /// Whether the function has the word `unsafe`, and so may read a `static mut`.
     pub(super) has_unsafe: bool,
-    /// The uses that were reported before the statements around this point, and may be still to come.
+    /// The uses that were reported before the statements around this point, and that may not have happened yet.
     pub(super) pending: Vec<Use>,
-    /// Whether mappings can be lent here. That needs `late`, whose variables a closure would capture, and whose
+    /// Whether mappings can be lent here. Loans need `late`, whose variables a closure would capture, and whose
     /// questions would be left open by code that `cfg` deletes.
     pub(super) lends: bool,
     pub(super) late: Late,
@@ -41,13 +41,13 @@ pub(super) struct Walker {
     /// How many `let`s and how many blocks have been numbered.
     pub(super) lets: usize,
     blocks: usize,
-    /// The `Vec` that the next nest collects is to stay mapped.
+    /// Whether the `Vec` that the next nest collects is to stay mapped.
     pub(super) is_collecting: bool,
     pub(super) mistakes: Vec<Error>,
 }
 
 impl Walker {
-    /// Returns the function's mistakes.
+    /// Walks the function three times, the last of which expands it. Returns the function's mistakes.
     pub(super) fn run(function: &mut ItemFn) -> Vec<Error> {
         let mut wanted = Wanted::new();
         for _ in 0..2 {
@@ -113,7 +113,7 @@ impl Walker {
         Uses::find(&self.macros, self.handles.visible(&self.bindings), self.lending(), visit)
     }
 
-    /// For code that will not end up in the function, and so must leave no question.
+    /// Finds the uses in code that will not end up in the function, and so must add no question to `late`.
     pub(super) fn uses_of_copy(&self, visit: impl FnOnce(&mut Uses)) -> Vec<Use> {
         Uses::find(&self.macros, Vec::new(), self.lending(), visit)
     }
@@ -139,13 +139,14 @@ impl Walker {
         }
     }
 
-    /// The reports of a use that the handle `own` looks after.
+    /// The reports of a use to all handles but `own`, which the caller looks after.
     pub(super) fn report_beside(&mut self, own: Option<&syn::Ident>, used: &Use) -> Vec<Stmt> {
         self.regions.iter_mut().for_each(|region| region.observe(std::slice::from_ref(used)));
         self.handles.report_beside(own, used, &self.bindings)
     }
 
-    /// Walks an operand, after which these uses may still come. By then any of them may have chosen its part.
+    /// Walks an operand while these uses may still be to come.
+    /// They count as uses of whole arrays, since they may have reported their sections already.
     pub(super) fn while_pending(&mut self, uses: Vec<Use>, walk: impl FnOnce(&mut Self)) {
         let earlier = self.pending.len();
         self.pending.extend(uses.into_iter().map(|used| Use { section_of: None, ..used }));
@@ -153,12 +154,12 @@ impl Walker {
         self.pending.truncate(earlier);
     }
 
-    /// The reports that must follow any work on the device, which undoes the earlier ones.
+    /// Repeats the reports of the pending uses. This must follow any work on the device, which undoes earlier reports.
     pub(super) fn report_pending(&mut self) -> Vec<Stmt> {
         self.handles.report(&self.pending, &[], &self.bindings)
     }
 
-    /// Leaves the code as it would be without its directives.
+    /// Records a mistake, and leaves the code as it would be without its directives.
     pub(super) fn fail(&mut self, code: &mut Expr, mistake: Error) {
         self.mistakes.push(mistake);
         directive::Strip.visit_expr_mut(code);
@@ -189,7 +190,7 @@ impl Walker {
         }
     }
 
-    /// The reports that must precede `stmt`, which it also expands. `uses` are those that its text no longer shows.
+    /// Expands `stmt`, and returns the reports that must precede it. `uses` are those that its text no longer shows.
     fn statement(&mut self, stmt: &mut Stmt, mut uses: Vec<Use>) -> Vec<Stmt> {
         if let Stmt::Expr(expr, _) = stmt
             && let Some(reports) = self.swap(expr).or_else(|| self.overwrite(expr)).or_else(|| self.replace(expr))
@@ -213,7 +214,8 @@ impl Walker {
         reports
     }
 
-    /// Walks a `let`, and opens the scope of its variables. Returns the statements before it and those after it.
+    /// Walks a statement, and for a `let` opens the scope of its variables.
+    /// Returns the statements to put before and after it.
     fn declaration(&mut self, stmt: &mut Stmt) -> [Vec<Stmt>; 2] {
         let Stmt::Local(local) = stmt else { return [self.statement(stmt, Vec::new()), Vec::new()] };
         let may_be_deleted = local.attrs.iter().any(|it| it.path().is_ident("cfg") || it.path().is_ident("cfg_attr"));
@@ -310,7 +312,7 @@ impl Walker {
         };
     }
 
-    /// Walks the inside of a block or a loop, whose own directive is dealt with.
+    /// Walks the inside of a block or a loop. The caller has dealt with any directive on it.
     pub(super) fn inside(&mut self, expr: &mut Expr, header_uses: Vec<Use>) {
         match expr {
             Expr::ForLoop(each) => {
@@ -359,7 +361,7 @@ impl VisitMut for Walker {
                     "an `async` or `const` block cannot contain directives: move the loops into a plain function";
                 self.fail(expr, Error::new_spanned(&*expr, message));
             }
-            // The uses in these were reported before them.
+            // The uses in these blocks and closures were reported before the statement.
             Expr::Async(_) | Expr::Const(_) => {}
             Expr::Closure(_) if !directive::occurs_in(expr) => {}
             Expr::Closure(closure) if closure.asyncness.is_some() => {

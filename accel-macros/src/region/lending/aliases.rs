@@ -17,7 +17,7 @@ use crate::tokens::{hidden, runtime};
 #[derive(Default)]
 pub(in crate::region) struct Aliases {
     pub(in crate::region) declared: Vec<(syn::PatIdent, Alias)>,
-    /// The call's variable, if any of them is offered a mapping.
+    /// The variable of the runtime's `Call`, if any of the aliases is offered a mapping.
     call: Option<Ident>,
 }
 
@@ -29,7 +29,8 @@ impl Aliases {
 }
 
 impl Walker {
-    /// Lends to those that a nest or a call is known to use. Also returns the uses that the text no longer shows.
+    /// Lends mappings to those aliases of a `let` that a nest or a call is known to use.
+    /// Also returns the uses that the rewritten text no longer shows.
     pub(in crate::region) fn lend_to_aliases(&mut self, local: &mut syn::Local) -> (Aliases, Vec<Use>) {
         let Some(init) = local.init.as_mut().filter(|init| self.lends && init.diverge.is_none()) else {
             return Default::default();

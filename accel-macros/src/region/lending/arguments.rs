@@ -42,7 +42,7 @@ pub(super) struct Argument {
     pub(super) array: Place,
     pub(super) borrow: Borrow,
     pub(super) via: Via,
-    /// What it is to the array, if nothing is lent.
+    /// The host use that the argument is, if nothing is lent.
     pub(super) host_use: Use,
 }
 
@@ -98,7 +98,8 @@ impl Argument {
     }
 }
 
-/// Whether it is `&levels[k].u` or `&mut grids[k]`, which no handle follows, but which may be a `Present`.
+/// How `expr` borrows, if it is like `&levels[k].u` or `&mut grids[k]`.
+/// No handle follows such an element, but it may be a `Present`.
 pub(super) fn element_borrow(expr: &Expr) -> Option<Borrow> {
     let Expr::Reference(to) = peel(expr) else { return None };
     let is_range =
@@ -117,7 +118,7 @@ pub(super) fn operand_of(expr: &mut Expr) -> Option<&mut Expr> {
     }
 }
 
-/// Whether it has no part that the walk would have to enter.
+/// Whether `expr` has no braces, and so no part that the walk would have to enter.
 fn is_simple(expr: &Expr) -> bool {
     fn has_braces(tokens: TokenStream) -> bool {
         tokens.into_iter().any(|token| {
@@ -138,12 +139,12 @@ pub(in crate::region) fn is_reported(call: &Macro) -> bool {
     call.path.to_token_stream().to_string() == quote!(#runtime::reported).to_string()
 }
 
-/// The arguments of a call that may be of an `#[offload]` function, with the position of the first.
+/// The arguments of a call that may reach an `#[offload]` function, with the parameter position of the first.
 pub(super) fn arguments_of(expr: &mut Expr) -> Option<(usize, &mut Punctuated<Expr, Token![,]>)> {
     match expr {
         Expr::Call(call) if call.attrs.is_empty() => {
             let Expr::Path(function) = peel(&call.func) else { return None };
-            // A capital is for a constructor, or for a constant that may have no address.
+            // A capitalised name is a constructor, or a constant that may have no address.
             let name = plain_name(&function.path.segments.last()?.ident);
             (!name.starts_with(char::is_uppercase) && !STANDARD.contains(&name.as_str())).then_some((0, &mut call.args))
         }
@@ -154,7 +155,7 @@ pub(super) fn arguments_of(expr: &mut Expr) -> Option<(usize, &mut Punctuated<Ex
     }
 }
 
-/// Whether code that never runs can repeat it, and get the same type.
+/// Whether `expr` is a variable or a part of one, so that code that never runs can repeat it and get the same type.
 fn is_path(expr: &Expr) -> bool {
     match peel(expr) {
         Expr::Index(access) => is_path(&access.expr) && is_simple(&access.index),
@@ -169,7 +170,7 @@ pub(super) fn for_each_call(expr: &mut Expr, each: &mut dyn FnMut(&mut Expr) -> 
 }
 
 struct Calls<'a> {
-    /// Returns whether it has changed the call.
+    /// Is given each call, and returns whether it has changed the call.
     each: &'a mut dyn FnMut(&mut Expr) -> bool,
     changes: usize,
 }
@@ -207,7 +208,7 @@ fn evaluated_by(call: &Macro) -> Option<Punctuated<Expr, Token![,]>> {
     (macros::formats(call) && !macros::quotes(call)).then(|| call.parse_body_with(Punctuated::parse_terminated).ok())?
 }
 
-/// The pairs of a `let a = x` or a `let (a, b) = (x, y)`, in which a pattern that is no variable has no name.
+/// The names and values in `let a = x` or `let (a, b) = (x, y)`. The name is `None` where the pattern is no variable.
 pub(super) fn pairs_of<'l>(pattern: &'l Pat, value: &'l mut Expr) -> Vec<(Option<&'l syn::PatIdent>, &'l mut Expr)> {
     let name = |pattern: &'l Pat| match pattern {
         Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => Some(name),
@@ -224,7 +225,7 @@ pub(super) fn pairs_of<'l>(pattern: &'l Pat, value: &'l mut Expr) -> Vec<(Option
 /// The names in a function that are spelled like those of borrowed arrays: parameters, aliases, and the fields
 /// of a struct that is taken apart.
 ///
-/// It must be the same in each walk, as it decides which loops are entered.
+/// The list must be the same in each walk, as it decides which loops are entered.
 #[derive(Default)]
 pub(in crate::region) struct Borrowers(Vec<String>);
 
@@ -275,7 +276,8 @@ impl Borrowers {
         }
         let mut find = Find(self, false);
         match expr.clone() {
-            // The answer must not change once the header has been rewritten, and that lends nothing.
+            // A `for` header lends nothing,
+            // and is skipped so that the answer stays the same once it has been rewritten.
             Expr::ForLoop(mut each) => find.visit_block_mut(&mut each.body),
             mut other => find.visit_expr_mut(&mut other),
         }

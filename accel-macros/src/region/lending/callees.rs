@@ -18,14 +18,15 @@ fn sibling_of(method: &Ident) -> Ident {
     format_ident!("__accel_offers_{}", plain_name(method))
 }
 
-/// Whether it has a parameter that is worth an offer. An attribute could delete one, and shift the others.
+/// Whether a function has a parameter that is worth an offer,
+/// and no attribute that could delete a parameter and shift the others.
 fn takes_offers(signature: &Signature) -> bool {
     let typed =
         || signature.inputs.iter().filter_map(|it| if let FnArg::Typed(typed) = it { Some(typed) } else { None });
     typed().any(|it| may_borrow(&it.ty)) && typed().all(|it| it.attrs.is_empty())
 }
 
-/// Makes it known to callers that the function takes offers. Returns the sibling of a method.
+/// Makes it known to callers that the function takes offers. For a method, returns the sibling that proves it.
 pub(in crate::region) fn publish(function: &mut ItemFn) -> Option<TokenStream> {
     let is_placed = function.attrs.iter().any(|it| it.to_token_stream().to_string().contains("link_section"));
     if !takes_offers(&function.sig) || is_placed {
@@ -34,7 +35,7 @@ pub(in crate::region) fn publish(function: &mut ItemFn) -> Option<TokenStream> {
     // The section is an ordinary one for code, and holds nothing but functions.
     function.attrs.push(parse_quote!(#[cfg_attr(target_os = "linux", unsafe(link_section = #SECTION))]));
     let ReceiverKind::Reference(_, _, mutability) = &function.sig.receiver()?.kind else { return None };
-    // A trait and its `impl`s take no further function, and theirs have no visibility.
+    // Only an inherent `impl` can take a sibling. A method without a visibility may be in a trait, or in its `impl`.
     if matches!(function.vis, Visibility::Inherited) && !is_in_inherent_impl(&function.sig.ident) {
         return None;
     }
@@ -61,7 +62,8 @@ pub(in crate::region) fn may_adopt(parameter: &syn::PatType) -> bool {
         && may_borrow(&parameter.ty)
 }
 
-/// The statement that takes the caller's offers, before any of the user's. `adopters` have their positions.
+/// The statement that takes the caller's offers, before any code of the user's.
+/// `adopters` pairs the position of each parameter that may adopt one with its binding.
 pub(in crate::region) fn prologue(
     signature: &Signature,
     handles: &Handles,
@@ -97,7 +99,7 @@ pub(in crate::region) fn prologue(
     })
 }
 
-/// A `bool` that is true only if the call finds an inherent method that has a sibling.
+/// Code for a `bool` that is true only if the call finds an inherent method that has a sibling.
 pub(super) fn method_takes_offers(call: &ExprMethodCall) -> TokenStream {
     if has_awkward_rival(&call.method) {
         return quote!(false);

@@ -1,7 +1,7 @@
 //! Chooses which arguments of a statement are lent.
 //!
-//! The statement's other uses are reported before it, and a loan would undo that. So an array is lent only where those
-//! do not matter.
+//! The statement's other uses are reported before it, and a loan would undo those reports.
+//! So an array is lent only where its other uses do not matter.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -15,13 +15,13 @@ use crate::region::walk::Walker;
 /// An argument that may be lent.
 pub(super) struct Candidate {
     pub(super) argument: Argument,
-    /// The number of its call in the statement, and its own in the call.
+    /// The number of the call in the statement, and the number of the argument in that call.
     pub(super) site: (usize, usize),
-    /// Its array, and those of which that is an alias.
+    /// The argument's array, and the arrays of which that is an alias.
     family: Vec<Place>,
-    /// All uses in the later arguments of its call, but for those that are candidates themselves.
+    /// All uses in the call's later arguments. Of those that are candidates themselves, only the operands count.
     later: Vec<Use>,
-    /// Whether a later candidate of its call is of its family.
+    /// Whether a later candidate of the same call overlaps an array in `family`.
     pub(super) is_overlapped: bool,
 }
 
@@ -47,7 +47,7 @@ impl Candidate {
 }
 
 impl Walker {
-    /// Those of a call's arguments that are eligible, and borrow from a variable.
+    /// The candidates among a call's arguments: those that are flagged as eligible, and borrow from a variable.
     pub(super) fn candidates(&self, call: usize, arguments: Vec<(&Expr, bool)>) -> Vec<Candidate> {
         let parse = |(expr, is_eligible): &(&Expr, bool)| {
             let argument = Argument::new(expr).filter(|_| *is_eligible)?;
@@ -75,7 +75,7 @@ impl Walker {
         parsed.iter().enumerate().filter_map(candidate).collect()
     }
 
-    /// Those in inner blocks too.
+    /// The uses in `expr`, including those in its inner blocks.
     fn all_uses_in(&self, expr: &Expr) -> Vec<Use> {
         self.uses_of_copy(|uses| uses.visit_all_of(expr))
     }
@@ -84,10 +84,11 @@ impl Walker {
         operand_of(argument).map_or(Vec::new(), |operand| self.all_uses_in(operand))
     }
 
-    /// The candidates that no other use rules out. One that is ruled out becomes such a use.
+    /// The candidates that no other use rules out. One that is ruled out becomes a host use, and may rule out more.
     pub(super) fn choose(&self, mut candidates: Vec<Candidate>, mut others: Vec<Use>) -> Vec<Loan> {
         let is_barred = |it: &Candidate, others: &[Use]| {
-            // A reborrow in the argument's own place would let later arguments read the array, but not one in a block.
+            // In a plain call, later arguments may read an array that is reborrowed.
+            // The block of an offer forbids that.
             let may_be_reborrowed = it.argument.borrow == Borrow::AsItIs && !self.is_spelled_shared(&it.argument.array);
             let is_later_harmless =
                 |used: &Use| it.touches(used).is_none_or(|kind| kind == UseKind::Shape && !may_be_reborrowed);

@@ -1,13 +1,13 @@
 //! Finds out whether a private method stands in an inherent `impl`, which its own tokens do not show.
 //!
-//! Only the source file does. A wrong "no" costs copies, so anything unusual gets that answer.
+//! Only the source file shows that. A wrong "no" merely costs copies, so anything unusual gets that answer.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::Ident;
 
 use crate::tokens::hidden;
 
-/// They leave an `impl` as it is.
+/// The attributes that leave an `impl` as it is.
 const INERT_ATTRIBUTES: &[&str] = &["doc", "allow", "expect", "warn", "deny", "cfg"];
 
 pub(super) fn is_in_inherent_impl(name: &Ident) -> bool {
@@ -15,7 +15,7 @@ pub(super) fn is_in_inherent_impl(name: &Ident) -> bool {
     source_with(&marker, name).is_some_and(|file| is_method_in(file, &marker))
 }
 
-/// The tokens of the file that has a name, with `marker` before that.
+/// The tokens of the file that contains `name`, with `marker` inserted before that name.
 fn source_with(marker: &str, name: &Ident) -> Option<TokenStream> {
     let span = proc_macro::is_available().then(|| name.span().unwrap())?;
     let mut text = std::fs::read_to_string(span.local_file()?).ok()?;

@@ -22,7 +22,7 @@ pub(super) struct Site<'a> {
     /// The variable of the runtime's `Call`.
     pub(super) call: &'a Ident,
     pub(super) position: usize,
-    /// What is evaluated first.
+    /// Code that is evaluated before the argument. At a call's first offer, it starts the `Call`.
     pub(super) start: TokenStream,
 }
 
@@ -65,13 +65,14 @@ fn passing(position: usize, borrow: Borrow, via: TokenStream, ty: &Ident, is_ove
     })
 }
 
-/// The first and the last span of `original`, for tokens that stand for it in errors, but are still ours to lints.
+/// The first and the last span of `original`, for tokens that stand for it in errors,
+/// but that lints take for a macro's.
 fn locations(original: &Expr) -> [Span; 2] {
     <[Span; 2]>::from(ends(original)).map(|end| Span::call_site().located_at(end))
 }
 
 impl Walker {
-    /// Lends what it can in the calls of a statement's expression. Returns uses that the rewritten text no longer shows.
+    /// Lends what it can in the calls of a statement's expression. Returns the uses that its text no longer shows.
     pub(in crate::region) fn lend_arguments(&mut self, expr: &mut Expr) -> Vec<Use> {
         let mut untouched = Vec::new();
         for_each_call(expr, &mut |call| {
@@ -113,7 +114,7 @@ impl Walker {
         hidden_uses
     }
 
-    /// A variable that is called may be a closure, which has no address.
+    /// Whether a call is of a function or a method. A variable that is called may be a closure, which has no address.
     fn names_a_function(&self, call: &Expr) -> bool {
         let Expr::Call(call) = call else { return true };
         let Expr::Path(function) = peel(&call.func) else { return false };
@@ -125,7 +126,8 @@ impl Walker {
         self.calls[self.calls.len() - 1].clone()
     }
 
-    /// The call stays where it is, as any wrapper would change its lints or the life of its temporaries.
+    /// Makes the arguments of a call offer their mappings.
+    /// The call itself stays where it is, as any wrapper would change its lints or the life of its temporaries.
     fn rewrite_call(&mut self, expr: &mut Expr, mut loans: Vec<Loan>) -> bool {
         let call = self.new_call();
         let takes_offers = match expr {
@@ -160,6 +162,7 @@ impl Walker {
         true
     }
 
+    /// Makes a borrowed element offer its mapping, in case it is a `Present`.
     /// The borrow itself stays in the text, and is reported like any other use.
     fn rewrite_element(&self, expr: &mut Expr, Site { call, position, start }: Site, borrow: Borrow) {
         let (runtime, [element, ty]) = (runtime(), ["element", "ty"].map(hidden));

@@ -12,7 +12,7 @@ use syn::Ident;
 
 use super::enclosure::{is_mark, is_word};
 
-/// Whether a file of the crate that has a method's name also gives a trait such a method.
+/// Whether any file of the crate gives a trait a method of this name that is generic or takes `self` by value.
 pub(super) fn has_awkward_rival(method: &Ident) -> bool {
     // A process of rustc builds one crate, and an editor's expansions have no file.
     static TEXTS: OnceLock<Vec<String>> = OnceLock::new();
@@ -61,7 +61,7 @@ fn is_in(tokens: TokenStream, are_of_trait: bool, name: &str) -> bool {
     })
 }
 
-/// Takes what follows a function's name.
+/// Whether a method is generic or takes `self` by value, judging by the `token` that follows its name.
 fn is_awkward(token: &TokenTree) -> bool {
     let TokenTree::Group(parameters) = token else { return is_mark(token, '<') };
     let parameters = Vec::from_iter(parameters.stream());
