@@ -14,15 +14,16 @@ use super::lower::Lowerer;
 use crate::declarations::Declarations;
 use crate::place::{peel, plain_name};
 
-/// What is kept apart. By default nothing is.
+/// Which arguments of a call are kept apart, and whether its result is. By default nothing is.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Apart {
-    /// A bit for each of the first arguments.
+    /// A bit for each of the first 32 arguments, which is set if that argument is kept apart.
     arguments: u32,
     pub(super) result: bool,
 }
 
-/// Whether no expected type can change what it means. A place may be a reference that is coerced.
+/// Whether no expected type can change what an argument means.
+/// A place may be a reference that is coerced, and so counts only with `may_be_place`.
 fn stands_alone(argument: &Expr, may_be_place: bool) -> bool {
     match peel(argument) {
         Expr::Lit(_) | Expr::Binary(_) | Expr::Cast(_) => true,
@@ -32,7 +33,7 @@ fn stands_alone(argument: &Expr, may_be_place: bool) -> bool {
 }
 
 impl Lowerer<'_> {
-    /// Whether it is a variable that is declared as a number, and so is never coerced.
+    /// Whether an argument is a variable that is declared as a number, and so is never coerced.
     fn is_number_variable(&self, argument: &Expr) -> bool {
         let Expr::Path(syn::ExprPath { path, qself: None, .. }) = peel(argument) else { return false };
         let Some(name) = path.get_ident().map(plain_name) else { return false };
@@ -44,10 +45,11 @@ impl Lowerer<'_> {
 }
 
 impl Apart {
-    /// For the step of a reduction, whose operands are never coerced.
+    /// The choice for the step of a reduction, whose operands are never coerced.
     pub(super) const OF_FOLD: Apart = Apart { arguments: u32::MAX, result: false };
 
-    /// `places_stand_alone` unless the type that is expected of the result could coerce an argument.
+    /// The choice for a call with these arguments.
+    /// `places_stand_alone` is false if the type that is expected of the result could coerce an argument.
     fn of<'e>(lowerer: &Lowerer, arguments: impl Iterator<Item = &'e Expr> + Clone, places_stand_alone: bool) -> Apart {
         let is_free =
             |argument, may_be_place| stands_alone(argument, may_be_place) || lowerer.is_number_variable(argument);
@@ -61,7 +63,7 @@ impl Apart {
         position < u32::BITS as usize && self.arguments >> position & 1 == 1
     }
 
-    /// For a call whose arguments are not yet lowered. `families` are those that have such a method built in.
+    /// The choice for a method call whose arguments are not yet lowered. `families` have such a method built in.
     pub(super) fn of_method(lowerer: &Lowerer, call: &ExprMethodCall, families: &[(Family, Receiver)]) -> Apart {
         let name = plain_name(&call.method);
         // A method of the user's may be generic, and may be in any file.
@@ -73,12 +75,12 @@ impl Apart {
         Apart::of(lowerer, call.args.iter(), !call.args.is_empty() && !takes_any && !may_be_marked())
     }
 
-    /// Likewise where only an array's own method will do.
+    /// The choice for a method call where only an array's own method will do.
     pub(super) fn of_array_method(lowerer: &Lowerer, call: &ExprMethodCall) -> Apart {
         Apart { result: false, ..Apart::of(lowerer, call.args.iter(), true) }
     }
 
-    /// Likewise for a call by path.
+    /// The choice for a call by path.
     pub(super) fn of_path(lowerer: &Lowerer, call: &ExprCall, callee: &Callee) -> Apart {
         Apart::of(lowerer, call.args.iter(), callee.spelled_type().is_some())
     }

@@ -34,7 +34,8 @@ pub(super) struct ElementUpdate {
     target: Tree,
     fold: Fold,
     value: Tree,
-    /// Statements of the copy. The typed ones end with `total` set. The host's declare `term` and `address`.
+    /// The update's statements in the copy.
+    /// In the typed copy they set `total`, and in the host copy `term` and `address`.
     pub(super) copy: TokenStream,
 }
 
@@ -44,7 +45,7 @@ impl ElementUpdate {
     }
 }
 
-/// `{ old = x[k]; x[k] += v; }`.
+/// An atomic block that also reads the element that it updates, as in `{ old = x[k]; x[k] += v; }`.
 struct Capture {
     read: syn::ExprAssign,
     update: Expr,
@@ -67,9 +68,10 @@ impl Capture {
 }
 
 impl Lowerer<'_> {
-    /// `None` unless `statement` is marked `atomic`. With only one thread, the mark means nothing.
+    /// Lowers `statement` if it is marked `atomic`.
+    /// Outside a parallel loop the mark means nothing, and is only removed.
     pub(super) fn atomic(&mut self, statement: &mut Expr) -> Result<Option<Tree>> {
-        // Any other directive has been reported already. A wrong one on an update was likely meant to be this one.
+        // Any other directive has been reported already. A wrong one on an update was likely meant to be `atomic`.
         let directive = match statement {
             Expr::ForLoop(each) => Directive::take_with_mistakes(&mut each.attrs),
             _ => leading_attributes(statement).map_or(Ok(None), Directive::take)?,
@@ -97,6 +99,7 @@ impl Lowerer<'_> {
     fn atomic_update(&mut self, statement: &mut Expr) -> Result<Tree> {
         let (update, [term, address, is_private]) =
             (self.shared_update(statement)?, ["term", "address", "is_private"].map(hidden));
+        // SAFETY: `address` is in the bins of an input that the launch borrows, and `is_private` comes from those bins.
         let call = relocated(quote!(unsafe { #term.apply(#address, #is_private) };), ends(statement).0);
         let (copy, call) = (&update.copy, (self.pass == Pass::Host).then_some(call));
         *statement = Expr::Verbatim(quote!({ #copy #call }));
@@ -116,7 +119,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Also gives the block's copy.
+    /// Lowers an atomic block that captures its element. Returns the tree, and the block's copy.
     fn capture(&mut self, Capture { mut read, update, is_after }: Capture) -> Result<(Tree, TokenStream)> {
         let destination = array_under(&read.left).unwrap_or(&read.left);
         if Place::new(destination)
@@ -135,12 +138,14 @@ impl Lowerer<'_> {
             (self.used(&mut read.left, Usage::Assigned)?, ["term", "address", "total"].map(hidden));
         self.assignments += 1;
         let (left, side) = (&read.left, syn::Index::from(usize::from(is_after)));
+        // SAFETY: `address` is in an input that the launch borrows,
+        // and the guards let iterations share the element only by atomic updates.
         let value =
             if self.pass == Pass::Typed { quote!(#total) } else { quote!(unsafe { #term.atomically(#address) }.#side) };
         Ok((Tree::Assign(destination.into(), captured.into()), quote!({ #copy #left = #value; })))
     }
 
-    /// The update has one term, and its target is in the `array`.
+    /// Lowers an update that has one term, and whose target is in `array`.
     pub(super) fn element_update(
         &mut self,
         statement: &Expr,
@@ -151,7 +156,7 @@ impl Lowerer<'_> {
         let (fold, term) = (update.fold.expect("it has a term"), &mut update.terms[0]);
         let (value, earlier, mut path) = (self.term(term)?, self.assignments, TokenStream::new());
         let target = self.address(&mut update.target, array, Borrowed::Selected, &mut path)?;
-        // An index that is spelled twice is then two indices.
+        // In `x[k] = x[k].min(v)` the index is spelled twice, and an assignment could give it two values.
         let is_spelled_twice = match peel(statement) {
             Expr::Assign(assign) => truth(&assign.right).is_none(),
             other => matches!(other, Expr::If(_)),
@@ -169,6 +174,7 @@ impl Lowerer<'_> {
         Ok(ElementUpdate { target, fold, value: if *negated { Tree::Op(Op::Neg, vec![value]) } else { value }, copy })
     }
 
+    /// Lowers the target of an update.
     /// Adds to `path` the statements that set `address`: a reference in the typed copy, and a raw pointer on the host.
     fn address(
         &mut self,
@@ -184,6 +190,7 @@ impl Lowerer<'_> {
                 let (base, probe) = (self.address(base, array, Borrowed::Field, path)?, self.probe());
                 path.extend(match self.pass {
                     Pass::Typed => quote!(let #address = &#probes::base(#probe, #address).0.#member;),
+                    // SAFETY: `address` points into an element that the launch borrows, and no reference is formed.
                     Pass::Host => quote!(let #address = unsafe { &raw mut (*#address).#member };),
                 });
                 return Ok(Tree::Field(
@@ -223,6 +230,7 @@ impl Lowerer<'_> {
             }
             (Pass::Host, _) => {
                 let call = located(quote!(#runtime::updates::component(#address, #position)), &written);
+                // SAFETY: `address` points into an element that the launch borrows.
                 quote!(unsafe { #call })
             }
         };

@@ -1,6 +1,6 @@
 //! Adds `iter()` or `iter_mut()` to the bare arrays in headers, as in `for x in a`.
 //!
-//! Only rustc knows which is meant, and it refuses a wrong guess. The array is then no longer moved.
+//! Only rustc knows which of the two is meant, and it refuses a wrong guess. The loop then no longer moves the array.
 
 use accel_compiler::source::builtin;
 use syn::visit::{self, Visit};
@@ -16,7 +16,7 @@ pub(super) struct SpellOut<'a> {
     outside: &'a dyn Outside,
     /// The names bound so far, which are taken to be the nest's own.
     own: Vec<Ident>,
-    /// In a `serial` block, a constant table is a value, and yields values.
+    /// Whether constant tables stay bare, as in a `serial` block, where such a table is a value and yields values.
     keeps_constants: bool,
 }
 
@@ -40,7 +40,7 @@ impl<'a> SpellOut<'a> {
         SpellOut { keeps_constants: true, ..SpellOut::new(outside) }.visit_expr_mut(code);
     }
 
-    /// What an adapter is called on is no array.
+    /// Spells out the arrays in the receiver of an adapter. That receiver is an iterator, so a bare one stays as it is.
     fn adapted(&self, iterator: &mut Expr, pattern: &Pat, body: &Block) {
         if matches!(peel(iterator), Expr::MethodCall(_)) {
             self.header(iterator, pattern, body);
@@ -73,7 +73,7 @@ impl<'a> SpellOut<'a> {
                 let (declaration, writes) = (self.outside.declaration(&place.name), Writes::in_loop(body, pattern));
                 let is_changed =
                     writes.found || (writes.is_passed || writes.has_method) && declaration.starts_with("& mut");
-                // In a header, the type of what stays bare decides.
+                // In a parallel loop's header, a source that stays bare is iterated as its type says.
                 let is_unclear = declaration.contains("Range") || writes.has_method && !self.keeps_constants;
                 if is_changed || !(is_unclear || self.keeps_constants && place.is_capitalised()) {
                     let (array, span) = (&place.expr, ends(&place.expr).1);
@@ -90,9 +90,10 @@ impl<'a> SpellOut<'a> {
 struct Writes {
     /// The names that may refer to an item, or to a part of one.
     references: Vec<Ident>,
-    /// Whether it writes through one of them.
+    /// Whether the body writes through one of the `references`.
     found: bool,
-    /// Whether it passes one to a function, or calls a method of the user's on one. Either may write.
+    /// Whether the body passes such a reference to a function,
+    /// or calls a method of the user's on one. Either may write.
     is_passed: bool,
     has_method: bool,
 }

@@ -9,7 +9,7 @@ use syn::{Expr, ExprPath, Ident};
 use crate::place::peel;
 use crate::tokens::{runtime, sibling_of};
 
-/// They have no siblings.
+/// The traits of std and num-traits that a path may name. Their functions have no siblings.
 const FOREIGN_TRAITS: [&str; 9] =
     ["Float", "FloatConst", "Ord", "Default", "From", "Zero", "One", "NumCast", "FromPrimitive"];
 const FLOAT_CONSTANTS: [&str; 8] =
@@ -35,10 +35,10 @@ pub(super) enum Owner {
 pub(super) enum Builtin {
     Op(Op),
     Complex(ComplexOp),
-    /// It takes nothing, and its name says what it gives.
+    /// A function without arguments whose name says what it gives, such as `zero`.
     Made,
     From,
-    /// The host evaluates it.
+    /// A constant, such as `PI()`, which the host evaluates.
     Constant,
 }
 
@@ -67,24 +67,24 @@ impl Callee {
         Some(Callee { path: path.clone(), name: last.ident, owner, has_generics: !last.arguments.is_none() })
     }
 
-    /// The path of the function that describes it.
+    /// The path of the sibling that describes the function.
     pub(super) fn sibling(&self) -> ExprPath {
         let mut path = self.path.clone();
         path.path.segments.last_mut().into_iter().for_each(|last| last.ident = sibling_of(&self.name));
         path
     }
 
-    /// The name before its own.
+    /// The name in the path that comes before the function's own.
     pub(super) fn prefix(&self) -> Option<&Ident> {
         self.path.path.segments.iter().rev().nth(1).map(|before| &before.ident)
     }
 
-    /// Whether it has this name, and no prefix or else this one.
+    /// Whether the function is spelled `name`, or its path ends in `module::name`.
     pub(super) fn is(&self, module: &str, name: &str) -> bool {
         self.name == name && self.prefix().is_none_or(|before| before == module)
     }
 
-    /// The primitive type that it is called on.
+    /// The primitive type that the function is called on, as in `f64::sqrt`.
     pub(super) fn spelled_type(&self) -> Option<Type> {
         if let Some(Owner::Type(ty)) = &self.owner { Type::named(&ty.to_string()) } else { None }
     }

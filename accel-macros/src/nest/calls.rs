@@ -70,7 +70,7 @@ impl Lowerer<'_> {
         });
     }
 
-    /// `mem::swap(a, b)`.
+    /// Lowers `mem::swap(a, b)`.
     fn swap(&mut self, call: &mut ExprCall) -> Result<Tree> {
         let (probes, references) = (probes(), self.all(&mut call.args)?);
         self.means(call, quote!(::core::mem::swap));
@@ -88,7 +88,8 @@ impl Lowerer<'_> {
         let is_variable =
             Place::new(&call.func).and_then(|it| it.root_name()).is_some_and(|it| self.may_be_variable(&it));
         let arguments = self.arguments(call)?;
-        // The call stays as it is, so that rustc reports the name once. Should it exist after all, the original loop runs.
+        // The call stays as it is, so that rustc reports the name once.
+        // If the function does exist, the original loop runs.
         if !is_variable && unmarked::is_misspelt(&call.func) {
             let runtime = runtime();
             return Ok(Tree::Call(
@@ -118,7 +119,8 @@ impl Lowerer<'_> {
         probe
     }
 
-    /// A capital names a tuple struct or a variant, or else a routine. Each has a namesake that a pattern can name.
+    /// Lowers a call of a capitalised name: a tuple struct, a variant or a routine.
+    /// Each has a namesake among types, which a pattern can name.
     fn constructor(&mut self, expr: &mut Expr, callee: &Callee) -> Result<Tree> {
         let Expr::Call(call) = expr else { unreachable!("the caller matched a call") };
         let (site, path) = (self.site(call, || spelling(&call.func)), peel(&call.func).clone());
@@ -135,7 +137,7 @@ impl Lowerer<'_> {
         Ok(Tree::Call(self.hole(answer, hint), arguments, site, None))
     }
 
-    /// `Owner::name(..)`, which is a routine if it has a sibling, and else must have the built-in `meaning`.
+    /// Lowers `Owner::name(..)`, which is a routine if it has a sibling, and else must have the built-in `meaning`.
     fn associated(&mut self, expr: &mut Expr, callee: &Callee, meaning: Option<Meaning>) -> Result<Tree> {
         let Expr::Call(call) = expr else { unreachable!("the caller matched a call") };
         let (site, span) = (self.site(call, || spelling(&call.func)), call.func.span());
@@ -183,7 +185,8 @@ impl Lowerer<'_> {
 
     /// Has rustc confirm what a call by path means. Its arguments are lowered already.
     ///
-    /// Returns its probe, values of its arguments' types, and unless it can only be built in, the probe for what was found.
+    /// Returns the call's probe, a value of each argument's type, and unless the function can only be built in,
+    /// the probe for what was found.
     pub(super) fn prove_path(
         &mut self,
         expr: &mut Expr,

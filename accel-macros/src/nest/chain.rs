@@ -13,23 +13,23 @@ use crate::tokens::runtime;
 /// What a method does in the header of a parallel loop.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Link {
-    /// It gives a part of an array, or the same elements in another order.
+    /// The method gives a part of an array, or the same elements in another order.
     View,
-    /// It gives the elements of an array, or its rows, chunks or windows.
+    /// The method gives the elements of an array, or its rows, chunks or windows.
     Producer,
-    /// `into_iter`.
+    /// The method is `into_iter`.
     Into,
-    /// It picks or pairs items by their positions.
+    /// The method picks or pairs items by their positions.
     Positional,
-    /// It makes one item of each.
+    /// The method makes one item of each item.
     Mapping,
-    /// It makes any number of items of each.
+    /// The method may change how many items there are.
     Filtering,
-    /// It tells rayon how to split its work.
+    /// The method tells rayon how to split its work.
     Grain,
 }
 
-/// Each name is followed by the number of its arguments, and stands for its `_mut` form too.
+/// The methods of each kind of link. A name is followed by the number of its arguments, and covers its `_mut` form too.
 const LINKS: [(Link, &str); 7] = [
     (Link::View, "view/0 t/0 row/1 column/1 slice/1 index_axis/2 as_slice/0 as_mut_slice/0"),
     (
@@ -71,7 +71,7 @@ pub(super) fn is_mutable(call: &ExprMethodCall) -> bool {
     call.method.to_string().contains("_mut")
 }
 
-/// Whether it is spelled like the end of a chain that can be a parallel loop.
+/// Whether a call is spelled like the end of a chain that can be a parallel loop.
 pub(crate) fn is_consumer(call: &ExprMethodCall) -> bool {
     is_among(call, CONSUMERS)
 }
@@ -84,7 +84,7 @@ pub(crate) fn is_whole_array_method(call: &ExprMethodCall) -> bool {
 pub(super) struct Zipped<'e> {
     pub(super) function: &'e mut Expr,
     pub(super) is_indexed: bool,
-    /// Each with whether it is broadcast.
+    /// Each operand, with whether it is broadcast.
     pub(super) operands: Vec<(&'e mut Expr, bool)>,
 }
 
@@ -126,7 +126,7 @@ impl Slicing {
             .map(|all| Slicing(all.into_iter().collect()))
     }
 
-    /// Makes these the arguments of the macro that `expr` is.
+    /// Makes these selections the arguments of the macro call `expr`.
     pub(super) fn put_in(self, expr: &mut Expr) {
         let selections = self.0.iter().map(|selection| quote!(#(#selection);*));
         if let Expr::Macro(call) = peel_mut(expr) {
@@ -135,7 +135,8 @@ impl Slicing {
     }
 }
 
-/// If `expr` is an `azip!` or a `par_azip!`, spells it as its `Zip`, and returns any arguments that suit that macro.
+/// If `expr` is an `azip!` or a `par_azip!`, spells it as its `Zip`.
+/// Returns sample arguments for the proof that the macro is ndarray's.
 pub(super) fn spell_out_azip(expr: &mut Expr) -> Result<Option<TokenStream>> {
     let Expr::Macro(syn::ExprMacro { mac: call, .. }) = expr else { return Ok(None) };
     let consumer = match standard_name(call).as_str() {

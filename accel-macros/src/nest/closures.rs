@@ -16,7 +16,7 @@ use super::unmarked::{free_function, is_misspelt};
 use crate::place::{Place, peel, peel_mut};
 use crate::tokens::{hidden, probes, sibling_of, spelling};
 
-/// How many parameters the function has that a built-in method takes at a position.
+/// If a built-in method takes a function as its argument at `position`, how many parameters that function has.
 pub(super) fn parameters_of_argument(method: &str, arguments: usize, position: usize) -> Option<usize> {
     match (method, arguments, position) {
         ("unwrap_or_else" | "or_else" | "get_or_insert_with" | "then", 1, 0) | ("map_or_else", 2, 0) => Some(0),
@@ -84,7 +84,7 @@ impl Lowerer<'_> {
                 .is_some_and(|it| !it.root_name().is_some_and(|it| self.may_be_variable(&it)))
     }
 
-    /// An argument of a routine or a method. If it is a function, it may be known to have so many `parameters`.
+    /// Lowers an argument of a routine or a method. `parameters` is how many it has, if it is known to be a function.
     pub(super) fn argument(&mut self, argument: &mut Expr, parameters: Option<usize>) -> Result<Tree> {
         let argument = peel_mut(argument);
         if let Some(callee) = self.is_item(argument).then(|| Callee::of(argument)).flatten() {
@@ -103,7 +103,7 @@ impl Lowerer<'_> {
         Ok(tree)
     }
 
-    /// A name in lower case is most likely a routine's. Only rustc knows.
+    /// Lowers an argument that is a path in lower case. It most likely names a routine, but only rustc knows.
     fn function_or_constant(&mut self, path: &mut Expr, callee: Callee) -> Tree {
         let (probes, probe, site) = (probes(), self.probe(), self.site(path, || spelling(path)));
         let (constant, span) = (self.function_input(path, probe.clone()), path.span());

@@ -1,4 +1,5 @@
-//! Lets the host copy run any part of the inner loop that a parallel loop ends in. Time steps on long rows fuse by that.
+//! Lets the host copy run any part of the inner loop that a parallel loop ends in,
+//! so that time steps on long rows can fuse.
 
 use accel_compiler::source::{Expr as Tree, Pattern};
 use quote::quote;
@@ -12,9 +13,9 @@ use crate::tokens::{hidden, runtime};
 
 #[derive(Default)]
 pub(super) struct ColumnLoop {
-    /// It is known by its address, as the copy is rewritten in place.
+    /// The inner loop, which is known by its address, as the copy is rewritten in place.
     code: Option<*const ExprForLoop>,
-    /// Its variable, once it is lowered.
+    /// The local that is the loop's variable, once the loop is lowered.
     pub(super) variable: Option<usize>,
 }
 
@@ -33,14 +34,15 @@ impl ColumnLoop {
     }
 }
 
-/// Whether a loop may wrap its variable round, or compare it. rustc takes such tests out of a loop whose ends it knows.
+/// Whether a loop may compare its variable, or wrap it round.
+/// rustc takes such tests out only of a loop whose ends it knows, which a cut would hide.
 fn may_test_its_ends(each: &ExprForLoop) -> bool {
     #[derive(Default)]
     struct Search<'a> {
-        /// The variable, and those that are computed from it.
+        /// The loop's variable, and the variables that are computed from it.
         names: Vec<&'a Ident>,
         is_in_test: bool,
-        /// How often it has met one of them outside an index, and whether it has in a test.
+        /// How often the search has met one of the `names` outside an index, and whether it has met one in a test.
         uses: usize,
         is_tested: bool,
     }
@@ -63,7 +65,7 @@ fn may_test_its_ends(each: &ExprForLoop) -> bool {
             self.is_in_test = match expr {
                 Expr::Index(_) => false,
                 Expr::Binary(binary) => was_in_test || is_test(binary.op),
-                // A routine may do either.
+                // A routine may compare its argument, or wrap it round.
                 Expr::Call(_) => true,
                 Expr::MethodCall(call) => {
                     was_in_test || !["min", "max", "saturating_sub"].iter().any(|it| call.method == it)
@@ -91,7 +93,8 @@ fn is_test(op: BinOp) -> bool {
 }
 
 impl Lowerer<'_> {
-    /// Takes an inner loop, with what it was lowered to.
+    /// If `each` is the column loop, notes its variable and has the host copy run only a part of it.
+    /// `tree` is the lowered loop.
     pub(super) fn cut_into_columns(&mut self, each: &mut ExprForLoop, tree: &Tree) {
         let Tree::For(Pattern::Bind(variable, _), ..) = tree else { return };
         if self.columns.code == Some(&raw const *each) {

@@ -9,7 +9,7 @@ use super::lower::refuse;
 use crate::place::plain_name;
 
 pub(super) fn take(code: &mut Expr) -> Result<Vec<ItemConst>> {
-    /// Each item, with how often the block that is its scope has its name.
+    /// Each `const` item, with how often its name occurs in the block that declares it.
     struct Take(Vec<(ItemConst, usize)>);
     impl VisitMut for Take {
         fn visit_block_mut(&mut self, block: &mut Block) {

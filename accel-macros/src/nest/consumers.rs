@@ -25,37 +25,37 @@ use crate::tokens::{hidden, probes, runtime, spelling};
 
 /// The `Vec` that `collect` fills.
 pub(crate) const COLLECTED: &str = "__accel_collected";
-/// Likewise after a `filter`. It is cut to its length on the host, so no region keeps it mapped.
+/// The `Vec` that `collect` fills after a `filter`. It is cut to its length on the host, so no region keeps it mapped.
 pub(super) const FILTERED: &str = "__accel_filtered";
 const EXPECTED: &str = "`parallel` goes on a `for` loop, on an operation on a whole array, or on a chain or a `Zip` that ends \
     in `for_each`, `sum`, `product`, `count`, `min`, `max`, `any`, `all`, `fold` or `collect`";
 
-/// What a directive is on.
+/// The statement that a directive is on.
 #[derive(Default)]
 pub(crate) struct Statement {
-    /// The parts of its header that the host evaluates, in order.
+    /// The parts of the statement's header that the host evaluates, in order.
     pub(crate) header: Vec<Expr>,
-    /// The code as it was, but for those.
+    /// The code as it was written, but with variables in the place of the `header` parts.
     pub(super) original: TokenStream,
     /// The `reduction` clauses.
     pub(super) declared: Vec<(Fold, Place)>,
-    /// Declares the variables of its result.
+    /// The statements that declare the variables of the result.
     pub(super) prologue: TokenStream,
-    /// Its result, once the launch has set those.
+    /// The expression for the result, once the launch has set those variables.
     pub(super) value: TokenStream,
     /// For `fold`, the part of the header that has the result's type.
     pub(super) start: Option<Ident>,
-    /// A `bool` that says whether the result needs the arrays on the host.
+    /// Code for a `bool` that says whether the result needs the arrays on the host.
     pub(super) wants_arrays: Option<TokenStream>,
     /// For `collect`, a chain with at least as many items and no closures.
     pub(super) counted: Option<Expr>,
     /// Whether the plain program may stop early.
     pub(super) is_speculative: bool,
-    /// The consumer, if that lets the loop change nothing but its result.
+    /// The consumer's name, if the loop may change nothing but its result.
     pure_consumer: Option<Ident>,
-    /// The variable of its result, and the name that the user binds that to.
+    /// The hidden variable of the result, and the name that the user binds the result to.
     total: Option<(String, String)>,
-    /// Statements that never run, and compile only if its macros are ndarray's and its `par_` methods rayon's.
+    /// Statements that never run, and compile only if the header's macros are ndarray's and its `par_` methods rayon's.
     pub(super) proofs: TokenStream,
 }
 
@@ -78,14 +78,15 @@ fn unwrapped(code: &Expr) -> (Expr, Option<String>) {
 }
 
 impl Statement {
-    /// Also returns the copy that is lowered.
+    /// Takes a `serial` block or loop apart. Also returns the copy to lower.
     pub(super) fn serial(code: &Expr, outside: &dyn Outside) -> (Statement, Expr) {
         let mut copy = code.clone();
         SpellOut::in_serial(&mut copy, outside);
         (Statement { original: stripped(&copy), ..Statement::default() }, copy)
     }
 
-    /// Likewise. The copy is a `for`, a `for_each`, or an operation on a whole array.
+    /// Takes a `parallel` statement apart.
+    /// Also returns the copy to lower: a `for`, a `for_each`, or an operation on a whole array.
     pub(super) fn parallel(code: &Expr, directive: &Directive, outside: &dyn Outside) -> Result<(Statement, Expr)> {
         let ((mut code, name), mut hoisted) = (unwrapped(code), Hoisted::default());
         let mut statement = Statement { declared: directive.reductions.clone(), ..Statement::default() };

@@ -27,8 +27,8 @@ pub(super) struct Target {
     next: Option<usize>,
 }
 
-/// The macro sees statements that `cfg` would delete, and would run them on the device. A name
-/// like those of the copy's own variables could shadow one.
+/// Refuses the attributes and names that a nest cannot have. The macro sees statements that `cfg` would delete,
+/// and would run them on the device. A name that starts with `__accel_` could shadow a variable of the copy.
 ///
 /// Returns the mistakes in attributes, after which lowering can go on.
 pub(super) fn screen<'a>(visit: impl FnOnce(&mut dyn Visit<'a>)) -> Result<Vec<Error>> {
@@ -89,7 +89,7 @@ fn declaring(tested: Vec<usize>, tree: Tree) -> Tree {
     if tested.is_empty() { tree } else { Tree::Block(vec![declaration(tested), tree]) }
 }
 
-/// Whether its items are those of a range, which are primitive.
+/// Whether the items of `source` are those of a range, which are primitive.
 fn has_numbers(source: &Tree) -> bool {
     match source {
         Tree::Method(call) => {
@@ -173,7 +173,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Adds to `tested` the locals that its `let`s bind.
+    /// Lowers the condition of an `if` or a `while`. Adds to `tested` the locals that its `let`s bind.
     fn condition(&mut self, condition: &mut Expr, tested: &mut Vec<usize>) -> Result<Tree> {
         match condition {
             Expr::Let(test) => {
@@ -191,13 +191,13 @@ impl Lowerer<'_> {
                     Tree::Truth(false),
                 ))
             }),
-            // This is never a `bool`. As it stands, each copy has the original's error, which suggests `==`.
+            // An assignment is never a `bool`. Left as it is, each copy has the original's error, which suggests `==`.
             Expr::Assign(_) => Ok(Tree::Truth(false)),
             _ => self.expr(condition),
         }
     }
 
-    /// `option?`, which leaves the routine or the closure with this label.
+    /// Lowers `option?`, which leaves the routine or the closure whose label is `function`.
     fn attempt(&mut self, option: &mut Expr, function: usize) -> Result<Tree> {
         let (runtime, probes, value, local) = (runtime(), probes(), self.boxed(option)?, self.temporary());
         self.typed(option, |option| quote!(#probes::option(#option)));

@@ -17,7 +17,7 @@ fn named_type(name: &Ident, prefix: &str) -> Option<Type> {
     name.to_string().strip_prefix(prefix).and_then(Type::named).filter(|ty| *ty != Type::Bool)
 }
 
-/// Whether it is spelled like `T::from(x)` or `T::from_usize(i)`, with the function that it must then be.
+/// If a call is spelled like `T::from(x)` or `T::from_usize(i)`, the function of num-traits that it must then be.
 fn float_from(call: &ExprCall) -> Option<proc_macro2::TokenStream> {
     let (runtime, Callee { name, .. }) =
         (runtime(), Callee::of(&call.func).filter(|it| it.owner.is_some() && call.args.len() == 1)?);
@@ -28,7 +28,7 @@ fn float_from(call: &ExprCall) -> Option<proc_macro2::TokenStream> {
 }
 
 impl Lowerer<'_> {
-    /// `None` if `expr` is no such call.
+    /// Lowers `expr` if it is a conversion such as `x.as_()`, `T::from(x).unwrap()` or `x.to_f64().unwrap()`.
     pub(super) fn conversion(&mut self, expr: &mut Expr) -> Result<Option<Tree>> {
         let (Expr::MethodCall(call), probes) = (&mut *expr, probes()) else { return Ok(None) };
         let has_inert_message =
@@ -44,7 +44,7 @@ impl Lowerer<'_> {
                 self.typed(expr, |_| quote!(#probes::as_primitive(#converted, #written)));
                 operand
             }
-            // For a float `T` these never fail.
+            // For a float `T`, conversions such as `T::from(x)` never fail.
             Expr::Call(from) if let Some(meant) = float_from(from).filter(|_| is_unwrapped) => {
                 let operand = self.boxed(&mut from.args[0])?;
                 if let Tree::Literal(text, hole) = &*operand
@@ -66,7 +66,8 @@ impl Lowerer<'_> {
         Ok(Some(Tree::Convert(operand, self.probed(expr, None))))
     }
 
-    /// The number that a receiver is or refers to. No rival may come before the method, which takes `self` or `&self`.
+    /// Code for the number that a receiver is or refers to.
+    /// Also adds a proof that no rival comes before `method`, which takes `self` or `&self`.
     fn number_in(&mut self, receiver: &Expr, method: &Ident, takes_value: bool) -> proc_macro2::TokenStream {
         let (probes, probe, before) = (probes(), self.probe(), hidden("before"));
         let (taken, earlier) = (if takes_value { quote!(Value) } else { quote!(Shared) }, (0..6).map(syn::Index::from));
@@ -81,7 +82,8 @@ impl Lowerer<'_> {
         quote!({ #probes::base(#probe, &#receiver); *#probe.layer().accel_referent().accel_referent().unique() })
     }
 
-    /// `x.to_f64().unwrap()` and its like. One to an integer is of a float, and asserts its range.
+    /// Lowers `x.to_f64().unwrap()` and its like.
+    /// A conversion to an integer must be from a float, and asserts its range.
     fn primitive_of(&mut self, expr: &mut Expr, ty: Type) -> Result<Tree> {
         let Expr::MethodCall(unwrap) = expr else { unreachable!("the caller matched a method") };
         let failure = site_name(unwrap);

@@ -16,7 +16,7 @@ use super::varying::reads_in_place;
 use crate::directive::Directive;
 use crate::tokens::{allow_lints, hidden, line_of, runtime};
 
-/// A nest in its function.
+/// What emission needs to know of the function around a nest.
 pub(crate) struct Site<'a> {
     pub(crate) directive: &'a Directive,
     pub(crate) start: proc_macro2::Span,
@@ -30,7 +30,7 @@ pub(crate) struct Site<'a> {
 
 pub(crate) struct RegionHandle {
     pub(crate) name: Ident,
-    /// A `bool`. If it is false, the array cannot stay mapped after the nest.
+    /// Code for a `bool` that is false if the array cannot stay mapped after the nest.
     pub(crate) condition: Option<TokenStream>,
     /// The statement by which the handle borrows the array again.
     pub(crate) lend: TokenStream,
@@ -73,7 +73,7 @@ impl Lowered {
                 FILTERED => Some(quote!(#list.room_for)),
                 _ => None,
             };
-            // The inputs before it say how long it is.
+            // The `Vec` of a `collect` is made here, since the inputs before it say how long it is.
             let (collected, inputs) = (&input.expr, &parts.chunk_inputs);
             parts
                 .arguments
@@ -116,6 +116,8 @@ impl Lowered {
         let wants_arrays = wants_arrays.iter();
         let (Wordings { declarations, hand_over }, original) = (&self.wordings, with_exact_dbg(original.clone()));
         let reads_in_place = reads_in_place(&self.inputs, site.may_vary);
+        // SAFETY: the arguments, the holes and the host copy come from the same code as the source tree,
+        // and the host copy reaches its inputs only through the arguments.
         let mut launch = quote! {
             #allow
             let #totals = {

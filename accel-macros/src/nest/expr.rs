@@ -14,7 +14,7 @@ use super::spans::{borrowed, ends};
 use crate::place::{peel, peel_mut};
 use crate::tokens::{hidden, operator_type, probes, runtime, spelling};
 
-/// A number, negated or not, in decimal, with the type of its suffix.
+/// The decimal text of a number literal, negated or not, with the type of its suffix.
 pub(super) fn literal_text(expr: &Expr) -> Option<(String, Option<Type>)> {
     match peel(expr) {
         Expr::Lit(literal) => match &literal.lit {
@@ -34,7 +34,7 @@ pub(super) fn truth(expr: &Expr) -> Option<bool> {
     if let Expr::Lit(syn::ExprLit { lit: Lit::Bool(truth), .. }) = peel(expr) { Some(truth.value) } else { None }
 }
 
-/// The operation, and whether the operator assigns too. `&&` and `||` are neither.
+/// An operator's operation, and whether the operator assigns too. `None` for `&&` and `||`.
 pub(crate) fn operator(op: &BinOp) -> Option<(Op, bool)> {
     const OPERATORS: [(&str, Op); 16] = [
         ("==", Op::Eq),
@@ -69,7 +69,7 @@ pub(super) fn unsupported<T>(expr: &Expr) -> Result<T> {
     refuse(expr, format!("a nest cannot contain {what}"))
 }
 
-/// What fills a hole with the variant that `path` names. `method` is the probe's.
+/// The answer for a hole that is the variant which `path` names. `method` is the method to call on the probe.
 pub(super) fn variant_named(path: &dyn quote::ToTokens, probe: &TokenStream, method: TokenStream) -> TokenStream {
     let value = hidden("value");
     quote_spanned!(path.span()=> #probe.#method(#probe.contents(), |#value| match #value { #path { .. } => true, _ => false }))
@@ -88,7 +88,7 @@ impl Lowerer<'_> {
         })
     }
 
-    /// `None` unless it has a directive, is a literal, or updates a reduction.
+    /// Lowers `expr` if it has a directive, is a literal, or updates a reduction.
     fn special(&mut self, expr: &mut Expr) -> Result<Option<Tree>> {
         if let Some(tree) = self.loop_with_sums(expr)? {
             return Ok(Some(tree));
@@ -162,7 +162,8 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Whether its type is sure to be primitive, so that no `impl` of the user's applies. That spares rustc a question.
+    /// Whether a tree's type is sure to be primitive, so that no `impl` of the user's applies.
+    /// That spares rustc a question.
     pub(super) fn is_number(&self, tree: &Tree) -> bool {
         match tree {
             Tree::Literal(..) | Tree::Truth(_) => true,
@@ -228,8 +229,8 @@ impl Lowerer<'_> {
         (is_integer && self.mode == Mode::Routine).then(|| quote!(#op #right))
     }
 
-    /// rustc suggests `2.0` only for a bare literal, and shows one error for an operator in each function. A routine's
-    /// copy is in another function, so its first error must be equal to the original's.
+    /// Has the typed copy apply the operator to the bare integer first. rustc suggests `2.0` only for a bare literal,
+    /// and shows one error for an operator in each function, so a routine's copy must start with the original's.
     fn try_integer_first(&self, right: &mut Expr, probe: &TokenStream, integer: Option<TokenStream>) {
         let (probes, Some(integer)) = (probes(), integer) else { return };
         self.typed(right, |right| quote!(#probes::Slot({ #probes::first(#probe, loop {}).0 #integer; #right }).0));
@@ -273,7 +274,8 @@ impl Lowerer<'_> {
         Ok(Tree::Record(self.question(variant_named(&path, &probe, quote!(made_variant)), likely), fields, rest))
     }
 
-    /// Unlike other variants without fields, `None` is no constant: what it could hold need not be `Offload`.
+    /// Lowers `expr` if it is `None`.
+    /// Unlike other variants without fields, that is no constant: what it could hold need not be `Offload`.
     pub(super) fn none(&mut self, expr: &mut Expr) -> Option<Tree> {
         let Expr::Path(path) = expr.clone() else { return None };
         (path.path.segments.last()?.ident == "None"
@@ -285,7 +287,7 @@ impl Lowerer<'_> {
         })
     }
 
-    /// A local that has no name.
+    /// Declares a local that has no name.
     pub(super) fn temporary(&mut self) -> usize {
         self.names.declared += 1;
         self.names.declared - 1
@@ -314,13 +316,13 @@ impl Lowerer<'_> {
         match innermost {
             // The target decides the type of a literal, which a probe around it would prevent.
             Expr::Lit(_) => Ok(self.hoisted(expr, true, target)),
-            // It may be the variant of an enum that is not marked.
+            // The constant may be a variant of an enum that is not marked.
             _ if let Some(place) = constant => Ok(self.hoisted_cast(expr, place, target)),
             Expr::Block(_) => refuse(innermost, "give this block a `let` before casting it"),
             _ => {
                 let (value, ty) = (self.boxed(&mut cast.expr)?, cast.ty.clone());
                 let hole = if target.is_some() {
-                    // It stays as it is, so that an error in the copy is equal to the original's.
+                    // The cast stays as it is, so that an error in the copy is equal to the original's.
                     let (runtime, probe) = (runtime(), self.probe());
                     self.afterwards.extend(quote!(#runtime::probe::tie::<#ty>(#probe, loop {});));
                     self.number_hole(&probe, expr, target)

@@ -1,6 +1,6 @@
 //! Writes the proofs of what calls mean. The runtime's `probe::methods` says how they work.
 //!
-//! They follow the typed copy, and all calls of one name share their traits.
+//! The proofs follow the typed copy, and all calls of one name share their traits.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ use super::spans::{located, relocated, respanned};
 use super::unmarked::Ending;
 use crate::tokens::{hidden, probes, sibling_of};
 
-/// Enough for `&mut Box<Present<Vec<_>>>`, whose next layer is a slice.
+/// How many layers of `Deref` a proof tries: enough for `&mut Box<Present<Vec<_>>>`, whose next layer is a slice.
 const LAYERS: usize = 4;
 /// As many receivers as the runtime lists before the one that has a method.
 const EARLIER_RECEIVERS: usize = 6;
@@ -23,9 +23,9 @@ const EARLIER_RECEIVERS: usize = 6;
 /// The probes of one call.
 #[derive(Clone, Copy)]
 pub(super) struct Call<'a> {
-    /// Has its receiver or its function, and its result.
+    /// The probe that is tied to the call's receiver or function, and to its result.
     pub(super) probe: &'a TokenStream,
-    /// Is tied here to what the call means.
+    /// The probe that the proof ties to what the call means.
     pub(super) found: &'a TokenStream,
     /// A value of each argument's type.
     pub(super) arguments: &'a [TokenStream],
@@ -40,7 +40,7 @@ impl Call<'_> {
     }
 }
 
-/// What else is known of a method call.
+/// What a proof needs to know of a method call, besides its probes.
 pub(super) struct Method<'a> {
     pub(super) name: &'a Ident,
     pub(super) turbofish: Option<&'a AngleBracketedGenericArguments>,
@@ -60,7 +60,7 @@ struct Group {
 
 #[derive(Default)]
 pub(super) struct Fences {
-    /// These look for siblings, and so come first.
+    /// The proofs that look for siblings. They come first, as the `fences` use what they find.
     searches: BTreeMap<String, Group>,
     fences: BTreeMap<String, Group>,
 }
@@ -221,7 +221,7 @@ impl Fences {
 
     pub(super) fn into_proofs(self) -> TokenStream {
         let groups = self.searches.into_values().chain(self.fences.into_values());
-        // The methods may be `unsafe` ones.
+        // SAFETY: the proofs never run. They need the block because the methods that they call may be `unsafe` ones.
         groups.flat_map(|Group { traits, calls }| quote!(unsafe { #traits #calls })).collect()
     }
 }

@@ -1,8 +1,8 @@
 //! Finds the fixed arrays that a parallel loop reduces into, and lowers their updates.
 //!
 //! `a[k] += v` may also be an ordinary write, to any kind of array. So it counts as a reduction only where a clause
-//! says so, or where iterations may share an element: by a sketch if the array is declared as fixed, and otherwise if the
-//! loop would be refused as a race. rustc then proves the array to be fixed.
+//! says so, or where iterations may share an element: by a sketch if the array is declared as fixed,
+//! and otherwise if the loop would be refused as a race. rustc then proves the array to be fixed.
 
 use std::cell::LazyCell;
 
@@ -31,16 +31,16 @@ pub(super) struct FoldedArray {
     pub(super) place: Place,
     how: Folded,
     is_declared: bool,
-    /// Whether its terms are spelled as integers.
+    /// Whether the terms of the array's updates are spelled as integers.
     counts: bool,
-    /// What is wrong if it is not a fixed array.
+    /// The error message for the case that the array is not a fixed one.
     objection: String,
 }
 
 /// Sorts a loop's uses of places.
 #[derive(Default)]
 struct Uses<'a> {
-    /// That of the outermost loop, if it goes over a range.
+    /// The variable of the outermost loop, if that goes over a range.
     index: Option<&'a Ident>,
     updated: Vec<FoldedArray>,
     others: Vec<Place>,
@@ -125,7 +125,8 @@ fn candidates(code: &Expr) -> Vec<FoldedArray> {
     found
 }
 
-/// The arrays that a parallel loop reduces into. `verdict` judges the loop with some of them, and `sketch` shows it with none.
+/// The arrays that a parallel loop reduces into.
+/// `verdict` judges the loop with the given arrays reduced, and `sketch` shows it with none reduced.
 pub(super) fn choose(
     code: &Expr,
     declared: &[(Fold, Place)],
@@ -172,7 +173,7 @@ pub(super) fn choose(
 }
 
 impl Lowerer<'_> {
-    /// `None` unless `statement` updates an element of a reduced array.
+    /// Lowers `statement` if it updates an element of a reduced array.
     pub(super) fn folded_update(&mut self, statement: &mut Expr) -> Result<Option<Tree>> {
         let Some(update) = (!self.folded.is_empty()).then(|| Update::of(statement)).flatten() else { return Ok(None) };
         let place = array_under(&update.target).and_then(|array| self.input_place(array));
@@ -189,6 +190,7 @@ impl Lowerer<'_> {
             (self.element_update(statement, update, &array.place)?, ["term", "address"].map(hidden));
         let end = match self.pass {
             Pass::Typed => array.proof(&self.inputs[id].typed(&written), &written, is_first),
+            // SAFETY: `address` is in the chunk's own partial array, which nothing else uses.
             Pass::Host => quote!(unsafe { #term.privately(#address) };),
         };
         let copy = &lowered.copy;

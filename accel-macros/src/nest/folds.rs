@@ -23,7 +23,7 @@ pub(super) fn fold_path(fold: Fold) -> TokenStream {
 }
 
 impl Lowerer<'_> {
-    /// `None` unless `statement` updates what is outside a parallel loop, in a way that needs no order.
+    /// Lowers `statement` if it updates what is outside a parallel loop, in a way that needs no order.
     pub(super) fn reduction(&mut self, statement: &mut Expr) -> Result<Option<Tree>> {
         if self.mode != Mode::Parallel {
             return Ok(None);
@@ -106,7 +106,7 @@ impl Lowerer<'_> {
 
     /// Statements that compile only if each reduced variable has a type whose order cannot show, or is declared.
     ///
-    /// A clause that is wrong has tried to declare the `excused` ones.
+    /// The `excused` names are in a wrong clause, which may have tried to declare them, and so get no proof.
     pub(super) fn exactness_proofs(&self, excused: &[String]) -> TokenStream {
         let is_excused = |name: &str| excused.iter().any(|word| words(name).any(|own| own == word));
         let proofs = self.inputs.iter().filter(|input| !is_excused(&input.shown)).filter_map(|input| {
@@ -188,7 +188,7 @@ pub(super) fn updated_otherwise<T>(statement: &Expr, name: &str) -> Result<T> {
 }
 
 impl Lowered {
-    /// Refuses a running total that is seen to be no scan.
+    /// Refuses a running total whose increments depend on earlier iterations, so that it is no scan.
     pub(super) fn check_totals(&self) -> Result<()> {
         if !self.inputs.iter().any(|input| input.is_scanned()) {
             return Ok(());

@@ -21,15 +21,16 @@ pub(super) struct Format {
 pub(super) struct Argument {
     name: Option<Ident>,
     pub(super) value: Expr,
-    /// Whether only the string names it.
+    /// Whether only the format string names the argument, as in `"{x}"`.
     pub(super) is_captured: bool,
     pub(super) uses: Vec<Use>,
-    /// The last placeholder that shows it, without its name or position.
+    /// The last placeholder that shows the argument, without the name or the position in it.
     placeholder: String,
 }
 
 impl Argument {
-    /// A format string for it alone, unless it has several uses, or a width or a precision from another argument.
+    /// A format string for this argument alone, unless it has several uses,
+    /// or takes a width or a precision from another.
     pub(super) fn own_format(&self) -> Option<&str> {
         let is_alone = matches!(self.uses[..], [Use::Debug | Use::Other]) && !self.placeholder.contains(['$', '*']);
         is_alone.then_some(&self.placeholder)
@@ -41,14 +42,14 @@ impl Argument {
 pub(super) enum Use {
     Debug,
     Pointer,
-    /// It takes a width or a precision from it.
+    /// The placeholder takes a width or a precision from the argument.
     Count,
-    /// It formats it by any other trait.
+    /// The placeholder formats the argument by any other trait.
     Other,
 }
 
 impl Format {
-    /// `None` if the first is no string literal, or if rustc will refuse them.
+    /// Reads a format macro's arguments. `None` if the first is no string literal, or if rustc will refuse them.
     pub(super) fn new(all: &[Expr], is_in_routine: bool) -> Option<Format> {
         let (first, given) = all.split_first()?;
         let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(literal), .. }) = peel(first) else { return None };
@@ -148,7 +149,8 @@ impl Reader<'_> {
         Some(())
     }
 
-    /// `argument` is a name or a position, or is empty for the next one. Gives its position.
+    /// Notes a use of an argument, and gives its position.
+    /// `argument` is a name or a position, or is empty for the next one.
     fn note(&mut self, argument: &str, usage: Use) -> Option<usize> {
         let arguments = &mut self.format.arguments;
         let given = arguments.iter().take_while(|it| !it.is_captured).count();

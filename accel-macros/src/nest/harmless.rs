@@ -1,4 +1,4 @@
-//! Finds the arguments of a panic that a device can evaluate, with no effect on what the nest takes or whether it compiles.
+//! Finds the arguments of a panic that a device can evaluate without changing the nest's inputs or breaking its build.
 
 use accel_compiler::ir::{Op, Type};
 use accel_compiler::source::{Change, builtin};
@@ -12,11 +12,11 @@ use super::lower::Lowerer;
 use crate::place::peel;
 use crate::tokens::spelling;
 
-/// What all of a nest does, also after the message at hand. An earlier lowering has found it.
+/// What the whole nest does, even after the message at hand, as an earlier lowering has found.
 #[derive(Clone)]
 pub(super) struct Foresight {
     inputs: Vec<Input>,
-    /// How its accesses and calls are spelled.
+    /// How the nest's accesses and calls are spelled.
     sites: Vec<String>,
 }
 
@@ -87,7 +87,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Likewise for what is indexed or measured.
+    /// Whether `expr` is harmless as an array that is indexed or measured.
     fn is_harmless_array(&mut self, expr: &Expr) -> bool {
         let Some(place) = self.names.outer_place(expr) else { return self.is_harmless(expr) };
         self.input_at(expr).is_some_and(|input| !input.is_result() && input.folded.is_none())
@@ -96,7 +96,7 @@ impl Lowerer<'_> {
 
     /// Whether each element in `expr` is of an array that the nest only reads, or looks like one that it uses anyway.
     ///
-    /// Another may be a neighbour's. The analysis would see that, and keep the host path to one thread.
+    /// Any other element may be another iteration's. The analysis would see that, and keep the host path to one thread.
     pub(super) fn has_only_own_elements(&mut self, expr: &Expr) -> bool {
         struct Accesses<'e>(Vec<&'e ExprIndex>);
         impl<'e> Visit<'e> for Accesses<'e> {

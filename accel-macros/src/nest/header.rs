@@ -1,6 +1,6 @@
 //! Lowers the header of a parallel loop, whose host code has been taken out.
 //!
-//! Its host copy makes the same calls on what stands for each array, so that a chunk can start anywhere.
+//! The host copy makes the same calls on what stands for each array, so that a chunk can start anywhere.
 
 use accel_compiler::source::{Access, Borrowed, Expr as Tree};
 use proc_macro2::TokenStream;
@@ -79,14 +79,16 @@ impl Lowerer<'_> {
         self.items(&mut items).map(|_| quote!(#runtime::items::Items::count(&#items)))
     }
 
-    /// What an adapter is called on. On an array, a method of that name would be another one.
+    /// Lowers the receiver of an adapter, and proves it an iterator.
+    /// On an array, the adapter's name means another method.
     fn adapted(&mut self, iterator: &mut Expr, lower: fn(&mut Self, &mut Expr) -> Result<Tree>) -> Result<Tree> {
         let (probes, tree) = (probes(), self.within_limits(iterator, lower)?);
         self.typed(iterator, |iterator| quote!(#probes::iterator(#iterator)));
         Ok(tree)
     }
 
-    /// The host copy becomes an iterator over the items of one chunk. The last adapters are then std's own.
+    /// Lowers what a loop goes over.
+    /// The host copy becomes an iterator over the items of one chunk, so the last adapters stay std's own.
     fn chunk(&mut self, items: &mut Expr) -> Result<Tree> {
         if let Expr::MethodCall(call) = peel_mut(items)
             && matches!(Link::of(call), Some(Link::Mapping | Link::Filtering))
@@ -115,7 +117,7 @@ impl Lowerer<'_> {
         Ok(tree)
     }
 
-    /// The host copy becomes the runtime's `Items`.
+    /// Lowers a chain whose items have known positions. The host copy becomes the runtime's `Items`.
     fn items(&mut self, items: &mut Expr) -> Result<Tree> {
         let runtime = runtime();
         let call = match peel_mut(items) {
@@ -151,7 +153,8 @@ impl Lowerer<'_> {
         Ok(Tree::builtin(inner, &name, arguments, site))
     }
 
-    /// What has `IntoIterator` or `IntoNdProducer`. The host copy becomes a view, or its rows or their like.
+    /// Lowers a value that has `IntoIterator` or `IntoNdProducer`.
+    /// The host copy becomes a view, or its rows or their like.
     fn producer(&mut self, producer: &mut Expr) -> Result<Tree> {
         let (runtime, probes) = (runtime(), probes());
         let is_written = match peel_mut(producer) {
@@ -214,14 +217,14 @@ impl Lowerer<'_> {
         self.view(producer, Taken { is_written, is_exact: true })
     }
 
-    /// Likewise for an array, whose host copy becomes an ndarray view.
+    /// Lowers an array, whose host copy becomes an ndarray view.
     fn view(&mut self, array: &mut Expr, taken: Taken) -> Result<Tree> {
         let (tree, view) = (self.array(array, taken)?, view_method(taken.is_written));
         self.on_host(array, |array| quote!(#array.#view()));
         Ok(tree)
     }
 
-    /// An array or a part of one.
+    /// Lowers an array or a part of one.
     fn array(&mut self, array: &mut Expr, taken: Taken) -> Result<Tree> {
         let (probes, lent) =
             (probes(), |tree: Tree| if taken.is_written { Tree::Lend(tree.into()) } else { Tree::Borrow(tree.into()) });
@@ -264,7 +267,7 @@ impl Lowerer<'_> {
         Ok(tree)
     }
 
-    /// A view or a producer.
+    /// Lowers a call of an array's method that gives a view or a producer.
     fn method_of_array(&mut self, expr: &mut Expr) -> Result<Tree> {
         let Expr::MethodCall(call) = expr else { unreachable!("the caller matched a method") };
         let (name, site) = (call.method.to_string(), self.site(call, || spelling(&call.receiver)));

@@ -16,7 +16,7 @@ pub(super) fn header_variable(number: usize, part: &Expr) -> Ident {
     format_ident!("__accel_header{number}", span = ends(part).0)
 }
 
-/// The parts so far.
+/// The parts that have been taken out of a header so far.
 #[derive(Default)]
 pub(super) struct Hoisted(pub(super) Vec<Expr>);
 
@@ -26,13 +26,13 @@ impl Hoisted {
         header_variable(self.0.len() - 1, &self.0[self.0.len() - 1])
     }
 
-    /// Leaves a variable in the place of `expr`.
+    /// Takes `expr` out, and leaves a variable in its place.
     pub(super) fn value(&mut self, expr: &mut Expr) {
         let variable = self.add(peel(expr).clone());
         *expr = parse_quote!(#variable);
     }
 
-    /// A literal stays, for the analysis to see.
+    /// Takes a number out, unless it is a literal, which stays for the analysis to see.
     pub(super) fn number(&mut self, number: &mut Expr) {
         if literal_text(number).is_none() {
             self.value(number);
@@ -43,7 +43,7 @@ impl Hoisted {
         [&mut range.start, &mut range.end].into_iter().flatten().for_each(|it| end(self, it));
     }
 
-    /// An argument of a view or a producer. A constant stays too, as kernels gain by knowing it.
+    /// Takes out an argument of a view or a producer. Literals and constants stay, as kernels gain by knowing them.
     fn size(&mut self, size: &mut Expr) {
         if let Some(mut slicing) = Slicing::of(size) {
             slicing.0.iter_mut().flatten().for_each(|part| self.size(part));
@@ -62,7 +62,7 @@ impl Hoisted {
         }
     }
 
-    /// What a loop goes over, or an operand of a `Zip`.
+    /// Takes the host's code out of what a loop goes over, or out of an operand of a `Zip`.
     pub(super) fn items(&mut self, items: &mut Expr) {
         if let Some(zipped) = Zipped::of(items) {
             return zipped.operands.into_iter().for_each(|(operand, _)| self.items(operand));
@@ -86,7 +86,8 @@ impl Hoisted {
         }
     }
 
-    /// An array, or a view of one. Any other expression is borrowed, mutably if the header `is_written`.
+    /// Takes the host's code out of an array or a view of one.
+    /// Any other expression is taken out whole and borrowed, mutably if it `is_written`.
     pub(super) fn array(&mut self, array: &mut Expr, is_written: bool) {
         if Place::new(array).is_some() {
             return;

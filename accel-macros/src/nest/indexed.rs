@@ -7,7 +7,8 @@ use super::names::STANDS_FOR;
 use crate::place::{Place, peel, plain_name};
 use crate::tokens::hidden;
 
-/// Returns the number of axes, if `each` was such a loop over a variable or a field, and names each index.
+/// Unfolds `each` if it goes over the `indexed_iter` of a place, and its pattern takes two or more indices apart.
+/// Returns the number of axes.
 pub(super) fn unfold(each: &mut ExprForLoop) -> Result<Option<usize>> {
     let Expr::MethodCall(call) = peel(&each.expr) else { return Ok(None) };
     let borrow = match call.method.to_string().as_str() {

@@ -18,7 +18,7 @@ pub(super) fn are_allowed(attributes: &[Attribute]) -> bool {
 }
 
 impl Lowerer<'_> {
-    /// `None` unless `expr` is a loop with such a directive.
+    /// Lowers `expr` if it is an inner loop with `reduction` clauses.
     pub(super) fn loop_with_sums(&mut self, expr: &mut Expr) -> Result<Option<Tree>> {
         let Expr::ForLoop(each) = expr else { return Ok(None) };
         if !are_allowed(&each.attrs) {

@@ -20,9 +20,9 @@ pub(crate) enum Reach {
     /// The input is the place.
     #[default]
     Itself,
-    /// It is the first array that `Deref` leads to, which a header goes over.
+    /// The input is the first array that `Deref` leads to from the place, and a header goes over it.
     Source,
-    /// It is the place, which a header takes by value.
+    /// The input is the place, which a header takes by value.
     Bare,
 }
 
@@ -30,51 +30,51 @@ pub(crate) enum Reach {
 pub(crate) struct Input {
     pub(super) id: usize,
     pub(super) name: String,
-    /// What messages call it.
+    /// What messages call the input.
     pub(super) shown: String,
-    /// As it was first written.
+    /// The input's expression, as it was first written.
     pub(super) expr: TokenStream,
-    /// Absent for an expression that the host evaluates.
+    /// The place that the input is. Absent for an expression that the host evaluates.
     pub(crate) place: Option<Place>,
     pub(crate) reach: Reach,
     pub(super) constant: bool,
-    /// What the host path names itself, where it would otherwise use the launch's copy.
+    /// The place that the host path names itself, where it would otherwise use the launch's copy of the input.
     pub(super) named: Option<Place>,
     pub(crate) change: Change,
-    /// Whether it is used as a value.
+    /// Whether the input is used as a value.
     pub(crate) is_copied: bool,
-    /// Whether it is indexed or iterated as an array.
+    /// Whether the input is indexed or iterated as an array.
     pub(super) is_viewed: bool,
-    /// Whether an element of it is updated atomically.
+    /// Whether an element of the input is updated atomically.
     pub(super) is_atomic: bool,
-    /// Whether all of it is borrowed.
+    /// Whether the input is borrowed as a whole.
     pub(super) is_shared: bool,
-    /// Whether that is by anything but a built-in method.
+    /// Whether the whole input goes to anything but a built-in method.
     pub(super) is_passed: bool,
-    /// Whether it is sure to have a primitive type.
+    /// Whether the input is sure to have a primitive type.
     pub(super) is_number: bool,
-    /// For a constant, ties the instance that the host evaluates to the one in the typed copy.
+    /// For a constant, the probe that ties the instance that the host evaluates to the one in the typed copy.
     pub(super) probe: Option<TokenStream>,
-    /// Whether it may be a routine, as that probe then tells.
+    /// Whether the input may be a routine, as `probe` then tells.
     pub(super) may_be_function: bool,
-    /// Its first use as a value.
+    /// The input's first use as a value.
     value_use: Option<TokenStream>,
-    /// The first use that is not a reduction's update.
+    /// The input's first use that is not a reduction's update.
     pub(super) other_use: Option<TokenStream>,
-    /// Whether such a use may change it, or is of a `move` closure's own copy.
+    /// Whether a use other than a reduction's update may change the input, or is of a `move` closure's own copy.
     is_more_than_read: bool,
-    /// For a reduction, a reference to it in the typed copy.
+    /// For a reduction, a reference to its variable in the typed copy.
     pub(super) reference: Option<TokenStream>,
-    /// Whether a `reduction` clause covers it.
+    /// Whether a `reduction` clause covers the input.
     pub(super) is_declared: bool,
-    /// Present for a fixed array that is reduced.
+    /// How the input is reduced, if it is a fixed array that the loop reduces into.
     pub(super) folded: Option<Folded>,
     pub(super) search: Option<Search>,
     /// For a reduction, whether it is spelled `if v > x { x = v }`.
     pub(super) by_comparison: bool,
     /// For a reduction, where its first update ends.
     pub(super) end_of_update: Option<Span>,
-    /// The nest's own locals at its first use, if its name may be a misspelling.
+    /// The nest's own locals at the input's first use, if its name may be a misspelling.
     neighbours: Vec<Ident>,
 }
 
@@ -83,12 +83,12 @@ impl Input {
         source::Input { name: self.shown.clone(), constant: self.constant, change: self.change, folded: self.folded }
     }
 
-    /// Whether it is a variable that takes the nest's result.
+    /// Whether the input is a variable that takes the nest's result.
     pub(super) fn is_result(&self) -> bool {
         matches!(self.change, Change::Reduced(_) | Change::Selected(_) | Change::Assigned)
     }
 
-    /// Whether the loop reduces it, and also reads its running total.
+    /// Whether the loop reduces the input, and also reads its running total.
     pub(super) fn is_scanned(&self) -> bool {
         matches!(self.change, Change::Reduced(_))
             && self.other_use.is_some()
@@ -96,23 +96,24 @@ impl Input {
             && !self.is_more_than_read
     }
 
-    /// Its place, if that stays borrowed for the launch and so needs a handle.
+    /// The input's place, if that stays borrowed for the launch and so needs a handle.
     pub(crate) fn borrowed_place(&self) -> Option<&Place> {
         self.place.as_ref().filter(|_| (self.is_viewed || self.is_shared) && !self.is_result())
     }
 
-    /// The hidden variable for one of its roles. It has the hygiene of the input, so that spans join across it.
+    /// The hidden variable for one of the input's roles. It has the hygiene of the input, so that spans join across it.
     pub(super) fn role(&self, role: &str, location: Span) -> Ident {
         format_ident!("__accel_{role}{}", self.id, span = ends(&self.expr).0.located_at(location))
     }
 
-    /// `code` in a scope with the names that the original has. rustc then makes one suggestion for both.
+    /// `code` in a scope with the names that the original has,
+    /// so that rustc suggests the same for a misspelling in both.
     pub(super) fn among_neighbours(&self, code: TokenStream) -> TokenStream {
         let names = &self.neighbours;
         if names.is_empty() { code } else { quote_spanned!(ends(&self.expr).0=> { #(let #names = ();)* #code }) }
     }
 
-    /// The field of a role's variable that holds it, in the place of `original`.
+    /// The field of a role's variable that holds the input, with the spans of `original`.
     pub(super) fn slot(&self, role: &str, original: &dyn ToTokens) -> TokenStream {
         let (first, last) = ends(original);
         let (variable, field) = (self.role(role, first), syn::Index { index: 0, span: last });
@@ -162,7 +163,7 @@ impl Lowerer<'_> {
 
     /// Has the host evaluate `expr` before the launch. It must have no effect, and must not panic.
     ///
-    /// With a `hint`, it is a number.
+    /// A `hint` says that `expr` has that primitive type.
     pub(super) fn hoisted(&mut self, expr: &mut Expr, constant: bool, hint: Option<Type>) -> source::Expr {
         let name = spelling(expr);
         // Without a hint, one spelling may stand for two types.
@@ -172,7 +173,7 @@ impl Lowerer<'_> {
         self.copy_of(id, expr)
     }
 
-    /// Likewise for the cast of a `place` that is no variable.
+    /// Has the host evaluate the cast of a `place` that is no variable, before the launch.
     pub(super) fn hoisted_cast(&mut self, cast: &mut Expr, place: Place, target: Option<Type>) -> source::Expr {
         let tree = self.hoisted(cast, true, target);
         if let source::Expr::Input(id) = tree {
@@ -209,7 +210,7 @@ impl Lowerer<'_> {
         source::Expr::Input(id)
     }
 
-    /// Notes that the nest does this to an input. A constant can only be read.
+    /// Notes that the nest uses an input in this way. A call is taken only to read a constant.
     fn change(&mut self, id: usize, usage: Usage, expr: &Expr) -> Result<()> {
         let input = &mut self.inputs[id];
         if self.is_moving && usage >= Usage::Mutated {
@@ -269,7 +270,7 @@ impl Lowerer<'_> {
         Ok(source::Expr::Input(id))
     }
 
-    /// `expr` is an array whose elements are used. Only the host copy needs a view for that.
+    /// Lowers `expr`, an array whose elements are used. Only the host copy needs a view for that.
     pub(super) fn viewed(
         &mut self,
         place: &Place,

@@ -34,7 +34,7 @@ const MAX_EXPRESSIONS: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
-    /// The only one that has a host copy.
+    /// A parallel loop, which is the only mode that has a host copy.
     Parallel,
     Serial,
     Routine,
@@ -44,25 +44,25 @@ pub(super) enum Mode {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pass {
     Typed,
-    /// It knows all the roles of each input from the first.
+    /// The host copy. It is made after the typed one, and so knows all the roles of each input from the start.
     Host,
 }
 
 /// The `impl` of a marked trait that a routine is in.
 pub(crate) struct OwnTrait {
     pub(crate) path: syn::Path,
-    /// Those of its functions that are not generic.
+    /// The functions of the `impl` that are not generic.
     pub(crate) functions: Vec<Ident>,
 }
 
 /// A function with `#[offload(routine)]`.
 pub(crate) struct RoutineCode<'a> {
     pub(crate) name: String,
-    /// Each with its type, and with an expression of that type for the typed copy.
+    /// Each parameter as a pattern with its type, and an expression of that type for the typed copy.
     pub(crate) parameters: Vec<(Pat, TokenStream)>,
-    /// The arrow and the type of its result, unless that cannot be named.
+    /// The arrow and the type of the routine's result, unless that cannot be named.
     pub(crate) output: TokenStream,
-    /// Without its items.
+    /// The routine's body, without its items.
     pub(crate) body: Block,
     pub(crate) own_trait: Option<&'a OwnTrait>,
     /// Whether the function itself indexes the fields of `self` [directly](super::directly).
@@ -95,7 +95,7 @@ pub(super) struct Lowerer<'a> {
     /// The loops and labelled blocks around this point.
     pub(super) targets: Vec<Target>,
     pub(super) labels: usize,
-    /// What `return` leaves: a routine or a closure.
+    /// The label of the routine or the closure that `return` leaves.
     pub(super) function: Option<usize>,
     /// How many loops stand for the header of a parallel loop.
     pub(super) header_loops: usize,
@@ -105,19 +105,19 @@ pub(super) struct Lowerer<'a> {
     /// The locals and the holes that are sure to have a primitive type.
     pub(super) number_locals: BTreeSet<usize>,
     pub(super) number_holes: BTreeSet<usize>,
-    /// Assignments in the source so far.
+    /// How many assignments have been lowered so far.
     pub(super) assignments: usize,
-    /// That of a nest.
+    /// The nest's directive. A routine has none.
     pub(super) directive: Option<&'a Directive>,
     pub(super) gaps: Gaps,
     expressions: usize,
     depth: usize,
-    /// Whether one of those two has passed its limit, which ends the lowering.
+    /// Whether `expressions` or `depth` has reached its limit, which ends the lowering.
     pub(super) is_exhausted: bool,
 }
 
 impl Lowered {
-    /// Only a nest that is to be emitted `needs_host` copy.
+    /// Lowers a nest. `needs_host` says that it is to be emitted, and so needs its host copy and its verdicts.
     pub(crate) fn nest(
         code: &Expr,
         directive: &Directive,
@@ -333,7 +333,7 @@ impl<'a> Lowerer<'a> {
         (file_of(start) == self.file).then(|| source::Expr::Line(line_of(start)))
     }
 
-    /// Ends the locals that `lower` declares.
+    /// Runs `lower` in a scope of its own, which ends the locals that it declares.
     pub(super) fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let scope = self.names.open();
         let result = lower(self);
@@ -394,7 +394,8 @@ impl<'a> Lowerer<'a> {
         self.tied_apart(expr, false)
     }
 
-    /// Likewise, perhaps [apart](super::apart) from the type that is expected of it.
+    /// A new probe that is tied to the type of `expr`,
+    /// perhaps [apart](super::apart) from the type that is expected of it.
     pub(super) fn tied_apart(&mut self, expr: &mut Expr, is_apart: bool) -> TokenStream {
         let (probes, probe) = (probes(), self.probe());
         self.typed(expr, |inner| match is_apart {
@@ -404,7 +405,7 @@ impl<'a> Lowerer<'a> {
         probe
     }
 
-    /// Ties the result of a call to its probe, likewise.
+    /// Ties the result of a call to its probe, apart from the type that is expected of it if `is_apart`.
     pub(super) fn tie_result(&self, call: &mut Expr, probe: &TokenStream, is_apart: bool) {
         let probes = probes();
         self.typed(call, |result| match is_apart {
@@ -419,12 +420,12 @@ impl<'a> Lowerer<'a> {
         self.number_hole(&probe, expr, hint)
     }
 
-    /// Likewise, with a probe that is tied already.
+    /// A hole for the type of the number `expr`, to which `probe` is tied already.
     pub(super) fn number_hole(&mut self, probe: &TokenStream, expr: &Expr, hint: Option<Type>) -> usize {
         self.hole(quote_spanned!(expr.span()=> #probe.number()), Hint::Number(hint))
     }
 
-    /// A literal that stays as it is, with a probe to tie to something of its type.
+    /// Lowers a literal that stays as it is in the copy. Also gives a probe to tie to something of the literal's type.
     ///
     /// If the literal has the wrong type, rustc then reports the copy just as it does the original, and so once.
     pub(super) fn bare_literal(&mut self, expr: &Expr) -> Option<(source::Expr, TokenStream)> {
@@ -432,13 +433,13 @@ impl<'a> Lowerer<'a> {
         Some((source::Expr::Literal(text, self.hole(quote!(#probe.number()), Hint::Number(suffix))), probe))
     }
 
-    /// `name` makes what messages call it, which the host copy need not know.
+    /// Registers an access or a call as a site. `name` makes what messages call it, which the host copy need not know.
     pub(super) fn site(&mut self, whole: &dyn ToTokens, name: impl FnOnce() -> String) -> Site {
         if self.pass == Pass::Host {
             return Site::named("");
         }
         self.sites.push(whole.to_token_stream());
-        // It ends in the brackets of its index or of its call, and those start in the line that Rust would name.
+        // A site ends in the brackets of its index or of its call, and those start in the line that Rust would name.
         let last = ends(whole).1;
         Site {
             number: self.sites.len() - 1,

@@ -15,7 +15,7 @@ use super::printing::{Printer, arguments_of};
 use super::quoting::as_written;
 use crate::tokens::{first_span, spelling};
 
-/// Its name, if it may be one of std's or ndarray's.
+/// A macro's path without any leading `std::`, `core::` or `ndarray::`.
 pub(super) fn standard_name(call: &Macro) -> String {
     let path = spelling(&call.path);
     let path = path.trim_start_matches("::");

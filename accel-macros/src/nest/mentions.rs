@@ -20,29 +20,31 @@ pub(super) struct Mention {
 /// What a message does with a place.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
-    /// A printed line must show it.
+    /// A printed line must show the place.
     Printed,
-    /// A panic shows it, where it can.
+    /// A panic shows the place, where it can.
     Shown,
-    /// A panic computes with a copy of it, unless it could hold an array.
+    /// A panic computes with a copy of the place, unless that could hold an array.
     Operand,
 }
 
 /// The way to a place that a message names, which could run a `Deref` of the user's.
 pub(crate) struct Way {
-    /// The function around the nest declares this as the runtime's `Way`. The launch's closure would capture too much.
+    /// The variable of the runtime's `Way`.
+    /// The function around the nest declares it, as the launch's closure would capture too much.
     pub(crate) variable: Ident,
     pub(crate) place: Place,
-    /// Whether other threads may go it, if they can share the variable at its root. The nest changes nothing in that.
+    /// Whether other threads may follow the way, if they can share the variable at its root.
+    /// The nest changes no part of that.
     pub(crate) may_be_shared: bool,
-    /// Whether a message may go it, though the place is not among those that are made current on the host.
+    /// Whether a message may follow the way, though the place is not among those that are made current on the host.
     pub(crate) needs_report: bool,
 }
 
 /// The statements that let a launch word the messages of its nest.
 #[derive(Default)]
 pub(super) struct Wordings {
-    /// They follow those that borrow the inputs.
+    /// The statements that declare the wordings. They follow the statements that borrow the inputs.
     pub(super) declarations: TokenStream,
     pub(super) hand_over: TokenStream,
 }
@@ -70,12 +72,13 @@ impl Lowerer<'_> {
         }))
     }
 
-    /// What the declaration of the variable at its root shows.
+    /// What the declaration of the variable at the root of a place shows.
     pub(super) fn declared(&self, place: &Place) -> Declared {
         place.root_name().map(|root| self.names.outside.declared(&root)).unwrap_or_default()
     }
 
-    /// Whether to ask if threads can share the variable at the root of a place. That would close a type that is still open.
+    /// Whether rustc may be asked if threads can share the variable at a place's root.
+    /// Asking would close a type that is still open.
     fn may_ask_for_sync(&self, Mention { place, purpose }: &Mention) -> bool {
         let Declared { has_type, has_value, .. } = self.declared(place);
         match purpose {
@@ -88,7 +91,7 @@ impl Lowerer<'_> {
     /// Declares a closure that borrows the place.
     fn finder(&self, name: &Ident, Mention { place, purpose }: &Mention) -> TokenStream {
         let (runtime, [held, address], mut expr) = (runtime(), ["held", "address"].map(hidden), place.expr.clone());
-        // What only may be a variable could be a constant, whose value a closure cannot lend out.
+        // A name that is not known to be a local could be a constant, whose value a closure cannot lend out.
         let is_local = place.root_name().is_some_and(|root| self.names.outside.is_local(&root));
         let hold = (!is_local && (place.is_capitalised() || place.base().is_none())).then(|| {
             let root = root_of(&mut expr);
@@ -97,8 +100,9 @@ impl Lowerer<'_> {
             quote!(let #held = #reference;)
         });
         let reference = match purpose {
-            // The plain program may only copy it. The closure keeps it borrowed.
+            // The plain program may only copy the place, which can be a packed field.
             Purpose::Operand => {
+                // SAFETY: the closure keeps the place borrowed.
                 quote!({ let #address = &raw const #expr; unsafe { #runtime::printing::Unaligned::at(#address) } })
             }
             _ => borrowed(&expr),
@@ -112,7 +116,8 @@ impl Lowerer<'_> {
         self.inputs.iter().filter(|input| input.change != Change::None).filter(overlaps)
     }
 
-    /// The names of what is printed and may also change, which the device must then read, and of the inputs around that.
+    /// The names of the places that are printed and may also change, which the device must then read,
+    /// and of the inputs that hold them.
     pub(super) fn changed_mentions(&self) -> Vec<String> {
         let mut names = Vec::new();
         for Mention { place, .. } in self.messages.mentions.iter().filter(|mention| mention.purpose == Purpose::Printed)
@@ -125,7 +130,8 @@ impl Lowerer<'_> {
         names
     }
 
-    /// Also gives the places that must be current on the host, and the ways to ask rustc about.
+    /// The statements that word the nest's messages, the places that must be current on the host for that,
+    /// and the ways to ask rustc about.
     pub(super) fn wordings(&self) -> (Wordings, Vec<Place>, Vec<Way>) {
         let (runtime, mut declarations, mut read, mut ways) = (runtime(), TokenStream::new(), Vec::new(), Vec::new());
         if self.messages.wordings.is_empty() {

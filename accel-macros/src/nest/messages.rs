@@ -23,13 +23,14 @@ use crate::tokens::{hidden, runtime};
 #[derive(Default)]
 pub(super) struct Messages {
     pub(super) mentions: Vec<Mention>,
-    /// Those of a nest. A routine's are in its holes.
+    /// The wordings of a nest's messages. A routine's are in its holes.
     pub(super) wordings: Vec<TokenStream>,
-    /// The lints that are allowed somewhere in the nest. Its wordings are outside of those attributes.
+    /// The `#[allow]`s for lints that are allowed somewhere in the nest,
+    /// as its wordings stand outside those attributes.
     pub(super) allowed: TokenStream,
-    /// Those of the arguments of all panics.
+    /// The source of each argument of each panic so far.
     sources: Vec<Source>,
-    /// Those that an earlier lowering has chosen, the next one last. This one follows it.
+    /// The sources that an earlier lowering has chosen, with the next one last. This lowering follows those choices.
     earlier: Vec<Source>,
     pub(super) foresight: Option<Foresight>,
     /// Whether the arguments of a panic are being lowered. They may use methods and operators that are not marked, and
@@ -68,11 +69,11 @@ pub(super) fn allowed_in(code: &Expr) -> TokenStream {
 /// A message that is lowered.
 #[derive(Clone)]
 pub(super) struct Worded {
-    /// What it says without its arguments.
+    /// What the message says without its arguments.
     pub(super) as_text: String,
-    /// An expression that can be displayed, in the copy that is being made.
+    /// The message as an expression that can be displayed, in the copy that is being made.
     pub(super) in_copy: TokenStream,
-    /// Likewise, from the values of a device. `None` if the text is all there is to it.
+    /// The message as an expression of the values that a device has logged. `None` if `as_text` is all there is to it.
     wording: Option<TokenStream>,
     shown: Vec<Shown>,
 }
@@ -82,7 +83,7 @@ impl Worded {
         Worded { in_copy: quote!(#text), as_text: text, wording: None, shown: Vec::new() }
     }
 
-    /// One that the host can word by itself, and that no copy needs.
+    /// A message that the host can word by itself, and that no copy needs.
     pub(super) fn constant(wording: TokenStream) -> Worded {
         Worded { wording: Some(wording), ..Worded::plain(String::new()) }
     }
@@ -98,13 +99,13 @@ impl Worded {
         Worded { as_text: format!("{heading}{}", self.as_text), in_copy, wording, ..self }
     }
 
-    /// Adds some text to the end of its wording.
+    /// Adds some text to the end of the wording.
     pub(super) fn before(self, end: &str) -> Worded {
         let start = self.wording();
         Worded { wording: Some(quote!(::std::format!("{}{}", #start, #end))), ..self }
     }
 
-    /// Adds a label and a value to the end of its wording.
+    /// Adds a label and a value to the end of the wording.
     pub(super) fn show(&mut self, label: &str, value: source::Expr) {
         let (start, value) = (self.wording(), self.add(value, true));
         self.wording = Some(quote!(::std::format!("{}{}{:?}", #start, #label, #value)));
@@ -116,7 +117,7 @@ impl Worded {
         self.wording = Some(quote!(::std::format!("{}{:#?}", #start, #value)));
     }
 
-    /// Gives what formats the value in the wording.
+    /// Has a device log a value. Gives the expression that formats it in the wording.
     fn add(&mut self, value: source::Expr, is_debug: bool) -> TokenStream {
         let (runtime, datum) = (runtime(), self.log(Shown { value, is_debug, is_operand: false }));
         quote!(#runtime::printing::Shown(#datum))
@@ -133,14 +134,14 @@ impl Worded {
 /// Where the value of an argument comes from.
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
-    /// It is a literal or an item, which any code can name.
+    /// The argument is a literal or an item, which any code can name.
     Fixed,
-    /// It is a place outside the nest, which the host can format whatever its type is.
+    /// The argument is a place outside the nest, which the host can format whatever its type is.
     Host,
     Device,
-    /// The host computes it from its [operands](super::operands).
+    /// The host computes the argument from its [operands](super::operands).
     Operands,
-    /// Its source text takes its place.
+    /// Nothing computes the argument, and its source text takes its place.
     Missing,
 }
 
@@ -149,7 +150,7 @@ pub(super) fn is_text(expr: &Expr) -> bool {
 }
 
 impl Lowerer<'_> {
-    /// Gives the line, and its `Arguments` for the copy.
+    /// Lowers a printed line. Gives the message, and the copy's expression for its `fmt::Arguments`.
     pub(super) fn printed_line(&mut self, format: Format) -> Result<(Worded, TokenStream)> {
         let mut sources = Vec::new();
         for Argument { value, .. } in &format.arguments {
@@ -163,8 +164,8 @@ impl Lowerer<'_> {
         self.worded(format, &sources, true)
     }
 
-    /// Rust evaluates these arguments only on failure, so they may be anything. What could keep the nest from
-    /// compiling is left out.
+    /// Lowers the message of a panic. Rust evaluates its arguments only on failure, so they may be anything,
+    /// and those that could keep the nest from compiling are left out.
     pub(super) fn message_of_panic(&mut self, arguments: &[Expr]) -> Result<Worded> {
         let Some(format) = Format::new(arguments, self.mode == Mode::Routine) else {
             return Ok(Worded::plain(match peel(&arguments[0]) {
@@ -207,7 +208,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Whether it is a place outside the nest, and no constant.
+    /// Whether `value` is a place outside the nest, and no constant.
     pub(super) fn is_outer_variable(&mut self, value: &Expr) -> bool {
         self.source_of(value) == Source::Host
     }
@@ -280,7 +281,7 @@ impl Lowerer<'_> {
         Ok((Worded { in_copy, wording: Some(wording), ..message }, evaluation))
     }
 
-    /// The message for the source, unless its text is all there is to it.
+    /// Registers a message and gives it for the source tree, unless its plain text is all there is to it.
     pub(super) fn register(&mut self, message: &Worded) -> Option<Message> {
         message.wording.is_some().then(|| self.register_line(message))
     }

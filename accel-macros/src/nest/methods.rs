@@ -28,7 +28,7 @@ const DIRECT: [(&str, usize); 7] = [
     ("get_unchecked_mut", 1),
     ("swap", 2),
 ];
-/// Each makes an iterator of an iterator.
+/// The methods that make an iterator of an iterator.
 const ADAPTERS: &str =
     "rev enumerate step_by skip take zip copied cloned map filter filter_map flat_map flatten take_while";
 
@@ -46,7 +46,7 @@ fn advice(method: &str) -> Option<&'static str> {
     })
 }
 
-/// Whether it is sure to be one of std's iterators, on which no rival comes before a method that takes `self`.
+/// Whether a tree is sure to be one of std's iterators, on which no rival comes before a method that takes `self`.
 fn is_iterator(tree: &Tree) -> bool {
     match tree {
         Tree::Range(range) => range.start.is_some(),
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
             None => self.used(&mut call.receiver, usage)?,
         };
         match &receiver {
-            // A view of an ndarray array leaves these to the array.
+            // A view of an ndarray array leaves the methods with arguments to the array itself.
             Tree::Input(id) if array.is_some() => self.inputs[*id].is_shared |= count > 0,
             _ if families.is_empty() => self.pass_on(&receiver),
             _ => {}
@@ -147,7 +147,7 @@ impl Lowerer<'_> {
         ))
     }
 
-    /// `usage` is that of the receiver. A number's methods take numbers.
+    /// Lowers the arguments of a method call. `usage` is that of the receiver, as a number's methods take numbers.
     pub(super) fn arguments_of(&mut self, call: &mut ExprMethodCall, usage: Usage) -> Result<Vec<Tree>> {
         let (name, count) = (call.method.to_string(), call.args.len());
         if name == "expect" && count == 1 {
@@ -181,7 +181,7 @@ impl Lowerer<'_> {
 
     /// Has rustc confirm what a method call means. Its operands are lowered already.
     ///
-    /// Returns its probe, and the one for what was found. `own` is the trait whose method it must then be.
+    /// Returns the call's probe, and the probe for what was found. `own` is any trait whose method the call must mean.
     pub(super) fn prove_method(
         &mut self,
         expr: &mut Expr,
@@ -205,19 +205,19 @@ impl Lowerer<'_> {
         (probe, found)
     }
 
-    /// Likewise, where only a built-in method will do.
+    /// Has rustc confirm that a method call means a built-in method.
     pub(super) fn prove_built_in(&mut self, expr: &mut Expr, is_of_source: bool, apart: Apart) {
         let span = if let Expr::MethodCall(call) = expr { call.method.span() } else { proc_macro2::Span::call_site() };
         let (probes, (_, found)) = (respanned(probes(), span), self.prove_method(expr, None, is_of_source, apart));
         self.afterwards.extend(quote_spanned!(span=> #probes::built_in(#found);));
     }
 
-    /// `None` unless `expr` is `Zip::from(a).and(b)` or its like.
+    /// Lowers `expr` if it is `Zip::from(a).and(b)` or its like.
     pub(super) fn zip(&mut self, expr: &mut Expr) -> Result<Option<Tree>> {
         self.zip_with(expr, |this, operand| this.argument(operand, None))
     }
 
-    /// Likewise, with each operand lowered by `lower`.
+    /// Lowers `expr` if it is a `Zip`, with each operand lowered by `lower`.
     pub(super) fn zip_with(
         &mut self,
         expr: &mut Expr,

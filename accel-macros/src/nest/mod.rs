@@ -1,8 +1,8 @@
 //! Turns a nest or a routine into the compiler's source tree, checks it, and emits what launches it.
 //!
-//! Lowering rewrites its input as it goes, and runs once for each of two copies. The *typed* copy never runs: in it each
-//! literal, operator and call passes through a probe, which learns what it means. The *host* copy is the user's code again,
-//! with inputs that threads can share.
+//! Lowering rewrites its input as it goes, and runs once for each of two copies. The *typed* copy never runs: in it
+//! each literal, operator and call passes through a probe, which learns what it means.
+//! The *host* copy is the user's code again, with inputs that threads can share.
 
 mod apart;
 mod atomics;
@@ -74,17 +74,17 @@ use crate::place::Place;
 pub(crate) struct Lowered {
     source: Source,
     hints: Hints,
-    /// Indexed like those of the source.
+    /// The inputs, indexed like those of the source.
     pub(crate) inputs: Vec<Input>,
     /// The code as it was, and what the host evaluates before and after it.
     pub(crate) statement: Statement,
-    /// The `const` items that were inside it.
+    /// The `const` items that were inside the code.
     constants: Vec<syn::ItemConst>,
     /// What the host reads to pick the arm of a `match`, or to word a message.
     pub(crate) chosen: Vec<Place>,
-    /// Declares what its messages need on the host, and hands that to the launch.
+    /// The statements that declare what the messages need on the host, and hand that to the launch.
     wordings: mentions::Wordings,
-    /// What that needs to know of the places that they name.
+    /// The ways to the places that the messages name, which the function around the nest must ask rustc about.
     pub(crate) ways: Vec<Way>,
     probes: probes::Probes,
     /// For each hole, the expression that fills it.
@@ -99,8 +99,8 @@ pub(crate) struct Lowered {
     host: TokenStream,
     /// For `collect`, the host's count of the items.
     count: TokenStream,
-    /// What is wrong with it. The code that has these is left out.
+    /// The errors that have been found. The code that has them is left out.
     pub(crate) mistakes: Vec<syn::Error>,
-    /// Whether those include its races, so that it needs no sketch.
+    /// Whether `mistakes` include the nest's races, so that it needs no further sketch.
     is_judged: bool,
 }

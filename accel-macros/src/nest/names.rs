@@ -11,15 +11,15 @@ use super::spans::located;
 use crate::place::{Place, plain_name};
 use crate::tokens::{HIDDEN, runtime};
 
-/// In the name of a hidden local, this comes before the name under which the user knows its value.
+/// In the name of a hidden local, this marker comes before the name under which the user knows its value.
 pub(super) const STANDS_FOR: &str = "_known_as_";
 
 /// What the declaration of a variable shows.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Declared {
-    /// Whether all of its type is written. Else code after the nest may be what settles that.
+    /// Whether all of the variable's type is written. If not, code after the nest may be what settles the type.
     pub(crate) has_type: bool,
-    /// Whether its only value is given there, which nearly always settles its type too.
+    /// Whether the declaration gives the variable its only value, which nearly always settles its type too.
     pub(crate) has_value: bool,
     pub(crate) is_reference: bool,
 }
@@ -28,7 +28,8 @@ pub(crate) struct Declared {
 pub(crate) trait Outside {
     /// Whether a local of this name is in scope.
     fn is_local(&self, name: &str) -> bool;
-    /// Likewise, but a name in a pattern that may fail counts too. It is either a new local or a constant.
+    /// Whether a local of this name may be in scope.
+    /// A capitalised name in a pattern that may fail counts too, as it is either a new local or a constant.
     fn may_be_local(&self, name: &str) -> bool;
     /// The first primitive type in the declaration of the local of this name.
     fn spelled_type(&self, name: &str) -> Option<Type>;
@@ -38,7 +39,7 @@ pub(crate) trait Outside {
         ""
     }
 
-    /// What else that declaration shows.
+    /// What the declaration of the local of this name shows, besides the text of its type.
     fn declared(&self, _name: &str) -> Declared {
         Declared::default()
     }
@@ -64,7 +65,7 @@ pub(super) struct Names<'a> {
     pub(super) in_scope: Vec<Local>,
     /// How many locals there have been.
     pub(super) declared: usize,
-    /// The name of each, as far as the user has named them.
+    /// The name of each local, or an empty string for one that the user has not named.
     pub(super) spellings: Vec<String>,
     /// The outer locals that the nest names.
     captured: Vec<Ident>,
@@ -122,7 +123,7 @@ impl<'a> Names<'a> {
         Place::new(expr).filter(|place| place.root.as_ref().is_none_or(|root| self.resolve(root).is_none()))
     }
 
-    /// Whether it is no variable. A kernel for each value is then affordable.
+    /// Whether a place is spelled like a constant, and is no local. A kernel for each of its values is then affordable.
     pub(super) fn is_constant(&self, place: &Place) -> bool {
         place.root_name().is_none_or(|root| root.starts_with(char::is_uppercase) && !self.outside.may_be_local(&root))
     }
@@ -133,7 +134,7 @@ impl<'a> Names<'a> {
         quote!(#(let #captured = #variables;)* #proofs)
     }
 
-    /// Adds a proof that a macro is std's or ndarray's. `arguments` are any that suit that one.
+    /// Adds a proof that a macro is std's or ndarray's. `arguments` are any that suit the macro which is meant.
     pub(super) fn prove_macro(&mut self, name: &syn::Path, arguments: TokenStream) {
         self.proofs.extend(macro_proof(name, arguments));
     }

@@ -1,7 +1,7 @@
 //! Has the host compute an argument of a panic that a device cannot, such as `describe(a[i])` or `i as f64 * self.dx`.
 //!
-//! Its *operands* are the variables, fields and elements in it. A device logs those of the iteration, and the host runs the
-//! rest as it was written, on copies. So it may call any function, and nothing runs unless the check fails.
+//! The argument's *operands* are its variables, fields and elements. A device logs those of the iteration. Only if the
+//! check fails does the host run the rest as it was written, on copies, so the argument may call any function.
 
 use accel_compiler::source::{Change, Shown};
 use proc_macro2::TokenStream;
@@ -30,7 +30,8 @@ impl Lowerer<'_> {
         self.messages.foresight.is_some() && self.find_operands(&mut expr.clone(), &mut Vec::new())
     }
 
-    /// False if `expr` could skip one of its operands, jump, assign or declare a variable.
+    /// Adds the operands of `expr` to `found`.
+    /// False if `expr` could skip one of them, jump, assign or declare a variable.
     fn find_operands<'e>(&mut self, expr: &'e mut Expr, found: &mut Vec<Operand<'e>>) -> bool {
         let expr = peel_mut(expr);
         let is_operand = match &*expr {
@@ -70,7 +71,8 @@ impl Lowerer<'_> {
         parts.into_iter().all(|part| self.find_operands(part, found))
     }
 
-    /// The formatted argument: for the host copy in its pass, and else for the wording. It is `None` if an operand cannot be copied.
+    /// Code for the formatted argument, in the host copy during `Pass::Host` and else in the wording.
+    /// That code gives `None` if an operand cannot be copied.
     pub(super) fn computed(
         &mut self,
         argument: &Argument,
@@ -87,7 +89,8 @@ impl Lowerer<'_> {
                     let copy = self.copy_of_outer(expr);
                     (expr, copy)
                 }
-                // A local needs no copy. Its type may still be open here, which the search for one would close.
+                // A local needs no copy.
+                // Its type may still be open here, and the search for a way to copy it would close that.
                 Operand::Iteration(local) if is_in_copy && self.is_own_local(local) => {
                     patterns.push(quote!(()));
                     copies.push(quote!(#operand::Own(&#local).accel_if_plain()));
@@ -116,7 +119,7 @@ impl Lowerer<'_> {
         })))
     }
 
-    /// An `Option` of a pointer to a copy of a place outside the nest.
+    /// Code for an `Option` of a pointer to a copy of a place outside the nest.
     fn copy_of_outer(&mut self, expr: &Expr) -> TokenStream {
         let (runtime, place) = (runtime(), Place::new(expr).expect("it is a place"));
         let declared = self.declared(&place);

@@ -10,7 +10,7 @@ use super::inputs::{Input, Reach};
 use super::spans::{borrowed, ends, located, relocated, standing_for};
 use crate::tokens::{hidden, probes, runtime};
 
-/// They come in this order.
+/// The statements for all the inputs, by where they go. The fields are in the order of the expansion.
 #[derive(Default)]
 pub(super) struct Parts {
     /// Readies the handles of the regions around the nest.
@@ -28,7 +28,7 @@ pub(super) struct Parts {
     pub(super) after: TokenStream,
 }
 
-/// `&input`.
+/// The code `&input`.
 fn reference_to(input: &Input) -> TokenStream {
     let expr = &input.expr;
     input.among_neighbours(if input.place.is_some() { borrowed(expr) } else { quote_spanned!(ends(expr).0=> &(#expr)) })
@@ -79,14 +79,14 @@ impl Parts {
         };
         let (method, arguments, added) = (syn::Ident::new(method, span), hidden("arguments"), relocated(added, span));
         let call = located(quote!(#runtime::Arguments::#method(&mut #arguments, #added)), expr);
-        // After an error in the typed copy the input has no type, so the host copy cannot repeat that error in its terms.
+        // After an error in the typed copy the input has no type, so the host copy cannot repeat that error.
         let typed_well = hidden("typed_well");
         self.arguments.extend(quote!(let #shared = (#call, #typed_well).0;));
         if input.is_result() {
             return self.add_result(input);
         }
         let Some(location) = location else { return };
-        // As locals, values stay in registers across the stores. With our `mut`, no error shows the variable's name.
+        // As locals, values stay in registers across the stores. The `mut` keeps the hidden name out of any error.
         let is_local = input.is_copied && !input.constant;
         self.chunk_inputs
             .extend(is_local.then(|| quote!(let #local = #shared.accel_local(); let mut #value = #local.get();)));
@@ -184,7 +184,8 @@ impl Parts {
         ("borrowed", quote!(#shown, #held, &#handle, #role))
     }
 
-    /// That of the region around the nest, wherever that can keep the input mapped, and else one of the nest's own.
+    /// The variable of an input's handle: the region's wherever that can keep the input mapped,
+    /// and else the nest's own.
     fn handle(&mut self, input: &Input, region: Option<&RegionHandle>) -> syn::Ident {
         let (runtime, expr, span) = (runtime(), &input.expr, ends(&input.expr).0);
         let [own, stays, is_fit] = ["handle", "stays", "is_fit"].map(|role| input.role(role, span));

@@ -22,7 +22,7 @@ struct Context<'c> {
     may_fail: bool,
     /// The locals of the first alternative, if this is a later one.
     bound: Option<&'c [(String, usize)]>,
-    /// The whole pattern with nothing but the way to this part, which is its argument.
+    /// Puts the tokens of this part into the whole pattern, with nothing else but the way to the part.
     around: &'c dyn Fn(TokenStream) -> TokenStream,
 }
 
@@ -35,7 +35,8 @@ impl<'c> Context<'c> {
     }
 }
 
-/// The probe for the type of what is matched, once a part needs it to tell its own.
+/// The probe for the type of the value that is matched.
+/// It exists once a part of the pattern needs it to tell its own type.
 pub(super) type Subject = Option<TokenStream>;
 
 pub(crate) fn borrows_mutably(pattern: &Pat) -> bool {
@@ -51,7 +52,7 @@ pub(crate) fn borrows_mutably(pattern: &Pat) -> bool {
     find.0
 }
 
-/// A capital names a constant or a variant, where the pattern may fail.
+/// Whether a name is capitalised, and so means a constant or a variant in a pattern that may fail.
 fn is_constant(name: &syn::Ident) -> bool {
     name.to_string().starts_with(char::is_uppercase)
 }
@@ -110,7 +111,8 @@ impl Lowerer<'_> {
         });
     }
 
-    /// A pattern that has no value to tie. If it needs one, it becomes a name, and a `let` in `prelude` takes that apart.
+    /// Lowers a pattern that has no value to tie a probe to.
+    /// If it needs one, it becomes a name in the typed copy, and a `let` in `prelude` takes that apart.
     pub(super) fn parameter(&mut self, pattern: &mut Pat, prelude: &mut TokenStream) -> Result<Pattern> {
         let mut subject = None;
         let lowered = self.pattern(pattern, false, &mut subject)?;
@@ -269,7 +271,8 @@ impl Lowerer<'_> {
         self.question(variant_named(path, &probe, quote!(variant)), likely)
     }
 
-    /// A constant, or a variant without fields. Only the subject can tell the generics of such a variant.
+    /// Lowers a pattern that names a constant, or a variant without fields.
+    /// Only the subject can tell such a variant's generics.
     fn named(&mut self, path: &syn::ExprPath, context: &Context, subject: &mut Subject) -> Result<Pattern> {
         let name = path.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
         if name == "None" {
@@ -336,7 +339,7 @@ impl Lowerer<'_> {
         Ok(Tree::Match(value.into(), arms))
     }
 
-    /// The host picks the arm, and the nest matches on its number.
+    /// Has the host pick the arm of a `match`, so that the nest matches on the arm's number.
     fn chosen_on_host(&mut self, choice: &mut ExprMatch) -> Tree {
         let last = choice.arms.len().saturating_sub(1);
         let numbered = choice.arms.iter_mut().enumerate().map(|(number, arm)| {

@@ -17,17 +17,17 @@ use crate::tokens::{RECEIVER, hidden, probes, runtime, spelling};
 /// What is done with a place.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Usage {
-    /// It is copied or moved.
+    /// The place is copied or moved.
     Value,
-    /// It is borrowed, and only read.
+    /// The place is borrowed, and only read.
     Shared,
-    /// It goes to a method or a routine, which only rustc knows to read it or to change it.
+    /// The place goes to a method or a routine, and only rustc knows whether that reads it or changes it.
     MayChange,
-    /// Its elements are changed.
+    /// The place's elements are changed.
     Mutated,
-    /// It follows `&mut`.
+    /// The place follows `&mut`.
     Lent,
-    /// It is the left side of an assignment.
+    /// The place is the left side of an assignment.
     Assigned,
 }
 
@@ -130,7 +130,8 @@ impl Lowerer<'_> {
         self.used(base, usage)
     }
 
-    /// The host reaches the fields of an input's element without a reference to the others, unless a method follows.
+    /// Lowers a chain of fields. The host reaches those of an input's element without a reference to the element's
+    /// other fields, unless a method follows.
     fn fields(&mut self, expr: &mut Expr, usage: Usage) -> Result<Tree> {
         let array = element_under(expr)
             .and_then(|it| if let Expr::Index(access) = it { self.input_place(&access.expr) } else { None });
@@ -152,6 +153,8 @@ impl Lowerer<'_> {
             };
             let start =
                 quote!(let #position = #index; let #address = (&#mutable #view.accel_raw()[#position]).#method(););
+            // SAFETY: `address` is that of an element which the launch borrows,
+            // and the reference covers only the field that this iteration uses.
             let (place, last) = (quote!(#start unsafe { &#mutable #expr }), ends(expr).1);
             let block = quote_spanned!(last=> { #place });
             *expr = Expr::Verbatim(quote_spanned!(first=> (*#block)));
@@ -233,7 +236,8 @@ impl Lowerer<'_> {
         Ok(Tree::Index(Access { base, index, hole, borrowed, site }.into()))
     }
 
-    /// Ties a new probe to the element. If there is none, that error then keeps the host copy from one about its view.
+    /// Ties a new probe to the element.
+    /// If the base cannot be indexed, that error then spares the host copy one about its view.
     fn tie_element(&mut self, ExprIndex { expr: base, bracket_token, index, .. }: &ExprIndex, pair: &TokenStream) {
         let (probes, probe) = (probes(), self.probe());
         if self.pass == Pass::Typed && self.is_emitted {

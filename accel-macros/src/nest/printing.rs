@@ -36,7 +36,7 @@ pub(super) fn arguments_of(tokens: TokenStream) -> Option<Vec<Expr>> {
     Punctuated::<Expr, Token![,]>::parse_terminated.parse2(tokens).ok().map(Vec::from_iter)
 }
 
-/// What `dbg!` prints before the value of an expression. With none, it is a whole line.
+/// What `dbg!` prints before the value of an expression. With no expression, that is a whole line.
 fn label(call: Span, expr: Option<&Expr>) -> TokenStream {
     let rest = expr.map_or("]\n".to_owned(), |expr| format!("] {} = ", as_written(expr)));
     quote_spanned!(call=> ::core::concat!("[", ::core::file!(), ":", ::core::line!(), ":", ::core::column!(), #rest))
@@ -56,13 +56,13 @@ fn dbg_on_host(call: Span, values: &[(&Expr, TokenStream)]) -> TokenStream {
     }
 }
 
-/// Where `call` has braces, a statement needs no `;` after it.
+/// Puts `code` in braces if `call` has them, since such a statement needs no `;` after it.
 fn delimited_like(call: &Macro, code: TokenStream) -> TokenStream {
     if matches!(call.delimiter, syn::MacroDelimiter::Brace(_)) { quote!({ #code }) } else { code }
 }
 
 impl Lowerer<'_> {
-    /// Gives the tree, and the copy.
+    /// Lowers a call of a macro that prints. Gives the tree, and the call's copy.
     pub(super) fn printing(&mut self, printer: Printer, call: &Macro) -> Result<(Tree, TokenStream)> {
         self.names.prove_macro(&call.path, quote!(""));
         let Some(arguments) = arguments_of(call.tokens.clone()) else {
@@ -80,7 +80,7 @@ impl Lowerer<'_> {
         let arguments = if arguments.is_empty() { &empty } else { arguments };
         let format = match Format::new(arguments, self.mode == Mode::Routine) {
             Some(format) => format,
-            // rustc words that mistake.
+            // The format string is wrong, which rustc reports in the original code.
             None if is_text(&arguments[0]) => return Ok((Tree::UNIT, quote!(()))),
             None => return refuse(&arguments[0], "a nest cannot see into this format string: write it as one literal"),
         };
@@ -133,12 +133,14 @@ pub(crate) fn redirect_printing(body: &mut Block) {
     }
 }
 
-/// The original code of a nest. Having been parsed, its `dbg!`s would quote their expressions with other spaces.
+/// The original code of a nest, with its `dbg!`s redirected.
+/// Once parsed, they would quote their expressions with other spaces.
 pub(super) fn with_exact_dbg(original: TokenStream) -> TokenStream {
     redirected(original.clone(), &|printer| printer == Printer::Dbg).unwrap_or(original)
 }
 
-/// The tokens with the runtime in the place of the macros that are `wanted`, even inside other macros, if there are any.
+/// The tokens with the runtime in the place of the macros that are `wanted`, even inside other macros.
+/// `None` if there is no such macro.
 fn redirected(tokens: TokenStream, wanted: &dyn Fn(Printer) -> bool) -> Option<TokenStream> {
     let (mut done, mut has_changed) = (Vec::<TokenTree>::new(), false);
     for token in tokens {

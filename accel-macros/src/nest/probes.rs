@@ -23,8 +23,8 @@ fn probe(number: usize) -> TokenStream {
 /// The probes of a group that nothing uses yet.
 pub(super) type Free = std::ops::Range<usize>;
 
-/// A closure captures the groups that it names, so none of those may have its own type in it. Each closure therefore
-/// has groups of its own, and so have the constants, which any may name.
+/// Hands out the probes. A closure captures the groups that it names, so none of those may hold the closure's own type.
+/// Each closure therefore has groups of its own, and so have the constants, which any closure may name.
 #[derive(Default)]
 pub(super) struct Probes {
     groups: usize,
@@ -49,7 +49,7 @@ impl Probes {
         take(&mut self.of_constants, &mut self.groups)
     }
 
-    /// Returns what [`leave_closure`](Self::leave_closure) takes.
+    /// Starts the groups of a closure. Returns what [`leave_closure`](Self::leave_closure) takes.
     pub(super) fn enter_closure(&mut self) -> Free {
         std::mem::take(&mut self.current)
     }
@@ -58,20 +58,22 @@ impl Probes {
         self.spare.extend(std::mem::replace(&mut self.current, outer));
     }
 
-    /// With a `let` for each, a long nest would have more nested scopes than rustc's stack can take.
+    /// Declares all the groups in one `let`.
+    /// With one for each, a long nest would have more nested scopes than rustc's stack can take.
     pub(super) fn declaration(&self) -> TokenStream {
         let (runtime, groups) = (runtime(), (0..self.groups).map(group));
         let new = std::iter::repeat_n(quote!(#runtime::probe::Probe::new()), groups.len());
         quote!(let (#(#groups,)*) = (#(#new,)*);)
     }
 
-    /// A `()` whose type is an error to rustc if that of any probe is. So is that of a tuple with it.
+    /// Code for a `()` whose type is an error to rustc if that of any probe is.
+    /// A tuple that holds it inherits the error.
     pub(super) fn verdict(&self) -> TokenStream {
         let groups = (0..self.groups).map(group);
         quote!(((), #(#groups),*).0)
     }
 
-    /// Settles those that the groups have to spare.
+    /// Statements that give a type to each probe that was never handed out.
     pub(super) fn spare(&self) -> TokenStream {
         let (runtime, spare) = (
             runtime(),

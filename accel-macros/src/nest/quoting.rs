@@ -25,7 +25,8 @@ fn bounds(span: Span) -> [Point; 2] {
     }
 }
 
-/// `last` is where the token before has ended, unless the next one is sure to follow it with no space.
+/// Appends the tokens to `text`.
+/// `last` is where the token before has ended, unless the next is sure to follow with no space.
 fn spell(tokens: TokenStream, last: &mut Option<Point>, text: &mut String) {
     for token in tokens {
         let [start, end] = bounds(token.span());

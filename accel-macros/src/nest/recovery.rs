@@ -1,7 +1,7 @@
 //! Goes on after a mistake in a nest, so that one build finds the others.
 //!
-//! In the copies, the error itself takes the place of the wrong code. To rustc that has no type, so nothing that follows
-//! from it is reported. In the source tree it is a value that the sketch does not know.
+//! In the copies, the error itself takes the place of the wrong code. To rustc that has no type,
+//! so nothing that follows from it is reported. In the source tree it is a value that the sketch does not know.
 
 use accel_compiler::source::{Expr as Tree, Hole, Pattern};
 use proc_macro2::TokenStream;
@@ -20,9 +20,9 @@ use crate::tokens::words;
 #[derive(Default)]
 pub(super) struct Gaps {
     pub(super) mistakes: Vec<Error>,
-    /// The code that has them.
+    /// The code that has the `mistakes`.
     pub(super) code: TokenStream,
-    /// The locals that such code could change.
+    /// The `mut` locals, which code that is left out could change.
     pub(super) mutable_locals: Vec<usize>,
     /// Whether a mistake leaves nothing that rustc could check in the copies.
     pub(super) is_fatal: bool,
@@ -40,7 +40,7 @@ pub(super) fn quotes(mistake: &Error, name: &str) -> bool {
     problem.split('`').skip(1).step_by(2).flat_map(words).any(|word| word == name)
 }
 
-/// Whether it is a statement without a `;`, or may follow `else`.
+/// Whether `expr` can be a statement without a `;`, or may follow `else`.
 pub(super) fn is_like_a_block(expr: &Expr) -> bool {
     match expr {
         Expr::Macro(call) => matches!(call.mac.delimiter, syn::MacroDelimiter::Brace(_)),
@@ -113,7 +113,8 @@ impl Lowerer<'_> {
 }
 
 impl Lowered {
-    /// Emits the nest, and adds the verdicts on it to its mistakes. With any, rustc still gets all the questions.
+    /// Emits the nest, and adds the verdicts on it to its mistakes.
+    /// Even with mistakes, rustc still gets all the questions.
     pub(crate) fn emit_despite_mistakes(&mut self, site: &Site, plain: &Expr) -> Result<TokenStream> {
         let has_gaps = !self.mistakes.is_empty();
         let verdict = match has_gaps {
@@ -134,7 +135,7 @@ impl Lowered {
         Ok(directive::stripped(quote!(if false { #launch } else { #plain })))
     }
 
-    /// Its mistakes, with the verdicts on it.
+    /// Fails with the nest's mistakes and the verdicts on it, if there are any.
     pub(super) fn judge(mut self) -> Result<()> {
         let verdict = self.checked(None).err();
         combined(self.mistakes.drain(..).chain(verdict))
@@ -142,7 +143,7 @@ impl Lowered {
 }
 
 impl Directive {
-    /// A mistake in the nest, or else the one in the directive that it may only follow from.
+    /// The error to report for a mistake in the nest: the directive's own if the mistake may only follow from that.
     pub(super) fn cause_of(&self, mistake: Error) -> Error {
         let is_vouched = |word: &str| word == "independent" && mistake.to_string().starts_with("cannot prove");
         let follows = self.excused.iter().any(|word| is_vouched(word) || quotes(&mistake, word));

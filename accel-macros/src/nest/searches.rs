@@ -16,7 +16,7 @@ use crate::place::{Place, peel, peel_mut};
 /// What all the steps of one search must agree on.
 #[derive(Clone, PartialEq)]
 pub(super) struct Search {
-    /// In the order of their numbers.
+    /// The inputs that the search assigns, in the order of their numbers.
     inputs: Vec<usize>,
     key: String,
     comparison: Op,
@@ -32,7 +32,7 @@ fn conjuncts(condition: &Expr) -> Vec<Expr> {
     }
 }
 
-/// The statements of a block that has only `let`s and assignments, with one target for each of those.
+/// The statements of a block that has only `let`s and assignments, with assignments of tuples split into their parts.
 fn simple_statements(block: &syn::Block) -> Option<Vec<Stmt>> {
     let split = |stmt: &Stmt| match stmt {
         Stmt::Expr(expr, _) if let Some(parts) = assignments_in(expr, false) => {
@@ -52,7 +52,7 @@ fn target_of(stmt: &Stmt) -> Option<&Expr> {
 }
 
 impl Lowerer<'_> {
-    /// `None` unless `statement` is a step of a search.
+    /// Lowers `statement` if it is a step of a search.
     pub(super) fn search(&mut self, statement: &mut Expr) -> Result<Option<Tree>> {
         let Expr::If(ExprIf { cond, then_branch, else_branch: None, .. }) = &*statement else { return Ok(None) };
         let Some(body) = simple_statements(then_branch) else { return Ok(None) };

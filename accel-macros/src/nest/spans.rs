@@ -15,7 +15,7 @@ pub(crate) fn ends(tokens: &dyn ToTokens) -> (Span, Span) {
     (first, spans.last().unwrap_or(first))
 }
 
-/// Makes `call` start and end where `original` does. It is `::path(..)`, perhaps with methods after it.
+/// Makes `call` start and end where `original` does. `call` is `::path(..)`, perhaps with methods after it.
 pub(super) fn located(call: TokenStream, original: &dyn ToTokens) -> TokenStream {
     let ((first, last), mut tokens) = (ends(original), Vec::from_iter(call));
     for token in &mut tokens {
@@ -37,7 +37,7 @@ pub(super) fn standing_for(value: &dyn ToTokens, original: &dyn ToTokens) -> Tok
     located(quote!(#probes::Slot(#value).0), original)
 }
 
-/// `&place`.
+/// The code `&place`, with the `&` located at the place.
 pub(super) fn borrowed(place: &dyn ToTokens) -> TokenStream {
     quote_spanned!(ends(place).0=> &#place)
 }
@@ -56,7 +56,7 @@ pub(super) fn respanned(tokens: TokenStream, span: Span) -> TokenStream {
     tokens.into_iter().map(respan).collect()
 }
 
-/// Likewise for the tokens inside groups too. Each name keeps its meaning.
+/// Locates all the tokens at `span`, even those inside groups. Each name keeps its hygiene, and so its meaning.
 pub(super) fn relocated(tokens: TokenStream, span: Span) -> TokenStream {
     let relocate = |token: TokenTree| {
         let location = token.span().located_at(span);

@@ -53,7 +53,7 @@ struct Case {
 }
 
 impl Case {
-    /// The function's first statement is the nest.
+    /// Lowers and sketches a case's function, whose first statement is the nest.
     fn new(text: &str) -> Case {
         let function: ItemFn = syn::parse_str(text).unwrap();
         let Stmt::Expr(Expr::ForLoop(mut nest), _) = function.block.stmts[0].clone() else { panic!("it has no nest") };
@@ -64,7 +64,7 @@ impl Case {
         Case { lowered, program, launch: None }
     }
 
-    /// Each line gives an input: `n = 5`, `a = 4 x 6`, or `a = 4 x 6 fortran`. Other scalars are 0.
+    /// Plans a launch. Each line gives an input: `n = 5`, `a = 4 x 6`, or `a = 4 x 6 fortran`. Other scalars are 0.
     fn launch(&mut self, text: &str) {
         let given = |name: &str| text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" = "));
         let arrays = &self.program.nest.arrays;

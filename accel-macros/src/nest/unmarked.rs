@@ -1,6 +1,6 @@
 //! Words the error for a call of a function that lacks `#[offload(routine)]`.
 //!
-//! Only a trait's message can be ours, and only a trait that is declared for the call can have the function's name in it.
+//! Only an error about a trait can have our message, and only a trait declared for the call can name the function.
 
 use accel_compiler::ir::Type;
 use accel_compiler::source::builtin::families;
@@ -13,7 +13,7 @@ use crate::declarations::Declarations;
 use crate::place::{peel, plain_name};
 use crate::tokens::{line_of, probes, spelling, words};
 
-/// Declares `AccelRoutine<B>`, which nothing implements.
+/// Declares the trait `AccelRoutine<B, O>`, which nothing implements, and whose error is `message`.
 fn missing_trait(message: &str, notes: &[&str]) -> TokenStream {
     quote! {
         #[diagnostic::on_unimplemented(message = #message, label = "neither built in nor marked" #(, note = #notes)*)]
@@ -21,7 +21,7 @@ fn missing_trait(message: &str, notes: &[&str]) -> TokenStream {
     }
 }
 
-/// Whether it is a name that nothing is likely to declare.
+/// Whether `name` is a single name that nothing is likely to declare.
 pub(super) fn is_misspelt(name: &Expr) -> bool {
     let Expr::Path(syn::ExprPath { path, qself: None, .. }) = peel(name) else { return false };
     let lacks = |name: &Ident| {
@@ -71,7 +71,8 @@ fn parameters_for(generics: &PathArguments, file: &Declarations) -> [TokenStream
     [declared, used, fields]
 }
 
-/// A function that ties `probe` to its companion. If it has none, the error says so. `None` if it is likely to have one.
+/// An expression for `function` that ties `probe` to its companion, and whose error says so if there is none.
+/// `None` if the function is likely to have one, or if a `use` of it could break a valid program.
 pub(super) fn free_function(function: &Expr, probe: &TokenStream) -> Option<TokenStream> {
     let Expr::Path(function @ syn::ExprPath { qself: None, .. }) = function else { return None };
     let file = Declarations::around(function.path.segments.last()?.ident.span())?;
@@ -100,7 +101,7 @@ pub(super) fn free_function(function: &Expr, probe: &TokenStream) -> Option<Toke
 
 /// The end of the search for what a method or an associated function means.
 pub(super) struct Ending {
-    /// The message of a failed search, unless the runtime's will do, which lacks the name.
+    /// The message of a failed search. `None` if the runtime's message will do, which lacks the function's name.
     message: Option<String>,
     /// Whether there may be no such function at all.
     is_unknown: bool,
@@ -109,7 +110,8 @@ pub(super) struct Ending {
 }
 
 impl Ending {
-    /// A call that is likely to be right is spared the items of a message. `arguments` do not count `self`.
+    /// The ending for a call of `name`. One that is likely to be right gets no message.
+    /// `arguments` does not count `self`.
     pub(super) fn of(name: &Ident, may_be_built_in: bool, arguments: usize) -> Ending {
         let (name, file) = (plain_name(name), Declarations::around(name.span()));
         let is_unmarked = file.as_ref().is_some_and(|file| file.unmarked.contains(&name));
@@ -126,7 +128,8 @@ impl Ending {
         }
     }
 
-    /// For `Owner::name(..)`, if that is a trait without the attribute. rustc would call its missing sibling another error.
+    /// The ending for `Owner::name(..)`, if `Owner` is a trait without the attribute.
+    /// rustc would report the missing sibling as another error.
     pub(super) fn of_unmarked_trait(owner: &Ident, name: &Ident) -> Option<Ending> {
         let message = || {
             format!("a nest cannot call `{owner}::{name}`: add `#[offload(routine)]` to the trait and to each `impl`")
@@ -155,7 +158,8 @@ impl Ending {
 
     /// A second trait with a method that may be misspelt, out of everything's scope.
     ///
-    /// rustc would point at the fence as the one trait that has it, but not in every copy, and so show its error twice.
+    /// rustc would point at the fence as the one trait with that method, but not in every copy,
+    /// and so show its error twice.
     pub(super) fn rival_of_fence(&self, name: &Ident) -> Option<TokenStream> {
         self.is_unknown.then(|| {
             quote!({
@@ -165,7 +169,7 @@ impl Ending {
         })
     }
 
-    /// The items that give a failed search that method.
+    /// The items that give a failed search the method `settle`, whose error is the message.
     pub(super) fn items(&self) -> Option<TokenStream> {
         let notes = [
             "if it is another crate's, write a routine of your own, or call it before the loop",

@@ -12,7 +12,7 @@ use super::expr::{operator, truth};
 use crate::place::{Place, peel};
 use crate::tokens::{first_span, spelling};
 
-/// Stands for an update in what the consumer of a chain is spelled out as. No user can write it.
+/// The name of the macro that stands for an update when a chain's consumer is spelled out. No user can write it.
 const FOLD: &str = "__accel_fold";
 const FOLDS: [Fold; 7] = [Fold::Sum, Fold::Product, Fold::Min, Fold::Max, Fold::And, Fold::Or, Fold::Xor];
 
@@ -27,7 +27,7 @@ pub(super) struct Update {
 pub(super) struct Contribution {
     pub(super) expr: Expr,
     pub(super) negated: bool,
-    /// Whether `&&` or `||` may skip it.
+    /// Whether `&&` or `||` may skip the term.
     pub(super) is_speculative: bool,
     pub(super) step: Step,
 }
@@ -38,7 +38,7 @@ pub(super) enum Step {
     Operator { token: BinOp, op: Op, assigns: bool, is_reversed: bool },
     /// By a call, whose operands are left out. Its receiver may be a reference to the target.
     Call { call: Box<Expr>, is_reversed: bool, reference: Option<Expr> },
-    /// The term has the target's type.
+    /// By an assignment of the term, which has the target's type.
     Replaces,
     /// As `Iterator::sum` or `product` does, which takes references too. The span is that of the call.
     Total(Fold, Span),
@@ -51,7 +51,7 @@ pub(super) fn folding(fold: Fold, total: &dyn ToTokens, item: &dyn ToTokens) -> 
     quote!(#name!(#position, #total, #item))
 }
 
-/// The fold, and whether the second operand is negated.
+/// The fold that an operation belongs to, and whether its second operand is negated.
 fn fold_of(op: Op) -> Option<(Fold, bool)> {
     match op {
         Op::Sub | Op::WrappingSub => Some((Fold::Sum, true)),
@@ -80,7 +80,7 @@ fn operation(call: &Expr) -> Option<Op> {
     }
 }
 
-/// Of a call or an operator, the receiver first.
+/// The operands of a call or a binary operator, with any receiver first.
 pub(super) fn operands(expr: &mut Expr) -> Vec<&mut Expr> {
     match expr {
         Expr::MethodCall(call) => std::iter::once(&mut *call.receiver).chain(&mut call.args).collect(),
@@ -222,7 +222,7 @@ impl Update {
         std::mem::discriminant(peel(target)) == std::mem::discriminant(value) && is_same(target, value)
     }
 
-    /// Whether it has one term, which is always evaluated.
+    /// Whether the update has one term, which is always evaluated.
     pub(super) fn is_simple(&self) -> bool {
         self.terms.len() == 1 && !self.terms[0].is_speculative
     }

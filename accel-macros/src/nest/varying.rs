@@ -10,7 +10,8 @@ use super::inputs::Input;
 use crate::place::Place;
 use crate::tokens::{hidden, runtime};
 
-/// The statements that have a launch run at once if one of these may vary. `may_vary` is asked about their names.
+/// The statements that have a launch run at once if an input that the host names itself may vary.
+/// `may_vary` is asked about the name at each one's root.
 pub(super) fn reads_in_place(inputs: &[Input], may_vary: &dyn Fn(&str) -> bool) -> TokenStream {
     let statement = |input: &Input| {
         let (place, list, shown) = (input.named.as_ref()?, hidden("arguments"), &input.shown);
@@ -23,7 +24,8 @@ pub(super) fn reads_in_place(inputs: &[Input], may_vary: &dyn Fn(&str) -> bool) 
     inputs.iter().filter_map(statement).collect()
 }
 
-/// A `bool` that is true only if no `Deref` but a pointer's is on the way, as any other could lead elsewhere next time.
+/// Code for a `bool` that is true only if no `Deref` but a pointer's is on the way to a place.
+/// Any other could lead elsewhere next time.
 fn is_direct(input: &Input, place: &Place) -> Option<TokenStream> {
     // An associated constant is no static, and a second mention of it could leave its type open.
     Callee::of(&place.bases().last()?.expr).filter(|root| root.owner.is_none())?;

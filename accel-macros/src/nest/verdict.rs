@@ -19,7 +19,7 @@ pub(super) fn collapsed_levels(clause: &LitInt) -> Result<usize> {
 }
 
 impl Lowered {
-    /// The nest under its likely types, if it can run in parallel.
+    /// The nest's sketches at its likely types, or else the errors for its races or its `collapse` clause.
     pub(super) fn checked(&self, collapse: Option<&LitInt>) -> Result<Vec<Sketch>> {
         let sketches = if self.is_judged { Vec::new() } else { pipeline::sketch(&self.source, &self.hints) };
         // Without a sketch, rustc reports the types, or else the launch guards decide.
