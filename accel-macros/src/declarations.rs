@@ -13,13 +13,13 @@ use proc_macro2::Span;
 
 use crate::tokens::words;
 
-/// With these, a file can use a name that it does not spell out. The last is how `paste!` joins two.
+/// With one of these macros, a file can use a name that it does not spell out. `[<` is how `paste!` joins two names.
 const NAME_MAKERS: [&str; 3] = ["include!", "macro_rules!", "[<"];
 /// The macros that often start a line of a function, and declare nothing.
 const INERT_MACROS: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne print println \
     eprint eprintln write writeln format dbg panic unreachable todo unimplemented matches vec azip";
 const PRELUDE: [&str; 5] = ["drop", "size_of", "size_of_val", "align_of", "align_of_val"];
-/// The crates, tools, types, macros and attributes that need no import, but for the numbers of a nest.
+/// The crates, tools, types, macros and attributes that need no import, apart from those that `Type::named` knows.
 const BUILT_IN: &str = "std core alloc test proc_macro clippy rustfmt diagnostic miri char str i128 u128 f16 f128 \
     cfg column concat env file include line stringify try \
     allow bench cold deny deprecated derive doc expect feature forbid ignore inline link path repr used warn";
@@ -32,14 +32,14 @@ pub(crate) struct Declarations {
     /// The functions and traits that `#[offload(routine)]` covers.
     pub(crate) marked: HashSet<String>,
     pub(crate) unmarked: HashSet<String>,
-    /// The words in its `use`s, and in the `mod`s that have files of their own.
+    /// The words in the file's `use`s, and in the `mod`s that have files of their own.
     pub(crate) imported: HashSet<String>,
-    /// Whether it imports all of a module that could have routines, and whether it may do so inside a function.
+    /// Whether the file has a glob import that could bring in routines, and whether one may be inside a function.
     has_glob: bool,
     has_local_glob: bool,
-    /// Whether it has a macro that could declare or mark an item.
+    /// Whether the file has a macro that could declare or mark an item.
     has_item_macro: bool,
-    /// The files beside it that have one of those names, or that may be the root of its crate or its parent.
+    /// The files in the same folder that are named in `imported`, or that may be the crate's root or the parent module.
     nearby: OnceCell<Vec<Declarations>>,
 }
 
@@ -59,7 +59,7 @@ fn may_make_items(line: &str) -> bool {
         || name.is_some_and(|name| !words(INERT_MACROS).any(|inert| name == inert))
 }
 
-/// Whether a name may mean something everywhere, as that of a crate does. rustc's arguments name all the crates.
+/// Whether a name may be in scope everywhere, as a crate's name is. rustc's arguments name all the crates.
 fn may_be_global(name: &str) -> bool {
     static ARGUMENTS: LazyLock<HashSet<String>> = LazyLock::new(|| {
         let arguments = Vec::from_iter(std::env::args_os().map(|it| it.to_string_lossy().into_owned()));
@@ -71,7 +71,7 @@ fn may_be_global(name: &str) -> bool {
 }
 
 impl Declarations {
-    /// Those of the file that has a span, if it can be read.
+    /// The declarations of the file that contains `span`, if that file can be read.
     pub(crate) fn around(span: Span) -> Option<Rc<Declarations>> {
         thread_local!(static LAST: RefCell<Rc<Declarations>> = RefCell::default());
         let path = proc_macro::is_available().then(|| span.unwrap().local_file())??;
@@ -99,7 +99,8 @@ impl Declarations {
             || !self.unmarked.contains(name) && self.nearby().iter().any(|file| file.marked.contains(name))
     }
 
-    /// Whether it declares a function or a trait of this name, and nothing shows that a marked one could be meant.
+    /// Whether the file declares a function or a trait of this name,
+    /// and nothing shows that a marked one could be meant.
     pub(crate) fn leaves_unmarked(&self, name: &str) -> bool {
         self.unmarked.contains(name)
             && !self.marked.contains(name)
@@ -125,12 +126,12 @@ impl Declarations {
         !self.has_glob || self.imported.contains(first) || self.unmarked.contains(name) || is_unmarked_nearby()
     }
 
-    /// The type of the constant or the const parameter of this name, if it declares one.
+    /// The type of the constant or the const parameter of this name, if the file declares one.
     pub(crate) fn type_of_constant(&self, name: &str) -> Option<&str> {
         words(self.text.split_once(&format!("const {name}:"))?.1).next()
     }
 
-    /// Whether nothing shows where a name on some line could come from: elsewhere, it is at most called.
+    /// Whether nothing in the file could declare the `name` that is used on `line`: other lines at most call it.
     pub(crate) fn lacks(&self, name: &str, line: usize) -> bool {
         // A file that does not import the attribute may be included in one that declares the name.
         let is_closed = self.imported.contains("offload") && !self.has_glob;
@@ -142,7 +143,7 @@ impl Declarations {
         is_closed && !is_known && !PRELUDE.contains(&name) && !self.text.lines().enumerate().any(shows)
     }
 
-    /// It goes by lines and their indentation, which is far quicker than parsing.
+    /// Scans a file's text by lines and their indentation, which is far quicker than parsing.
     fn of(text: String) -> Declarations {
         // How far the marked item around this line is indented.
         let (mut found, mut marked_at, mut is_in_use) = (Declarations::default(), None, false);

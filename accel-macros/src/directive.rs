@@ -28,9 +28,9 @@ pub(crate) struct Directive {
     pub(crate) fast_math: Option<Ident>,
     /// The `unsafe` of `unsafe(independent)`.
     pub(crate) vouched: Option<Ident>,
-    /// What is wrong with it. It has the clauses that are right all the same.
+    /// The errors in the directive. The other fields still hold the clauses that are right.
     pub(crate) mistakes: Vec<Error>,
-    /// The words in its wrong clauses. A right clause might have allowed what the nest does with such a variable.
+    /// The words in the wrong clauses. A right clause might have allowed what the nest does with a variable among them.
     pub(crate) excused: Vec<String>,
 }
 
@@ -92,7 +92,8 @@ pub(crate) fn stripped(tokens: TokenStream) -> TokenStream {
     without_directives(&tokens).unwrap_or(tokens)
 }
 
-/// `None` if there are none, so that only the groups around a directive lose the spans of their ends.
+/// The tokens without their directives, or `None` if they have none.
+/// Only the groups around a directive are rebuilt, as that loses the spans of their ends.
 fn without_directives(tokens: &TokenStream) -> Option<TokenStream> {
     let (mut kept, mut is_changed) = (Vec::new(), false);
     for token in tokens.clone() {
@@ -173,19 +174,19 @@ impl Directive {
         let mut directive = Directive::default();
         attributes.iter().flat_map(|attribute| arguments(&attribute.meta)).for_each(|tokens| directive.clauses(tokens));
         let Some(problem) = directive.problem() else { return Some(directive) };
-        // A misspelt word is why the others make no sense.
+        // A misspelt clause would explain the problem, and is then the only error.
         if directive.mistakes.is_empty() {
             directive.mistakes.push(Error::new_spanned(first, problem));
         }
         Some(Directive { mistakes: directive.mistakes, ..Directive::default() })
     }
 
-    /// Reads and removes them.
+    /// Reads and removes the directives among `attributes`, even if they have mistakes.
     pub(crate) fn take_with_mistakes(attributes: &mut Vec<Attribute>) -> Option<Directive> {
         Directive::read(attributes).inspect(|_| strip(attributes))
     }
 
-    /// Likewise, but leaves any that have mistakes.
+    /// Reads and removes the directives among `attributes`. If they have mistakes, returns those and removes nothing.
     pub(crate) fn take(attributes: &mut Vec<Attribute>) -> Result<Option<Directive>> {
         let Some(mut directive) = Directive::read(attributes) else { return Ok(None) };
         combined(directive.mistakes.drain(..))?;
@@ -193,7 +194,7 @@ impl Directive {
         Ok(Some(directive))
     }
 
-    /// Whether it makes a nest.
+    /// Whether the directive makes a nest.
     pub(crate) fn offloads(&self) -> bool {
         self.parallel.is_some() || self.serial.is_some()
     }
@@ -312,7 +313,7 @@ fn add_places<T: Copy>(list: &mut Vec<(T, Place)>, clause: T, input: ParseStream
     Ok(())
 }
 
-/// What to write instead of a word that is not ours.
+/// The error message for a word that is no clause of accel's, with what to write instead.
 fn advice(word: &str) -> String {
     let instead = match word {
         "kernels" | "loop" => "put `#[acc(parallel)]` on each outermost loop",
@@ -337,7 +338,7 @@ fn advice(word: &str) -> String {
     format!("accel has no `{word}`: {instead}")
 }
 
-/// Where syn puts the attributes of a statement.
+/// The attributes at the start of an expression statement, which syn may attach to its leftmost operand.
 pub(crate) fn leading_attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
     match expr {
         Expr::Assign(syn::ExprAssign { attrs, left, .. })

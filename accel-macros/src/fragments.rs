@@ -27,6 +27,7 @@ pub(crate) fn delimit(tokens: TokenStream) -> TokenStream {
     tokens.iter().enumerate().map(rebuild).collect()
 }
 
+/// Whether the tokens before and after `expr` could break it up.
 /// Types and patterns can look like expressions, so this says yes only where it must.
 fn is_breakable(expr: &Expr, [before, after]: [Option<&TokenTree>; 2]) -> bool {
     let is_one_of = |token: Option<&TokenTree>, marks: &str| matches!(token, Some(TokenTree::Punct(mark)) if marks.contains(mark.as_char()));

@@ -40,7 +40,7 @@ pub fn offload(arguments: proc_macro::TokenStream, item: proc_macro::TokenStream
     let plain = || directive::stripped(item.clone());
     let refuse = |error: Error| error.into_compile_error().into_iter().chain(plain()).collect();
     let expanded = match (arguments.to_string().as_str(), syn::parse2(fragments::delimit(item.clone()))) {
-        // Its callers still need to find a routine.
+        // A routine that does not parse is still described, as its callers need to find it.
         ("routine", Err(_)) => unfinished::parse(plain()).map_or_else(plain, routine::expand),
         (_, Err(_)) => plain(),
         ("routine", Ok(item)) => routine::expand(item),

@@ -18,7 +18,7 @@ pub(crate) fn combined(errors: impl IntoIterator<Item = Error>) -> Result<()> {
 
 /// Statements that report the errors, in the order of their lines.
 ///
-/// They go first in a body. rustc then neither checks its borrows nor asks for the types that a mistake leaves open.
+/// With these first in a body, rustc neither checks its borrows nor asks for the types that a mistake leaves open.
 pub(crate) fn report(errors: impl IntoIterator<Item = Error>) -> TokenStream {
     let mut each = Vec::from_iter(errors.into_iter().flatten());
     each.sort_by_key(|error| line_of(error.span()));

@@ -6,9 +6,9 @@ use syn::{Expr, Ident, Member, UnOp};
 /// `a`, `self.grid.u`, `*a` or `module::TABLE`.
 #[derive(Clone)]
 pub(crate) struct Place {
-    /// As written, and safe to put a `&` before or a `.` after.
+    /// The place as it was written, in a form that is safe to put a `&` before or a `.` after.
     pub(crate) expr: Expr,
-    /// Absent for a path that cannot be a local.
+    /// The variable that the place starts at. Absent for a path that cannot be a local.
     pub(crate) root: Option<Ident>,
     fields: Vec<String>,
     /// Two places with one name are the same, given the same variable at their root.
@@ -40,7 +40,7 @@ pub(crate) fn without_stars(expr: &Expr) -> &Expr {
     }
 }
 
-/// `r#a` and `a` are one name.
+/// The name without any `r#`, as `r#a` and `a` are one name.
 pub(crate) fn plain_name(ident: &Ident) -> String {
     ident.unraw().to_string()
 }
@@ -85,12 +85,12 @@ impl Place {
         }
     }
 
-    /// All the places on the way to it, the nearest first.
+    /// All the places on the way from the root to this one, the nearest first.
     pub(crate) fn bases(&self) -> impl Iterator<Item = Place> + use<> {
         std::iter::successors(self.base(), Place::base)
     }
 
-    /// Whether it is spelled like a constant.
+    /// Whether the root is spelled like a constant: it starts with a capital, or is a longer path.
     pub(crate) fn is_capitalised(&self) -> bool {
         self.root_name().is_none_or(|root| root.starts_with(char::is_uppercase))
     }
@@ -103,12 +103,12 @@ impl Place {
         self.root.is_some() && self.root_name() == other.root_name()
     }
 
-    /// Whether one is the other, or a part of it.
+    /// Whether the two places are the same, or one is a part of the other.
     pub(crate) fn overlaps(&self, other: &Place) -> bool {
         self.shares_root(other) && self.common_fields(other) == self.fields.len().min(other.fields.len())
     }
 
-    /// Whether it is reached through `whole`, and by at least one field.
+    /// Whether this place is reached through `whole`, and by at least one further field.
     pub(crate) fn is_field_of(&self, whole: &Place) -> bool {
         self.overlaps(whole) && self.fields.len() > whole.fields.len()
     }

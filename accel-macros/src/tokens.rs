@@ -4,7 +4,7 @@ use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::Ident;
 
-/// The items that generated code uses.
+/// The path of the runtime's items that generated code uses.
 pub(crate) fn runtime() -> TokenStream {
     quote!(::accel_runtime::__private)
 }
@@ -47,7 +47,7 @@ pub(crate) fn spelling(tokens: &impl ToTokens) -> String {
         .fold(text, |text, (loose, tight)| text.replace(loose, tight))
 }
 
-/// Those that ask rustc about types and names.
+/// The path of the runtime's items that ask rustc about types and names.
 pub(crate) fn probes() -> TokenStream {
     quote!(::accel_runtime::__private::probe)
 }
@@ -57,7 +57,7 @@ pub(crate) fn allow_lints() -> TokenStream {
     quote!(#[allow(unused, non_camel_case_types, non_snake_case, unfulfilled_lint_expectations, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
 }
 
-/// The function beside a marked one that describes it.
+/// The name of a marked function's sibling, which is the hidden function that describes it.
 pub(crate) fn sibling_of(function: &Ident) -> Ident {
     quote::format_ident!("__accel_{}", function, span = function.span())
 }

@@ -21,7 +21,7 @@ pub(crate) fn is_unparsed(body: &Block) -> bool {
     matches!(body.stmts[..], [Stmt::Expr(Expr::Verbatim(_), None)])
 }
 
-/// Wraps such bodies in a macro, which syn does not look into.
+/// Wraps each function body that does not parse in a macro, which syn does not look into.
 fn set_aside(tokens: TokenStream) -> TokenStream {
     let mut follows_fn = false;
     let wrap = |token: TokenTree| match &token {
@@ -54,8 +54,8 @@ impl VisitMut for Restore {
     }
 }
 
-/// A new group has one span for both ends. An unfinished line is noticed at the closing one, so an error there is then
-/// equal to the one that rustc has shown.
+/// `group` with new contents, and with the span of its closing delimiter for both ends.
+/// rustc notices an unfinished line there, so its error in the new group is equal to the one that it has shown.
 pub(crate) fn regrouped(group: &Group, contents: TokenStream) -> TokenTree {
     group_at(group.span_close(), group.delimiter(), contents)
 }

@@ -1,4 +1,4 @@
-//! The operators of a marked type: those that it derives, and a list of the usual ones for code that is generic over it.
+//! The operators of a marked type: those that it derives, and a list of the usual ones for generic code.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -22,7 +22,8 @@ pub(super) fn derived(item: &DeriveInput, derived: &[Ident]) -> TokenStream {
     operators.map(|operator| quote!(impl #declared #probes::Described<#operator, #name #used> for #name #used #bounds { #body })).collect()
 }
 
-/// The `impl`s of a generic type mostly have bounds that only an instance meets, so those for floats are listed too.
+/// The types to list operators for, each with its scalar operands. The `impl`s of a generic type mostly have bounds
+/// that only an instance meets, so its instances for floats are listed too.
 fn instances(item: &DeriveInput) -> Vec<(TokenStream, Vec<TokenStream>)> {
     let floats = vec![quote!(::core::primitive::f32), quote!(::core::primitive::f64)];
     let is_met = |bound: &TypeParamBound| match bound {
@@ -47,7 +48,7 @@ fn instances(item: &DeriveInput) -> Vec<(TokenStream, Vec<TokenStream>)> {
     instances
 }
 
-/// An expression for the marked ones among the usual operators.
+/// An expression that lists those of the type's usual operators whose `impl`s are marked.
 pub(super) fn list(item: &DeriveInput) -> TokenStream {
     let (probes, size, mut entries) = (probes(), quote!(::core::primitive::usize), Vec::new());
     let mut add = |methods: &str, left: &TokenStream, right: &TokenStream| {

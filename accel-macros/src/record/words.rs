@@ -8,7 +8,8 @@ use syn::{Data, DeriveInput, Generics, Type, TypePath, parse_quote};
 use super::Variant;
 use crate::tokens::{probes, runtime};
 
-/// With a bound on each type parameter or projection that a field holds. A marker needs none.
+/// The item's generics, with an `Offload` bound on each type parameter or projection that a field holds.
+/// A `PhantomData` needs none.
 fn bounded(item: &DeriveInput, variants: &[Variant]) -> Generics {
     struct Held<'a>(&'a Generics, Vec<TypePath>);
     impl Visit<'_> for Held<'_> {
@@ -90,7 +91,7 @@ fn of_struct(body: &Variant) -> (TokenStream, TokenStream, TokenStream) {
     )
 }
 
-/// Its layout is not known, so only a `match` can read it.
+/// The code that encodes and decodes an enum. An enum's layout is not known, so only a `match` can read it.
 fn of_enum(variants: &[Variant]) -> (TokenStream, TokenStream, TokenStream) {
     let (runtime, mut encode, mut decode) = (runtime(), TokenStream::new(), TokenStream::new());
     let shape = quote!(<Self as #runtime::Offload>::ACCEL_SHAPE);

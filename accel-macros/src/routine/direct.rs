@@ -1,6 +1,6 @@
 //! Makes a method index the fields of `self` without a reference to their other elements.
 //!
-//! The host path calls it from several threads, each on its own copy of the struct's header.
+//! The host path calls the method from several threads, each on its own copy of the struct's header.
 
 use accel_compiler::source::builtin;
 use quote::ToTokens;
@@ -12,7 +12,8 @@ use super::signature::borrow_of;
 use crate::nest::{borrows_mutably, directly, is_own_field, operator};
 use crate::place::peel_mut;
 
-/// Whether `self` is mutable, if the method is rewritten.
+/// Whether `self` is borrowed mutably.
+/// `None` unless the method is one to rewrite: it borrows `self`, and is not `const`.
 fn receiver_of(signature: &Signature) -> Option<bool> {
     borrow_of(signature.receiver().filter(|_| signature.constness.is_none())?).ok()?
 }
@@ -32,7 +33,7 @@ struct Direct {
 }
 
 impl Direct {
-    /// `is_written` is `None` where only rustc knows.
+    /// Rewrites the indices in a place. `is_written` is `None` where only rustc knows.
     fn place(&mut self, place: &mut Expr, is_written: Option<bool>) {
         match peel_mut(place) {
             Expr::Field(syn::ExprField { base: inner, .. })
@@ -87,7 +88,7 @@ impl VisitMut for Direct {
         }
     }
 
-    /// The arguments of a printed line are in a `format_args!` by now.
+    /// Rewrites the arguments of a printed line, which are in a `format_args!` by now.
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
         if call.path.leading_colon.is_some()
             && call.path.segments.last().is_some_and(|last| last.ident == "format_args")

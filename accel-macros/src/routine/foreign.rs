@@ -8,7 +8,7 @@ use syn::{GenericArgument, Ident, ImplItem, ImplItemFn, ItemImpl, Path, PathArgu
 use super::signature;
 use crate::tokens::{allow_lints, operator_type, probes, runtime};
 
-/// Each with the module that has it, and with whether its parameter is `Self` unless it is given.
+/// The known foreign traits: their module, their names, and whether they have a parameter, which defaults to `Self`.
 const TRAITS: [(&str, &str, bool); 8] = [
     ("ops", "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Index IndexMut", true),
     ("ops", "Neg Not", false),
@@ -20,7 +20,7 @@ const TRAITS: [(&str, &str, bool); 8] = [
     ("num_traits", "Zero One", false),
 ];
 
-/// The path that the trait must have, and the type of its parameter.
+/// If an `impl` is spelled like one of a known trait, the path that the trait must have, and the type of its parameter.
 fn known(block: &ItemImpl) -> Option<(TokenStream, TokenStream)> {
     let last = block.trait_.as_ref()?.0.segments.last()?;
     let (name, text) = (&last.ident, last.ident.to_string());
@@ -44,7 +44,7 @@ pub(super) fn is_known(block: &ItemImpl) -> bool {
     known(block).is_some()
 }
 
-/// Outside its `impl`, `Self::Output` must name its trait.
+/// Makes `Self::Output` name its trait, as it must outside the `impl`.
 struct Qualify<'a>(&'a TokenStream, Option<&'a Path>);
 
 impl VisitMut for Qualify<'_> {
@@ -55,7 +55,8 @@ impl VisitMut for Qualify<'_> {
         }
     }
 
-    /// A struct's literal cannot have such a path, but can have what the `impl` says that it is.
+    /// Replaces `Self::Output` by the type that the `impl` gives for it,
+    /// as a struct literal cannot have a qualified path.
     fn visit_path_mut(&mut self, path: &mut Path) {
         visit_mut::visit_path_mut(self, path);
         if let (Some(output), true) =
@@ -136,9 +137,9 @@ pub(super) fn expand(mut block: ItemImpl) -> TokenStream {
     quote!(#block #added)
 }
 
-/// The description of one function, and the generic arguments of the instance that it is of.
+/// The description of one function, and the generic arguments of the instance that is described.
 ///
-/// `sum` and `product` take any iterator, which is all one to the device.
+/// `sum` and `product` take any iterator, whose type makes no difference to the device.
 fn describe(
     function: &mut ImplItemFn,
     meant: &TokenStream,

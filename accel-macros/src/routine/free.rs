@@ -40,13 +40,14 @@ fn check(function: &ItemFn) -> Result<()> {
     find.1
 }
 
-/// A call in a nest goes through this type, which ties its instance to the call's probe.
+/// Declares the function's companion.
+/// A call in a nest goes through that type, which ties its instance to the call's probe.
 fn companion(function: &ItemFn, mut signature: Signature, description: &TokenStream) -> TokenStream {
     let (runtime, probes, allow, visibility, called) =
         (runtime(), probes(), allow_lints(), &function.vis, hidden("function"));
     let lifetimes = Vec::from_iter(signature.generics.lifetimes().map(|parameter| parameter.lifetime.clone()));
     let type_parameters = Vec::from_iter(signature.generics.type_params().map(|parameter| parameter.ident.clone()));
-    // The types of the parameters imply some of these, which only a function can take for granted.
+    // The parameters' types imply some of these bounds, but only a function can take them for granted.
     for (ty, lifetime) in type_parameters.iter().flat_map(|ty| lifetimes.iter().map(move |lifetime| (ty, lifetime))) {
         signature.generics.make_where_clause().predicates.push(parse_quote!(#ty: #lifetime));
     }

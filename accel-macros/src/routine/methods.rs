@@ -8,13 +8,15 @@ use super::signature;
 use crate::nest::OwnTrait;
 use crate::tokens::{allow_lints, probes, runtime, sibling_of, words};
 
-/// Whether a function stands in an `impl`. An attribute cannot see that, and only one expansion compiles there.
+/// Guesses whether a function stands in an `impl`.
+/// An attribute cannot see that, and a companion does not compile there.
 pub(super) fn is_associated(function: &ItemFn) -> bool {
     let mentions_self = || words(&function.to_token_stream().to_string()).any(|word| word == "Self");
     function.sig.receiver().is_some() || mentions_self() || is_indented_under_impl().unwrap_or(false)
 }
 
-/// Goes by the text before the attribute: on its own line, and else on the nearest ones that are indented less.
+/// Whether the source text shows an `impl` around the attribute: on its own line,
+/// or on the nearest that is indented less.
 fn is_indented_under_impl() -> Option<bool> {
     let attribute = proc_macro::Span::call_site();
     let text = (attribute.column() > 1).then(|| std::fs::read_to_string(attribute.local_file()?).ok())??;
@@ -26,7 +28,7 @@ fn is_indented_under_impl() -> Option<bool> {
     Some(words(heading).next() == Some("impl"))
 }
 
-/// A function with a nest of its own is no routine.
+/// Whether a function has an `#[offload]` attribute of its own, in which case its `impl` or trait does not describe it.
 fn is_offloaded(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "offload"))
 }
@@ -54,7 +56,7 @@ fn sibling(attributes: &[Attribute], written: &Signature, body: Option<&mut Bloc
         Some(true) => quote!(Unique),
     };
     let result = signature::result(&signature).map_or(quote!(#probes::Unnamed), |ty| quote!(#probes::Exactly<#ty>));
-    // That keeps the trait fit for `dyn`.
+    // `Self: Sized` on the sibling keeps the trait fit for `dyn`.
     if let Home::Trait = home {
         signature.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
     }
@@ -77,7 +79,8 @@ fn sibling(attributes: &[Attribute], written: &Signature, body: Option<&mut Bloc
     }
 }
 
-/// An unmarked `impl` that overrode a default method would inherit its sibling. Every `impl` needs this, so none is unmarked.
+/// The signature of a method that a marked trait requires, and that only a marked `impl` gets.
+/// An unmarked `impl` that overrode a default method would inherit its sibling.
 fn mark() -> TokenStream {
     quote!(#[doc(hidden)] fn __put_offload_routine_on_this_impl() where Self: ::core::marker::Sized)
 }

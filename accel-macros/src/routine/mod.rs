@@ -1,4 +1,4 @@
-//! Expands `#[offload(routine)]`. Each function stays as it is, beside an item that describes it.
+//! Expands `#[offload(routine)]`. Each function stays an ordinary one, beside an item that describes it.
 
 mod direct;
 mod foreign;
@@ -15,7 +15,7 @@ use crate::nest::{Lowered, Outside, OwnTrait, RoutineCode};
 use crate::tokens::{RECEIVER, group_at};
 use crate::{directive, mistakes, unfinished};
 
-/// A function has no locals around it.
+/// The surroundings of a routine, which has no locals around it.
 struct Nothing;
 
 impl Outside for Nothing {
@@ -32,7 +32,7 @@ impl Outside for Nothing {
     }
 }
 
-/// An error in one function leaves the others described, so that one mistake gives one error.
+/// Expands a marked item. An error in one function leaves the others described, so that one mistake gives one error.
 pub(crate) fn expand(item: Item) -> TokenStream {
     match item {
         Item::Fn(function) if methods::is_associated(&function) => methods::expand_one(function),
@@ -50,7 +50,7 @@ pub(crate) fn expand(item: Item) -> TokenStream {
 
 /// The body of a function that returns the description of a routine. `signature` has no `impl Trait` parameters.
 ///
-/// The routine's own `body` is made fit for the host path. If it has an error, it loses its directives.
+/// The routine's own `body` loses any directives, and unless it has a mistake, is made fit for the host path.
 fn describe(signature: &Signature, body: &mut Block, own_trait: Option<&OwnTrait>) -> TokenStream {
     if unfinished::is_unparsed(body) {
         return quote!(::core::unreachable!());
@@ -68,7 +68,7 @@ fn describe(signature: &Signature, body: &mut Block, own_trait: Option<&OwnTrait
     mistakes::report(found).into_iter().chain(description).collect()
 }
 
-/// Adds to `found` the mistakes after which it could go on.
+/// Lowers a routine to its description. Adds to `found` the mistakes after which lowering could go on.
 fn lower(
     signature: &Signature,
     mut body: Block,
@@ -91,7 +91,7 @@ fn lower(
     Ok(quote!(#(#items)* #description))
 }
 
-/// The copy of a method is a closure, which can have no `self`.
+/// Renames `self`, as the typed copy of a method is a closure, which can have no `self`.
 fn with_named_receiver(code: TokenStream) -> TokenStream {
     let tokens = Vec::from_iter(code);
     let is_path = |position: usize| matches!(tokens.get(position + 1), Some(TokenTree::Punct(mark)) if mark.as_char() == ':' && mark.spacing() == proc_macro2::Spacing::Joint);

@@ -22,7 +22,7 @@ impl<F: FnMut(&syn::TypeImplTrait) -> Type> VisitMut for Replace<F> {
     }
 }
 
-/// With a type parameter for each `impl Trait` among its parameters.
+/// The signature with a type parameter for each `impl Trait` among its parameters.
 pub(super) fn with_named_types(signature: &Signature) -> Signature {
     let (mut signature, mut named) = (signature.clone(), Vec::<GenericParam>::new());
     let mut replace = Replace(|syn::TypeImplTrait { bounds, .. }: &syn::TypeImplTrait| {
@@ -35,7 +35,7 @@ pub(super) fn with_named_types(signature: &Signature) -> Signature {
     signature
 }
 
-/// The type of its result, unless that has an `impl Trait`.
+/// The type of a function's result, unless that has an `impl Trait`.
 pub(super) fn result(signature: &Signature) -> Option<Type> {
     let ReturnType::Type(_, ty) = &signature.output else { return Some(parse_quote!(())) };
     let (mut ty, mut is_named) = ((**ty).clone(), true);
@@ -47,7 +47,7 @@ pub(super) fn result(signature: &Signature) -> Option<Type> {
     is_named.then_some(ty)
 }
 
-/// With this one in the place of every lifetime, for code that is not borrow-checked.
+/// `ty` with `lifetime` in the place of every lifetime, for code that is not borrow-checked.
 pub(super) fn with_lifetime(mut ty: Type, lifetime: Lifetime) -> Type {
     struct Set(Lifetime);
     impl VisitMut for Set {
@@ -68,7 +68,7 @@ fn without_lifetimes(ty: Type) -> Type {
     with_lifetime(ty, parse_quote!('_))
 }
 
-/// `None` if it takes `self` by value, and else whether the reference is mutable.
+/// `None` if a method takes `self` by value, and else whether the reference is mutable.
 pub(super) fn borrow_of(receiver: &Receiver) -> Result<Option<bool>> {
     let is_self = |ty: &Type| matches!(ty, Type::Path(name) if name.path.is_ident("Self"));
     match &receiver.kind {
@@ -85,7 +85,7 @@ pub(super) fn borrow_of(receiver: &Receiver) -> Result<Option<bool>> {
     }
 }
 
-/// Each with its type, and with a value for the typed copy.
+/// Each parameter as a pattern with its type, and a value for it in the typed copy.
 pub(super) fn parameters(signature: &Signature) -> Result<Vec<(Pat, TokenStream)>> {
     let runtime = runtime();
     let parameter = |input: &FnArg| {
@@ -108,7 +108,7 @@ pub(super) fn output(signature: &Signature) -> TokenStream {
     result(signature).map(without_lifetimes).map(|ty| quote!(-> #ty)).unwrap_or_default()
 }
 
-/// Its parameters but `self`, without their patterns. They keep their spans, which the error for a wrong call shows.
+/// The parameters but `self`, without their patterns. They keep their spans, which the error for a wrong call shows.
 pub(super) fn unnamed_parameters(signature: &Signature) -> Vec<TokenStream> {
     let unnamed = |input: &FnArg| {
         let FnArg::Typed(syn::PatType { pat, ty, .. }) = input else { return None };
@@ -117,7 +117,7 @@ pub(super) fn unnamed_parameters(signature: &Signature) -> Vec<TokenStream> {
     signature.inputs.iter().filter_map(unnamed).collect()
 }
 
-/// The types of its parameters but `self`.
+/// The types of the parameters but `self`.
 pub(super) fn types(signature: &Signature) -> Vec<&Type> {
     signature
         .inputs
