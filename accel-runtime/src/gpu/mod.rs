@@ -23,12 +23,12 @@ pub(crate) use launch::{Answer, DeviceLaunch, Record};
 pub(crate) use log::Report;
 pub(crate) use modules::Embedded;
 pub(crate) use rearrange::Rearranger;
+pub(crate) use stopwatch::Stopwatch;
 pub(crate) use tallies::{Receipt, Tallies};
 
 use self::modules::Modules;
 use self::record::Mailbox;
 use self::stand_ins::Builds;
-use self::stopwatch::Stopwatch;
 use crate::driver::{self, Context, Function, LoadedImage, Stream, check_image};
 use crate::error::Error;
 use crate::memory::{Buffer, Overlap, Pins, Pool};

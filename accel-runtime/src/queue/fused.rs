@@ -6,10 +6,11 @@ use accel_compiler::schedule::DeviceArray;
 use accel_compiler::schedule::fused::{Cut, MAX_STAGES, QueuedStage, Run};
 
 use super::passes::Contestant;
+use super::ready::{COMPILING, NO_MEMORY, ReadyPass, TIMED_SLOWER};
 use super::{Launches, Queue, QueuedLaunch};
 use crate::error::Error;
 use crate::gpu::Gpu;
-use crate::insight::{self, Activity};
+use crate::insight;
 use crate::memory::Buffer;
 use crate::settings::Fusion;
 use crate::stats;
@@ -70,39 +71,23 @@ impl Queue {
         };
         let on_trial = choice.turn.is_timed.then(|| Contestant::of(&run));
         if !choice.turn.is_fused && on_trial.is_none() {
-            return alone("the pass was timed, and is slower at this size");
+            return alone(TIMED_SLOWER);
         }
         head_start.note_gain();
         if !choice.turn.is_fused {
             return stopwatch.begin_lap(stream).map(|()| Started { was_fused: false, on_trial });
         }
         let Some(fresh) = pool.take_all(stored.iter().map(|buffer| buffer.bytes), stream)? else {
-            return alone("there is no memory for the results of a pass");
+            return alone(NO_MEMORY);
         };
         let Some(module) = choice.module else {
             // The pool now has what the pass will need, so its size does not depend on when the compiler ends.
             fresh.iter().for_each(|allocation| pool.give_back(allocation.address));
-            return alone("the pass is compiled in the background, once it would have saved some milliseconds");
+            return alone(COMPILING);
         };
 
-        let outputs: Vec<(u64, u64)> = stored
-            .iter()
-            .zip(&fresh)
-            .map(|(buffer, fresh)| (buffer.array().address, Buffer::address_in(fresh.address)))
-            .collect();
-        let launch = choice.pass.launch(&run, choice.placement, &outputs, 0);
-        let share = |queued: &QueuedLaunch| (queued.name, queued.prepared.bytes_used());
-        let describe = || Activity::Kernel(queue.range(..length).map(share).collect());
-        if on_trial.is_some() {
-            stopwatch.begin_lap(stream)?;
-        }
-        stopwatch.time(stream, describe, || module.start(&launch, stream))?;
-        for &(old, new) in &outputs {
-            let tail = run.tail(old);
-            if !tail.is_empty() {
-                stream.copy_within(new + tail.start, old + tail.start, (tail.end - tail.start) as usize)?;
-            }
-        }
+        let pass = ReadyPass { choice, module, run: &run, launches: queue.range(..length), fresh: &fresh };
+        pass.start(stored.iter().map(|buffer| buffer.array().address), None, stream, stopwatch)?;
         insight::inform(|| format!("fused {length} launches of {}", names()));
         stats::FUSED_PASSES.add(1);
         stored.iter().zip(fresh).for_each(|(buffer, fresh)| buffer.move_to(fresh, pool));

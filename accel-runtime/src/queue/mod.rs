@@ -7,6 +7,7 @@ mod ahead;
 mod fused;
 mod head_start;
 mod passes;
+mod ready;
 mod trial;
 
 use std::collections::VecDeque;

@@ -12,10 +12,11 @@ use accel_compiler::schedule::fused::Run;
 
 use crate::error::Error;
 use crate::gpu::{Gpu, Receipt, Tallies};
-use crate::insight::{self, Activity};
+use crate::insight;
 use crate::memory::{Allocation, Buffer};
 use crate::queue::fused::{is_overwritten_unread, stages};
 use crate::queue::passes::{Contestant, Passes};
+use crate::queue::ready::{NO_MEMORY, ReadyPass, TIMED_SLOWER};
 use crate::queue::{Launches, QueuedLaunch};
 use crate::settings::Fusion;
 use crate::stats;
@@ -163,33 +164,19 @@ impl Lead {
             return self.advance(passes, gpu);
         }
         if !choice.turn.is_fused {
-            return Refusal::because("the pass was timed, and is slower at this size");
+            return Refusal::because(TIMED_SLOWER);
         }
         if tallies.is_none() {
             *tallies = Tallies::new(context, stream)?;
         }
         let Some(tallies) = tallies else { return Refusal::because("there is no memory for the answers of a pass") };
         let Some(fresh) = pool.take_all(stored.iter().map(|(buffer, _)| buffer.bytes), stream)? else {
-            return Refusal::because("there is no memory for the results of a pass");
+            return Refusal::because(NO_MEMORY);
         };
 
-        let outputs: Vec<(u64, u64)> =
-            stored.iter().zip(&fresh).map(|((_, old), fresh)| (*old, Buffer::address_in(fresh.address))).collect();
-        let launch = choice.pass.launch(&run, choice.placement, &outputs, tallies.address);
-        let share = |queued: &QueuedLaunch| (queued.name, queued.prepared.bytes_used());
-        let describe = || Activity::Kernel(forecast.range(..length).map(share).collect());
         let is_timed = choice.turn.is_timed;
-        if is_timed {
-            stopwatch.begin_lap(stream)?;
-        }
-        stopwatch.time(stream, describe, || module.start(&launch, stream))?;
-        let receipt = Some(tallies.send(run.tally_words(), stream)?);
-        for &(old, new) in &outputs {
-            let tail = run.tail(old);
-            if !tail.is_empty() {
-                stream.copy_within(new + tail.start, old + tail.start, (tail.end - tail.start) as usize)?;
-            }
-        }
+        let pass = ReadyPass { choice, module, run: &run, launches: forecast.range(..length), fresh: &fresh };
+        let receipt = pass.start(stored.iter().map(|(_, old)| *old), Some(tallies), stream, stopwatch)?;
         if is_timed {
             let trial = passes.trial(&Contestant::of(&run));
             self.seconds_unfused.into_iter().for_each(|seconds| trial.lower_estimate(seconds));

@@ -19,6 +19,7 @@ use self::history::{History, Key};
 use self::lead::{Lead, Refusal};
 use super::Queue;
 use super::fused::{arrays, stages};
+use super::ready::COMPILING;
 use crate::error::Error;
 use crate::gpu::{DeviceLaunch, Gpu};
 use crate::insight;
@@ -101,8 +102,7 @@ impl Queue {
             Refusal::Declined(decline) => (Some(decline), lead.length * PASSES_TO_REST),
         };
         insight::inform(|| {
-            let compiling = "the pass is compiled in the background, once it would have saved some milliseconds";
-            let why = why.map_or(compiling.to_owned(), |why| why.describe(&launch.prepared.program.nest));
+            let why = why.map_or(COMPILING.to_owned(), |why| why.describe(&launch.prepared.program.nest));
             format!("{} did not run ahead: {why}", lead.names())
         });
         let Ahead { lead, streak, habits, .. } = &mut self.ahead;
