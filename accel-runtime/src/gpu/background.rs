@@ -7,18 +7,21 @@ use crate::driver::Context;
 use crate::process::exit::Compiling;
 use crate::process::threads;
 
-const MAX_BUILDS: usize = 4;
+/// A build is due once a pass would have saved this long, or a kernel's stand-ins have run for this long. It takes a
+/// spare core a few hundred milliseconds, the driver compiles one kernel at a time, and an exit waits for it.
+pub(crate) const TIME_TO_EARN: Duration = Duration::from_millis(4);
+const MAX_RUNNING_BUILDS: usize = 4;
 const POLL: Duration = Duration::from_micros(200);
+
+/// Whether few enough builds are running for another to start.
+pub(crate) fn has_room_to_build() -> bool {
+    Compiling::count() < MAX_RUNNING_BUILDS
+}
 
 /// A build that is running, or that has ended unnoticed.
 pub(crate) struct Background<T>(JoinHandle<Option<T>>);
 
 impl<T: Send + 'static> Background<T> {
-    /// Whether few enough builds are running for another to start.
-    pub(crate) fn has_room() -> bool {
-        Compiling::count() < MAX_BUILDS
-    }
-
     /// Runs `build` on a new thread, with the context current. `None` if no thread can start.
     pub(crate) fn start(context: Context, build: impl FnOnce() -> Option<T> + Send + 'static) -> Option<Self> {
         let compiling = Compiling::new();

@@ -17,7 +17,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use accel_compiler::schedule::{Kernel, Launch, Launcher};
-pub(crate) use background::Background;
+pub(crate) use background::{Background, TIME_TO_EARN, has_room_to_build};
 pub(crate) use fill::fill;
 pub(crate) use launch::{Answer, DeviceLaunch, Record};
 pub(crate) use log::Report;

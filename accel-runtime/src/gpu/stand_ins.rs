@@ -6,7 +6,7 @@ use std::time::Duration;
 use accel_compiler::pipeline::Compile;
 use accel_compiler::schedule::{Kernel, Launcher, StandIn};
 
-use super::{Background, DeviceLaunch, Embedded, Gpu};
+use super::{Background, DeviceLaunch, Embedded, Gpu, TIME_TO_EARN, has_room_to_build};
 use crate::driver::{Context, Module};
 use crate::error::Error;
 use crate::settings::Fusion;
@@ -14,15 +14,13 @@ use crate::{insight, stats};
 
 /// A stand-in that would run for longer than this loses more than a compilation takes.
 const MAX_DURATION: Duration = Duration::from_millis(200);
-/// The driver compiles one kernel at a time, so a large one waits until its stand-ins have run for this long.
-const TIME_TO_EARN: Duration = Duration::from_millis(4);
 /// A shorter launch of a stand-in counts as this long, since a launch that repeats is likely to go on.
 const MIN_EARNED: Duration = Duration::from_micros(500);
 /// A launch first waits for its own kernels, for this share of its stand-in's time. That is enough if the driver has
 /// them in its cache, and keeps a loop from queueing slow launches faster than they run.
 const PATIENCE: f64 = 0.2;
 /// With this many builds listed, a new one replaces the oldest that has not started.
-const MAX_BUILDS: usize = 256;
+const MAX_LISTED_BUILDS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Builds {
@@ -62,7 +60,7 @@ impl Build {
         let kernels = self.kernels.clone();
         let load = |kernel: &Arc<Kernel>| Module::load_in_background(&kernel.ptx(), &kernel.entry());
         let start = || Background::start(context, move || Some(kernels.iter().map(load).collect()));
-        self.modules = Background::<()>::has_room().then(start).flatten();
+        self.modules = has_room_to_build().then(start).flatten();
         self.modules.as_ref().inspect(|_| stats::KERNELS_COMPILED.add(self.kernels.len())).is_some()
     }
 }
@@ -70,7 +68,7 @@ impl Build {
 impl Builds {
     fn find_or_add(&mut self, kernels: &[Arc<Kernel>]) -> usize {
         self.list.iter().position(|build| build.has_all(kernels)).unwrap_or_else(|| {
-            if self.list.len() >= MAX_BUILDS {
+            if self.list.len() >= MAX_LISTED_BUILDS {
                 self.list.extract_if(.., |build| build.modules.is_none()).next();
             }
             self.list.push(Build { kernels: kernels.to_vec(), ..Build::default() });

@@ -11,12 +11,9 @@ use accel_compiler::schedule::fused::{Cut, Machine, Pass, Placement, QueuedStage
 use super::trial::{Trial, Turn};
 use crate::driver::{Context, Module, Stream};
 use crate::error::Error;
-use crate::gpu::Background;
+use crate::gpu::{Background, TIME_TO_EARN, has_room_to_build};
 use crate::table::Table;
 
-/// A pass is compiled once it would have saved this many seconds. Compiling takes a spare core a few hundred
-/// milliseconds, and an exit waits for that.
-const SECONDS_TO_EARN: f64 = 0.004;
 /// A program with more skeletons than this starts afresh, so that memory stays bounded.
 const MAX_PASSES: usize = 256;
 const MAX_CUTS: usize = 4096;
@@ -124,7 +121,7 @@ impl Passes {
         }
         if let Build::Earning { seconds } = build {
             *seconds += placement.seconds_saved();
-            if *seconds >= SECONDS_TO_EARN && Background::<Loaded>::has_room() {
+            if *seconds >= TIME_TO_EARN.as_secs_f64() && has_room_to_build() {
                 *build = Build::start(pass.clone(), *context);
             }
         }
