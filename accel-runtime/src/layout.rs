@@ -148,17 +148,33 @@ impl Layout {
         Some(self.address..self.address + bytes)
     }
 
-    /// The section that holds only the element at `address`. The axes must not interleave, and no owned array's do.
-    pub(crate) fn element_at(&self, address: usize) -> Section {
+    /// The address of the element at a position in logical order.
+    pub(crate) fn address_at(&self, mut position: usize) -> usize {
+        (0..self.shape().len()).rev().fold(self.address, |address, axis| {
+            let index = position % self.extents[axis];
+            position /= self.extents[axis];
+            address.wrapping_add_signed(index as isize * self.strides[axis])
+        })
+    }
+
+    /// The indices of the element at an address, if one is found there.
+    pub(crate) fn indices_at(&self, address: usize) -> Option<[usize; MAX_RANK]> {
         let reach = |axis: usize| self.strides[axis].min(0) * (self.extents[axis] as isize - 1);
-        let mut rest = address - self.address.wrapping_add_signed((0..self.shape().len()).map(reach).sum());
-        let mut section = self.whole();
-        for &axis in self.axis_order().iter().filter(|axis| self.extents[**axis] > 1) {
-            let stride = self.strides[axis].unsigned_abs();
-            let index = if self.strides[axis] < 0 { self.extents[axis] - 1 - rest / stride } else { rest / stride };
-            section = section.with(axis, index..index + 1);
+        let mut rest =
+            address.checked_sub(self.address.wrapping_add_signed((0..self.shape().len()).map(reach).sum()))?;
+        let mut indices = [0; MAX_RANK];
+        for axis in self.axis_order().into_iter().filter(|axis| self.extents[*axis] > 1) {
+            let (stride, last) = (self.strides[axis].unsigned_abs(), self.extents[axis] - 1);
+            let position = rest.checked_div(stride).filter(|position| *position <= last)?;
+            indices[axis] = if self.strides[axis] < 0 { last - position } else { position };
             rest %= stride;
         }
-        section
+        (rest == 0).then_some(indices)
+    }
+
+    /// The section that holds only the element at `address`. It may be missed if the axes interleave, and no owned
+    /// array's do.
+    pub(crate) fn element_at(&self, address: usize) -> Option<Section> {
+        Some(self.indices_at(address)?[..self.shape().len()].iter().map(|index| *index..index + 1).collect())
     }
 }

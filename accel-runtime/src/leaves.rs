@@ -52,15 +52,6 @@ impl Layout {
         self.cell.map_or(Shape::Opaque, |cell| cell())
     }
 
-    /// The address of the element at a position in logical order.
-    fn address_at(&self, mut position: usize) -> usize {
-        (0..self.shape().len()).rev().fold(self.address, |address, axis| {
-            let index = position % self.extents[axis];
-            position /= self.extents[axis];
-            address.wrapping_add_signed(index as isize * self.strides[axis])
-        })
-    }
-
     /// The layout of one leaf of the elements. A field that is in one piece becomes an array with wide strides.
     #[inline]
     pub(crate) fn of_leaf(&self, number: usize, leaf: &Leaf, rows: &Rows) -> Layout {

@@ -29,7 +29,7 @@ impl Window {
         if !suits(whole) || !suits(view) || whole.element_bytes != view.element_bytes {
             return None;
         }
-        let (origin, mut steps) = (indices_at(whole, view.address)?, [None; MAX_RANK]);
+        let (origin, mut steps) = (whole.indices_at(view.address)?, [None; MAX_RANK]);
         let is_packed = |it: &Layout| {
             (0..it.rank).all(|axis| it.extents[axis] == 1 || it.strides[axis] as u64 == packed_strides(it)[axis])
         };
@@ -48,7 +48,7 @@ impl Window {
             });
         }
         for axis in (0..view.rank).filter(|axis| view.extents[*axis] > 1) {
-            let next = indices_at(whole, view.address.checked_add_signed(view.strides[axis])?)?;
+            let next = whole.indices_at(view.address.checked_add_signed(view.strides[axis])?)?;
             let mut moved = (0..whole.rank).filter(|along| next[*along] != origin[*along]);
             let (Some(along), None) = (moved.next(), moved.next()) else { return None };
             let step = next[along] as isize - origin[along] as isize;
@@ -113,18 +113,4 @@ fn part(array: DeviceArray, section: &Section) -> DeviceArray {
 /// The strides of an array of this shape in C order, with no gaps.
 fn packed_strides(layout: &Layout) -> [u64; MAX_RANK] {
     std::array::from_fn(|axis| (layout.extents[axis + 1..].iter().product::<usize>() * layout.element_bytes) as u64)
-}
-
-/// The indices of the element at an address, if one is found there.
-fn indices_at(layout: &Layout, address: usize) -> Option<[usize; MAX_RANK]> {
-    let reach = |axis: usize| layout.strides[axis].min(0) * (layout.extents[axis] as isize - 1);
-    let mut rest = address.checked_sub(layout.address.wrapping_add_signed((0..layout.rank).map(reach).sum()))?;
-    let mut indices = [0; MAX_RANK];
-    for axis in layout.axis_order().into_iter().filter(|axis| layout.extents[*axis] > 1) {
-        let (stride, last) = (layout.strides[axis].unsigned_abs(), layout.extents[axis] - 1);
-        let position = rest.checked_div(stride).filter(|position| *position <= last)?;
-        indices[axis] = if layout.strides[axis] < 0 { last - position } else { position };
-        rest %= stride;
-    }
-    (rest == 0).then_some(indices)
 }

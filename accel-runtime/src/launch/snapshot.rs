@@ -24,11 +24,7 @@ fn index_of(layout: &Layout, mut position: usize) -> Vec<usize> {
 /// The address of each row, with the positions of its elements in a snapshot.
 fn rows(layout: &Layout) -> impl Iterator<Item = (usize, Range<usize>)> {
     let (length, all) = (layout.shape()[layout.rank - 1], layout.whole().len());
-    (0..all).step_by(length.max(1)).map(move |first| {
-        let offset: isize =
-            index_of(layout, first).iter().zip(layout.strides).map(|(index, stride)| *index as isize * stride).sum();
-        (layout.address.wrapping_add_signed(offset), first..first + length)
-    })
+    (0..all).step_by(length.max(1)).map(move |first| (layout.address_at(first), first..first + length))
 }
 
 impl Snapshot {

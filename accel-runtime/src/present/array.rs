@@ -109,7 +109,7 @@ impl<T: Offload, D: Dimension, I: NdIndex<D>> Index<I> for Present<Array<T, D>> 
     #[track_caller]
     fn index(&self, index: I) -> &T {
         let Some(element) = self.array.get_ptr(index) else { panic!("{OUT_OF_BOUNDS}") };
-        self.owner.before_read(|| Some(self.array.accel_layout().element_at(element.addr())));
+        self.owner.before_read(|| self.array.accel_layout().element_at(element.addr()));
         // SAFETY: the element is in the array, and no download rewrites an element that is current.
         unsafe { &*element }
     }
@@ -120,7 +120,7 @@ impl<T: Offload, D: Dimension, I: NdIndex<D>> IndexMut<I> for Present<Array<T, D
     #[track_caller]
     fn index_mut(&mut self, index: I) -> &mut T {
         let Some(element) = self.array.get_mut_ptr(index) else { panic!("{OUT_OF_BOUNDS}") };
-        self.owner.before_write(|| Some(self.array.accel_layout().element_at(element.addr())));
+        self.owner.before_write(|| self.array.accel_layout().element_at(element.addr()));
         // SAFETY: the element is in the array, which is borrowed mutably, and no copy of it is in flight.
         unsafe { &mut *element }
     }
