@@ -9,7 +9,6 @@ mod deferral;
 mod nest;
 mod premises;
 mod reports;
-mod snapshot;
 mod traversal;
 
 use std::sync::Arc;

@@ -1,6 +1,9 @@
 //! `ACC_COMPARE`: runs a launch on the device and on the host from the same values.
 //! The program goes on with the device's.
 
+mod difference;
+mod saved;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -9,7 +12,8 @@ use accel_compiler::analysis::Inexact;
 use accel_compiler::ir::Type;
 use accel_compiler::pipeline::Prepared;
 
-use super::snapshot::{Comparison, Snapshot};
+use self::difference::Comparison;
+use self::saved::SavedArray;
 use super::{BorrowedArray, Launch, Totals};
 use crate::device::{self, Device};
 use crate::error::Error;
@@ -27,7 +31,7 @@ pub struct Rehearsal(Option<Start>);
 struct Start {
     prepared: Arc<Prepared>,
     words: Words,
-    arrays: Vec<Snapshot>,
+    arrays: Vec<SavedArray>,
 }
 
 impl Rehearsal {
@@ -64,7 +68,7 @@ impl Launch<'_> {
         // The original code would print all its lines a second time.
         (!prepared.program.nest.prints()).then_some(())?;
         self.borrowed.iter().for_each(BorrowedArray::bring_home);
-        Some(Start { prepared, words: self.signature.words.clone(), arrays: self.snapshots().ok()? })
+        Some(Start { prepared, words: self.signature.words.clone(), arrays: self.save_written().ok()? })
     }
 
     /// Puts back the values from before the original code ran, runs the block on the device, and compares the two.
@@ -78,7 +82,7 @@ impl Launch<'_> {
         // SAFETY: the original code has not resized the arrays, and they have just been readied for a write.
         unsafe { self.swap_with(&mut arrays) };
         let Some(totals) = self.run(None, true) else {
-            // SAFETY: the snapshots are of these arrays, and a `run` that declines has readied those for the host.
+            // SAFETY: the values were saved from these arrays, and a `run` that declines has readied those for the host.
             unsafe { self.swap_with(&mut arrays) };
             return (host_totals, prepared.program.clone());
         };
@@ -93,13 +97,13 @@ impl Launch<'_> {
         on_device: impl FnOnce() -> Result<Answer, Error>,
         on_host: impl FnOnce() -> Vec<u64>,
     ) -> Result<Answer, Error> {
-        let mut others = self.snapshots()?;
+        let mut others = self.save_written()?;
         let answer = on_device()?;
         if answer.has_failed() {
             return Ok(answer);
         }
         let results = self.results();
-        // SAFETY: the snapshots are of these arrays, and taking the last ones has waited for every copy.
+        // SAFETY: the values were saved from these arrays, and saving the last ones has waited for every copy.
         let mut swap_all = || unsafe { self.swap_with(&mut others) };
         swap_all();
         let host_totals = std::panic::catch_unwind(std::panic::AssertUnwindSafe(on_host));
@@ -114,29 +118,29 @@ impl Launch<'_> {
     }
 
     /// Copies the current values of the arrays that the launch writes.
-    fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
+    fn save_written(&self) -> Result<Vec<SavedArray>, Error> {
         self.make_current();
         device::on_each(Device::finish)?;
         // SAFETY: the nest borrows these arrays mutably, and no copy is in flight.
-        Ok(self.written_arrays().map(|(_, array)| unsafe { Snapshot::of(&array.layout) }).collect())
+        Ok(self.written_arrays().map(|(_, array)| unsafe { SavedArray::of(&array.layout) }).collect())
     }
 
     /// Copies what the device wrote. A failure panics, as it is too late to fall back on the host.
-    fn results(&self) -> Vec<Snapshot> {
-        self.snapshots().unwrap_or_else(|error| panic!("{error}"))
+    fn results(&self) -> Vec<SavedArray> {
+        self.save_written().unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// # Safety
-    /// These are [`snapshots`](Self::snapshots) of the same arrays, and no copy of those is in flight.
-    unsafe fn swap_with(&self, snapshots: &mut [Snapshot]) {
-        for (snapshot, (_, array)) in snapshots.iter_mut().zip(self.written_arrays()) {
-            // SAFETY: the caller promises that the snapshot is of this array, and that no copy is in flight.
-            unsafe { snapshot.swap_with(&array.layout) };
+    /// The values come from [`save_written`](Self::save_written) for the same arrays, and no copy of those is in flight.
+    unsafe fn swap_with(&self, saved: &mut [SavedArray]) {
+        for (values, (_, array)) in saved.iter_mut().zip(self.written_arrays()) {
+            // SAFETY: the caller promises that the values were saved from this array, and that no copy is in flight.
+            unsafe { values.swap_with(&array.layout) };
         }
     }
 
     /// Prints the nest's first difference. In each pair, the device's values come first.
-    fn report(&self, prepared: &Prepared, arrays: [&[Snapshot]; 2], totals: [&[u64]; 2]) {
+    fn report(&self, prepared: &Prepared, arrays: [&[SavedArray]; 2], totals: [&[u64]; 2]) {
         if let Some(difference) = self.first_difference(prepared, arrays, totals)
             && !self.nest.differed.swap(true, Relaxed)
         {
@@ -147,7 +151,7 @@ impl Launch<'_> {
     fn first_difference(
         &self,
         prepared: &Prepared,
-        arrays: [&[Snapshot]; 2],
+        arrays: [&[SavedArray]; 2],
         [device, host]: [&[u64]; 2],
     ) -> Option<String> {
         let (nest, inexact) = (&prepared.program.nest, Inexact::of(&prepared.program.nest));
@@ -158,9 +162,9 @@ impl Launch<'_> {
         };
         let in_array = |(number, (id, borrowed)): (usize, (usize, &BorrowedArray))| {
             let (array, ty) = (&nest.arrays[id], nest.arrays[id].element);
-            let [device, host] = arrays.map(|snapshots| snapshots[number].words(ty));
+            let [device, host] = arrays.map(|saved| saved[number].words(ty));
             let (position, values) = comparison(ty, inexact.arrays[id].then_some(ty)).first_difference(device, host)?;
-            let subscript = Snapshot::subscript(&borrowed.layout, position, array.parts);
+            let subscript = SavedArray::subscript(&borrowed.layout, position, array.parts);
             Some(format!("`{}` differs {subscript}: {values}", array.name))
         };
         let in_total = |id: usize| {
