@@ -8,7 +8,7 @@ use crate::layout::Layout;
 
 /// The lengths of the inner `Vec`s at each depth of an array.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Rows {
+pub(crate) struct RowLengths {
     /// The length of the longest `Vec` at each depth. The device pads the others to that.
     pub(crate) extents: [usize; MAX_ROW_DEPTH],
     pub(crate) are_ragged: [bool; MAX_ROW_DEPTH],
@@ -30,8 +30,8 @@ impl Layout {
     ///
     /// # Safety
     /// The array is live. Only its `Vec`s are read, and not what the innermost hold.
-    pub(crate) unsafe fn rows(&self) -> Rows {
-        let Some(Shape::Array(_)) = self.cell.map(|cell| cell()) else { return Rows::default() };
+    pub(crate) unsafe fn rows(&self) -> RowLengths {
+        let Some(Shape::Array(_)) = self.cell.map(|cell| cell()) else { return RowLengths::default() };
         let (shapes, mut limits) = (self.cell_shape().rows().0, [(usize::MAX, 0); MAX_ROW_DEPTH]);
         let mut open = Vec::from_iter((0..self.whole().len()).map(|position| self.address_at(position)));
         for (depth, (row, (least, most))) in shapes.iter().zip(&mut limits).enumerate() {
@@ -44,7 +44,7 @@ impl Layout {
             }
             open = inner;
         }
-        Rows { extents: limits.map(|(_, most)| most), are_ragged: limits.map(|(least, most)| least < most) }
+        RowLengths { extents: limits.map(|(_, most)| most), are_ragged: limits.map(|(least, most)| least < most) }
     }
 
     #[inline]
@@ -54,7 +54,7 @@ impl Layout {
 
     /// The layout of one leaf of the elements. A field that is in one piece becomes an array with wide strides.
     #[inline]
-    pub(crate) fn of_leaf(&self, number: usize, leaf: &Leaf, rows: &Rows) -> Layout {
+    pub(crate) fn of_leaf(&self, number: usize, leaf: &Leaf, rows: &RowLengths) -> Layout {
         let mut layout = Layout { element_bytes: leaf.parts() * leaf.element.bytes(), ..*self };
         if let (Content::Flat, [offset], 0) = (leaf.content, leaf.offsets.as_slice(), leaf.depth) {
             return Layout { address: self.address + offset, cell: None, ..layout };

@@ -13,7 +13,7 @@ mod mapped;
 mod memory;
 mod module;
 mod properties;
-mod replay;
+mod rounds;
 mod staging;
 mod status;
 mod stream;

@@ -7,7 +7,7 @@ use cudarc::driver::sys::{self, CUevent_flags, CUstream_flags};
 
 use super::call;
 use super::module::KernelCall;
-use super::replay::Replay;
+use super::rounds::Rounds;
 use super::staging::Staging;
 use crate::error::Error;
 use crate::stats;
@@ -16,7 +16,7 @@ pub(crate) struct Stream {
     /// Only to be used through [`Stream::handle`].
     raw: sys::CUstream,
     mark: Event,
-    replay: RefCell<Replay>,
+    rounds: RefCell<Rounds>,
     pub(super) staging: RefCell<Staging>,
 }
 
@@ -72,19 +72,19 @@ impl Stream {
             mark.destroy();
             return Err(error);
         }
-        Ok(Stream { raw, mark, replay: RefCell::default(), staging: RefCell::default() })
+        Ok(Stream { raw, mark, rounds: RefCell::default(), staging: RefCell::default() })
     }
 
     /// The raw stream, once the kernels that were held back have started. Work that is added to it follows them.
     pub(crate) fn handle(&self) -> Result<sys::CUstream, Error> {
-        self.replay.borrow_mut().interrupt(self.raw).map(|()| self.raw)
+        self.rounds.borrow_mut().interrupt(self.raw).map(|()| self.raw)
     }
 
     /// # Safety
     /// The call may be started now, and until the stream's next use.
     pub(super) unsafe fn start_or_hold(&self, call: KernelCall) -> Result<(), Error> {
-        // SAFETY: the caller vouches for the call, and this `Replay` only ever sees this stream.
-        unsafe { self.replay.borrow_mut().start(call, self.raw) }
+        // SAFETY: the caller vouches for the call, and these `Rounds` only ever see this stream.
+        unsafe { self.rounds.borrow_mut().start(call, self.raw) }
     }
 
     /// Waits for all of the stream's work, even if some fails to start.
@@ -95,9 +95,9 @@ impl Stream {
         started.and(unsafe { call!(cuStreamSynchronize(self.raw)) }).inspect(|()| self.staging.borrow_mut().rewind())
     }
 
-    /// Waits for all work, and forgets the kernels that might be replayed, so that their modules can be unloaded.
+    /// Waits for all work, and forgets the kernels that might start again as a graph, so that their modules can be unloaded.
     pub(crate) fn finish_with_modules(&self) -> Result<(), Error> {
-        self.finish().map(|()| self.replay.borrow_mut().forget())
+        self.finish().map(|()| self.rounds.borrow_mut().forget())
     }
 
     /// Moves the event to the end of the work so far.
@@ -123,7 +123,7 @@ impl Stream {
 
     /// Destroys the stream, which must have been waited for since its last upload.
     pub(crate) fn destroy(self) {
-        self.replay.into_inner().forget();
+        self.rounds.into_inner().forget();
         self.staging.into_inner().release();
         self.mark.destroy();
         // SAFETY: `self` is the only holder.

@@ -13,13 +13,13 @@ type Hook = Box<dyn Fn(&PanicHookInfo) + Send + Sync>;
 
 thread_local! {
     /// While this thread runs a chunk, where the hook is to note the origin of a panic.
-    static ORIGIN: Cell<*mut Option<Origin>> = const { Cell::new(std::ptr::null_mut()) };
+    static ORIGIN: Cell<*mut Option<PanicSite>> = const { Cell::new(std::ptr::null_mut()) };
 }
 
 /// The address of the hook that was installed last, or 0 once that is gone.
 static LATEST: AtomicUsize = AtomicUsize::new(0);
 
-struct Origin {
+struct PanicSite {
     location: String,
     backtrace: Backtrace,
 }
@@ -28,7 +28,7 @@ struct Origin {
 pub(crate) struct Caught {
     payload: Box<dyn Any + Send>,
     /// Where the panic happened. It is absent if another hook has seen the panic, and so has told of it.
-    origin: Option<Origin>,
+    origin: Option<PanicSite>,
 }
 
 impl Caught {
@@ -38,7 +38,7 @@ impl Caught {
 
     /// Where the panic happened, with a backtrace if those are on, unless the user has been told.
     pub(crate) fn origin(&self) -> Option<String> {
-        self.origin.as_ref().map(|Origin { location, backtrace }| match backtrace.status() {
+        self.origin.as_ref().map(|PanicSite { location, backtrace }| match backtrace.status() {
             BacktraceStatus::Captured => format!("{location}\n{backtrace}"),
             _ => location.clone(),
         })
@@ -72,7 +72,9 @@ impl Behind {
         let origin = ORIGIN.replace(std::ptr::null_mut());
         match info.location().filter(|_| !origin.is_null() && info.payload_as_str().is_some()) {
             // SAFETY: `catch` outlasts the pointer, and does not look at the origin meanwhile.
-            Some(at) => unsafe { *origin = Some(Origin { location: at.to_string(), backtrace: Backtrace::capture() }) },
+            Some(at) => unsafe {
+                *origin = Some(PanicSite { location: at.to_string(), backtrace: Backtrace::capture() })
+            },
             None => self.0(info),
         }
     }

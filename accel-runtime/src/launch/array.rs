@@ -6,7 +6,7 @@ use accel_compiler::source::Signature;
 use super::out_of_range;
 use crate::coherence::{LentArray, MappingId};
 use crate::layout::Layout;
-use crate::leaves::Rows;
+use crate::leaves::RowLengths;
 use crate::owner::Owner;
 use crate::plans::Plans;
 
@@ -15,7 +15,7 @@ use crate::plans::Plans;
 pub(crate) struct BorrowedArray<'a> {
     pub(crate) name: &'static str,
     pub(crate) layout: Layout,
-    pub(crate) rows: Rows,
+    pub(crate) rows: RowLengths,
     pub(crate) owner: &'a Owner,
     /// Tells this array from the owner's others. Its leaves are numbered from here on.
     pub(crate) part: u32,

@@ -54,7 +54,7 @@ impl Launch<'_> {
     #[track_caller]
     pub(crate) unsafe fn run_serial(&mut self, rehearsal: &mut Rehearsal, may_offload: bool) -> Option<Totals> {
         if let Some(start) = rehearsal.0.take() {
-            return Some(self.replay(start));
+            return Some(self.rerun_on_device(start));
         }
         rehearsal.0 = if may_offload && is_on() { self.start() } else { None };
         if rehearsal.is_under_way() { None } else { self.run(None, may_offload) }
@@ -72,7 +72,7 @@ impl Launch<'_> {
     }
 
     /// Puts back the values from before the original code ran, runs the block on the device, and compares the two.
-    fn replay(&mut self, Start { prepared, words, mut arrays }: Start) -> Totals {
+    fn rerun_on_device(&mut self, Start { prepared, words, mut arrays }: Start) -> Totals {
         // This `Launch` is new, and finds its leaves only as a side effect of `course`.
         drop(self.course(None, true));
         let host_words = std::mem::replace(&mut self.signature.words, words);

@@ -22,14 +22,14 @@ use crate::settings::Fusion;
 use crate::stats;
 
 /// Why no pass started.
-pub(super) enum Refusal {
+pub(super) enum NoPass {
     Compiling,
     Declined(Decline),
 }
 
-impl Refusal {
-    fn because(reason: &'static str) -> Result<Result<(), Refusal>, Error> {
-        Ok(Err(Refusal::Declined(Decline::new(reason))))
+impl NoPass {
+    fn because(reason: &'static str) -> Result<Result<(), NoPass>, Error> {
+        Ok(Err(NoPass::Declined(Decline::new(reason))))
     }
 }
 
@@ -81,15 +81,15 @@ impl Lead {
         self.settled + self.advances.len() * self.length
     }
 
-    /// Counts the next launch as made, and gives its totals. After a refusal, the launch is not counted.
-    pub(super) fn answer(&mut self, passes: &mut Passes, gpu: &mut Gpu) -> Result<Result<Vec<u64>, Refusal>, Error> {
+    /// Counts the next launch as made, and gives its totals. If no pass starts for it, the launch is not counted.
+    pub(super) fn answer(&mut self, passes: &mut Passes, gpu: &mut Gpu) -> Result<Result<Vec<u64>, NoPass>, Error> {
         if self.made == self.covered()
-            && let Err(refusal) = self.advance(passes, gpu)?
+            && let Err(no_pass) = self.advance(passes, gpu)?
         {
-            return Ok(Err(refusal));
+            return Ok(Err(no_pass));
         }
         if self.made.is_multiple_of(self.length) {
-            // The next pass runs while the host takes this one's answers. If refused, it is tried again when it is due.
+            // The next pass runs while the host takes this one's answers. If it cannot, it is tried again when it is due.
             let is_last = self.horizon.is_some_and(|horizon| (self.made + 1..=self.covered()).contains(&horizon));
             if !is_last {
                 drop(self.advance(passes, gpu)?);
@@ -128,7 +128,7 @@ impl Lead {
     }
 
     /// Starts one more pass.
-    fn advance(&mut self, passes: &mut Passes, gpu: &mut Gpu) -> Result<Result<(), Refusal>, Error> {
+    fn advance(&mut self, passes: &mut Passes, gpu: &mut Gpu) -> Result<Result<(), NoPass>, Error> {
         let Gpu { pool, stream, context, stopwatch, tallies, overlap, .. } = gpu;
         let (forecast, length) = (&self.forecast, self.length);
         let buffers = || forecast.range(..length).flat_map(|queued| &queued.buffers);
@@ -136,7 +136,7 @@ impl Lead {
         let stages = stages(forecast, length, &arrays);
         let run = match Run::answering(&stages) {
             Ok(run) => run,
-            Err(decline) => return Ok(Err(Refusal::Declined(decline))),
+            Err(decline) => return Ok(Err(NoPass::Declined(decline))),
         };
         let goes_on = self.horizon != Some(self.covered() + length);
         let (mut stored, mut bytes, mut confirmed_by) = (Vec::new(), 0, 0);
@@ -154,9 +154,9 @@ impl Lead {
         let forced = forecast[0].fusion == Fusion::Always;
         let choice = match passes.choose(&run, bytes, forced, context, stream)? {
             Ok(choice) => choice,
-            Err(decline) => return Ok(Err(Refusal::Declined(decline))),
+            Err(decline) => return Ok(Err(NoPass::Declined(decline))),
         };
-        let Some(module) = choice.module else { return Ok(Err(Refusal::Compiling)) };
+        let Some(module) = choice.module else { return Ok(Err(NoPass::Compiling)) };
         if !choice.turn.is_fused && choice.turn.is_timed {
             // The launches were timed as the program made them, since their waits count too.
             let seconds = self.seconds_unfused.unwrap_or(choice.placement.seconds_unfused());
@@ -164,14 +164,14 @@ impl Lead {
             return self.advance(passes, gpu);
         }
         if !choice.turn.is_fused {
-            return Refusal::because(TIMED_SLOWER);
+            return NoPass::because(TIMED_SLOWER);
         }
         if tallies.is_none() {
             *tallies = Tallies::new(context, stream)?;
         }
-        let Some(tallies) = tallies else { return Refusal::because("there is no memory for the answers of a pass") };
+        let Some(tallies) = tallies else { return NoPass::because("there is no memory for the answers of a pass") };
         let Some(fresh) = pool.take_all(stored.iter().map(|(buffer, _)| buffer.bytes), stream)? else {
-            return Refusal::because(NO_MEMORY);
+            return NoPass::because(NO_MEMORY);
         };
 
         let is_timed = choice.turn.is_timed;

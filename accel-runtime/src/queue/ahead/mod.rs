@@ -16,7 +16,7 @@ use accel_compiler::schedule::fused::{MAX_STAGES, Run};
 
 use self::habit::Habit;
 use self::history::{History, Key};
-use self::lead::{Lead, Refusal};
+use self::lead::{Lead, NoPass};
 use super::Queue;
 use super::fused::{arrays, stages};
 use super::ready::COMPILING;
@@ -93,13 +93,13 @@ impl Queue {
             self.take_lead(launch, gpu)?;
         }
         let Some(lead) = &mut self.ahead.lead else { return Ok(None) };
-        let refusal = match lead.answer(&mut self.passes, gpu)? {
+        let no_pass = match lead.answer(&mut self.passes, gpu)? {
             Ok(totals) => return Ok(Some(totals)),
-            Err(refusal) => refusal,
+            Err(no_pass) => no_pass,
         };
-        let (why, rest) = match &refusal {
-            Refusal::Compiling => (None, lead.length),
-            Refusal::Declined(decline) => (Some(decline), lead.length * PASSES_TO_REST),
+        let (why, rest) = match &no_pass {
+            NoPass::Compiling => (None, lead.length),
+            NoPass::Declined(decline) => (Some(decline), lead.length * PASSES_TO_REST),
         };
         insight::inform(|| {
             let why = why.map_or(COMPILING.to_owned(), |why| why.describe(&launch.prepared.program.nest));

@@ -18,18 +18,18 @@ const ROUNDS_TO_EARN: u32 = 16;
 const MAX_SHORT_ROUNDS: u32 = 2;
 
 #[derive(Default)]
-pub(super) struct Replay {
+pub(super) struct Rounds {
     /// The first `length` of these calls are the round, or its start. The others are kept only to reuse their memory.
     known: Vec<(CUfunction, Launch)>,
     length: usize,
     /// How many kernels of the present round have come. If there is a graph, they are held back.
     position: usize,
-    rounds: u32,
+    full_rounds: u32,
     short_rounds: u32,
     graph: Option<Graph>,
 }
 
-impl Replay {
+impl Rounds {
     /// # Safety
     /// The call may be started on the stream, now or before the stream's next use. Each call has the same stream.
     pub(super) unsafe fn start(&mut self, call: KernelCall, stream: CUstream) -> Result<(), Error> {
@@ -52,8 +52,8 @@ impl Replay {
                 None => call.start(stream)?,
             }
         }
-        self.rounds = self.rounds.saturating_add((self.position == 0).into());
-        if self.position == 0 && self.rounds == ROUNDS_TO_EARN {
+        self.full_rounds = self.full_rounds.saturating_add((self.position == 0).into());
+        if self.position == 0 && self.full_rounds == ROUNDS_TO_EARN {
             self.graph = Graph::new((0..ROUND).map(|position| self.call(position)));
         }
         Ok(())
@@ -73,7 +73,7 @@ impl Replay {
 
     /// Forgets the round and destroys its graph. Call this only while no kernel is held back.
     pub(super) fn forget(&mut self) {
-        (self.length, self.rounds, self.short_rounds) = (0, 0, 0);
+        (self.length, self.full_rounds, self.short_rounds) = (0, 0, 0);
         self.graph.take().into_iter().for_each(Graph::destroy);
     }
 
