@@ -66,7 +66,7 @@ fn test_launch() -> Result<(), Error> {
     static PTX: LazyLock<String> = LazyLock::new(|| SelfTest.ptx());
     let mut words = [3_u32; THREADS as usize];
     let (layout, owner) = (words.accel_written().0, Owner::new(Viewers::None));
-    owner.lend_to_device(true);
+    owner.before_device_use(true);
     device::open_and([], |device| {
         let function = device.function(PTX.as_bytes(), &SelfTest.entry())?;
         let (mut address, _) =

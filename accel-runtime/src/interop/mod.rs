@@ -106,7 +106,7 @@ impl<'env> HostData<'env> {
         plain_arrays.extend(owner.is_none().then(|| OwnerGuard::new(Viewers::Function, false)));
         let owner =
             owner.or(plain_arrays.last().map(|guard| &guard.owner)).expect("a plain array has just got an owner");
-        owner.lend_to(self.number, written);
+        owner.before_use_by(self.number, written);
         let (address, pitch) = on_device(self.number, Some(owner.id), |device| {
             device.expose(MappingId::only(owner.id), layout, origin, written)
         })?;

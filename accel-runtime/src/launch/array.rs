@@ -69,8 +69,8 @@ impl BorrowedArray<'_> {
     }
 
     #[inline]
-    pub(super) fn lend_to(&self, device: usize) -> LentArray<'_> {
-        self.owner.lend_to(device, self.written);
+    pub(super) fn prepare_for(&self, device: usize) -> LentArray<'_> {
+        self.owner.before_use_by(device, self.written);
         let id = MappingId { owner: self.owner.id, part: self.part };
         LentArray {
             id,

@@ -198,12 +198,12 @@ impl<'a> Launch<'a> {
         }
     }
 
-    /// Lends the arrays to this thread's device, and hands the launch to it.
+    /// Prepares the arrays for this thread's device, and hands the launch to it.
     fn submit(&self, prepared: &Arc<Prepared>, fusion: Fusion) -> Result<Answer, Error> {
         let (Launch { nest, signature, .. }, arrays) = (self, self.arrays());
         let scalars = prepared.program.nest.gather_scalars(&signature.words, |array| arrays[array.0].layout.shape());
         let (number, mut lent) = (settings::device_number()?, SmallVec::<[LentArray; 8]>::new());
-        arrays.iter().for_each(|array| lent.push(array.lend_to(number)));
+        arrays.iter().for_each(|array| lent.push(array.prepare_for(number)));
         let launch = &DeviceLaunch { name: nest.name, prepared, scalars: &scalars, fusion, stand_in: None };
         device::open_and(lent.iter().map(|array| array.id.owner), |device| device.submit(launch, &lent, nest.embedded))
             .inspect(|_| stats::DEVICE_NESTS.add(1))

@@ -40,7 +40,7 @@ impl Launch<'_> {
 
         let scalars = &prepared.program.nest.gather_scalars(&premise.words(), |_| array.layout.shape());
         let launch = &DeviceLaunch { name: self.nest.name, prepared, scalars, fusion: Fusion::Never, stand_in: None };
-        let lent = [array.lend_to(settings::device_number().ok()?)];
+        let lent = [array.prepare_for(settings::device_number().ok()?)];
         device::open_and([lent[0].id.owner], |device| device.passes(launch, &lent)).ok()
     }
 }

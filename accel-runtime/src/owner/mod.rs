@@ -92,16 +92,16 @@ impl Owner {
     }
 
     /// Call this before this thread's device uses the array.
-    pub(crate) fn lend_to_device(&self, written: bool) {
+    pub(crate) fn before_device_use(&self, written: bool) {
         // If there is no device number, opening the device is about to fail with that error.
         if let Ok(number) = settings::device_number() {
-            self.lend_to(number, written);
+            self.before_use_by(number, written);
         }
     }
 
     /// Call this before the device of this number uses the array. It fetches what other devices have written.
     #[inline]
-    pub(crate) fn lend_to(&self, number: usize, written: bool) {
+    pub(crate) fn before_use_by(&self, number: usize, written: bool) {
         // Settling fails only in a forked child, which the device is about to refuse.
         drop(host::settle(self.id, written));
         self.expect_device(number, written);
@@ -228,7 +228,7 @@ impl Owner {
         {
             return false;
         }
-        self.lend_to(number, true);
+        self.before_use_by(number, true);
         matches!(device::if_open(number, work), Ok(Some(true)))
     }
 

@@ -110,7 +110,7 @@ impl<A: Held> Present<A> {
         if matches!(target, Target::Multicore | Target::Serial) {
             return Ok(());
         }
-        this.owner.lend_to_device(false);
+        this.owner.before_device_use(false);
         let (layout, origin) = (this.array.accel_layout(), Origin::call("prefetch"));
         // SAFETY: the array is borrowed.
         let (rows, fields) = (unsafe { layout.rows() }, layout.cell_shape().leaves().into_iter().enumerate());

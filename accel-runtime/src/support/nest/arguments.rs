@@ -111,7 +111,14 @@ impl<'a> Arguments<'a> {
                 self.inputs.leave_in_place(name);
                 self.signature.inputs.push(Shape::Array(shape));
                 let found = Found { layout, owner: None, is_writable: true, may_change: true, is_inline: true };
-                self.signature.arrays.push(lend(name, &found, (handle, 0), true, Role::Written, &mut self.borrowed));
+                self.signature.arrays.push(add_array(
+                    name,
+                    &found,
+                    (handle, 0),
+                    true,
+                    Role::Written,
+                    &mut self.borrowed,
+                ));
                 Shared::new(value).aliased_if(is_used_whole)
             }
         }
@@ -166,7 +173,7 @@ impl<'a> Arguments<'a> {
                     return false;
                 }
             };
-            arrays.push(lend(name, &found, (handle, position), is_array && position == 0, role, borrowed));
+            arrays.push(add_array(name, &found, (handle, position), is_array && position == 0, role, borrowed));
             true
         };
         value.accel_encode(&mut Encoder::new(words, take));
@@ -280,7 +287,7 @@ fn is_table(shape: Shape) -> bool {
 /// Adds an array to `borrowed`, at a position among those of its handle, and returns its type. `is_all` says that the
 /// handle serves no other array.
 #[inline]
-fn lend<'a>(
+fn add_array<'a>(
     name: &'static str,
     found: &Found<'a>,
     (handle, position): (&'a Handle<'_>, usize),

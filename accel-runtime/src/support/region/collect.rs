@@ -49,7 +49,7 @@ impl<'h> Handle<'h> {
     pub fn replace(&self, collector: Handle<'_>, old: Option<Described>) {
         let is_plain = |old: &Described| old.carried.is_none() && matches!(old.hold, Hold::Owned | Hold::Anchored);
         let is_served = |old: &Described| self.owner().layout().is_none_or(|it| it.address == old.layout.address);
-        let is_place = !self.is_borrowing() || self.loan.as_ref().is_some_and(|loan| loan.is_fixed);
+        let is_place = !self.has_loan() || self.loan.as_ref().is_some_and(|loan| loan.is_fixed);
         let keeps = is_place && old.is_some_and(|old| is_plain(&old) && !old.has_drop && is_served(&old));
         if keeps {
             self.owner().discard()

@@ -27,7 +27,7 @@ pub struct Handle<'a> {
     /// The address of the array that the owner last served.
     pub(super) address: Cell<usize>,
     /// Whether the handle borrows the array. While it does, rustc refuses any use of the array but a read.
-    pub(super) is_lent: bool,
+    pub(super) borrows_array: bool,
     _lease: Outlive<&'a ()>,
 }
 
@@ -54,7 +54,7 @@ impl Handle<'_> {
             has_met_another,
             may_keep,
             address,
-            is_lent: false,
+            borrows_array: false,
             _lease: Outlive::new(),
         }
     }
@@ -81,7 +81,7 @@ impl Handle<'_> {
     }
 
     #[inline]
-    pub(super) fn is_borrowing(&self) -> bool {
+    pub(super) fn has_loan(&self) -> bool {
         self.loan.as_ref().is_some_and(|loan| loan.is_intact.get())
     }
 
@@ -121,19 +121,28 @@ impl Handle<'_> {
     #[inline]
     pub fn unlend<'b>(self) -> Handle<'b> {
         let Handle { guard, loan, variable, has_met_another, may_keep, address, .. } = self;
-        Handle { guard, loan, variable, has_met_another, may_keep, address, is_lent: false, _lease: Outlive::new() }
+        Handle {
+            guard,
+            loan,
+            variable,
+            has_met_another,
+            may_keep,
+            address,
+            borrows_array: false,
+            _lease: Outlive::new(),
+        }
     }
 
     /// Borrows the array until the next nest or host write.
     #[inline]
     pub fn lend<A: ?Sized>(self, _array: &A) -> Handle<'_> {
-        Handle { is_lent: true, ..self.unlend() }
+        Handle { borrows_array: true, ..self.unlend() }
     }
 
     /// Borrows the array as `lend` does, but only if the grip is tight.
     #[inline]
     pub fn lend_with<'a, 'h, G: Grip<'a, 'h>, A: ?Sized>(self, _grip: Inferred<G>, _array: &'a A) -> Handle<'h> {
-        Handle { is_lent: G::IS_TIGHT, ..self.unlend() }
+        Handle { borrows_array: G::IS_TIGHT, ..self.unlend() }
     }
 
     /// The host is about to read the array.
@@ -154,14 +163,14 @@ impl Handle<'_> {
     #[inline]
     #[track_caller]
     pub fn before_likely_read(&self) {
-        if self.is_lent { self.before_read() } else { self.before_possible_write() }
+        if self.borrows_array { self.before_read() } else { self.before_possible_write() }
     }
 
     /// The host is about to call a method of the array that may be the user's.
     #[inline]
     #[track_caller]
     pub fn before_unproved_method(&self) {
-        if self.is_lent && self.owner().viewers != Viewers::None { self.before_read() } else { self.release() }
+        if self.borrows_array && self.owner().viewers != Viewers::None { self.before_read() } else { self.release() }
     }
 
     /// The host is about to change elements, but leaves the array where it is.

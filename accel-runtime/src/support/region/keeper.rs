@@ -39,7 +39,7 @@ impl Handle<'_> {
     pub fn meets<A: ?Sized>(&self, variable: &A, array: Option<Described>) -> bool {
         let is_own = self.is_of(variable);
         // Without a loan, the array's layout need not be computed.
-        if self.is_borrowing() {
+        if self.has_loan() {
             self.check_loan(array.filter(|_| is_own).map(|array| array.layout));
         }
         // An owned array is freed right after its handle is dropped, so only an element's `Drop` could read it.
@@ -58,7 +58,7 @@ impl Handle<'_> {
     pub fn keeps(&self, array: Option<Described>, is_inline: bool, owns: &Cell<bool>, is_leased: bool) -> bool {
         owns.set(is_inline && array.is_some_and(|it| it.hold == Hold::Owned));
         self.may_keep.set(owns.get());
-        let keeps = owns.get() || is_leased || self.is_borrowing();
+        let keeps = owns.get() || is_leased || self.has_loan();
         if !keeps {
             self.owner().release();
         }

@@ -31,7 +31,7 @@ impl Handle<'_> {
             let axes = (first_axis..layout.shape().len()).zip(picked.ranges());
             Some(axes.fold(layout.whole(), |section, (axis, range)| section.with(axis, range)))
         };
-        if !may_write || self.is_lent {
+        if !may_write || self.borrows_array {
             self.owner().before_read(section);
         } else {
             self.before_index_mut(selection.is_some() || access != Access::Index);

@@ -28,8 +28,7 @@ impl Handle<'_> {
                 address == handle.address.get() || !is_elsewhere(handle.owner())
             })
         };
-        let is_anchored =
-            |handle: &Handle| !handle.is_borrowing() || handle.loan.as_ref().is_some_and(|it| it.is_fixed);
+        let is_anchored = |handle: &Handle| !handle.has_loan() || handle.loan.as_ref().is_some_and(|it| it.is_fixed);
         let has_own_id = |handle: &Handle| handle.loan.is_none() && handle.may_keep.get();
         if !serves(self, addresses[0]) || !serves(other, addresses[1]) {
             self.release();
