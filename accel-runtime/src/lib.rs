@@ -113,7 +113,8 @@ pub mod __private {
     pub use crate::launch::{Nest, Rehearsal};
     pub use crate::reported;
     pub use crate::stats::kernels_compiled;
-    pub use crate::support::nest::arguments::{Arguments, Constant, Reborrow, Role, Spare, Taken};
+    pub use crate::support::nest::arguments::{Arguments, Role, Spare};
+    pub use crate::support::nest::captures::{Constant, Reborrow, Taken};
     pub use crate::support::nest::direct::{Direct, NoVec};
     pub use crate::support::nest::folds::{Chosen, Partial, exactly_foldable, scannable};
     pub use crate::support::nest::parts::Cut;

@@ -12,7 +12,7 @@ pub(crate) mod region;
 /// The traits whose methods apply where an inherent one of the same name does not. A nest imports them all.
 pub mod tiers {
     pub use super::layers::{LastLayer as _, NoReference as _};
-    pub use super::nest::arguments::{AnyConstant as _, NoCopy as _, Reborrow as _};
+    pub use super::nest::captures::{AnyConstant as _, NoCopy as _, Reborrow as _};
     pub use super::nest::direct::NoVec as _;
     pub use super::nest::shared::NoView as _;
     pub use super::nest::sources::Source as _;

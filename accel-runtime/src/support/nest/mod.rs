@@ -3,6 +3,7 @@
 //! It knows nothing about where a launch will run.
 
 pub(crate) mod arguments;
+pub(crate) mod captures;
 pub(crate) mod direct;
 pub(crate) mod folds;
 pub mod items;
