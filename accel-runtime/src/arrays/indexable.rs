@@ -326,6 +326,7 @@ impl<T: Offload, S: Data<Elem = T>, D: Dimension> Indexable for ArrayBase<S, D, 
         layout
     }
 
+    #[inline]
     fn accel_hold() -> Hold {
         match typeid::of::<S>() {
             storage if storage == typeid::of::<OwnedRepr<T>>() => Hold::Owned,
@@ -405,7 +406,7 @@ unsafe impl<T: Offload, S: Data<Elem = T>, D: Dimension> Offload for ArrayBase<S
     #[inline]
     fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
         // Any other storage may have to copy its elements before a write.
-        let is_unique = [typeid::of::<OwnedRepr<T>>(), typeid::of::<ViewRepr<&mut T>>()].contains(&typeid::of::<S>());
+        let is_unique = matches!(Self::accel_hold(), Hold::Owned | Hold::Unique);
         to.array(self.accel_layout(), if is_unique { Elements::Unique } else { Elements::Shared });
     }
 
