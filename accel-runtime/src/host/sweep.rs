@@ -38,9 +38,10 @@ impl Band {
     /// A band with a negative `step` is taken to touch all its addresses in each iteration.
     pub(crate) fn new(iterations: Range<u64>, bytes: Range<i128>, step: i128, writes: bool) -> Band {
         let [first, last] = [iterations.start, iterations.end - 1].map(|iteration| i128::from(iteration) * step);
-        match step < 0 {
-            true => Band { iterations, bytes: bytes.start + last..bytes.end + first, step: 0, writes },
-            false => Band { iterations, bytes, step, writes },
+        if step < 0 {
+            Band { iterations, bytes: bytes.start + last..bytes.end + first, step: 0, writes }
+        } else {
+            Band { iterations, bytes, step, writes }
         }
     }
 
