@@ -95,7 +95,7 @@ impl Stream {
         started.and(unsafe { call!(cuStreamSynchronize(self.raw)) }).inspect(|()| self.staging.borrow_mut().rewind())
     }
 
-    /// Waits for all work, and forgets the kernels that might start again as a graph, so that their modules can be unloaded.
+    /// Waits for all work, and forgets the round of kernels, so that their modules can be unloaded.
     pub(crate) fn finish_with_modules(&self) -> Result<(), Error> {
         self.finish().map(|()| self.rounds.borrow_mut().forget())
     }

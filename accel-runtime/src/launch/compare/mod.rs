@@ -82,7 +82,7 @@ impl Launch<'_> {
         // SAFETY: the original code has not resized the arrays, and they have just been readied for a write.
         unsafe { self.swap_with(&mut arrays) };
         let Some(totals) = self.run(None, true) else {
-            // SAFETY: the values were saved from these arrays, and a `run` that declines has readied those for the host.
+            // SAFETY: the values were saved from these arrays, which a `run` that declines has readied for the host.
             unsafe { self.swap_with(&mut arrays) };
             return (host_totals, prepared.program.clone());
         };
@@ -131,7 +131,7 @@ impl Launch<'_> {
     }
 
     /// # Safety
-    /// The values come from [`save_written`](Self::save_written) for the same arrays, and no copy of those is in flight.
+    /// The values are what [`save_written`](Self::save_written) saved, and no copy of the arrays is in flight.
     unsafe fn swap_with(&self, saved: &mut [SavedArray]) {
         for (values, (_, array)) in saved.iter_mut().zip(self.written_arrays()) {
             // SAFETY: the caller promises that the values were saved from this array, and that no copy is in flight.

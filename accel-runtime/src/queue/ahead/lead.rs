@@ -89,7 +89,7 @@ impl Lead {
             return Ok(Err(no_pass));
         }
         if self.made.is_multiple_of(self.length) {
-            // The next pass runs while the host takes this one's answers. If it cannot, it is tried again when it is due.
+            // The next pass runs while the host takes this one's answers. If it cannot, it is tried again when due.
             let is_last = self.horizon.is_some_and(|horizon| (self.made + 1..=self.covered()).contains(&horizon));
             if !is_last {
                 drop(self.advance(passes, gpu)?);
