@@ -355,6 +355,11 @@ impl Nest {
         self.accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product))
     }
 
+    /// Whether the plain program may skip `value`.
+    pub(crate) fn is_speculative(&self, value: Value) -> bool {
+        self.speculative.binary_search(&value).is_ok()
+    }
+
     /// Whether the nest has arithmetic that the plain program may skip, and that an overflow check could make panic.
     pub fn may_overflow_needlessly(&self) -> bool {
         let may_overflow =

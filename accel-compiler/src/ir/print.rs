@@ -96,7 +96,7 @@ impl Nest {
             }
         };
         let origin = self.origins.get(&value).map(|Site { number, name, .. }| format!("  (site {number}: {name:?})"));
-        let speculative = if self.speculative.binary_search(&value).is_ok() { "  (speculative)" } else { "" };
+        let speculative = if self.is_speculative(value) { "  (speculative)" } else { "" };
         let original = self.notes.originals.get(value.0).map(|original| format!("  (was {original})"));
         let shown = Some(self.notes.reports.shown_by(value)).filter(|shown| !shown.is_empty());
         let shown = shown.map(|shown| format!("  (shows {})", list(shown)));

@@ -59,6 +59,10 @@ impl Nest {
         }
         nest.notes.reports.renumber(|value| numbers[value.0], |value| value);
         nest.speculative.iter_mut().for_each(|value| renumber(value, &numbers));
+        if self.is_speculative(index) {
+            nest.speculative.extend([row, column, row_start]);
+            nest.speculative.sort();
+        }
 
         let mut old_body = body.clone();
         retain(&mut old_body, &numbers);

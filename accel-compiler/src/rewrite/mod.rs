@@ -57,7 +57,7 @@ impl Draft {
         Var(self.vars - 1)
     }
 
-    /// A new instruction, which counts as the same part of the source as `like`.
+    /// A new instruction, which counts as the same part of the source as `like`, and is speculative if that is.
     fn add(&mut self, inst: Inst, ty: Type, like: Value) -> Value {
         let (value, nest) = (Value(self.nest.insts.len()), &mut self.nest);
         let origin = nest
@@ -66,6 +66,7 @@ impl Draft {
             .cloned()
             .filter(|_| matches!(inst, Inst::Load(..) | Inst::Store(..) | Inst::Require(..)));
         nest.origins.extend(origin.map(|origin| (value, origin)));
+        nest.speculative.extend(nest.is_speculative(like).then_some(value));
         nest.notes.lines.insert(value, nest.line(like));
         nest.notes.reports.place_like(value, like);
         nest.notes.originals.push(nest.original(like));

@@ -184,6 +184,72 @@ fn what_a_short_circuit_skips_cannot_panic() {
 }
 
 #[offload]
+fn any_hash_by_ones(lengths: &[u64]) -> bool {
+    #[acc(parallel)]
+    let found = lengths.iter().any(|&n| {
+        let (mut k, mut hash) = (0_u64, 1_u64);
+        while k < n {
+            hash = hash.wrapping_mul(31) ^ k;
+            k += 1;
+        }
+        hash == 1
+    });
+    found
+}
+
+#[offload]
+fn any_hash_by_threes(lengths: &[u64]) -> bool {
+    #[acc(parallel)]
+    let found = lengths.iter().any(|&n| {
+        let (mut k, mut hash) = (0_u64, 1_u64);
+        while k < n {
+            hash = hash.wrapping_mul(31) ^ k;
+            k += 3;
+        }
+        hash == 1
+    });
+    found
+}
+
+#[test]
+fn a_while_that_a_short_circuit_skips_cannot_count_to_a_loaded_end() {
+    // Any length could be too long to wait for. These are short, so a launch that is wrongly accepted still ends.
+    let lengths = [0, 5, 40];
+    assert!(compare_with(Expect::Host, "a step of 1", || any_hash_by_ones(&lengths)));
+    assert!(compare_with(Expect::Host, "a step of 3", || any_hash_by_threes(&lengths)));
+}
+
+#[offload]
+fn any_hash_of_one_length(seeds: &[u64], length: u64) -> (bool, bool) {
+    #[acc(parallel)]
+    let by_ones = seeds.iter().any(|&n| {
+        let (mut k, mut hash) = (0_u64, n);
+        while k < length {
+            hash = hash.wrapping_mul(31) ^ k;
+            k += 1;
+        }
+        hash == 1
+    });
+    #[acc(parallel)]
+    let by_threes = seeds.iter().any(|&n| {
+        let (mut k, mut hash) = (0_u64, n);
+        while k < length {
+            hash = hash.wrapping_mul(31) ^ k;
+            k += 3;
+        }
+        hash == 1
+    });
+    (by_ones, by_threes)
+}
+
+#[test]
+fn a_while_that_a_short_circuit_skips_can_count_to_a_scalar() {
+    for length in [0, 40] {
+        compare_with(Expect::Device, length, || any_hash_of_one_length(&[1, 5, 40], length));
+    }
+}
+
+#[offload]
 fn count_multiples(end: u64) -> (u64, u64) {
     let (mut all, mut multiples) = (0, 0);
     #[acc(parallel)]
