@@ -12,6 +12,7 @@ mod launcher;
 mod log;
 mod nodes;
 mod packing;
+mod padding;
 mod private;
 mod product;
 mod rearrange;
@@ -33,6 +34,7 @@ pub use kernel::Kernel;
 pub(crate) use kernel::fits_device;
 pub use launcher::{Launcher, Workspace};
 pub use log::{Entries, Line, Log, MAX_LINES, Text};
+pub use padding::padded_bytes;
 pub use rearrange::Rearrangement;
 pub use results::{CLAIM_WORD, Claim, FAILURE_WORDS};
 pub use self_test::SelfTest;
@@ -45,9 +47,6 @@ use crate::kernel_ir::Function;
 
 /// Kernels may read, and discard, up to this many bytes before and after an array.
 pub const MARGIN_BYTES: usize = 256;
-
-/// A row of at most this many bytes is padded only until the next is aligned.
-const MAX_SHORT_PITCH: usize = 64;
 
 /// This many threads keep the [reference](Capacity::REFERENCE)'s memory busy, so long as their lanes load side by side.
 const ENOUGH_THREADS: u64 = 1 << 15;

@@ -1,13 +1,13 @@
 //! Chooses, from a launch's sizes, what its kernel is specialised for.
 
 use super::log::Reporting;
+use super::padding::{MAX_PADDING_BYTES, padded_bytes};
 use super::private::{self, PrivateArray};
 use super::staged::{self, Staged, Staging};
-use super::{Axes, Capacity, ENOUGH_THREADS, MAX_SHORT_PITCH, product, scan, space, thread, tile};
+use super::{Axes, Capacity, ENOUGH_THREADS, product, scan, space, thread, tile};
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{Array, ArrayId, Nest, Value};
-use crate::kernel_ir::VECTOR_BYTES;
 use crate::plan::{Doubt, Plan, Trips};
 
 /// A loop before a level is cheap to repeat in each of its threads if it has at most this many steps.
@@ -17,8 +17,8 @@ const MAX_REPEATED_STEPS: u64 = 16;
 const MIN_SPECIALISED_WORK: u64 = 1 << 20;
 /// The greatest extent, and the greatest stride in bytes, of a compact array.
 const MAX_COMPACT: usize = 1 << 30;
-/// The most padding that a row gets on the device.
-const MAX_PADDING_BYTES: usize = 256;
+/// A kernel may have an array's pitch as a constant if its rows have at most this many bytes.
+const MAX_SHORT_PITCH: usize = 64;
 
 /// The schedule of a kernel, with what the sizes decide of it.
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -108,7 +108,7 @@ fn is_compact(array: &Array, shape: &[usize], axes: &Axes) -> bool {
 fn short_pitch(array: &Array, shape: &[usize], axes: &Axes) -> Option<i64> {
     let columns = shape[axes.inner.filter(|_| array.rank == 2 && axes.repeated == 0)?];
     let bytes = columns.checked_mul(array.element.bytes() * array.parts)?;
-    (1..=MAX_SHORT_PITCH).contains(&bytes).then(|| bytes.next_multiple_of(VECTOR_BYTES) as i64)
+    (1..=MAX_SHORT_PITCH).contains(&bytes).then(|| padded_bytes(bytes, true) as i64)
 }
 
 /// A schedule that could serve a nest of this kind and does not serve the launch: what it offers, and why not.

@@ -5,17 +5,12 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use accel_compiler::ir::MAX_RANK;
-use accel_compiler::schedule::{DeviceArray, MARGIN_BYTES};
+use accel_compiler::schedule::{DeviceArray, MARGIN_BYTES, padded_bytes};
 
 use super::pool::{Allocation, Pool};
 use crate::driver::Stream;
 use crate::error::Error;
 use crate::layout::Layout;
-
-/// The alignment of short rows, which vector accesses need.
-const NARROW_ROW_ALIGNMENT: usize = 16;
-/// Rows of at least eight cache lines start on one.
-const CACHE_LINE: usize = 128;
 
 /// The device's copy of an array. A mapping and the queued launches that use it share it.
 #[derive(Debug)]
@@ -41,10 +36,7 @@ impl Buffer {
                 continue;
             }
             strides[axis] = bytes as u64;
-            bytes = bytes.saturating_mul(shape[axis]);
-            let alignment =
-                if bytes >= 8 * CACHE_LINE && axis == layout.inner_axis() { CACHE_LINE } else { NARROW_ROW_ALIGNMENT };
-            bytes = bytes.max(1).checked_next_multiple_of(alignment).unwrap_or(bytes);
+            bytes = padded_bytes(bytes.saturating_mul(shape[axis]), axis == layout.inner_axis());
             pitch.get_or_insert(bytes);
         }
         let bytes = bytes.saturating_add(2 * MARGIN_BYTES);
