@@ -442,6 +442,11 @@ impl Inst {
         matches!(self, Inst::Constant(_) | Inst::Scalar(_) | Inst::Op(..) | Inst::Cast(_) | Inst::Select(_))
     }
 
+    /// About how many machine instructions its operation takes, or 0 if it is no [`Inst::Op`].
+    pub(crate) fn op_slots(&self) -> u32 {
+        if let Inst::Op(op, _) = self { op.slots() } else { 0 }
+    }
+
     /// The array and the indices of a load or a store.
     pub(crate) fn access(&self) -> Option<(ArrayId, &[Value])> {
         match self {

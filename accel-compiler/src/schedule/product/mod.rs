@@ -161,7 +161,7 @@ impl Product {
             _ => None,
         });
         let words: usize = assigned.collect::<BTreeSet<_>>().into_iter().map(|(_, words)| words).sum();
-        let slots = |value: &Value| if let Inst::Op(op, _) = nest.inst(*value) { op.slots() as usize } else { 0 };
+        let slots = |value: &Value| nest.inst(*value).op_slots() as usize;
         let outer = instructions(&self.prefix).len() + instructions(&self.suffix).len();
         match () {
             _ if words * cells > CARRIED_WORDS => {

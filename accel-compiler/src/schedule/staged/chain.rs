@@ -32,7 +32,7 @@ impl<'a> Block<'a> {
     pub(super) fn chain(&self, owner: &mut Thread<'a>, shared: &SharedLoop, span: Span<'a>, first: Term<'a>) {
         let (nest, [row_stride, _]) = (&self.work.kernel.program.nest, shared.strides(self.staged));
         let (from, to) = (span.own[0].max(first), span.own[1].min(first + shared.chunk_steps(self.staged)));
-        let slots = |value| if let Inst::Op(op, _) = nest.inst(value) { op.slots() } else { 0 };
+        let slots = |value| nest.inst(value).op_slots();
         let slots =
             instructions(&shared.split.chain).into_iter().map(slots).sum::<u32>() + 2 * shared.planes.len() as u32;
         let is_long = shared.has_vectors() && shared.chunk_steps(self.staged) >= MIN_LONG_CHUNK;

@@ -24,7 +24,7 @@ use held::{Handover, Holding};
 use rows::{Rows, Stretch};
 use split::{Shift, Split};
 
-use super::Variant;
+use super::{Variant, thread};
 use crate::analysis::Program;
 use crate::decline::Decline;
 use crate::ir::{For, Inst, Nest, Op, Stmt, Value, filtered, instructions};
@@ -198,9 +198,7 @@ impl Staged {
             (&program.nest, self.header.index, Split::new(program, variant, range, is_independent));
         let shift = Shift::find(program, variant, range).filter(|_| deal == Deal::Packed);
         shift.into_iter().for_each(|shift| split.leave_out(shift.sum));
-        let (free, accesses) = (instructions(&split.free), split.shared_accesses(program));
-        let slots: usize =
-            free.iter().map(|it| if let Inst::Op(op, _) = nest.inst(*it) { op.slots() as usize } else { 1 }).sum();
+        let (slots, accesses) = (thread::slots(program, &split.free) as usize, split.shared_accesses(program));
         if accesses.is_empty() && slots < 20 {
             return Err(Decline::at(range.index, "has a loop in which each step depends on the last"));
         }

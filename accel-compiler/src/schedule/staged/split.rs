@@ -112,7 +112,7 @@ fn costs(program: &Program, variant: &Variant, range: &For, inside: &[Value]) ->
     let mut costs = BTreeMap::new();
     for &value in inside.iter().filter(|value| !variant.is_checked(**value)) {
         let inst = program.nest.inst(value);
-        let own = if let Inst::Op(op, _) = inst { op.slots() } else { 0 };
+        let own = inst.op_slots();
         let of = |operand: &Value| if *operand > range.index { costs.get(operand).copied() } else { Some(0) };
         let cost = inst.operands().iter().try_fold(own, |sum, operand| Some(sum.saturating_add(of(operand)?)));
         costs.extend(cost.filter(|_| inst.is_pure()).map(|cost| (value, cost)));
