@@ -70,16 +70,24 @@ fn pass_length(stages: &[QueuedStage], machine: &Machine) -> Result<usize, Decli
         }));
     }
     let period = (1..=most / 2).find(|period| are_alike(&stages[*period..most], stages)).unwrap_or(1);
-    let quickest = |lengths: &mut dyn Iterator<Item = usize>| {
-        let mut speedups = lengths.map(|length| speedup(&Run::new(&stages[..length]), machine).map(|it| (length, it)));
-        let shortest = speedups.next().expect("there is a length to try")?;
-        let better =
-            |best: (usize, f64), longer: (usize, f64)| if longer.1 > best.1 * WORTHWHILE_GAIN { longer } else { best };
-        Ok(speedups.map_while(Result::ok).fold(shortest, better).0)
-    };
+    let speedup_of = |length: usize| speedup(&Run::new(&stages[..length]), machine);
     let least = if stages[0].stage.may_gain_alone() { period } else { period.max(2) };
-    let whole_periods = quickest(&mut (least..=most).step_by(period));
-    if whole_periods.is_err() && period > 2 { quickest(&mut (2..period)) } else { whole_periods }
+    let whole_periods = quickest((least..=most).step_by(period), WORTHWHILE_GAIN, speedup_of);
+    if whole_periods.is_err() && period > 2 { quickest(2..period, WORTHWHILE_GAIN, speedup_of) } else { whole_periods }
+}
+
+/// The quickest of some rising `lengths` of a pass, where a longer one must be faster by the factor `gain`.
+///
+/// The search ends at the first length that is declined, and fails if that is the shortest.
+pub(super) fn quickest(
+    lengths: impl Iterator<Item = usize>,
+    gain: f64,
+    speedup_of: impl Fn(usize) -> Result<f64, Decline>,
+) -> Result<usize, Decline> {
+    let mut speedups = lengths.map(|length| speedup_of(length).map(|speedup| (length, speedup)));
+    let shortest = speedups.next().expect("there is a length to try")?;
+    let better = |best: (usize, f64), longer: (usize, f64)| if longer.1 > best.1 * gain { longer } else { best };
+    Ok(speedups.map_while(Result::ok).fold(shortest, better).0)
 }
 
 /// How many times as fast the stages are as one pass.

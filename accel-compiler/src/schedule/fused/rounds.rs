@@ -1,6 +1,6 @@
 //! Decides how many rounds of a loop with reductions go into a pass that runs ahead of the host.
 
-use super::cut::speedup;
+use super::cut::{quickest, speedup};
 use super::{Machine, QueuedStage, Run};
 use crate::decline::Decline;
 
@@ -27,12 +27,7 @@ impl<'a> Run<'a> {
     pub fn answering_length(stages: &[QueuedStage], period: usize, machine: &Machine) -> Result<usize, Decline> {
         let answers = stages[..period].iter().filter(|queued| queued.stage.reduces()).count();
         let most = stages.len().min(period * (MAX_ANSWERS / answers).max(1));
-        let mut speedups = (period.max(2)..=most)
-            .step_by(period)
-            .map(|length| Ok((length, speedup(&Run::answering(&stages[..length])?, machine)?)));
-        let shortest: Result<_, Decline> = speedups.next().expect("there is a length to try");
-        let better =
-            |best: (usize, f64), longer: (usize, f64)| if longer.1 > best.1 * WORTHWHILE_GAIN { longer } else { best };
-        Ok(speedups.map_while(Result::ok).fold(shortest?, better).0)
+        let speedup_of = |length: usize| speedup(&Run::answering(&stages[..length])?, machine);
+        quickest((period.max(2)..=most).step_by(period), WORTHWHILE_GAIN, speedup_of)
     }
 }
