@@ -14,7 +14,8 @@ use super::staged::{self, Staged};
 use super::thread::{self, Unrolling};
 use super::tile::{self, Families};
 use super::variant::{Choice, Form};
-use super::{Capacity, Schedule, Variant, results};
+use super::work::gather;
+use super::{Capacity, Schedule, Variant};
 use crate::analysis::{MAX_LEVELS, Program};
 use crate::decline::Decline;
 use crate::ir::{Nest, ScalarId, Stmt, Value, walk};
@@ -222,18 +223,18 @@ impl Schedule for Kernel {
         let code = if is_repetitive { Builder::reusing() } else { Builder::default() };
         code.locate(&self.program.nest.notes.file, self.program.nest.main_line());
         match &self.scheme {
-            Scheme::Thread(_) => results::gather(&code, self, |work| thread::emit(work, &[])),
-            Scheme::Tiles(families) => results::gather(&code, self, |work| tile::emit(work, families)),
-            Scheme::Product(product) => results::gather(&code, self, |work| product::emit(work, product)),
+            Scheme::Thread(_) => gather(&code, self, |work| thread::emit(work, &[])),
+            Scheme::Tiles(families) => gather(&code, self, |work| tile::emit(work, families)),
+            Scheme::Product(product) => gather(&code, self, |work| product::emit(work, product)),
             Scheme::Staged(staged) => {
                 staged.stagger(&code, &self.program.nest);
                 let memory = staged::Memory::reserve(&code, staged);
-                results::gather(&code, self, |work| memory.emit(work, staged));
+                gather(&code, self, |work| memory.emit(work, staged));
             }
             Scheme::Private(arrays) => private::with_copies(&code, self, arrays, |copies| {
-                results::gather(&code, self, |work| thread::emit(work, copies));
+                gather(&code, self, |work| thread::emit(work, copies));
             }),
-            Scheme::Scan(scan) => results::gather(&code, self, |work| scan.emit(work)),
+            Scheme::Scan(scan) => gather(&code, self, |work| scan.emit(work)),
         }
         let resident_blocks = match &self.scheme {
             // With a second block, a multiprocessor has work while the first waits at a barrier.

@@ -5,7 +5,8 @@
 use std::ops::Range;
 
 use super::arguments::Argument;
-use super::results::{CLAIM_WORD, FAILURE_WORDS, Work};
+use super::results::{CLAIM_WORD, FAILURE_WORDS};
+use super::work::Work;
 use super::{Failure, Kernel, Variant};
 use crate::analysis::Program;
 use crate::ir::Type::U64;

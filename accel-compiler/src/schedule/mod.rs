@@ -27,6 +27,7 @@ mod stand_in;
 mod thread;
 mod tile;
 mod variant;
+mod work;
 
 pub use capacity::Capacity;
 pub use failure::{Cause, Failure, Iteration, Whereabouts};

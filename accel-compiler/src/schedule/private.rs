@@ -5,7 +5,7 @@
 
 use super::Capacity;
 use super::arguments::Argument;
-use super::results::Work;
+use super::work::Work;
 use super::{Kernel, Variant};
 use crate::analysis::Program;
 use crate::decline::Decline;

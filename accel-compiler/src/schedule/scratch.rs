@@ -4,7 +4,7 @@
 
 use super::Capacity;
 use super::arguments::Argument;
-use super::results::Work;
+use super::work::Work;
 use crate::decline::Decline;
 use crate::ir::Type::{self, U64};
 use crate::ir::{Nest, Value};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::arguments::Argument;
-use super::results::Work;
+use super::work::Work;
 use crate::ir::Type::U64;
 use crate::ir::{Nest, Selection};
 use crate::kernel_ir::{Bits, Comparison, Condition, Term, Variable, WARP};

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::arguments::Argument;
-use super::results::Work;
 use super::variant::Choice;
+use super::work::Work;
 use super::{Capacity, Variant};
 use crate::analysis::{MAX_LEVELS, Program};
 use crate::ir::Type::{I64, U32};

@@ -9,9 +9,9 @@ use crate::ir::Type::{self, I64, U32, U64};
 use crate::ir::{Fold, Inst, Nest, Stmt, Value, filtered, instructions};
 use crate::kernel_ir::{Builtin, Condition, Pointer, Space, Term, VECTOR_BYTES, register_type};
 use crate::schedule::arguments::Argument;
-use crate::schedule::results::Work;
 use crate::schedule::space;
 use crate::schedule::thread::{Attempt, Thread};
+use crate::schedule::work::Work;
 
 /// Spare slots after each step's line in shared memory, so that a side which walks along the steps uses all the banks.
 pub(super) const PADDING: usize = 4;

@@ -9,7 +9,7 @@ use crate::ir::Fold;
 use crate::ir::Type::{I32, U32, U64};
 use crate::kernel_ir::{Bits, Builder, Builtin, Pointer, Space, Term, WARP};
 use crate::schedule::arguments::Argument;
-use crate::schedule::results::Work;
+use crate::schedule::work::Work;
 
 /// The bytes of an entry in the workspace. The first entry counts tickets, and then each run has a post for each total.
 const ENTRY_BYTES: i64 = 16;

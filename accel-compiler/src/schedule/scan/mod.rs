@@ -11,8 +11,8 @@ use look_back::Ledger;
 pub(super) use look_back::workspace_bytes;
 
 use super::arguments::Argument;
-use super::results::Work;
 use super::thread::{self, Thread};
+use super::work::Work;
 use super::{Capacity, Variant};
 use crate::analysis::{Counting, Program};
 use crate::decline::Decline;

@@ -9,9 +9,9 @@ use crate::ir::Type::{self, U32, U64};
 use crate::ir::{Fold, Stmt, instructions};
 use crate::kernel_ir::{Builder, Builtin, Condition, Exit, Pointer, Space, Term, Variable, WARP, register_type};
 use crate::schedule::arguments::Argument;
-use crate::schedule::results::Work;
 use crate::schedule::space;
 use crate::schedule::thread::Thread;
+use crate::schedule::work::Work;
 
 /// The most steps that a row is taken to have.
 /// No launch could finish more, and the lengths of a block's rows must add up without overflow.

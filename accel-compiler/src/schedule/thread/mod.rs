@@ -21,8 +21,8 @@ pub(super) use unrolling::{Unrolling, fixed_loops, has_long_loops, slots, unroll
 use super::arguments::Argument;
 use super::log::Reporting;
 use super::private::Copies;
-use super::results::Work;
 use super::selection::Offers;
+use super::work::Work;
 use super::{Kernel, scratch, space};
 use crate::analysis::Counting;
 use crate::ir::Type::{self, I64, U64};

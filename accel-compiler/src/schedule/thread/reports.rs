@@ -6,7 +6,7 @@ use crate::ir::Value;
 use crate::kernel_ir::{Condition, Term, Variable};
 use crate::schedule::arguments::Argument;
 use crate::schedule::log::Reporting;
-use crate::schedule::results::Work;
+use crate::schedule::work::Work;
 
 /// A thread looks for an earlier failure once in this many turns of its loops, as that takes a trip to memory.
 const TURNS_PER_LOOK: i64 = 1 << 10;

@@ -12,8 +12,8 @@ use family::{LaneStride, Member, VECTOR_LENGTH};
 
 use super::arguments::Argument;
 use super::packing::Packing;
-use super::results::Work;
 use super::selection::{self, Offers};
+use super::work::Work;
 use super::{nodes, space};
 use crate::analysis::{Formula, Node, NodeId};
 use crate::decline::Decline;
