@@ -20,7 +20,7 @@ pub(super) struct Lessons {
 
 /// How a peek or a poke reached its scratch: directly, or through aliases.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Access {
+pub(super) struct Route {
     /// The number of the array that the memory belongs to.
     owner: usize,
     /// For an alias, the first and the last read on the way from that array.
@@ -35,7 +35,7 @@ pub(super) struct Aliases {
     /// For each read, the first value after it.
     reads: Vec<Value>,
     /// How each peek and each poke reached its scratch.
-    accesses: BTreeMap<Value, Access>,
+    routes: BTreeMap<Value, Route>,
 }
 
 impl Aliases {
@@ -47,13 +47,13 @@ impl Aliases {
         self.owners > 0
     }
 
-    pub(super) fn new_owner(&mut self) -> Access {
+    pub(super) fn new_owner(&mut self) -> Route {
         self.owners += 1;
-        Access { owner: self.owners - 1, reads: None }
+        Route { owner: self.owners - 1, reads: None }
     }
 
-    pub(super) fn note(&mut self, site: Value, access: Access) {
-        self.accesses.insert(site, access);
+    pub(super) fn note(&mut self, site: Value, route: Route) {
+        self.routes.insert(site, route);
     }
 
     /// Stops with new lessons if the finished nest shows that it must be expanded in another way.
@@ -71,7 +71,7 @@ impl Aliases {
                 }
             });
         }
-        for (&site, &Access { owner, reads }) in &self.accesses {
+        for (&site, &Route { owner, reads }) in &self.routes {
             let Some([first, last]) = reads else { continue };
             if let Inst::Poke(_) = nest.inst(site) {
                 lessons.copied.insert(last);
@@ -81,10 +81,10 @@ impl Aliases {
             let since = self.reads[first];
             let around = loops.iter().filter(|(start, end)| since < *start && (start..=end).contains(&&site));
             let until = around.map(|(_, end)| *end).max().unwrap_or(site);
-            let is_owners_write = |(site, access): (&Value, &Access)| {
-                *access == Access { owner, reads: None } && matches!(nest.inst(*site), Inst::Poke(_))
+            let is_owners_write = |(site, route): (&Value, &Route)| {
+                *route == Route { owner, reads: None } && matches!(nest.inst(*site), Inst::Poke(_))
             };
-            lessons.copied.extend(self.accesses.range(since..=until).any(is_owners_write).then_some(first));
+            lessons.copied.extend(self.routes.range(since..=until).any(is_owners_write).then_some(first));
         }
         if lessons == self.lessons { Ok(()) } else { Err(Stop::Learnt(lessons)) }
     }
@@ -103,8 +103,8 @@ impl Expander {
                 if self.aliases.lessons.copied.contains(&read) {
                     return self.copy_of(&scratch).map(Val::Scratch);
                 }
-                let first = scratch.access.reads.map_or(read, |[first, _]| first);
-                Ok(Val::Scratch(Scratch { access: Access { reads: Some([first, read]), ..scratch.access }, ..scratch }))
+                let first = scratch.route.reads.map_or(read, |[first, _]| first);
+                Ok(Val::Scratch(Scratch { route: Route { reads: Some([first, read]), ..scratch.route }, ..scratch }))
             }
             other => Ok(other),
         }

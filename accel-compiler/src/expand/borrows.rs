@@ -81,11 +81,11 @@ impl Expander {
         for leaf in leaves {
             self.arrays.note_store([array, leaf]);
             let id = self.array_of([array, leaf]);
-            let part = (self.code.nest.arrays[id.0].parts > 1).then(|| self.opaque(Type::USIZE));
+            let part = (self.code.nest.arrays[id.0].parts > 1).then(|| self.arbitrary(Type::USIZE));
             let (indices, ty) = (indices.iter().copied().chain(part).collect(), self.code.nest.element(id));
             let inst = match intent {
                 Intent::Read => Inst::Load(id, indices),
-                Intent::Write => Inst::Store(id, indices, self.opaque(ty), None),
+                Intent::Write => Inst::Store(id, indices, self.arbitrary(ty), None),
             };
             let access = self.code.effect(inst, ty);
             self.code.blame(access, &origin);

@@ -58,7 +58,7 @@ impl Expander {
 
     pub(super) fn function(&mut self, hole: usize, site: &Site, otherwise: &Expr) -> Outcome<Val> {
         match self.hole(hole) {
-            Hole::Routine(describe) => Ok(Val::Function(Function::Routine(describe, self.origin(site)).into())),
+            Hole::Routine(describe) => Ok(Val::Function(Function::Routine(describe, self.site(site)).into())),
             Hole::Builtin => self.eval(otherwise),
             _ => self.unknown_callee(site),
         }
@@ -72,7 +72,7 @@ impl Expander {
         let source = Source::read(&mut routine.source).expect("the macro writes what the compiler reads");
         let Kind::Routine(parameters) = &source.kind else { unreachable!("only a routine describes itself") };
         self.code.nest.notes.has_varying_inputs |= routine.has_varying_inputs;
-        let frame = Frame { call: Some(self.origin(site).number), depth: self.frame.depth + 1, ..Frame::default() };
+        let frame = Frame { call: Some(self.site(site).number), depth: self.frame.depth + 1, ..Frame::default() };
         self.in_frame(frame, |this| {
             this.enter(&source, &routine.signature)?;
             this.bind_all(parameters, arguments)?;

@@ -10,7 +10,7 @@ use crate::source::{Content, Shape, Site};
 pub(super) struct Cell {
     pub(super) array: usize,
     pub(super) indices: Vec<Value>,
-    pub(super) origin: Site,
+    pub(super) site: Site,
 }
 
 /// Where a part of an element is among the leaves.
@@ -104,7 +104,7 @@ impl Expander {
             return Ok(vec![indices.to_vec(); spot.shape.words()]);
         }
         if !self.tracks(spot.shape.words())? {
-            return Ok(vec![[indices, &[self.opaque(Type::USIZE)]].concat()]);
+            return Ok(vec![[indices, &[self.arbitrary(Type::USIZE)]].concat()]);
         }
         let words = self.code.size(words);
         let first = self.code.stepped(offset, words, spot.place)?;
@@ -127,7 +127,7 @@ impl Expander {
         let (elements, array) = (self.elements(cell, spot, offset)?, self.array_of([cell.array, spot.leaf]));
         let is_field = self.arrays.lent[cell.array].cell.element().is_none();
         self.build(spot.shape, 0, &mut |this, position, ty| {
-            let loaded = this.code.load(array, elements[position.min(elements.len() - 1)].clone(), &cell.origin);
+            let loaded = this.code.load(array, elements[position.min(elements.len() - 1)].clone(), &cell.site);
             this.arrays.optional_loads.extend(is_field.then_some(loaded));
             this.unpacked(loaded, ty)
         })
@@ -182,7 +182,7 @@ impl Expander {
             _ if atomic.is_some_and(|fold| fold != Fold::Sum) && matches!(spot.shape, Shape::Complex(_)) => {
                 return unsupported("a `Complex` can be updated atomically only by `+=` and `-=`");
             }
-            _ if elements.len() < spot.shape.words() => vec![self.opaque(ty)],
+            _ if elements.len() < spot.shape.words() => vec![self.arbitrary(ty)],
             Ok(parts) if parts.len() == elements.len() || atomic.is_some() => parts,
             _ => vec![self.typed(&Val::Unknown, ty).or_else(|_| new.misuse())?],
         };
@@ -192,7 +192,7 @@ impl Expander {
             }
             let part = self.code.cast(part, ty);
             let store = self.code.effect(Inst::Store(array, indices, part, atomic), ty);
-            self.code.blame(store, &cell.origin);
+            self.code.blame(store, &cell.site);
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ type Update<'a> = &'a mut dyn FnMut(&mut Expander, super::place::Place, Val) -> 
 
 impl Expander {
     pub(super) fn zip(&mut self, producers: &[Producer], is_indexed: bool, site: &Site) -> Outcome<Val> {
-        let (site, mut zip) = (self.origin(site), Sequence::new(Vec::new(), Vec::new(), Items::Unknown));
+        let (site, mut zip) = (self.site(site), Sequence::new(Vec::new(), Vec::new(), Items::Unknown));
         let mut parts = Vec::new();
         for Producer { items, is_broadcast } in producers {
             let producer = self.eval(items).and_then(|items| self.producer(items, &site))?;
@@ -109,7 +109,7 @@ impl Expander {
 
     /// `view op= other`.
     pub(super) fn update_elements(&mut self, whole: &Expr, view: &View, op: Op, other: Val) -> Outcome<Val> {
-        let site = self.origin(&Site::named(op.name()));
+        let site = self.site(&Site::named(op.name()));
         self.for_elements(whole, view, [&other, &Val::UNIT], &site, &mut |this, place, other| {
             this.cloned(other, &site).and_then(|other| this.update_place(place, op, other, None))
         })

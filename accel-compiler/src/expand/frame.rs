@@ -174,7 +174,7 @@ impl Expander {
     }
 
     /// The site as messages should give it. In a routine, it takes the number of the nest's call that led there.
-    pub(super) fn origin(&self, site: &Site) -> Site {
+    pub(super) fn site(&self, site: &Site) -> Site {
         Site { number: self.frame.call.unwrap_or(site.number), ..site.clone() }
     }
 }

@@ -52,7 +52,7 @@ impl Expander {
         sums: &[usize],
         site: &Site,
     ) -> Outcome<Val> {
-        let ((pattern, source, body), site) = (parts, self.origin(site));
+        let ((pattern, source, body), site) = (parts, self.site(site));
         let sequence = self.eval(source).and_then(|source| self.sequence(source, &site))?;
         // The header has made its own changes by now, so only the body and the sequence's closures count.
         let context = Body { sums, whole, ..self.body(body, &[]) };

@@ -24,7 +24,7 @@ impl Expander {
     }
 
     pub(super) fn assert(&mut self, condition: &Expr, site: &Site, message: Option<&Message>) -> Outcome<Val> {
-        let (condition, origin) = (self.scalar(condition, Type::Bool)?, self.origin(site));
+        let (condition, origin) = (self.scalar(condition, Type::Bool)?, self.site(site));
         match message.filter(|_| self.code.known(condition) != Some(1)) {
             Some(message) => self.require_with(condition, &origin, message)?,
             None => _ = self.code.require(condition, &[], &origin),
@@ -213,7 +213,7 @@ impl Expander {
         };
         let element = |index: usize| {
             let index = self.code.size(index);
-            self.element(&view, &[index], &self.origin(&Site::named("a slice"))).and_then(|place| self.read(&place))
+            self.element(&view, &[index], &self.site(&Site::named("a slice"))).and_then(|place| self.read(&place))
         };
         (0..length).map(element).collect()
     }

@@ -7,7 +7,7 @@ use crate::source::{ComplexOp, Expr, Hole, MethodCall, OPTION, Receiver, Site};
 
 impl Expander {
     pub(super) fn method(&mut self, whole: &Expr, call: &MethodCall) -> Outcome<Val> {
-        let site = self.origin(&call.site);
+        let site = self.site(&call.site);
         let intent = if call.may_mutate(&self.frame.holes) { Intent::Write } else { Intent::Read };
         match call.hole.map_or(Hole::Builtin, |hole| self.hole(hole)) {
             Hole::Builtin => self.builtin(whole, call, intent, &site),

@@ -178,7 +178,7 @@ impl Expander {
     /// Matches a slice pattern. The elements are read only if the slice's length fits.
     fn bind_slice(&mut self, patterns: &[Pattern], rest: Option<usize>, view: &View) -> Outcome<Value> {
         self.note_borrow_of_all(view, if view.is_unique { Intent::Write } else { Intent::Read })?;
-        let (length, origin) = (self.extent(view, 0), self.origin(&Site::named("a slice")));
+        let (length, origin) = (self.extent(view, 0), self.site(&Site::named("a slice")));
         let fits = self.code.op_by(if rest.is_some() { Op::Ge } else { Op::Eq }, length, patterns.len() as i128)?;
         let bind = &mut |this: &mut Self| {
             let mut parts = Vec::new();

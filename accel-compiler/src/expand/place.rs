@@ -144,7 +144,7 @@ impl Expander {
     }
 
     fn index(&mut self, access: &Access, intent: Intent) -> Outcome<Place> {
-        let (base, origin) = (self.base(&access.base, intent)?, self.origin(&access.site));
+        let (base, origin) = (self.base(&access.base, intent)?, self.site(&access.site));
         if let Outline::List(Compound::Struct(_) | Compound::Enum(_), _) = self.outline(&base) {
             let (index, meaning) = (self.eval(&access.index)?, access.hole.map_or(Hole::Unknown, |it| self.hole(it)));
             return self.own_index(base, index, (meaning, intent), &origin);

@@ -133,7 +133,7 @@ impl Expander {
             Val::List(compound, parts) => {
                 Val::List(*compound, parts.iter().map(|part| self.unknown_like(part)).collect())
             }
-            Val::Scalar(scalar) => self.opaque(self.code.ty(*scalar)).into(),
+            Val::Scalar(scalar) => self.arbitrary(self.code.ty(*scalar)).into(),
             other => other.clone(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::aliases::Access;
+use super::aliases::Route;
 use super::place::{Outline, Place, Root};
 use super::untracked::MAX_WORDS;
 use super::value::size_of_value;
@@ -21,7 +21,7 @@ pub(super) struct Scratch {
     pub(super) row: Rc<Row>,
     /// The row's position among all the array's rows at its depth.
     pub(super) position: Value,
-    pub(super) access: Access,
+    pub(super) route: Route,
 }
 
 #[derive(Debug, PartialEq)]
@@ -52,7 +52,7 @@ impl Expander {
 
     /// `vec![part; length]`.
     pub(super) fn allocate(&mut self, part: &Expr, length: &Expr) -> Outcome<Val> {
-        let site = self.origin(&crate::source::Site::named("vec!"));
+        let site = self.site(&crate::source::Site::named("vec!"));
         let (part, length) = (self.eval(part)?, self.scalar(length, Type::USIZE)?);
         // Rust clones the value for all elements but the last.
         if self.cloned(part.clone(), &site)? != part {
@@ -83,7 +83,7 @@ impl Expander {
     }
 
     fn new_scratch(&mut self, row: Row) -> Scratch {
-        Scratch { row: row.into(), position: self.code.size(0), access: self.aliases.new_owner() }
+        Scratch { row: row.into(), position: self.code.size(0), route: self.aliases.new_owner() }
     }
 
     /// Sets aside room for `count` values like the `example`.
@@ -171,27 +171,26 @@ impl Expander {
                 Part::Row(row) => this.code.is_in_scope(row.length) && is_usable(this, &row.element),
             }
         }
-        (&a.row, a.access) == (&b.row, b.access) && is_usable(self, &Part::Row(a.row.clone()))
+        (&a.row, a.route) == (&b.row, b.route) && is_usable(self, &Part::Row(a.row.clone()))
     }
 
     pub(super) fn part_of_scratch(&mut self, scratch: &Scratch, path: &[Value]) -> Outcome<Val> {
         let (part, position) = self.find_in_scratch(scratch, path)?;
-        self.peek(&part, position, scratch.access)
+        self.peek(&part, position, scratch.route)
     }
 
-    fn peek(&mut self, part: &Part, position: Value, access: Access) -> Outcome<Val> {
+    fn peek(&mut self, part: &Part, position: Value, route: Route) -> Outcome<Val> {
         Ok(match part {
             Part::Number(start, ty) => {
                 let number = self.code.effect(Inst::Peek([*start, position]), *ty);
-                self.aliases.note(number, access);
+                self.aliases.note(number, route);
                 number.into()
             }
-            Part::Fields(compound, parts) => Val::List(
-                *compound,
-                parts.iter().map(|part| self.peek(part, position, access)).collect::<Outcome<_>>()?,
-            ),
+            Part::Fields(compound, parts) => {
+                Val::List(*compound, parts.iter().map(|part| self.peek(part, position, route)).collect::<Outcome<_>>()?)
+            }
             Part::Row(row) => {
-                let scratch = Scratch { row: row.clone(), position, access };
+                let scratch = Scratch { row: row.clone(), position, route };
                 let Some(length) = self.code.known(row.length).filter(|_| self.words_in(part) <= MAX_HELD_WORDS) else {
                     return Ok(Val::Scratch(scratch));
                 };
@@ -217,29 +216,29 @@ impl Expander {
 
     pub(super) fn set_in_scratch(&mut self, scratch: &Scratch, path: &[Value], new: &Val) -> Outcome<()> {
         let (part, position) = self.find_in_scratch(scratch, path)?;
-        self.poke(&part, position, scratch.access, new)
+        self.poke(&part, position, scratch.route, new)
     }
 
-    fn poke(&mut self, part: &Part, position: Value, access: Access, new: &Val) -> Outcome<()> {
+    fn poke(&mut self, part: &Part, position: Value, route: Route, new: &Val) -> Outcome<()> {
         match (part, new) {
             // The fields of another variant are read along with the rest, so they get some value.
             (Part::Number(_, ty), Val::Blank(_)) => {
                 let zero = self.code.pure(Inst::Constant(0), *ty);
-                self.poke(part, position, access, &zero.into())
+                self.poke(part, position, route, &zero.into())
             }
             (Part::Number(start, ty), _) => {
                 let new = self.typed(new, *ty)?;
                 let poke = self.code.effect(Inst::Poke([*start, position, new]), *ty);
-                self.aliases.note(poke, access);
+                self.aliases.note(poke, route);
                 Ok(())
             }
             (Part::Fields(_, parts), Val::Blank(_)) => {
-                parts.iter().try_for_each(|it| self.poke(it, position, access, new))
+                parts.iter().try_for_each(|it| self.poke(it, position, route, new))
             }
             (Part::Fields(_, parts), Val::List(_, values)) if parts.len() == values.len() => {
-                parts.iter().zip(values).try_for_each(|(part, value)| self.poke(part, position, access, value))
+                parts.iter().zip(values).try_for_each(|(part, value)| self.poke(part, position, route, value))
             }
-            (Part::Row(row), _) => self.set_row(&Scratch { row: row.clone(), position, access }, new),
+            (Part::Row(row), _) => self.set_row(&Scratch { row: row.clone(), position, route }, new),
             _ => new.misuse(),
         }
     }

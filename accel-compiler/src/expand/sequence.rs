@@ -158,7 +158,7 @@ impl Expander {
         receiver: Val,
         arguments: &[Val],
     ) -> Outcome<Val> {
-        let site = self.origin(&call.site);
+        let site = self.site(&call.site);
         let mut inner = match &receiver {
             Val::Sequence(zip) if zip.is_zip => Sequence::clone(zip),
             _ => self.sequence(receiver, &site)?,

@@ -48,7 +48,7 @@ impl Expander {
     }
 
     /// A value of which the analyses assume nothing.
-    pub(super) fn opaque(&mut self, ty: Type) -> Value {
+    pub(super) fn arbitrary(&mut self, ty: Type) -> Value {
         let var = self.code.new_var();
         self.code.effect(Inst::Read(var), ty)
     }

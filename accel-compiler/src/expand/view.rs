@@ -186,7 +186,7 @@ impl Expander {
             Base::Array(array) => *array,
         };
         let Some(depth) = self.row_depth(array, view) else {
-            return Ok(Root::Cell(Cell { array, indices: point.origin, origin: origin.clone() }).into());
+            return Ok(Root::Cell(Cell { array, indices: point.origin, site: origin.clone() }).into());
         };
         let extent = self.arrays.lent[array].ty.is_ragged[depth].then(|| {
             let lengths = self.array_of([array, depth]);

@@ -3,7 +3,7 @@
 use super::Encoder;
 use super::terms::Term;
 use crate::analysis::Interval;
-use crate::analysis::solver::Claim;
+use crate::analysis::solver::Constraint;
 use crate::ir::Op;
 
 /// The most runs of ones that a mask may have. Each run takes two unknowns.
@@ -61,8 +61,8 @@ impl Encoder<'_> {
             return Some(self.unknown(Interval { low: -reach, high: reach }));
         }
         let (common, total) = (self.unknown(Interval { low: 0, high: bits }), a.sum.add_scaled(1, &b.sum)?);
-        self.definitions.extend([a, b].map(|operand| Claim::ordered(&common.sum, 0, &operand.sum)));
-        self.definitions.push(Claim::ordered(&total, -either, &common.sum));
+        self.definitions.extend([a, b].map(|operand| Constraint::ordered(&common.sum, 0, &operand.sum)));
+        self.definitions.push(Constraint::ordered(&total, -either, &common.sum));
         Some(common)
     }
 
@@ -71,7 +71,7 @@ impl Encoder<'_> {
     fn with_parity(&mut self, common: Term, [a, b]: [&Term; 2]) -> Option<Term> {
         let [own, a, b] = [&common, a, b].map(|term| self.remainder(term, 2));
         let both = self.common_bits(&a?, &b?)?;
-        self.definitions.push(Claim::equal(&own?.sum, &both.sum));
+        self.definitions.push(Constraint::equal(&own?.sum, &both.sum));
         Some(common)
     }
 }

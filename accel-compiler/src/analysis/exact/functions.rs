@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::terms::Term;
 use super::{Encoder, Side};
 use crate::analysis::Interval;
-use crate::analysis::solver::{Claim, Sum, Unknown};
+use crate::analysis::solver::{Constraint, Sum, Unknown};
 use crate::ir::{ArrayId, Value};
 
 /// No element of an array that never falls is larger, so that an index which is computed from one does not wrap.
@@ -80,43 +80,52 @@ impl Encoder<'_> {
         Some(element)
     }
 
-    /// The laws of the functions: one claim for each pair of results of the same function.
-    pub(super) fn laws(&self) -> Vec<Claim> {
+    /// The laws of the functions: one constraint for each pair of results of the same function.
+    pub(super) fn laws(&self) -> Vec<Constraint> {
         let (Functions { squares, elements }, mut laws) = (&self.functions, Vec::new());
         for (position, (array, i, a)) in elements.iter().enumerate() {
             for (_, j, b) in elements[..position].iter().filter(|(own, ..)| own == array) {
                 let [a, b] = [&a.sum, &b.sum];
-                laws.push(by_order([i, j], [Claim::ordered(a, 0, b), Claim::equal(a, b), Claim::ordered(b, 0, a)]));
+                laws.push(by_order(
+                    [i, j],
+                    [Constraint::ordered(a, 0, b), Constraint::equal(a, b), Constraint::ordered(b, 0, a)],
+                ));
             }
         }
         for (&x, &a) in squares {
             for (&y, &b) in squares.range(..x) {
                 let [less, greater] = [([x, a], [y, b]), ([y, b], [x, a])]
-                    .map(|(smaller, larger)| self.growth(smaller, larger).unwrap_or(Claim::TRUE));
+                    .map(|(smaller, larger)| self.growth(smaller, larger).unwrap_or(Constraint::TRUE));
                 let [x, y, a, b] = [x, y, a, b].map(Sum::of);
-                laws.push(by_order([&x, &y], [less, Claim::equal(&a, &b), greater]));
+                laws.push(by_order([&x, &y], [less, Constraint::equal(&a, &b), greater]));
             }
         }
         laws
     }
 
-    /// The claim that bounds the square of `y` by that of a smaller `x`. Each base comes with its square.
+    /// The constraint that bounds the square of `y` by that of a smaller `x`. Each base comes with its square.
     ///
     /// The square of `x + 1` is linear in `x` and its square.
     /// Each further step adds between the least and the greatest slope.
-    fn growth(&self, [x, smaller]: [Unknown; 2], [y, larger]: [Unknown; 2]) -> Option<Claim> {
+    fn growth(&self, [x, smaller]: [Unknown; 2], [y, larger]: [Unknown; 2]) -> Option<Constraint> {
         let next = Sum::of(smaller).add_scaled(2, &Sum::of(x))?.plus(1)?;
         let steps = Sum::of(y).add_scaled(-1, &Sum::of(x))?.plus(-1)?;
         let [least, most] = [self.unknowns[x].low + 1, self.unknowns[y].high].map(|at| next.add_scaled(2 * at, &steps));
         let larger = Sum::of(larger);
-        Some(Claim::All(vec![Claim::ordered(&least?, 0, &larger), Claim::ordered(&larger, 0, &most?)]))
+        Some(Constraint::All(vec![Constraint::ordered(&least?, 0, &larger), Constraint::ordered(&larger, 0, &most?)]))
     }
 }
 
-/// The claim that the first of `claims` holds if `a < b`, the second if they are equal, and the third otherwise.
-fn by_order([a, b]: [&Sum; 2], claims: [Claim; 3]) -> Claim {
-    let orders = [Claim::ordered(a, 1, b), Claim::equal(a, b), Claim::ordered(b, 1, a)];
-    Claim::Any(orders.into_iter().zip(claims).map(|(order, claim)| Claim::All(vec![order, claim])).collect())
+/// The constraint that the first of `constraints` holds if `a < b`, the second if they are equal, and the third otherwise.
+fn by_order([a, b]: [&Sum; 2], constraints: [Constraint; 3]) -> Constraint {
+    let orders = [Constraint::ordered(a, 1, b), Constraint::equal(a, b), Constraint::ordered(b, 1, a)];
+    Constraint::Any(
+        orders
+            .into_iter()
+            .zip(constraints)
+            .map(|(order, constraint)| Constraint::All(vec![order, constraint]))
+            .collect(),
+    )
 }
 
 /// The values of `a * x * x + b * x`, where `a` is not 0.

@@ -1,6 +1,6 @@
 //! Proves one pair of accesses independent where the quick proof cannot, by giving all that is known to the solver.
 //!
-//! Each access has its own copy of the nest's integers. The claim is that both run, in different iterations, with
+//! Each access has its own copy of the nest's integers. The constraint is that both run, in different iterations, with
 //! equal indices. With a launch's numbers, a remainder, a mask or a choice is linear, so no spelling is special.
 
 mod bits;
@@ -16,7 +16,7 @@ pub(super) use functions::MAX_OFFSET;
 
 use self::functions::Functions;
 use self::terms::Term;
-use super::solver::{Claim, Sum};
+use super::solver::{Constraint, Sum};
 use super::{Access, Interval, Known, Ranges};
 use crate::ir::{ArrayId, Value};
 
@@ -47,7 +47,7 @@ impl Ranges<'_> {
 
     /// Whether the two accesses may both run, in iterations that differ in one of `levels`.
     pub(super) fn may_both_run(&self, levels: &[Value], pair: [&Access; 2]) -> bool {
-        self.may_happen(levels, pair, |_, _| Claim::TRUE)
+        self.may_happen(levels, pair, |_, _| Constraint::TRUE)
     }
 
     /// Whether the two accesses may both run in iterations that differ in one of `levels`, while `event` holds.
@@ -55,7 +55,7 @@ impl Ranges<'_> {
         &'a self,
         levels: &'a [Value],
         pair: [&Access; 2],
-        event: fn(&mut Encoder<'a>, [&Access; 2]) -> Claim,
+        event: fn(&mut Encoder<'a>, [&Access; 2]) -> Constraint,
     ) -> bool {
         let [Some(first), Some(second)] = pair.map(|access| self.known_at(access.site)) else { return false };
         let granted = self.program.granted(levels, [&pair[..1], &pair[1..]], true);
@@ -64,7 +64,7 @@ impl Ranges<'_> {
             let mut encoder = Encoder::new(self, [first, second], &levels[..depth]);
             let (apart, event) = (encoder.apart(levels[depth], pair), event(&mut encoder, pair));
             let paths = [0, 1].map(|side| encoder.path([self.program.summary.context_ids[pair[side].site.0], 0], side));
-            Claim::All([vec![apart], encoder.laws(), encoder.definitions, vec![event], paths.into()].concat())
+            Constraint::All([vec![apart], encoder.laws(), encoder.definitions, vec![event], paths.into()].concat())
                 .may_hold()
         })
     }
@@ -91,7 +91,7 @@ struct Encoder<'a> {
     quotients: BTreeMap<(Sum, i128), Term>,
     functions: Functions,
     /// What ties each unknown to those that it is computed from.
-    definitions: Vec<Claim>,
+    definitions: Vec<Constraint>,
     steps_left: usize,
 }
 
@@ -101,46 +101,50 @@ impl<'a> Encoder<'a> {
         Encoder { ranges, known, shared, unknowns, terms, quotients, functions, definitions, steps_left: MAX_STEPS }
     }
 
-    /// The claim that the accesses are in different iterations of `level`. It is always true of an access that comes
+    /// The constraint that the accesses are in different iterations of `level`. It is always true of an access that comes
     /// before the level, as every iteration repeats that.
-    fn apart(&mut self, level: Value, pair: [&Access; 2]) -> Claim {
+    fn apart(&mut self, level: Value, pair: [&Access; 2]) -> Constraint {
         if !pair.iter().all(|access| self.ranges.program.summary.context(access.site).loops.contains(&level)) {
-            return Claim::TRUE;
+            return Constraint::TRUE;
         }
         let [first, second] = [0, 1].map(|side| self.exact(level, side).sum);
-        if pair[0].site == pair[1].site { Claim::ordered(&first, 1, &second) } else { Claim::unequal(&first, &second) }
+        if pair[0].site == pair[1].site {
+            Constraint::ordered(&first, 1, &second)
+        } else {
+            Constraint::unequal(&first, &second)
+        }
     }
 
-    /// The claim that the two accesses have the same indices.
-    fn meeting(&mut self, [first, second]: [&Access; 2]) -> Claim {
+    /// The constraint that the two accesses have the same indices.
+    fn meeting(&mut self, [first, second]: [&Access; 2]) -> Constraint {
         let equation = |(a, b): (&Value, &Value)| {
             let size = 1 << self.ranges.program.nest.ty(*a).bits();
             let (a, b) = (self.congruent(*a, 0), self.congruent(*b, 1));
             let difference = self.add_scaled(&a, -1, &b)?;
             let may_wrap = difference.range.magnitude() >= size;
             Some(if may_wrap {
-                Claim::Zero(self.remainder(&difference, size)?.sum)
+                Constraint::Zero(self.remainder(&difference, size)?.sum)
             } else {
                 self.vanishes(difference.sum)
             })
         };
-        Claim::All(first.indices.iter().zip(&second.indices).filter_map(equation).collect())
+        Constraint::All(first.indices.iter().zip(&second.indices).filter_map(equation).collect())
     }
 
-    /// The claim that all conditions and loop bounds hold from the `inner` context out to the `outer` one.
-    fn path(&mut self, [inner, outer]: [usize; 2], side: Side) -> Claim {
-        let (summary, mut claims) = (&self.ranges.program.summary, Vec::new());
+    /// The constraint that all conditions and loop bounds hold from the `inner` context out to the `outer` one.
+    fn path(&mut self, [inner, outer]: [usize; 2], side: Side) -> Constraint {
+        let (summary, mut constraints) = (&self.ranges.program.summary, Vec::new());
         for context in summary.contexts_between(inner, outer) {
             let Some(steps_left) = self.steps_left.checked_sub(1) else { break };
             self.steps_left = steps_left;
-            claims.push(match (context.condition, context.sides) {
+            constraints.push(match (context.condition, context.sides) {
                 (Some((condition, truth)), _) => self.holds(condition, truth, side),
-                (_, Some(ends)) => Claim::Any(ends.map(|end| self.path([end, context.parent], side)).into()),
-                _ => Claim::All(
+                (_, Some(ends)) => Constraint::Any(ends.map(|end| self.path([end, context.parent], side)).into()),
+                _ => Constraint::All(
                     context.facts.iter().map(|it| self.compare(it.relation, [it.left, it.right], side)).collect(),
                 ),
             });
         }
-        Claim::All(claims)
+        Constraint::All(constraints)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Encoder;
 use crate::analysis::Interval;
-use crate::analysis::solver::{Claim, Sum};
+use crate::analysis::solver::{Constraint, Sum};
 use crate::ir::Type;
 
 /// A quotient with at most this many values is tried with each, which keeps a long period out of the factors.
@@ -84,8 +84,8 @@ impl Encoder<'_> {
         let rest = dividend.sum.add_scaled(-divisor, &quotient.sum)?;
         self.definitions.push(between(&rest, Interval { low: 0, high: divisor - 1 }));
         if high - low < MAX_LAPS && divisor > 2 {
-            let laps = (low..=high).map(|lap| Claim::equal(&quotient.sum, &Sum::constant(lap)));
-            self.definitions.push(Claim::Any(laps.collect()));
+            let laps = (low..=high).map(|lap| Constraint::equal(&quotient.sum, &Sum::constant(lap)));
+            self.definitions.push(Constraint::Any(laps.collect()));
         }
         self.quotients.insert(key, quotient.clone());
         Some(quotient)
@@ -107,8 +107,8 @@ impl Encoder<'_> {
         self.plus(&rest, low)
     }
 
-    /// The claim that a sum is 0. A flat index is cut into its axes first, while its strides still show.
-    pub(super) fn vanishes(&self, sum: Sum) -> Claim {
+    /// The constraint that a sum is 0. A flat index is cut into its axes first, while its strides still show.
+    pub(super) fn vanishes(&self, sum: Sum) -> Constraint {
         let by_stride = |stride: i128| {
             let coarse = sum.terms.iter().copied().filter(|(_, factor)| factor % stride == 0);
             let coarse = Sum { terms: coarse.collect(), constant: 0 };
@@ -117,22 +117,23 @@ impl Encoder<'_> {
             let carries = -(-span.low).div_euclid(stride)..=span.high.div_euclid(stride);
             let case = |carry: i128| {
                 let parts = [fine.plus(-carry * stride)?, coarse.plus(carry * stride)?];
-                Some(Claim::All(parts.map(|part| self.vanishes(part)).into()))
+                Some(Constraint::All(parts.map(|part| self.vanishes(part)).into()))
             };
             (carries.end() - carries.start() < MAX_LAPS)
                 .then(|| carries.map(case).collect::<Option<_>>())?
-                .map(Claim::Any)
+                .map(Constraint::Any)
         };
         let strides = BTreeSet::from_iter(sum.terms.iter().map(|(_, factor)| factor.abs()).filter(|it| *it > 2));
         let is_flat = strides.len() <= MAX_STRIDES;
-        strides.into_iter().filter(|_| is_flat).find_map(by_stride).unwrap_or(Claim::Zero(sum))
+        strides.into_iter().filter(|_| is_flat).find_map(by_stride).unwrap_or(Constraint::Zero(sum))
     }
 
-    /// The term of the case whose claim holds. One of the claims always does.
-    pub(super) fn choose(&mut self, cases: [(Claim, Term); 2]) -> Term {
+    /// The term of the case whose constraint holds. One of the constraints always does.
+    pub(super) fn choose(&mut self, cases: [(Constraint, Term); 2]) -> Term {
         let chosen = self.unknown(cases[0].1.range.hull(cases[1].1.range));
-        let cases = cases.map(|(claim, term)| Claim::All(vec![claim, Claim::equal(&chosen.sum, &term.sum)]));
-        self.definitions.push(Claim::Any(cases.into()));
+        let cases = cases
+            .map(|(constraint, term)| Constraint::All(vec![constraint, Constraint::equal(&chosen.sum, &term.sum)]));
+        self.definitions.push(Constraint::Any(cases.into()));
         chosen
     }
 
@@ -143,8 +144,8 @@ impl Encoder<'_> {
             Interval { high: ..0, .. } => negative,
             Interval { low: 0.., .. } => otherwise,
             _ => self.choose([
-                (Claim::ordered(&zero, 0, &test.sum), otherwise),
-                (Claim::ordered(&test.sum, 1, &zero), negative),
+                (Constraint::ordered(&zero, 0, &test.sum), otherwise),
+                (Constraint::ordered(&test.sum, 1, &zero), negative),
             ]),
         }
     }
@@ -165,7 +166,7 @@ impl Encoder<'_> {
     }
 }
 
-fn between(sum: &Sum, range: Interval) -> Claim {
+fn between(sum: &Sum, range: Interval) -> Constraint {
     let [low, high] = [range.low, range.high].map(Sum::constant);
-    Claim::All(vec![Claim::ordered(&low, 0, sum), Claim::ordered(sum, 0, &high)])
+    Constraint::All(vec![Constraint::ordered(&low, 0, sum), Constraint::ordered(sum, 0, &high)])
 }

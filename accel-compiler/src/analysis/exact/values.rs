@@ -1,9 +1,9 @@
-//! Gives each integer of a nest its term, and each condition its claim.
+//! Gives each integer of a nest its term, and each condition its constraint.
 
 use super::terms::Term;
 use super::{Encoder, Side};
 use crate::analysis::Interval;
-use crate::analysis::solver::{Claim, Sum};
+use crate::analysis::solver::{Constraint, Sum};
 use crate::ir::{Inst, Op, Type, Value, evaluator};
 
 impl Encoder<'_> {
@@ -151,33 +151,33 @@ impl Encoder<'_> {
         }
     }
 
-    /// A claim that holds wherever the condition has this truth.
-    pub(super) fn holds(&mut self, condition: Value, truth: bool, side: Side) -> Claim {
+    /// A constraint that holds wherever the condition has this truth.
+    pub(super) fn holds(&mut self, condition: Value, truth: bool, side: Side) -> Constraint {
         self.spelt_out(condition, truth, side)
-            .unwrap_or_else(|| Claim::equal(&self.exact(condition, side).sum, &Sum::constant(truth.into())))
+            .unwrap_or_else(|| Constraint::equal(&self.exact(condition, side).sum, &Sum::constant(truth.into())))
     }
 
     /// Like `holds`, but in terms of the condition's operands. `None` if those tell nothing.
-    fn spelt_out(&mut self, condition: Value, truth: bool, side: Side) -> Option<Claim> {
+    fn spelt_out(&mut self, condition: Value, truth: bool, side: Side) -> Option<Constraint> {
         self.steps_left = self.steps_left.checked_sub(1).filter(|_| self.ranges.number(condition).is_none())?;
         let nest = &self.ranges.program.nest;
         Some(match nest.inst(condition) {
             Inst::Select([test, then, otherwise]) => {
                 let case = |(branch, taken): (Value, bool)| {
-                    Claim::All(vec![self.holds(*test, taken, side), self.holds(branch, truth, side)])
+                    Constraint::All(vec![self.holds(*test, taken, side), self.holds(branch, truth, side)])
                 };
-                Claim::Any([(*then, true), (*otherwise, false)].map(case).into())
+                Constraint::Any([(*then, true), (*otherwise, false)].map(case).into())
             }
             Inst::Op(_, operands) if nest.ty(operands[0]).is_float() => return None,
             Inst::Op(Op::Not, operands) => self.holds(operands[0], !truth, side),
             Inst::Op(op @ (Op::And | Op::Or), operands) => {
                 let both = operands.iter().map(|operand| self.holds(*operand, truth, side)).collect();
-                if (*op == Op::And) == truth { Claim::All(both) } else { Claim::Any(both) }
+                if (*op == Op::And) == truth { Constraint::All(both) } else { Constraint::Any(both) }
             }
             Inst::Op(Op::IsMultipleOf, operands) => {
                 let (divisor, number) = (self.fixed(operands[1], side)?, self.exact(operands[0], side));
                 let rest = if divisor == 0 { number } else { self.remainder(&number, divisor)? };
-                if truth { Claim::Zero(rest.sum) } else { Claim::ordered(&Sum::default(), 1, &rest.sum) }
+                if truth { Constraint::Zero(rest.sum) } else { Constraint::ordered(&Sum::default(), 1, &rest.sum) }
             }
             Inst::Op(op, operands) => {
                 let (relation, is_swapped) = match (op, truth) {
@@ -195,15 +195,15 @@ impl Encoder<'_> {
         })
     }
 
-    /// The claim that one integer is `Lt`, `Le`, `Eq` or `Ne` another.
-    pub(super) fn compare(&mut self, relation: Op, values: [Value; 2], side: Side) -> Claim {
+    /// The constraint that one integer is `Lt`, `Le`, `Eq` or `Ne` another.
+    pub(super) fn compare(&mut self, relation: Op, values: [Value; 2], side: Side) -> Constraint {
         let [a, b] = values.map(|value| self.exact(value, side));
         match relation {
-            Op::Eq => Claim::equal(&a.sum, &b.sum),
-            Op::Ne if a.range.low >= b.range.high => Claim::ordered(&b.sum, 1, &a.sum),
-            Op::Ne if b.range.low >= a.range.high => Claim::ordered(&a.sum, 1, &b.sum),
-            Op::Ne => Claim::unequal(&a.sum, &b.sum),
-            _ => Claim::ordered(&a.sum, (relation == Op::Lt).into(), &b.sum),
+            Op::Eq => Constraint::equal(&a.sum, &b.sum),
+            Op::Ne if a.range.low >= b.range.high => Constraint::ordered(&b.sum, 1, &a.sum),
+            Op::Ne if b.range.low >= a.range.high => Constraint::ordered(&a.sum, 1, &b.sum),
+            Op::Ne => Constraint::unequal(&a.sum, &b.sum),
+            _ => Constraint::ordered(&a.sum, (relation == Op::Lt).into(), &b.sum),
         }
     }
 }

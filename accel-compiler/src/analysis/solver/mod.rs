@@ -1,6 +1,6 @@
-//! Decides whether any integers satisfy some linear claims, by Pugh's Omega test and a search over the alternatives.
+//! Decides whether any integers satisfy some linear constraints, by Pugh's Omega test and a search over the alternatives.
 //!
-//! Only a no is relied on. So a claim whose numbers grow too large is dropped, and too long a search says yes.
+//! Only a no is relied on. So a constraint whose numbers grow too large is dropped, and too long a search says yes.
 
 mod shadows;
 mod sum;
@@ -12,38 +12,38 @@ use std::collections::BTreeSet;
 use shadows::Bound;
 pub(crate) use sum::{Sum, Unknown, gcd};
 
-/// Bounds the time of one decision to some milliseconds. A step is one visit to one claim.
+/// Bounds the time of one decision to some milliseconds. A step is one visit to one constraint.
 const MAX_STEPS: usize = 30_000;
 /// Most decisions take fewer steps than this.
 const EASY_STEPS: usize = 1500;
 
 /// A statement about unknown integers.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Claim {
+pub(crate) enum Constraint {
     Zero(Sum),
     NotNegative(Sum),
-    All(Vec<Claim>),
-    /// At least one of the claims holds. The search tries them in the order in which they are given.
-    Any(Vec<Claim>),
+    All(Vec<Constraint>),
+    /// At least one of the constraints holds. The search tries them in the order in which they are given.
+    Any(Vec<Constraint>),
 }
 
-impl Claim {
-    pub(crate) const TRUE: Claim = Claim::All(Vec::new());
+impl Constraint {
+    pub(crate) const TRUE: Constraint = Constraint::All(Vec::new());
 
-    pub(crate) fn equal(a: &Sum, b: &Sum) -> Claim {
-        a.add_scaled(-1, b).map_or(Claim::TRUE, Claim::Zero)
+    pub(crate) fn equal(a: &Sum, b: &Sum) -> Constraint {
+        a.add_scaled(-1, b).map_or(Constraint::TRUE, Constraint::Zero)
     }
 
-    /// The claim `a + gap <= b`.
-    pub(crate) fn ordered(a: &Sum, gap: i128, b: &Sum) -> Claim {
-        b.add_scaled(-1, a).and_then(|excess| excess.plus(-gap)).map_or(Claim::TRUE, Claim::NotNegative)
+    /// The constraint `a + gap <= b`.
+    pub(crate) fn ordered(a: &Sum, gap: i128, b: &Sum) -> Constraint {
+        b.add_scaled(-1, a).and_then(|excess| excess.plus(-gap)).map_or(Constraint::TRUE, Constraint::NotNegative)
     }
 
-    pub(crate) fn unequal(a: &Sum, b: &Sum) -> Claim {
-        Claim::Any(vec![Claim::ordered(a, 1, b), Claim::ordered(b, 1, a)])
+    pub(crate) fn unequal(a: &Sum, b: &Sum) -> Constraint {
+        Constraint::Any(vec![Constraint::ordered(a, 1, b), Constraint::ordered(b, 1, a)])
     }
 
-    /// False only if no integers satisfy the claim.
+    /// False only if no integers satisfy the constraint.
     pub(crate) fn may_hold(self) -> bool {
         Solver { steps_left: MAX_STEPS, care: Care::Search }.may_hold(System::default(), self)
     }
@@ -51,33 +51,39 @@ impl Claim {
     /// Puts `unknown + by` in the place of an unknown.
     fn shift(&mut self, unknown: Unknown, by: &Sum) {
         match self {
-            Claim::Zero(sum) | Claim::NotNegative(sum) => {
+            Constraint::Zero(sum) | Constraint::NotNegative(sum) => {
                 if !shift(sum, unknown, by) {
-                    *self = Claim::TRUE;
+                    *self = Constraint::TRUE;
                 }
             }
-            Claim::All(parts) | Claim::Any(parts) => parts.iter_mut().for_each(|part| part.shift(unknown, by)),
+            Constraint::All(parts) | Constraint::Any(parts) => {
+                parts.iter_mut().for_each(|part| part.shift(unknown, by))
+            }
         }
     }
 
     fn list_unknowns(&self, unknowns: &mut BTreeSet<Unknown>) {
         match self {
-            Claim::Zero(sum) | Claim::NotNegative(sum) => unknowns.extend(sum.terms.iter().map(|(unknown, _)| unknown)),
-            Claim::All(parts) | Claim::Any(parts) => parts.iter().for_each(|part| part.list_unknowns(unknowns)),
+            Constraint::Zero(sum) | Constraint::NotNegative(sum) => {
+                unknowns.extend(sum.terms.iter().map(|(unknown, _)| unknown))
+            }
+            Constraint::All(parts) | Constraint::Any(parts) => {
+                parts.iter().for_each(|part| part.list_unknowns(unknowns))
+            }
         }
     }
 
-    /// Reduces the claim's sums, and drops the parts that decide nothing. Gives its truth, if that is plain to see.
+    /// Reduces the constraint's sums, and drops the parts that decide nothing. Gives its truth, if that is plain to see.
     fn simplify(&mut self) -> Option<bool> {
-        let is_choice = matches!(self, Claim::Any(_));
+        let is_choice = matches!(self, Constraint::Any(_));
         match self {
-            Claim::Zero(sum) if sum.terms.is_empty() => Some(sum.constant == 0),
-            Claim::Zero(sum) => (!sum.reduce()).then_some(false),
-            Claim::NotNegative(sum) => {
+            Constraint::Zero(sum) if sum.terms.is_empty() => Some(sum.constant == 0),
+            Constraint::Zero(sum) => (!sum.reduce()).then_some(false),
+            Constraint::NotNegative(sum) => {
                 sum.reduce();
                 sum.terms.is_empty().then_some(sum.constant >= 0)
             }
-            Claim::All(parts) | Claim::Any(parts) => {
+            Constraint::All(parts) | Constraint::Any(parts) => {
                 let mut is_decided = false;
                 parts.retain_mut(|part| part.simplify().inspect(|truth| is_decided |= *truth == is_choice).is_none());
                 (is_decided || parts.is_empty()).then_some(is_decided == is_choice)
@@ -92,26 +98,26 @@ fn shift(sum: &mut Sum, unknown: Unknown, by: &Sum) -> bool {
     factor == 0 || sum.add_scaled(factor, by).map(|shifted| *sum = shifted).is_some()
 }
 
-/// Claims that all hold, by their kinds.
+/// Constraints that all hold, by their kinds.
 #[derive(Clone, Default)]
 struct System {
     zeros: Vec<Sum>,
     bounds: Vec<Bound>,
-    /// The alternatives of each `Claim::Any`. At least one claim of each list holds.
-    choices: Vec<Vec<Claim>>,
+    /// The alternatives of each `Constraint::Any`. At least one constraint of each list holds.
+    choices: Vec<Vec<Constraint>>,
 }
 
 impl System {
-    /// Adds a claim to the system. False if the claim is plainly false.
-    fn add(&mut self, mut claim: Claim) -> bool {
-        if let Some(truth) = claim.simplify() {
+    /// Adds a constraint to the system. False if the constraint is plainly false.
+    fn add(&mut self, mut constraint: Constraint) -> bool {
+        if let Some(truth) = constraint.simplify() {
             return truth;
         }
-        match claim {
-            Claim::Zero(sum) => self.zeros.push(sum),
-            Claim::NotNegative(sum) => self.bounds.push(sum.into()),
-            Claim::Any(options) if options.len() > 1 => self.choices.push(options),
-            Claim::All(parts) | Claim::Any(parts) => return parts.into_iter().all(|part| self.add(part)),
+        match constraint {
+            Constraint::Zero(sum) => self.zeros.push(sum),
+            Constraint::NotNegative(sum) => self.bounds.push(sum.into()),
+            Constraint::Any(options) if options.len() > 1 => self.choices.push(options),
+            Constraint::All(parts) | Constraint::Any(parts) => return parts.into_iter().all(|part| self.add(part)),
         }
         true
     }
@@ -168,9 +174,9 @@ impl Solver {
         self.steps_left > 0
     }
 
-    /// False only if no integers satisfy both `system` and `claim`.
-    fn may_hold(&mut self, mut system: System, claim: Claim) -> bool {
-        if !system.add(claim) {
+    /// False only if no integers satisfy both `system` and `constraint`.
+    fn may_hold(&mut self, mut system: System, constraint: Constraint) -> bool {
+        if !system.add(constraint) {
             return false;
         }
         loop {
@@ -183,7 +189,7 @@ impl Solver {
                 }
             }
             let choices = std::mem::take(&mut system.choices);
-            if !choices.into_iter().all(|choice| system.add(Claim::Any(choice))) || !system.tidy_bounds() {
+            if !choices.into_iter().all(|choice| system.add(Constraint::Any(choice))) || !system.tidy_bounds() {
                 return false;
             }
             if system.zeros.is_empty() && !system.choices.is_empty() {
@@ -233,7 +239,7 @@ impl Solver {
     ///
     /// Finding it costs more than taking the first,
     /// but a choice that does not matter doubles the work of all later ones.
-    fn fewest_options(&mut self, system: &mut System) -> Vec<Claim> {
+    fn fewest_options(&mut self, system: &mut System) -> Vec<Constraint> {
         let (bounds, mut best) = (System { bounds: system.bounds.clone(), ..System::default() }, 0);
         for position in 0..system.choices.len() {
             system.choices[position]

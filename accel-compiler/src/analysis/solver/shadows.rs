@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Care, Claim, Solver, Sum, System, Unknown};
+use super::{Care, Constraint, Solver, Sum, System, Unknown};
 
 /// With a larger factor, there are too many distances from a bound to try each.
 const MAX_TRIED_FACTOR: i128 = 32;
@@ -163,7 +163,7 @@ impl Solver {
                 return false;
             }
             if !system.zeros.is_empty() {
-                return self.may_hold(system, Claim::TRUE);
+                return self.may_hold(system, Constraint::TRUE);
             }
             bounds = system.bounds;
         }
@@ -176,17 +176,17 @@ impl Solver {
         let cast = |is_dark: bool| system(&shadow(own, unknown, is_dark, u32::MAX));
         let side = usize::from(usage.largest_factors[1] < usage.largest_factors[0]);
         if usage.largest_factors[side] > MAX_TRIED_FACTOR {
-            return self.may_hold(cast(false), Claim::TRUE);
+            return self.may_hold(cast(false), Constraint::TRUE);
         }
-        if self.may_hold(cast(true), Claim::TRUE) {
+        if self.may_hold(cast(true), Constraint::TRUE) {
             return true;
         }
-        self.with(Care::Rough, |this| this.may_hold(cast(false), Claim::TRUE))
+        self.with(Care::Rough, |this| this.may_hold(cast(false), Constraint::TRUE))
             && own.iter().filter(|bound| usize::from(bound.sum.factor(unknown) < 0) == side).any(
                 |Bound { sum, .. }| {
                     let factor = sum.factor(unknown).abs();
                     (0..factor - factor / usage.largest_factors[1 - side]).any(|distance| {
-                        let touches = Claim::equal(sum, &Sum::constant(distance));
+                        let touches = Constraint::equal(sum, &Sum::constant(distance));
                         !self.spend(own.len() + others.len()) || self.may_hold(system(own), touches)
                     })
                 },

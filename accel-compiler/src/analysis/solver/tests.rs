@@ -1,31 +1,34 @@
 use fastrand::Rng;
 
-use super::{Claim, Sum};
+use super::{Constraint, Sum};
 
 const UNKNOWNS: usize = 3;
 const REACH: i128 = 4;
 
-fn random_claim(rng: &mut Rng, depth: usize) -> Claim {
+fn random_constraint(rng: &mut Rng, depth: usize) -> Constraint {
     let largest = if rng.bool() { 2 } else { 9 };
     let terms = (0..UNKNOWNS).map(|unknown| (unknown, rng.i128(-largest..=largest))).filter(|(_, factor)| *factor != 0);
     let sum = Sum { terms: terms.collect(), constant: rng.i128(-12..=12) };
     match rng.usize(..8) {
-        0 => Claim::Zero(sum),
-        1 if depth > 0 => Claim::Any((0..rng.usize(..4)).map(|_| random_claim(rng, depth - 1)).collect()),
-        2 if depth > 0 => Claim::All((0..rng.usize(..3)).map(|_| random_claim(rng, depth - 1)).collect()),
+        0 => Constraint::Zero(sum),
+        1 if depth > 0 => Constraint::Any((0..rng.usize(..4)).map(|_| random_constraint(rng, depth - 1)).collect()),
+        2 if depth > 0 => Constraint::All((0..rng.usize(..3)).map(|_| random_constraint(rng, depth - 1)).collect()),
         // A thin slab has real points, and often no integer ones.
-        3 | 4 => Claim::All(vec![Claim::ordered(&sum, -rng.i128(1..4), &Sum::default()), Claim::NotNegative(sum)]),
-        _ => Claim::NotNegative(sum),
+        3 | 4 => Constraint::All(vec![
+            Constraint::ordered(&sum, -rng.i128(1..4), &Sum::default()),
+            Constraint::NotNegative(sum),
+        ]),
+        _ => Constraint::NotNegative(sum),
     }
 }
 
-fn holds(claim: &Claim, point: &[i128]) -> bool {
+fn holds(constraint: &Constraint, point: &[i128]) -> bool {
     let value = |sum: &Sum| sum.constant + sum.terms.iter().map(|(at, factor)| point[*at] * factor).sum::<i128>();
-    match claim {
-        Claim::Zero(sum) => value(sum) == 0,
-        Claim::NotNegative(sum) => value(sum) >= 0,
-        Claim::All(parts) => parts.iter().all(|part| holds(part, point)),
-        Claim::Any(parts) => parts.iter().any(|part| holds(part, point)),
+    match constraint {
+        Constraint::Zero(sum) => value(sum) == 0,
+        Constraint::NotNegative(sum) => value(sum) >= 0,
+        Constraint::All(parts) => parts.iter().all(|part| holds(part, point)),
+        Constraint::Any(parts) => parts.iter().any(|part| holds(part, point)),
     }
 }
 
@@ -38,12 +41,13 @@ fn it_refutes_only_what_no_point_of_a_box_satisfies_and_nearly_all_of_that() {
     let mut verdicts = [0; 3];
     for seed in 0..1500 {
         let mut rng = Rng::with_seed(seed);
-        let limit = |at, sign| Claim::NotNegative(Sum { terms: vec![(at, sign)], constant: REACH });
+        let limit = |at, sign| Constraint::NotNegative(Sum { terms: vec![(at, sign)], constant: REACH });
         let limits = (0..UNKNOWNS).flat_map(|at| [limit(at, 1), limit(at, -1)]);
-        let claim = Claim::All((0..rng.usize(2..6)).map(|_| random_claim(&mut rng, 2)).chain(limits).collect());
-        let expected = points.iter().any(|point| holds(&claim, point));
-        let verdict = claim.clone().may_hold();
-        assert!(verdict || !expected, "seed {seed}: {claim:?}");
+        let constraint =
+            Constraint::All((0..rng.usize(2..6)).map(|_| random_constraint(&mut rng, 2)).chain(limits).collect());
+        let expected = points.iter().any(|point| holds(&constraint, point));
+        let verdict = constraint.clone().may_hold();
+        assert!(verdict || !expected, "seed {seed}: {constraint:?}");
         verdicts[usize::from(expected) + usize::from(verdict)] += 1;
     }
     let [refuted, missed, satisfied] = verdicts;
@@ -54,5 +58,5 @@ fn it_refutes_only_what_no_point_of_a_box_satisfies_and_nearly_all_of_that() {
 fn numbers_that_grow_too_large_prove_nothing() {
     let huge = |a: i128, b: i128| Sum { terms: vec![(0, a), (1, b)], constant: 1 << 100 };
     let bounds = [huge((1 << 100) + 1, 3 - (1 << 100)), huge(7 - (1 << 101), (1 << 100) + 5), huge(-3, -1 << 99)];
-    assert!(Claim::All(bounds.map(Claim::NotNegative).into()).may_hold());
+    assert!(Constraint::All(bounds.map(Constraint::NotNegative).into()).may_hold());
 }

@@ -15,7 +15,7 @@ use std::rc::Rc;
 pub(super) use accesses::neighbouring_loads;
 use accesses::{AlignedIndex, Vectors};
 pub(super) use attempt::Attempt;
-use reports::Tallies;
+use reports::Counters;
 pub(super) use unrolling::{Unrolling, fixed_loops, has_long_loops, slots, unrolled_loops};
 
 use super::arguments::Argument;
@@ -78,7 +78,7 @@ pub(super) struct Thread<'a> {
     running: HashMap<usize, Variable<'a>>,
     /// Present while the thread only counts what its iteration adds to the running totals.
     counting: Option<&'a Counting>,
-    tallies: Tallies<'a>,
+    counters: Counters<'a>,
 }
 
 impl<'a> Thread<'a> {
@@ -104,13 +104,13 @@ impl<'a> Thread<'a> {
             offers: Offers::default(),
             running: HashMap::new(),
             counting: None,
-            tallies: Tallies::default(),
+            counters: Counters::default(),
         }
     }
 
     /// A thread with variables of its own, which takes the iteration at these `offsets` of the outermost levels.
     pub(super) fn at(work: Work<'a>, offsets: Vec<Term<'a>>) -> Thread<'a> {
-        let mut thread = Thread { offsets, tallies: Tallies::new(&work), ..Thread::new(work) };
+        let mut thread = Thread { offsets, counters: Counters::new(&work), ..Thread::new(work) };
         thread.declare_vars();
         thread
     }

@@ -13,18 +13,18 @@ const TURNS_PER_LOOK: i64 = 1 << 10;
 
 /// What an iteration counts for its reports.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Tallies<'a> {
+pub(super) struct Counters<'a> {
     /// The lines that the iteration has printed, if it can print.
     lines: Option<Variable<'a>>,
     /// The turns of the iteration's loops, if the kernel looks for earlier failures as it goes.
     turns: Option<Variable<'a>>,
 }
 
-impl<'a> Tallies<'a> {
+impl<'a> Counters<'a> {
     pub(super) fn new(work: &Work<'a>) -> Self {
         let prints = work.kernel.program.nest.prints();
         let is_watchful = prints && work.kernel.has_checks() || work.kernel.variant.reporting == Reporting::Replay;
-        Tallies {
+        Counters {
             lines: prints.then(|| work.code.variable(U64, 0)),
             turns: is_watchful.then(|| work.code.variable(U32, 0)),
         }
@@ -33,7 +33,7 @@ impl<'a> Tallies<'a> {
 
 impl<'a> Thread<'a> {
     pub(super) fn print(&self, site: Value, values: &[Value]) {
-        let lines = self.tallies.lines.expect("an iteration that prints counts its lines");
+        let lines = self.counters.lines.expect("an iteration that prints counts its lines");
         let values = Vec::from_iter(values.iter().map(|value| self.term(*value)));
         self.work.log_line([self.rank(site), lines.get()], site, &values);
         lines.increase(1);
@@ -57,7 +57,7 @@ impl<'a> Thread<'a> {
     ///
     /// The serial program never reaches an iteration that follows a failure, so the loop need not end by itself there.
     pub(super) fn give_up_if_past_failure(&self, site: Value) {
-        if let Some(turns) = self.tallies.turns.filter(|_| self.counting.is_none()) {
+        if let Some(turns) = self.counters.turns.filter(|_| self.counting.is_none()) {
             turns.increase(1);
             (turns.get() % TURNS_PER_LOOK)
                 .eq(0)
