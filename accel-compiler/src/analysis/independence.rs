@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::solver::gcd;
-use super::{Access, Affine, Group, Interval, Known, Pairs, Ranges, only};
+use super::{Access, Affine, Group, Interval, Known, Pairs, Program, Ranges, only};
 use crate::ir::{Inst, Op, Value};
 
 /// The accesses on one side of a proof, each with what holds there.
@@ -20,6 +20,18 @@ type Side<'a> = &'a [(&'a Access, &'a Known)];
 
 /// For each side, an item for each of its accesses.
 type Each<T> = [Group<T>; 2];
+
+impl Program {
+    /// The levels on which two accesses that meet are known to agree: by `iter_mut`, or on the author's word.
+    pub(crate) fn granted(&self, levels: &[Value], pairs: Pairs, trusting: bool) -> Vec<Value> {
+        let is_exclusive = self.nest.arrays[pairs[0][0].array.0].exclusive;
+        let count = (self.nest.vouched * usize::from(trusting)).max(is_exclusive.into());
+        let holds_all = |level: &&Value| {
+            pairs.into_iter().flatten().all(|access| self.summary.context(access.site).loops.contains(level))
+        };
+        levels.iter().take(count).filter(holds_all).copied().collect()
+    }
+}
 
 impl Ranges<'_> {
     /// Whether each pair touches one element only in iterations that agree on all of `levels`.

@@ -129,6 +129,16 @@ impl Program {
         std::iter::successors(Some(self), |program| program.by_rows.as_ref())
     }
 
+    /// The linear form of an integer.
+    pub(crate) fn form(&self, integer: Value) -> &Linear {
+        self.linears.of(integer).expect("every integer has a form")
+    }
+
+    /// Whether `atom` is the variable of a loop whose bounds follow from scalars and loop variables alone.
+    fn is_plain_loop(&self, atom: Value) -> bool {
+        self.summary.loops.contains_key(&atom) && self.causes[atom.0].is_computed()
+    }
+
     /// Whether a loop divides by an integer that is no constant, and the nest has a branch or a choice that the
     /// optimiser may move that division into.
     pub(crate) fn may_divide_under_condition(&self) -> bool {

@@ -5,7 +5,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use super::{Access, Causes, Context, Linear, Pairs, Program, Ranges, Remedy, Witness, only};
+use super::{Access, Causes, Context, Pairs, Program, Ranges, Remedy, Witness, only};
 use crate::ir::{Inst, Stmt, Value, walk};
 
 /// A guess that only picks the PTX to embed is worth this many trials.
@@ -221,23 +221,5 @@ impl Program {
             _ if self.selectors(pair).any(|causes| !causes.is_computed()) => Unproved::Condition,
             _ => Unproved::Arithmetic,
         }
-    }
-
-    /// The levels on which two accesses that meet are known to agree: by `iter_mut`, or on the author's word.
-    pub(crate) fn granted(&self, levels: &[Value], pairs: Pairs, trusting: bool) -> Vec<Value> {
-        let is_exclusive = self.nest.arrays[pairs[0][0].array.0].exclusive;
-        let count = (self.nest.vouched * usize::from(trusting)).max(is_exclusive.into());
-        let holds_all = |level: &&Value| {
-            pairs.into_iter().flatten().all(|access| self.summary.context(access.site).loops.contains(level))
-        };
-        levels.iter().take(count).filter(holds_all).copied().collect()
-    }
-
-    pub(crate) fn form(&self, integer: Value) -> &Linear {
-        self.linears.of(integer).expect("every integer has a form")
-    }
-
-    pub(super) fn is_plain_loop(&self, atom: Value) -> bool {
-        self.summary.loops.contains_key(&atom) && self.causes[atom.0].is_computed()
     }
 }
