@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{Causes, Linears, MAX_LEVELS};
-use crate::ir::{ArrayId, For, Inst, Nest, Stmt, Value, Var, walk};
+use crate::ir::{ArrayId, For, Inst, Nest, Stmt, Value, Var, ends_in_loop, walk};
 
 /// An array, and one of its axes.
 pub(super) type Axis = (ArrayId, usize);
@@ -122,13 +122,6 @@ fn last_loop<'a>(nest: &Nest, body: &'a [Stmt], prefix: &mut Effects) -> Option<
             last_loop(nest, taken, prefix)
         }
         _ => None,
-    }
-}
-
-fn ends_in_loop(body: &[Stmt]) -> bool {
-    match body.last() {
-        Some(Stmt::If(_, then, otherwise)) => ends_in_loop(then) || ends_in_loop(otherwise),
-        last => matches!(last, Some(Stmt::For(_))),
     }
 }
 

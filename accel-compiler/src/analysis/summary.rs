@@ -99,15 +99,11 @@ pub(crate) fn facts_of(nest: &Nest, condition: Value, truth: bool) -> Vec<Fact> 
             }
             (Inst::Op(op, sides), _) if sides.len() == 2 && nest.ty(sides[0]).is_integer() => {
                 let fact = |relation: Op, left: usize| Fact { left: sides[left], relation, right: sides[1 - left] };
-                facts.extend(match (op, truth) {
-                    (Op::Lt, true) | (Op::Ge, false) => vec![fact(Op::Lt, 0)],
-                    (Op::Le, true) | (Op::Gt, false) => vec![fact(Op::Le, 0)],
-                    (Op::Gt, true) | (Op::Le, false) => vec![fact(Op::Lt, 1)],
-                    (Op::Ge, true) | (Op::Lt, false) => vec![fact(Op::Le, 1)],
-                    (Op::Eq, true) | (Op::Ne, false) => vec![fact(Op::Le, 0), fact(Op::Le, 1)],
-                    (Op::Ne, true) | (Op::Eq, false) => vec![fact(Op::Ne, 0)],
-                    _ => Vec::new(),
-                });
+                match op.relation(truth) {
+                    Some((Op::Eq, _)) => facts.extend([fact(Op::Le, 0), fact(Op::Le, 1)]),
+                    Some((relation, left)) => facts.push(fact(relation, left)),
+                    None => {}
+                }
             }
             _ => {}
         }

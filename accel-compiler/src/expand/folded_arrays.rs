@@ -37,7 +37,7 @@ impl Expander {
             self.code.nest.accumulators.push((fold, fold.accumulator(ty)));
             self.code.nest.notes.results.push(name.clone());
         }
-        Ok(with_scalars(&value, &mut || Val::Opaque))
+        Ok(value.map_parts(&mut |_| Val::Opaque))
     }
 
     /// Folds a term into a small array. If the path is not constant, each number that it may lead to gets either the
@@ -48,13 +48,13 @@ impl Expander {
         }
         let (first, array) = (self.accumulators[input], self.frame.inputs[input].clone());
         let mut next = first;
-        let nothing = with_scalars(&array, &mut || {
+        let nothing = array.map_parts(&mut |_| {
             let (fold, ty) = self.code.nest.accumulators[next];
             next += 1;
             self.code.pure(Inst::Constant(fold.identity(ty)), ty).into()
         });
         let mut parts = term.scalars()?.into_iter();
-        let term = with_scalars(term, &mut || {
+        let term = term.map_parts(&mut |_| {
             let part = parts.next().expect("it has a scalar for each");
             self.code.cast(part, fold.accumulator(self.code.ty(part))).into()
         });
@@ -67,13 +67,5 @@ impl Expander {
         }
         self.effects.push(Effect::Reduction);
         Ok(())
-    }
-}
-
-/// A value of the same form, whose numbers `next` gives in order.
-fn with_scalars(value: &Val, next: &mut impl FnMut() -> Val) -> Val {
-    match value {
-        Val::List(compound, parts) => Val::List(*compound, parts.iter().map(|part| with_scalars(part, next)).collect()),
-        _ => next(),
     }
 }

@@ -129,13 +129,10 @@ impl Expander {
     }
 
     fn unknown_like(&mut self, value: &Val) -> Val {
-        match value {
-            Val::List(compound, parts) => {
-                Val::List(*compound, parts.iter().map(|part| self.unknown_like(part)).collect())
-            }
+        value.map_parts(&mut |part| match part {
             Val::Scalar(scalar) => self.arbitrary(self.code.ty(*scalar)).into(),
             other => other.clone(),
-        }
+        })
     }
 
     /// The fold and the term that make `new` of `old`, and whether the term is subtracted.

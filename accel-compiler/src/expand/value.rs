@@ -101,6 +101,16 @@ impl Val {
         }
     }
 
+    /// A value of the same form, with what `change` makes of each part that is no list, in order.
+    pub(super) fn map_parts(&self, change: &mut impl FnMut(&Val) -> Val) -> Val {
+        match self {
+            Val::List(compound, parts) => {
+                Val::List(*compound, parts.iter().map(|part| part.map_parts(change)).collect())
+            }
+            part => change(part),
+        }
+    }
+
     /// The definition of the value's type, if that is a struct or an enum.
     pub(super) fn record(&self) -> Option<&'static Record> {
         if let Val::List(Compound::Struct(record) | Compound::Enum(record), _) = self { Some(record) } else { None }

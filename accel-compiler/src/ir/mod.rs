@@ -510,6 +510,14 @@ pub(crate) fn is_loop_free(body: &[Stmt]) -> bool {
     body.iter().all(|stmt| matches!(stmt, Stmt::Inst(_) | Stmt::If(..)) && stmt.bodies().all(is_loop_free))
 }
 
+/// Whether the last statement of `body` is a `for`, or a branch with a side that ends in one.
+pub(crate) fn ends_in_loop(body: &[Stmt]) -> bool {
+    match body.last() {
+        Some(Stmt::If(_, then, otherwise)) => ends_in_loop(then) || ends_in_loop(otherwise),
+        last => matches!(last, Some(Stmt::For(_))),
+    }
+}
+
 /// The label of the outermost block around `body` that a `Break` in `body` leaves.
 pub(crate) fn furthest_exit(body: &[Stmt]) -> Option<Value> {
     let (mut own, mut exits) = (Vec::new(), Vec::new());

@@ -244,6 +244,20 @@ impl Op {
         self.result().to(first).filter(|_| accepted && others.iter().zip(self.others()).all(suits))
     }
 
+    /// What holds of two integers if this comparison of them has that `truth`: `Lt`, `Le`, `Eq` or `Ne`, and which
+    /// operand is on its left. Gives `None` for any other operation.
+    pub(crate) fn relation(self, truth: bool) -> Option<(Op, usize)> {
+        Some(match (self, truth) {
+            (Op::Lt, true) | (Op::Ge, false) => (Op::Lt, 0),
+            (Op::Le, true) | (Op::Gt, false) => (Op::Le, 0),
+            (Op::Gt, true) | (Op::Le, false) => (Op::Lt, 1),
+            (Op::Ge, true) | (Op::Lt, false) => (Op::Le, 1),
+            (Op::Eq, true) | (Op::Ne, false) => (Op::Eq, 0),
+            (Op::Ne, true) | (Op::Eq, false) => (Op::Ne, 0),
+            _ => return None,
+        })
+    }
+
     /// About how many machine instructions the operation takes.
     pub(crate) fn slots(self) -> u32 {
         self.facts().slots

@@ -35,11 +35,6 @@ impl<'a> Term<'a> {
         1.0 + self.by_type(2_f64.powi(-20), 2_f64.powi(-30))
     }
 
-    /// The least magnitude that a proof accepts, as the remainder of a smaller number may underflow.
-    fn least_with_remainder(self) -> f64 {
-        self.by_type(2_f64.powi(-100), 2_f64.powi(-967))
-    }
-
     fn estimate_reciprocal(self, rough: Self) -> (Self, Condition<'a>) {
         let error = |guess: Self| (-self).mul_add(guess, 1.0);
         let refined = |guess: Self| guess.mul_add(error(guess), guess);

@@ -61,6 +61,13 @@ impl<'a> Divider<'a> {
     }
 }
 
+impl Term<'_> {
+    /// The least magnitude that a proof accepts, as the remainder of a smaller number may underflow.
+    pub(super) fn least_with_remainder(self) -> f64 {
+        self.by_type(2_f64.powi(-100), 2_f64.powi(-967))
+    }
+}
+
 /// The quotient, and whether it is certain to be the nearest.
 ///
 /// A correction overshoots the true quotient, since the inverse is too large. Rounding is monotonic, so if the
@@ -69,9 +76,7 @@ pub(super) fn estimate<'a>(dividend: Term<'a>, divisor: Term<'a>, inverse: Term<
     let corrected = |quotient: Term<'a>| (-divisor).mul_add(quotient, dividend).mul_add(inverse, quotient);
     let first = dividend * inverse;
     let quotient = corrected(first);
-    // The remainder of a smaller dividend may underflow.
-    let least = dividend.by_type(2_f64.powi(-100), 2_f64.powi(-967));
-    let has_remainder = dividend.abs().ge(least) | dividend.eq(0.0);
+    let has_remainder = dividend.abs().ge(dividend.least_with_remainder()) | dividend.eq(0.0);
     // A correction loses the sign of a zero.
     (quotient.copysign(first), corrected(quotient).eq(quotient) & has_remainder)
 }

@@ -3,7 +3,7 @@
 //! `for i { if i == k { continue } for j { .. } }` becomes `for i { if i == k {} else { for j { .. } } }`.
 
 use super::Draft;
-use crate::ir::{Nest, Stmt, Value, walk};
+use crate::ir::{Nest, Stmt, Value, ends_in_loop, walk};
 
 /// `None` if the nest has no such `continue`. The result stands for the nest as it was written.
 pub(crate) fn branch_skips(nest: &Nest) -> Option<Nest> {
@@ -59,12 +59,5 @@ fn ends_in_break(body: &[Stmt]) -> bool {
     match body.last() {
         Some(Stmt::If(_, then, otherwise)) => ends_in_break(then) && ends_in_break(otherwise),
         last => matches!(last, Some(Stmt::Break(_))),
-    }
-}
-
-fn ends_in_loop(body: &[Stmt]) -> bool {
-    match body.last() {
-        Some(Stmt::If(_, then, otherwise)) => ends_in_loop(then) || ends_in_loop(otherwise),
-        last => matches!(last, Some(Stmt::For(_))),
     }
 }

@@ -180,16 +180,8 @@ impl Encoder<'_> {
                 if truth { Constraint::Zero(rest.sum) } else { Constraint::ordered(&Sum::default(), 1, &rest.sum) }
             }
             Inst::Op(op, operands) => {
-                let (relation, is_swapped) = match (op, truth) {
-                    (Op::Lt, true) | (Op::Ge, false) => (Op::Lt, false),
-                    (Op::Le, true) | (Op::Gt, false) => (Op::Le, false),
-                    (Op::Gt, true) | (Op::Le, false) => (Op::Lt, true),
-                    (Op::Ge, true) | (Op::Lt, false) => (Op::Le, true),
-                    (Op::Eq, true) | (Op::Ne | Op::Xor, false) => (Op::Eq, false),
-                    (Op::Ne | Op::Xor, true) | (Op::Eq, false) => (Op::Ne, false),
-                    _ => return None,
-                };
-                self.compare(relation, [is_swapped, !is_swapped].map(|it| operands[usize::from(it)]), side)
+                let (relation, left) = if *op == Op::Xor { Op::Ne } else { *op }.relation(truth)?;
+                self.compare(relation, [operands[left], operands[1 - left]], side)
             }
             _ => return None,
         })
