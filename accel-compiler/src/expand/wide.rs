@@ -174,12 +174,12 @@ impl Expander {
         let code = &mut self.code;
         let sticky = code.op_by(Op::Min, below, 1)?;
         let top = code.op(Op::Or, &[top, sticky]).map(|top| code.cast(top, float))?;
-        let (bias, one) = (code.integer(Type::U64, 1023 + 64), code.op(Op::Eq, &[spare; 2])?);
+        let bias = code.integer(Type::U64, 1023 + 64);
         let exponent = code.op(Op::Sub, &[bias, spare]).and_then(|exponent| code.op_by(Op::Shl, exponent, 52))?;
         let scale = code.op(Op::F64FromBits, &[exponent]).map(|scale| code.cast(scale, float))?;
         let size = code.op(Op::Mul, &[top, scale])?;
         let negated = code.op(Op::Neg, &[size])?;
-        code.logic(Op::And, negative, one).and_then(|negative| code.select(negative, negated, size))
+        code.select(negative, negated, size)
     }
 
     /// Converts a float to a 128-bit integer. It truncates and saturates, as `as` does.
