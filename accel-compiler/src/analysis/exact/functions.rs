@@ -116,7 +116,7 @@ impl Encoder<'_> {
     }
 }
 
-/// The constraint that the first of `constraints` holds if `a < b`, the second if they are equal, and the third otherwise.
+/// Says that the first of `constraints` holds if `a < b`, the second if they are equal, and the third otherwise.
 fn by_order([a, b]: [&Sum; 2], constraints: [Constraint; 3]) -> Constraint {
     let orders = [Constraint::ordered(a, 1, b), Constraint::equal(a, b), Constraint::ordered(b, 1, a)];
     Constraint::Any(

@@ -101,7 +101,7 @@ impl<'a> Encoder<'a> {
         Encoder { ranges, known, shared, unknowns, terms, quotients, functions, definitions, steps_left: MAX_STEPS }
     }
 
-    /// The constraint that the accesses are in different iterations of `level`. It is always true of an access that comes
+    /// Says that the accesses are in different iterations of `level`. It is always true of an access that comes
     /// before the level, as every iteration repeats that.
     fn apart(&mut self, level: Value, pair: [&Access; 2]) -> Constraint {
         if !pair.iter().all(|access| self.ranges.program.summary.context(access.site).loops.contains(&level)) {

@@ -1,4 +1,4 @@
-//! Decides whether any integers satisfy some linear constraints, by Pugh's Omega test and a search over the alternatives.
+//! Decides whether any integers satisfy linear constraints, by Pugh's Omega test and a search over the alternatives.
 //!
 //! Only a no is relied on. So a constraint whose numbers grow too large is dropped, and too long a search says yes.
 
@@ -73,7 +73,7 @@ impl Constraint {
         }
     }
 
-    /// Reduces the constraint's sums, and drops the parts that decide nothing. Gives its truth, if that is plain to see.
+    /// Reduces the constraint's sums, and drops the parts that decide nothing. Gives its truth, if that is plain.
     fn simplify(&mut self) -> Option<bool> {
         let is_choice = matches!(self, Constraint::Any(_));
         match self {
