@@ -355,6 +355,11 @@ impl Nest {
         self.accumulators.iter().any(|(fold, ty)| ty.is_float() && matches!(fold, Fold::Sum | Fold::Product))
     }
 
+    /// Whether the plain program may skip `value`.
+    pub(crate) fn is_speculative(&self, value: Value) -> bool {
+        self.speculative.binary_search(&value).is_ok()
+    }
+
     /// Whether the nest has arithmetic that the plain program may skip, and that an overflow check could make panic.
     pub fn may_overflow_needlessly(&self) -> bool {
         let may_overflow =
@@ -437,6 +442,11 @@ impl Inst {
         matches!(self, Inst::Constant(_) | Inst::Scalar(_) | Inst::Op(..) | Inst::Cast(_) | Inst::Select(_))
     }
 
+    /// About how many machine instructions its operation takes, or 0 if it is no [`Inst::Op`].
+    pub(crate) fn op_slots(&self) -> u32 {
+        if let Inst::Op(op, _) = self { op.slots() } else { 0 }
+    }
+
     /// The array and the indices of a load or a store.
     pub(crate) fn access(&self) -> Option<(ArrayId, &[Value])> {
         match self {
@@ -498,6 +508,14 @@ pub(crate) fn instructions(body: &[Stmt]) -> Vec<Value> {
 /// Whether `body` has no loop and no jump. It may have branches.
 pub(crate) fn is_loop_free(body: &[Stmt]) -> bool {
     body.iter().all(|stmt| matches!(stmt, Stmt::Inst(_) | Stmt::If(..)) && stmt.bodies().all(is_loop_free))
+}
+
+/// Whether the last statement of `body` is a `for`, or a branch with a side that ends in one.
+pub(crate) fn ends_in_loop(body: &[Stmt]) -> bool {
+    match body.last() {
+        Some(Stmt::If(_, then, otherwise)) => ends_in_loop(then) || ends_in_loop(otherwise),
+        last => matches!(last, Some(Stmt::For(_))),
+    }
 }
 
 /// The label of the outermost block around `body` that a `Break` in `body` leaves.
