@@ -20,7 +20,7 @@ pub(super) struct Lessons {
 
 /// How a peek or a poke reached its scratch: directly, or through aliases.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Route {
+pub(super) struct Lineage {
     /// The number of the array that the memory belongs to.
     owner: usize,
     /// For an alias, the first and the last read on the way from that array.
@@ -35,7 +35,7 @@ pub(super) struct Aliases {
     /// For each read, the first value after it.
     reads: Vec<Value>,
     /// How each peek and each poke reached its scratch.
-    routes: BTreeMap<Value, Route>,
+    lineages: BTreeMap<Value, Lineage>,
 }
 
 impl Aliases {
@@ -47,13 +47,13 @@ impl Aliases {
         self.owners > 0
     }
 
-    pub(super) fn new_owner(&mut self) -> Route {
+    pub(super) fn new_owner(&mut self) -> Lineage {
         self.owners += 1;
-        Route { owner: self.owners - 1, reads: None }
+        Lineage { owner: self.owners - 1, reads: None }
     }
 
-    pub(super) fn note(&mut self, site: Value, route: Route) {
-        self.routes.insert(site, route);
+    pub(super) fn note(&mut self, site: Value, lineage: Lineage) {
+        self.lineages.insert(site, lineage);
     }
 
     /// Stops with new lessons if the finished nest shows that it must be expanded in another way.
@@ -71,7 +71,7 @@ impl Aliases {
                 }
             });
         }
-        for (&site, &Route { owner, reads }) in &self.routes {
+        for (&site, &Lineage { owner, reads }) in &self.lineages {
             let Some([first, last]) = reads else { continue };
             if let Inst::Poke(_) = nest.inst(site) {
                 lessons.copied.insert(last);
@@ -81,10 +81,10 @@ impl Aliases {
             let since = self.reads[first];
             let around = loops.iter().filter(|(start, end)| since < *start && (start..=end).contains(&&site));
             let until = around.map(|(_, end)| *end).max().unwrap_or(site);
-            let is_owners_write = |(site, route): (&Value, &Route)| {
-                *route == Route { owner, reads: None } && matches!(nest.inst(*site), Inst::Poke(_))
+            let is_owners_write = |(site, lineage): (&Value, &Lineage)| {
+                *lineage == Lineage { owner, reads: None } && matches!(nest.inst(*site), Inst::Poke(_))
             };
-            lessons.copied.extend(self.routes.range(since..=until).any(is_owners_write).then_some(first));
+            lessons.copied.extend(self.lineages.range(since..=until).any(is_owners_write).then_some(first));
         }
         if lessons == self.lessons { Ok(()) } else { Err(Stop::Learnt(lessons)) }
     }
@@ -103,8 +103,11 @@ impl Expander {
                 if self.aliases.lessons.copied.contains(&read) {
                     return self.copy_of(&scratch).map(Val::Scratch);
                 }
-                let first = scratch.route.reads.map_or(read, |[first, _]| first);
-                Ok(Val::Scratch(Scratch { route: Route { reads: Some([first, read]), ..scratch.route }, ..scratch }))
+                let first = scratch.lineage.reads.map_or(read, |[first, _]| first);
+                Ok(Val::Scratch(Scratch {
+                    lineage: Lineage { reads: Some([first, read]), ..scratch.lineage },
+                    ..scratch
+                }))
             }
             other => Ok(other),
         }

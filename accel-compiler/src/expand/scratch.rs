@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::aliases::Route;
+use super::aliases::Lineage;
 use super::place::{Outline, Place, Root};
 use super::untracked::MAX_WORDS;
 use super::value::size_of_value;
@@ -21,7 +21,7 @@ pub(super) struct Scratch {
     pub(super) row: Rc<Row>,
     /// The row's position among all the array's rows at its depth.
     pub(super) position: Value,
-    pub(super) route: Route,
+    pub(super) lineage: Lineage,
 }
 
 #[derive(Debug, PartialEq)]
@@ -83,7 +83,7 @@ impl Expander {
     }
 
     fn new_scratch(&mut self, row: Row) -> Scratch {
-        Scratch { row: row.into(), position: self.code.size(0), route: self.aliases.new_owner() }
+        Scratch { row: row.into(), position: self.code.size(0), lineage: self.aliases.new_owner() }
     }
 
     /// Sets aside room for `count` values like the `example`.
@@ -171,26 +171,27 @@ impl Expander {
                 Part::Row(row) => this.code.is_in_scope(row.length) && is_usable(this, &row.element),
             }
         }
-        (&a.row, a.route) == (&b.row, b.route) && is_usable(self, &Part::Row(a.row.clone()))
+        (&a.row, a.lineage) == (&b.row, b.lineage) && is_usable(self, &Part::Row(a.row.clone()))
     }
 
     pub(super) fn part_of_scratch(&mut self, scratch: &Scratch, path: &[Value]) -> Outcome<Val> {
         let (part, position) = self.find_in_scratch(scratch, path)?;
-        self.peek(&part, position, scratch.route)
+        self.peek(&part, position, scratch.lineage)
     }
 
-    fn peek(&mut self, part: &Part, position: Value, route: Route) -> Outcome<Val> {
+    fn peek(&mut self, part: &Part, position: Value, lineage: Lineage) -> Outcome<Val> {
         Ok(match part {
             Part::Number(start, ty) => {
                 let number = self.code.effect(Inst::Peek([*start, position]), *ty);
-                self.aliases.note(number, route);
+                self.aliases.note(number, lineage);
                 number.into()
             }
-            Part::Fields(compound, parts) => {
-                Val::List(*compound, parts.iter().map(|part| self.peek(part, position, route)).collect::<Outcome<_>>()?)
-            }
+            Part::Fields(compound, parts) => Val::List(
+                *compound,
+                parts.iter().map(|part| self.peek(part, position, lineage)).collect::<Outcome<_>>()?,
+            ),
             Part::Row(row) => {
-                let scratch = Scratch { row: row.clone(), position, route };
+                let scratch = Scratch { row: row.clone(), position, lineage };
                 let Some(length) = self.code.known(row.length).filter(|_| self.words_in(part) <= MAX_HELD_WORDS) else {
                     return Ok(Val::Scratch(scratch));
                 };
@@ -216,29 +217,29 @@ impl Expander {
 
     pub(super) fn set_in_scratch(&mut self, scratch: &Scratch, path: &[Value], new: &Val) -> Outcome<()> {
         let (part, position) = self.find_in_scratch(scratch, path)?;
-        self.poke(&part, position, scratch.route, new)
+        self.poke(&part, position, scratch.lineage, new)
     }
 
-    fn poke(&mut self, part: &Part, position: Value, route: Route, new: &Val) -> Outcome<()> {
+    fn poke(&mut self, part: &Part, position: Value, lineage: Lineage, new: &Val) -> Outcome<()> {
         match (part, new) {
             // The fields of another variant are read along with the rest, so they get some value.
             (Part::Number(_, ty), Val::Blank(_)) => {
                 let zero = self.code.pure(Inst::Constant(0), *ty);
-                self.poke(part, position, route, &zero.into())
+                self.poke(part, position, lineage, &zero.into())
             }
             (Part::Number(start, ty), _) => {
                 let new = self.typed(new, *ty)?;
                 let poke = self.code.effect(Inst::Poke([*start, position, new]), *ty);
-                self.aliases.note(poke, route);
+                self.aliases.note(poke, lineage);
                 Ok(())
             }
             (Part::Fields(_, parts), Val::Blank(_)) => {
-                parts.iter().try_for_each(|it| self.poke(it, position, route, new))
+                parts.iter().try_for_each(|it| self.poke(it, position, lineage, new))
             }
             (Part::Fields(_, parts), Val::List(_, values)) if parts.len() == values.len() => {
-                parts.iter().zip(values).try_for_each(|(part, value)| self.poke(part, position, route, value))
+                parts.iter().zip(values).try_for_each(|(part, value)| self.poke(part, position, lineage, value))
             }
-            (Part::Row(row), _) => self.set_row(&Scratch { row: row.clone(), position, route }, new),
+            (Part::Row(row), _) => self.set_row(&Scratch { row: row.clone(), position, lineage }, new),
             _ => new.misuse(),
         }
     }

@@ -50,8 +50,8 @@ impl Nest {
                 &format!("with these sizes, two iterations may use the same element of `{}`", arrays[array.0].name)
             }
             Refusal::Speculative => {
-                "what follows the `&&` or `||` of its reduction, or the comparison of its search, may fail; \
-                compute that first, with a `let`"
+                "code that the serial loop may skip could fail or never end, such as the test of an `any`, an `all` or \
+                a search, or what follows the `&&` or `||` of a reduction; compute that first, with a `let` in a `for`"
             }
             Refusal::Uncountable => "it has 2^63 iterations or more",
         };
