@@ -4,9 +4,10 @@ use accel_compiler::ir::{Fold, Op};
 use accel_compiler::source::{Access, Borrowed, Expr as Tree, Hole};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
 use syn::{Expr, Result, Stmt};
 
-use super::constants::mentions;
+use super::captures::{Withhold, uses};
 use super::expr::truth;
 use super::folds::fold_path;
 use super::inputs::Reach;
@@ -120,13 +121,13 @@ impl Lowerer<'_> {
     }
 
     /// Lowers an atomic block that captures its element. Returns the tree, and the block's copy.
-    fn capture(&mut self, Capture { mut read, update, is_after }: Capture) -> Result<(Tree, TokenStream)> {
+    fn capture(&mut self, Capture { mut read, mut update, is_after }: Capture) -> Result<(Tree, TokenStream)> {
         let destination = array_under(&read.left).unwrap_or(&read.left);
-        if Place::new(destination)
-            .and_then(|it| it.root)
-            .is_some_and(|root| mentions(update.to_token_stream(), &root) > 0)
-        {
-            return refuse(&read.left, "an atomic update cannot use the variable that captures its element");
+        if let Some(root) = Place::new(destination).and_then(|it| it.root) {
+            if uses(&update, &root) > 0 {
+                return refuse(&read.left, "an atomic update cannot use the variable that captures its element");
+            }
+            Withhold(&root).visit_expr_mut(&mut update);
         }
         self.names.prove_all(&read.right);
         let ElementUpdate { target, fold, value, copy } = self.shared_update(&update)?;

@@ -9,6 +9,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprMethodCall, Ident, Pat, Result, Stmt, parse_quote};
 
 use super::bare_arrays::SpellOut;
+use super::captures::{Withhold, spellings, uses};
 use super::chain::{Link, Zipped, is_consumer, is_whole_array_method, serial_twin, spell_out_azip};
 use super::closures::spell_as_closure;
 use super::expr::operator;
@@ -362,7 +363,8 @@ fn folding_closure(mut function: Expr, total: &Ident) -> Result<TokenStream> {
         }
 
         fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-            if self.0.iter().any(|(name, _)| super::constants::mentions(call.tokens.clone(), name) > 0) {
+            self.0.iter().for_each(|(name, _)| Withhold(name).visit_macro_mut(call));
+            if self.0.iter().any(|(name, _)| uses(call, name) > spellings(&call.path, name)) {
                 self.2 = refuse(call, "the total of a parallel `fold` can appear only in its own update");
             }
         }

@@ -14,7 +14,7 @@ use syn::visit::{self, Visit};
 use syn::{Expr, Ident, Pat, Result};
 
 use super::atomics::array_under;
-use super::constants::mentions;
+use super::captures::spellings;
 use super::expr::literal_text;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Pass, refuse};
@@ -111,7 +111,8 @@ fn candidates(code: &Expr) -> Vec<FoldedArray> {
     visit::visit_expr(&mut uses, code);
     let is_alone = |array: &FoldedArray| {
         let is_alike = |other: &FoldedArray| (&other.place.name, other.how) == (&array.place.name, array.how);
-        let is_in_macro = |root: &Ident| uses.macros.iter().any(|tokens| mentions(tokens.clone(), root) > 0);
+        // Lowering deals with an array that a format string captures: a line is refused, and a panic does without it.
+        let is_in_macro = |root: &Ident| uses.macros.iter().any(|tokens| spellings(tokens, root) > 0);
         array.place.root.as_ref().is_some_and(|root| !is_in_macro(root))
             && !uses.others.iter().any(|other| other.overlaps(&array.place))
             && uses.updated.iter().filter(|other| other.place.overlaps(&array.place)).all(is_alike)

@@ -6,7 +6,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Error, Expr, Ident, Result};
 
-use super::constants::mentions;
+use super::captures::uses;
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::places::Usage;
 use super::searches::Search;
@@ -328,7 +328,7 @@ impl Lowerer<'_> {
         for (_, place @ Place { name, .. }) in self.declared {
             let covers = |own: &Place| own.name == *name || own.is_field_of(place);
             let covered = || self.inputs.iter().filter(|input| input.place.as_ref().is_some_and(covers));
-            let is_in_gap = || place.root.as_ref().is_some_and(|root| mentions(self.gaps.code.clone(), root) > 0);
+            let is_in_gap = || place.root.as_ref().is_some_and(|root| uses(&self.gaps.code, root) > 0);
             let message = match () {
                 () if covered().any(|input| matches!(input.change, Change::Reduced(_)) || input.folded.is_some()) => {
                     continue;

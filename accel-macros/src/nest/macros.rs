@@ -148,7 +148,7 @@ impl Lowerer<'_> {
 }
 
 /// The message that a macro which always panics has of its own.
-fn heading_of_panic(name: &str) -> Option<&'static str> {
+pub(super) fn heading_of_panic(name: &str) -> Option<&'static str> {
     match name {
         "panic" => Some("explicit panic"),
         "unreachable" => Some("internal error: entered unreachable code"),

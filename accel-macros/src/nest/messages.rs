@@ -9,6 +9,7 @@ use quote::quote;
 use syn::visit::Visit;
 use syn::{Expr, Lit, Result};
 
+use super::captures::withheld;
 use super::format::{Argument, Format, Use};
 use super::harmless::Foresight;
 use super::lower::{Lowerer, Mode, Pass, refuse};
@@ -197,7 +198,7 @@ impl Lowerer<'_> {
         match self.messages.earlier.pop() {
             Some(Source::Missing) if argument.own_format().is_some() && self.has_operands(value) => Source::Operands,
             Some(source) => source,
-            None if uses.contains(&Use::Pointer) => Source::Missing,
+            None if uses.contains(&Use::Pointer) || withheld(value).is_some() => Source::Missing,
             None => {
                 let is_assigned = self.input_at(value).is_some_and(|input| input.change == Change::Assigned);
                 match if is_assigned { Source::Device } else { self.source_of(value) } {
@@ -230,7 +231,8 @@ impl Lowerer<'_> {
         // The arguments in the host copy and in the wording, and for each of those, the counts that may be missing.
         let (mut arguments, mut counts) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
         for (argument @ Argument { value, uses, .. }, source) in format.arguments.iter().zip(sources) {
-            let (is_count, text) = (uses.contains(&Use::Count), format!("{{{}}}", as_written(value)));
+            let written = withheld(value).map_or_else(|| as_written(value), as_written);
+            let (is_count, text) = (uses.contains(&Use::Count), format!("{{{written}}}"));
             let mut or_text = |side: usize, found: TokenStream| match is_count {
                 true => {
                     counts[side].push(quote!(#found.is_some()));

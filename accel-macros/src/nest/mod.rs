@@ -9,6 +9,7 @@ mod atomics;
 mod bare_arrays;
 mod callee;
 mod calls;
+mod captures;
 mod chain;
 mod closures;
 mod columns;

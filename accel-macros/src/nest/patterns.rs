@@ -6,8 +6,10 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::visit::Visit;
+use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMatch, Pat, RangeLimits, Result, Token, parse_quote};
 
+use super::captures::{Withhold, spellings, uses};
 use super::expr::{literal_text, truth, variant_named};
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::places::{Usage, field_name};
@@ -70,7 +72,8 @@ fn is_selector(pattern: &Pat) -> bool {
 }
 
 /// The names in a selector that its arm uses too.
-fn used_constants(selector: &Pat, body: &Expr) -> Vec<syn::Ident> {
+/// One that only the message of a panic captures is withheld from that instead, as it may be a variable.
+fn used_constants(selector: &Pat, body: &mut Expr) -> Vec<syn::Ident> {
     struct Names(Vec<syn::Ident>);
     impl Visit<'_> for Names {
         fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
@@ -80,8 +83,11 @@ fn used_constants(selector: &Pat, body: &Expr) -> Vec<syn::Ident> {
     let mut names = Names(Vec::new());
     names.visit_pat(selector);
     // By itself, `None` has no type.
-    names.0.retain(|name| name != "None" && super::constants::mentions(body.to_token_stream(), name) > 0);
-    names.0
+    names.0.retain(|name| name != "None");
+    let (used, others): (Vec<_>, _) =
+        names.0.into_iter().partition(|name| spellings(body, name) + uses(body, name) > 0);
+    others.iter().for_each(|name| Withhold(name).visit_expr_mut(body));
+    used
 }
 
 fn names_a_variant(pattern: &Pat) -> bool {
@@ -345,7 +351,7 @@ impl Lowerer<'_> {
         let numbered = choice.arms.iter_mut().enumerate().map(|(number, arm)| {
             let pattern =
                 std::mem::replace(&mut arm.pat, if number == last { parse_quote!(_) } else { parse_quote!(#number) });
-            let used = used_constants(&pattern, &arm.body);
+            let used = used_constants(&pattern, &mut arm.body);
             // Each block compiles only if the name is no variable, which the pattern would bind anew.
             quote!(#pattern => { #(const { #used };)* #number })
         });

@@ -3,10 +3,10 @@
 use accel_compiler::ir::Type;
 use accel_compiler::source::{Access, Borrowed, Change, Expr as Tree, Hole};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::{Expr, ExprIndex, Member, Result, UnOp};
 
-use super::constants::mentions;
+use super::captures::uses;
 use super::expr::unsupported;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
@@ -200,8 +200,7 @@ impl Lowerer<'_> {
         let is_direct = is_known && (is_own || outer.is_some() && input.is_none());
         // Rust lets the index of a slice use the slice, but not that of a view.
         let root = input.as_ref().and_then(|place| place.root.as_ref());
-        let is_index_first =
-            is_written && !is_projected && root.is_some_and(|root| mentions(access.index.to_token_stream(), root) > 0);
+        let is_index_first = is_written && !is_projected && root.is_some_and(|root| uses(&access.index, root) > 0);
 
         let is_first_view = input.as_ref().is_some_and(|array| !self.is_viewed(array));
         let base = match &input {

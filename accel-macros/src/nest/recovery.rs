@@ -9,7 +9,7 @@ use quote::{ToTokens, quote};
 use syn::visit::Visit;
 use syn::{Error, Expr, Result, Stmt};
 
-use super::constants::mentions;
+use super::captures::spellings;
 use super::lower::Lowerer;
 use super::{Lowered, Site};
 use crate::directive::{self, Directive};
@@ -89,10 +89,11 @@ impl Lowerer<'_> {
     fn gap(&mut self, code: &dyn ToTokens, mistake: Error) -> Tree {
         let (site, tokens) = (self.site(code, String::new), code.to_token_stream());
         let unknown = Tree::Call(self.question(stand_in(&mistake), Hole::Unknown), Vec::new(), site, None);
-        let changed =
-            self.names.in_scope.iter().filter(|local| {
-                self.gaps.mutable_locals.contains(&local.id) && mentions(tokens.clone(), &local.name) > 0
-            });
+        let changed = self
+            .names
+            .in_scope
+            .iter()
+            .filter(|local| self.gaps.mutable_locals.contains(&local.id) && spellings(&tokens, &local.name) > 0);
         let changes = changed.map(|local| Tree::Assign(Tree::Local(local.id).into(), unknown.clone().into()));
         let tree = Tree::Block(changes.chain([unknown.clone()]).collect());
         self.gaps.mistakes.push(mistake);

@@ -7,7 +7,7 @@ use syn::punctuated::Punctuated;
 use syn::{BinOp, Expr, ExprIf, Stmt, Token};
 
 use super::callee::{Builtin, Callee};
-use super::constants::mentions;
+use super::captures::uses;
 use super::expr::{operator, truth};
 use crate::place::{Place, peel};
 use crate::tokens::{first_span, spelling};
@@ -113,9 +113,8 @@ pub(super) fn by_fields(statement: &Expr, mut outer_place: impl FnMut(&Expr) -> 
     let mut updates = Vec::new();
     for (position, (target, value)) in parts.iter().enumerate() {
         // The parts are assigned at once, so none may see or replace another.
-        let is_apart = |term: &Contribution| {
-            places.iter().flat_map(|place| &place.root).all(|root| mentions(term.expr.to_token_stream(), root) == 0)
-        };
+        let is_apart =
+            |term: &Contribution| places.iter().flat_map(|place| &place.root).all(|root| uses(&term.expr, root) == 0);
         let is_single = !places[..position].iter().any(|earlier| earlier.overlaps(&places[position]));
         let update = Update::chain(target, value).filter(|update| is_single && update.terms.iter().all(is_apart))?;
         updates.extend(update.fold.map(|_| quote!(#target = #value;)));

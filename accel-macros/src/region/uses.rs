@@ -11,12 +11,13 @@ use syn::{Attribute, Expr, Ident, Macro, Pat, Token};
 
 use super::late::Late;
 use super::lending::{self, Borrowers};
-use super::macros::{self, Mention, Reach};
+use super::macros::{self, Reach};
 use super::methods::Method;
 use super::sections::{self, Hearer};
 use crate::directive::{self, Directive};
 use crate::nest::operator;
 use crate::place::{Place, peel, peel_mut, plain_name};
+use crate::tokens::{Mention, mentions};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum UseKind {
@@ -177,7 +178,7 @@ impl<'a> Uses<'a> {
 
     fn record(&mut self, used: Use) {
         let taken = used.place().and_then(Place::root_name).filter(|_| self.within.moving);
-        self.found.push(taken.map_or(used, |root| Use::new(Form::Mention(Mention(root)), UseKind::Any)));
+        self.found.push(taken.map_or(used, |root| Use::new(Form::Mention(Mention::token(root)), UseKind::Any)));
     }
 
     /// The handle to which a use of a part of `array` can be reported.
@@ -260,7 +261,7 @@ impl<'a> Uses<'a> {
         self.inside(Within { hoisted: true, sealed, ..self.within }, |this| {
             for (position, argument) in arguments.iter_mut().enumerate() {
                 match peel_mut(argument) {
-                    Expr::Lit(text) => this.mentions(macros::mentions(text.to_token_stream()), UseKind::Read),
+                    Expr::Lit(text) => this.mentions(mentions(text.to_token_stream()), UseKind::Read),
                     writer if position == 0 && is_named(["write", "writeln"]) => {
                         this.operand(writer, UseKind::Any, UseKind::MayWrite)
                     }
@@ -322,7 +323,7 @@ impl VisitMut for Uses<'_> {
                 self.visit_expr_mut(&mut update.right);
             }
             Expr::MethodCall(call) => self.method_call(call),
-            Expr::Verbatim(tokens) => self.mentions(macros::mentions(tokens.clone()), Any),
+            Expr::Verbatim(tokens) => self.mentions(mentions(tokens.clone()), Any),
             Expr::Index(_) => self.operand(expr, Any, Read),
             _ => visit_mut::visit_expr_mut(self, expr),
         }
@@ -381,7 +382,7 @@ impl VisitMut for Uses<'_> {
             _ if self.macros.covers_everything(call) => self.found.push(Use::new(Form::Everything, UseKind::Any)),
             Ok(arguments) if macros::formats(call) => self.format_arguments(call, arguments),
             _ if let Some(items) = macros::items_of_vec(call) => self.visit_all_of(&items),
-            _ => self.mentions(macros::mentions(call.tokens.clone()), UseKind::Any),
+            _ => self.mentions(mentions(call.tokens.clone()), UseKind::Any),
         }
         for used in self.found[earlier..].iter_mut().filter(|used| used.place().is_none()) {
             used.in_macro.get_or_insert_with(|| crate::tokens::first_span(&call.path));

@@ -340,3 +340,26 @@ fn a_nest_that_prints_does_not_wait_for_an_endless_iteration_after_a_failure() {
     let message = on_gpu(Fusion::Never, || panic_message(|| halve_until_odd(&mut [3, 0, 0, 0])));
     assert!(message.starts_with("three at 0\n"), "{message}");
 }
+
+/// No string here captures the total or the constant.
+#[offload]
+#[allow(clippy::print_literal)]
+fn print_lookalikes(a: &[u32]) -> u32 {
+    #[acc(parallel)]
+    a.iter().fold(0, |x, &item| {
+        if item % 5000 == 0 {
+            eprintln!("{{x}} {item:x} {} {x} {{STEP}}", "{x} {STEP}", x = item + 1);
+        }
+        x + {
+            const STEP: u32 = 2;
+            item % STEP
+        }
+    })
+}
+
+#[test]
+fn what_only_looks_like_a_captured_name_is_printed() {
+    let items = Vec::from_iter(0..MANY as u32);
+    let Some(printed) = same_stderr(|| assert_eq!(print_lookalikes(&items), MANY as u32 / 2)) else { return };
+    assert!(printed.contains("{x} 1388 {x} {STEP} 5001 {STEP}\n"), "{printed}");
+}

@@ -413,3 +413,72 @@ fn a_message_may_use_a_packed_field_a_long_borrow_a_constant_and_what_is_allowed
     let (header, settings) = (Header { version: 1, scale: 0.5 }, &Settings { name: "gas", limit: 2.0 });
     assert_fails_at("i = 1", || with_odd_places(&mut starting_with(&[1.0, -3.0]), &header, settings));
 }
+
+/// The total hides the parameter.
+#[offload]
+#[allow(unused_variables)]
+fn folded(a: &[f64], most: f64) -> f64 {
+    #[acc(parallel)]
+    a.iter().fold(0.0_f64, |most, &x| {
+        assert!(x > 0.0, "{x} after {most:.1} or {}", most + 1.0);
+        most.max(x)
+    })
+}
+
+#[offload]
+fn with_two_limits(a: &mut [f64]) {
+    const LIMIT: f64 = 1.0;
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        assert!(a[i] > 0.0, "{} of {LIMIT}", a[i]);
+        {
+            const LIMIT: f64 = 2.0;
+            assert!(a[i] < LIMIT, "{} of {LIMIT}", a[i]);
+            a[i] *= LIMIT;
+        }
+    }
+}
+
+#[offload]
+#[allow(unused_assignments)]
+fn take_tickets(tickets: &mut [u32], counts: &mut [u32], a: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        let mut ticket = 77;
+        #[acc(atomic)]
+        {
+            ticket = counts[i % 2];
+            counts[i % 2] += if a[i] > 0.0 { 1 } else { panic!("{} at {ticket}", a[i]) };
+        }
+        tickets[i] = ticket;
+    }
+}
+
+#[offload]
+#[allow(non_snake_case)]
+fn with_capital_binding(a: &mut [f64], choice: Option<u32>) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        match choice {
+            None => a[i] = 0.0,
+            Other => assert!(a[i] > 0.0, "{} for {Other:?}", a[i]),
+        }
+    }
+}
+
+#[track_caller]
+fn assert_fails_with(expected: &str, work: impl Fn()) {
+    let Some([_, multicore, gpu]) = messages(work) else { return };
+    assert_eq!(multicore, expected);
+    assert!(gpu.starts_with(&format!("{expected}\n")), "{gpu}");
+}
+
+#[test]
+fn a_name_that_would_have_another_value_is_its_source_text() {
+    let a = || starting_with(&[1.0, -3.0]);
+    assert_fails_with("-3 after {most} or {most + 1.0}", || _ = folded(&a(), 100.0));
+    assert_fails_with("-3 of {LIMIT}", || with_two_limits(&mut a()));
+    assert_fails_with("3 of 2", || with_two_limits(&mut starting_with(&[1.0, 3.0])));
+    assert_fails_with("-3 at {ticket}", || take_tickets(&mut [0; N], &mut [0; 2], &a()));
+    assert_fails_with("-3 for {Other}", || with_capital_binding(&mut a(), Some(1)));
+}

@@ -273,4 +273,52 @@ fn other_consumer(a: &[u32]) -> Option<usize> {
     a.iter().position(|x| *x == 0)
 }
 
+#[offload]
+fn printed_total(a: &[u32], total: u32) -> u32 {
+    #[acc(parallel)]
+    a.iter().fold(total, |total, x| {
+        println!("{total}");
+        total + x
+    })
+}
+
+#[offload]
+fn total_as_width(a: &[usize], width: usize) -> usize {
+    #[acc(parallel)]
+    a.iter().fold(width, |width, x| {
+        eprintln!("{x:0width$}");
+        width + x
+    })
+}
+
+#[offload]
+fn printed_constant(a: &mut [u32]) {
+    const N: u32 = 1;
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        println!("{N}");
+        {
+            const N: u32 = 2;
+            a[i] = N;
+        }
+    }
+}
+
+#[offload]
+fn printed_ticket(tickets: &mut [u32], counts: &mut [u32]) {
+    #[acc(parallel)]
+    for i in 0..tickets.len() {
+        let ticket;
+        #[acc(atomic)]
+        {
+            ticket = counts[i % 2];
+            counts[i % 2] += {
+                print!("{ticket}");
+                1
+            };
+        }
+        tickets[i] = ticket;
+    }
+}
+
 fn main() {}
