@@ -68,8 +68,7 @@ impl Method {
     /// Unless the array `may_be_unlent` while it is mapped, a method that changes or moves it is a borrow error.
     pub(super) fn is_own(&self, array: &Expr, may_be_unlent: bool) -> TokenStream {
         let Some(family) = self.family.map(|family| format_ident!("{family}")) else { return quote!(false) };
-        let (runtime, name, answer, layer) =
-            (runtime(), format_ident!("{}", self.name), hidden("answer"), hidden("layer"));
+        let (runtime, name, layer) = (runtime(), format_ident!("{}", self.name), hidden("layer"));
         let families = quote!(#runtime::methods::family);
         let is_generic = GENERIC.split_whitespace().any(|name| name == self.name);
         let generic = if self.kind == Write { format_ident!("GenericWrite") } else { format_ident!("GenericRead") };
@@ -88,15 +87,16 @@ impl Method {
         let is_not_moved = may_be_unlent.then(|| {
             quote!({ use #runtime::methods::{ConsumesTheArray as _, NoOwner as _}; #layer.accel_moved().#name(#argument); })
         });
-        let question = super::unreachable(quote! {
-            use #runtime::methods::{GenericRoute as _, NoRoute as _};
-            let #layer = #runtime::methods::Call::of(&#array, #families::#family, #families::#fallback).accel_route();
-            #is_not_moved
-            {
-                use #runtime::methods::NoMethod as _;
-                #answer.tie((#layer, (#layer.accel_copied().#name(#argument), #(#tries),*)));
+        super::ask(quote!(.is_own_method()), |answer| {
+            quote! {
+                use #runtime::methods::{GenericRoute as _, NoRoute as _};
+                let #layer = #runtime::methods::Call::of(&#array, #families::#family, #families::#fallback).accel_route();
+                #is_not_moved
+                {
+                    use #runtime::methods::NoMethod as _;
+                    #answer.tie((#layer, (#layer.accel_copied().#name(#argument), #(#tries),*)));
+                }
             }
-        });
-        quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_own_method() })
+        })
     }
 }

@@ -24,9 +24,10 @@ mod walk;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Error, ItemFn, parse_quote};
+use syn::{Error, Ident, ItemFn, parse_quote};
 use walk::Walker;
 
+use crate::tokens::{hidden, runtime};
 use crate::{directive, mistakes};
 
 /// Expands an `#[offload]` function. `found` are the mistakes outside its body.
@@ -51,4 +52,12 @@ fn unreachable(code: TokenStream) -> TokenStream {
         #[allow(unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         let () = if false { loop {} #code };
     }
+}
+
+/// An expression that asks rustc a question, by code that never runs and ties a type to the variable that it is given.
+/// `reading` follows that variable, as in `.is_tight()`.
+fn ask(reading: TokenStream, question: impl FnOnce(&Ident) -> TokenStream) -> TokenStream {
+    let (runtime, answer) = (runtime(), hidden("answer"));
+    let question = unreachable(question(&answer));
+    quote!({ let #answer = #runtime::Inferred::new(); #question #answer #reading })
 }

@@ -43,7 +43,7 @@ fn projections(place: &Expr) -> Vec<Projection<'_>> {
 /// Code for a `bool` that is true only if no code of the user's runs on the way to `array`.
 /// `None` for a plain variable.
 pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStream> {
-    let (runtime, [answer, projection, value]) = (runtime(), ["answer", "projection", "value"].map(hidden));
+    let (runtime, [projection, value]) = (runtime(), ["projection", "value"].map(hidden));
     let mut fields_so_far = 0;
     let is_projection_direct = |(base, member): Projection| {
         // If the field is missing, the tuple has no type, and the closure does not repeat that error in its own terms.
@@ -61,12 +61,13 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
                 (quote!(#layer #(#pointees)* .accel_fields()), uses)
             }
         };
-        let question = super::unreachable(quote! {
-            use #runtime::paths::{NoDeref as _, NoPointer as _, SizedDeref as _, UnsizedDeref as _};
-            let (#projection, #value) = (#start, #(&raw const #field)*).0;
-            #answer.tie((#projection, move || { #(let _ = &raw const #value #uses;)* }));
-        });
-        quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_direct() })
+        super::ask(quote!(.is_direct()), |answer| {
+            quote! {
+                use #runtime::paths::{NoDeref as _, NoPointer as _, SizedDeref as _, UnsizedDeref as _};
+                let (#projection, #value) = (#start, #(&raw const #field)*).0;
+                #answer.tie((#projection, move || { #(let _ = &raw const #value #uses;)* }));
+            }
+        })
     };
     projections(&array.expr).into_iter().map(is_projection_direct).reduce(|outer, inner| quote!((#outer) && #inner))
 }
@@ -74,40 +75,43 @@ pub(super) fn is_direct(array: &Place, siblings: &[Sibling]) -> Option<TokenStre
 /// Code for a `bool` that is true only if threads can share the variable that a path starts at.
 /// `None` for a plain variable.
 pub(super) fn starts_at_sync(path: &Place) -> Option<TokenStream> {
-    let (runtime, answer, root) = (runtime(), hidden("answer"), path.bases().last()?.expr);
-    let question = super::unreachable(quote! {
-        use #runtime::printing::NoSync as _;
-        #answer.tie(#runtime::layers::Layer::of(&#root).accel_sharing());
-    });
-    Some(quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_tight() }))
+    let (runtime, root) = (runtime(), path.bases().last()?.expr);
+    Some(super::ask(quote!(.is_tight()), |answer| {
+        quote! {
+            use #runtime::printing::NoSync as _;
+            #answer.tie(#runtime::layers::Layer::of(&#root).accel_sharing());
+        }
+    }))
 }
 
 /// The runtime's `Grip` for an array whose siblings are written. It is tight if a borrow of the array leaves them free.
 pub(super) fn grip_beside_siblings(array: &Place) -> TokenStream {
-    let (runtime, answer) = (runtime(), hidden("answer"));
+    let runtime = runtime();
     let layers = Vec::from_iter(
         projections(&array.expr).into_iter().map(|(base, _)| quote!(#runtime::layers::Layer::of(&#base))),
     );
     let targets = std::iter::repeat_n(quote!(.accel_target()), POINTER_LAYERS).collect::<TokenStream>();
     let root = layers.first().into_iter();
-    let question = super::unreachable(quote! {
-        use #runtime::grip::{NoDeref as _, NoSharedReference as _, NoTarget as _};
-        #answer.tie(#runtime::grip::Tight #(.and(#layers #targets .accel_grip()))* #(.or(#root.accel_read_only()))*);
-    });
-    quote!({ let #answer = #runtime::Inferred::new(); #question #answer })
+    super::ask(TokenStream::new(), |answer| {
+        quote! {
+            use #runtime::grip::{NoDeref as _, NoSharedReference as _, NoTarget as _};
+            #answer.tie(#runtime::grip::Tight #(.and(#layers #targets .accel_grip()))* #(.or(#root.accel_read_only()))*);
+        }
+    })
 }
 
 /// The `Grip` of a keeper. It is tight only for a variable that owns its array.
 pub(super) fn grip_of_local(array: &Place) -> TokenStream {
-    let (runtime, answer, expr) = (runtime(), hidden("answer"), &array.expr);
+    let (runtime, expr) = (runtime(), &array.expr);
     if array.base().is_some() {
         return loose_grip();
     }
-    let question = super::unreachable(quote! {
-        use #runtime::grip::NoOwner as _;
-        #answer.tie(#runtime::layers::Layer::of(&#expr).accel_owning());
-    });
-    quote!({ let #answer = #runtime::Inferred::new(); #question #answer })
+    super::ask(TokenStream::new(), |answer| {
+        quote! {
+            use #runtime::grip::NoOwner as _;
+            #answer.tie(#runtime::layers::Layer::of(&#expr).accel_owning());
+        }
+    })
 }
 
 pub(super) fn loose_grip() -> TokenStream {
@@ -117,17 +121,18 @@ pub(super) fn loose_grip() -> TokenStream {
 
 /// Code for a `bool` that is true only if the array is a part of its variable, with no pointer or `Deref` on the way.
 pub(super) fn is_inline(array: &Place) -> TokenStream {
-    let (runtime, answer, projections) = (runtime(), hidden("answer"), projections(&array.expr));
+    let (runtime, projections) = (runtime(), projections(&array.expr));
     if projections.is_empty() || projections.iter().any(|(_, member)| member.is_none()) {
         let is_variable = projections.is_empty();
         return quote!(#is_variable);
     }
     let bases = projections.into_iter().map(|(base, _)| base);
-    let question = super::unreachable(quote! {
-        use #runtime::grip::NoDeref as _;
-        #answer.tie(#runtime::grip::Tight #(.and(#runtime::layers::Layer::of(&#bases).accel_grip()))*);
-    });
-    quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_tight() })
+    super::ask(quote!(.is_tight()), |answer| {
+        quote! {
+            use #runtime::grip::NoDeref as _;
+            #answer.tie(#runtime::grip::Tight #(.and(#runtime::layers::Layer::of(&#bases).accel_grip()))*);
+        }
+    })
 }
 
 /// The fields of a path after the first `skipped`, up to its next `*`. With no path, there are none.

@@ -34,11 +34,10 @@ impl Handle {
     /// For a use of a field of a mapped struct, code for a `bool` that is true only if the use touches no elements.
     fn spares_arrays(&self, used: &Use) -> Option<TokenStream> {
         let field = used.place().filter(|it| !used.is_obscured && !used.is_shadowed && it.is_field_of(&self.place))?;
-        let (runtime, answer, expr) = (runtime(), hidden("answer"), &field.expr);
+        let (runtime, expr) = (runtime(), &field.expr);
         let is_harmless = match used.form {
             Form::Whole(_) => {
-                let question = super::unreachable(quote!(#answer.tie(#runtime::layers::Layer::of(&#expr));));
-                quote!({ let #answer = #runtime::Inferred::new(); #question #answer.is_number() })
+                super::ask(quote!(.is_number()), |answer| quote!(#answer.tie(#runtime::layers::Layer::of(&#expr));))
             }
             Form::Call(_, method) if method.kind == UseKind::Shape => method.is_own(expr, true),
             _ => return None,

@@ -105,36 +105,37 @@ pub(super) fn method_takes_offers(call: &ExprMethodCall) -> TokenStream {
         return quote!(false);
     }
     let (runtime, ExprMethodCall { receiver, method, .. }, sibling) = (runtime(), call, sibling_of(&call.method));
-    let [answer, base, passed, found, tried] = ["answer", "base", "passed", "found", "tried"].map(hidden);
+    let [base, passed, found, tried] = ["base", "passed", "found", "tried"].map(hidden);
     let (parameters, arguments) =
         (vec![quote!(_: ()); call.args.len()], vec![quote!(#runtime::layers::never()); call.args.len()]);
     let fence = |receiver: TokenStream| quote!(fn #method(#receiver, #(#parameters),*) -> #runtime::callees::Fenced { #runtime::callees::Fenced });
     let (by_value, by_unique) = (fence(quote!(self)), fence(quote!(&mut self)));
     // The receiver comes first, as the names that follow could hide its own.
-    let question = crate::region::unreachable(quote! {
-        let #base = #runtime::layers::Layer::of(&#receiver);
-        {
-            use #runtime::callees::{NoReference as _, NoSearch as _};
-            trait Absent { fn #sibling(&mut self) -> #runtime::callees::Sibling<Self, #runtime::callees::Absent> { loop {} } }
-            impl<T: ?::core::marker::Sized> Absent for T {}
-            struct Vacant;
-            impl Vacant { #by_value }
-            let (#base, #passed) = #base.accel_receiver();
-            let (#found, mut #tried) = (*#base.unique()).#sibling().search(#passed).accel_tried(Vacant);
-            #answer.tie((#base, #found, (
-                {
-                    trait AfterOtherMethods { #by_unique }
-                    impl<T> AfterOtherMethods for &T {}
-                    impl<T> AfterOtherMethods for &mut T {}
-                    #tried.0.#method(#(#arguments),*)
-                },
-                {
-                    trait ConflictsWithAMethodThatTakesSelf: ::core::marker::Sized { #by_value }
-                    impl<T> ConflictsWithAMethodThatTakesSelf for T {}
-                    #tried.1.#method(#(#arguments),*)
-                },
-            )));
+    crate::region::ask(quote!(.takes_offers()), |answer| {
+        quote! {
+            let #base = #runtime::layers::Layer::of(&#receiver);
+            {
+                use #runtime::callees::{NoReference as _, NoSearch as _};
+                trait Absent { fn #sibling(&mut self) -> #runtime::callees::Sibling<Self, #runtime::callees::Absent> { loop {} } }
+                impl<T: ?::core::marker::Sized> Absent for T {}
+                struct Vacant;
+                impl Vacant { #by_value }
+                let (#base, #passed) = #base.accel_receiver();
+                let (#found, mut #tried) = (*#base.unique()).#sibling().search(#passed).accel_tried(Vacant);
+                #answer.tie((#base, #found, (
+                    {
+                        trait AfterOtherMethods { #by_unique }
+                        impl<T> AfterOtherMethods for &T {}
+                        impl<T> AfterOtherMethods for &mut T {}
+                        #tried.0.#method(#(#arguments),*)
+                    },
+                    {
+                        trait ConflictsWithAMethodThatTakesSelf: ::core::marker::Sized { #by_value }
+                        impl<T> ConflictsWithAMethodThatTakesSelf for T {}
+                        #tried.1.#method(#(#arguments),*)
+                    },
+                )));
+            }
         }
-    });
-    quote!({ let #answer = #runtime::Inferred::new(); #question #answer.takes_offers() })
+    })
 }
