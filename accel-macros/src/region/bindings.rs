@@ -6,7 +6,7 @@ use quote::ToTokens;
 use syn::visit::Visit;
 use syn::{Expr, Ident, Pat, PatIdent};
 
-use super::macros::Reach;
+use super::macros::MacroScope;
 use crate::nest::{Declared, Outside};
 use crate::place::{Place, peel, plain_name};
 use crate::tokens::mentions;
@@ -182,7 +182,7 @@ impl Bindings {
 /// What a nest can ask about the function around it.
 pub(super) struct Around<'a> {
     pub(super) bindings: &'a Bindings,
-    pub(super) macros: &'a Reach,
+    pub(super) macros: &'a MacroScope,
 }
 
 impl Outside for Around<'_> {

@@ -14,14 +14,14 @@ use crate::tokens::hidden;
 
 /// What a scope declares.
 #[derive(Clone, Default)]
-pub(super) struct Declared {
+pub(super) struct ScopeHandles {
     handles: Vec<Handle>,
     /// The keepers of outer scopes that may keep any array throughout this one.
     leases: Vec<Ident>,
 }
 
 /// What each scope declares, in the order in which the scopes open.
-pub(super) type Wanted = Vec<Declared>;
+pub(super) type Wanted = Vec<ScopeHandles>;
 
 /// A part of the function to whose end a handle may last.
 struct Scope {
@@ -30,7 +30,7 @@ struct Scope {
     /// The variables that the scope may map: any from outside a loop or a region, the parameters of the function,
     /// or those that a `let` declares.
     variables: Range<BindingId>,
-    declared: Declared,
+    declared: ScopeHandles,
 }
 
 #[derive(Default)]
@@ -99,7 +99,7 @@ impl Handles {
     pub(super) fn open(&mut self, life: Life, variables: Range<BindingId>) -> Vec<Stmt> {
         let number = self.opened;
         self.opened += 1;
-        self.wanted.resize(self.wanted.len().max(self.opened), Declared::default());
+        self.wanted.resize(self.wanted.len().max(self.opened), ScopeHandles::default());
         let mut declared = self.wanted[number].clone();
         declared
             .handles

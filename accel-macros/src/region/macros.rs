@@ -34,14 +34,14 @@ fn is_among(name: &Ident, names: &str) -> bool {
 /// What macro calls can name besides their arguments. By hygiene, that is what was in scope where the macro
 /// was defined, so only a macro that is defined inside the function can name any variable.
 #[derive(Default)]
-pub(super) struct Reach {
+pub(super) struct MacroScope {
     /// Whether the function has a `macro_rules`.
     pub(super) has_definitions: bool,
     /// The macro calls in scope that are whole statements, and so may have defined a macro that names their arguments.
     pub(super) definers: Vec<Macro>,
 }
 
-impl Reach {
+impl MacroScope {
     pub(super) fn note_statement(&mut self, call: &Macro) {
         self.definers.extend(may_declare(call).then(|| call.clone()));
     }

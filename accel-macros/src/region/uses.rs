@@ -11,7 +11,7 @@ use syn::{Attribute, Expr, Ident, Macro, Pat, Token};
 
 use super::late::Late;
 use super::lending::{self, Borrowers};
-use super::macros::{self, Reach};
+use super::macros::{self, MacroScope};
 use super::methods::Method;
 use super::sections::{self, Hearer};
 use crate::directive::{self, Directive};
@@ -112,7 +112,7 @@ pub(super) fn is_entered(expr: &Expr, lending: Option<Lending>) -> bool {
 /// Collects the uses in the parts of a statement that run before any of its inner blocks does.
 pub(super) struct Uses<'a> {
     found: Vec<Use>,
-    macros: &'a Reach,
+    macros: &'a MacroScope,
     mapped: Vec<Mapped>,
     lending: Option<Lending<'a>>,
     /// The names that patterns have declared so far.
@@ -137,7 +137,7 @@ struct Within {
 
 impl<'a> Uses<'a> {
     pub(super) fn find(
-        macros: &'a Reach,
+        macros: &'a MacroScope,
         mapped: Vec<Mapped>,
         lending: Option<Lending<'a>>,
         visit: impl FnOnce(&mut Uses),

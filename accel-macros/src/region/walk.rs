@@ -11,7 +11,7 @@ use super::handle::{Life, unseen_by_host};
 use super::handles::{Handles, Wanted};
 use super::late::Late;
 use super::lending::{self, Aliases, Borrowers};
-use super::macros::Reach;
+use super::macros::MacroScope;
 use super::swap::Swap;
 use super::uses::{Form, Lending, Use, UseKind, Uses, cfg_of, is_entered};
 use crate::directive;
@@ -26,7 +26,7 @@ pub(super) struct Walker {
     pub(super) regions: Vec<Region>,
     /// False until the last walk, which spares the others the compiler's work.
     pub(super) emits: bool,
-    pub(super) macros: Reach,
+    pub(super) macros: MacroScope,
     /// Whether the function has the word `unsafe`, and so may read a `static mut`.
     pub(super) has_unsafe: bool,
     /// The uses that were reported before the statements around this point, and that may not have happened yet.
@@ -65,7 +65,7 @@ impl Walker {
             emits,
             handles: Handles::knowing(wanted, has_cfg, emits),
             regions: Vec::new(),
-            macros: Reach { has_definitions: text.contains("macro_rules"), definers: Vec::new() },
+            macros: MacroScope { has_definitions: text.contains("macro_rules"), definers: Vec::new() },
             has_unsafe: text.contains("unsafe") || matches!(function.sig.safety, syn::Safety::Unsafe(_)),
             pending: Vec::new(),
             lends: !has_cfg,

@@ -6,7 +6,7 @@ use syn::{Ident, Stmt, parse_quote};
 
 use super::arguments::{pairs_of, reported};
 use super::candidates::Candidate;
-use super::offers::Site;
+use super::offers::OfferSite;
 use crate::place::Place;
 use crate::region::bindings::{Alias, AliasId};
 use crate::region::uses::Use;
@@ -59,7 +59,7 @@ impl Walker {
         others.extend(hidden_uses.iter().cloned());
         for loan in self.choose(candidates, others) {
             let (position, call) = (loan.candidate.site.1, aliases.call.take().unwrap_or_else(|| self.new_call()));
-            let site = Site { call: &call, position, start: quote!(()) };
+            let site = OfferSite { call: &call, position, start: quote!(()) };
             self.rewrite_argument(pairs_of(&local.pat, &mut init.expr)[position].1, site, loan);
             aliases.call = Some(call);
         }

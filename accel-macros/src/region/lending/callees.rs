@@ -14,7 +14,7 @@ use crate::tokens::{allow_lints, hidden, runtime};
 
 const SECTION: &str = concat!("accel_offload_", env!("CARGO_PKG_VERSION_MAJOR"), "_", env!("CARGO_PKG_VERSION_MINOR"));
 
-fn sibling_of(method: &Ident) -> Ident {
+fn offers_marker_of(method: &Ident) -> Ident {
     format_ident!("__accel_offers_{}", plain_name(method))
 }
 
@@ -43,7 +43,7 @@ pub(in crate::region) fn publish(function: &mut ItemFn) -> Option<TokenStream> {
         return None;
     }
     let (runtime, allow, visibility, sibling) =
-        (runtime(), allow_lints(), &function.vis, sibling_of(&function.sig.ident));
+        (runtime(), allow_lints(), &function.vis, offers_marker_of(&function.sig.ident));
     let receiver = if mutability.is_some() { quote!(ByUnique) } else { quote!(ByShared) };
     let cfg = function.attrs.iter().filter(|it| it.path().is_ident("cfg"));
     Some(quote! {
@@ -104,7 +104,7 @@ pub(super) fn method_takes_offers(call: &ExprMethodCall) -> TokenStream {
     if has_awkward_rival(&call.method) {
         return quote!(false);
     }
-    let (runtime, ExprMethodCall { receiver, method, .. }, sibling) = (runtime(), call, sibling_of(&call.method));
+    let (runtime, ExprMethodCall { receiver, method, .. }, sibling) = (runtime(), call, offers_marker_of(&call.method));
     let [base, passed, found, tried] = ["base", "passed", "found", "tried"].map(hidden);
     let (parameters, arguments) =
         (vec![quote!(_: ()); call.args.len()], vec![quote!(#runtime::layers::never()); call.args.len()]);

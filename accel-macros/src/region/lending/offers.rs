@@ -18,7 +18,7 @@ use crate::region::walk::Walker;
 use crate::tokens::{first_span, hidden, runtime};
 
 /// Where an offer is made.
-pub(super) struct Site<'a> {
+pub(super) struct OfferSite<'a> {
     /// The variable of the runtime's `Call`.
     pub(super) call: &'a Ident,
     pub(super) position: usize,
@@ -152,7 +152,8 @@ impl Walker {
         let mut start = Some(quote!(#call.start(#takes_offers)));
         for (number, argument) in arguments.iter_mut().enumerate() {
             let loan = loans.extract_if(.., |loan| loan.candidate.site.1 == number).next();
-            let mut site = || Site { call: &call, position: first + number, start: start.take().unwrap_or(quote!(())) };
+            let mut site =
+                || OfferSite { call: &call, position: first + number, start: start.take().unwrap_or(quote!(())) };
             match (loan, element_borrow(argument)) {
                 (Some(loan), _) => self.rewrite_argument(argument, site(), loan),
                 (None, Some(borrow)) => self.rewrite_element(argument, site(), borrow),
@@ -164,7 +165,7 @@ impl Walker {
 
     /// Makes a borrowed element offer its mapping, in case it is a `Present`.
     /// The borrow itself stays in the text, and is reported like any other use.
-    fn rewrite_element(&self, expr: &mut Expr, Site { call, position, start }: Site, borrow: Borrow) {
+    fn rewrite_element(&self, expr: &mut Expr, OfferSite { call, position, start }: OfferSite, borrow: Borrow) {
         let (runtime, [element, ty]) = (runtime(), ["element", "ty"].map(hidden));
         let (described, passing) =
             (self.late.described(&quote!((*#element))), passing(position, borrow, quote!(Coercion), &ty, false));
@@ -182,7 +183,12 @@ impl Walker {
         *expr = parse_quote_spanned!(last=> #word (#start, #expr) { (_, #element) => #offer });
     }
 
-    pub(super) fn rewrite_argument(&mut self, expr: &mut Expr, Site { call, position, start }: Site, loan: Loan) {
+    pub(super) fn rewrite_argument(
+        &mut self,
+        expr: &mut Expr,
+        OfferSite { call, position, start }: OfferSite,
+        loan: Loan,
+    ) {
         let (runtime, [selected, ty]) = (runtime(), ["selected", "ty"].map(hidden));
         let is_temporary = matches!((loan.candidate.argument.via, peel(expr)), (Via::Method(..), Expr::Reference(_)));
         let core = loan.candidate.argument.core_of(expr);
