@@ -45,6 +45,14 @@ pub(crate) fn plain_name(ident: &Ident) -> String {
     ident.unraw().to_string()
 }
 
+/// The name of a field, or its position in a tuple.
+pub(crate) fn field_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => plain_name(name),
+        Member::Unnamed(position) => position.index.to_string(),
+    }
+}
+
 impl Place {
     pub(crate) fn new(expr: &Expr) -> Option<Place> {
         let expr = peel(expr);
@@ -56,10 +64,7 @@ impl Place {
             }
             Expr::Field(access) => {
                 let mut place = Place::new(&access.base)?;
-                let field = match &access.member {
-                    Member::Named(name) => plain_name(name),
-                    Member::Unnamed(position) => position.index.to_string(),
-                };
+                let field = field_name(&access.member);
                 place.name = format!("{}.{field}", place.name);
                 place.fields.push(field);
                 Some(Place { expr: expr.clone(), ..place })

@@ -12,11 +12,11 @@ use super::expr::truth;
 use super::folds::fold_path;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
-use super::places::{Usage, field_name};
+use super::places::Usage;
 use super::spans::{ends, located, relocated, standing_for};
 use super::updates::{Contribution, Update, is_same};
 use crate::directive::{Directive, leading_attributes};
-use crate::place::{Place, peel, peel_mut};
+use crate::place::{Place, field_name, peel, peel_mut};
 use crate::tokens::{hidden, probes, runtime, spelling};
 
 const FORMS: &str = "an atomic update is `x[k] += v`, `-=`, `*=`, `&=`, `|=`, `^=`, or `x[k] = x[k].min(v)` or `max`";

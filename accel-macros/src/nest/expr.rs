@@ -8,10 +8,10 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprRange, Lit, RangeLimits, Result, UnOp};
 
 use super::lower::{Lowerer, Mode, Pass, refuse};
-use super::places::{Usage, field_name};
+use super::places::Usage;
 use super::recovery::is_like_a_block;
 use super::spans::{borrowed, ends};
-use crate::place::{peel, peel_mut};
+use crate::place::{field_name, peel, peel_mut};
 use crate::tokens::{hidden, operator_type, probes, runtime, spelling};
 
 /// The decimal text of a number literal, negated or not, with the type of its suffix.

@@ -12,9 +12,9 @@ use syn::{Expr, ExprMatch, Pat, RangeLimits, Result, Token, parse_quote};
 use super::captures::{Withhold, spellings, uses};
 use super::expr::{literal_text, truth, variant_named};
 use super::lower::{Lowerer, Mode, Pass, refuse};
-use super::places::{Usage, field_name};
+use super::places::Usage;
 use super::spans::{borrowed, ends};
-use crate::place::{peel, plain_name};
+use crate::place::{field_name, peel, plain_name};
 use crate::tokens::{hidden, probes, spelling};
 
 const UNSUPPORTED: &str = "a nest cannot contain this pattern: it matches numbers, tuples, arrays, structs and enums";

@@ -4,14 +4,14 @@ use accel_compiler::ir::Type;
 use accel_compiler::source::{Access, Borrowed, Change, Expr as Tree, Hole};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::{Expr, ExprIndex, Member, Result, UnOp};
+use syn::{Expr, ExprIndex, Result, UnOp};
 
 use super::captures::uses;
 use super::expr::unsupported;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::spans::{borrowed, ends, relocated, standing_for};
-use crate::place::{Place, peel, peel_mut, plain_name};
+use crate::place::{Place, field_name, peel, peel_mut};
 use crate::tokens::{RECEIVER, hidden, probes, runtime, spelling};
 
 /// What is done with a place.
@@ -29,13 +29,6 @@ pub(super) enum Usage {
     Lent,
     /// The place is the left side of an assignment.
     Assigned,
-}
-
-pub(super) fn field_name(member: &Member) -> String {
-    match member {
-        Member::Named(name) => plain_name(name),
-        Member::Unnamed(position) => position.index.to_string(),
-    }
 }
 
 /// Whether `expr` is a field of a method's receiver.

@@ -10,7 +10,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::{Data, DeriveInput, Error, Fields, Ident, Member, Path, Result, Token, Visibility, parse_quote};
 
-use crate::place::plain_name;
+use crate::place::{field_name, plain_name};
 use crate::tokens::{allow_lints, probes, runtime};
 
 /// The derives that a nest knows.
@@ -136,8 +136,7 @@ fn record(item: &DeriveInput, variants: &[Variant], derived: &[Ident]) -> TokenS
             None => quote!(#position as i128),
         };
         let field = |(member, field): (Member, &syn::Field)| {
-            let name =
-                if let Member::Named(name) = &member { plain_name(name) } else { member.to_token_stream().to_string() };
+            let name = field_name(&member);
             let reach = match &field.vis {
                 Visibility::Restricted(scope) if scope.path.is_ident("crate") => quote!(Crate),
                 Visibility::Restricted(scope) if scope.path.is_ident("super") => quote!(Parent),

@@ -22,11 +22,12 @@ mod swap;
 mod uses;
 mod walk;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, Ident, ItemFn, parse_quote};
+use syn::{Error, Expr, Ident, ItemFn, parse_quote};
 use walk::Walker;
 
+use crate::nest::ends;
 use crate::tokens::{hidden, runtime};
 use crate::{directive, mistakes};
 
@@ -60,4 +61,10 @@ fn ask(reading: TokenStream, question: impl FnOnce(&Ident) -> TokenStream) -> To
     let (runtime, answer) = (runtime(), hidden("answer"));
     let question = unreachable(question(&answer));
     quote!({ let #answer = #runtime::Inferred::new(); #question #answer #reading })
+}
+
+/// The first and the last span of `original`, for tokens that stand for it in errors,
+/// but that lints take for a macro's.
+fn locations(original: &Expr) -> [Span; 2] {
+    <[Span; 2]>::from(ends(original)).map(|end| Span::call_site().located_at(end))
 }

@@ -2,14 +2,13 @@
 //!
 //! What is added is verbatim, which keeps the walk from taking it for the user's code.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Expr, ExprMethodCall, Ident, parse_quote_spanned};
 
 use super::late::Late;
 use super::methods::Method;
 use super::uses::UseKind;
-use crate::nest::ends;
 use crate::tokens::{hidden, runtime};
 
 /// The methods that reach one section of an array, each with the first axis that its argument selects on.
@@ -56,7 +55,7 @@ fn precede(argument: &mut Expr, late: Option<&Late>, report: impl FnOnce(TokenSt
     let at_once = || quote!((&#runtime::Argument(&#value)).accel_selection());
     let report = report(late.map_or_else(at_once, |late| late.selection(&value)));
     // An error in the argument's type lands on the argument.
-    let [first, last] = <[Span; 2]>::from(ends(argument)).map(|end| Span::call_site().located_at(end));
+    let [first, last] = super::locations(argument);
     let (word, result) = (syn::Token![match](first), Ident::new(&value.to_string(), value.span().located_at(first)));
     let mut choice: syn::ExprMatch = parse_quote_spanned!(last=> #word () { #value => {} });
     *choice.expr = std::mem::replace(argument, Expr::PLACEHOLDER);

@@ -2,7 +2,7 @@
 //!
 //! Each offer is made in its argument's place, and reports a host use if it comes to nothing.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, parse_quote, parse_quote_spanned};
@@ -10,11 +10,10 @@ use syn::{Expr, Ident, parse_quote, parse_quote_spanned};
 use super::arguments::{Argument, Borrow, Via, arguments_of, element_borrow, for_each_call, operand_of, reported};
 use super::callees;
 use super::candidates::{Candidate, Loan};
-use crate::nest::ends;
 use crate::place::{peel, plain_name};
-use crate::region::sections;
 use crate::region::uses::Use;
 use crate::region::walk::Walker;
+use crate::region::{locations, sections};
 use crate::tokens::{first_span, hidden, runtime};
 
 /// Where an offer is made.
@@ -63,12 +62,6 @@ fn passing(position: usize, borrow: Borrow, via: TokenStream, ty: &Ident, is_ove
         ty: #ty.id(),
         is_overlapped: #is_overlapped,
     })
-}
-
-/// The first and the last span of `original`, for tokens that stand for it in errors,
-/// but that lints take for a macro's.
-fn locations(original: &Expr) -> [Span; 2] {
-    <[Span; 2]>::from(ends(original)).map(|end| Span::call_site().located_at(end))
 }
 
 impl Walker {
