@@ -53,6 +53,8 @@ pub(super) fn offload(item: &DeriveInput, variants: &[Variant]) -> TokenStream {
         quote!(&[#(#runtime::source::Member { shape: #types::SHAPE, offset: #offsets }),*])
     });
     let (encode, decode, alias) = if is_enum { of_enum(variants) } else { of_struct(&variants[0]) };
+    // SAFETY: only the attribute may implement the trait, and this is its `impl`. The shape, the encoding and the
+    // decoding all come from one list of the type's fields.
     quote! {
         unsafe impl #declared #runtime::Offload for #name #used #bounds {
             const ACCEL_SHAPE: #runtime::source::Shape =
@@ -75,6 +77,7 @@ pub(super) fn offload(item: &DeriveInput, variants: &[Variant]) -> TokenStream {
 
 fn of_struct(body: &Variant) -> (TokenStream, TokenStream, TokenStream) {
     let (runtime, members, types) = (runtime(), body.members(), body.types());
+    // SAFETY: the caller promises that `this` is live. `copies` keeps its copy alive, and so each field of that too.
     let alias = quote! {
         unsafe fn accel_alias(__accel_this: *mut Self, __accel_copies: &mut #runtime::Copies) -> *mut Self {
             unsafe {
