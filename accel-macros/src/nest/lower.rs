@@ -1,6 +1,5 @@
 //! The state of lowering, and its entry points.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use accel_compiler::ir::{Fold, Type};
@@ -117,13 +116,13 @@ pub(super) struct Lowerer<'a> {
 }
 
 impl Lowered {
-    /// Lowers a nest. `needs_host` says that it is to be emitted, and so needs its host copy and its verdicts.
+    /// Lowers a nest. Only one that `is_emitted` gets its host copy and its verdicts.
     pub(crate) fn nest(
         code: &Expr,
         directive: &Directive,
         name: String,
         outside: &dyn Outside,
-        needs_host: bool,
+        is_emitted: bool,
     ) -> Result<Lowered> {
         let in_attributes = control::screen(|finder| finder.visit_expr(code))?;
         let mode = if directive.parallel.is_some() { Mode::Parallel } else { Mode::Serial };
@@ -140,73 +139,17 @@ impl Lowered {
             ),
             _ => Kind::Serial,
         };
-        let lower = |folded: &[FoldedArray], is_emitted: bool| {
-            let messages = Cell::new(Messages::default());
-            let run = |pass: Pass, inputs: Vec<Input>, wholes: Vec<String>| {
-                let (file, start) = (file_of(first_span(code)), Lowerer::new(mode, outside, &statement.declared));
-                let (mut lowerer, mut copy) = (
-                    Lowerer { pass, is_emitted, inputs, wholes, file, folded, directive: Some(directive), ..start },
-                    copy.clone(),
-                );
-                lowerer.messages = messages.take();
-                let body = if mode == Mode::Parallel { lowerer.outermost(&mut copy) } else { lowerer.expr(&mut copy) };
-                let body = body.map_err(|mistake| lowerer.gaps.mistakes.push(mistake)).ok();
-                let Some(body) = body.filter(|_| !lowerer.gaps.is_fatal) else {
-                    let all = in_attributes.iter().cloned().chain(lowerer.gaps.mistakes);
-                    return Err(combined(all).expect_err("there is a mistake"));
-                };
-                Ok((lowerer, body, copy))
-            };
-            let (mut lowerer, mut body, mut typed) = run(Pass::Typed, Vec::new(), Vec::new())?;
-            if let wholes @ [_, ..] = lowerer.overlapping_inputs().as_slice() {
-                (lowerer, body, typed) = run(Pass::Typed, Vec::new(), wholes.to_vec())?;
-            }
-            if lowerer.messages.have_gaps() {
-                messages.set(lowerer.messages.again(Some(Foresight::new(&lowerer.inputs, &lowerer.sites))));
-                (lowerer, body, typed) = run(Pass::Typed, Vec::new(), lowerer.wholes.clone())?;
-            }
-            let (in_inputs, in_changes) = (lowerer.mistakes_in_inputs(), statement.check_changes(&lowerer.inputs));
-            let in_inputs = in_inputs.into_iter().map(|mistake| directive.cause_of(mistake));
-            lowerer.gaps.mistakes.extend(in_attributes.iter().cloned().chain(in_inputs).chain(in_changes.err()));
-            let (mut host, mut count) = Default::default();
-            if let Some(mistake) = lowerer.gaps.mistakes.first() {
-                (host, count) = (stand_in(mistake), stand_in(mistake));
-            } else if is_emitted && mode == Mode::Parallel {
-                messages.set(lowerer.messages.again(None));
-                let (mut again, _, copy) = run(Pass::Host, lowerer.inputs.clone(), lowerer.wholes.clone())?;
-                (host, count) = (
-                    copy.into_token_stream(),
-                    statement.counted.as_ref().map(|items| again.count(items)).transpose()?.unwrap_or_default(),
-                );
-            }
-            let body = if statement.is_speculative { source::Expr::Speculate(body.into()) } else { body };
-            let body = source::Expr::Block(lowerer.line(code).into_iter().chain([body]).collect());
-            let exactness = lowerer.exactness_proofs(&directive.excused);
-            lowerer.messages.allowed = allowed_in(code);
-            let lowered =
-                lowerer.finish(name.clone(), kind.clone(), body, quote!(#typed; #exactness), constants.clone());
-            Ok::<_, Error>(Lowered { host, count, ..lowered })
-        };
-        // A region sees a reduced array as it does any that is written, so it needs no verdict.
-        let verdict = |folded: &[FoldedArray]| if needs_host { lower(folded, false)?.judge() } else { Ok(()) };
-        let sketch = || {
-            let unfolded = needs_host.then(|| lower(&[], false))?.ok()?;
-            accel_compiler::pipeline::sketch(&unfolded.source, &unfolded.hints).into_iter().next()
-        };
-        let folded = match mode {
-            Mode::Parallel => folded_arrays::choose(&copy, &statement.declared, outside, verdict, sketch),
-            _ => Vec::new(),
-        };
-        let mut lowered = lower(&folded, needs_host)?;
+        let nest = NestCode { code, directive, name, outside, mode, kind, statement, copy, constants, in_attributes };
+        let mut lowered = nest.lower(&nest.folded_arrays(is_emitted), is_emitted)?;
         for (input, described) in lowered.inputs.iter_mut().zip(&mut lowered.source.inputs) {
-            described.name = statement.spelling_of(&input.name);
+            described.name = nest.statement.spelling_of(&input.name);
             input.shown.clone_from(&described.name);
         }
         lowered.source.fast_math = directive.fast_math.is_some();
-        if needs_host && let Err(feedback) = lowered.check_totals() {
+        if is_emitted && let Err(feedback) = lowered.check_totals() {
             lowered.mistakes.push(feedback);
         }
-        Ok(Lowered { statement, ..lowered })
+        Ok(Lowered { statement: nest.statement, ..lowered })
     }
 
     pub(crate) fn routine(code: &RoutineCode, outside: &dyn Outside) -> Result<Lowered> {
@@ -235,6 +178,97 @@ impl Lowered {
         let end = (!has_value && !output.is_empty()).then(|| quote!(; loop {}));
         let typed = quote!(let _ = || #output { loop {}; #bindings #body #end };);
         Ok(lowerer.finish(code.name.clone(), Kind::Routine(parameters), tree, typed, constants))
+    }
+}
+
+/// A nest that has been taken apart, and can be lowered any number of times.
+struct NestCode<'a> {
+    /// The nest as it was written.
+    code: &'a Expr,
+    directive: &'a Directive,
+    name: String,
+    outside: &'a dyn Outside,
+    mode: Mode,
+    kind: Kind,
+    statement: Statement,
+    /// The code that each pass starts from, which lacks the `constants`.
+    copy: Expr,
+    constants: Vec<syn::ItemConst>,
+    /// The mistakes in the attributes inside the nest.
+    in_attributes: Vec<Error>,
+}
+
+impl NestCode<'_> {
+    /// The arrays that the nest reduces into.
+    fn folded_arrays(&self, is_emitted: bool) -> Vec<FoldedArray> {
+        if self.mode != Mode::Parallel {
+            return Vec::new();
+        }
+        // A region sees a reduced array as it does any that is written, so it needs no verdict.
+        let verdict = |folded: &[FoldedArray]| if is_emitted { self.lower(folded, false)?.judge() } else { Ok(()) };
+        let sketch = || {
+            let unfolded = is_emitted.then(|| self.lower(&[], false))?.ok()?;
+            accel_compiler::pipeline::sketch(&unfolded.source, &unfolded.hints).into_iter().next()
+        };
+        folded_arrays::choose(&self.copy, &self.statement.declared, self.outside, verdict, sketch)
+    }
+
+    /// Lowers the nest with these arrays reduced.
+    fn lower(&self, folded: &[FoldedArray], is_emitted: bool) -> Result<Lowered> {
+        let NestCode { code, directive, statement, .. } = self;
+        let start = || Lowerer {
+            is_emitted,
+            file: file_of(first_span(code)),
+            folded,
+            directive: Some(directive),
+            ..Lowerer::new(self.mode, self.outside, &statement.declared)
+        };
+        let (mut lowerer, mut body, mut typed) = self.run(start())?;
+        let wholes = lowerer.overlapping_inputs();
+        if !wholes.is_empty() {
+            (lowerer, body, typed) = self.run(Lowerer { wholes, ..start() })?;
+        }
+        if lowerer.messages.have_gaps() {
+            let messages = lowerer.messages.again(Some(Foresight::new(&lowerer.inputs, &lowerer.sites)));
+            (lowerer, body, typed) = self.run(Lowerer { messages, wholes: lowerer.wholes, ..start() })?;
+        }
+        let (in_inputs, in_changes) = (lowerer.mistakes_in_inputs(), statement.check_changes(&lowerer.inputs));
+        let in_inputs = in_inputs.into_iter().map(|mistake| directive.cause_of(mistake));
+        lowerer.gaps.mistakes.extend(self.in_attributes.iter().cloned().chain(in_inputs).chain(in_changes.err()));
+
+        let (host, count) = match lowerer.gaps.mistakes.first() {
+            Some(mistake) => (stand_in(mistake), stand_in(mistake)),
+            None if is_emitted && self.mode == Mode::Parallel => self.host_copy(&lowerer, start())?,
+            None => Default::default(),
+        };
+        let body = if statement.is_speculative { source::Expr::Speculate(body.into()) } else { body };
+        let body = source::Expr::Block(lowerer.line(code).into_iter().chain([body]).collect());
+        let exactness = lowerer.exactness_proofs(&directive.excused);
+        lowerer.messages.allowed = allowed_in(code);
+        let typed = quote!(#typed; #exactness);
+        let lowered = lowerer.finish(self.name.clone(), self.kind.clone(), body, typed, self.constants.clone());
+        Ok(Lowered { host, count, ..lowered })
+    }
+
+    /// The host copy and the host's count of the items, which follow what the `typed` pass has found.
+    fn host_copy(&self, typed: &Lowerer, start: Lowerer) -> Result<(TokenStream, TokenStream)> {
+        let (inputs, wholes, messages) = (typed.inputs.clone(), typed.wholes.clone(), typed.messages.again(None));
+        let (mut lowerer, _, copy) = self.run(Lowerer { pass: Pass::Host, inputs, wholes, messages, ..start })?;
+        let count = self.statement.counted.as_ref().map(|items| lowerer.count(items)).transpose()?;
+        Ok((copy.into_token_stream(), count.unwrap_or_default()))
+    }
+
+    /// Makes one pass. Gives the lowerer back, with the tree and the rewritten copy.
+    fn run<'l>(&self, mut lowerer: Lowerer<'l>) -> Result<(Lowerer<'l>, source::Expr, Expr)> {
+        let mut copy = self.copy.clone();
+        let body = if self.mode == Mode::Parallel { lowerer.outermost(&mut copy) } else { lowerer.expr(&mut copy) };
+        match body {
+            Ok(body) if !lowerer.gaps.is_fatal => Ok((lowerer, body, copy)),
+            failed => {
+                let all = self.in_attributes.iter().cloned().chain(lowerer.gaps.mistakes).chain(failed.err());
+                Err(combined(all).expect_err("there is a mistake"))
+            }
+        }
     }
 }
 
