@@ -4,18 +4,19 @@ use accel_compiler::ir::{Fold, Op};
 use accel_compiler::source::{Access, Borrowed, Expr as Tree, Hole};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
 use syn::{Expr, Result, Stmt};
 
-use super::constants::mentions;
+use super::captures::{Withhold, uses};
 use super::expr::truth;
 use super::folds::fold_path;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
-use super::places::{Usage, field_name};
+use super::places::Usage;
 use super::spans::{ends, located, relocated, standing_for};
 use super::updates::{Contribution, Update, is_same};
 use crate::directive::{Directive, leading_attributes};
-use crate::place::{Place, peel, peel_mut};
+use crate::place::{Place, field_name, peel, peel_mut};
 use crate::tokens::{hidden, probes, runtime, spelling};
 
 const FORMS: &str = "an atomic update is `x[k] += v`, `-=`, `*=`, `&=`, `|=`, `^=`, or `x[k] = x[k].min(v)` or `max`";
@@ -120,13 +121,13 @@ impl Lowerer<'_> {
     }
 
     /// Lowers an atomic block that captures its element. Returns the tree, and the block's copy.
-    fn capture(&mut self, Capture { mut read, update, is_after }: Capture) -> Result<(Tree, TokenStream)> {
+    fn capture(&mut self, Capture { mut read, mut update, is_after }: Capture) -> Result<(Tree, TokenStream)> {
         let destination = array_under(&read.left).unwrap_or(&read.left);
-        if Place::new(destination)
-            .and_then(|it| it.root)
-            .is_some_and(|root| mentions(update.to_token_stream(), &root) > 0)
-        {
-            return refuse(&read.left, "an atomic update cannot use the variable that captures its element");
+        if let Some(root) = Place::new(destination).and_then(|it| it.root) {
+            if uses(&update, &root) > 0 {
+                return refuse(&read.left, "an atomic update cannot use the variable that captures its element");
+            }
+            Withhold(&root).visit_expr_mut(&mut update);
         }
         self.names.prove_all(&read.right);
         let ElementUpdate { target, fold, value, copy } = self.shared_update(&update)?;

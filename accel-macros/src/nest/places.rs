@@ -3,15 +3,15 @@
 use accel_compiler::ir::Type;
 use accel_compiler::source::{Access, Borrowed, Change, Expr as Tree, Hole};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprIndex, Member, Result, UnOp};
+use quote::{quote, quote_spanned};
+use syn::{Expr, ExprIndex, Result, UnOp};
 
-use super::constants::mentions;
+use super::captures::uses;
 use super::expr::unsupported;
 use super::inputs::Reach;
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::spans::{borrowed, ends, relocated, standing_for};
-use crate::place::{Place, peel, peel_mut, plain_name};
+use crate::place::{Place, field_name, peel, peel_mut};
 use crate::tokens::{RECEIVER, hidden, probes, runtime, spelling};
 
 /// What is done with a place.
@@ -29,13 +29,6 @@ pub(super) enum Usage {
     Lent,
     /// The place is the left side of an assignment.
     Assigned,
-}
-
-pub(super) fn field_name(member: &Member) -> String {
-    match member {
-        Member::Named(name) => plain_name(name),
-        Member::Unnamed(position) => position.index.to_string(),
-    }
 }
 
 /// Whether `expr` is a field of a method's receiver.
@@ -200,8 +193,7 @@ impl Lowerer<'_> {
         let is_direct = is_known && (is_own || outer.is_some() && input.is_none());
         // Rust lets the index of a slice use the slice, but not that of a view.
         let root = input.as_ref().and_then(|place| place.root.as_ref());
-        let is_index_first =
-            is_written && !is_projected && root.is_some_and(|root| mentions(access.index.to_token_stream(), root) > 0);
+        let is_index_first = is_written && !is_projected && root.is_some_and(|root| uses(&access.index, root) > 0);
 
         let is_first_view = input.as_ref().is_some_and(|array| !self.is_viewed(array));
         let base = match &input {

@@ -22,11 +22,13 @@ mod swap;
 mod uses;
 mod walk;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, ItemFn, parse_quote};
+use syn::{Error, Expr, Ident, ItemFn, parse_quote};
 use walk::Walker;
 
+use crate::nest::ends;
+use crate::tokens::{hidden, runtime};
 use crate::{directive, mistakes};
 
 /// Expands an `#[offload]` function. `found` are the mistakes outside its body.
@@ -51,4 +53,18 @@ fn unreachable(code: TokenStream) -> TokenStream {
         #[allow(unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         let () = if false { loop {} #code };
     }
+}
+
+/// An expression that asks rustc a question, by code that never runs and ties a type to the variable that it is given.
+/// `reading` follows that variable, as in `.is_tight()`.
+fn ask(reading: TokenStream, question: impl FnOnce(&Ident) -> TokenStream) -> TokenStream {
+    let (runtime, answer) = (runtime(), hidden("answer"));
+    let question = unreachable(question(&answer));
+    quote!({ let #answer = #runtime::Inferred::new(); #question #answer #reading })
+}
+
+/// The first and the last span of `original`, for tokens that stand for it in errors,
+/// but that lints take for a macro's.
+fn locations(original: &Expr) -> [Span; 2] {
+    <[Span; 2]>::from(ends(original)).map(|end| Span::call_site().located_at(end))
 }

@@ -2,7 +2,7 @@
 //!
 //! Each offer is made in its argument's place, and reports a host use if it comes to nothing.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, parse_quote, parse_quote_spanned};
@@ -10,15 +10,14 @@ use syn::{Expr, Ident, parse_quote, parse_quote_spanned};
 use super::arguments::{Argument, Borrow, Via, arguments_of, element_borrow, for_each_call, operand_of, reported};
 use super::callees;
 use super::candidates::{Candidate, Loan};
-use crate::nest::ends;
 use crate::place::{peel, plain_name};
-use crate::region::sections;
 use crate::region::uses::Use;
 use crate::region::walk::Walker;
+use crate::region::{locations, sections};
 use crate::tokens::{first_span, hidden, runtime};
 
 /// Where an offer is made.
-pub(super) struct Site<'a> {
+pub(super) struct OfferSite<'a> {
     /// The variable of the runtime's `Call`.
     pub(super) call: &'a Ident,
     pub(super) position: usize,
@@ -63,12 +62,6 @@ fn passing(position: usize, borrow: Borrow, via: TokenStream, ty: &Ident, is_ove
         ty: #ty.id(),
         is_overlapped: #is_overlapped,
     })
-}
-
-/// The first and the last span of `original`, for tokens that stand for it in errors,
-/// but that lints take for a macro's.
-fn locations(original: &Expr) -> [Span; 2] {
-    <[Span; 2]>::from(ends(original)).map(|end| Span::call_site().located_at(end))
 }
 
 impl Walker {
@@ -152,7 +145,8 @@ impl Walker {
         let mut start = Some(quote!(#call.start(#takes_offers)));
         for (number, argument) in arguments.iter_mut().enumerate() {
             let loan = loans.extract_if(.., |loan| loan.candidate.site.1 == number).next();
-            let mut site = || Site { call: &call, position: first + number, start: start.take().unwrap_or(quote!(())) };
+            let mut site =
+                || OfferSite { call: &call, position: first + number, start: start.take().unwrap_or(quote!(())) };
             match (loan, element_borrow(argument)) {
                 (Some(loan), _) => self.rewrite_argument(argument, site(), loan),
                 (None, Some(borrow)) => self.rewrite_element(argument, site(), borrow),
@@ -164,7 +158,7 @@ impl Walker {
 
     /// Makes a borrowed element offer its mapping, in case it is a `Present`.
     /// The borrow itself stays in the text, and is reported like any other use.
-    fn rewrite_element(&self, expr: &mut Expr, Site { call, position, start }: Site, borrow: Borrow) {
+    fn rewrite_element(&self, expr: &mut Expr, OfferSite { call, position, start }: OfferSite, borrow: Borrow) {
         let (runtime, [element, ty]) = (runtime(), ["element", "ty"].map(hidden));
         let (described, passing) =
             (self.late.described(&quote!((*#element))), passing(position, borrow, quote!(Coercion), &ty, false));
@@ -182,7 +176,12 @@ impl Walker {
         *expr = parse_quote_spanned!(last=> #word (#start, #expr) { (_, #element) => #offer });
     }
 
-    pub(super) fn rewrite_argument(&mut self, expr: &mut Expr, Site { call, position, start }: Site, loan: Loan) {
+    pub(super) fn rewrite_argument(
+        &mut self,
+        expr: &mut Expr,
+        OfferSite { call, position, start }: OfferSite,
+        loan: Loan,
+    ) {
         let (runtime, [selected, ty]) = (runtime(), ["selected", "ty"].map(hidden));
         let is_temporary = matches!((loan.candidate.argument.via, peel(expr)), (Via::Method(..), Expr::Reference(_)));
         let core = loan.candidate.argument.core_of(expr);
