@@ -30,4 +30,5 @@ pub fn line(x: f64) -> f64 {
 }
 
 // A macro may share the name of a routine, and of one in the prelude.
+#[allow(unused_imports)]
 pub use std::column as line;
