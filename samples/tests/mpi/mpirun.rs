@@ -11,13 +11,16 @@ use accel_mpi::mpi::{self, Threading};
 const OPTIONS: &str = "--oversubscribe --allow-run-as-root --bind-to none --timeout 120 \
     --mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism none --mca oob_tcp_if_include lo";
 
+/// After a rank has failed, Open MPI 4.1's mpirun can deadlock in its own shutdown, where `--timeout` no longer acts.
+const WATCHDOG: [&str; 2] = ["--signal=KILL", "135"];
+
 pub(crate) struct Mpirun(Command);
 
 impl Mpirun {
     /// Each rank sees `gpus` simulated ones, and must use them if there are any. A leak then fails the run.
     pub(crate) fn new(ranks: usize, gpus: usize, program: impl AsRef<OsStr>, arguments: &str) -> Mpirun {
-        let mut command = Command::new("mpirun");
-        command.args(OPTIONS.split_whitespace()).args(["-n", &ranks.to_string()]);
+        let mut command = Command::new("timeout");
+        command.args(WATCHDOG).arg("mpirun").args(OPTIONS.split_whitespace()).args(["-n", &ranks.to_string()]);
         command.arg(program).args(arguments.split_whitespace());
         Mpirun(command)
             .with("ACC_CUDA_DRIVER", env::current_exe().unwrap().with_file_name("libaccel_sim.so"))
@@ -55,7 +58,12 @@ impl Mpirun {
 
     #[track_caller]
     fn exits_with(mut self, status: i32) -> (String, String) {
-        let output = self.0.output().expect("these tests need Open MPI's mpirun on the PATH");
+        let mut run = || self.0.output().expect("these tests need `timeout` on the PATH");
+        let mut output = run();
+        // Whatever the ranks do, mpirun ends with a code. A signal ends it only if it has failed itself.
+        if status != 0 && output.status.code().is_none() {
+            output = run();
+        }
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(status), "{:?}:\n{stdout}{stderr}", self.0);
         (stdout, stderr)
@@ -70,7 +78,7 @@ pub(crate) fn on_ranks(ranks: usize, gpus: usize, work: impl FnOnce(&SimpleCommu
     }
 }
 
-/// Likewise, but a rank must panic with `phrase`, and that must end them all before the timeout does.
+/// Like `on_ranks`, but a rank must panic with `phrase`, and that must end them all before the timeout does.
 pub(crate) fn aborts_on_ranks(ranks: usize, phrase: &str, work: impl FnOnce(&SimpleCommunicator)) {
     if let Some(mpirun) = work_or_start(ranks, 0, work) {
         mpirun.fails(101, phrase);
