@@ -89,6 +89,13 @@ impl Callee {
         if let Some(Owner::Type(ty)) = &self.owner { Type::named(&ty.to_string()) } else { None }
     }
 
+    /// Whether the path can name only a function of std or of num-traits, and so no routine by its sibling.
+    /// Beside the prelude's `From`, any other `f64::from` would be ambiguous.
+    pub(super) fn is_foreign(&self) -> bool {
+        let is_from = self.name == "from" && self.spelled_type().is_some() && self.path.qself.is_none();
+        is_from || !matches!(self.owner, Some(Owner::Type(_)))
+    }
+
     /// The built-in function that a call with so many arguments may be.
     pub(super) fn meaning(&self, arguments: usize) -> Option<Meaning> {
         let (runtime, name, text) = (runtime(), &self.name, self.name.to_string());

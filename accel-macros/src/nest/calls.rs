@@ -197,9 +197,7 @@ impl Lowerer<'_> {
         let Expr::Call(written) = expr else { unreachable!("the caller matched a call") };
         let (function, arguments) = (written.func.to_token_stream(), self.tie_arguments(&mut written.args, apart));
         let parentheses = written.paren_token.span.join();
-        if let (None | Some(Owner::Trait(_)), Some([meant, _])) =
-            (&callee.owner, meaning.and_then(|it| it.paths.clone()))
-        {
+        if let Some([meant, _]) = meaning.and_then(|it| it.paths.clone()).filter(|_| callee.is_foreign()) {
             self.means(written, meant);
             // A bound that fails for the function would fail again at each use of a probe that had its type.
             let (probes, probe) = (probes(), self.probe());

@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Macro, Pat, Result, Token, parse_quote};
 
 use super::chain::{Slicing, spell_out_azip};
-use super::lower::{Lowerer, Pass, refuse};
+use super::lower::{Lowerer, refuse};
 use super::messages::Worded;
 use super::printing::{Printer, arguments_of};
 use super::quoting::as_written;
@@ -89,11 +89,10 @@ impl Lowerer<'_> {
                 }
                 (kind @ ("assert_eq" | "assert_ne"), [left, right, rest @ ..]) => {
                     let operator = if kind == "assert_eq" { quote!(==) } else { quote!(!=) };
-                    (
-                        parse_quote!((#left) #operator (#right)),
-                        rest,
-                        format!("assertion `left {operator} right` failed"),
-                    )
+                    // Without parentheses, an error in an operand has the span that it has in the original.
+                    let ([left, right], op) = ([left, right].map(|it| Box::new(it.clone())), parse_quote!(#operator));
+                    let comparison = Expr::Binary(syn::ExprBinary { attrs: Vec::new(), left, op, right });
+                    (comparison, rest, format!("assertion `left {operator} right` failed"))
                 }
                 _ => {
                     let message =
@@ -136,7 +135,7 @@ impl Lowerer<'_> {
         let (word, text) = (syn::Ident::new(name, span), &message.in_copy);
         let copy = match &condition {
             _ if heading_of_panic(name).is_some() => quote_spanned!(span=> ::core::panic! { "{}", #text }),
-            Expr::Binary(syn::ExprBinary { left, right, .. }) if is_comparison && self.pass == Pass::Host => {
+            Expr::Binary(syn::ExprBinary { left, right, .. }) if is_comparison => {
                 let own = own.iter().map(|own| &own.in_copy);
                 quote_spanned!(span=> ::core::#word! { #left, #right #(, "{}", #own)* })
             }

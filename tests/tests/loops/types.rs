@@ -399,6 +399,31 @@ impl From<f64> for Tally {
     }
 }
 
+#[offload(routine)]
+impl From<Tally> for f64 {
+    fn from(tally: Tally) -> f64 {
+        tally.total + tally.peak
+    }
+}
+
+#[test]
+fn a_primitive_type_converts_from_a_marked_one() {
+    #[offload]
+    fn worth(values: &mut [f64], small: &[u8]) {
+        #[acc(parallel)]
+        for i in 0..values.len() {
+            let mapped: f64 = small[i..i + 2].iter().copied().map(f64::from).sum();
+            values[i] = f64::from(Tally::from(mapped)) + f64::from(small[i]) + f64::from(i % 2 == 0);
+            assert_eq!(small[i] < 3, i < 2 || small[i] == 0);
+        }
+    }
+    compare_printed("From", || {
+        let mut values = [0.0; 3];
+        worth(&mut values, &[1, 2, 3, 4]);
+        values
+    });
+}
+
 #[test]
 fn a_reduction_uses_the_operator_of_the_type() {
     #[offload]

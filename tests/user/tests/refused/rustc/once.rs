@@ -318,4 +318,20 @@ fn wrong_range_of_an_argument(a: &mut [f64], k: i32) {
     <[f64]>::reverse(&mut a[k..]);
 }
 
+#[offload]
+fn missing_conversion(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = f64::from(i as usize);
+    }
+}
+
+#[offload]
+fn unlike_sides_of_an_assertion(a: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        assert_eq!(a[i], i);
+    }
+}
+
 fn main() {}
