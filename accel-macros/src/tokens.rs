@@ -3,7 +3,6 @@
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::Ident;
-use syn::ext::IdentExt;
 
 /// The path of the runtime's items that generated code uses.
 pub(crate) fn runtime() -> TokenStream {
@@ -81,45 +80,4 @@ pub(crate) fn group_at(span: Span, delimiter: Delimiter, contents: TokenStream) 
 /// The names and numbers in some text.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-/// A name among tokens, or one that a string would capture if it were a format string.
-#[derive(Clone)]
-pub(crate) struct Mention {
-    name: String,
-    is_in_string: bool,
-}
-
-impl Mention {
-    pub(crate) fn token(name: String) -> Mention {
-        Mention { name, is_in_string: false }
-    }
-
-    pub(crate) fn is_token(&self, name: &Ident) -> bool {
-        !self.is_in_string && name.unraw() == self.name
-    }
-
-    /// Unicode has several spellings of one name, so any two that are not ASCII may be the same.
-    pub(crate) fn may_be(&self, name: &str) -> bool {
-        self.name == name || !self.name.is_ascii() && !name.is_ascii()
-    }
-}
-
-/// All the names that some tokens may use. Any string counts, as an unknown macro may format it.
-pub(crate) fn mentions(tokens: TokenStream) -> Vec<Mention> {
-    let of = |token: TokenTree| match token {
-        TokenTree::Ident(name) => vec![Mention::token(name.unraw().to_string())],
-        TokenTree::Group(group) => mentions(group.stream()),
-        TokenTree::Punct(_) => Vec::new(),
-        literal => syn::parse2::<syn::LitStr>(literal.into()).map(|text| captures(&text.value())).unwrap_or_default(),
-    };
-    tokens.into_iter().flat_map(of).collect()
-}
-
-/// A format string names variables as `{a}` or as `{:a$}`.
-fn captures(format: &str) -> Vec<Mention> {
-    let placeholders = format.split('{').skip(1).filter_map(|rest| rest.split('}').next());
-    let ends_a_name = |c: char| c.is_whitespace() || c.is_ascii_punctuation() && c != '_';
-    let words = placeholders.flat_map(|inside| inside.split(ends_a_name));
-    words.map(|word| Mention { name: word.to_owned(), is_in_string: true }).collect()
 }

@@ -11,7 +11,8 @@ use syn::{Expr, Ident, Macro};
 use super::format::{Argument, Format};
 use super::macros::heading_of_panic;
 use super::printing::{Printer, arguments_of};
-use crate::tokens::{group_at, mentions};
+use crate::place::plain_name;
+use crate::tokens::group_at;
 
 /// The macro that marks a withheld argument. Nothing defines it, as lowering leaves such an argument out.
 const WITHHELD: &str = "__accel_withheld";
@@ -62,7 +63,12 @@ fn rewritten(tokens: TokenStream, rewrite: &dyn Fn(FormatCall) -> Option<TokenSt
 
 /// How often `name` is a token of the code. What a string captures does not count.
 pub(super) fn spellings(code: &dyn ToTokens, name: &Ident) -> usize {
-    mentions(code.to_token_stream()).iter().filter(|mention| mention.is_token(name)).count()
+    let count = |token: TokenTree| match token {
+        TokenTree::Group(group) => spellings(&group.stream(), name),
+        TokenTree::Ident(word) => usize::from(plain_name(&word) == plain_name(name)),
+        _ => 0,
+    };
+    code.to_token_stream().into_iter().map(count).sum()
 }
 
 /// How often the code has `name` outside the messages of panics, as a token or captured by a printed line.

@@ -66,7 +66,7 @@ pub(crate) use patterns::borrows_mutably;
 pub(crate) use places::{directly, is_own_field};
 pub(crate) use printing::redirect_printing;
 use proc_macro2::TokenStream;
-pub(crate) use spans::ends;
+pub(crate) use spans::{ends, relocated};
 
 use self::consumers::Statement;
 use crate::place::Place;

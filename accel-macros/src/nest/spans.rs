@@ -57,7 +57,7 @@ pub(super) fn respanned(tokens: TokenStream, span: Span) -> TokenStream {
 }
 
 /// Locates all the tokens at `span`, even those inside groups. Each name keeps its hygiene, and so its meaning.
-pub(super) fn relocated(tokens: TokenStream, span: Span) -> TokenStream {
+pub(crate) fn relocated(tokens: TokenStream, span: Span) -> TokenStream {
     let relocate = |token: TokenTree| {
         let location = token.span().located_at(span);
         let mut token = match token {

@@ -6,10 +6,9 @@ use quote::ToTokens;
 use syn::visit::Visit;
 use syn::{Expr, Ident, Pat, PatIdent};
 
-use super::macros::MacroScope;
+use super::macros::{MacroScope, mentions};
 use crate::nest::{Declared, Outside};
 use crate::place::{Place, peel, plain_name};
-use crate::tokens::mentions;
 
 /// Bindings are numbered in the order of their declarations.
 pub(super) type BindingId = usize;

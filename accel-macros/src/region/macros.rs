@@ -4,7 +4,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Expr, Ident, Macro};
 
-use crate::tokens::{Mention, mentions};
+use crate::place::plain_name;
 
 /// The macros that take their arguments by shared reference, unless the user has another macro of the same name.
 const FORMAT_MACROS: &str = "print println eprint eprintln format format_args write writeln panic unreachable \
@@ -29,6 +29,35 @@ pub(super) fn quotes(call: &Macro) -> bool {
 
 fn is_among(name: &Ident, names: &str) -> bool {
     names.split_whitespace().any(|known| name == known)
+}
+
+/// A name among tokens, or one that a string would capture if it were a format string.
+#[derive(Clone)]
+pub(super) struct Mention(pub(super) String);
+
+impl Mention {
+    /// Unicode has several spellings of one name, so any two that are not ASCII may be the same.
+    pub(super) fn may_be(&self, name: &str) -> bool {
+        self.0 == name || !self.0.is_ascii() && !name.is_ascii()
+    }
+}
+
+/// All the names that some tokens may use. Any string counts, as an unknown macro may format it.
+pub(super) fn mentions(tokens: TokenStream) -> Vec<Mention> {
+    let of = |token: TokenTree| match token {
+        TokenTree::Ident(name) => vec![Mention(plain_name(&name))],
+        TokenTree::Group(group) => mentions(group.stream()),
+        TokenTree::Punct(_) => Vec::new(),
+        literal => syn::parse2::<syn::LitStr>(literal.into()).map(|text| captures(&text.value())).unwrap_or_default(),
+    };
+    tokens.into_iter().flat_map(of).collect()
+}
+
+/// A format string names variables as `{a}` or as `{:a$}`.
+fn captures(format: &str) -> Vec<Mention> {
+    let placeholders = format.split('{').skip(1).filter_map(|rest| rest.split('}').next());
+    let ends_a_name = |c: char| c.is_whitespace() || c.is_ascii_punctuation() && c != '_';
+    placeholders.flat_map(|inside| inside.split(ends_a_name)).map(|word| Mention(word.to_owned())).collect()
 }
 
 /// What macro calls can name besides their arguments. By hygiene, that is what was in scope where the macro

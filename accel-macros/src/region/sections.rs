@@ -9,6 +9,7 @@ use syn::{Expr, ExprMethodCall, Ident, parse_quote_spanned};
 use super::late::Late;
 use super::methods::Method;
 use super::uses::UseKind;
+use crate::nest::relocated;
 use crate::tokens::{hidden, runtime};
 
 /// The methods that reach one section of an array, each with the first axis that its argument selects on.
@@ -56,7 +57,7 @@ fn precede(argument: &mut Expr, late: Option<&Late>, report: impl FnOnce(TokenSt
     let report = report(late.map_or_else(at_once, |late| late.selection(&value)));
     // An error in the argument's type lands on the argument.
     let [first, last] = super::locations(argument);
-    let (word, result) = (syn::Token![match](first), Ident::new(&value.to_string(), value.span().located_at(first)));
+    let (word, result) = (syn::Token![match](first), relocated(quote!(#value), first));
     let mut choice: syn::ExprMatch = parse_quote_spanned!(last=> #word () { #value => {} });
     *choice.expr = std::mem::replace(argument, Expr::PLACEHOLDER);
     *choice.arms[0].body = Expr::Verbatim(quote!({

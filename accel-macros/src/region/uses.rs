@@ -11,13 +11,12 @@ use syn::{Attribute, Expr, Ident, Macro, Pat, Token};
 
 use super::late::Late;
 use super::lending::{self, Borrowers};
-use super::macros::{self, MacroScope};
+use super::macros::{self, MacroScope, Mention, mentions};
 use super::methods::Method;
 use super::sections::{self, Hearer};
 use crate::directive::{self, Directive};
 use crate::nest::operator;
 use crate::place::{Place, peel, peel_mut, plain_name};
-use crate::tokens::{Mention, mentions};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum UseKind {
@@ -178,7 +177,7 @@ impl<'a> Uses<'a> {
 
     fn record(&mut self, used: Use) {
         let taken = used.place().and_then(Place::root_name).filter(|_| self.within.moving);
-        self.found.push(taken.map_or(used, |root| Use::new(Form::Mention(Mention::token(root)), UseKind::Any)));
+        self.found.push(taken.map_or(used, |root| Use::new(Form::Mention(Mention(root)), UseKind::Any)));
     }
 
     /// The handle to which a use of a part of `array` can be reported.

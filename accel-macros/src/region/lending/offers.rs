@@ -10,6 +10,7 @@ use syn::{Expr, Ident, parse_quote, parse_quote_spanned};
 use super::arguments::{Argument, Borrow, Via, arguments_of, element_borrow, for_each_call, operand_of, reported};
 use super::callees;
 use super::candidates::{Candidate, Loan};
+use crate::nest::relocated;
 use crate::place::{peel, plain_name};
 use crate::region::uses::Use;
 use crate::region::walk::Walker;
@@ -163,7 +164,7 @@ impl Walker {
         let (described, passing) =
             (self.late.described(&quote!((*#element))), passing(position, borrow, quote!(Coercion), &ty, false));
         let [first, last] = locations(expr);
-        let result = Ident::new(&element.to_string(), element.span().located_at(first));
+        let result = relocated(quote!(#element), first);
         let offer = reported(quote!({
             let #ty = #runtime::Inferred::new();
             if #call.is_open() {
@@ -187,7 +188,7 @@ impl Walker {
         let core = loan.candidate.argument.core_of(expr);
         let [first, last] = locations(core);
         let operand = operand_of(core).map(|operand| {
-            let named = Ident::new(&selected.to_string(), selected.span().located_at(first_span(operand)));
+            let named = relocated(quote!(#selected), first_span(operand));
             std::mem::replace(operand, parse_quote!(#named))
         });
         let offer = self.offer(loan, position, call, operand.is_some().then_some(&selected), &ty);
