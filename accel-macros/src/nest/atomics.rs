@@ -101,7 +101,8 @@ impl Lowerer<'_> {
         let (update, [term, address, is_private]) =
             (self.shared_update(statement)?, ["term", "address", "is_private"].map(hidden));
         // SAFETY: `address` is in the bins of an input that the launch borrows, and `is_private` comes from those bins.
-        let call = relocated(quote!(unsafe { #term.apply(#address, #is_private) };), ends(statement).0);
+        let call =
+            relocated(quote!(unsafe { #term.aimed_at(#address).accel_apply(#is_private, 0) };), ends(statement).0);
         let (copy, call) = (&update.copy, (self.pass == Pass::Host).then_some(call));
         *statement = Expr::Verbatim(quote!({ #copy #call }));
         Ok(update.into_tree())
@@ -141,8 +142,11 @@ impl Lowerer<'_> {
         let (left, side) = (&read.left, syn::Index::from(usize::from(is_after)));
         // SAFETY: `address` is in an input that the launch borrows,
         // and the guards let iterations share the element only by atomic updates.
-        let value =
-            if self.pass == Pass::Typed { quote!(#total) } else { quote!(unsafe { #term.atomically(#address) }.#side) };
+        let value = if self.pass == Pass::Typed {
+            quote!(#total)
+        } else {
+            quote!(unsafe { #term.aimed_at(#address).accel_atomically(0) }.#side)
+        };
         Ok((Tree::Assign(destination.into(), captured.into()), quote!({ #copy #left = #value; })))
     }
 
@@ -212,22 +216,20 @@ impl Lowerer<'_> {
         if let Tree::Input(id) = base {
             self.inputs[id].is_atomic = true;
         }
+        // With the span of the index, one of a wrong type gives only the original's error.
+        let as_index = standing_for(&position, at);
         let value = match (self.pass, &base) {
-            (Pass::Typed, _) if is_element => {
-                let position = standing_for(&position, at);
-                quote!({ #probes::exact(&#view); &#view[#position] })
-            }
+            (Pass::Typed, _) if is_element => quote!({ #probes::exact(&#view); &#view[#as_index] }),
             (Pass::Typed, _) => located(quote!(#runtime::updates::typed_component(#address, #position)), &written),
             (Pass::Host, Tree::Input(id)) if self.inputs[*id].folded.is_some() => {
                 let (partial, is_private) = (self.inputs[*id].role("partial", ends(view).0), hidden("is_private"));
                 path.extend(quote!(let #is_private = true;));
-                quote!(#partial.accel_at(#position))
+                quote!(#partial.accel_at(#as_index))
             }
             (Pass::Host, Tree::Input(id)) => {
                 let (bins, is_private) = (self.inputs[*id].role("bins", ends(view).0), hidden("is_private"));
                 path.extend(quote!(let #is_private = #bins.are_private();));
-                let position = relocated(position.to_token_stream(), ends(at).0);
-                quote!(#bins.accel_at(#position))
+                quote!(#bins.accel_at(#as_index))
             }
             (Pass::Host, _) => {
                 let call = located(quote!(#runtime::updates::component(#address, #position)), &written);

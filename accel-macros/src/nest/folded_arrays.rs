@@ -192,7 +192,7 @@ impl Lowerer<'_> {
         let end = match self.pass {
             Pass::Typed => array.proof(&self.inputs[id].typed(&written), &written, is_first),
             // SAFETY: `address` is in the chunk's own partial array, which nothing else uses.
-            Pass::Host => quote!(unsafe { #term.privately(#address) };),
+            Pass::Host => quote!(unsafe { #term.aimed_at(#address).accel_apply(true, 0) };),
         };
         let copy = &lowered.copy;
         *statement = Expr::Verbatim(quote!({ #copy { #end } }));

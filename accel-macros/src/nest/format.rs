@@ -8,7 +8,7 @@ use quote::quote;
 use syn::{Expr, Ident, LitStr};
 
 use crate::place::{peel, plain_name};
-use crate::tokens::RECEIVER;
+use crate::tokens::{RECEIVER, runtime};
 
 /// A format string and its arguments, with one more for each variable that it captures.
 #[derive(Clone)]
@@ -32,14 +32,30 @@ impl Argument {
     /// A format string for this argument alone, unless it has several uses,
     /// or takes a width or a precision from another.
     pub(super) fn own_format(&self) -> Option<&str> {
-        let is_alone = matches!(self.uses[..], [Use::Debug | Use::Other]) && !self.placeholder.contains(['$', '*']);
+        let is_alone =
+            matches!(self.uses[..], [Use::Display | Use::Debug | Use::Other]) && !self.placeholder.contains(['$', '*']);
         is_alone.then_some(&self.placeholder)
+    }
+
+    /// `value` in this argument's place in a copy. If it cannot be formatted, only the original has that error.
+    pub(super) fn standing_in(&self, value: TokenStream) -> TokenStream {
+        let runtime = runtime();
+        let placeholder = match self.uses[..] {
+            [Use::Display, ..] => quote!(AsDisplay),
+            [Use::Debug, ..] => quote!(AsDebug),
+            _ => return value,
+        };
+        if self.uses.contains(&Use::Count) {
+            return value;
+        }
+        quote!(#runtime::printing::Formatted(#runtime::printing::#placeholder, &(#value)).accel_formatted(0))
     }
 }
 
 /// What a placeholder does with an argument.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Use {
+    Display,
     Debug,
     Pointer,
     /// The placeholder takes a width or a precision from the argument.
@@ -134,16 +150,13 @@ impl Reader<'_> {
                 word => last = word.chars().last().unwrap_or(last),
             }
         }
-        let position = self.note(
-            &subject,
-            if last == '?' {
-                Use::Debug
-            } else if last == 'p' {
-                Use::Pointer
-            } else {
-                Use::Other
-            },
-        )?;
+        let usage = match last {
+            '?' => Use::Debug,
+            'p' => Use::Pointer,
+            letter if letter.is_alphabetic() => Use::Other,
+            _ => Use::Display,
+        };
+        let position = self.note(&subject, usage)?;
         let length = start.clone().count() - self.rest.clone().count();
         self.format.arguments[position].placeholder = "{".chars().chain(start.take(length)).collect();
         Some(())

@@ -248,10 +248,11 @@ impl Lowerer<'_> {
                     let place = Place::new(value).expect("only a place comes from the host");
                     let mention = self.mention(place, if is_printed { Purpose::Printed } else { Purpose::Shown });
                     let found = [quote!(#mention.get()), quote!(#mention.get_at_home())];
-                    [0, 1].map(|side| match &found[side] {
-                        found if is_printed => Some(quote!(*#found.unwrap())),
-                        found => Some(or_text(side, found.clone())),
-                    })
+                    let values = [0, 1].map(|side| match &found[side] {
+                        found if is_printed => quote!(*#found.unwrap()),
+                        found => or_text(side, found.clone()),
+                    });
+                    values.map(|value| Some(argument.standing_in(value)))
                 }
                 Source::Device => {
                     let (mut copy, is_debug) = (value.clone(), uses.iter().all(|usage| *usage == Use::Debug));
@@ -260,7 +261,8 @@ impl Lowerer<'_> {
                     let ty = is_count.then(|| quote!(: &::core::primitive::usize));
                     typed.extend(quote!(let _ #ty = &(#copy);));
                     let shown = or_text(1, quote!(#shown.if_found()));
-                    [Some(quote!(#copy)), Some(if is_count { quote!((#shown).count()) } else { shown })]
+                    [argument.standing_in(quote!(#copy)), if is_count { quote!((#shown).count()) } else { shown }]
+                        .map(Some)
                 }
                 Source::Operands => {
                     let string = self.computed(argument, &mut message, &mut typed)?;

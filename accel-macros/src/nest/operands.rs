@@ -111,6 +111,7 @@ impl Lowerer<'_> {
             patterns.push(quote!(mut #variable));
             copies.push(copy);
         }
+        let value = argument.standing_in(quote!(#value));
         let (format, some) = (argument.own_format(), quote!(::core::option::Option::Some));
         Ok(quote!((match (#(#copies,)*) {
             (#(#some(#patterns),)*) => #some(::std::format!(#format, #value)),

@@ -17,7 +17,8 @@ pub mod tiers {
     pub use super::nest::shared::NoView as _;
     pub use super::nest::sources::Source as _;
     pub use super::nest::targets::{ArrayTarget as _, NumberTarget as _, OtherTarget as _};
+    pub use super::nest::updates::WrongTerm as _;
     pub use super::nest::view::AnyElement as _;
-    pub use super::printing::{AnyMention as _, AnyOperand as _, OwnOperand as _};
+    pub use super::printing::{AnyMention as _, AnyOperand as _, OwnOperand as _, Unformattable as _};
     pub use super::probe::{AnyPair as _, AnyType as _, NotFollowed as _, OtherFamily as _, OwnLayer as _};
 }

@@ -1,5 +1,6 @@
 //! Updates of an array's elements on the host: atomic ones, and those that reduce into a fixed array.
 
+use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use accel_compiler::ir::{Fold, Type};
@@ -8,13 +9,14 @@ use num_complex::Complex;
 
 use super::direct::Selector;
 use super::folds::{Totals, neutral, scalars, signed, take_accumulators, widened, words_of};
-use super::strided::{Indices, Strided};
-use super::view::View;
+use super::strided::Strided;
+use super::view::{IndexedBy, View};
 use crate::arrays::{Element, Indexable, IndexableMut, Offload};
 use crate::host::Partials;
 use crate::layout::Layout;
 use crate::process::fork::PerProcess;
 use crate::support::layers::never;
+use crate::support::probe::Last;
 
 /// A reduced array with more numbers than this would not fit in a device's registers, and is updated atomically there.
 const MAX_ACCUMULATORS: usize = 32;
@@ -23,7 +25,6 @@ const MAX_ACCUMULATORS: usize = 32;
 static MERGING: PerProcess<()> = PerProcess::new();
 
 /// What an update can fold into a `T`.
-#[diagnostic::on_unimplemented(message = "a nest cannot fold `{Self}` into `{T}`")]
 pub trait FoldsInto<T> {
     /// Encodes the value as the words of a `T`.
     fn words(self) -> [u64; 2];
@@ -109,26 +110,31 @@ pub trait FixedArray {}
 impl<T, const N: usize> FixedArray for [T; N] {}
 impl<A: FixedArray> FixedArray for &mut A {}
 
-/// Where the atomic updates of one chunk go: to their array, or to a private copy of it.
-pub struct Bins<T> {
+/// Where the atomic updates of one chunk go: to their array, or to a private copy of it. `K` is the array's kind.
+pub struct Bins<T, K> {
     elements: Strided<T>,
     are_private: bool,
+    kind: PhantomData<K>,
 }
 
 impl<P: Indexable + ?Sized> View<P> {
     /// Takes the chunk's copy of the array, if it has one.
     #[inline(always)]
-    pub fn accel_bins(&self, partials: &Partials) -> Bins<P::Element> {
+    pub fn accel_bins(&self, partials: &Partials) -> Bins<P::Element, P::AccelKind> {
         let copy = partials.copy_of(self.elements.run().addr());
-        Bins { elements: copy.map_or(self.elements, |copy| self.elements.moved_to(copy)), are_private: copy.is_some() }
+        let elements = copy.map_or(self.elements, |copy| self.elements.moved_to(copy));
+        Bins { elements, are_private: copy.is_some(), kind: PhantomData }
     }
 }
 
-impl<T> Bins<T> {
+impl<T, K> Bins<T, K> {
     /// The address of an element.
     #[inline(always)]
-    pub fn accel_at(&self, index: impl Indices) -> *mut T {
-        self.elements.element(index)
+    pub fn accel_at<I>(&self, index: I) -> *mut T
+    where
+        K: IndexedBy<I, T, Output = T>,
+    {
+        K::at(&self.elements, index)
     }
 
     /// Whether the bins are the chunk's private copy, which no other thread uses.
@@ -142,17 +148,43 @@ impl<T> Bins<T> {
 pub struct Term<X>(pub Fold, pub bool, pub X);
 
 impl<X> Term<X> {
+    /// The update of the number at an address.
+    #[inline(always)]
+    pub fn aimed_at<T: Element>(self, number: *mut T) -> Update<X, T> {
+        Update(self, number)
+    }
+}
+
+/// A term, and the address of the number that it is folded into.
+pub struct Update<X, T>(Term<X>, *mut T);
+
+/// Nothing implements this. Its error is for a term that the original code takes, and a nest does not.
+#[diagnostic::on_unimplemented(message = "a nest cannot fold `{X}` into `{T}`")]
+pub trait Foldable<X, T> {}
+
+/// Gives [`Update`] its methods for a term of the wrong type. They never compile, but are silent if the original code
+/// has that error. `_literal` is an integer without a suffix.
+pub trait WrongTerm<X, T>: Sized {
+    /// Stands for [`Update::accel_apply`].
+    fn accel_apply(self, _is_private: bool, _literal: impl Last<Unit: Foldable<X, T>>) {}
+
+    /// Stands for [`Update::accel_atomically`].
+    fn accel_atomically(self, _literal: impl Last<Unit: Foldable<X, T>>) -> (T, T) {
+        never()
+    }
+}
+
+impl<X, T> WrongTerm<X, T> for Update<X, T> {}
+
+impl<T: Element, X: FoldsInto<T>> Update<X, T> {
     /// Folds the term into a number in some [`Bins`], atomically unless the number `is_private`.
     ///
     /// # Safety
-    /// As for [`privately`](Self::privately) if that `is_private`, and else as for [`atomically`](Self::atomically).
+    /// Nothing else uses the number if it `is_private`. Otherwise, as for [`accel_atomically`](Self::accel_atomically).
     #[inline(always)]
-    pub unsafe fn apply<T: Element>(self, number: *mut T, is_private: bool)
-    where
-        X: FoldsInto<T>,
-    {
+    pub unsafe fn accel_apply(self, is_private: bool, _literal: i32) {
         // SAFETY: the caller makes the promise of the method that `is_private` picks.
-        unsafe { if is_private { self.privately(number) } else { _ = self.atomically(number) } }
+        unsafe { if is_private { self.privately() } else { _ = self.accel_atomically(0) } }
     }
 
     /// Folds the term into a number that other threads may be updating too. Returns the old value and the new one.
@@ -160,11 +192,8 @@ impl<X> Term<X> {
     /// # Safety
     /// The number is borrowed for the launch, and all that use it meanwhile do so atomically.
     #[inline(always)]
-    pub unsafe fn atomically<T: Element>(self, number: *mut T) -> (T, T)
-    where
-        X: FoldsInto<T>,
-    {
-        let (Term(fold, negated, term), (ty, count)) = (self, scalars::<T>());
+    pub unsafe fn accel_atomically(self, _literal: i32) -> (T, T) {
+        let (Update(Term(fold, negated, term), number), (ty, count)) = (self, scalars::<T>());
         let (mut before, mut after) = ([0; 2], [0; 2]);
         for (part, term) in term.words().into_iter().take(count).enumerate() {
             let (address, term) = (number.cast::<u8>().wrapping_add(part * ty.bytes()), signed(term, ty, negated));
@@ -196,12 +225,10 @@ impl<X> Term<X> {
     /// # Safety
     /// Nothing else uses that number meanwhile.
     #[inline(always)]
-    pub unsafe fn privately<T: Element>(self, number: *mut T)
-    where
-        X: FoldsInto<T>,
-    {
+    unsafe fn privately(self) {
+        let (Update(Term(fold, negated, term), number), (ty, count)) = (self, scalars::<T>());
         // SAFETY: the caller promises that nothing else uses the number.
-        let (Term(fold, negated, term), (ty, count), number) = (self, scalars::<T>(), unsafe { &mut *number });
+        let number = unsafe { &mut *number };
         let mut words = number.accel_words();
         for (word, term) in words[..count].iter_mut().zip(term.words()) {
             *word = fold.combine(ty, *word, signed(term, ty, negated));
@@ -216,32 +243,37 @@ pub(super) fn has_accumulators(length: usize, cell: Shape) -> bool {
 }
 
 /// What one chunk of iterations has folded into a fixed array.
-pub struct PartialArray<T> {
+pub struct PartialArray<T, K> {
     fold: Fold,
     cells: Vec<T>,
     array: Strided<T>,
     /// The types of the array's accumulators. It is empty if the array is too large to have any.
     accumulators: Vec<Type>,
+    kind: PhantomData<K>,
 }
 
 impl<T: Offload, P: Indexable<Element = T> + ?Sized> View<P> {
     /// Starts a chunk's fold into the array, and takes any accumulators of the array from `partials`.
-    pub fn accel_partial(&self, fold: Fold, partials: &mut Partials) -> PartialArray<T> {
+    pub fn accel_partial(&self, fold: Fold, partials: &mut Partials) -> PartialArray<T, P::AccelKind> {
         let (length, words) = (self.len(), T::ACCEL_SHAPE.words());
         let own =
             take_accumulators(partials, if has_accumulators(length, T::ACCEL_SHAPE) { length * words } else { 0 });
         let nothing: T = neutral((0..words).map(|word| own.get(word).map_or(fold, |(fold, _)| *fold)));
         // SAFETY: a nest reduces only into values that own nothing, so a copy of a value's bytes is a value too.
         let cells = (0..length).map(|_| unsafe { std::ptr::read(&nothing) }).collect();
-        PartialArray { fold, cells, array: self.elements, accumulators: own.iter().map(|(_, ty)| *ty).collect() }
+        let accumulators = own.iter().map(|(_, ty)| *ty).collect();
+        PartialArray { fold, cells, array: self.elements, accumulators, kind: PhantomData }
     }
 }
 
-impl<T: Offload> PartialArray<T> {
+impl<T: Offload, K> PartialArray<T, K> {
     /// The address of the chunk's own copy of an element.
     #[inline(always)]
-    pub fn accel_at(&mut self, index: impl Indices) -> *mut T {
-        let offset = self.array.element(index).addr() - self.array.run().addr();
+    pub fn accel_at<I>(&mut self, index: I) -> *mut T
+    where
+        K: IndexedBy<I, T, Output = T>,
+    {
+        let offset = K::at(&self.array, index).addr() - self.array.run().addr();
         self.cells.as_mut_ptr().wrapping_byte_add(offset)
     }
 

@@ -1,5 +1,6 @@
 //! What printed lines and the messages of panics expand to.
 
+mod formattable;
 mod mention;
 mod operand;
 mod placeholder;
@@ -7,6 +8,7 @@ mod shown;
 
 use std::fmt::Debug;
 
+pub use formattable::{AsDebug, AsDisplay, Formatted, Unformattable};
 pub use mention::{AnyMention, Mention, Mentioned, NoSync, Way};
 pub use operand::{AnyOperand, Operand, OwnOperand, Unaligned};
 pub use placeholder::{OrText, Verbatim};

@@ -334,4 +334,102 @@ fn unlike_sides_of_an_assertion(a: &[f64]) {
     }
 }
 
+#[offload]
+fn key_of_another_type(bins: &mut [u32], keys: &[u32]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        #[acc(atomic)]
+        {
+            bins[keys[i]] += 1;
+        }
+    }
+}
+
+#[offload]
+fn atomic_term_of_another_type(bins: &mut [f64], keys: &[usize]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        #[acc(atomic)]
+        {
+            bins[keys[i]] += 1;
+        }
+    }
+}
+
+#[offload]
+fn captured_term_of_another_type(a: &mut [u32], next: &mut [u32]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        let old;
+        #[acc(atomic)]
+        {
+            old = next[0];
+            next[0] += 1.0;
+        }
+        a[i] = old;
+    }
+}
+
+#[offload]
+fn key_of_another_type_in_a_reduced_array(bins: &mut [u32; 4], keys: &[u8]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        bins[keys[i]] += 1;
+    }
+}
+
+#[offload]
+fn term_of_another_type_in_a_reduced_array(bins: &mut [u32; 4], keys: &[usize]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        bins[keys[i]] += 1.0;
+    }
+}
+
+#[offload]
+fn printed_tuple(a: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        println!("{}", (i, a[i]));
+    }
+}
+
+#[offload]
+fn printed_struct_from_outside(origin: Point) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        eprintln!("{i} {origin:?}");
+    }
+}
+
+#[offload]
+fn struct_in_a_panic(p: &[Point]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        assert!(p[i].x > 0.0, "{}", p[i]);
+    }
+}
+
+// Valid: Rust takes this term, and only a nest does not.
+#[offload]
+#[derive(Clone, Copy)]
+struct Mass(f64);
+#[offload(routine)]
+impl std::ops::AddAssign<Mass> for f64 {
+    fn add_assign(&mut self, mass: Mass) {
+        *self += mass.0;
+    }
+}
+
+#[offload]
+fn atomic_term_of_a_marked_type(bins: &mut [f64], masses: &[Mass]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        #[acc(atomic)]
+        {
+            bins[i % 2] += masses[i];
+        }
+    }
+}
+
 fn main() {}
