@@ -136,7 +136,8 @@ impl Reader<'_> {
                 // Any character can be the fill.
                 ':' if matches!(self.rest.clone().nth(1), Some('<' | '^' | '>')) => _ = self.rest.nth(1),
                 '*' => _ = self.note("", Use::Count)?,
-                '?' => last = '?',
+                // A letter comes here if it follows a `$`.
+                mark if mark == '?' || mark.is_alphabetic() => last = mark,
                 _ => {}
             }
             match self.word() {

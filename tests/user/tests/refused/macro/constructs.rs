@@ -68,6 +68,14 @@ fn prints(a: &mut [f64]) {
 }
 
 #[offload]
+fn prints_a_padded_address(a: &mut [f64], width: usize) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        println!("{:width$p}", &a[i]);
+    }
+}
+
+#[offload]
 fn other_macro(a: &mut [f64]) {
     #[acc(parallel)]
     for i in 0..a.len() {
