@@ -36,7 +36,7 @@ pub(super) struct ElementUpdate {
     fold: Fold,
     value: Tree,
     /// The update's statements in the copy.
-    /// In the typed copy they set `total`, and in the host copy `term` and `address`.
+    /// In the typed copy they set `total`, and in the host copy `term`, `address` and `is_private`.
     pub(super) copy: TokenStream,
 }
 
@@ -44,6 +44,13 @@ impl ElementUpdate {
     pub(super) fn into_tree(self) -> Tree {
         Tree::Atomic(self.target.into(), self.fold, self.value.into())
     }
+}
+
+/// The statement that ends an [`ElementUpdate`] in the host copy.
+pub(super) fn applied_on_host(statement: &Expr) -> TokenStream {
+    let [term, address, is_private] = ["term", "address", "is_private"].map(hidden);
+    // SAFETY: `address` is in an input that the launch borrows, or if `is_private`, in the chunk's own copy of it.
+    relocated(quote!(unsafe { #term.aimed_at(#address).accel_apply(#is_private, 0) };), ends(statement).0)
 }
 
 /// An atomic block that also reads the element that it updates, as in `{ old = x[k]; x[k] += v; }`.
@@ -98,12 +105,8 @@ impl Lowerer<'_> {
     }
 
     fn atomic_update(&mut self, statement: &mut Expr) -> Result<Tree> {
-        let (update, [term, address, is_private]) =
-            (self.shared_update(statement)?, ["term", "address", "is_private"].map(hidden));
-        // SAFETY: `address` is in the bins of an input that the launch borrows, and `is_private` comes from those bins.
-        let call =
-            relocated(quote!(unsafe { #term.aimed_at(#address).accel_apply(#is_private, 0) };), ends(statement).0);
-        let (copy, call) = (&update.copy, (self.pass == Pass::Host).then_some(call));
+        let update = self.shared_update(statement)?;
+        let (copy, call) = (&update.copy, (self.pass == Pass::Host).then(|| applied_on_host(statement)));
         *statement = Expr::Verbatim(quote!({ #copy #call }));
         Ok(update.into_tree())
     }

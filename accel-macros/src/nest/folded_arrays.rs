@@ -13,7 +13,7 @@ use quote::quote;
 use syn::visit::{self, Visit};
 use syn::{Expr, Ident, Pat, Result};
 
-use super::atomics::array_under;
+use super::atomics::{applied_on_host, array_under};
 use super::captures::spellings;
 use super::expr::literal_text;
 use super::inputs::Reach;
@@ -187,12 +187,10 @@ impl Lowerer<'_> {
         }
         let (written, id) = (update.target.clone(), self.input(&array.place, Reach::Itself));
         let is_first = self.inputs[id].folded.replace(array.how).is_none();
-        let (lowered, [term, address]) =
-            (self.element_update(statement, update, &array.place)?, ["term", "address"].map(hidden));
+        let lowered = self.element_update(statement, update, &array.place)?;
         let end = match self.pass {
             Pass::Typed => array.proof(&self.inputs[id].typed(&written), &written, is_first),
-            // SAFETY: `address` is in the chunk's own partial array, which nothing else uses.
-            Pass::Host => quote!(unsafe { #term.aimed_at(#address).accel_apply(true, 0) };),
+            Pass::Host => applied_on_host(statement),
         };
         let copy = &lowered.copy;
         *statement = Expr::Verbatim(quote!({ #copy { #end } }));
