@@ -156,6 +156,12 @@ impl Plan {
     pub fn is_idle(&self) -> bool {
         self.levels.is_empty()
     }
+
+    /// The iterations of the innermost loop, if all the loops of `program` are levels.
+    #[inline]
+    pub fn innermost_count(&self, program: &Program) -> Option<u64> {
+        self.levels.last().filter(|_| self.levels.len() == program.summary.loops.len()).map(|level| level.count)
+    }
 }
 
 /// How many levels must run in parallel, if any does.

@@ -71,6 +71,21 @@ pub struct Signature {
     pub module: &'static str,
 }
 
+impl Signature {
+    /// A signature with no inputs yet. Each launch starts with one, and would copy lists that were not constants.
+    #[inline]
+    pub fn empty(module: &'static str) -> Signature {
+        Signature {
+            inputs: const { SmallVec::new_const() },
+            arrays: const { SmallVec::new_const() },
+            cells: Vec::new(),
+            words: const { SmallVec::new_const() },
+            holes: Vec::new(),
+            module,
+        }
+    }
+}
+
 /// One instance of a `#[offload(routine)]`.
 pub struct Routine {
     /// The routine's source, in its text form.

@@ -41,6 +41,7 @@ impl Copies {
 }
 
 impl Drop for Copies {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: `keep` paired each copy with the function for its type, and nothing else frees it.
         self.0.iter().for_each(|(copy, free)| unsafe { free(*copy) });

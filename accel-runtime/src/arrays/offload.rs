@@ -30,6 +30,10 @@ pub unsafe trait Offload {
     #[doc(hidden)]
     const ACCEL_SHAPE: Shape;
 
+    /// The shape of what any pointers lead to. A constant cannot follow those in `ACCEL_SHAPE`.
+    #[doc(hidden)]
+    const ACCEL_TARGET: Shape = Self::ACCEL_SHAPE;
+
     /// Gives the bits of each scalar, extended by its sign, and each array, in the order of its shape.
     #[doc(hidden)]
     fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>);
@@ -243,6 +247,7 @@ macro_rules! shared_pointers {
         // SAFETY: a pointer encodes its target, as its shape says.
         unsafe impl<T: Offload + ?Sized> Offload for $pointer {
             const ACCEL_SHAPE: Shape = Shape::Pointer(shape_of::<T>, false);
+            const ACCEL_TARGET: Shape = T::ACCEL_TARGET;
 
             #[inline(always)]
             fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {
@@ -268,6 +273,7 @@ macro_rules! unique_pointers {
         // SAFETY: a pointer encodes its target, as its shape says.
         unsafe impl<T: Offload + ?Sized> Offload for $pointer {
             const ACCEL_SHAPE: Shape = Shape::Pointer(shape_of::<T>, true);
+            const ACCEL_TARGET: Shape = T::ACCEL_TARGET;
 
             #[inline(always)]
             fn accel_encode<'a>(&'a self, to: &mut Encoder<'_, 'a>) {

@@ -1,4 +1,4 @@
-//! The user's loop body, compiled for the widest vectors that the processor has.
+//! The user's loop body, compiled for each width of vectors that the processor may have.
 
 use std::ops::Range;
 
@@ -30,29 +30,40 @@ impl<'a> Partials<'a> {
     }
 }
 
+/// Which compiled copy of a body is to run.
+///
+/// All but `Checked` need every index to be proved in range, and every last axis to have adjacent elements.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flavour {
+    /// It checks its indices, and has the instructions of the user's target.
+    Checked,
+    /// It has vectors of at most 256 bits. Wider ones would leave much of a short row to scalar code.
+    Narrow,
+    /// It has the widest vectors.
+    Wide,
+}
+
 /// Runs some iterations of a nest's outermost loop.
 pub trait HostBody: Sync {
     /// Runs the iterations in `chunk`, and returns the partial results of the reductions.
-    ///
-    /// `unchecked` says that every index is proved in range, and every last axis has adjacent elements.
-    fn run(&self, chunk: Range<u64>, unchecked: bool, partials: Partials) -> Vec<u64>;
+    fn run(&self, chunk: Range<u64>, flavour: Flavour, partials: Partials) -> Vec<u64>;
 
     /// Makes a pointer to a body of this type from the address of a `copy` of this body's bytes.
     fn at(&self, copy: *const u8) -> *const (dyn HostBody + '_);
 }
 
 impl<F: Fn(Range<u64>, bool, &mut Partials) + Sync> HostBody for F {
-    fn run(&self, chunk: Range<u64>, unchecked: bool, mut partials: Partials) -> Vec<u64> {
-        match unchecked {
+    fn run(&self, chunk: Range<u64>, flavour: Flavour, mut partials: Partials) -> Vec<u64> {
+        match flavour {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: `has_avx512` has found the features that the function is compiled for.
-            true if has_avx512() => unsafe { run_with_avx512(self, chunk, &mut partials) },
+            Flavour::Wide if has_avx512() => unsafe { run_with_avx512(self, chunk, &mut partials) },
             #[cfg(target_arch = "x86_64")]
             // SAFETY: `has_avx2` has found the features that the function is compiled for.
-            true if has_avx2() => unsafe { run_with_avx2(self, chunk, &mut partials) },
+            Flavour::Narrow | Flavour::Wide if has_avx2() => unsafe { run_with_avx2(self, chunk, &mut partials) },
             // On x86-64 without AVX2, the checked body serves: each copy costs build time, and such processors are few.
             #[cfg(not(target_arch = "x86_64"))]
-            true => self(chunk, true, &mut partials),
+            Flavour::Narrow | Flavour::Wide => self(chunk, true, &mut partials),
             _ => self(chunk, false, &mut partials),
         }
         partials.words
@@ -64,11 +75,13 @@ impl<F: Fn(Range<u64>, bool, &mut Partials) + Sync> HostBody for F {
 }
 
 #[cfg(target_arch = "x86_64")]
+#[inline]
 fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
 }
 
 #[cfg(target_arch = "x86_64")]
+#[inline]
 fn has_avx512() -> bool {
     is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512dq") && is_x86_feature_detected!("avx512vl")
 }

@@ -18,7 +18,7 @@ mod team;
 mod transcript;
 mod workers;
 
-pub(crate) use body::{HostBody, Partials};
+pub(crate) use body::{Flavour, HostBody, Partials};
 pub(crate) use caches::exceeds_caches;
 pub(crate) use columns::{Columns, FoldedArray};
 pub(crate) use order::InOrder;

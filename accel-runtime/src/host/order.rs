@@ -8,7 +8,7 @@ use std::sync::{Mutex, Once, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::{Caught, HostBody, Partials, Transcript, panics};
+use super::{Caught, Flavour, HostBody, Partials, Transcript, panics};
 use crate::insight;
 use crate::process::locks::lock;
 use crate::process::threads;
@@ -79,9 +79,9 @@ impl<'a> InOrder<'a> {
 
 impl HostBody for InOrder<'_> {
     /// A chunk that panics or follows a panic has no partial results.
-    fn run(&self, chunk: Range<u64>, unchecked: bool, partials: Partials) -> Vec<u64> {
+    fn run(&self, chunk: Range<u64>, flavour: Flavour, partials: Partials) -> Vec<u64> {
         let (start, is_all) = (chunk.start, chunk == (0..self.iterations));
-        let run = || self.body.run(chunk, unchecked, partials);
+        let run = || self.body.run(chunk, flavour, partials);
         if is_all && !self.prints {
             return run();
         }

@@ -25,7 +25,7 @@ pub(crate) struct BorrowedArray<'a> {
 /// The leaves that a nest uses as its arrays, or `None` if it uses the borrowed arrays as they are.
 pub(super) type Leaves<'a> = Option<Vec<BorrowedArray<'a>>>;
 
-/// Finds the arrays of a nest among those that are `borrowed`, and notes which of those the nest writes.
+/// Finds the `leaves` of a nest among the arrays that are `borrowed`, and notes which of those the nest writes.
 ///
 /// It also appends to the signature's words the extents of the arrays that the nest only measures.
 #[inline]
@@ -33,13 +33,19 @@ pub(super) fn select<'a>(
     plans: &mut Plans,
     borrowed: &mut [BorrowedArray<'a>],
     signature: &mut Signature,
-) -> Leaves<'a> {
+    leaves: &mut Leaves<'a>,
+) {
     let Nest { arrays, notes, .. } = &plans.program.nest;
-    signature.words.extend(notes.measured.iter().map(|[array, axis]| borrowed[*array].extent(*axis) as u64));
+    notes.measured.iter().for_each(|[array, axis]| signature.words.push(borrowed[*array].extent(*axis) as u64));
     if borrowed.len() == arrays.len() && borrowed.iter().all(|array| array.layout.cell.is_none()) {
         borrowed.iter_mut().zip(arrays).for_each(|(borrowed, array)| borrowed.written = array.written);
-        return None;
+    } else {
+        *leaves = Some(leaves_of(plans, borrowed));
     }
+}
+
+fn leaves_of<'a>(plans: &mut Plans, borrowed: &mut [BorrowedArray<'a>]) -> Vec<BorrowedArray<'a>> {
+    let Nest { arrays, notes, .. } = &plans.program.nest;
     if plans.leaves.is_empty() {
         let leaf =
             |[array, leaf]: &[usize; 2]| borrowed[*array].layout.cell.map(|cell| cell().leaves().swap_remove(*leaf));
@@ -52,7 +58,7 @@ pub(super) fn select<'a>(
         let layout = leaf.as_ref().map_or(whole.layout, |leaf| whole.layout.of_leaf(number, leaf, &whole.rows));
         BorrowedArray { layout, part: whole.part + number as u32, written: own.written, ..*whole }
     };
-    Some(notes.leaves.iter().zip(&plans.leaves).zip(arrays).map(select).collect())
+    notes.leaves.iter().zip(&plans.leaves).zip(arrays).map(select).collect()
 }
 
 impl AsRef<Layout> for BorrowedArray<'_> {

@@ -66,7 +66,7 @@ impl Bins {
     }
 }
 
-impl Launch<'_> {
+impl Launch<'_, '_> {
     /// Shares the launch out among the cores, and joins their partial results in order.
     pub(super) fn split(&self, prepared: &Prepared, body: &Body) -> Vec<u64> {
         let (count, work) = (prepared.host_iterations, prepared.host_work);

@@ -12,7 +12,7 @@ use accel_compiler::pipeline::Prepared;
 
 use super::{BorrowedArray, Launch, traversal};
 use crate::arrays::{Offload, Snapshot};
-use crate::host::{self, HostBody, MIN_PARALLEL_ACCESSES, Partials, QueuedLaunch, Traversal};
+use crate::host::{self, Flavour, HostBody, MIN_PARALLEL_ACCESSES, Partials, QueuedLaunch, Traversal};
 use crate::insight;
 use crate::settings::{self, Fusion, Target};
 
@@ -88,13 +88,13 @@ impl LastingBody {
         LastingBody { body, _snapshot: snapshot }
     }
 
-    fn run(&self, chunk: Range<u64>, columns: Option<Range<i128>>, unchecked: bool) {
+    fn run(&self, chunk: Range<u64>, columns: Option<Range<i128>>, flavour: Flavour) {
         // SAFETY: the body is in the snapshot, and the owners keep the elements in place until the queue has run.
-        unsafe { &*self.body }.run(chunk, unchecked, Partials::of_columns(columns));
+        unsafe { &*self.body }.run(chunk, flavour, Partials::of_columns(columns));
     }
 }
 
-impl Launch<'_> {
+impl Launch<'_, '_> {
     /// Whether even a tiny launch needs its plan, so that it can join waiting launches and not cut their pass short.
     #[inline]
     pub(super) fn may_join_queue(&self, fusion: Fusion) -> bool {
@@ -103,13 +103,16 @@ impl Launch<'_> {
     }
 
     /// Adds the launch to the host's queue. Returns false if it must run at once.
+    #[inline]
     #[track_caller]
     pub(super) fn defer(&mut self, prepared: &Prepared, body: &dyn HostBody, fusion: Fusion) -> bool {
         let is_large = prepared.host_work >= MIN_PARALLEL_ACCESSES && host::exceeds_caches(prepared.bytes_used());
         let joins = || self.inputs.snapshot.is_some() && host::is_using(self.borrowed.iter().map(|it| it.owner.id));
-        if !is_large && fusion != Fusion::Always && !joins() {
-            return false;
-        }
+        (is_large || fusion == Fusion::Always || joins()) && self.try_to_defer(prepared, body, fusion, is_large)
+    }
+
+    #[track_caller]
+    fn try_to_defer(&mut self, prepared: &Prepared, body: &dyn HostBody, fusion: Fusion, is_large: bool) -> bool {
         let traversal = self.traversal(prepared, fusion);
         if is_large && traversal.is_ok() {
             EXPECTED.set(LAUNCHES_TO_EXPECT);
@@ -142,12 +145,12 @@ impl Launch<'_> {
         (body, snapshot): (&dyn HostBody, Snapshot),
         fusion: Fusion,
     ) {
-        for array in &self.borrowed {
+        for array in self.borrowed.iter() {
             array.owner.before_queued_use(array.written);
         }
         // SAFETY: no input was left in place.
         let body = unsafe { LastingBody::new(body, snapshot) };
-        let (scale, unchecked) = (prepared.host_iterations / traversal.rows.iterations, self.is_unchecked(prepared));
+        let (scale, flavour) = (prepared.host_iterations / traversal.rows.iterations, self.flavour(prepared));
         let launch = QueuedLaunch {
             name: self.nest.name,
             traversal,
@@ -155,7 +158,7 @@ impl Launch<'_> {
             work: prepared.host_work,
             bytes: prepared.bytes_used(),
             owners: self.borrowed.iter().map(|array| (array.owner.id, array.written)).collect(),
-            body: Box::new(move |rows, columns| body.run(rows.start * scale..rows.end * scale, columns, unchecked)),
+            body: Box::new(move |rows, columns| body.run(rows.start * scale..rows.end * scale, columns, flavour)),
         };
         host::push(launch);
     }
@@ -182,7 +185,7 @@ impl Launch<'_> {
         if fusion == Fusion::Auto && prepared.host_work >= MIN_PARALLEL_ACCESSES && is_busy {
             return decline("arithmetic limits it, and not memory");
         }
-        let traversal = traversal::of(bands, notes, &self.borrowed);
+        let traversal = traversal::of(bands, notes, self.borrowed);
         if host::fits_cache([&traversal].into_iter()) {
             return Ok(traversal);
         }

@@ -30,66 +30,82 @@ use self::array::Leaves;
 use crate::coherence::LentArray;
 use crate::error::{Error, ErrorKind};
 use crate::gpu::{Answer, DeviceLaunch};
-use crate::host::{HostBody, MIN_PARALLEL_ACCESSES, Partials};
+use crate::host::{Flavour, HostBody, MIN_PARALLEL_ACCESSES, Partials};
 use crate::insight::{self, Activity};
 use crate::plans::{Course, Plans, Typing};
 use crate::settings::{self, Fusion, Target};
 use crate::{device, stats};
 
+/// A shorter innermost loop runs quicker with narrow vectors.
+const MIN_WIDE_ROW: u64 = 32;
 const WIDE_BORROWS: &str = "it borrows a whole element or slice of which another iteration writes a part; index the array \
     in the nest itself, and pass on only the fields or the range that are needed";
 
 /// One run of a nest, with its inputs in the order of its source.
-pub(crate) struct Launch<'a> {
+pub(crate) struct Launch<'a, 'b> {
     pub(crate) nest: &'static Nest,
-    typing: Typing<'a>,
+    typing: &'a Typing<'a>,
     signature: &'a mut Signature,
     /// How many of the signature's words are those of the inputs.
     input_words: usize,
-    borrowed: Vec<BorrowedArray<'a>>,
-    leaves: Leaves<'a>,
-    wordings: Option<Wordings<'a>>,
-    pub(crate) inputs: Inputs,
+    borrowed: &'a mut [BorrowedArray<'b>],
+    leaves: Leaves<'b>,
+    wordings: Option<Wordings<'b>>,
+    inputs: &'a mut Inputs,
 }
 
-/// The accumulators of a launch, and the nest that says what they are.
-pub(crate) type Totals = (Vec<u64>, Arc<Program>);
+/// The accumulators of a launch.
+#[derive(Default)]
+pub(crate) struct Totals {
+    pub(crate) words: Vec<u64>,
+    /// The nest that says what the words are, if there are any.
+    pub(crate) program: Option<Arc<Program>>,
+}
 
-impl<'a> Launch<'a> {
+impl Totals {
+    #[inline]
+    fn new(words: Vec<u64>, program: &Arc<Program>) -> Totals {
+        Totals { program: (!words.is_empty()).then(|| program.clone()), words }
+    }
+}
+
+impl<'a, 'b> Launch<'a, 'b> {
     #[inline]
     pub(crate) fn new(
         nest: &'static Nest,
-        typing: Typing<'a>,
+        typing: &'a Typing<'a>,
         signature: &'a mut Signature,
-        borrowed: Vec<BorrowedArray<'a>>,
-        wordings: Option<Wordings<'a>>,
+        borrowed: &'a mut [BorrowedArray<'b>],
+        wordings: Option<Wordings<'b>>,
+        inputs: &'a mut Inputs,
     ) -> Self {
         let input_words = signature.words.len();
-        Launch { nest, typing, input_words, signature, borrowed, leaves: None, wordings, inputs: Inputs::IN_PLACE }
+        Launch { nest, typing, input_words, signature, borrowed, leaves: None, wordings, inputs }
     }
 
     /// The arrays or leaves that the nest uses, once the launch's [`course`](Self::course) is known.
-    fn arrays(&self) -> &[BorrowedArray<'a>] {
-        self.leaves.as_deref().unwrap_or(&self.borrowed)
+    fn arrays(&self) -> &[BorrowedArray<'b>] {
+        self.leaves.as_deref().unwrap_or(self.borrowed)
     }
 
     /// Finds or makes the plan, unless the launch is so small that it `may_skip_plan`.
-    fn course(&mut self, capacity: Option<Capacity>, may_skip_plan: bool) -> Result<Course, Refusal> {
+    fn course(&mut self, capacity: Option<&Capacity>, may_skip_plan: bool) -> Result<Course, Refusal> {
         let mut cache = self.nest.cache.lock();
         self.signature.words.truncate(self.input_words);
         let plans = cache.plans(self.nest.source, self.typing, self.signature)?;
-        self.leaves = array::select(plans, &mut self.borrowed, self.signature);
-        plans.course(Some(self.nest.name), &self.signature.words, self.arrays(), capacity, may_skip_plan)
+        array::select(plans, self.borrowed, self.signature, &mut self.leaves);
+        plans.course(Some(self.nest.name), &self.signature.words, self.arrays(), capacity.copied(), may_skip_plan)
     }
 
     /// Whether the references that the host's copy of the body forms keep clear of what other iterations use.
     fn has_separate_borrows(&self) -> bool {
         let (mut cache, mut signature, mut borrowed) =
-            (self.nest.cache.lock(), self.signature.clone(), self.borrowed.clone());
+            (self.nest.cache.lock(), self.signature.clone(), self.borrowed.to_vec());
         signature.words.truncate(self.input_words);
         let plans = cache.plans(self.nest.source, self.typing, &signature);
         let Ok(Plans { borrows: Some(Ok(plans)), .. }) = plans else { return false };
-        let leaves = array::select(plans, &mut borrowed, &mut signature);
+        let mut leaves = None;
+        array::select(plans, &mut borrowed, &mut signature, &mut leaves);
         let arrays = leaves.as_deref().unwrap_or(&borrowed);
         let Some(prepared) = plans.prepared(&signature.words, arrays, None) else { return false };
         drop(cache);
@@ -100,52 +116,61 @@ impl<'a> Launch<'a> {
     /// the caller must run the original code. A `serial` block has no `body`.
     #[track_caller]
     pub(crate) fn run(&mut self, body: Option<&dyn HostBody>, may_offload: bool) -> Option<Totals> {
-        let nest = self.nest;
         let (target, fusion) = match settings::current() {
             Ok(settings) => settings,
             Err(error) => panic!("{error}"),
         };
-        let tries_gpu = may_offload && (target == Target::Gpu || target == Target::Auto && !device::is_absent());
-        let capacity = tries_gpu.then(device::capacity);
+        if may_offload && (target == Target::Gpu || target == Target::Auto && !device::is_absent()) {
+            return self.try_device(body, target, fusion);
+        }
+        if target == Target::Serial {
+            return self.off_device(&Ok(Course::Original), body, fusion, !may_offload);
+        }
         // The reports take their figures from the plan.
-        let may_skip_plan = !tries_gpu && insight::switches().is_none() && !self.may_join_queue(fusion);
-        let known = capacity.as_ref().and_then(|capacity| capacity.as_ref().ok().copied());
-        let course = (target != Target::Serial).then(|| self.course(known, may_skip_plan));
-        let course = course.map(|course| self.checked(course?, known));
+        let may_skip_plan = insight::switches().is_none() && !self.may_join_queue(fusion);
+        let mut course = self.course(None, may_skip_plan);
+        self.check_premises(&mut course, None);
+        self.off_device(&course, body, fusion, !may_offload)
+    }
+
+    /// The rest of [`run`](Self::run), if the launch may go to a device.
+    #[track_caller]
+    fn try_device(&mut self, body: Option<&dyn HostBody>, target: Target, fusion: Fusion) -> Option<Totals> {
+        let (nest, capacity) = (self.nest, device::capacity());
+        let known = capacity.as_ref().ok();
+        let mut course = self.course(known, false);
+        self.check_premises(&mut course, known);
         match &course {
-            Some(Ok(Course::Planned(prepared))) if let Some(capacity) = capacity => {
-                match capacity.and_then(|_| self.on_device(prepared, body, fusion)) {
-                    Ok(answer) => return Some((self.tell(answer), prepared.program.clone())),
-                    Err(error) if target == Target::Gpu => {
-                        panic!("the nest at {} cannot run on the GPU: {error}", nest.name.location)
-                    }
-                    Err(error) if matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) => {
-                        settings::warn_if_gpu_was_expected(&error);
-                        device::note_absence();
-                    }
-                    Err(error) => nest.warn(format_args!("runs on the host: {error}")),
+            Ok(Course::Planned(prepared)) => match capacity.and_then(|_| self.on_device(prepared, body, fusion)) {
+                Ok(answer) => return Some(Totals::new(self.tell(answer), &prepared.program)),
+                Err(error) if target == Target::Gpu => {
+                    panic!("the nest at {} cannot run on the GPU: {error}", nest.name.location)
                 }
-            }
-            Some(Err(Refusal::Unsupported(what))) if tries_gpu && target == Target::Gpu => {
+                Err(error) if matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) => {
+                    settings::warn_if_gpu_was_expected(&error);
+                    device::note_absence();
+                }
+                Err(error) => nest.warn(format_args!("runs on the host: {error}")),
+            },
+            Err(Refusal::Unsupported(what)) if target == Target::Gpu => {
                 panic!("the nest at {} cannot run on the GPU: {what}", nest.name.location)
             }
             _ => {}
         }
-        self.off_device(course, body, fusion, !may_offload)
+        self.off_device(&course, body, fusion, false)
     }
 
     /// Readies the arrays for the original code, and says why that runs.
     #[track_caller]
     pub(crate) fn decline(&mut self, why: &str) {
-        self.off_device(Some(Err(Refusal::Unsupported(why.to_owned()))), None, Fusion::Never, false);
+        self.off_device(&Err(Refusal::Unsupported(why.to_owned())), None, Fusion::Never, false);
     }
 
     /// The rest of [`run`](Self::run), once no device has taken the launch. `is_by_clause` says that its `if` is false.
     #[track_caller]
-    #[inline]
     fn off_device(
         &mut self,
-        course: Option<Result<Course, Refusal>>,
+        course: &Result<Course, Refusal>,
         body: Option<&dyn HostBody>,
         fusion: Fusion,
         is_by_clause: bool,
@@ -153,31 +178,31 @@ impl<'a> Launch<'a> {
         let nest = self.nest;
         stats::HOST_NESTS.add(1);
         insight::note_host_nest(nest.name, is_by_clause);
-        if let (Some(Ok(Course::Planned(prepared))), Some(body)) = (&course, body)
+        if let (Ok(Course::Planned(prepared)), Some(body)) = (course, body)
             && self.defer(prepared, body, fusion)
         {
-            return Some((Vec::new(), prepared.program.clone()));
+            return Some(Totals::default());
         }
         // A closure would hide the caller's line.
-        for array in &self.borrowed {
+        for array in self.borrowed.iter() {
             array.bring_home();
         }
-        let (course, body) = (course?.inspect_err(|refusal| nest.explain(refusal, self.arrays())).ok()?, body?);
-        Some(match course {
+        let (course, body) = (course.as_ref().inspect_err(|refusal| nest.explain(refusal, self.arrays())).ok()?, body?);
+        let (program, partials) = match course {
             Course::Original => return None,
             Course::Planned(prepared) if cfg!(debug_assertions) && prepared.program.nest.may_overflow_needlessly() => {
                 return None;
             }
             Course::OneChunk(program, iterations) => {
-                let partials = Partials::new(&program.nest.accumulators, &[]);
-                (program.nest.totals(&body.run(0..iterations, false, partials)), program)
+                (program, &body.run(0..*iterations, Flavour::Checked, Partials::new(&program.nest.accumulators, &[])))
             }
             Course::Planned(prepared) => {
                 let describe = || Activity::HostNest(nest.name, prepared.bytes_used());
-                let run = |body: &dyn HostBody| Activity::on_host(describe, || self.on_host(&prepared, body));
-                (self.in_order(&prepared, body, run), prepared.program.clone())
+                let run = |body: &dyn HostBody| Activity::on_host(describe, || self.on_host(prepared, body));
+                (&prepared.program, &self.in_order(prepared, body, run))
             }
-        })
+        };
+        Some(Totals::new(program.nest.totals(partials), program))
     }
 
     /// Makes all the launch's arrays current on the host.
@@ -209,18 +234,23 @@ impl<'a> Launch<'a> {
             .inspect(|_| stats::DEVICE_NESTS.add(1))
     }
 
-    /// Whether [`HostBody::run`] may run this launch `unchecked`.
-    fn is_unchecked(&self, Prepared { program, plan, host_shuns_vectors, .. }: &Prepared) -> bool {
+    fn flavour(&self, Prepared { program, plan, host_shuns_vectors, .. }: &Prepared) -> Flavour {
         let is_checked = !plan.checks.is_empty() || program.nest.notes.has_hidden_indices || *host_shuns_vectors;
-        !is_checked && self.borrowed.iter().all(BorrowedArray::has_adjacent_columns)
+        if is_checked || !self.borrowed.iter().all(BorrowedArray::has_adjacent_columns) {
+            return Flavour::Checked;
+        }
+        match plan.innermost_count(program) {
+            Some(..MIN_WIDE_ROW) => Flavour::Narrow,
+            _ => Flavour::Wide,
+        }
     }
 
-    /// Runs the launch on all cores, and returns the totals. The arrays must be current on the host.
+    /// Runs the launch on all cores, and returns each chunk's partial results. The arrays must be current on the host.
     fn on_host(&self, prepared: &Prepared, body: &dyn HostBody) -> Vec<u64> {
         let Prepared { program, plan, host_work, host_iterations, .. } = prepared;
         let (notes, accumulators) = (&program.nest.notes, &program.nest.accumulators);
-        let unchecked = self.is_unchecked(prepared);
-        let run = |chunk| body.run(chunk, unchecked, Partials::new(accumulators, &[]));
+        let flavour = self.flavour(prepared);
+        let run = |chunk| body.run(chunk, flavour, Partials::new(accumulators, &[]));
         let split = |count: u64| {
             // With running totals, the user's code cannot count without also storing.
             if *host_work < MIN_PARALLEL_ACCESSES || program.has_running_totals() {
@@ -228,11 +258,11 @@ impl<'a> Launch<'a> {
             }
             if !notes.has_wide_borrows || self.has_separate_borrows() {
                 return self
-                    .split(prepared, &|chunk, copies| body.run(chunk, unchecked, Partials::new(accumulators, copies)));
+                    .split(prepared, &|chunk, copies| body.run(chunk, flavour, Partials::new(accumulators, copies)));
             }
             self.nest.warn(format_args!("runs on one thread of the host: {WIDE_BORROWS}"));
             run(0..count)
         };
-        program.nest.totals(&if plan.is_idle() { Vec::new() } else { split(*host_iterations) })
+        if plan.is_idle() { Vec::new() } else { split(*host_iterations) }
     }
 }

@@ -15,18 +15,19 @@ use crate::plans::Course;
 use crate::settings::{self, Fusion};
 use crate::{device, host};
 
-impl Launch<'_> {
-    /// Passes the course on, if its premises hold. A launch for a device has that device's `capacity`.
+impl Launch<'_, '_> {
+    /// Makes the course a refusal, unless its premises hold. A launch for a device has that device's `capacity`.
     #[inline]
-    pub(super) fn checked(&self, course: Course, capacity: Option<Capacity>) -> Result<Course, Refusal> {
-        let Course::Planned(prepared) = &course else { return Ok(course) };
-        for premise in &prepared.plan.premises {
-            let on_device = capacity.filter(|_| prepared.alone.is_ok()).and_then(|it| self.ask_device(premise, it));
-            if !on_device.unwrap_or_else(|| holds_on_host(premise, prepared, self.arrays())) {
-                return Err(Refusal::Falls(premise.array, premise.limit));
-            }
+    pub(super) fn check_premises(&self, course: &mut Result<Course, Refusal>, capacity: Option<&Capacity>) {
+        let Ok(Course::Planned(prepared)) = course else { return };
+        if let Some(premise) = prepared.plan.premises.iter().find(|it| !self.holds(it, prepared, capacity)) {
+            *course = Err(Refusal::Falls(premise.array, premise.limit));
         }
-        Ok(course)
+    }
+
+    fn holds(&self, premise: &Premise, prepared: &Prepared, capacity: Option<&Capacity>) -> bool {
+        let on_device = capacity.filter(|_| prepared.alone.is_ok()).and_then(|it| self.ask_device(premise, *it));
+        on_device.unwrap_or_else(|| holds_on_host(premise, prepared, self.arrays()))
     }
 
     /// Whether the premise holds on the device. `None` if the device fails: the launch then meets that, and reports it.

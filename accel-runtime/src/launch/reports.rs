@@ -11,7 +11,7 @@ use crate::host::{Caught, HostBody, InOrder, Transcript};
 /// Formats one of a nest's messages, given its number and the values that a device has logged for it.
 pub(crate) type Wordings<'a> = &'a dyn Fn(usize, &[Datum]) -> String;
 
-impl Launch<'_> {
+impl Launch<'_, '_> {
     /// Gives the totals of a launch on a device, once its lines are printed.
     #[inline]
     #[track_caller]
@@ -50,11 +50,11 @@ impl Launch<'_> {
             return run(body);
         }
         let body = InOrder::new(body, prepared.host_iterations, nest.prints());
-        let (totals, (transcript, panic)) = (run(&body), body.finish());
+        let (partials, (transcript, panic)) = (run(&body), body.finish());
         self.print(&transcript);
         match panic {
             Some(panic) => self.raise(panic),
-            None => totals,
+            None => partials,
         }
     }
 
@@ -63,7 +63,7 @@ impl Launch<'_> {
         let body = InOrder::new(body, prepared.host_iterations, prepared.program.nest.prints());
         match (self.on_host(prepared, &body), body.finish()) {
             (_, (_, Some(panic))) => self.raise(panic),
-            (totals, _) => totals,
+            (partials, _) => prepared.program.nest.totals(&partials),
         }
     }
 

@@ -22,8 +22,11 @@ impl OwnerGuard {
 }
 
 impl Drop for OwnerGuard {
+    #[inline]
     fn drop(&mut self) {
-        self.owner.end_of_scope(if self.is_scratch.get() { HostUse::Discard } else { HostUse::Release });
+        if self.owner.is_in_use() {
+            self.owner.end_of_scope(if self.is_scratch.get() { HostUse::Discard } else { HostUse::Release });
+        }
     }
 }
 
@@ -39,7 +42,6 @@ impl Owner {
         check(host::settle(id, true));
     }
 
-    #[inline]
     fn end_of_scope(&self, host_use: HostUse) {
         check(self.end(host_use));
     }

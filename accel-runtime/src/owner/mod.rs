@@ -49,6 +49,7 @@ pub struct Owner {
 }
 
 /// Each call of a function makes owners, so a thread draws many ids at a time.
+#[inline]
 fn fresh_id() -> u64 {
     const BATCH: u64 = 1 << 10;
     static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
@@ -84,6 +85,11 @@ impl Owner {
     #[inline]
     pub(crate) fn is_queued(&self) -> bool {
         host::may_use(self.id)
+    }
+
+    #[inline]
+    fn is_in_use(&self) -> bool {
+        self.is_mapped() || self.is_queued()
     }
 
     /// Whether a device may have values that the host lacks.
@@ -236,7 +242,7 @@ impl Owner {
     #[inline]
     #[track_caller]
     pub(crate) fn release(&self) {
-        if self.is_mapped() || self.is_queued() {
+        if self.is_in_use() {
             self.report(HostUse::Release);
         }
     }
@@ -248,9 +254,8 @@ impl Owner {
     }
 
     /// Ends the mapping as `Release` or `Discard` says.
-    #[inline]
     fn end(&self, host_use: HostUse) -> Result<(), Error> {
-        if !self.is_mapped() && !self.is_queued() {
+        if !self.is_in_use() {
             return Ok(());
         }
         let cause = match host_use {
@@ -332,8 +337,9 @@ impl Owner {
 }
 
 impl Drop for Owner {
+    #[inline]
     fn drop(&mut self) {
-        if self.terms.is_none() {
+        if self.terms.is_none() && self.is_in_use() {
             self.discard();
         }
     }

@@ -29,7 +29,6 @@ struct Typed {
 }
 
 /// Gives the types in a nest, for one instance of its function.
-#[derive(Clone, Copy)]
 pub(crate) struct Typing<'a> {
     /// The type of `holes`, which is a closure in that instance.
     pub(crate) instance: TypeId,
@@ -42,9 +41,9 @@ pub(crate) struct Cache(Table<Typed, MAX_TYPES>);
 impl Cache {
     /// Finds or makes the plans for these types and constants. `text` is the nest's `Source`, as the macro wrote it.
     #[inline]
-    pub(crate) fn plans(&mut self, text: &str, typing: Typing, signature: &Signature) -> Result<&mut Plans, Refusal> {
+    pub(crate) fn plans(&mut self, text: &str, typing: &Typing, signature: &Signature) -> Result<&mut Plans, Refusal> {
         let source = || Source::read(&mut { text }).expect("the macro writes what the compiler reads");
-        let (Signature { arrays, words, .. }, Typing { instance, holes }) = (signature, typing);
+        let (Signature { arrays, words, .. }, &Typing { instance, holes }) = (signature, typing);
         let serves = |typed: &Typed| typed.instance == instance && typed.signature.arrays == *arrays;
         let typed = self.0.find(|hasher| (instance, arrays).hash(hasher), serves).unwrap_or_else(|vacancy| {
             let signature = Signature { holes: holes(), ..signature.clone() };

@@ -29,6 +29,8 @@ const MAX_PLANS: usize = 1024;
 const MAX_KERNELS: usize = 64;
 /// On the host, less work than this gains less from a plan than it takes to find one.
 const MIN_PLANNED_ACCESSES: u64 = 1000;
+/// One in this many tiny launches is planned all the same, in case the next ones repeat it.
+const TINY_LAUNCHES_PER_PLAN: u32 = 1024;
 
 /// How a launch is to run.
 pub(crate) enum Course {
@@ -59,6 +61,7 @@ pub(crate) struct Plans {
     /// Whether the order of a reduction shows in its result.
     rounds: bool,
     planned_words: Vec<usize>,
+    tiny_launches: u32,
     kernels: Table<Arc<Kernel>, MAX_KERNELS>,
     plans: Table<(Key, Result<Arc<Prepared>, Refusal>), MAX_PLANS>,
 }
@@ -68,7 +71,18 @@ impl Plans {
         let rounds = program.nest.rounds_by_order();
         let (estimator, planned_words) = (Estimator::new(&program), program.planned_words());
         let (leaves, borrows, inspections, kernels, plans) = Default::default();
-        Plans { program, leaves, borrows, inspections, estimator, rounds, planned_words, kernels, plans }
+        Plans {
+            program,
+            leaves,
+            borrows,
+            inspections,
+            estimator,
+            rounds,
+            planned_words,
+            tiny_launches: 0,
+            kernels,
+            plans,
+        }
     }
 
     /// The plan for a launch, made without a report to `ACC_INFO`. `None` if the guards refuse the launch.
@@ -106,7 +120,7 @@ impl Plans {
         capacity: Option<Capacity>,
         may_skip: bool,
     ) -> Result<Course, Refusal> {
-        let Plans { program, estimator, rounds, planned_words, kernels, plans, .. } = self;
+        let Plans { program, estimator, rounds, planned_words, tiny_launches, kernels, plans, .. } = self;
         let (key_words, layouts) =
             (|| planned_words.iter().map(|word| words[*word]), || arrays.iter().map(AsRef::as_ref));
         let wanted = capacity.unwrap_or(Capacity::REFERENCE);
@@ -122,9 +136,8 @@ impl Plans {
                 && key_words().eq(key.words.iter().copied())
                 && layouts().zip(&key.layouts).all(is_alike)
         };
-        // A plan's work is at most the estimate, so a launch that repeats the last one need not be estimated.
+        // However small a launch is, the last plan is quicker to confirm than an estimate is to make.
         if let Some(latest @ (_, Ok(prepared))) = plans.latest()
-            && prepared.host_work >= MIN_PLANNED_ACCESSES
             && serves(latest)
         {
             return Ok(Course::Planned(prepared.clone()));
@@ -137,7 +150,10 @@ impl Plans {
             Some(if *rounds { Course::OneChunk(program.clone(), iterations) } else { Course::Original })
         };
         if let Some(course) = unplanned_below(MIN_PLANNED_ACCESSES) {
-            return Ok(course);
+            *tiny_launches = (*tiny_launches + 1) % TINY_LAUNCHES_PER_PLAN;
+            if *tiny_launches != 0 {
+                return Ok(course);
+            }
         }
 
         let (_, prepared) = match plans.find(hash_key, serves) {

@@ -91,12 +91,14 @@ fn eliminate(a: &mut ndarray::Array2<f32>, k: usize) -> f32 {
 #[test]
 fn a_tiny_nest_gives_the_same_with_a_plan_and_without() {
     let _lock = accel_tests::lock();
-    let run = || {
+    let run = |k| {
         let mut a = accel_tests::random_array(1, (9, 9));
-        (with_target(Target::Multicore, || eliminate(&mut a, 2)), a)
+        (with_target(Target::Multicore, || eliminate(&mut a, k)), a)
     };
-    let (planned, unplanned) = (run(), run());
-    accel_tests::assert_same("a float sum", &unplanned, &planned);
+    // The first launch has a plan. The next size has none, until it has been repeated often enough.
+    run(1);
+    let unplanned = run(2);
+    (0..1100).for_each(|_| accel_tests::assert_same("a float sum", &run(2), &unplanned));
     compare("many sizes", || {
         let mut v = random_vec(1, 40);
         (0..40).for_each(|n| with_capitals(&mut v[..n], 0.5, Some([2.0; 2])));

@@ -46,7 +46,7 @@ pub(super) fn is_on() -> bool {
     settings::switches().is_some_and(|switches| switches.compare)
 }
 
-impl Launch<'_> {
+impl Launch<'_, '_> {
     /// Runs a `serial` block. If it is to be compared, the first call leaves it to the caller's original code.
     ///
     /// # Safety
@@ -64,7 +64,7 @@ impl Launch<'_> {
     fn start(&mut self) -> Option<Start> {
         settings::current().ok().filter(|(target, _)| matches!(target, Target::Auto | Target::Gpu))?;
         let capacity = device::open_and([], |_| Ok(())).and_then(|()| device::capacity()).ok()?;
-        let Course::Planned(prepared) = self.course(Some(capacity), false).ok()? else { return None };
+        let Course::Planned(prepared) = self.course(Some(&capacity), false).ok()? else { return None };
         // The original code would print all its lines a second time.
         (!prepared.program.nest.prints()).then_some(())?;
         self.borrowed.iter().for_each(BorrowedArray::bring_home);
@@ -84,9 +84,9 @@ impl Launch<'_> {
         let Some(totals) = self.run(None, true) else {
             // SAFETY: the values were saved from these arrays, which a `run` that declines has readied for the host.
             unsafe { self.swap_with(&mut arrays) };
-            return (host_totals, prepared.program.clone());
+            return Totals::new(host_totals, &prepared.program);
         };
-        self.report(&prepared, [&self.results(), &arrays], [&totals.0, &host_totals]);
+        self.report(&prepared, [&self.results(), &arrays], [&totals.words, &host_totals]);
         totals
     }
 

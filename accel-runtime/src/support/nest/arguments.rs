@@ -12,7 +12,7 @@ use super::updates::has_accumulators;
 use crate::arrays::offload::{Found, encode};
 use crate::arrays::{Encoder, Offload};
 use crate::host::HostBody;
-use crate::launch::{BorrowedArray, Inputs, Launch, Nest, Rehearsal, Wordings};
+use crate::launch::{self, BorrowedArray, Inputs, Launch, Nest, Rehearsal, Wordings};
 use crate::plans::Typing;
 use crate::support::region::Handle;
 
@@ -55,22 +55,24 @@ impl<'a> Arguments<'a> {
     /// Starts a launch of a nest in this module, with no inputs yet.
     #[inline]
     pub fn new(module: &'static str, spare: &'a Spare<'static>) -> Self {
-        let (borrowed, inputs) = (Vec::with_capacity(4), Inputs::for_next_launch());
-        Arguments { borrowed, spare: Some(spare), inputs, ..Arguments::of_routine(module) }
+        Arguments::with(module, Vec::with_capacity(4), Some(spare), Inputs::for_next_launch())
     }
 
     /// Starts the description of a routine.
     #[inline]
     pub fn of_routine(module: &'static str) -> Self {
-        Arguments {
-            signature: Signature { module, ..Signature::default() },
-            borrowed: Vec::new(),
-            spare: None,
-            are_wanted_back: false,
-            lacks_room: false,
-            wordings: None,
-            inputs: Inputs::IN_PLACE,
-        }
+        Arguments::with(module, Vec::new(), None, Inputs::IN_PLACE)
+    }
+
+    #[inline]
+    fn with(
+        module: &'static str,
+        borrowed: Vec<BorrowedArray<'a>>,
+        spare: Option<&'a Spare<'static>>,
+        inputs: Inputs,
+    ) -> Self {
+        let signature = Signature::empty(module);
+        Arguments { signature, borrowed, spare, are_wanted_back: false, lacks_room: false, wordings: None, inputs }
     }
 
     /// Adds an input that is used as a value.
@@ -89,7 +91,7 @@ impl<'a> Arguments<'a> {
         role: Role,
     ) -> Shared<P> {
         // Another nest may have written a small table, which this one takes as words. The original code may write it too.
-        if is_table(P::ACCEL_SHAPE) {
+        if const { is_table(P::ACCEL_TARGET) } {
             if role == Role::Lent { handle.before_possible_write() } else { handle.before_read() }
         }
         self.add(name, value, Some(handle), role)
@@ -155,12 +157,21 @@ impl<'a> Arguments<'a> {
             encode(value, &mut self.signature.words);
             return Shared::new(self.inputs.place(name, value));
         }
+        self.add_with_arrays(name, value, handle, role)
+    }
+
+    fn add_with_arrays<P: Offload + ?Sized>(
+        &mut self,
+        name: &'static str,
+        value: &'a P,
+        handle: Option<&'a Handle<'_>>,
+        role: Role,
+    ) -> Shared<P> {
         let Arguments { signature: Signature { arrays, words, .. }, borrowed, spare, inputs, .. } = self;
-        let (first, is_array) =
-            (borrowed.len(), matches!(P::ACCEL_SHAPE.behind_pointers(), Shape::Array(_) | Shape::List(..)));
+        let (first, is_array) = (borrowed.len(), matches!(P::ACCEL_TARGET, Shape::Array(_) | Shape::List(..)));
         let take = &mut |found: Found<'a>| {
             // A copy of a struct would have a second owner for its `Present`.
-            if found.owner.is_some() && !matches!(P::ACCEL_SHAPE.behind_pointers(), Shape::Array(_)) {
+            if found.owner.is_some() && !matches!(P::ACCEL_TARGET, Shape::Array(_)) {
                 inputs.leave_in_place(name);
             }
             let (handle, position) = match (handle, *spare) {
@@ -218,35 +229,40 @@ impl<'a> Arguments<'a> {
     #[track_caller]
     #[inline(always)]
     pub unsafe fn run(
-        mut self,
+        &mut self,
         nest: &'static Nest,
         holes: impl Fn() -> Vec<Hole>,
         body: &dyn HostBody,
         may_offload: bool,
     ) -> Option<Totals> {
-        self.run_typed(nest, typing(&holes), body, may_offload)
+        self.run_typed(nest, &typing(&holes), body, may_offload).map(Totals::new)
     }
 
     #[track_caller]
     fn run_typed(
         &mut self,
         nest: &'static Nest,
-        typing: Typing,
+        typing: &Typing,
         body: &dyn HostBody,
         may_offload: bool,
-    ) -> Option<Totals> {
-        let mut launch =
-            Launch::new(nest, typing, &mut self.signature, std::mem::take(&mut self.borrowed), self.wordings);
-        if self.lacks_room {
+    ) -> Option<launch::Totals> {
+        let (lacks_room, are_wanted_back) = (self.lacks_room, self.are_wanted_back);
+        let mut launch = self.launch(nest, typing);
+        if lacks_room {
             launch.decline("the items before its filter would take more than 2 GiB");
             return None;
         }
-        std::mem::swap(&mut launch.inputs, &mut self.inputs);
-        let totals = launch.run(Some(body), may_offload);
-        if self.are_wanted_back {
-            launch.make_current();
+        if !are_wanted_back {
+            return launch.run(Some(body), may_offload);
         }
-        totals.map(Totals::new)
+        let totals = launch.run(Some(body), may_offload);
+        launch.make_current();
+        totals
+    }
+
+    #[inline]
+    fn launch<'l>(&'l mut self, nest: &'static Nest, typing: &'l Typing<'l>) -> Launch<'l, 'a> {
+        Launch::new(nest, typing, &mut self.signature, &mut self.borrowed, self.wordings, &mut self.inputs)
     }
 
     /// Runs a `serial` block. If it returns `None`, the caller must run the original code.
@@ -256,13 +272,14 @@ impl<'a> Arguments<'a> {
     /// original code has run since the last call.
     #[track_caller]
     pub unsafe fn run_serial(
-        mut self,
+        &mut self,
         nest: &'static Nest,
         holes: impl Fn() -> Vec<Hole>,
         rehearsal: &mut Rehearsal,
         may_offload: bool,
     ) -> Option<Totals> {
-        let mut launch = Launch::new(nest, typing(&holes), &mut self.signature, self.borrowed, self.wordings);
+        let typing = typing(&holes);
+        let mut launch = self.launch(nest, &typing);
         // SAFETY: `Launch::run_serial` needs the promises that this function's caller has made.
         unsafe { launch.run_serial(rehearsal, may_offload) }.map(Totals::new)
     }
@@ -279,14 +296,13 @@ fn typing<F: Fn() -> Vec<Hole>>(holes: &F) -> Typing<'_> {
     Typing { instance: typeid::of::<F>(), holes }
 }
 
-#[inline(always)]
-fn is_table(shape: Shape) -> bool {
-    matches!(shape.behind_pointers(), table @ Shape::List(..) if table.words() <= Shape::MAX_TABLE_WORDS && table.is_plain())
+const fn is_table(shape: Shape) -> bool {
+    matches!(shape, Shape::List(..)) && shape.words() <= Shape::MAX_TABLE_WORDS && shape.is_plain()
 }
 
 /// Adds an array to `borrowed`, at a position among those of its handle, and returns its type. `is_all` says that the
 /// handle serves no other array.
-#[inline]
+#[inline(always)]
 fn add_array<'a>(
     name: &'static str,
     found: &Found<'a>,
@@ -295,25 +311,25 @@ fn add_array<'a>(
     role: Role,
     borrowed: &mut Vec<BorrowedArray<'a>>,
 ) -> ArrayType {
-    let (layout, owner) = (&found.layout, handle.owner_for(&found.layout, found.owner));
+    let (layout, owner) = (found.layout, handle.owner_for(&found.layout, found.owner));
+    let part = if found.owner.is_some() { 0 } else { (position as u32) << LEAF_BITS };
+    // The compiler narrows this to what is really written, unless it leaves the nest to the original code.
+    let written = role == Role::Written || role == Role::Lent && found.may_change;
+    let array = borrowed.push_mut(BorrowedArray { name, layout, rows: Default::default(), owner, part, written });
     let has_rows = matches!(layout.cell_shape(), Shape::Array(_));
     if has_rows || !is_all && found.owner.is_none() {
         owner.mark_composite();
     }
-    // SAFETY: the array is borrowed, and no nest changes the `Vec`s of its rows.
-    let rows = if has_rows { unsafe { layout.rows() } } else { Default::default() };
+    if has_rows {
+        // SAFETY: the array is borrowed, and no nest changes the `Vec`s of its rows.
+        array.rows = unsafe { array.layout.rows() };
+    }
     let small = |axis: usize| u8::try_from(layout.extents[axis]).ok().filter(|_| role == Role::Constant).unwrap_or(0);
-    let ty = ArrayType {
+    ArrayType {
         rank: layout.rank.min(u8::MAX.into()) as u8,
         is_withheld: false,
         is_writable: role == Role::Written || role == Role::Lent && found.is_writable,
-        is_ragged: rows.are_ragged,
+        is_ragged: array.rows.are_ragged,
         small_extents: [small(0), small(1)],
-    };
-    let part = if found.owner.is_some() { 0 } else { (position as u32) << LEAF_BITS };
-    // The compiler narrows this to what is really written, unless it leaves the nest to the original code.
-    let written = role == Role::Written || role == Role::Lent && found.may_change;
-    // Unlike `push`, this writes the array straight into its place. Tiny launches would notice one more copy.
-    borrowed.extend(std::iter::once_with(|| BorrowedArray { name, layout: *layout, rows, owner, part, written }));
-    ty
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use accel_compiler::Words;
 use accel_compiler::analysis::Program;
-use accel_compiler::ir::{Fold, Selection, Type};
+use accel_compiler::ir::{Fold, Nest, Selection, Type};
 use accel_compiler::source::Shape;
 
 use super::ranking::Ranking;
@@ -172,13 +172,18 @@ pub(super) fn words_of<T: Offload>(value: &T) -> Words {
 /// The accumulators of a launch. Each variable takes its own, in the order of the inputs.
 pub struct Totals {
     words: Vec<u64>,
-    program: Arc<Program>,
+    program: Option<Arc<Program>>,
     taken: usize,
 }
 
 impl Totals {
-    pub(super) fn new((words, program): launch::Totals) -> Totals {
+    #[inline]
+    pub(super) fn new(launch::Totals { words, program }: launch::Totals) -> Totals {
         Totals { words, program, taken: 0 }
+    }
+
+    fn nest(&self) -> &Nest {
+        &self.program.as_ref().expect("a launch with accumulators gives its nest").nest
     }
 
     /// The new value of a reduced variable. `by_comparison` is for `if v > x { x = v }`, which a NaN in `x` survives.
@@ -186,7 +191,7 @@ impl Totals {
         let (mut words, fields) = (words_of(old), if is_number::<T>() { Vec::new() } else { T::ACCEL_SHAPE.types() });
         for (field, word) in words.iter_mut().enumerate() {
             let ty = fields.get(field).copied().unwrap_or(scalars::<T>().0);
-            let ((fold, wide), total) = (self.program.nest.accumulators[self.taken], self.words[self.taken]);
+            let ((fold, wide), total) = (self.nest().accumulators[self.taken], self.words[self.taken]);
             let is_kept = ty.is_float() && {
                 let (old, new) = (ty.float_value(*word), wide.float_value(total));
                 total == fold.identity(wide) || by_comparison && (old.is_nan() || old == new)
@@ -202,7 +207,7 @@ impl Totals {
     /// The new value of a variable of a search.
     pub fn chosen<T: Offload>(&mut self, old: &T) -> T {
         let (words, first) = (words_of(old), self.taken);
-        let rank = self.program.nest.selection_of(first).map(|selection| selection.rank);
+        let rank = self.program.as_ref().and_then(|it| it.nest.selection_of(first)).map(|selection| selection.rank);
         self.taken += words.len() + usize::from(rank == Some(first + words.len()));
         let has_winner = rank.is_some_and(|rank| self.words[rank] != Selection::NONE);
         T::accel_decode(&mut if has_winner { &self.words[first..] } else { &words[..] })
