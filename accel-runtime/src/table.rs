@@ -35,16 +35,22 @@ impl<T, const CAPACITY: usize> Table<T, CAPACITY> {
         hash_key: impl FnOnce(&mut DefaultHasher),
         serves: impl Fn(&T) -> bool,
     ) -> Result<&mut T, Vacancy<'_, T, CAPACITY>> {
-        if !self.latest().is_some_and(&serves) {
-            let mut hasher = DefaultHasher::new();
-            hash_key(&mut hasher);
-            let hash = hasher.finish();
-            match self.positions.get(&hash).filter(|position| serves(&self.entries[**position].1)) {
-                Some(position) => self.latest = *position,
-                None => return Err(Vacancy { table: self, hash }),
-            }
+        if !self.latest().is_some_and(&serves)
+            && let Err(hash) = self.seek(hash_key, serves)
+        {
+            return Err(Vacancy { table: self, hash });
         }
         Ok(&mut self.entries[self.latest].1)
+    }
+
+    /// Makes the entry that `serves` the latest, or else returns the hash of its key.
+    #[inline(never)]
+    fn seek(&mut self, hash_key: impl FnOnce(&mut DefaultHasher), serves: impl Fn(&T) -> bool) -> Result<(), u64> {
+        let mut hasher = DefaultHasher::new();
+        hash_key(&mut hasher);
+        let hash = hasher.finish();
+        self.latest = *self.positions.get(&hash).filter(|position| serves(&self.entries[**position].1)).ok_or(hash)?;
+        Ok(())
     }
 
     /// The entry that was last found or filled.

@@ -101,6 +101,7 @@ impl Activity {
     }
 
     /// Reports and times an activity that is over when `work` returns.
+    #[inline]
     pub(crate) fn on_host<R>(describe: impl FnOnce() -> Activity, work: impl FnOnce() -> R) -> R {
         let Some(activity) = Activity::announce(describe) else { return work() };
         let (start, result) = (Instant::now(), work());

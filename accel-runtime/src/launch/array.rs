@@ -28,7 +28,7 @@ pub(super) type Leaves<'a> = Option<Vec<BorrowedArray<'a>>>;
 /// Finds the `leaves` of a nest among the arrays that are `borrowed`, and notes which of those the nest writes.
 ///
 /// It also appends to the signature's words the extents of the arrays that the nest only measures.
-#[inline]
+#[inline(always)]
 pub(super) fn select<'a>(
     plans: &mut Plans,
     borrowed: &mut [BorrowedArray<'a>],
@@ -44,6 +44,7 @@ pub(super) fn select<'a>(
     }
 }
 
+#[inline(never)]
 fn leaves_of<'a>(plans: &mut Plans, borrowed: &mut [BorrowedArray<'a>]) -> Vec<BorrowedArray<'a>> {
     let Nest { arrays, notes, .. } = &plans.program.nest;
     if plans.leaves.is_empty() {

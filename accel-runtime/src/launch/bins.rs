@@ -68,6 +68,7 @@ impl Bins {
 
 impl Launch<'_, '_> {
     /// Shares the launch out among the cores, and joins their partial results in order.
+    #[inline(never)]
     pub(super) fn split(&self, prepared: &Prepared, body: &Body) -> Vec<u64> {
         let (count, work) = (prepared.host_iterations, prepared.host_work);
         let (reduces, all) = (!prepared.program.nest.accumulators.is_empty(), self.bins(prepared));

@@ -111,6 +111,7 @@ impl Launch<'_, '_> {
         (is_large || fusion == Fusion::Always || joins()) && self.try_to_defer(prepared, body, fusion, is_large)
     }
 
+    #[inline(never)]
     #[track_caller]
     fn try_to_defer(&mut self, prepared: &Prepared, body: &dyn HostBody, fusion: Fusion, is_large: bool) -> bool {
         let traversal = self.traversal(prepared, fusion);

@@ -92,12 +92,13 @@ impl<'a, 'b> Launch<'a, 'b> {
     fn course(&mut self, capacity: Option<&Capacity>, may_skip_plan: bool) -> Result<Course, Refusal> {
         let mut cache = self.nest.cache.lock();
         self.signature.words.truncate(self.input_words);
-        let plans = cache.plans(self.nest.source, self.typing, self.signature)?;
+        let plans = cache.plans(self.nest.source, self.typing, self.signature).map_err(Refusal::clone)?;
         array::select(plans, self.borrowed, self.signature, &mut self.leaves);
         plans.course(Some(self.nest.name), &self.signature.words, self.arrays(), capacity.copied(), may_skip_plan)
     }
 
     /// Whether the references that the host's copy of the body forms keep clear of what other iterations use.
+    #[inline(never)]
     fn has_separate_borrows(&self) -> bool {
         let (mut cache, mut signature, mut borrowed) =
             (self.nest.cache.lock(), self.signature.clone(), self.borrowed.to_vec());
@@ -134,6 +135,7 @@ impl<'a, 'b> Launch<'a, 'b> {
     }
 
     /// The rest of [`run`](Self::run), if the launch may go to a device.
+    #[inline(never)]
     #[track_caller]
     fn try_device(&mut self, body: Option<&dyn HostBody>, target: Target, fusion: Fusion) -> Option<Totals> {
         let (nest, capacity) = (self.nest, device::capacity());
@@ -202,7 +204,11 @@ impl<'a, 'b> Launch<'a, 'b> {
                 (&prepared.program, &self.in_order(prepared, body, run))
             }
         };
-        Some(Totals::new(program.nest.totals(partials), program))
+        Some(if program.nest.accumulators.is_empty() {
+            Totals::default()
+        } else {
+            Totals::new(program.nest.totals(partials), program)
+        })
     }
 
     /// Makes all the launch's arrays current on the host.
@@ -234,6 +240,7 @@ impl<'a, 'b> Launch<'a, 'b> {
             .inspect(|_| stats::DEVICE_NESTS.add(1))
     }
 
+    #[inline]
     fn flavour(&self, Prepared { program, plan, host_shuns_vectors, .. }: &Prepared) -> Flavour {
         let is_checked = !plan.checks.is_empty() || program.nest.notes.has_hidden_indices || *host_shuns_vectors;
         if is_checked || !self.borrowed.iter().all(BorrowedArray::has_adjacent_columns) {
@@ -246,23 +253,26 @@ impl<'a, 'b> Launch<'a, 'b> {
     }
 
     /// Runs the launch on all cores, and returns each chunk's partial results. The arrays must be current on the host.
+    #[inline]
     fn on_host(&self, prepared: &Prepared, body: &dyn HostBody) -> Vec<u64> {
-        let Prepared { program, plan, host_work, host_iterations, .. } = prepared;
-        let (notes, accumulators) = (&program.nest.notes, &program.nest.accumulators);
-        let flavour = self.flavour(prepared);
-        let run = |chunk| body.run(chunk, flavour, Partials::new(accumulators, &[]));
-        let split = |count: u64| {
-            // With running totals, the user's code cannot count without also storing.
-            if *host_work < MIN_PARALLEL_ACCESSES || program.has_running_totals() {
-                return run(0..count);
-            }
-            if !notes.has_wide_borrows || self.has_separate_borrows() {
-                return self
-                    .split(prepared, &|chunk, copies| body.run(chunk, flavour, Partials::new(accumulators, copies)));
-            }
+        let (Prepared { program, plan, host_work, host_iterations, .. }, flavour) = (prepared, self.flavour(prepared));
+        let run = |chunk, copies: &_| body.run(chunk, flavour, Partials::new(&program.nest.accumulators, copies));
+        if plan.is_idle() {
+            return Vec::new();
+        }
+        // With running totals, the user's code cannot count without also storing.
+        if *host_work >= MIN_PARALLEL_ACCESSES && !program.has_running_totals() && self.may_share_out(program) {
+            return self.split(prepared, &run);
+        }
+        run(0..*host_iterations, &[])
+    }
+
+    /// Whether several threads may run the host's copy of the body. If not, it warns.
+    fn may_share_out(&self, program: &Program) -> bool {
+        let may = !program.nest.notes.has_wide_borrows || self.has_separate_borrows();
+        if !may {
             self.nest.warn(format_args!("runs on one thread of the host: {WIDE_BORROWS}"));
-            run(0..count)
-        };
-        if plan.is_idle() { Vec::new() } else { split(*host_iterations) }
+        }
+        may
     }
 }

@@ -25,6 +25,7 @@ impl Launch<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn holds(&self, premise: &Premise, prepared: &Prepared, capacity: Option<&Capacity>) -> bool {
         let on_device = capacity.filter(|_| prepared.alone.is_ok()).and_then(|it| self.ask_device(premise, *it));
         on_device.unwrap_or_else(|| holds_on_host(premise, prepared, self.arrays()))

@@ -42,6 +42,7 @@ impl Owner {
         check(host::settle(id, true));
     }
 
+    #[inline(never)]
     fn end_of_scope(&self, host_use: HostUse) {
         check(self.end(host_use));
     }

@@ -4,18 +4,18 @@ use std::any::TypeId;
 use std::hash::Hash;
 
 use accel_compiler::expand::{ConstantWord, constant_words};
-use accel_compiler::pipeline;
 use accel_compiler::refusal::Refusal;
 use accel_compiler::source::{Hole, Signature, Source, Tree};
+use accel_compiler::{Words, pipeline};
 
 use super::Plans;
-use crate::table::Table;
+use crate::table::{Table, Vacancy};
 
 const MAX_TYPES: usize = 256;
 /// A constant with more values than this is a variable in all but name, and the others share one kernel.
 const MAX_CONSTANTS: usize = 128;
 
-type Instance = Result<Plans, Refusal>;
+type Instance = Result<Box<Plans>, Refusal>;
 
 /// The nest at one set of types.
 struct Typed {
@@ -40,40 +40,61 @@ pub(crate) struct Cache(Table<Typed, MAX_TYPES>);
 
 impl Cache {
     /// Finds or makes the plans for these types and constants. `text` is the nest's `Source`, as the macro wrote it.
-    #[inline]
-    pub(crate) fn plans(&mut self, text: &str, typing: &Typing, signature: &Signature) -> Result<&mut Plans, Refusal> {
-        let source = || Source::read(&mut { text }).expect("the macro writes what the compiler reads");
-        let (Signature { arrays, words, .. }, &Typing { instance, holes }) = (signature, typing);
+    #[inline(always)]
+    pub(crate) fn plans(&mut self, text: &str, typing: &Typing, signature: &Signature) -> Result<&mut Plans, &Refusal> {
+        let (Signature { arrays, words, .. }, instance) = (signature, typing.instance);
         let serves = |typed: &Typed| typed.instance == instance && typed.signature.arrays == *arrays;
-        let typed = self.0.find(|hasher| (instance, arrays).hash(hasher), serves).unwrap_or_else(|vacancy| {
-            let signature = Signature { holes: holes(), ..signature.clone() };
-            vacancy.fill(Typed {
-                instance,
-                constant_words: constant_words(&source(), &signature),
-                signature,
-                by_constants: Table::default(),
-                for_any_constants: None,
-            })
-        });
+        let typed = match self.0.find(|hasher| (instance, arrays).hash(hasher), serves) {
+            Ok(typed) => typed,
+            Err(vacancy) => Typed::add(vacancy, text, typing, signature),
+        };
 
         let baked = || typed.constant_words.iter().map(|word| word.baked(words));
-        let instance = |source: Source| {
-            let signature = &Signature { words: words.clone(), ..typed.signature.clone() };
-            let program = pipeline::analyse(&source, signature)?;
-            let borrows = program.nest.notes.has_wide_borrows.then(|| pipeline::analyse_borrows(&source, signature));
-            Ok(Plans { borrows: borrows.map(|it| it.map(|program| Plans::new(program).into())), ..Plans::new(program) })
-        };
-        let found = (typed.by_constants)
-            .find(|hasher| baked().for_each(|bits| bits.hash(hasher)), |(known, _)| baked().eq(known.iter().copied()));
-        let instance = match found {
+        let serves = |(known, _): &(Vec<_>, _)| baked().zip(known).all(|(bits, known)| bits == *known);
+        let instance = match typed.by_constants.find(|hasher| baked().for_each(|bits| bits.hash(hasher)), serves) {
             Ok((_, instance)) => instance,
-            Err(vacancy) if vacancy.is_free() => &mut vacancy.fill((baked().collect(), instance(source()))).1,
+            Err(vacancy) if vacancy.is_free() => {
+                &mut vacancy.fill((baked().collect(), analyse(read(text), &typed.signature, words))).1
+            }
             Err(_) => typed.for_any_constants.get_or_insert_with(|| {
-                let mut source = source();
+                let mut source = read(text);
                 source.inputs.iter_mut().for_each(|input| input.constant = false);
-                instance(source)
+                analyse(source, &typed.signature, words)
             }),
         };
-        instance.as_mut().map_err(|refusal| refusal.clone())
+        instance.as_deref_mut().map_err(|refusal| &*refusal)
     }
+}
+
+impl Typed {
+    #[cold]
+    fn add<'c>(
+        vacancy: Vacancy<'c, Typed, MAX_TYPES>,
+        text: &str,
+        typing: &Typing,
+        signature: &Signature,
+    ) -> &'c mut Typed {
+        let signature = Signature { holes: (typing.holes)(), ..signature.clone() };
+        vacancy.fill(Typed {
+            instance: typing.instance,
+            constant_words: constant_words(&read(text), &signature),
+            signature,
+            by_constants: Table::default(),
+            for_any_constants: None,
+        })
+    }
+}
+
+#[cold]
+fn read(mut text: &str) -> Source {
+    Source::read(&mut text).expect("the macro writes what the compiler reads")
+}
+
+#[cold]
+fn analyse(source: Source, types: &Signature, words: &Words) -> Instance {
+    let signature = &Signature { words: words.clone(), ..types.clone() };
+    let program = pipeline::analyse(&source, signature)?;
+    let borrows = program.nest.notes.has_wide_borrows.then(|| pipeline::analyse_borrows(&source, signature));
+    let borrows = borrows.map(|it| it.map(|program| Plans::new(program).into()));
+    Ok(Plans { borrows, ..Plans::new(program) }.into())
 }

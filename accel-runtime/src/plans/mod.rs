@@ -48,6 +48,23 @@ struct Key {
     capacity: Capacity,
 }
 
+impl Key {
+    /// Whether this is the key of a launch, of whose `words` only the `planned` ones count.
+    #[inline(always)]
+    fn serves(
+        &self,
+        planned: &[usize],
+        words: &[u64],
+        arrays: &[impl AsRef<Layout>],
+        capacity: Option<Capacity>,
+    ) -> bool {
+        let is_alike = |a: &Layout, b: &Layout| a.has_axes_of(b) || (a.extents == b.extents && a.axes() == b.axes());
+        capacity.is_none_or(|capacity| capacity == self.capacity)
+            && planned.iter().zip(&self.words).all(|(position, word)| words[*position] == *word)
+            && arrays.iter().zip(&self.layouts).all(|(array, layout)| is_alike(array.as_ref(), layout))
+    }
+}
+
 /// The plans and the kernels of a nest at one set of types and constants.
 pub(crate) struct Plans {
     pub(crate) program: Arc<Program>,
@@ -120,6 +137,25 @@ impl Plans {
         capacity: Option<Capacity>,
         may_skip: bool,
     ) -> Result<Course, Refusal> {
+        // However small a launch is, the last plan is quicker to confirm than an estimate is to make.
+        match self.plans.latest() {
+            Some((key, Ok(prepared))) if key.serves(&self.planned_words, words, arrays, capacity) => {
+                Ok(Course::Planned(prepared.clone()))
+            }
+            _ => self.other_course(name, words, arrays, capacity, may_skip),
+        }
+    }
+
+    /// The rest of [`course`](Self::course), for a launch that differs from the last.
+    #[inline(never)]
+    fn other_course(
+        &mut self,
+        name: Option<NestName>,
+        words: &[u64],
+        arrays: &[impl AsRef<Layout>],
+        capacity: Option<Capacity>,
+        may_skip: bool,
+    ) -> Result<Course, Refusal> {
         let Plans { program, estimator, rounds, planned_words, tiny_launches, kernels, plans, .. } = self;
         let (key_words, layouts) =
             (|| planned_words.iter().map(|word| words[*word]), || arrays.iter().map(AsRef::as_ref));
@@ -129,20 +165,7 @@ impl Plans {
             key_words().for_each(|word| word.hash(hasher));
             layouts().for_each(|layout| (layout.shape(), layout.axes()).hash(hasher));
         };
-        let is_alike =
-            |(a, b): (&Layout, &Layout)| a.has_axes_of(b) || (a.extents == b.extents && a.axes() == b.axes());
-        let serves = |(key, _): &(Key, _)| {
-            capacity.is_none_or(|capacity| capacity == key.capacity)
-                && key_words().eq(key.words.iter().copied())
-                && layouts().zip(&key.layouts).all(is_alike)
-        };
-        // However small a launch is, the last plan is quicker to confirm than an estimate is to make.
-        if let Some(latest @ (_, Ok(prepared))) = plans.latest()
-            && serves(latest)
-        {
-            return Ok(Course::Planned(prepared.clone()));
-        }
-
+        let serves = |(key, _): &(Key, _)| key.serves(planned_words, words, arrays, capacity);
         let may_skip = may_skip && !plans.is_empty() && (!*rounds || program.nest.speculative.is_empty());
         let estimate = may_skip.then(|| estimator.estimate(words, |array| arrays[array.0].as_ref().shape())).flatten();
         let unplanned_below = |accesses: u64| {

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use accel_compiler::source::{ArrayType, Hole, Routine, Shape, Signature};
+use smallvec::SmallVec;
 
 use super::folds::Totals;
 use super::results::blank;
@@ -19,6 +20,8 @@ use crate::support::region::Handle;
 /// In a mapping's `part`, this many low bits number an array's leaves. The bits above hold the array's position.
 const LEAF_BITS: u32 = 16;
 
+type Borrowed<'a> = SmallVec<[BorrowedArray<'a>; 6]>;
+
 /// The handle for the arrays behind inputs that are used as values. Few launches have any.
 #[derive(Default)]
 pub struct Spare<'h>(OnceCell<Handle<'h>>);
@@ -26,7 +29,7 @@ pub struct Spare<'h>(OnceCell<Handle<'h>>);
 /// Builds a launch or a routine's signature from its inputs, which come in the order of its source.
 pub struct Arguments<'a> {
     pub(super) signature: Signature,
-    borrowed: Vec<BorrowedArray<'a>>,
+    borrowed: Borrowed<'a>,
     /// The handle for arrays in inputs that have none of their own. A routine has no spare, and takes no arrays.
     spare: Option<&'a Spare<'static>>,
     /// Whether the host reads the arrays afterwards.
@@ -55,24 +58,27 @@ impl<'a> Arguments<'a> {
     /// Starts a launch of a nest in this module, with no inputs yet.
     #[inline]
     pub fn new(module: &'static str, spare: &'a Spare<'static>) -> Self {
-        Arguments::with(module, Vec::with_capacity(4), Some(spare), Inputs::for_next_launch())
+        Arguments::with(module, Some(spare), Inputs::for_next_launch())
     }
 
     /// Starts the description of a routine.
     #[inline]
     pub fn of_routine(module: &'static str) -> Self {
-        Arguments::with(module, Vec::new(), None, Inputs::IN_PLACE)
+        Arguments::with(module, None, Inputs::IN_PLACE)
     }
 
     #[inline]
-    fn with(
-        module: &'static str,
-        borrowed: Vec<BorrowedArray<'a>>,
-        spare: Option<&'a Spare<'static>>,
-        inputs: Inputs,
-    ) -> Self {
+    fn with(module: &'static str, spare: Option<&'a Spare<'static>>, inputs: Inputs) -> Self {
         let signature = Signature::empty(module);
-        Arguments { signature, borrowed, spare, are_wanted_back: false, lacks_room: false, wordings: None, inputs }
+        Arguments {
+            signature,
+            borrowed: const { SmallVec::new_const() },
+            spare,
+            are_wanted_back: false,
+            lacks_room: false,
+            wordings: None,
+            inputs,
+        }
     }
 
     /// Adds an input that is used as a value.
@@ -309,27 +315,25 @@ fn add_array<'a>(
     (handle, position): (&'a Handle<'_>, usize),
     is_all: bool,
     role: Role,
-    borrowed: &mut Vec<BorrowedArray<'a>>,
+    borrowed: &mut Borrowed<'a>,
 ) -> ArrayType {
     let (layout, owner) = (found.layout, handle.owner_for(&found.layout, found.owner));
     let part = if found.owner.is_some() { 0 } else { (position as u32) << LEAF_BITS };
     // The compiler narrows this to what is really written, unless it leaves the nest to the original code.
     let written = role == Role::Written || role == Role::Lent && found.may_change;
-    let array = borrowed.push_mut(BorrowedArray { name, layout, rows: Default::default(), owner, part, written });
     let has_rows = matches!(layout.cell_shape(), Shape::Array(_));
     if has_rows || !is_all && found.owner.is_none() {
         owner.mark_composite();
     }
-    if has_rows {
-        // SAFETY: the array is borrowed, and no nest changes the `Vec`s of its rows.
-        array.rows = unsafe { array.layout.rows() };
-    }
+    // SAFETY: the array is borrowed, and no nest changes the `Vec`s of its rows.
+    let rows = if has_rows { unsafe { { layout }.rows() } } else { Default::default() };
+    borrowed.push(BorrowedArray { name, layout, rows, owner, part, written });
     let small = |axis: usize| u8::try_from(layout.extents[axis]).ok().filter(|_| role == Role::Constant).unwrap_or(0);
     ArrayType {
         rank: layout.rank.min(u8::MAX.into()) as u8,
         is_withheld: false,
         is_writable: role == Role::Written || role == Role::Lent && found.is_writable,
-        is_ragged: array.rows.are_ragged,
+        is_ragged: rows.are_ragged,
         small_extents: [small(0), small(1)],
     }
 }
