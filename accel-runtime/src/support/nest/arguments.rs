@@ -72,7 +72,7 @@ impl<'a> Arguments<'a> {
         let signature = Signature::empty(module);
         Arguments {
             signature,
-            borrowed: const { SmallVec::new_const() },
+            borrowed: SmallVec::new(),
             spare,
             are_wanted_back: false,
             lacks_room: false,
