@@ -6,6 +6,7 @@ pub(crate) mod arguments;
 pub(crate) mod captures;
 pub(crate) mod direct;
 pub(crate) mod folds;
+mod indices;
 pub mod items;
 pub(crate) mod parts;
 mod ranking;

@@ -5,52 +5,9 @@ use std::marker::PhantomData;
 use accel_compiler::ir::MAX_RANK;
 use ndarray::{Axis, Dimension, RawArrayViewMut, ShapeBuilder};
 
+use super::indices::Indices;
 use crate::launch;
 use crate::layout::Layout;
-
-/// `i`, `[i, j]` or `(i, j)`.
-#[diagnostic::on_unimplemented(
-    message = "a nest cannot index an array by `{Self}`",
-    note = "it takes a `usize`, or an array or a tuple of them"
-)]
-pub trait Indices: Copy {
-    /// The indices as a list, with one for each axis.
-    fn list(self) -> impl AsRef<[usize]>;
-}
-
-impl Indices for usize {
-    #[inline(always)]
-    fn list(self) -> impl AsRef<[usize]> {
-        [self]
-    }
-}
-
-macro_rules! indices {
-    ($($rank:literal: $tuple:ty;)*) => {$(
-        impl Indices for [usize; $rank] {
-            #[inline(always)]
-            fn list(self) -> impl AsRef<[usize]> {
-                self
-            }
-        }
-
-        impl Indices for $tuple {
-            #[inline(always)]
-            fn list(self) -> impl AsRef<[usize]> {
-                <[usize; $rank]>::from(self)
-            }
-        }
-    )*};
-}
-
-indices! {
-    1: (usize,);
-    2: (usize, usize);
-    3: (usize, usize, usize);
-    4: (usize, usize, usize, usize);
-    5: (usize, usize, usize, usize, usize);
-    6: (usize, usize, usize, usize, usize, usize);
-}
 
 /// The address, shape and strides of an array that several threads index at once. The plan has proved that they never
 /// collide.

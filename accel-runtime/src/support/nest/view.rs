@@ -4,9 +4,12 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 use std::slice::SliceIndex;
 
+use ndarray::{Ix1, NdIndex};
+
 use super::direct::Selector;
+use super::indices::Indices;
 use super::shared::Shared;
-use super::strided::{Indices, Strided};
+use super::strided::Strided;
 use crate::arrays::{Indexable, Ndarrays, Slices};
 use crate::support::probe::Slot;
 
@@ -116,6 +119,10 @@ impl<P: Indexable + ?Sized> DerefMut for View<P> {
 pub trait IndexedBy<I, T> {
     /// What the index selects: an element or a slice.
     type Output: ?Sized;
+    /// The index as ndarray would check it. For a slice it is one that always passes.
+    type Key;
+    /// The dimension that the key is checked against.
+    type Dim;
 
     /// The address of what `index` selects. It panics if that is out of range.
     #[track_caller]
@@ -124,6 +131,8 @@ pub trait IndexedBy<I, T> {
 
 impl<T, I: SliceIndex<[T], Output: SelectedBy<I, T>>> IndexedBy<I, T> for Slices {
     type Output = I::Output;
+    type Key = usize;
+    type Dim = Ix1;
 
     #[inline(always)]
     fn at(elements: &Strided<T>, index: I) -> *mut I::Output {
@@ -147,6 +156,8 @@ impl<T, I: Selector<T, Output = O>, O: ?Sized> SelectedBy<I, T> for O {
 
 impl<T, I: Indices, D> IndexedBy<I, T> for Ndarrays<D> {
     type Output = T;
+    type Key = I;
+    type Dim = I::Dim;
 
     #[inline(always)]
     fn at(elements: &Strided<T>, index: I) -> *mut T {
@@ -154,7 +165,14 @@ impl<T, I: Indices, D> IndexedBy<I, T> for Ndarrays<D> {
     }
 }
 
-impl<P: Indexable<AccelKind: IndexedBy<I, P::Element>> + ?Sized, I> Index<I> for View<P> {
+type Key<P, I> = <<P as Indexable>::AccelKind as IndexedBy<I, <P as Indexable>::Element>>::Key;
+type KeyDim<P, I> = <<P as Indexable>::AccelKind as IndexedBy<I, <P as Indexable>::Element>>::Dim;
+
+// The bound on the key follows from the other. Only here does rustc report it at the index, as it does the original's.
+impl<P: Indexable<AccelKind: IndexedBy<I, P::Element>> + ?Sized, I> Index<I> for View<P>
+where
+    Key<P, I>: NdIndex<KeyDim<P, I>>,
+{
     type Output = <P::AccelKind as IndexedBy<I, P::Element>>::Output;
 
     #[inline(always)]
@@ -164,7 +182,10 @@ impl<P: Indexable<AccelKind: IndexedBy<I, P::Element>> + ?Sized, I> Index<I> for
     }
 }
 
-impl<P: Indexable<AccelKind: IndexedBy<I, P::Element>> + ?Sized, I> IndexMut<I> for View<P> {
+impl<P: Indexable<AccelKind: IndexedBy<I, P::Element>> + ?Sized, I> IndexMut<I> for View<P>
+where
+    Key<P, I>: NdIndex<KeyDim<P, I>>,
+{
     #[inline(always)]
     fn index_mut(&mut self, index: I) -> &mut Self::Output {
         // SAFETY: the array is borrowed mutably for the launch, and no other iteration uses these elements.
@@ -210,7 +231,10 @@ pub trait AnyElement {
 
 impl<T: ?Sized> AnyElement for T {}
 
-impl<P: Indexable + ?Sized, I: Indices> Index<I> for RawView<P> {
+impl<P: Indexable + ?Sized, I: Indices> Index<I> for RawView<P>
+where
+    I: NdIndex<I::Dim>,
+{
     type Output = Address<P::Element>;
 
     #[inline(always)]
@@ -220,7 +244,10 @@ impl<P: Indexable + ?Sized, I: Indices> Index<I> for RawView<P> {
     }
 }
 
-impl<P: Indexable + ?Sized, I: Indices> IndexMut<I> for RawView<P> {
+impl<P: Indexable + ?Sized, I: Indices> IndexMut<I> for RawView<P>
+where
+    I: NdIndex<I::Dim>,
+{
     #[inline(always)]
     fn index_mut(&mut self, index: I) -> &mut Self::Output {
         // SAFETY: an `Address` has no bytes and needs no alignment, and an element's address is not null.

@@ -62,6 +62,11 @@ pub trait AnyType: Sized {
     /// The type's shape, if it turns out to be a number.
     fn shape(self) -> Hole;
 
+    /// Answers for a type that is no fixed array, which rustc has reported already.
+    fn length(self) -> Hole {
+        Hole::Unknown
+    }
+
     /// Answers that the type's fields are not known.
     fn contents(self) -> Hole {
         Hole::Unknown

@@ -83,6 +83,7 @@ known! {
 /// Resolves an operator from the origins of its two operands. It needs a marked `impl` only if one of them is marked.
 ///
 /// A literal has no origin until its type is settled, so the search for that `impl` cannot change its type.
+#[diagnostic::on_unimplemented(message = "a nest cannot apply this operator to `{L}` and `{R}`")]
 pub trait Resolve<O, L: ?Sized, R> {
     /// The meaning of the marked `impl`, or `None` if the operator is std's.
     fn meaning() -> Option<Hole>;

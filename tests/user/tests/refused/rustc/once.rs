@@ -432,4 +432,39 @@ fn atomic_term_of_a_marked_type(bins: &mut [f64], masses: &[Mass]) {
     }
 }
 
+#[offload]
+fn signed_indices(a: &mut ndarray::Array2<f64>, b: &ndarray::Array2<f64>, k: i32) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[[i, 0]] = b[[k, k]];
+    }
+}
+
+#[offload]
+fn signed_index_in_a_tuple(a: &mut ndarray::Array2<f64>, k: i32) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[(i, k)] = 1.0;
+    }
+}
+
+#[offload]
+fn narrow_index_of_a_vector(a: &mut ndarray::Array1<f64>, points: &ndarray::Array1<Point>, keys: &[u32]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = points[keys[i]].x;
+    }
+}
+
+#[offload]
+fn narrow_keys_of_a_matrix(bins: &mut ndarray::Array2<u32>, keys: &[[u32; 2]]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        #[acc(atomic)]
+        {
+            bins[keys[i]] += 1;
+        }
+    }
+}
+
 fn main() {}
