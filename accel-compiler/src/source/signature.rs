@@ -72,7 +72,7 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// A signature with no inputs yet. Each launch starts with one, and would copy lists that were not constants.
+    /// A signature with no inputs yet. Each launch starts with one, so its lists are constants, which need no copy.
     #[inline]
     pub fn empty(module: &'static str) -> Signature {
         Signature {

@@ -3,7 +3,7 @@
 use accel_compiler::ir::{Fold, Op};
 use accel_compiler::source::{Access, Borrowed, Expr as Tree, Hole};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Result, Stmt};
 
@@ -227,12 +227,12 @@ impl Lowerer<'_> {
             (Pass::Host, Tree::Input(id)) if self.inputs[*id].folded.is_some() => {
                 let (partial, is_private) = (self.inputs[*id].role("partial", ends(view).0), hidden("is_private"));
                 path.extend(quote!(let #is_private = true;));
-                quote!(#partial.accel_at(#as_index))
+                quote_spanned!(ends(&written).0=> #partial.accel_at(#as_index))
             }
             (Pass::Host, Tree::Input(id)) => {
                 let (bins, is_private) = (self.inputs[*id].role("bins", ends(view).0), hidden("is_private"));
                 path.extend(quote!(let #is_private = #bins.are_private();));
-                quote!(#bins.accel_at(#as_index))
+                quote_spanned!(ends(&written).0=> #bins.accel_at(#as_index))
             }
             (Pass::Host, _) => {
                 let call = located(quote!(#runtime::updates::component(#address, #position)), &written);

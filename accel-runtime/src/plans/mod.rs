@@ -29,7 +29,7 @@ const MAX_PLANS: usize = 1024;
 const MAX_KERNELS: usize = 64;
 /// On the host, less work than this gains less from a plan than it takes to find one.
 const MIN_PLANNED_ACCESSES: u64 = 1000;
-/// One in this many tiny launches is planned all the same, in case the next ones repeat it.
+/// One in this many tiny launches makes its plan all the same, in case the next ones repeat it.
 const TINY_LAUNCHES_PER_PLAN: u32 = 1024;
 
 /// How a launch is to run.
@@ -126,8 +126,9 @@ impl Plans {
         self.inspections.entry(premise.array).or_insert_with(fresh).prepared(&premise.words(), &[array], Some(capacity))
     }
 
-    /// Finds or makes a launch's plan. A small launch that `may_skip` it goes without, unless it is the first, which
-    /// reports on the nest by its `name`. A launch on the host has no `capacity`, and takes a plan made for any.
+    /// Finds or makes a launch's plan. A small launch that `may_skip` it goes without, unless the latest plan serves it,
+    /// or it is the first, which reports on the nest by its `name`. A launch on the host has no `capacity`, and takes a
+    /// plan made for any.
     #[inline]
     pub(crate) fn course(
         &mut self,
@@ -139,14 +140,16 @@ impl Plans {
     ) -> Result<Course, Refusal> {
         // However small a launch is, the last plan is quicker to confirm than an estimate is to make.
         match self.plans.latest() {
-            Some((key, Ok(prepared))) if key.serves(&self.planned_words, words, arrays, capacity) => {
+            Some((key, Ok(prepared)))
+                if is_worth_using(prepared) && key.serves(&self.planned_words, words, arrays, capacity) =>
+            {
                 Ok(Course::Planned(prepared.clone()))
             }
             _ => self.other_course(name, words, arrays, capacity, may_skip),
         }
     }
 
-    /// The rest of [`course`](Self::course), for a launch that differs from the last.
+    /// The rest of [`course`](Self::course), for a launch that does not take the latest plan at once.
     #[inline(never)]
     fn other_course(
         &mut self,
@@ -172,11 +175,10 @@ impl Plans {
             let iterations = estimate.filter(|estimate| estimate.work < accesses)?.iterations;
             Some(if *rounds { Course::OneChunk(program.clone(), iterations) } else { Course::Original })
         };
-        if let Some(course) = unplanned_below(MIN_PLANNED_ACCESSES) {
-            *tiny_launches = (*tiny_launches + 1) % TINY_LAUNCHES_PER_PLAN;
-            if *tiny_launches != 0 {
-                return Ok(course);
-            }
+        let mut tiny = unplanned_below(MIN_PLANNED_ACCESSES);
+        *tiny_launches = (*tiny_launches + u32::from(tiny.is_some())) % TINY_LAUNCHES_PER_PLAN;
+        if let Some(course) = tiny.take_if(|_| *tiny_launches != 0) {
+            return Ok(course);
         }
 
         let (_, prepared) = match plans.find(hash_key, serves) {
@@ -193,8 +195,16 @@ impl Plans {
                 vacancy.fill((key, prepared))
             }
         };
-        prepared.clone().map(Course::Planned)
+        // A tiny launch only leaves its plan for the next, so that a refusal cannot change how it rounds.
+        tiny.map_or_else(|| prepared.clone().map(Course::Planned), Ok)
     }
+}
+
+/// Whether a launch that could go without this plan takes it. A tiny one that may fail is to fail as it does without.
+#[inline]
+fn is_worth_using(Prepared { program, plan, host_work, .. }: &Prepared) -> bool {
+    *host_work >= MIN_PLANNED_ACCESSES
+        || plan.checks.is_empty() && plan.premises.is_empty() && !program.nest.notes.has_hidden_indices
 }
 
 #[cold]

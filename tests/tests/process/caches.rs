@@ -107,6 +107,25 @@ fn a_tiny_nest_gives_the_same_with_a_plan_and_without() {
 }
 
 #[test]
+fn a_tiny_nest_that_the_guards_would_refuse_rounds_alike_in_every_launch() {
+    #[offload]
+    fn spread(a: &mut [f64], b: &[f64], stride: usize) -> f64 {
+        let mut sum = 1e16;
+        #[acc(parallel, reduction(+: sum))]
+        for i in 0..b.len() {
+            a[i * stride] = b[i];
+            sum += b[i];
+        }
+        sum
+    }
+
+    let _lock = accel_tests::lock();
+    let run = |stride| with_target(Target::Multicore, || spread(&mut [0.0; 8], &[1.0; 8], stride));
+    run(1);
+    (0..2100).for_each(|launch| assert_eq!(run(0), 1e16 + 8.0, "launch {launch}"));
+}
+
+#[test]
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 fn a_launch_on_the_host_costs_the_same_after_any_number_of_sizes() {
     #[offload]

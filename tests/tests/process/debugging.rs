@@ -363,3 +363,72 @@ fn what_only_looks_like_a_captured_name_is_printed() {
     let Some(printed) = same_stderr(|| assert_eq!(print_lookalikes(&items), MANY as u32 / 2)) else { return };
     assert!(printed.contains("{x} 1388 {x} {STEP} 5001 {STEP}\n"), "{printed}");
 }
+
+const LINE_OF_INDEXING: u32 = line!();
+
+#[offload]
+fn index_in_each_way(way: u8, to: &mut [u32], rows: &mut [[u32; 2]], grid: &Array2<u32>, keys: &[usize]) {
+    let mut counts = [0u32; 4];
+    match way {
+        0 =>
+        {
+            #[acc(parallel)]
+            for i in 0..to.len() {
+                to[i] = rows[keys[i]][0];
+            }
+        }
+        1 =>
+        {
+            #[acc(parallel)]
+            for i in 0..to.len() {
+                to[i] = grid[[keys[i], 0]];
+            }
+        }
+        2 =>
+        {
+            #[acc(parallel)]
+            for i in 0..keys.len() {
+                #[acc(atomic)]
+                {
+                    to[keys[i]] += 1;
+                }
+            }
+        }
+        3 =>
+        {
+            #[acc(parallel)]
+            for i in 0..keys.len() {
+                #[acc(atomic)]
+                {
+                    rows[0][keys[i]] += 1;
+                }
+            }
+        }
+        4 =>
+        {
+            #[acc(parallel, reduction(+: counts))]
+            for i in 0..keys.len() {
+                counts[keys[i]] += 1;
+            }
+        }
+        _ =>
+        {
+            #[acc(parallel)]
+            for i in 0..to.len() {
+                to[i] = keys[keys[i]..].len() as u32;
+            }
+        }
+    }
+}
+
+#[test]
+fn a_failed_index_has_its_own_line_on_the_host() {
+    let fail = |way| {
+        let (to, keys) = (&mut vec![0; MANY], &vec![MANY + 1; MANY]);
+        drop(panic_message(|| index_in_each_way(way, to, &mut [[0; 2]], &Array2::zeros((1, 1)), keys)));
+    };
+    let Some(stderr) = Child::new().run(|| with_target(Target::Multicore, || (0..6).for_each(fail))) else { return };
+    for offset in [10, 17, 26, 36, 44, 51] {
+        assert!(stderr.contains(&format!("panicked at {}:{}:", file!(), LINE_OF_INDEXING + offset)), "{stderr}");
+    }
+}

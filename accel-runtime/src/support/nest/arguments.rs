@@ -325,6 +325,7 @@ fn add_array<'a>(
     if has_rows || !is_all && found.owner.is_none() {
         owner.mark_composite();
     }
+    // The braces make a copy to borrow, so that the layout itself can be built straight into its place.
     // SAFETY: the array is borrowed, and no nest changes the `Vec`s of its rows.
     let rows = if has_rows { unsafe { { layout }.rows() } } else { Default::default() };
     borrowed.push(BorrowedArray { name, layout, rows, owner, part, written });

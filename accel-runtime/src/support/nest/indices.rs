@@ -1,7 +1,7 @@
 //! The indices that pick one element of an array on the host.
 //!
-//! The `impl`s ask for `NdIndex`, and not for `usize`s. Any other number then fails the bound that fails in the original
-//! code, and rustc reports that once.
+//! The `impl`s ask for `NdIndex`, and not for `usize`s. Any other number then fails the bound that fails in the
+//! original code, and rustc reports that once.
 
 use ndarray::{Dim, Ix1, NdIndex};
 
@@ -21,7 +21,8 @@ pub trait Indices: Copy {
 /// An index that ndarray has taken, and so a `usize`.
 #[inline(always)]
 fn taken<X: Copy>(index: X) -> usize {
-    // SAFETY: of numbers, and of the members of arrays and tuples, `NdIndex` takes only `usize`.
+    // SAFETY: among numbers, and as a member of an array or a tuple, `NdIndex` takes only `usize`. No other crate can
+    // add an `impl` for those. A downcast would check this, but would cost a debug build a call for each index.
     unsafe { std::mem::transmute_copy(&index) }
 }
 
@@ -39,7 +40,7 @@ macro_rules! single_indices {
     )*};
 }
 
-single_indices!(usize, isize, u8, u16, u32, u64, i8, i16, i32, i64, f32, f64, &usize);
+single_indices!(usize, isize, u8, u16, u32, u64, i8, i16, i32, i64, f32, f64);
 
 macro_rules! indices {
     ($($rank:literal: $($member:ident $position:tt)*;)*) => {$(

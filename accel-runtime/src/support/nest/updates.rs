@@ -130,6 +130,7 @@ impl<P: Indexable + ?Sized> View<P> {
 impl<T, K> Bins<T, K> {
     /// The address of an element.
     #[inline(always)]
+    #[track_caller]
     pub fn accel_at<I>(&self, index: I) -> *mut T
     where
         K: IndexedBy<I, T, Output = T>,
@@ -269,6 +270,7 @@ impl<T: Offload, P: Indexable<Element = T> + ?Sized> View<P> {
 impl<T: Offload, K> PartialArray<T, K> {
     /// The address of the chunk's own copy of an element.
     #[inline(always)]
+    #[track_caller]
     pub fn accel_at<I>(&mut self, index: I) -> *mut T
     where
         K: IndexedBy<I, T, Output = T>,

@@ -77,18 +77,21 @@ impl<T, P: Indexable<Element = T, AccelKind = Slices> + ?Sized> View<P> {
     }
 
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn get_unchecked<I: Selector<T>>(&self, index: I) -> &I::Output {
         // SAFETY: `select_in` gives elements of the borrowed array, and no other iteration writes them.
         unsafe { &*index.select_in(&self.elements) }
     }
 
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn get_unchecked_mut<I: Selector<T>>(&mut self, index: I) -> &mut I::Output {
         // SAFETY: `select_in` gives elements of the mutably borrowed array, and no other iteration uses them.
         unsafe { &mut *index.select_in(&self.elements) }
     }
 
     #[inline(always)]
+    #[track_caller]
     pub fn swap(&mut self, a: usize, b: usize) {
         // SAFETY: both elements are in range, and no other iteration uses them.
         unsafe { std::ptr::swap(self.elements.element(a), self.elements.element(b)) }
@@ -144,6 +147,7 @@ impl<T, I: SliceIndex<[T], Output: SelectedBy<I, T>>> IndexedBy<I, T> for Slices
 /// the original code has.
 pub trait SelectedBy<I, T> {
     /// The address of what `index` selects. It panics if that is out of range.
+    #[track_caller]
     fn selected(elements: &Strided<T>, index: I) -> *mut Self;
 }
 
