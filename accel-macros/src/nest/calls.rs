@@ -119,6 +119,15 @@ impl Lowerer<'_> {
         probe
     }
 
+    /// Like `tie_call`, but the result stands in for the function too. rustc words a misspelt path otherwise where it
+    /// is not called, and would so report it twice.
+    fn tie_call_in_place(&mut self, expr: &mut Expr, apart: Apart) -> TokenStream {
+        let (probes, probe) = (probes(), self.probe());
+        self.tie_result(expr, &probe, apart.result);
+        self.afterwards.extend(quote!(#probes::alike(#probe);));
+        probe
+    }
+
     /// Lowers a call of a capitalised name: a tuple struct, a variant or a routine.
     /// Each has a namesake among types, which a pattern can name.
     fn constructor(&mut self, expr: &mut Expr, callee: &Callee) -> Result<Tree> {
@@ -205,7 +214,10 @@ impl Lowerer<'_> {
             self.afterwards.extend(quote!(#probes::left(#probe, ());));
             return (probe, arguments, None);
         }
-        let (probes, call, found) = (probes(), self.tie_call(expr, apart), self.probe());
+        // Only a result that is kept apart passes an error on to its probe.
+        let needs_function = meaning.is_some_and(|it| it.paths.is_some()) || !apart.result;
+        let call = if needs_function { self.tie_call(expr, apart) } else { self.tie_call_in_place(expr, apart) };
+        let (probes, found) = (probes(), self.probe());
         let mut sibling = callee.sibling().into_token_stream();
         if let Some(own) = self
             .own_trait_with(&callee.name)

@@ -160,7 +160,7 @@ impl<T, I: Selector<T, Output = O>, O: ?Sized> SelectedBy<I, T> for O {
 
 impl<T, I: Indices, D> IndexedBy<I, T> for Ndarrays<D> {
     type Output = T;
-    type Key = I;
+    type Key = I::Key;
     type Dim = I::Dim;
 
     #[inline(always)]
@@ -237,7 +237,7 @@ impl<T: ?Sized> AnyElement for T {}
 
 impl<P: Indexable + ?Sized, I: Indices> Index<I> for RawView<P>
 where
-    I: NdIndex<I::Dim>,
+    I::Key: NdIndex<I::Dim>,
 {
     type Output = Address<P::Element>;
 
@@ -250,7 +250,7 @@ where
 
 impl<P: Indexable + ?Sized, I: Indices> IndexMut<I> for RawView<P>
 where
-    I: NdIndex<I::Dim>,
+    I::Key: NdIndex<I::Dim>,
 {
     #[inline(always)]
     fn index_mut(&mut self, index: I) -> &mut Self::Output {

@@ -160,6 +160,9 @@ pub fn other<'a, A: ?Sized, B>(_probe: Probe<Pair<A, B>>, _place: &B) -> &'a mut
     never()
 }
 
+/// Ties the two types to each other.
+pub fn alike<A>(_probe: Probe<Pair<A, A>>) {}
+
 /// Ties the first type to a value, where there is no second.
 pub fn only<A>(_probe: Probe<Pair<A, ()>>, value: A) -> A {
     value

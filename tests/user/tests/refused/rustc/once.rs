@@ -467,4 +467,17 @@ fn narrow_keys_of_a_matrix(bins: &mut ndarray::Array2<u32>, keys: &[[u32; 2]]) {
     }
 }
 
+#[offload]
+fn misspelt_function_of_a_number(a: &mut [f64], b: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = f64::powff(b[i], 2.0);
+    }
+}
+
+#[offload(routine)]
+fn misspelt_constructor() -> f64 {
+    Point::origin().x
+}
+
 fn main() {}
