@@ -129,6 +129,12 @@ pub struct Prepared {
 }
 
 impl Prepared {
+    /// Whether the host's copy of the body has an index or a check that the plan has not proved to pass.
+    #[inline]
+    pub fn may_fail_on_host(&self) -> bool {
+        !self.plan.checks.is_empty() || self.program.nest.notes.has_hidden_indices
+    }
+
     /// The kernels that run the launch outside a pass, in order.
     pub fn kernels(&self) -> impl Iterator<Item = &Arc<Kernel>> {
         self.earlier.iter().chain(&self.alone).map(|(kernel, _)| kernel)

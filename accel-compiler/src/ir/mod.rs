@@ -290,6 +290,7 @@ impl Nest {
     }
 
     /// Combines partial results, each of which has a word for every accumulator.
+    #[inline]
     pub fn totals(&self, partials: &[u64]) -> Vec<u64> {
         if self.accumulators.is_empty() {
             return Vec::new();

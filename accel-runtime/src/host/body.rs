@@ -33,7 +33,7 @@ impl<'a> Partials<'a> {
 /// Which compiled copy of a body is to run.
 ///
 /// All but `Checked` need every index to be proved in range, and every last axis to have adjacent elements.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Flavour {
     /// It checks its indices, and has the instructions of the user's target.
     Checked,

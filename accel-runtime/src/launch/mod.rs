@@ -204,11 +204,7 @@ impl<'a, 'b> Launch<'a, 'b> {
                 (&prepared.program, &self.in_order(prepared, body, run))
             }
         };
-        Some(if program.nest.accumulators.is_empty() {
-            Totals::default()
-        } else {
-            Totals::new(program.nest.totals(partials), program)
-        })
+        Some(Totals::new(program.nest.totals(partials), program))
     }
 
     /// Makes all the launch's arrays current on the host.
@@ -241,12 +237,12 @@ impl<'a, 'b> Launch<'a, 'b> {
     }
 
     #[inline]
-    fn flavour(&self, Prepared { program, plan, host_shuns_vectors, .. }: &Prepared) -> Flavour {
-        let is_checked = !plan.checks.is_empty() || program.nest.notes.has_hidden_indices || *host_shuns_vectors;
+    fn flavour(&self, prepared: &Prepared) -> Flavour {
+        let is_checked = prepared.may_fail_on_host() || prepared.host_shuns_vectors;
         if is_checked || !self.borrowed.iter().all(BorrowedArray::has_adjacent_columns) {
             return Flavour::Checked;
         }
-        match plan.innermost_count(program) {
+        match prepared.plan.innermost_count(&prepared.program) {
             Some(..MIN_WIDE_ROW) => Flavour::Narrow,
             _ => Flavour::Wide,
         }

@@ -45,7 +45,7 @@ impl Launch<'_, '_> {
     ) -> Vec<u64> {
         let nest = &prepared.program.nest;
         // A debug build also checks for overflow.
-        let may_panic = !prepared.plan.checks.is_empty() || nest.notes.has_hidden_indices || cfg!(debug_assertions);
+        let may_panic = prepared.may_fail_on_host() || cfg!(debug_assertions);
         if !may_panic && !nest.prints() {
             return run(body);
         }

@@ -24,9 +24,7 @@ impl OwnerGuard {
 impl Drop for OwnerGuard {
     #[inline]
     fn drop(&mut self) {
-        if self.owner.is_in_use() {
-            self.owner.end_of_scope(if self.is_scratch.get() { HostUse::Discard } else { HostUse::Release });
-        }
+        self.owner.end_of_scope(if self.is_scratch.get() { HostUse::Discard } else { HostUse::Release });
     }
 }
 
@@ -42,7 +40,7 @@ impl Owner {
         check(host::settle(id, true));
     }
 
-    #[inline(never)]
+    #[inline]
     fn end_of_scope(&self, host_use: HostUse) {
         check(self.end(host_use));
     }

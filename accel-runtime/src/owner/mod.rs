@@ -248,16 +248,20 @@ impl Owner {
     }
 
     /// Ends the mapping of an array whose values nothing will read.
+    #[inline]
     pub(crate) fn discard(&self) {
         // Only lost values are an error, and these are not wanted.
         drop(self.end(HostUse::Discard));
     }
 
     /// Ends the mapping as `Release` or `Discard` says.
+    #[inline]
     fn end(&self, host_use: HostUse) -> Result<(), Error> {
-        if !self.is_in_use() {
-            return Ok(());
-        }
+        if self.is_in_use() { self.report_end(host_use) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn report_end(&self, host_use: HostUse) -> Result<(), Error> {
         let cause = match host_use {
             HostUse::Discard => Cause::Discard,
             _ if insight::switches().is_some() && self.serves_struct() => Cause::EndOfStruct,
@@ -339,7 +343,7 @@ impl Owner {
 impl Drop for Owner {
     #[inline]
     fn drop(&mut self) {
-        if self.terms.is_none() && self.is_in_use() {
+        if self.terms.is_none() {
             self.discard();
         }
     }

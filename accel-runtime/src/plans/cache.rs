@@ -15,7 +15,7 @@ const MAX_TYPES: usize = 256;
 /// A constant with more values than this is a variable in all but name, and the others share one kernel.
 const MAX_CONSTANTS: usize = 128;
 
-type Instance = Result<Box<Plans>, Refusal>;
+type Instance = Result<Plans, Refusal>;
 
 /// The nest at one set of types.
 struct Typed {
@@ -62,7 +62,7 @@ impl Cache {
                 analyse(source, &typed.signature, words)
             }),
         };
-        instance.as_deref_mut().map_err(|refusal| &*refusal)
+        instance.as_mut().map_err(|refusal| &*refusal)
     }
 }
 
@@ -96,5 +96,5 @@ fn analyse(source: Source, types: &Signature, words: &Words) -> Instance {
     let program = pipeline::analyse(&source, signature)?;
     let borrows = program.nest.notes.has_wide_borrows.then(|| pipeline::analyse_borrows(&source, signature));
     let borrows = borrows.map(|it| it.map(|program| Plans::new(program).into()));
-    Ok(Plans { borrows, ..Plans::new(program) }.into())
+    Ok(Plans { borrows, ..Plans::new(program) })
 }

@@ -202,9 +202,8 @@ impl Plans {
 
 /// Whether a launch that could go without this plan takes it. A tiny one that may fail is to fail as it does without.
 #[inline]
-fn is_worth_using(Prepared { program, plan, host_work, .. }: &Prepared) -> bool {
-    *host_work >= MIN_PLANNED_ACCESSES
-        || plan.checks.is_empty() && plan.premises.is_empty() && !program.nest.notes.has_hidden_indices
+fn is_worth_using(prepared: &Prepared) -> bool {
+    prepared.host_work >= MIN_PLANNED_ACCESSES || !prepared.may_fail_on_host() && prepared.plan.premises.is_empty()
 }
 
 #[cold]

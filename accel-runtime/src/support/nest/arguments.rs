@@ -166,6 +166,7 @@ impl<'a> Arguments<'a> {
         self.add_with_arrays(name, value, handle, role)
     }
 
+    /// The rest of `add`. It is compiled once for each type, where `add` is inlined for each input.
     fn add_with_arrays<P: Offload + ?Sized>(
         &mut self,
         name: &'static str,
@@ -258,6 +259,7 @@ impl<'a> Arguments<'a> {
             launch.decline("the items before its filter would take more than 2 GiB");
             return None;
         }
+        // Returned straight away, the totals are not copied, which a tiny launch would notice.
         if !are_wanted_back {
             return launch.run(Some(body), may_offload);
         }
