@@ -32,6 +32,10 @@ pub(crate) struct Declarations {
     /// The functions and traits that `#[offload(routine)]` covers.
     pub(crate) marked: HashSet<String>,
     pub(crate) unmarked: HashSet<String>,
+    /// The structs and the enums.
+    types: HashSet<String>,
+    /// The functions, structs and enums that have generic parameters of their own.
+    generic: HashSet<String>,
     /// The words in the file's `use`s, and in the `mod`s that have files of their own.
     pub(crate) imported: HashSet<String>,
     /// Whether the file has a glob import that could bring in routines, and whether one may be inside a function.
@@ -46,6 +50,14 @@ pub(crate) struct Declarations {
 /// Whether a `use` is of a crate that has no routines.
 fn is_foreign(item: &str) -> bool {
     words(item).nth(1).is_some_and(|name| ["std", "core", "ndarray", "rayon", "accel_runtime"].contains(&name))
+}
+
+/// The names that follow `keyword` in a line, and for each whether generic parameters follow it.
+fn declared<'a>(line: &'a str, keyword: &'a str) -> impl Iterator<Item = (&'a str, bool)> {
+    line.split(keyword).skip(1).filter_map(|rest| {
+        let name = words(rest.trim_start_matches("r#")).next()?;
+        Some((name, rest.split_once(name)?.1.trim_ascii_start().starts_with('<')))
+    })
 }
 
 /// Whether a line has a macro that could declare or mark an item.
@@ -97,6 +109,20 @@ impl Declarations {
     pub(crate) fn marks(&self, name: &str) -> bool {
         self.marked.contains(name)
             || !self.unmarked.contains(name) && self.nearby().iter().any(|file| file.marked.contains(name))
+    }
+
+    fn with_nearby(&self) -> impl Iterator<Item = &Declarations> {
+        std::iter::once(self).chain(self.nearby())
+    }
+
+    /// Whether a struct or an enum of this name is declared here or nearby.
+    pub(crate) fn has_type(&self, name: &str) -> bool {
+        self.with_nearby().any(|file| file.types.contains(name))
+    }
+
+    /// Whether any function or type of this name, here or nearby, has generic parameters of its own.
+    pub(crate) fn is_generic(&self, name: &str) -> bool {
+        self.with_nearby().any(|file| file.generic.contains(name))
     }
 
     /// Whether the file declares a function or a trait of this name,
@@ -174,9 +200,12 @@ impl Declarations {
                 found.imported.extend(words(item).map(str::to_owned));
                 is_in_use = !item.contains(';');
             } else if code.contains("fn ") {
-                let declared = code.split("fn ").skip(1).filter_map(|rest| words(rest.trim_start_matches("r#")).next());
-                names.extend(declared.map(str::to_owned));
+                names.extend(declared(code, "fn ").map(|(name, _)| name.to_owned()));
             }
+            let types = || declared(code, "struct ").chain(declared(code, "enum "));
+            found.types.extend(types().map(|(name, _)| name.to_owned()));
+            let generic = types().chain(declared(code, "fn ")).filter(|(_, is_generic)| *is_generic);
+            found.generic.extend(generic.map(|(name, _)| name.to_owned()));
             if let Some(rest) = item.strip_prefix("trait ") {
                 names.extend(words(rest).take(1).map(str::to_owned));
             }
@@ -201,6 +230,14 @@ mod tests {
             [set("one two three"), set("four five"), set("use a b")]
         );
         assert!(!found.has_glob && Declarations::of("pub(crate) use a::*;".to_owned()).has_glob);
+    }
+
+    #[test]
+    fn only_parameters_of_its_own_make_an_item_generic() {
+        let text = "pub struct A(f64);\n#[offload] enum B<T> { C(T) }\n\
+            impl<T> B<T> {\n    fn one(x: Option<T>) {}\n    fn r#two <U>() {} fn three<'a>() {}\n}";
+        let (found, set) = (Declarations::of(text.to_owned()), |names| words(names).map(str::to_owned).collect());
+        assert_eq!([found.types, found.generic], [set("A B"), set("B two three")]);
     }
 
     #[test]

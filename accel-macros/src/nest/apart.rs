@@ -1,18 +1,17 @@
 //! Decides which parts of a call the typed copy keeps apart from the types that are expected of them.
 //!
 //! rustc passes an expected type on through a probe, and would report a mismatch as one in the probe's argument. Where
-//! it stops before the probe, the error is equal to the original's, and is shown once. But a closure or a coercion may
-//! need that type, so only calls on numbers and their like can do without it.
+//! it stops before the probe, the error is equal to the original's, and is shown once. But a generic function may need
+//! that type, for a closure or for a coercion.
 
 use accel_compiler::ir::Type;
-use accel_compiler::source::Receiver;
-use accel_compiler::source::builtin::Family;
+use accel_compiler::source::builtin::{Family, families};
 use syn::{Expr, ExprCall, ExprMethodCall, UnOp};
 
 use super::callee::Callee;
 use super::lower::Lowerer;
 use crate::declarations::Declarations;
-use crate::place::{peel, plain_name};
+use crate::place::{Place, peel, plain_name};
 
 /// Which arguments of a call are kept apart, and whether its result is. By default nothing is.
 #[derive(Clone, Copy, Default)]
@@ -22,18 +21,42 @@ pub(super) struct Apart {
     pub(super) result: bool,
 }
 
-/// Whether no expected type can change what an argument means.
-/// A place may be a reference that is coerced, and so counts only with `may_be_place`.
-fn stands_alone(argument: &Expr, may_be_place: bool) -> bool {
-    match peel(argument) {
-        Expr::Lit(_) | Expr::Binary(_) | Expr::Cast(_) => true,
-        Expr::Unary(unary) => may_be_place || !matches!(unary.op, UnOp::Deref(_)),
-        other => may_be_place && matches!(other, Expr::Path(_) | Expr::Field(_) | Expr::Index(_)),
+/// What the type that is expected of a call's result can do to its arguments.
+#[derive(Clone, Copy, PartialEq)]
+enum Influence {
+    /// Nothing, as the function is not generic.
+    Nothing,
+    /// It may reach a closure, and what goes with that.
+    Closures,
+    /// It may also coerce a reference.
+    Coercions,
+}
+
+impl Influence {
+    fn of_method(call: &ExprMethodCall) -> Influence {
+        let (name, file) = (plain_name(&call.method), Declarations::around(call.method.span()));
+        let families = families(&name, call.args.len());
+        let takes_any = families.iter().any(|(family, _)| *family == Family::Option) || name == "then_some";
+        match file.filter(|_| !takes_any) {
+            // A method of the user's may be generic, and may be in any file.
+            Some(file) if file.marks(&name) && file.is_generic(&name) => Influence::Coercions,
+            Some(_) if !families.is_empty() => Influence::Closures,
+            Some(file) if file.marks(&name) => Influence::Nothing,
+            _ => Influence::Coercions,
+        }
+    }
+
+    fn of_path(callee: &Callee) -> Influence {
+        match callee.spelled_type() {
+            Some(_) => Influence::Closures,
+            None if callee.is_concrete() => Influence::Nothing,
+            None => Influence::Coercions,
+        }
     }
 }
 
 impl Lowerer<'_> {
-    /// Whether an argument is a variable that is declared as a number, and so is never coerced.
+    /// Whether an argument is a variable that is declared as a number.
     fn is_number_variable(&self, argument: &Expr) -> bool {
         let Expr::Path(syn::ExprPath { path, qself: None, .. }) = peel(argument) else { return false };
         let Some(name) = path.get_ident().map(plain_name) else { return false };
@@ -42,46 +65,73 @@ impl Lowerer<'_> {
             None => Type::named(self.names.outside.declaration(&name)).is_some(),
         }
     }
+
+    /// Whether `expr` is an element of an array from outside, or a part of one. Those hold no references.
+    fn is_in_element(&self, expr: &Expr) -> bool {
+        let is_outer = |name: String| {
+            self.names.outside.is_local(&name) && !self.names.in_scope.iter().any(|it| plain_name(&it.name) == name)
+        };
+        match peel(expr) {
+            Expr::Field(field) => self.is_in_element(&field.base),
+            Expr::Index(access) => Place::new(&access.expr).and_then(|it| it.root_name()).is_some_and(is_outer),
+            _ => false,
+        }
+    }
+
+    /// Whether an argument is no reference, and needs no expected type.
+    fn is_never_coerced(&self, argument: &Expr) -> bool {
+        match peel(argument) {
+            Expr::Lit(_) | Expr::Binary(_) | Expr::Cast(_) => true,
+            Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)),
+            _ => self.is_number_variable(argument) || self.is_in_element(argument),
+        }
+    }
+
+    /// Whether an argument has its type whatever is expected of it, though it may then be coerced.
+    fn stands_alone(&self, argument: &Expr) -> bool {
+        let (arguments, influence) = match peel(argument) {
+            Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Unary(_) => return true,
+            Expr::Reference(borrow) => return self.stands_alone(&borrow.expr),
+            Expr::MethodCall(call) => (&call.args, Influence::of_method(call)),
+            Expr::Call(call) if let Some(callee) = Callee::of(&call.func) => (&call.args, Influence::of_path(&callee)),
+            _ => return self.is_never_coerced(argument),
+        };
+        influence == Influence::Nothing || arguments.iter().all(|inner| self.is_never_coerced(inner))
+    }
 }
 
 impl Apart {
     /// The choice for the step of a reduction, whose operands are never coerced.
     pub(super) const OF_FOLD: Apart = Apart { arguments: u32::MAX, result: false };
 
-    /// The choice for a call with these arguments.
-    /// `places_stand_alone` is false if the type that is expected of the result could coerce an argument.
-    fn of<'e>(lowerer: &Lowerer, arguments: impl Iterator<Item = &'e Expr> + Clone, places_stand_alone: bool) -> Apart {
-        let is_free =
-            |argument, may_be_place| stands_alone(argument, may_be_place) || lowerer.is_number_variable(argument);
-        let result = arguments.clone().all(|argument| is_free(argument, places_stand_alone));
+    fn of<'e>(lowerer: &Lowerer, arguments: impl Iterator<Item = &'e Expr> + Clone, influence: Influence) -> Apart {
+        let alone = Vec::from_iter(arguments.clone().map(|argument| lowerer.stands_alone(argument)));
+        let result = match influence {
+            Influence::Nothing => true,
+            Influence::Closures => !alone.contains(&false),
+            Influence::Coercions => arguments.clone().all(|argument| lowerer.is_never_coerced(argument)),
+        };
         // A proof repeats the call with no expected type, so it needs each argument as that type has coerced it.
-        let bit = |(argument, position)| u32::from(result || is_free(argument, false)) << position;
-        Apart { arguments: arguments.zip(0..u32::BITS).map(bit).sum(), result }
+        let are_apart = arguments.zip(alone).map(|(it, is_alone)| result && is_alone || lowerer.is_never_coerced(it));
+        Apart { arguments: are_apart.zip(0..u32::BITS).map(|(is_apart, bit)| u32::from(is_apart) << bit).sum(), result }
     }
 
     pub(super) fn has_argument(self, position: usize) -> bool {
         position < u32::BITS as usize && self.arguments >> position & 1 == 1
     }
 
-    /// The choice for a method call whose arguments are not yet lowered. `families` have such a method built in.
-    pub(super) fn of_method(lowerer: &Lowerer, call: &ExprMethodCall, families: &[(Family, Receiver)]) -> Apart {
-        let name = plain_name(&call.method);
-        // A method of the user's may be generic, and may be in any file.
-        let may_be_marked = || {
-            families.is_empty()
-                || Declarations::around(call.method.span()).is_none_or(|file| file.marked.contains(&name))
-        };
-        let takes_any = families.iter().any(|(family, _)| *family == Family::Option) || name == "then_some";
-        Apart::of(lowerer, call.args.iter(), !call.args.is_empty() && !takes_any && !may_be_marked())
+    /// The choice for a method call whose arguments are not yet lowered.
+    pub(super) fn of_method(lowerer: &Lowerer, call: &ExprMethodCall) -> Apart {
+        Apart::of(lowerer, call.args.iter(), Influence::of_method(call))
     }
 
     /// The choice for a method call where only an array's own method will do.
     pub(super) fn of_array_method(lowerer: &Lowerer, call: &ExprMethodCall) -> Apart {
-        Apart { result: false, ..Apart::of(lowerer, call.args.iter(), true) }
+        Apart { result: false, ..Apart::of(lowerer, call.args.iter(), Influence::Closures) }
     }
 
     /// The choice for a call by path.
     pub(super) fn of_path(lowerer: &Lowerer, call: &ExprCall, callee: &Callee) -> Apart {
-        Apart::of(lowerer, call.args.iter(), callee.spelled_type().is_some())
+        Apart::of(lowerer, call.args.iter(), Influence::of_path(callee))
     }
 }

@@ -6,7 +6,8 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Expr, ExprPath, Ident};
 
-use crate::place::peel;
+use crate::declarations::Declarations;
+use crate::place::{peel, plain_name};
 use crate::tokens::{runtime, sibling_of};
 
 /// The traits of std and num-traits that a path may name. Their functions have no siblings.
@@ -87,6 +88,23 @@ impl Callee {
     /// The primitive type that the function is called on, as in `f64::sqrt`.
     pub(super) fn spelled_type(&self) -> Option<Type> {
         if let Some(Owner::Type(ty)) = &self.owner { Type::named(&ty.to_string()) } else { None }
+    }
+
+    /// The type that the path is of: `Point` in `Point::new`, and `Meters` in `Meters`.
+    fn type_name(&self) -> Option<&Ident> {
+        match self.owner {
+            Some(Owner::Type(_)) if self.path.qself.is_none() => self.prefix(),
+            None => Some(&self.name),
+            _ => None,
+        }
+    }
+
+    /// Whether the source shows this to be a function or a constructor of a type, and neither to be generic.
+    pub(super) fn is_concrete(&self) -> bool {
+        let (Some(ty), Some(file)) = (self.type_name().map(plain_name), Declarations::around(self.name.span())) else {
+            return false;
+        };
+        file.has_type(&ty) && !file.marks(&ty) && !file.is_generic(&ty) && !file.is_generic(&plain_name(&self.name))
     }
 
     /// Whether the path can name only a function of std or of num-traits, and so no routine by its sibling.

@@ -1,5 +1,6 @@
 //! Lowers calls by path: of routines, associated functions, constructors and built-in functions.
 
+use accel_compiler::ir::Type;
 use accel_compiler::source::{Expr as Tree, Hint, Hole, OPTION};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
@@ -8,11 +9,20 @@ use syn::{Expr, ExprCall, Result};
 
 use super::apart::Apart;
 use super::callee::{Builtin, Callee, Meaning, Owner};
+use super::expr::variant_matching;
 use super::lower::{Lowerer, Pass, refuse};
 use super::spans::{ends, located};
 use super::unmarked;
 use crate::place::{Place, peel};
-use crate::tokens::{probes, runtime, spelling};
+use crate::tokens::{probes, spelling, words};
+
+/// Whether a declared type is that of a number or of an array, which Fortran would index by parentheses.
+fn is_spelled_as_data(ty: &str) -> bool {
+    let is_data =
+        |name: &str| Type::named(name).is_some() || name.starts_with("Array") || ["Vec", "Present"].contains(&name);
+    ty.trim_start_matches("& mut").trim_start_matches(['&', ' ']).starts_with('[')
+        || words(ty).find(|word| *word != "mut").is_some_and(is_data)
+}
 
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, expr: &mut Expr) -> Result<Tree> {
@@ -20,6 +30,9 @@ impl Lowerer<'_> {
         let outer = self.names.outer_place(&call.func);
         let is_variable = |place: &Place| place.root_name().is_some_and(|root| self.names.outside.is_local(&root));
         if let Some(Place { name, .. }) = outer.clone().filter(is_variable) {
+            if is_spelled_as_data(self.names.outside.declaration(&name)) {
+                return Ok(self.left_to_rustc(expr));
+            }
             let help = "write the closure inside the nest, or a function with `#[offload(routine)]`";
             return refuse(
                 &call.func,
@@ -91,13 +104,7 @@ impl Lowerer<'_> {
         // The call stays as it is, so that rustc reports the name once.
         // If the function does exist, the original loop runs.
         if !is_variable && unmarked::is_misspelt(&call.func) {
-            let runtime = runtime();
-            return Ok(Tree::Call(
-                self.question(quote!(#runtime::source::Hole::Unknown), Hole::Unknown),
-                arguments,
-                site,
-                None,
-            ));
+            return Ok(Tree::Call(self.unknown(), arguments, site, None));
         }
         let probe = self.probe();
         if let (Pass::Typed, path, args) = (self.pass, peel(&call.func), &call.args) {
@@ -135,6 +142,12 @@ impl Lowerer<'_> {
         let (site, path) = (self.site(call, || spelling(&call.func)), peel(&call.func).clone());
         let (is_known, apart) = (callee.name == "Some" || callee.name == "Axis", Apart::of_path(self, call, callee));
         let arguments = if is_known { self.all(&mut call.args)? } else { self.arguments(call)? };
+        // Left in place, the constructor gets the original's errors. A pattern of its path can only mean the same one.
+        if callee.is_concrete() && !is_known {
+            let probe = self.tied_apart(expr, true);
+            let answer = variant_matching(&quote_spanned!(ends(&path).1=> #path(..)), &probe, quote!(made_variant));
+            return Ok(Tree::Call(self.question(answer, Hole::Unknown), arguments, site, None));
+        }
         let (probes, namesake, call) = (probes(), self.probe(), self.tie_call(expr, apart));
         self.afterwards.extend(quote!(if let #path { .. } = #probes::any(#namesake) {}));
         let hint = match callee.name.to_string().as_str() {

@@ -3,15 +3,15 @@
 use accel_compiler::ir::Op;
 use accel_compiler::source::{Closure, Expr as Tree, Hole};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprClosure, Result};
+use syn::{Expr, ExprClosure, ExprReference, Result};
 
 use super::apart::Apart;
 use super::callee::{Callee, Owner};
 use super::lower::{Lowerer, Pass, refuse};
 use super::places::Usage;
-use super::spans::standing_for;
+use super::spans::{borrowed, located, standing_for};
 use super::unmarked::{free_function, is_misspelt};
 use crate::place::{Place, peel, peel_mut};
 use crate::tokens::{hidden, probes, sibling_of, spelling};
@@ -90,7 +90,7 @@ impl Lowerer<'_> {
         if let Some(callee) = self.is_item(argument).then(|| Callee::of(argument)).flatten() {
             let of_op = Op::named(&callee.name.to_string()).filter(|_| callee.owner.is_some()).map(Op::arity);
             if let Some(parameters) = parameters.or(of_op) {
-                return spell_as_closure(argument, parameters).and_then(|()| self.expr(argument));
+                return self.function_as_closure(argument, parameters);
             }
             if !callee.name.to_string().starts_with(char::is_uppercase) && !is_misspelt(argument) {
                 return Ok(self.function_or_constant(argument, callee));
@@ -101,6 +101,21 @@ impl Lowerer<'_> {
         let tree = self.used(argument, if may_lend { Usage::MayChange } else { Usage::Shared })?;
         self.pass_on(&tree);
         Ok(tree)
+    }
+
+    /// Lowers a function that is passed on as the closure that calls it.
+    ///
+    /// The copies keep the function, so that a wrong signature has the original's error. The closure follows the typed
+    /// copy, ahead of its own proofs, and takes its types from the function.
+    fn function_as_closure(&mut self, function: &mut Expr, parameters: usize) -> Result<Tree> {
+        let mut closure = function.clone();
+        spell_as_closure(&mut closure, parameters)?;
+        let earlier = std::mem::take(&mut self.afterwards);
+        let tree = self.expr(&mut closure);
+        let proofs = std::mem::replace(&mut self.afterwards, earlier);
+        let (probes, probe, twin) = (probes(), self.tied_apart(function, true), format_ident!("twin{parameters}"));
+        self.afterwards.extend(quote!(#probes::#twin(#probe, #closure); #proofs));
+        tree
     }
 
     /// Lowers an argument that is a path in lower case. It most likely names a routine, but only rustc knows.
@@ -142,6 +157,9 @@ impl Lowerer<'_> {
     ) -> Vec<TokenStream> {
         let probes = probes();
         let tie = |(position, argument): (usize, &mut Expr)| {
+            if let (Expr::Reference(borrow), true) = (&mut *argument, apart.has_argument(position)) {
+                return self.tie_referent(borrow);
+            }
             let written = (self.pass == Pass::Typed && self.is_emitted).then(|| argument.to_token_stream());
             let probe = if matches!(peel(argument), Expr::Closure(_)) && self.pass == Pass::Typed {
                 // As the argument of `tie`, a closure would not learn the types of its parameters.
@@ -157,5 +175,16 @@ impl Lowerer<'_> {
             written.map(|written| standing_for(&quote!(#probes::any(#probe)), &written)).unwrap_or_default()
         };
         arguments.into_iter().enumerate().map(tie).collect()
+    }
+
+    /// Ties a probe inside an argument's `&`, which rustc may advise to remove. Gives a value of the argument's type.
+    fn tie_referent(&mut self, ExprReference { and_token, mutability, expr, .. }: &mut ExprReference) -> TokenStream {
+        let (probes, probe) = (probes(), self.probe());
+        self.typed(expr, |place| {
+            let reference = borrowed(place);
+            quote!(#probes::base(#probe, #reference).0)
+        });
+        let place = located(quote!(#probes::base(#probe, loop {}).0), expr);
+        quote!(#and_token #mutability #place)
     }
 }

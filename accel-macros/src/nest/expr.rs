@@ -10,8 +10,8 @@ use syn::{BinOp, Expr, ExprBinary, ExprRange, Lit, RangeLimits, Result, UnOp};
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::places::Usage;
 use super::recovery::is_like_a_block;
-use super::spans::{borrowed, ends};
-use crate::place::{field_name, peel, peel_mut};
+use super::spans::{borrowed, ends, located, relocated};
+use crate::place::{Place, field_name, peel, peel_mut};
 use crate::tokens::{hidden, operator_type, probes, runtime, spelling};
 
 /// The decimal text of a number literal, negated or not, with the type of its suffix.
@@ -69,10 +69,24 @@ pub(super) fn unsupported<T>(expr: &Expr) -> Result<T> {
     refuse(expr, format!("a nest cannot contain {what}"))
 }
 
-/// The answer for a hole that is the variant which `path` names. `method` is the method to call on the probe.
-pub(super) fn variant_named(path: &dyn quote::ToTokens, probe: &TokenStream, method: TokenStream) -> TokenStream {
+/// A pattern for the variant that `path` names, whatever its fields are.
+pub(super) fn any_fields(path: &syn::ExprPath) -> TokenStream {
+    quote_spanned!(path.span()=> #path { .. })
+}
+
+/// The answer for a hole that is the variant which `pattern` matches. `method` is the method to call on the probe.
+pub(super) fn variant_matching(pattern: &TokenStream, probe: &TokenStream, method: TokenStream) -> TokenStream {
     let value = hidden("value");
-    quote_spanned!(path.span()=> #probe.#method(#probe.contents(), |#value| match #value { #path { .. } => true, _ => false }))
+    quote_spanned!(ends(pattern).0=> #probe.#method(#probe.contents(), |#value| match #value { #pattern => true, _ => false }))
+}
+
+/// Whether `target` is a call or a value, which Rust does not let an assignment change.
+fn is_never_a_place(target: &Expr) -> bool {
+    match peel(target) {
+        // A capitalised name may be that of a struct, which the assignment takes apart.
+        Expr::Call(call) => Place::new(&call.func).is_some_and(|it| it.root.is_some() && !it.is_capitalised()),
+        other => matches!(other, Expr::MethodCall(_) | Expr::Binary(_) | Expr::Cast(_) | Expr::Lit(_)),
+    }
 }
 
 impl Lowerer<'_> {
@@ -134,6 +148,12 @@ impl Lowerer<'_> {
                 self.pass_on(&place);
                 if is_mutable { Tree::Lend(place.into()) } else { Tree::Borrow(place.into()) }
             }
+            Expr::Assign(assign) if is_never_a_place(&assign.left) => self.left_to_rustc(expr),
+            Expr::Binary(update)
+                if operator(&update.op).is_some_and(|(_, assigns)| assigns) && is_never_a_place(&update.left) =>
+            {
+                self.left_to_rustc(expr)
+            }
             Expr::Assign(assign) if let Some((literal, probe)) = self.bare_literal(&assign.right) => {
                 let (target, place) = (self.used(&mut assign.left, Usage::Assigned)?, assign.left.clone());
                 self.assignments += 1;
@@ -177,10 +197,12 @@ impl Lowerer<'_> {
 
     /// A hole for the method of an operator's trait, with the probe to tie to the operands.
     pub(super) fn operator_hole(&mut self, method: &str, span: Span) -> (usize, TokenStream) {
-        let (probe, operator) = (self.probe(), super::spans::respanned(operator_type(method), span));
-        let question =
-            if self.messages.is_in_panic { quote!(operands()) } else { quote_spanned!(span=> operator(#operator)) };
-        (self.question(quote_spanned!(span=> #probe.#question), Hole::Builtin), probe)
+        let (probe, operator) = (self.probe(), operator_type(method));
+        let question = match self.messages.is_in_panic {
+            true => quote!(operands()),
+            false => quote!(under(#operator).operator()),
+        };
+        (self.question(relocated(quote!(#probe.#question), span), Hole::Builtin), probe)
     }
 
     /// A hole for the length of the fixed array that `expr` makes.
@@ -218,7 +240,7 @@ impl Lowerer<'_> {
         } else {
             self.typed(&mut binary.left, |left| quote!(#probes::left(#probe, #left)));
             self.typed(&mut binary.right, |right| quote!(#probes::second(#probe, #right)));
-            self.try_integer_first(&mut binary.right, &probe, integer);
+            self.try_integer_first(binary, &probe, integer);
         }
         Ok(Tree::Operator(op, operands, hole))
     }
@@ -231,9 +253,10 @@ impl Lowerer<'_> {
 
     /// Has the typed copy apply the operator to the bare integer first. rustc suggests `2.0` only for a bare literal,
     /// and shows one error for an operator in each function, so a routine's copy must start with the original's.
-    fn try_integer_first(&self, right: &mut Expr, probe: &TokenStream, integer: Option<TokenStream>) {
+    fn try_integer_first(&self, binary: &mut ExprBinary, probe: &TokenStream, integer: Option<TokenStream>) {
         let (probes, Some(integer)) = (probes(), integer) else { return };
-        self.typed(right, |right| quote!(#probes::Slot({ #probes::first(#probe, loop {}).0 #integer; #right }).0));
+        let left = located(quote!(#probes::first(#probe, loop {}).0), &binary.left);
+        self.typed(&mut binary.right, |right| quote!(#probes::Slot({ #left #integer; #right }).0));
     }
 
     fn update(&mut self, binary: &mut ExprBinary, op: Op) -> Result<Tree> {
@@ -246,7 +269,7 @@ impl Lowerer<'_> {
         let holes = (!self.is_number(&target) || !self.is_number(&value)).then(|| {
             let (operator, probe) = self.operator_hole(&format!("{}_assign", op.name()), binary.op.span());
             self.tie_pair([&mut binary.left, &mut binary.right], &probe);
-            self.try_integer_first(&mut binary.right, &probe, integer);
+            self.try_integer_first(binary, &probe, integer);
             // Rust evaluates the two sides in an order that depends on their types, and a call could show which.
             let has_call = |side: &Tree| {
                 side.contains(|it: &Tree| matches!(it, Tree::Call(..) | Tree::Method(_) | Tree::Apply(..)))
@@ -271,7 +294,11 @@ impl Lowerer<'_> {
         let (rest, probe) = (literal.rest.as_mut().map(|rest| self.boxed(rest)).transpose()?, self.tied(expr));
         let likely =
             if path.path.is_ident("Complex") { Hole::Variant(&source::COMPLEX, None, 0) } else { Hole::Unknown };
-        Ok(Tree::Record(self.question(variant_named(&path, &probe, quote!(made_variant)), likely), fields, rest))
+        Ok(Tree::Record(
+            self.question(variant_matching(&any_fields(&path), &probe, quote!(made_variant)), likely),
+            fields,
+            rest,
+        ))
     }
 
     /// Lowers `expr` if it is `None`.
@@ -282,7 +309,10 @@ impl Lowerer<'_> {
             && self.names.outer_place(expr).is_some_and(|it| self.names.is_constant(&it)))
         .then(|| {
             let probe = self.tied(expr);
-            let hole = self.question(variant_named(&path, &probe, quote!(variant)), Hole::Variant(&OPTION, None, 0));
+            let hole = self.question(
+                variant_matching(&any_fields(&path), &probe, quote!(variant)),
+                Hole::Variant(&OPTION, None, 0),
+            );
             Tree::Record(hole, Vec::new(), None)
         })
     }

@@ -90,6 +90,7 @@ impl Lowerer<'_> {
         let array = (self.mode == Mode::Parallel && DIRECT.contains(&(&name, count)))
             .then(|| self.input_place(&call.receiver))
             .flatten();
+        let literal = matches!(&*call.receiver, Expr::Lit(_)).then(|| call.receiver.clone());
         let receiver = match &array {
             Some(array) => self.viewed(array, &mut call.receiver, usage, Reach::Itself)?,
             None => self.used(&mut call.receiver, usage)?,
@@ -100,10 +101,11 @@ impl Lowerer<'_> {
             _ if families.is_empty() => self.pass_on(&receiver),
             _ => {}
         }
-        let (apart, arguments) = (Apart::of_method(self, call, &families), self.arguments_of(call, usage)?);
+        let (apart, arguments) = (Apart::of_method(self, call), self.arguments_of(call, usage)?);
 
         let op = Op::function(&name, count + 1);
         if let Some(op) = op.filter(|_| self.is_number(&receiver)) {
+            literal.into_iter().for_each(|literal| self.try_literal_first(call, &literal));
             return Ok(Tree::Op(op, [vec![receiver], arguments].concat()));
         }
         let is_zip = matches!(receiver, Tree::Zip(..));
@@ -145,6 +147,13 @@ impl Lowerer<'_> {
         Ok(Tree::Method(
             MethodCall { receiver, name, arguments, hole, result, is_direct: array.is_some(), site }.into(),
         ))
+    }
+
+    /// Has the typed copy make the call on the bare `literal` first, as rustc suggests `2.0_f32` only for that.
+    /// The receiver inherits an error of that call, and so has none of its own.
+    fn try_literal_first(&self, call: &mut ExprMethodCall, literal: &Expr) {
+        let (probes, ExprMethodCall { receiver, method, args, .. }) = (probes(), call);
+        self.typed(receiver, |receiver| quote!(#probes::Slot((#receiver, #literal.#method(#args)).0).0));
     }
 
     /// Lowers the arguments of a method call. `usage` is that of the receiver, as a number's methods take numbers.

@@ -10,7 +10,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMatch, Pat, RangeLimits, Result, Token, parse_quote};
 
 use super::captures::{Withhold, spellings, uses};
-use super::expr::{literal_text, truth, variant_named};
+use super::expr::{any_fields, literal_text, truth, variant_matching};
 use super::lower::{Lowerer, Mode, Pass, refuse};
 use super::places::Usage;
 use super::spans::{borrowed, ends};
@@ -176,7 +176,9 @@ impl Lowerer<'_> {
             Pat::TupleStruct(syn::PatTupleStruct { qself, path, elems, .. }) => {
                 let path = syn::ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() };
                 let fields = self.parts(elems, &context.within(&|it| around(quote!(#path(#it)))), subject)?;
-                Pattern::Record(self.variant(&path, context, subject), Vec::new(), fields.into())
+                // A pattern with braces would get other words than the original for a misspelt variant.
+                let whole = quote_spanned!(ends(&path).1=> #path(..));
+                Pattern::Record(self.variant(&path, whole, context, subject), Vec::new(), fields.into())
             }
             Pat::Struct(record) => {
                 let (path, mut parts) = (
@@ -192,7 +194,7 @@ impl Lowerer<'_> {
                 }
                 let names = record.fields.iter().map(|field| field_name(&field.member)).collect();
                 let fields = if parts.is_empty() { Pattern::Any } else { Pattern::Parts(parts, None) };
-                Pattern::Record(self.variant(&path, context, subject), names, fields.into())
+                Pattern::Record(self.variant(&path, any_fields(&path), context, subject), names, fields.into())
             }
             Pat::Or(choices) => {
                 let (earlier, mut cases) = (self.names.in_scope.len(), choices.cases.iter());
@@ -265,16 +267,16 @@ impl Lowerer<'_> {
         self.afterwards.extend(quote!(if let #pattern = *#subject.layer().unique() { #tie; }));
     }
 
-    /// A hole for the struct or the variant that a pattern names.
-    fn variant(&mut self, path: &syn::ExprPath, context: &Context, subject: &mut Subject) -> usize {
+    /// A hole for the struct or the variant that a pattern names. `whole` is that pattern without its fields.
+    fn variant(&mut self, path: &syn::ExprPath, whole: TokenStream, context: &Context, subject: &mut Subject) -> usize {
         let probe = self.probe();
-        self.tie_part(quote!(#path { .. }), &probe, context, subject);
+        self.tie_part(whole.clone(), &probe, context, subject);
         let likely = match path.path.segments.last().map(|last| last.ident.to_string()).as_deref() {
             Some(name @ ("None" | "Some")) => Hole::Variant(&OPTION, None, (name == "Some").into()),
             Some("Complex") => Hole::Variant(&COMPLEX, None, 0),
             _ => Hole::Unknown,
         };
-        self.question(variant_named(path, &probe, quote!(variant)), likely)
+        self.question(variant_matching(&whole, &probe, quote!(variant)), likely)
     }
 
     /// Lowers a pattern that names a constant, or a variant without fields.
@@ -282,7 +284,11 @@ impl Lowerer<'_> {
     fn named(&mut self, path: &syn::ExprPath, context: &Context, subject: &mut Subject) -> Result<Pattern> {
         let name = path.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
         if name == "None" {
-            return Ok(Pattern::Record(self.variant(path, context, subject), Vec::new(), Pattern::Any.into()));
+            return Ok(Pattern::Record(
+                self.variant(path, any_fields(path), context, subject),
+                Vec::new(),
+                Pattern::Any.into(),
+            ));
         }
         let pattern = self.limit(Op::Eq, &Expr::Path(path.clone()))?;
         if let (Pattern::Constant(_, input), true) = (&pattern, name.len() == 1 || name.contains(char::is_lowercase))
@@ -335,7 +341,12 @@ impl Lowerer<'_> {
                         "in a nest, the guard of an arm cannot assign: do that before the `match`",
                     );
                 }
+                let end = (!matches!(*arm.body, Expr::Block(_))).then(|| ends(&arm.body).1);
                 let body = this.expr(&mut arm.body)?;
+                // rustc advises a missing arm at the end of the last, which must so be where the original's is.
+                if let (Some(end), copy) = (end, &mut *arm.body) {
+                    *copy = Expr::Verbatim(quote_spanned!(end=> (#copy)));
+                }
                 arm.comma = Some(Default::default());
                 Ok(Arm { pattern, guard, body })
             })

@@ -14,7 +14,7 @@ use super::lower::Lowerer;
 use super::{Lowered, Site};
 use crate::directive::{self, Directive};
 use crate::mistakes::combined;
-use crate::tokens::words;
+use crate::tokens::{runtime, words};
 
 /// What lowering has left out.
 #[derive(Default)]
@@ -59,6 +59,18 @@ impl Lowerer<'_> {
         let (error, tree) = (stand_in(&mistake), self.gap(expr, mistake));
         *expr = Expr::Verbatim(if needs_braces { quote!({ #error }) } else { quote!((#error)) });
         Ok(tree)
+    }
+
+    /// Lowers code that rustc is sure to refuse in the original. The copies keep it as it is, so that it has one error.
+    pub(super) fn left_to_rustc(&mut self, code: &Expr) -> Tree {
+        let site = self.site(code, String::new);
+        Tree::Call(self.unknown(), Vec::new(), site, None)
+    }
+
+    /// A hole for a function that has no meaning. A launch that has one runs the original loop.
+    pub(super) fn unknown(&mut self) -> usize {
+        let runtime = runtime();
+        self.question(quote!(#runtime::source::Hole::Unknown), Hole::Unknown)
     }
 
     /// Lowers a statement, or leaves it out if that fails. A `let` still declares its variables.

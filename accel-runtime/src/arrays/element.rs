@@ -1,5 +1,7 @@
 //! The numbers that a nest computes with.
 
+use std::marker::PhantomData;
+
 use accel_compiler::ir::Type;
 use accel_compiler::source::Shape;
 use num_complex::Complex;
@@ -28,16 +30,39 @@ pub trait Element:
 pub trait Known {
     /// Where the type's operators come from: [`Own`] or [`Standard`].
     #[doc(hidden)]
-    type AccelOrigin;
+    type AccelOrigin: Origin;
     /// The type behind any references.
     #[doc(hidden)]
     type AccelReferent: ?Sized;
+}
+
+/// Where operators come from. These are associated types, as a choice among `impl`s would be a further error wherever
+/// rustc asks for a type annotation.
+pub trait Origin {
+    /// The origin of an operator whose other operand has the origin `O`. It is unknown as long as `O` is.
+    type With<O: Origin>: Origin;
+    /// [`Own`], once this origin is known.
+    type Overruled: Origin;
+    /// Names the type that has an operator of this origin, whose left operand is an `L`.
+    type Provider<L: ?Sized>;
 }
 
 /// The origin of a marked type, which may have operators of its own.
 pub struct Own;
 /// The origin of a type whose operators are std's, unless the other operand is of a marked type.
 pub struct Standard;
+
+impl Origin for Own {
+    type With<O: Origin> = O::Overruled;
+    type Overruled = Own;
+    type Provider<L: ?Sized> = PhantomData<L>;
+}
+
+impl Origin for Standard {
+    type With<O: Origin> = O;
+    type Overruled = Own;
+    type Provider<L: ?Sized> = PhantomData<Standard>;
+}
 
 /// The bytes of a flat value, which is a number or a fixed array of flat values. Any other value gives no bytes.
 pub(crate) fn flat_bytes<T: Offload>(value: &T) -> &[u8] {

@@ -13,9 +13,8 @@ mod snapshot;
 
 pub use copies::Copies;
 pub use element::Element;
-pub(crate) use element::Standard;
-pub(crate) use element::flat_bytes;
 pub use element::{Known, Own};
+pub(crate) use element::{Origin, Standard, flat_bytes};
 pub(crate) use indexable::{AnyArray, Held, Hold, IndexableMut, Ndarrays, Slices};
 pub use indexable::{Holder, Indexable, Storage, is_swap_of};
 pub use mappable::Mappable;

@@ -20,5 +20,7 @@ pub mod tiers {
     pub use super::nest::updates::WrongTerm as _;
     pub use super::nest::view::AnyElement as _;
     pub use super::printing::{AnyMention as _, AnyOperand as _, OwnOperand as _, Unformattable as _};
-    pub use super::probe::{AnyPair as _, AnyType as _, NotFollowed as _, OtherFamily as _, OwnLayer as _};
+    pub use super::probe::{
+        AnyOperation as _, AnyPair as _, AnyType as _, NotFollowed as _, OtherFamily as _, OwnLayer as _,
+    };
 }

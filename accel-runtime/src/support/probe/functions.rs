@@ -97,6 +97,15 @@ pub fn associated<F, G: SiblingOf<F, P>, P>(_probe: Probe<(G::Companion, F)>, va
     value
 }
 
+macro_rules! twins {
+    ($($twin:ident($($parameter:ident),*))*) => {$(
+        /// Gives a closure the signature of the function that the probe is tied to.
+        pub fn $twin<F: FnOnce($($parameter),*) -> O, O, $($parameter),*>(_: Probe<F>, _: impl FnOnce($($parameter),*) -> O) {}
+    )*};
+}
+
+twins!(twin0() twin1(A) twin2(A, B) twin3(A, B, C));
+
 /// The companion of a name that is passed on, whose value has the type `F`.
 #[diagnostic::on_unimplemented(
     message = "a nest cannot pass on `{F}`: if it is a function, add `#[offload(routine)]` to it",

@@ -4,6 +4,10 @@
 //! and coherence makes the two agree.
 
 use std::marker::PhantomData;
+use std::ops::{
+    Add, AddAssign, BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Div, DivAssign, Mul, MulAssign,
+    Neg, Not, Rem, RemAssign, Shl, ShlAssign, Shr, ShrAssign, Sub, SubAssign,
+};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -13,7 +17,7 @@ use ndarray::Axis;
 
 use super::numbers::{Primitive, number_shape};
 use super::{Pair, Probe};
-use crate::arrays::{Known, Own, Standard};
+use crate::arrays::{Known, Origin, Own, Standard};
 
 /// A method of a foreign trait, by the [`tag`] of its name.
 pub struct Operator<const NAME: u128>;
@@ -80,49 +84,88 @@ known! {
     [T] Option<T>, [] std::cmp::Ordering, [] Axis => Standard
 }
 
-/// Resolves an operator from the origins of its two operands. It needs a marked `impl` only if one of them is marked.
+/// Names the type that has the operator for these origins. It is the left operand's only if one of the two is marked.
 ///
-/// A literal has no origin until its type is settled, so the search for that `impl` cannot change its type.
-#[diagnostic::on_unimplemented(message = "a nest cannot apply this operator to `{L}` and `{R}`")]
-pub trait Resolve<O, L: ?Sized, R> {
+/// A literal has no origin until its type is settled, so the search for a marked `impl` cannot change its type.
+type Provider<L, First, Second> = <<First as Origin>::With<Second> as Origin>::Provider<L>;
+
+/// Looks an operator up in the type that a [`Provider`] names.
+pub trait Resolve<O, R> {
     /// The meaning of the marked `impl`, or `None` if the operator is std's.
     fn meaning() -> Option<Hole>;
 }
 
-impl<O, L: ?Sized, R> Resolve<O, L, R> for (Standard, Standard) {
+impl<O, L: Described<O, R> + ?Sized, R> Resolve<O, R> for PhantomData<L> {
     fn meaning() -> Option<Hole> {
-        None
+        (typeid::of::<L>() != typeid::of::<Standard>()).then(L::meaning)
     }
 }
 
-macro_rules! resolved {
-    ($($origins:ty),*) => {$(
-        impl<O, L: Described<O, R> + ?Sized, R> Resolve<O, L, R> for $origins {
-            fn meaning() -> Option<Hole> {
-                Some(L::meaning())
-            }
-        }
-    )*};
+#[diagnostic::do_not_recommend]
+impl<O, R> Described<O, R> for Standard {
+    fn meaning() -> Hole {
+        Hole::Builtin
+    }
 }
 
-resolved!((Own, Own), (Own, Standard), (Standard, Own));
+/// A type that has the method `O` for an `R`, marked or not. Where it has none, rustc has reported that already.
+pub trait Applies<O, R> {}
 
-impl<L: Known + ?Sized, R: Known> Probe<Pair<L, R>> {
-    /// What an operator means for these operands.
-    pub fn operator<O>(self, _operator: O) -> Hole
+macro_rules! applies {
+    ($($kind:ident: $($method:ident $bound:path),*;)*) => {$($(
+        impl<L: $bound + ?Sized, R> Applies<$kind<{ tag(stringify!($method)) }>, R> for L {}
+    )*)*};
+}
+
+applies! {
+    Operator: neg Neg, not Not, add Add<R>, sub Sub<R>, mul Mul<R>, div Div<R>, rem Rem<R>;
+    Operator: bitand BitAnd<R>, bitor BitOr<R>, bitxor BitXor<R>, shl Shl<R>, shr Shr<R>;
+    Operator: add_assign AddAssign<R>, sub_assign SubAssign<R>, mul_assign MulAssign<R>, div_assign DivAssign<R>;
+    Operator: rem_assign RemAssign<R>, shl_assign ShlAssign<R>, shr_assign ShrAssign<R>;
+    Operator: bitand_assign BitAndAssign<R>, bitor_assign BitOrAssign<R>, bitxor_assign BitXorAssign<R>;
+    Comparison: eq PartialEq<R>, ne PartialEq<R>;
+    Comparison: lt PartialOrd<R>, le PartialOrd<R>, gt PartialOrd<R>, ge PartialOrd<R>;
+}
+
+/// Two operands and the operator between them.
+pub struct Operation<L: ?Sized, R, O>(PhantomData<fn(&L, R, O)>);
+
+impl<L: ?Sized, R> Probe<Pair<L, R>> {
+    /// The two types as the operands of an operator.
+    pub fn under<O>(self, _operator: O) -> Operation<L, R, O> {
+        Operation(PhantomData)
+    }
+}
+
+impl<L: Known + Applies<O, R> + ?Sized, R: Known, O> Operation<L, R, O> {
+    /// What the operator means for these operands.
+    pub fn operator(self) -> Hole
     where
-        (L::AccelOrigin, R::AccelOrigin): Resolve<O, L, R>,
+        Provider<L, L::AccelOrigin, R::AccelOrigin>: Resolve<O, R>,
     {
-        <(L::AccelOrigin, R::AccelOrigin)>::meaning().unwrap_or(Hole::Builtin)
+        <Provider<L, L::AccelOrigin, R::AccelOrigin>>::meaning().unwrap_or(Hole::Builtin)
     }
+}
 
+/// The answer for operands whose types are parameters, or are not marked. The expander then goes by the values.
+pub trait AnyOperation {
+    /// The types of the operands.
+    fn operator(self) -> Hole;
+}
+
+impl<L: ?Sized, R, O> AnyOperation for Operation<L, R, O> {
+    fn operator(self) -> Hole {
+        Probe::<Pair<L, R>>::new().operands()
+    }
+}
+
+impl<L: Known, R: Known> Probe<Pair<L, R>> {
     /// How the first type becomes the second.
     pub fn conversion(self) -> Hole
     where
-        L: Sized,
-        (R::AccelOrigin, L::AccelOrigin): Resolve<Converting, R, L>,
+        Provider<R, R::AccelOrigin, L::AccelOrigin>: Resolve<Converting, L>,
     {
-        <(R::AccelOrigin, L::AccelOrigin)>::meaning().unwrap_or_else(|| AnyPair::conversion(self))
+        <Provider<R, R::AccelOrigin, L::AccelOrigin>>::meaning().unwrap_or_else(|| AnyPair::conversion(self))
     }
 }
 
@@ -137,9 +180,9 @@ impl<I: Iterator, T: Known> Probe<Pair<I, T>> {
     /// The `sum` or the `product` that makes a marked type of an iterator's items, or else the type of the number.
     pub fn total<O>(self, _function: O) -> Hole
     where
-        (T::AccelOrigin, Standard): Resolve<O, T, I::Item>,
+        Provider<T, T::AccelOrigin, Standard>: Resolve<O, I::Item>,
     {
-        <(T::AccelOrigin, Standard)>::meaning().unwrap_or_else(|| self.result().number())
+        <Provider<T, T::AccelOrigin, Standard>>::meaning().unwrap_or_else(|| self.result().number())
     }
 }
 
@@ -180,11 +223,6 @@ pub trait AnyPair: Sized {
 
     /// The type of the result.
     fn total<O>(self, function: O) -> Hole;
-
-    /// The types of the operands.
-    fn operator<O>(self, _operator: O) -> Hole {
-        self.operands()
-    }
 
     /// The types of the base and the index.
     fn index(self, _writer: Hole) -> Hole {

@@ -480,4 +480,182 @@ fn misspelt_constructor() -> f64 {
     Point::origin().x
 }
 
+// Valid: what the cases below use.
+#[offload]
+#[derive(Clone, Copy)]
+struct Arrow {
+    x: f64,
+}
+#[offload(routine)]
+impl Arrow {
+    fn of(x: f64) -> Arrow {
+        Arrow { x }
+    }
+    fn along(&self, other: &Arrow) -> f64 {
+        self.x * other.x
+    }
+    fn plus(self, other: Arrow) -> Arrow {
+        Arrow { x: self.x + other.x }
+    }
+}
+#[offload]
+#[derive(Clone, Copy)]
+enum Cell {
+    Wall,
+    Fluid(f64),
+}
+
+#[offload]
+fn argument_without_its_borrow(a: &mut [f64], v: &[Arrow]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = v[i].along(v[0]);
+    }
+}
+
+#[offload]
+fn argument_with_a_needless_borrow(a: &mut [f64], v: &[Arrow]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = v[i].plus(&v[0]).x;
+    }
+}
+
+#[offload]
+fn receiver_without_its_borrow(a: &mut [f64], v: &[Arrow]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = Arrow::along(v[i], &v[0]);
+    }
+}
+
+#[offload]
+fn method_with_another_result(a: &mut [f64], v: &[Arrow]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = v[i].plus(v[0]);
+    }
+}
+
+#[offload]
+fn call_as_a_wrong_argument(v: &mut [Arrow], counts: &[u32]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        v[i] = Arrow::of(counts[i].pow(2));
+    }
+}
+
+#[offload]
+fn misspelt_function_of_references(a: &mut [f64], v: &[Arrow]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = Arrow::alng(&v[i], &v[0]);
+    }
+}
+
+#[offload]
+fn field_of_a_variant(cells: &mut [Cell]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        cells[i] = Cell::Fluid(1);
+    }
+}
+
+#[offload]
+fn misspelt_variant(cells: &mut [Cell]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        cells[i] = Cell::Flud(1.0);
+    }
+}
+
+#[offload]
+fn misspelt_variant_in_a_pattern(a: &mut [f64], cells: &[Cell]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        if let Cell::Flud(x) = cells[i] {
+            a[i] = x;
+        }
+    }
+}
+
+#[offload]
+fn missing_arm(a: &mut [f64], cells: &[Cell]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        match cells[i] {
+            Cell::Wall => a[i] = 0.0,
+        }
+    }
+}
+
+#[offload]
+fn missing_operator(v: &mut [Arrow]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        v[i] = v[i] * 2.0;
+    }
+}
+
+#[offload]
+fn missing_update(v: &mut [Arrow], step: Arrow) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        v[i] += step;
+    }
+}
+
+#[offload]
+fn missing_comparison(a: &mut [f64], v: &[Arrow]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = if v[i] < v[0] { 1.0 } else { 0.0 };
+    }
+}
+
+#[offload]
+fn method_of_a_bare_literal(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = 2.0.sqrt();
+    }
+}
+
+#[offload]
+fn index_in_parentheses(a: &mut [f64], b: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = b(i);
+    }
+}
+
+#[offload]
+fn assignment_to_a_value(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i].abs() = 1.0;
+    }
+}
+
+#[offload]
+fn function_of_values_on_references(a: &mut [f64], b: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = b.iter().fold(0.0, f64::max);
+    }
+}
+
+#[offload(routine)]
+fn caret_for_a_power(b: &[f64]) -> f64 {
+    b[0] ^ 2
+}
+
+#[offload]
+fn sum_without_its_type(a: &mut [f64], b: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = b.iter().sum() / 2.0;
+    }
+}
+
 fn main() {}
