@@ -1,4 +1,4 @@
-//! Guesses from the text of a source file whether the function that a call names exists, and whether it is marked.
+//! Guesses from the text of a source file whether the function that a call names exists, is marked, or is generic.
 //!
 //! A guess proves nothing. It only picks among expansions with the same results, for the sake of their errors.
 
@@ -34,7 +34,8 @@ pub(crate) struct Declarations {
     pub(crate) unmarked: HashSet<String>,
     /// The structs and the enums.
     types: HashSet<String>,
-    /// The functions, structs and enums that have generic parameters of their own.
+    /// The functions, structs and enums that have generic parameters.
+    /// Those of an `impl` or a trait count for its functions, unless they stand for numbers.
     generic: HashSet<String>,
     /// The words in the file's `use`s, and in the `mod`s that have files of their own.
     pub(crate) imported: HashSet<String>,
@@ -58,6 +59,12 @@ fn declared<'a>(line: &'a str, keyword: &'a str) -> impl Iterator<Item = (&'a st
         let name = words(rest.trim_start_matches("r#")).next()?;
         Some((name, rest.split_once(name)?.1.trim_ascii_start().starts_with('<')))
     })
+}
+
+/// Whether a line starts an `impl` or a trait with parameters that may be other types than numbers.
+fn opens_generic_items(item: &str) -> bool {
+    let is_generic = item.starts_with("impl<") || declared(item, "trait ").any(|(_, is_generic)| is_generic);
+    is_generic && !words(item).any(|word| word == "Float" || word == "Element")
 }
 
 /// Whether a line has a macro that could declare or mark an item.
@@ -120,7 +127,7 @@ impl Declarations {
         self.with_nearby().any(|file| file.types.contains(name))
     }
 
-    /// Whether any function or type of this name, here or nearby, has generic parameters of its own.
+    /// Whether any function or type of this name, here or nearby, is generic.
     pub(crate) fn is_generic(&self, name: &str) -> bool {
         self.with_nearby().any(|file| file.generic.contains(name))
     }
@@ -173,6 +180,8 @@ impl Declarations {
     fn of(text: String) -> Declarations {
         // How far the marked item around this line is indented.
         let (mut found, mut marked_at, mut is_in_use) = (Declarations::default(), None, false);
+        // Likewise for a generic `impl` or trait.
+        let mut generic_at = None;
         // The indentation of each line that this one is under, and whether that opens no function.
         let mut around: Vec<(usize, bool)> = Vec::new();
         for line in text.lines() {
@@ -204,13 +213,18 @@ impl Declarations {
             }
             let types = || declared(code, "struct ").chain(declared(code, "enum "));
             found.types.extend(types().map(|(name, _)| name.to_owned()));
-            let generic = types().chain(declared(code, "fn ")).filter(|(_, is_generic)| *is_generic);
+            if opens_generic_items(item) {
+                generic_at = Some(indentation);
+            }
+            let functions = declared(code, "fn ").map(|(name, is_generic)| (name, is_generic || generic_at.is_some()));
+            let generic = types().chain(functions).filter(|(_, is_generic)| *is_generic);
             found.generic.extend(generic.map(|(name, _)| name.to_owned()));
             if let Some(rest) = item.strip_prefix("trait ") {
                 names.extend(words(rest).take(1).map(str::to_owned));
             }
             around.push((indentation, item.starts_with("mod ") || is_in_use));
-            marked_at = marked_at.filter(|outer| indentation > *outer || !code.ends_with('}'));
+            let is_still_open = |outer: &usize| indentation > *outer || !code.ends_with('}');
+            (marked_at, generic_at) = (marked_at.filter(is_still_open), generic_at.filter(is_still_open));
         }
         Declarations { text, ..found }
     }
@@ -233,11 +247,11 @@ mod tests {
     }
 
     #[test]
-    fn only_parameters_of_its_own_make_an_item_generic() {
+    fn a_function_is_generic_by_its_own_parameters_or_by_those_around_it() {
         let text = "pub struct A(f64);\n#[offload] enum B<T> { C(T) }\n\
-            impl<T> B<T> {\n    fn one(x: Option<T>) {}\n    fn r#two <U>() {} fn three<'a>() {}\n}";
+            impl<T> B<T> {\n    fn zero() {}\n}\nimpl<T: Float> B<T> {\n    fn one(x: Option<T>) {}\n    fn r#two <U>() {} fn three<'a>() {}\n}";
         let (found, set) = (Declarations::of(text.to_owned()), |names| words(names).map(str::to_owned).collect());
-        assert_eq!([found.types, found.generic], [set("A B"), set("B two three")]);
+        assert_eq!([found.types, found.generic], [set("A B"), set("B zero two three")]);
     }
 
     #[test]

@@ -24,25 +24,29 @@ pub(super) struct Apart {
 /// What the type that is expected of a call's result can do to its arguments.
 #[derive(Clone, Copy, PartialEq)]
 enum Influence {
-    /// Nothing, as the function is not generic.
+    /// It does nothing, as no type parameter is left for it to settle.
     Nothing,
-    /// It may reach a closure, and what goes with that.
+    /// It may give a closure its signature.
     Closures,
-    /// It may also coerce a reference.
+    /// It may also coerce a reference, as in `let all: Option<&[f64]> = Some(&vector)`.
     Coercions,
 }
 
 impl Influence {
     fn of_method(call: &ExprMethodCall) -> Influence {
-        let (name, file) = (plain_name(&call.method), Declarations::around(call.method.span()));
+        let name = plain_name(&call.method);
         let families = families(&name, call.args.len());
-        let takes_any = families.iter().any(|(family, _)| *family == Family::Option) || name == "then_some";
-        match file.filter(|_| !takes_any) {
-            // A method of the user's may be generic, and may be in any file.
-            Some(file) if file.marks(&name) && file.is_generic(&name) => Influence::Coercions,
-            Some(_) if !families.is_empty() => Influence::Closures,
-            Some(file) if file.marks(&name) => Influence::Nothing,
-            _ => Influence::Coercions,
+        let returns_an_argument =
+            families.iter().any(|(family, _)| *family == Family::Option) || name == "then_some" || name == "fold";
+        // A method of the user's may be generic, and may be in any file.
+        let Some(file) = Declarations::around(call.method.span()) else { return Influence::Coercions };
+        let (is_marked, is_built_in) = (file.marks(&name), !families.is_empty());
+        if returns_an_argument || is_marked && file.is_generic(&name) || !is_marked && !is_built_in {
+            Influence::Coercions
+        } else if is_built_in {
+            Influence::Closures
+        } else {
+            Influence::Nothing
         }
     }
 
@@ -78,8 +82,8 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Whether an argument is no reference, and needs no expected type.
-    fn is_never_coerced(&self, argument: &Expr) -> bool {
+    /// Whether an argument is plainly no reference, and so has its type whatever is expected and is never coerced.
+    fn is_no_reference(&self, argument: &Expr) -> bool {
         match peel(argument) {
             Expr::Lit(_) | Expr::Binary(_) | Expr::Cast(_) => true,
             Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)),
@@ -88,15 +92,15 @@ impl Lowerer<'_> {
     }
 
     /// Whether an argument has its type whatever is expected of it, though it may then be coerced.
-    fn stands_alone(&self, argument: &Expr) -> bool {
+    fn needs_no_expected_type(&self, argument: &Expr) -> bool {
         let (arguments, influence) = match peel(argument) {
             Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Unary(_) => return true,
-            Expr::Reference(borrow) => return self.stands_alone(&borrow.expr),
+            Expr::Reference(borrow) => return self.needs_no_expected_type(&borrow.expr),
             Expr::MethodCall(call) => (&call.args, Influence::of_method(call)),
             Expr::Call(call) if let Some(callee) = Callee::of(&call.func) => (&call.args, Influence::of_path(&callee)),
-            _ => return self.is_never_coerced(argument),
+            _ => return self.is_no_reference(argument),
         };
-        influence == Influence::Nothing || arguments.iter().all(|inner| self.is_never_coerced(inner))
+        influence == Influence::Nothing || arguments.iter().all(|inner| self.is_no_reference(inner))
     }
 }
 
@@ -105,14 +109,14 @@ impl Apart {
     pub(super) const OF_FOLD: Apart = Apart { arguments: u32::MAX, result: false };
 
     fn of<'e>(lowerer: &Lowerer, arguments: impl Iterator<Item = &'e Expr> + Clone, influence: Influence) -> Apart {
-        let alone = Vec::from_iter(arguments.clone().map(|argument| lowerer.stands_alone(argument)));
+        let alone = Vec::from_iter(arguments.clone().map(|argument| lowerer.needs_no_expected_type(argument)));
         let result = match influence {
             Influence::Nothing => true,
             Influence::Closures => !alone.contains(&false),
-            Influence::Coercions => arguments.clone().all(|argument| lowerer.is_never_coerced(argument)),
+            Influence::Coercions => arguments.clone().all(|argument| lowerer.is_no_reference(argument)),
         };
         // A proof repeats the call with no expected type, so it needs each argument as that type has coerced it.
-        let are_apart = arguments.zip(alone).map(|(it, is_alone)| result && is_alone || lowerer.is_never_coerced(it));
+        let are_apart = arguments.zip(alone).map(|(it, is_alone)| result && is_alone || lowerer.is_no_reference(it));
         Apart { arguments: are_apart.zip(0..u32::BITS).map(|(is_apart, bit)| u32::from(is_apart) << bit).sum(), result }
     }
 

@@ -1,5 +1,7 @@
 //! Lowers calls by path: of routines, associated functions, constructors and built-in functions.
 
+use std::iter::repeat_n;
+
 use accel_compiler::ir::Type;
 use accel_compiler::source::{Expr as Tree, Hint, Hole, OPTION};
 use proc_macro2::TokenStream;
@@ -9,12 +11,11 @@ use syn::{Expr, ExprCall, Result};
 
 use super::apart::Apart;
 use super::callee::{Builtin, Callee, Meaning, Owner};
-use super::expr::variant_matching;
 use super::lower::{Lowerer, Pass, refuse};
-use super::spans::{ends, located};
+use super::spans::{ends, located, relocated};
 use super::unmarked;
 use crate::place::{Place, peel};
-use crate::tokens::{probes, spelling, words};
+use crate::tokens::{hidden, probes, spelling, words};
 
 /// Whether a declared type is that of a number or of an array, which Fortran would index by parentheses.
 fn is_spelled_as_data(ty: &str) -> bool {
@@ -135,6 +136,20 @@ impl Lowerer<'_> {
         probe
     }
 
+    /// Like `tie_call`, but the constructor at `path` stays as it is, and so gets the original's errors.
+    fn tie_constructor_in_place(&mut self, expr: &mut Expr, path: &Expr, fields: usize) -> TokenStream {
+        let (probes, probe, function) = (probes(), self.probe(), hidden("function"));
+        self.tie_result(expr, &probe, true);
+        // rustc's advice for a misspelt variant goes by the number of arguments in the call around it.
+        let (ignored, padding) = (repeat_n(quote!(_), fields.max(1) - 1), repeat_n(quote!(()), fields.max(1) - 1));
+        let values = repeat_n(quote!(loop {}), fields);
+        self.afterwards.extend(quote! {
+            let #function = (|#function #(, #ignored)*| #function)(#path #(, #padding)*);
+            #probes::second(#probe, #probes::left(#probe, #function)(#(#values),*));
+        });
+        probe
+    }
+
     /// Lowers a call of a capitalised name: a tuple struct, a variant or a routine.
     /// Each has a namesake among types, which a pattern can name.
     fn constructor(&mut self, expr: &mut Expr, callee: &Callee) -> Result<Tree> {
@@ -142,11 +157,10 @@ impl Lowerer<'_> {
         let (site, path) = (self.site(call, || spelling(&call.func)), peel(&call.func).clone());
         let (is_known, apart) = (callee.name == "Some" || callee.name == "Axis", Apart::of_path(self, call, callee));
         let arguments = if is_known { self.all(&mut call.args)? } else { self.arguments(call)? };
-        // Left in place, the constructor gets the original's errors. A pattern of its path can only mean the same one.
         if callee.is_concrete() && !is_known {
-            let probe = self.tied_apart(expr, true);
-            let answer = variant_matching(&quote_spanned!(ends(&path).1=> #path(..)), &probe, quote!(made_variant));
-            return Ok(Tree::Call(self.question(answer, Hole::Unknown), arguments, site, None));
+            let call = self.tie_constructor_in_place(expr, &path, arguments.len());
+            let answer = quote!(#call.constructor(#call.result(), #call.result().contents()));
+            return Ok(Tree::Call(self.question(relocated(answer, path.span()), Hole::Unknown), arguments, site, None));
         }
         let (probes, namesake, call) = (probes(), self.probe(), self.tie_call(expr, apart));
         self.afterwards.extend(quote!(if let #path { .. } = #probes::any(#namesake) {}));

@@ -113,8 +113,9 @@ impl Lowerer<'_> {
         let earlier = std::mem::take(&mut self.afterwards);
         let tree = self.expr(&mut closure);
         let proofs = std::mem::replace(&mut self.afterwards, earlier);
-        let (probes, probe, twin) = (probes(), self.tied_apart(function, true), format_ident!("twin{parameters}"));
-        self.afterwards.extend(quote!(#probes::#twin(#probe, #closure); #proofs));
+        let (probes, probe, signature) =
+            (probes(), self.tied_apart(function, true), format_ident!("signature{parameters}"));
+        self.afterwards.extend(quote!(#probes::#signature(#probe, #closure); #proofs));
         tree
     }
 

@@ -169,6 +169,7 @@ impl Lowered {
         }
         let mut body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: code.body.clone() });
         let constants = constants::take(&mut body)?;
+        lowerer.messages.allowed = allowed_in(&body);
         let (tree, output) = (source::Expr::scope(control::RETURN, lowerer.expr(&mut body)?), &code.output);
         if lowerer.gaps.is_fatal {
             combined(lowerer.gaps.mistakes.drain(..))?;
@@ -321,6 +322,7 @@ impl<'a> Lowerer<'a> {
         constants: Vec<syn::ItemConst>,
     ) -> Lowered {
         let ((wordings, mentioned, ways), column_variable) = (self.wordings(), self.columns.variable);
+        let allowed = self.messages.allowed.clone();
         let Lowerer {
             file, mut names, inputs, mut chosen, hints, probes, holes, sites, fences, afterwards, gaps, ..
         } = self;
@@ -339,7 +341,8 @@ impl<'a> Lowerer<'a> {
         };
         chosen.extend(mentioned);
         let (variables, fences, (statement, host, count)) = (names.proofs(), fences.into_proofs(), Default::default());
-        let typed = quote!(#copy #afterwards #fences);
+        // What follows the copy stands outside its attributes.
+        let typed = quote!(#copy #allowed let () = { #afterwards }; #fences);
         Lowered {
             source,
             hints,

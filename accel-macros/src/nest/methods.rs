@@ -55,6 +55,12 @@ fn is_iterator(tree: &Tree) -> bool {
     }
 }
 
+/// Whether a call is like `2.0.powf(x)`, with arguments that can be repeated: a closure would have a second type, and
+/// calls within calls would double at each level.
+fn is_simply_on_a_literal(call: &ExprMethodCall) -> bool {
+    matches!(&*call.receiver, Expr::Lit(_)) && !spelling(&call.args).contains(['(', '{', '|'])
+}
+
 /// What a call of this name is likely to do with its receiver. If that is wrong, the launch is refused.
 fn usage_of(call: &ExprMethodCall, families: &[(Family, Receiver)]) -> Usage {
     let (name, has) = (call.method.to_string(), |wanted: Family| families.iter().any(|(family, _)| *family == wanted));
@@ -90,7 +96,7 @@ impl Lowerer<'_> {
         let array = (self.mode == Mode::Parallel && DIRECT.contains(&(&name, count)))
             .then(|| self.input_place(&call.receiver))
             .flatten();
-        let literal = matches!(&*call.receiver, Expr::Lit(_)).then(|| call.receiver.clone());
+        let literal = is_simply_on_a_literal(call).then(|| call.receiver.clone());
         let receiver = match &array {
             Some(array) => self.viewed(array, &mut call.receiver, usage, Reach::Itself)?,
             None => self.used(&mut call.receiver, usage)?,

@@ -61,7 +61,8 @@ impl Lowerer<'_> {
         Ok(tree)
     }
 
-    /// Lowers code that rustc is sure to refuse in the original. The copies keep it as it is, so that it has one error.
+    /// Lowers code that rustc is expected to refuse in the original, as a call that has no meaning.
+    /// The copies keep the code as it is, so that it has one error.
     pub(super) fn left_to_rustc(&mut self, code: &Expr) -> Tree {
         let site = self.site(code, String::new);
         Tree::Call(self.unknown(), Vec::new(), site, None)

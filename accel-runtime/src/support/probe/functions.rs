@@ -97,14 +97,14 @@ pub fn associated<F, G: SiblingOf<F, P>, P>(_probe: Probe<(G::Companion, F)>, va
     value
 }
 
-macro_rules! twins {
-    ($($twin:ident($($parameter:ident),*))*) => {$(
+macro_rules! signatures {
+    ($($name:ident($($parameter:ident),*))*) => {$(
         /// Gives a closure the signature of the function that the probe is tied to.
-        pub fn $twin<F: FnOnce($($parameter),*) -> O, O, $($parameter),*>(_: Probe<F>, _: impl FnOnce($($parameter),*) -> O) {}
+        pub fn $name<F: FnOnce($($parameter),*) -> O, O, $($parameter),*>(_: Probe<F>, _: impl FnOnce($($parameter),*) -> O) {}
     )*};
 }
 
-twins!(twin0() twin1(A) twin2(A, B) twin3(A, B, C));
+signatures!(signature0() signature1(A) signature2(A, B) signature3(A, B, C));
 
 /// The companion of a name that is passed on, whose value has the type `F`.
 #[diagnostic::on_unimplemented(

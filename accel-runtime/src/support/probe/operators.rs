@@ -2,6 +2,9 @@
 //!
 //! A foreign trait takes no sibling. So each marked `impl` of one also implements [`Described`], with the same generics,
 //! and coherence makes the two agree.
+//!
+//! For `2.0 * p`, [`Applies`] first asks whether `f64: Mul<Point>` at all. As `Point` is marked, the [`Provider`] is then
+//! `f64` and not [`Standard`], and must be [`Described`] for `mul` and `Point`.
 
 use std::marker::PhantomData;
 use std::ops::{
@@ -91,13 +94,13 @@ type Provider<L, First, Second> = <<First as Origin>::With<Second> as Origin>::P
 
 /// Looks an operator up in the type that a [`Provider`] names.
 pub trait Resolve<O, R> {
-    /// The meaning of the marked `impl`, or `None` if the operator is std's.
-    fn meaning() -> Option<Hole>;
+    /// The meaning of the marked `impl`, or [`Hole::Builtin`] if the operator is std's.
+    fn meaning() -> Hole;
 }
 
 impl<O, L: Described<O, R> + ?Sized, R> Resolve<O, R> for PhantomData<L> {
-    fn meaning() -> Option<Hole> {
-        (typeid::of::<L>() != typeid::of::<Standard>()).then(L::meaning)
+    fn meaning() -> Hole {
+        L::meaning()
     }
 }
 
@@ -143,7 +146,7 @@ impl<L: Known + Applies<O, R> + ?Sized, R: Known, O> Operation<L, R, O> {
     where
         Provider<L, L::AccelOrigin, R::AccelOrigin>: Resolve<O, R>,
     {
-        <Provider<L, L::AccelOrigin, R::AccelOrigin>>::meaning().unwrap_or(Hole::Builtin)
+        <Provider<L, L::AccelOrigin, R::AccelOrigin>>::meaning()
     }
 }
 
@@ -165,7 +168,10 @@ impl<L: Known, R: Known> Probe<Pair<L, R>> {
     where
         Provider<R, R::AccelOrigin, L::AccelOrigin>: Resolve<Converting, L>,
     {
-        <Provider<R, R::AccelOrigin, L::AccelOrigin>>::meaning().unwrap_or_else(|| AnyPair::conversion(self))
+        match <Provider<R, R::AccelOrigin, L::AccelOrigin>>::meaning() {
+            Hole::Builtin => AnyPair::conversion(self),
+            marked => marked,
+        }
     }
 }
 
@@ -182,7 +188,10 @@ impl<I: Iterator, T: Known> Probe<Pair<I, T>> {
     where
         Provider<T, T::AccelOrigin, Standard>: Resolve<O, I::Item>,
     {
-        <Provider<T, T::AccelOrigin, Standard>>::meaning().unwrap_or_else(|| self.result().number())
+        match <Provider<T, T::AccelOrigin, Standard>>::meaning() {
+            Hole::Builtin => self.result().number(),
+            marked => marked,
+        }
     }
 }
 

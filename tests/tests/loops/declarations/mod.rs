@@ -16,6 +16,7 @@ macro_rules! marked {
 }
 
 mod by_macros;
+mod inference;
 mod namesakes;
 
 #[accel_runtime::offload(routine)]
