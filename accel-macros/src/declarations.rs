@@ -53,11 +53,16 @@ fn is_foreign(item: &str) -> bool {
     words(item).nth(1).is_some_and(|name| ["std", "core", "ndarray", "rayon", "accel_runtime"].contains(&name))
 }
 
-/// The names that follow `keyword` in a line, and for each whether generic parameters follow it.
+/// The names that follow `keyword` in a line, and for each whether it has other parameters than lifetimes.
 fn declared<'a>(line: &'a str, keyword: &'a str) -> impl Iterator<Item = (&'a str, bool)> {
     line.split(keyword).skip(1).filter_map(|rest| {
         let name = words(rest.trim_start_matches("r#")).next()?;
-        Some((name, rest.split_once(name)?.1.trim_ascii_start().starts_with('<')))
+        let parameters = rest.split_once(name)?.1.trim_ascii_start().strip_prefix('<');
+        let is_lifetime = |parameter: &str| parameter.trim_ascii_start().starts_with('\'');
+        Some((
+            name,
+            parameters.is_some_and(|list| !list.split_once('>').is_some_and(|it| it.0.split(',').all(is_lifetime))),
+        ))
     })
 }
 
@@ -251,7 +256,7 @@ mod tests {
         let text = "pub struct A(f64);\n#[offload] enum B<T> { C(T) }\n\
             impl<T> B<T> {\n    fn zero() {}\n}\nimpl<T: Float> B<T> {\n    fn one(x: Option<T>) {}\n    fn r#two <U>() {} fn three<'a>() {}\n}";
         let (found, set) = (Declarations::of(text.to_owned()), |names| words(names).map(str::to_owned).collect());
-        assert_eq!([found.types, found.generic], [set("A B"), set("B zero two three")]);
+        assert_eq!([found.types, found.generic], [set("A B"), set("B zero two")]);
     }
 
     #[test]

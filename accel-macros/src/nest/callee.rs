@@ -8,11 +8,14 @@ use syn::{Expr, ExprPath, Ident};
 
 use crate::declarations::Declarations;
 use crate::place::{peel, plain_name};
-use crate::tokens::{runtime, sibling_of};
+use crate::tokens::{runtime, sibling_of, words};
 
 /// The traits of std and num-traits that a path may name. Their functions have no siblings.
 const FOREIGN_TRAITS: [&str; 9] =
     ["Float", "FloatConst", "Ord", "Default", "From", "Zero", "One", "NumCast", "FromPrimitive"];
+/// The traits of std whose functions a nest has only as methods or as operators.
+const TRAITS_OF_METHODS: &str = "Into Clone PartialEq PartialOrd Iterator IntoIterator";
+const TRAITS_OF_OPERATORS: &str = "Add Sub Mul Div Rem Neg Not BitAnd BitOr BitXor Shl Shr";
 const FLOAT_CONSTANTS: [&str; 8] =
     ["nan", "infinity", "neg_infinity", "neg_zero", "min_value", "max_value", "min_positive_value", "epsilon"];
 
@@ -88,6 +91,17 @@ impl Callee {
     /// The primitive type that the function is called on, as in `f64::sqrt`.
     pub(super) fn spelled_type(&self) -> Option<Type> {
         if let Some(Owner::Type(ty)) = &self.owner { Type::named(&ty.to_string()) } else { None }
+    }
+
+    /// Whether the path is like `Into::into` or `Add::add`, and nothing shows a trait of the user's with that name.
+    pub(super) fn is_method_of_std(&self) -> bool {
+        let (Some(owner), Some(file)) = (self.prefix().map(plain_name), Declarations::around(self.name.span())) else {
+            return false;
+        };
+        let is_among = |names: &str| words(names).any(|name| name == owner);
+        let is_operator =
+            is_among(TRAITS_OF_OPERATORS) && self.name == owner.to_lowercase() && file.imported.contains("ops");
+        (is_operator || is_among(TRAITS_OF_METHODS)) && !file.marks(&owner) && !file.has_type(&owner)
     }
 
     /// The type that the path is of: `Point` in `Point::new`, and `Meters` in `Meters`.

@@ -12,6 +12,7 @@ use syn::{Expr, ExprCall, Result};
 use super::apart::Apart;
 use super::callee::{Builtin, Callee, Meaning, Owner};
 use super::lower::{Lowerer, Pass, refuse};
+use super::quoting::as_written;
 use super::spans::{ends, located, relocated};
 use super::unmarked;
 use crate::place::{Place, peel};
@@ -66,6 +67,13 @@ impl Lowerer<'_> {
             (None, Some(Owner::Trait(_))) => {
                 refuse(&call.func, format!("a nest cannot call `{}`: call it before the loop", spelling(&call.func)))
             }
+            _ if callee.is_method_of_std() => refuse(
+                &call.func,
+                format!(
+                    "a nest cannot name `{}`: write the method or the operator, in a closure if need be",
+                    as_written(&call.func)
+                ),
+            ),
             (meaning, _) => self.associated(expr, &callee, meaning),
         }
     }

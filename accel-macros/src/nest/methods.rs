@@ -107,14 +107,14 @@ impl Lowerer<'_> {
             _ if families.is_empty() => self.pass_on(&receiver),
             _ => {}
         }
-        let (apart, arguments) = (Apart::of_method(self, call), self.arguments_of(call, usage)?);
+        let (apart, is_zip) = (Apart::of_method(self, call), matches!(receiver, Tree::Zip(..)));
+        let arguments = if is_zip { self.arguments_of_zip(call)? } else { self.arguments_of(call, usage)? };
 
         let op = Op::function(&name, count + 1);
         if let Some(op) = op.filter(|_| self.is_number(&receiver)) {
             literal.into_iter().for_each(|literal| self.try_literal_first(call, &literal));
             return Ok(Tree::Op(op, [vec![receiver], arguments].concat()));
         }
-        let is_zip = matches!(receiver, Tree::Zip(..));
         let is_proved = is_zip || is_iterator(&receiver) && families.contains(&(Family::Iterator, Receiver::Value));
         let has_result = matches!(
             (name.as_str(), count),
@@ -179,6 +179,14 @@ impl Lowerer<'_> {
             parameters => self.argument(argument, parameters),
         };
         call.args.iter_mut().enumerate().map(lower).collect()
+    }
+
+    /// Lowers the arguments of a `Zip`'s consumer, whose function has more parameters than an iterator's would.
+    fn arguments_of_zip(&mut self, call: &mut ExprMethodCall) -> Result<Vec<Tree>> {
+        let starts = call.args.len().saturating_sub(1);
+        let mut arguments = self.all(call.args.iter_mut().take(starts))?;
+        arguments.extend(call.args.last_mut().map(|function| self.argument(function, None)).transpose()?);
+        Ok(arguments)
     }
 
     /// Ties a new probe to the receiver of a call, and to its result.

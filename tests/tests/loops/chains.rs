@@ -325,3 +325,27 @@ fn rows_may_differ_in_length() {
         (flat, rows)
     });
 }
+
+#[test]
+fn a_zip_inside_a_nest_takes_a_routine_by_name() {
+    #[offload(routine)]
+    fn raise(index: usize, to: &mut f64, by: &f64) {
+        *to += by * index as f64;
+    }
+    #[offload(routine)]
+    fn add_product(sum: f64, x: &f64, y: &f64) -> f64 {
+        sum + x * y
+    }
+    #[offload]
+    fn raised(a: &Array2<f64>) -> Array2<f64> {
+        let mut out = Array2::ones(a.dim());
+        #[acc(parallel)]
+        for i in 0..a.nrows() {
+            Zip::indexed(out.row_mut(i)).and(a.row(i)).for_each(raise);
+            out[[i, 0]] = Zip::from(a.row(i)).and(a.row(0)).fold(0.0, add_product);
+        }
+        out
+    }
+    let a = ndarray::array![[1.0, 2.0], [3.0, 4.0]];
+    assert_eq!(compare("raised", || raised(&a)), ndarray::array![[5.0, 3.0], [11.0, 5.0]]);
+}

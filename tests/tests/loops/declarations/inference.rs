@@ -29,6 +29,17 @@ fn earlier<'a>(first: &'a [f64], _second: &'a [f64]) -> &'a [f64] {
     first
 }
 
+#[offload]
+#[derive(Clone, Copy)]
+struct Chooser(bool);
+
+#[offload(routine)]
+impl Chooser {
+    fn pick<'a>(&self, pairs: &'a [[f64; 2]; 2]) -> &'a [f64; 2] {
+        &pairs[usize::from(self.0)]
+    }
+}
+
 #[deprecated]
 #[offload(routine)]
 fn square(x: f64) -> f64 {
@@ -69,7 +80,9 @@ fn coerced(a: &[f64]) -> [f64; 2] {
         let folded: &[f64] = a.chunks(2).fold(&pair, earlier);
         let nothing = Maybe(None);
         let other: &[f64] = nothing.or_rather(&pair);
-        out[i] = folded[i] + other[i] + nothing.or_rather(a)[i];
+        let pairs = [pair, [100.0; 2]];
+        let picked: &[f64] = Chooser(true).pick(&pairs);
+        out[i] = picked[i] + folded[i] + other[i] + nothing.or_rather(a)[i];
     }
     out
 }
@@ -86,5 +99,5 @@ fn a_variant_is_made_whatever_it_holds() {
 
 #[test]
 fn the_type_that_is_expected_of_a_result_coerces_an_argument() {
-    assert_eq!(compare("coerced", || coerced(&[10.0, 20.0])), [12.0, 24.0]);
+    assert_eq!(compare("coerced", || coerced(&[10.0, 20.0])), [112.0, 124.0]);
 }

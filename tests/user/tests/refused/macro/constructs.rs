@@ -329,4 +329,21 @@ fn printed_ticket(tickets: &mut [u32], counts: &mut [u32]) {
     }
 }
 
+#[offload]
+fn method_by_the_path_of_its_trait(a: &mut [f64], counts: &[u32]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = counts.iter().copied().map(Into::<f64>::into).sum();
+    }
+}
+
+#[offload]
+fn operator_by_the_path_of_its_trait(a: &mut [f64], b: &[f64]) {
+    use std::ops::Add;
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = b.iter().fold(0.0, Add::add);
+    }
+}
+
 fn main() {}
