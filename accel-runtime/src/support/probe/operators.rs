@@ -92,7 +92,7 @@ known! {
 /// A literal has no origin until its type is settled, so the search for a marked `impl` cannot change its type.
 type Provider<L, First, Second> = <<First as Origin>::With<Second> as Origin>::Provider<L>;
 
-/// Looks an operator up in the type that a [`Provider`] names.
+/// Looks an operator up in the type that a `Provider` names.
 pub trait Resolve<O, R> {
     /// The meaning of the marked `impl`, or [`Hole::Builtin`] if the operator is std's.
     fn meaning() -> Hole;
