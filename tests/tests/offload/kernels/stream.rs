@@ -20,7 +20,7 @@ fn babel_stream_gives_its_known_values() {
             stream::triad(&mut a, &b, &c);
             dot = stream::dot(&a, &b);
         }
-        ([a, b, c], dot)
+        ([a, b, c].map(Present::into_inner), dot)
     };
     for (arrays, dot) in everywhere(false, run) {
         for (array, expected) in arrays.iter().zip([1.6870319359e-3, 7.0292997329e-4, 2.4602549065e-3]) {
