@@ -23,6 +23,8 @@ const MIN_ROWS_ACROSS: u64 = 8;
 /// Where all rows load the same, this many threads compute faster than blocks that hand their terms over.
 const ENOUGH_THREADS_TO_COMPUTE: u64 = 1 << 13;
 const MAX_INSTRUCTIONS: usize = 2000;
+/// More loops with bounds from data are likely a search of nearby cells, whose loads the lanes of a warp share anyway.
+const MAX_PACKED_LOOPS: usize = 4;
 /// Choices of how many blocks that hold rows share a multiprocessor, with the bytes that each then has for a chunk.
 ///
 /// The last choice serves single rows that are too long for the first. With fewer blocks still, holding is slower.
@@ -134,6 +136,10 @@ pub(in crate::schedule) fn choose(
             "a thread for each iteration keeps memory busy"
         };
         return Err(Decline::new(reason));
+    }
+    let packed = loops.iter().filter(|sharing| sharing.deal == Deal::Packed).count();
+    if packed > MAX_PACKED_LOOPS && all_rows >= capacity.scaled(ENOUGH_THREADS) {
+        return Err(Decline::new("it has many inner loops with bounds from data"));
     }
     let least = if loops.iter().any(|sharing| sharing.deal == Deal::Across) { MIN_ROWS_ACROSS } else { 1 };
     let wanted = capacity.scaled(WANTED_BLOCKS);

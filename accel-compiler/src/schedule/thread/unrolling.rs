@@ -15,6 +15,9 @@ const MAX_ATTEMPTED: u32 = 8;
 const MAX_EARLY_WORDS: usize = 32;
 /// Loops of at least this many iterations are long, and the three limits above are doubled for them.
 const MIN_LONG_TRIPS: u64 = 256;
+/// Attempts that together have more instructions are slower than plain loops, and take seconds to compile.
+/// A search of 27 cells for neighbours would have that many.
+const MAX_SLOTS_OF_ALL_ATTEMPTS: u32 = 2560;
 /// A kernel is specialised for the bounds of a loop of at most this many iterations.
 const MAX_FIXED_TRIPS: u64 = 32;
 /// The most rows that a turn loads pieces of. More would not fit in a thread's registers.
@@ -90,13 +93,20 @@ pub(in crate::schedule) fn unrolled_loops(
     variant: &Variant,
     order: &[usize],
 ) -> BTreeMap<Value, Unrolling> {
-    let mut loops = BTreeMap::new();
+    let (mut loops, mut attempted) = (BTreeMap::new(), 0);
     walk(&program.nest.body, &mut |stmt| match stmt {
         Stmt::For(range) if !program.levels[..variant.depth].contains(&range.index) && is_loop_free(&range.body) => {
-            loops.extend(unrolling(program, variant, program.levels[order[0]], range).map(|it| (range.index, it)));
+            let unrolling = unrolling(program, variant, program.levels[order[0]], range);
+            if let Some(Unrolling::Attempts { length, .. }) = unrolling {
+                attempted += length as u32 * slots(program, &range.body);
+            }
+            loops.extend(unrolling.map(|it| (range.index, it)));
         }
         _ => {}
     });
+    if attempted > MAX_SLOTS_OF_ALL_ATTEMPTS {
+        loops.retain(|_, unrolling| !matches!(unrolling, Unrolling::Attempts { .. }));
+    }
     loops
 }
 

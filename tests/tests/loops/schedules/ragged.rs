@@ -1,7 +1,7 @@
 //! Loops whose bounds are read from arrays.
 
 use accel_runtime::{Fusion, offload};
-use accel_tests::{compare, device, on_gpu, panic_message, random_array, random_vec};
+use accel_tests::{compare, device, dumped_ptx, on_gpu, panic_message, random_array, random_vec};
 use ndarray::{Array2, Array3};
 
 use super::reporting;
@@ -231,4 +231,43 @@ fn a_shared_loop_over_every_integer_is_not_empty() {
         let message = panic_message(|| _ = on_gpu(Fusion::Auto, || run(usize::MAX)));
         assert!(message.contains("`values` has the shape [17000]"), "{message}");
     });
+}
+
+#[offload]
+fn search<const NEAR: usize>(x: &[f32], homes: &[u32], starts: &[u32]) -> Vec<f32> {
+    let (mut sums, cells) = (vec![0.0; x.len()], starts.len() - 1);
+    #[acc(parallel)]
+    for i in 0..x.len() {
+        let mut sum = 0.0;
+        for near in 0..NEAR {
+            let shift = [near / 3, near % 3];
+            let cell = (homes[i] as usize + 30 * shift[0] + shift[1]) % cells;
+            for j in starts[cell] as usize..starts[cell + 1] as usize {
+                sum += 1.0 / ((x[i] - x[j]) * (x[i] - x[j]) + 0.01).sqrt();
+            }
+        }
+        sums[i] = sum;
+    }
+    sums
+}
+
+/// Searches with enough iterations to fill the device. One cell in eight has a member.
+fn searched<const NEAR: usize>() -> Vec<f32> {
+    let (x, homes) = (random_vec(1, 1 << 15), Vec::from_iter((0..1 << 15).map(|i| i / 64)));
+    search::<NEAR>(&x, &homes, &Vec::from_iter((0..=512).map(|cell| cell / 8)))
+}
+
+#[test]
+fn a_search_of_many_cells_has_a_thread_for_each_iteration() {
+    reporting(&["many inner loops with bounds from data"], || _ = compare("search", searched::<5>));
+}
+
+#[test]
+fn a_search_of_very_many_cells_attempts_no_steps_together() {
+    let work = || (searched::<5>(), searched::<16>());
+    let Some(mut texts) = dumped_ptx(|| _ = on_gpu(Fusion::Never, work)) else { return };
+    // Each loop has one exact root, and only an attempt estimates its roots.
+    texts.sort_by_key(|ptx| ptx.matches("sqrt.rn").count());
+    let roots = texts.iter().map(|ptx| (ptx.matches("sqrt.rn").count(), ptx.contains("rsqrt.approx")));
+    assert_eq!(Vec::from_iter(roots.filter(|(exact, _)| *exact > 0)), [(5, true), (16, false)]);
 }
