@@ -24,7 +24,7 @@ pub(super) struct Apart {
 /// What the type that is expected of a call's result can do to its arguments.
 #[derive(Clone, Copy, PartialEq)]
 enum Influence {
-    /// It does nothing, as no type parameter is left for it to settle.
+    /// It does nothing, as there are none, or no type parameter is left for it to settle.
     Nothing,
     /// It may give a closure its signature.
     Closures,
@@ -34,6 +34,9 @@ enum Influence {
 
 impl Influence {
     fn of_method(call: &ExprMethodCall) -> Influence {
+        if call.args.is_empty() {
+            return Influence::Nothing;
+        }
         let name = plain_name(&call.method);
         let families = families(&name, call.args.len());
         let returns_an_argument =
@@ -64,7 +67,7 @@ impl Lowerer<'_> {
     fn is_number_variable(&self, argument: &Expr) -> bool {
         let Expr::Path(syn::ExprPath { path, qself: None, .. }) = peel(argument) else { return false };
         let Some(name) = path.get_ident().map(plain_name) else { return false };
-        match self.names.in_scope.iter().rfind(|local| plain_name(&local.name) == name) {
+        match self.names.own(&name) {
             Some(local) => self.number_locals.contains(&local.id),
             None => Type::named(self.names.outside.declaration(&name)).is_some(),
         }
@@ -72,9 +75,7 @@ impl Lowerer<'_> {
 
     /// Whether `expr` is an element of an array from outside, or a part of one. Those hold no references.
     fn is_in_element(&self, expr: &Expr) -> bool {
-        let is_outer = |name: String| {
-            self.names.outside.is_local(&name) && !self.names.in_scope.iter().any(|it| plain_name(&it.name) == name)
-        };
+        let is_outer = |name: String| self.names.outside.is_local(&name) && self.names.own(&name).is_none();
         match peel(expr) {
             Expr::Field(field) => self.is_in_element(&field.base),
             Expr::Index(access) => Place::new(&access.expr).and_then(|it| it.root_name()).is_some_and(is_outer),

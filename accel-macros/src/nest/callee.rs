@@ -95,13 +95,13 @@ impl Callee {
 
     /// Whether the path is like `Into::into` or `Add::add`, and nothing shows a trait of the user's with that name.
     pub(super) fn is_method_of_std(&self) -> bool {
-        let (Some(owner), Some(file)) = (self.prefix().map(plain_name), Declarations::around(self.name.span())) else {
-            return false;
-        };
+        let Some(owner) = self.prefix().map(plain_name) else { return false };
         let is_among = |names: &str| words(names).any(|name| name == owner);
-        let is_operator =
-            is_among(TRAITS_OF_OPERATORS) && self.name == owner.to_lowercase() && file.imported.contains("ops");
-        (is_operator || is_among(TRAITS_OF_METHODS)) && !file.marks(&owner) && !file.has_type(&owner)
+        let is_operator = is_among(TRAITS_OF_OPERATORS) && self.name == owner.to_lowercase();
+        (is_operator || is_among(TRAITS_OF_METHODS))
+            && Declarations::around(self.name.span()).is_some_and(|file| {
+                (!is_operator || file.imported.contains("ops")) && !file.marks(&owner) && !file.has_type(&owner)
+            })
     }
 
     /// The type that the path is of: `Point` in `Point::new`, and `Meters` in `Meters`.

@@ -11,7 +11,7 @@ use super::apart::Apart;
 use super::callee::{Callee, Owner};
 use super::lower::{Lowerer, Pass, refuse};
 use super::places::Usage;
-use super::spans::{borrowed, located, standing_for};
+use super::spans::{located, standing_for};
 use super::unmarked::{free_function, is_misspelt};
 use crate::place::{Place, peel, peel_mut};
 use crate::tokens::{hidden, probes, sibling_of, spelling};
@@ -180,11 +180,7 @@ impl Lowerer<'_> {
 
     /// Ties a probe inside an argument's `&`, which rustc may advise to remove. Gives a value of the argument's type.
     fn tie_referent(&mut self, ExprReference { and_token, mutability, expr, .. }: &mut ExprReference) -> TokenStream {
-        let (probes, probe) = (probes(), self.probe());
-        self.typed(expr, |place| {
-            let reference = borrowed(place);
-            quote!(#probes::base(#probe, #reference).0)
-        });
+        let (probes, probe) = (probes(), self.tied_to_place(expr));
         let place = located(quote!(#probes::base(#probe, loop {}).0), expr);
         quote!(#and_token #mutability #place)
     }

@@ -27,7 +27,7 @@ pub(super) struct Messages {
     /// The wordings of a nest's messages. A routine's are in its holes.
     pub(super) wordings: Vec<TokenStream>,
     /// The `#[allow]`s for lints that are allowed somewhere in the nest,
-    /// as its wordings stand outside those attributes.
+    /// as its wordings and what follows its typed copy stand outside those attributes.
     pub(super) allowed: TokenStream,
     /// The source of each argument of each panic so far.
     sources: Vec<Source>,

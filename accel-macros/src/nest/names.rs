@@ -103,11 +103,15 @@ impl<'a> Names<'a> {
     }
 
     /// The nest's own local of this name, if there is one.
+    pub(super) fn own(&self, name: &str) -> Option<&Local> {
+        self.in_scope.iter().rfind(|local| plain_name(&local.name) == name)
+    }
+
+    /// Like `own`, but has rustc prove which variable the name means.
     pub(super) fn resolve(&mut self, name: &Ident) -> Option<&Local> {
         let text = plain_name(name);
-        let own = self.in_scope.iter().rfind(|local| plain_name(&local.name) == text);
-        if let Some(Local { id, .. }) = own {
-            self.proofs.extend(proof(name, true, *id));
+        if let Some(&Local { id, .. }) = self.own(&text) {
+            self.proofs.extend(proof(name, true, id));
         } else if text != "self" && self.outside.is_local(&text) {
             let number = self.captured.iter().position(|known| plain_name(known) == text).unwrap_or_else(|| {
                 self.captured.push(name.clone());
@@ -115,7 +119,7 @@ impl<'a> Names<'a> {
             });
             self.proofs.extend(proof(name, false, number));
         }
-        own
+        self.own(&text)
     }
 
     /// `expr` as a place outside the nest.

@@ -95,15 +95,14 @@ impl Lowerer<'_> {
                 None => unsupported(expr),
             },
             Expr::Unary(star) => {
-                let (probes, pointer) = (probes(), self.base(&mut star.expr, usage)?);
-                let reference = borrowed(&star.expr);
+                let pointer = self.base(&mut star.expr, usage)?;
                 // A device does without an argument of a panic that is behind a `Deref` of the user's.
                 if self.messages.is_in_panic {
-                    let (probe, site) = (self.probe(), self.site(star, String::new));
-                    self.typed(&mut star.expr, |_| quote!(#probes::base(#probe, #reference).0));
+                    let (site, probe) = (self.site(star, String::new), self.tied_to_place(&mut star.expr));
                     let hole = self.question(quote!(#probe.accel_followed()), Hole::Builtin);
                     return Ok(Tree::Deref(Tree::Call(hole, Vec::new(), site, Some(pointer.into())).into()));
                 }
+                let (probes, reference) = (probes(), borrowed(&star.expr));
                 self.typed(&mut star.expr, |_| quote!(#probes::followed(#reference).0));
                 Ok(Tree::Deref(pointer.into()))
             }
@@ -169,12 +168,18 @@ impl Lowerer<'_> {
 
     /// Lowers a field whose `base` is lowered already.
     pub(super) fn named_field(&mut self, base: Tree, field: &mut syn::ExprField) -> Tree {
+        let probe = self.tied_to_place(&mut field.base);
+        Tree::Field(base.into(), field_name(&field.member), self.question(quote!(#probe.base()), Hole::Unknown))
+    }
+
+    /// A new probe that is tied to the type of `place`, which stays a place.
+    pub(super) fn tied_to_place(&mut self, place: &mut Expr) -> TokenStream {
         let (probes, probe) = (probes(), self.probe());
-        self.typed(&mut field.base, |base| {
-            let reference = borrowed(base);
+        self.typed(place, |place| {
+            let reference = borrowed(place);
             quote!(#probes::base(#probe, #reference).0)
         });
-        Tree::Field(base.into(), field_name(&field.member), self.question(quote!(#probe.base()), Hole::Unknown))
+        probe
     }
 
     fn element(&mut self, expr: &mut Expr, usage: Usage, is_projected: bool) -> Result<Tree> {

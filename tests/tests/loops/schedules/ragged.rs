@@ -270,4 +270,5 @@ fn a_search_of_very_many_cells_attempts_no_steps_together() {
     texts.sort_by_key(|ptx| ptx.matches("sqrt.rn").count());
     let roots = texts.iter().map(|ptx| (ptx.matches("sqrt.rn").count(), ptx.contains("rsqrt.approx")));
     assert_eq!(Vec::from_iter(roots.filter(|(exact, _)| *exact > 0)), [(5, true), (16, false)]);
+    compare("search", searched::<16>);
 }
