@@ -137,6 +137,15 @@ impl Declarations {
         self.with_nearby().any(|file| file.generic.contains(name))
     }
 
+    /// Whether the file imports this name from std alone, or else can have it only from the prelude.
+    pub(crate) fn takes_from_std(&self, name: &str, is_in_prelude: bool) -> bool {
+        let imports = self.text.split("use ").skip(1).filter_map(|rest| Some(rest.split_once(';')?.0));
+        let imports = Vec::from_iter(imports.filter(|import| words(import).any(|word| word == name)));
+        let is_of_std = |import: &&str| matches!(words(import).next(), Some("std" | "core"));
+        let is_given = if imports.is_empty() { is_in_prelude && !self.has_glob } else { imports.iter().all(is_of_std) };
+        is_given && !self.marks(name) && !self.has_type(name)
+    }
+
     /// Whether the file declares a function or a trait of this name,
     /// and nothing shows that a marked one could be meant.
     pub(crate) fn leaves_unmarked(&self, name: &str) -> bool {
@@ -257,6 +266,16 @@ mod tests {
             impl<T> B<T> {\n    fn zero() {}\n}\nimpl<T: Float> B<T> {\n    fn one(x: Option<T>) {}\n    fn r#two <U>() {} fn three<'a>() {}\n}";
         let (found, set) = (Declarations::of(text.to_owned()), |names| words(names).map(str::to_owned).collect());
         assert_eq!([found.types, found.generic], [set("A B"), set("B zero two")]);
+    }
+
+    #[test]
+    fn a_name_is_from_std_only_if_nothing_else_could_give_it() {
+        let is_of_std = |text: &str| Declarations::of(text.to_owned()).takes_from_std("Add", false);
+        assert_eq!(["use std::ops::Add;", "use core::{\n    ops::{Add, Mul},\n};"].map(is_of_std), [true; 2]);
+        let others = ["", "use my::ops::Add;", "use std::ops::Mul;\nuse my::Add;", "use std::ops::Add;\nstruct Add;"];
+        assert_eq!(others.map(is_of_std), [false; 4]);
+        let is_of_prelude = |text: &str| Declarations::of(text.to_owned()).takes_from_std("Into", true);
+        assert_eq!(["", "use my::Into;", "use my::*;"].map(is_of_prelude), [true, false, false]);
     }
 
     #[test]

@@ -93,15 +93,19 @@ impl Callee {
         if let Some(Owner::Type(ty)) = &self.owner { Type::named(&ty.to_string()) } else { None }
     }
 
-    /// Whether the path is like `Into::into` or `Add::add`, and nothing shows a trait of the user's with that name.
+    /// Whether the path is like `Into::into` or `Add::add`, and the source shows that the trait is std's.
     pub(super) fn is_method_of_std(&self) -> bool {
         let Some(owner) = self.prefix().map(plain_name) else { return false };
         let is_among = |names: &str| words(names).any(|name| name == owner);
         let is_operator = is_among(TRAITS_OF_OPERATORS) && self.name == owner.to_lowercase();
-        (is_operator || is_among(TRAITS_OF_METHODS))
-            && Declarations::around(self.name.span()).is_some_and(|file| {
-                (!is_operator || file.imported.contains("ops")) && !file.marks(&owner) && !file.has_type(&owner)
-            })
+        if !is_operator && !is_among(TRAITS_OF_METHODS) {
+            return false;
+        }
+        let segments = &self.path.path.segments;
+        match segments.len() {
+            2 => Declarations::around(self.name.span()).is_some_and(|file| file.takes_from_std(&owner, !is_operator)),
+            _ => segments[0].ident == "std" || segments[0].ident == "core",
+        }
     }
 
     /// The type that the path is of: `Point` in `Point::new`, and `Meters` in `Meters`.
