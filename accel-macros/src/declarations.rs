@@ -1,6 +1,6 @@
 //! Guesses from the text of a source file whether the function that a call names exists, is marked, or is generic.
 //!
-//! A guess proves nothing. It only picks among expansions with the same results, for the sake of their errors.
+//! A guess proves nothing, and serves only to word errors. A wrong one may cause a compile error, but no wrong result.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
