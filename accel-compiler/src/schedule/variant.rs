@@ -206,8 +206,10 @@ impl Variant {
         }
         let outer = Variant { depth: repeated.map_or(self.depth, |repeated| repeated.depth), ..self.clone() };
         if !is_rigid
-            && let Some(choice) =
-                accept("sharing of inner loops", staged::choose(program, plan, &outer, capacity).map(Choice::Staged))
+            && let Some(choice) = accept(
+                "sharing of inner loops",
+                staged::choose(program, plan, &outer, shapes, capacity).map(Choice::Staged),
+            )
         {
             *self = Variant { choice, ..outer };
         } else if let Some(RepeatedLoop { index, depth, steps }) = repeated

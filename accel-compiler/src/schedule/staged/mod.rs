@@ -339,8 +339,9 @@ impl Staged {
     }
 
     pub(super) fn describe(&self, program: &Program) -> String {
-        let lines: Vec<String> =
+        let mut lines: Vec<String> =
             self.shared_loops().map(|shared| program.nest.line(shared.range.index).to_string()).collect();
+        lines.dedup();
         let loops = if lines.len() == 1 { "loop in line" } else { "loops in lines" };
         let is_ordered = self.shared_loops().any(SharedLoop::is_ordered);
         let rest = if is_ordered { "but for what must run in order" } else { "in any order" };

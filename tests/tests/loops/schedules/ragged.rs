@@ -258,8 +258,41 @@ fn searched<const NEAR: usize>() -> Vec<f32> {
 }
 
 #[test]
-fn a_search_of_many_cells_has_a_thread_for_each_iteration() {
-    reporting(&["many inner loops with bounds from data"], || _ = compare("search", searched::<5>));
+fn a_search_of_cells_has_a_thread_for_each_iteration() {
+    reporting(&["short or shared ranges of one array"], || _ = compare("search", searched::<2>));
+}
+
+/// Adds five rows of a sparse matrix, which are `APART` rows apart.
+#[offload]
+fn add_rows<const APART: usize>(values: &[f32], starts: &[u32]) -> Vec<f32> {
+    let mut sums = vec![0.0; starts.len() - 1 - 4 * APART];
+    #[acc(parallel)]
+    for i in 0..sums.len() {
+        let mut sum = 0.0;
+        for offset in [0, APART, 2 * APART, 3 * APART, 4 * APART] {
+            for k in starts[i + offset] as usize..starts[i + offset + 1] as usize {
+                sum += values[k];
+            }
+        }
+        sums[i] = sum;
+    }
+    sums
+}
+
+/// Adds enough rows to fill the device. Only the first is not empty, as the schedule goes by the number of `values`.
+fn added_rows<const APART: usize>(values: usize) -> Vec<f32> {
+    let starts = Vec::from_iter((0..=(1 << 15) + 4 * APART).map(|row| 40 * row.min(1) as u32));
+    add_rows::<APART>(&random_vec(1, values), &starts)
+}
+
+#[test]
+fn many_loops_over_sparse_rows_are_shared_out() {
+    reporting(&["shares out the loop in line"], || _ = compare("rows apart", || added_rows::<{ 1 << 15 }>(25 << 15)));
+}
+
+#[test]
+fn loops_over_one_sparse_row_are_no_search() {
+    reporting(&["shares out the loop in line"], || _ = compare("one row", || added_rows::<0>(2 << 15)));
 }
 
 #[test]
