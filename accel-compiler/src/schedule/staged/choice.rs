@@ -1,7 +1,8 @@
 //! Decides from a launch's sizes whether staging pays, and how each loop is dealt out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::cells::Walks;
 use super::held::Holding;
 use super::rows::Rows;
 use super::split::{Shift, Split};
@@ -25,8 +26,6 @@ const MIN_ROWS_ACROSS: u64 = 8;
 /// Where all rows load the same, this many threads compute faster than blocks that hand their terms over.
 const ENOUGH_THREADS_TO_COMPUTE: u64 = 1 << 13;
 const MAX_INSTRUCTIONS: usize = 2000;
-/// The most elements that an array has for each range of it that a search of nearby cells walks.
-const MAX_ELEMENTS_PER_RANGE: u64 = 4;
 /// Choices of how many blocks that hold rows share a multiprocessor, with the bytes that each then has for a chunk.
 ///
 /// The last choice serves single rows that are too long for the first. With fewer blocks still, holding is slower.
@@ -96,9 +95,7 @@ pub(in crate::schedule) fn choose(
         _ => {}
     }
     let (all_rows, adjacent_rows) = (plan.iterations(variant.depth), plan.levels[variant.depth - 1].count);
-    let (mut loops, mut pays) = (Vec::new(), false);
-    // For each array, where the loops with bounds from data start to walk it.
-    let mut walks: BTreeMap<ArrayId, Vec<Value>> = BTreeMap::new();
+    let (mut loops, mut pays, mut walks) = (Vec::new(), false, Walks::default());
     let is_short = |range: &For| plan.trips[&range.index].most.is_some_and(|most| most < MIN_STEPS);
     for stmt in Rows::new(program, variant.depth)?.statements() {
         match stmt {
@@ -106,8 +103,8 @@ pub(in crate::schedule) fn choose(
                 let (index, most) = (range.index, plan.trips[&range.index].most);
                 let is_independent = plan.independent_loops.contains(&index);
                 let Votes { along, across, streams, has_own, walked } = votes(program, variant, range, is_independent);
-                for array in walked.into_iter().filter(|_| most.is_none()) {
-                    walks.entry(array).or_default().push(program.twins[range.start.0]);
+                if most.is_none() {
+                    walks.note(program, range, walked);
                 }
                 let deal = match most {
                     None => Deal::Packed,
@@ -147,11 +144,8 @@ pub(in crate::schedule) fn choose(
         };
         return Err(Decline::new(reason));
     }
-    let is_searched = |(array, starts): (&ArrayId, &Vec<Value>)| {
-        2 * starts.len() > loops.len() && is_search_of_cells(shapes[array.0], starts, all_rows)
-    };
-    if all_rows >= capacity.scaled(ENOUGH_THREADS) && walks.iter().any(is_searched) {
-        return Err(Decline::new("its inner loops walk short or shared ranges of one array"));
+    if all_rows >= capacity.scaled(ENOUGH_THREADS) && walks.are_shared(shapes, all_rows, loops.len()) {
+        return Err(Decline::new("its iterations walk the same ranges, as in a search of nearby cells"));
     }
     let least = if loops.iter().any(|sharing| sharing.deal == Deal::Across) { MIN_ROWS_ACROSS } else { 1 };
     let wanted = capacity.scaled(WANTED_BLOCKS);
@@ -161,13 +155,6 @@ pub(in crate::schedule) fn choose(
     let staging = Staging { rows: 1 << rows.ilog2(), hold: None, is_crowded: is_crowded && is_light, loops };
     let staged = Staged::new(program, variant, &staging)?;
     Ok(with_held_rows(program, plan, variant, &staged, &staging, capacity).unwrap_or(staging))
-}
-
-/// Whether each of `rows` walks several ranges of an array that is too small to give them all long ones of their own.
-/// The cache serves such ranges faster than a block can share them out, unlike the rows of a sparse matrix.
-fn is_search_of_cells(shape: &[usize], starts: &[Value], rows: u64) -> bool {
-    let (ranges, elements) = (BTreeSet::from_iter(starts).len() as u64, shape.iter().product::<usize>() as u64);
-    ranges > 1 && elements <= rows.saturating_mul(ranges * MAX_ELEMENTS_PER_RANGE)
 }
 
 /// A staging whose blocks hold their rows from loop to loop, if those fit and that pays.

@@ -5,6 +5,7 @@
 //! step, with their lanes side by side in memory. The owners take those terms from shared memory, and run the rest in
 //! order: the chain of a sum, a search or a recurrence.
 
+mod cells;
 mod chain;
 mod choice;
 mod emit;

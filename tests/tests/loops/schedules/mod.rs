@@ -2,6 +2,7 @@
 
 mod attempts;
 mod batches;
+mod cells;
 mod eliminations;
 mod forms;
 mod held;

@@ -1,7 +1,7 @@
 //! Loops whose bounds are read from arrays.
 
 use accel_runtime::{Fusion, offload};
-use accel_tests::{compare, device, dumped_ptx, on_gpu, panic_message, random_array, random_vec};
+use accel_tests::{compare, device, on_gpu, panic_message, random_array, random_vec};
 use ndarray::{Array2, Array3};
 
 use super::reporting;
@@ -231,77 +231,4 @@ fn a_shared_loop_over_every_integer_is_not_empty() {
         let message = panic_message(|| _ = on_gpu(Fusion::Auto, || run(usize::MAX)));
         assert!(message.contains("`values` has the shape [17000]"), "{message}");
     });
-}
-
-#[offload]
-fn search<const NEAR: usize>(x: &[f32], homes: &[u32], starts: &[u32]) -> Vec<f32> {
-    let (mut sums, cells) = (vec![0.0; x.len()], starts.len() - 1);
-    #[acc(parallel)]
-    for i in 0..x.len() {
-        let mut sum = 0.0;
-        for near in 0..NEAR {
-            let shift = [near / 3, near % 3];
-            let cell = (homes[i] as usize + 30 * shift[0] + shift[1]) % cells;
-            for j in starts[cell] as usize..starts[cell + 1] as usize {
-                sum += 1.0 / ((x[i] - x[j]) * (x[i] - x[j]) + 0.01).sqrt();
-            }
-        }
-        sums[i] = sum;
-    }
-    sums
-}
-
-/// Searches with enough iterations to fill the device. One cell in eight has a member.
-fn searched<const NEAR: usize>() -> Vec<f32> {
-    let (x, homes) = (random_vec(1, 1 << 15), Vec::from_iter((0..1 << 15).map(|i| i / 64)));
-    search::<NEAR>(&x, &homes, &Vec::from_iter((0..=512).map(|cell| cell / 8)))
-}
-
-#[test]
-fn a_search_of_cells_has_a_thread_for_each_iteration() {
-    reporting(&["short or shared ranges of one array"], || _ = compare("search", searched::<2>));
-}
-
-/// Adds five rows of a sparse matrix, which are `APART` rows apart.
-#[offload]
-fn add_rows<const APART: usize>(values: &[f32], starts: &[u32]) -> Vec<f32> {
-    let mut sums = vec![0.0; starts.len() - 1 - 4 * APART];
-    #[acc(parallel)]
-    for i in 0..sums.len() {
-        let mut sum = 0.0;
-        for offset in [0, APART, 2 * APART, 3 * APART, 4 * APART] {
-            for k in starts[i + offset] as usize..starts[i + offset + 1] as usize {
-                sum += values[k];
-            }
-        }
-        sums[i] = sum;
-    }
-    sums
-}
-
-/// Adds enough rows to fill the device. Only the first is not empty, as the schedule goes by the number of `values`.
-fn added_rows<const APART: usize>(values: usize) -> Vec<f32> {
-    let starts = Vec::from_iter((0..=(1 << 15) + 4 * APART).map(|row| 40 * row.min(1) as u32));
-    add_rows::<APART>(&random_vec(1, values), &starts)
-}
-
-#[test]
-fn many_loops_over_sparse_rows_are_shared_out() {
-    reporting(&["shares out the loop in line"], || _ = compare("rows apart", || added_rows::<{ 1 << 15 }>(25 << 15)));
-}
-
-#[test]
-fn loops_over_one_sparse_row_are_no_search() {
-    reporting(&["shares out the loop in line"], || _ = compare("one row", || added_rows::<0>(2 << 15)));
-}
-
-#[test]
-fn a_search_of_very_many_cells_attempts_no_steps_together() {
-    let work = || (searched::<5>(), searched::<16>());
-    let Some(mut texts) = dumped_ptx(|| _ = on_gpu(Fusion::Never, work)) else { return };
-    // Each loop has one exact root, and only an attempt estimates its roots.
-    texts.sort_by_key(|ptx| ptx.matches("sqrt.rn").count());
-    let roots = texts.iter().map(|ptx| (ptx.matches("sqrt.rn").count(), ptx.contains("rsqrt.approx")));
-    assert_eq!(Vec::from_iter(roots.filter(|(exact, _)| *exact > 0)), [(5, true), (16, false)]);
-    compare("search", searched::<16>);
 }
