@@ -18,6 +18,9 @@ const TRAITS_OF_METHODS: &str = "Into Clone PartialEq PartialOrd Iterator IntoIt
 const TRAITS_OF_OPERATORS: &str = "Add Sub Mul Div Rem Neg Not BitAnd BitOr BitXor Shl Shr";
 const FLOAT_CONSTANTS: [&str; 8] =
     ["nan", "infinity", "neg_infinity", "neg_zero", "min_value", "max_value", "min_positive_value", "epsilon"];
+/// The functions of num-traits' `FloatConst`.
+const MATH_CONSTANTS: &str = "E PI TAU SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2 FRAC_1_PI FRAC_2_PI \
+    FRAC_1_SQRT_2 FRAC_2_SQRT_PI FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8";
 
 pub(super) struct Callee {
     path: ExprPath,
@@ -166,7 +169,7 @@ impl Callee {
             (.., "from_polar", 2) => (Builtin::Complex(ComplexOp::FromPolar), of_complex),
             (.., "cis", 1) => (Builtin::Complex(ComplexOp::Cis), of_complex),
             (.., "i", 0) => (Builtin::Constant, of_complex),
-            (.., text, 0) if text.starts_with(char::is_uppercase) => {
+            (.., text, 0) if words(MATH_CONSTANTS).any(|constant| constant == text) => {
                 (Builtin::Constant, of_trait(quote!(#numbers::FloatConst)))
             }
             _ => return None,

@@ -121,6 +121,7 @@ impl Fences {
     pub(super) fn path(&mut self, callee: &Callee, meaning: Option<&Meaning>, call: Call, path: TokenStream) {
         let (probes, Call { probe, found, arguments, .. }, name) = (probes(), call, &callee.name);
         let (sibling, mut parameters) = (sibling_of(name), anything(arguments.len()));
+        let mut bound = None;
         let built_in = match meaning {
             Some(Meaning { paths: Some([meant, example]), .. }) => {
                 let probe = located(probe.clone(), name);
@@ -129,7 +130,7 @@ impl Fences {
             Some(Meaning { builtin: Builtin::Op(_), .. }) => {
                 // The operand settles a generic type. With any other, it could only repeat an error.
                 if callee.spelled_type().is_none() {
-                    parameters[0] = quote!(_: Self);
+                    (parameters[0], bound) = (quote!(_: Self), Some(quote!(where Self: ::core::marker::Sized)));
                 }
                 search(&name.to_string(), arguments.len() - 1, true)
             }
@@ -141,8 +142,8 @@ impl Fences {
         let (refusal, end) = (ending.items(), ending.method());
         let traits = || {
             quote! {
-                trait Absent: ::core::marker::Sized { fn #sibling(#(#parameters),*) -> #probes::Unmarked<Self> { loop {} } }
-                impl<T> Absent for T {}
+                trait Absent { fn #sibling(#(#parameters),*) -> #probes::Unmarked<Self> #bound { loop {} } }
+                impl<T: ?::core::marker::Sized> Absent for T {}
                 #refusal
             }
         };

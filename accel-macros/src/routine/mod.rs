@@ -38,6 +38,12 @@ pub(crate) fn expand(item: Item) -> TokenStream {
         Item::Fn(function) if methods::is_associated(&function) => methods::expand_one(function),
         Item::Fn(function) => free::expand(function),
         Item::Impl(block) if foreign::is_known(&block) => foreign::expand(block),
+        // A trait's siblings need `Self: Sized`.
+        Item::Impl(block) if matches!(*block.self_ty, syn::Type::Slice(_)) => {
+            let message = "an `impl` for a slice cannot be a routine: mark a function that takes the slice";
+            let error = Error::new_spanned(&block.self_ty, message).into_compile_error();
+            quote!(#error #block)
+        }
         Item::Impl(block) => methods::expand_impl(block),
         Item::Trait(definition) => methods::expand_trait(definition),
         other => {

@@ -375,6 +375,28 @@ fn an_enum_is_cast_and_ordered_by_its_discriminant() {
     assert_eq!(numbers[..3], [(-5, 253, false), (98, 100, true), (-4, 254, false)]);
 }
 
+#[test]
+fn a_variant_may_have_empty_parentheses() {
+    #[offload]
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    enum Event {
+        Missed(),
+        Hit(usize),
+    }
+    #[offload]
+    fn record(events: &mut [Event]) {
+        #[acc(parallel)]
+        for i in 0..events.len() {
+            events[i] = if i % 2 == 0 { Event::Missed() } else { Event::Hit(i) };
+        }
+    }
+    compare_printed("events", || {
+        let mut events = vec![Event::Hit(0); N];
+        record(&mut events);
+        events
+    });
+}
+
 #[offload]
 #[derive(Clone, Copy, Debug, Default)]
 struct Tally {

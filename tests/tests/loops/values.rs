@@ -129,6 +129,42 @@ fn generic<T: Float + FloatConst + FromPrimitive + Element>(a: &mut [T]) {
 }
 
 #[test]
+fn every_constant_of_float_const_is_known() {
+    #[offload]
+    fn constants<T: FloatConst + Float + Element>(rows: &mut [[T; 19]]) {
+        #[acc(parallel)]
+        for row in rows.iter_mut() {
+            *row = [
+                T::E(),
+                T::PI(),
+                T::TAU(),
+                T::SQRT_2(),
+                T::LN_2(),
+                T::LN_10(),
+                T::LOG2_E(),
+                T::LOG2_10(),
+                T::LOG10_E(),
+                T::LOG10_2(),
+                T::FRAC_1_PI(),
+                T::FRAC_2_PI(),
+                T::FRAC_1_SQRT_2(),
+                T::FRAC_2_SQRT_PI(),
+                T::FRAC_PI_2(),
+                T::FRAC_PI_3(),
+                T::FRAC_PI_4(),
+                T::FRAC_PI_6(),
+                T::FRAC_PI_8(),
+            ];
+        }
+    }
+    compare("constants", || {
+        let mut rows = [[0.0f32; 19]; 3];
+        constants(&mut rows);
+        rows
+    });
+}
+
+#[test]
 fn generic_code_has_constants_conversions_and_both_call_forms() {
     compare("f32 and f64", || {
         let (mut single, mut double) = (random_vec::<f32>(1, 50), random_vec::<f64>(2, 50));

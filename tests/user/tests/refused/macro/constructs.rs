@@ -346,4 +346,15 @@ fn operator_by_the_path_of_its_trait(a: &mut [f64], b: &[f64]) {
     }
 }
 
+#[offload(routine)]
+trait Norm {
+    fn norm(&self) -> f64;
+}
+#[offload(routine)]
+impl Norm for [f64] {
+    fn norm(&self) -> f64 {
+        self[0].abs()
+    }
+}
+
 fn main() {}

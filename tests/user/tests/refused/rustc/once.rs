@@ -658,4 +658,12 @@ fn sum_without_its_type(a: &mut [f64], b: &[f64]) {
     }
 }
 
+#[offload]
+fn function_of_a_slice(a: &mut [usize], b: &[f64]) {
+    #[acc(parallel)]
+    for i in 0..9 {
+        a[i] = b.chunks(3).map(<[f64]>::len).sum();
+    }
+}
+
 fn main() {}
