@@ -147,13 +147,16 @@ fn run_blocked(launches: &[QueuedLaunch], panels: Option<Panels>) {
     let sweeps = Vec::from_iter(launches.iter().map(|launch| &launch.traversal.rows));
     let (blocking, panels) = (Blocking::new(&sweeps, tiles), panels.map(|panels| panels.in_order()));
     let walk = |tile: usize| {
+        // The order is worked out ahead, as it serves every panel and the bodies would evict its tables from the cache.
+        let mut order = Vec::new();
+        blocking.walk(tile, rounds, |_, launch, rows| order.push((launch, rows)));
         let Some(panels) = &panels else {
-            return blocking.walk(tile, rounds, |_, launch, rows| launches[launch].run(rows, None));
+            return order.into_iter().for_each(|(launch, rows)| launches[launch].run(rows, None));
         };
         for panel in panels {
-            blocking.walk(tile, rounds, |_, launch, rows| {
-                panel[launch].iter().for_each(|columns| launches[launch].run(rows.clone(), Some(columns.clone())));
-            });
+            for (launch, rows) in &order {
+                panel[*launch].iter().for_each(|columns| launches[*launch].run(rows.clone(), Some(columns.clone())));
+            }
         }
     };
     split(tiles, u64::MAX, false, &|tiles| {
