@@ -4,9 +4,8 @@ use accel_runtime::{Fusion, offload};
 use accel_tests::{compare, device, dumped_ptx, on_gpu, panic_message, random_array, random_vec};
 use ndarray::{Array2, Array3, Array4, ShapeBuilder};
 
-use super::reporting;
+use super::{SHARED, reporting};
 
-const SHARED: &str = "and shares out the loop";
 /// Fewer adjacent rows than a block could take, as many, and a few more.
 const SHAPES: [(usize, usize, usize); 5] = [(2, 3, 3000), (700, 1, 40), (300, 3, 33), (17, 32, 65), (31, 35, 32)];
 

@@ -3,10 +3,9 @@
 use accel_runtime::{Fusion, offload};
 use accel_tests::{compare, dumped_ptx, on_gpu, random_vec};
 
-use super::reporting;
+use super::{SHARED, reporting};
 
 const SEARCH: &str = "walk the same ranges";
-const SHARED: &str = "and shares out the loop";
 /// Enough iterations to fill the device.
 const ROWS: usize = 1 << 15;
 
@@ -84,13 +83,14 @@ fn several_sparse_rows_are_shared_out() {
 }
 
 #[offload]
-fn parts_of_rows(values: &[f32], starts: &[usize], middles: &[usize]) -> Vec<[f32; 4]> {
-    let mut sums = vec![[0.0; 4]; ROWS];
+fn parts_of_rows(values: &[f32], starts: &[usize], middles: &[usize]) -> Vec<[f32; 5]> {
+    let mut sums = vec![[0.0; 5]; ROWS];
     #[acc(parallel)]
     for i in 0..ROWS {
         let (first, middle, end) = (starts[i], middles[i], starts[i + 1]);
         let sum = |from: usize, to: usize| (from..to).map(|k| values[k]).sum();
-        sums[i] = [sum(first, middle), sum(middle, end), sum(first + 1, middle), sum(middle + 1, end)];
+        sums[i] =
+            [sum(first, middle), sum(middle, end), sum(first + 1, middle), sum(middle + 1, end), sum(middle + 2, end)];
     }
     sums
 }

@@ -16,6 +16,8 @@ mod unordered;
 
 use accel_tests::Child;
 
+const SHARED: &str = "and shares out the loop";
+
 /// Runs `work` in a process of its own, and asserts that `ACC_INFO` says each of these things of some nest.
 #[track_caller]
 fn reporting(sentences: &[&str], work: impl FnOnce()) {

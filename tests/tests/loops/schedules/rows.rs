@@ -4,9 +4,8 @@ use accel_runtime::{Fusion, offload};
 use accel_tests::{compare, device, on_gpu, panic_message, random_array, random_vec};
 use ndarray::{Array2, ShapeBuilder};
 
-use super::reporting;
+use super::{SHARED, reporting};
 
-const SHARED: &str = "and shares out the loop";
 /// One row or many to a block, and steps on each side of the end of a chunk.
 const SIZES: [(usize, usize); 7] = [(1, 20_000), (3, 4097), (5, 4096), (9, 2047), (513, 33), (1030, 129), (8200, 32)];
 
