@@ -11,7 +11,7 @@ use syn::punctuated::Punctuated;
 use syn::{Data, DeriveInput, Error, Fields, Ident, Member, Path, Result, Token, Visibility, parse_quote};
 
 use crate::place::{field_name, plain_name};
-use crate::tokens::{allow_lints, probes, runtime};
+use crate::tokens::{allow_lints, probes, runtime, sibling_of};
 
 /// The derives that a nest knows.
 const DERIVES: [&str; 5] = ["Clone", "Debug", "Default", "PartialEq", "PartialOrd"];
@@ -81,6 +81,7 @@ pub(crate) fn derive(item: &DeriveInput) -> Result<TokenStream> {
         let proof = quote_spanned!(word.span()=> #probes::same(<Self as ::core::clone::Clone>::clone, Self::clone));
         quote!(impl #declared #name #used #bounds { fn __accel_has_no_other_clone() where for<'accel> Self: ::core::clone::Clone { #proof; } })
     });
+    let reserved = reserved_siblings(item);
     Ok(quote! {
         #allow
         #[allow(deprecated)]
@@ -106,6 +107,7 @@ pub(crate) fn derive(item: &DeriveInput) -> Result<TokenStream> {
             #offload
             #comparisons
             #rival
+            #reserved
 
             // A derive of the user's with one of these names would be ambiguous.
             const _: () = {
@@ -116,6 +118,16 @@ pub(crate) fn derive(item: &DeriveInput) -> Result<TokenStream> {
             };
         };
     })
+}
+
+/// Keeps a routine from having the name of a variant. A path would mean the variant, but find the routine's sibling.
+fn reserved_siblings(item: &DeriveInput) -> Option<TokenStream> {
+    let Data::Enum(body) = &item.data else { return None };
+    let (name, (declared, used, bounds)) = (&item.ident, item.generics.split_for_impl());
+    let callable = body.variants.iter().filter(|variant| matches!(variant.fields, Fields::Unnamed(_)));
+    let siblings = callable.map(|variant| sibling_of(&variant.ident));
+    let functions = siblings.map(|sibling| quote_spanned!(sibling.span()=> fn #sibling() {}));
+    Some(quote!(impl #declared #name #used #bounds { #(#functions)* }))
 }
 
 fn record(item: &DeriveInput, variants: &[Variant], derived: &[Ident]) -> TokenStream {

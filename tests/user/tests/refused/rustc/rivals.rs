@@ -2967,4 +2967,12 @@ mod bound_mutable_against_wrapper_mutable {
     }
 }
 
+// `V::F(1)` would mean the variant.
+#[allow(non_snake_case)]
+mod inherent_against_variant {
+    use super::*;
+    #[offload] #[derive(Clone, Copy)] enum V { F(u8), G }
+    #[offload(routine)] impl V { fn F(_: u8) -> V { V::G } }
+}
+
 fn main() {}
