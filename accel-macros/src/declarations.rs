@@ -1,6 +1,6 @@
 //! Guesses from the text of a source file whether the function that a call names exists, is marked, or is generic.
 //!
-//! A guess proves nothing, and serves only to word errors. A wrong one may cause a compile error, but no wrong result.
+//! A guess words an error, or picks what rustc must prove. A wrong one may cause a compile error, but no wrong result.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
@@ -32,8 +32,12 @@ pub(crate) struct Declarations {
     /// The functions and traits that `#[offload(routine)]` covers.
     pub(crate) marked: HashSet<String>,
     pub(crate) unmarked: HashSet<String>,
+    /// The functions that are in an `impl` or a trait.
+    members: HashSet<String>,
     /// The structs and the enums.
     types: HashSet<String>,
+    /// The words in the enums.
+    variants: HashSet<String>,
     /// The functions, structs and enums that have generic parameters.
     /// Those of an `impl` or a trait count for its functions, unless they stand for numbers.
     generic: HashSet<String>,
@@ -132,6 +136,20 @@ impl Declarations {
         self.with_nearby().any(|file| file.types.contains(name))
     }
 
+    /// Whether an `impl` or a trait, here or nearby, has a function of this name.
+    pub(crate) fn has_member(&self, name: &str) -> bool {
+        self.with_nearby().any(|file| file.members.contains(name))
+    }
+
+    /// Whether an enum, here or nearby, may have a variant of this name.
+    pub(crate) fn has_variant(&self, name: &str) -> bool {
+        self.with_nearby().any(|file| file.variants.contains(name))
+    }
+
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        self.text.contains(name)
+    }
+
     /// Whether any function or type of this name, here or nearby, is generic.
     pub(crate) fn is_generic(&self, name: &str) -> bool {
         self.with_nearby().any(|file| file.generic.contains(name))
@@ -194,8 +212,8 @@ impl Declarations {
     fn of(text: String) -> Declarations {
         // How far the marked item around this line is indented.
         let (mut found, mut marked_at, mut is_in_use) = (Declarations::default(), None, false);
-        // Likewise for a generic `impl` or trait.
-        let mut generic_at = None;
+        // Likewise for an `impl` or a trait, a generic one, and an enum.
+        let (mut members_at, mut generic_at, mut enum_at) = (None, None, None);
         // The indentation of each line that this one is under, and whether that opens no function.
         let mut around: Vec<(usize, bool)> = Vec::new();
         for line in text.lines() {
@@ -227,6 +245,15 @@ impl Declarations {
             }
             let types = || declared(code, "struct ").chain(declared(code, "enum "));
             found.types.extend(types().map(|(name, _)| name.to_owned()));
+            if declared(code, "enum ").next().is_some() {
+                enum_at = Some(indentation);
+            }
+            found.variants.extend(enum_at.iter().flat_map(|_| words(code)).map(str::to_owned));
+            if matches!(words(item).next(), Some("impl" | "trait")) {
+                members_at = Some(indentation);
+            }
+            let members = members_at.iter().flat_map(|_| declared(code, "fn "));
+            found.members.extend(members.map(|(name, _)| name.to_owned()));
             if opens_generic_items(item) {
                 generic_at = Some(indentation);
             }
@@ -238,7 +265,9 @@ impl Declarations {
             }
             around.push((indentation, item.starts_with("mod ") || is_in_use));
             let is_still_open = |outer: &usize| indentation > *outer || !code.ends_with('}');
-            (marked_at, generic_at) = (marked_at.filter(is_still_open), generic_at.filter(is_still_open));
+            for at in [&mut marked_at, &mut members_at, &mut generic_at, &mut enum_at] {
+                *at = at.filter(is_still_open);
+            }
         }
         Declarations { text, ..found }
     }
@@ -266,6 +295,16 @@ mod tests {
             impl<T> B<T> {\n    fn zero() {}\n}\nimpl<T: Float> B<T> {\n    fn one(x: Option<T>) {}\n    fn r#two <U>() {} fn three<'a>() {}\n}";
         let (found, set) = (Declarations::of(text.to_owned()), |names| words(names).map(str::to_owned).collect());
         assert_eq!([found.types, found.generic], [set("A B"), set("B zero two")]);
+    }
+
+    #[test]
+    fn members_and_variants_end_with_their_items() {
+        let text = "enum A { B(), C }\npub enum D {\n    E(f64),\n}\n#[offload(routine)]\nimpl D {\n    fn F() {}\n}\n\
+            #[offload(routine)]\nfn G() {}\nimpl A {\n    #[offload(routine)]\n    fn H() {}\n    fn I() {}\n}";
+        let found = Declarations::of(text.to_owned());
+        let names = || words("B C E F G H I");
+        assert_eq!(Vec::from_iter(names().filter(|name| found.has_variant(name))), ["B", "C", "E"]);
+        assert_eq!(Vec::from_iter(names().filter(|name| found.has_member(name))), ["F", "H", "I"]);
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Takes the path of a call apart, and says which built-in function it is spelled like.
 
+use std::rc::Rc;
+
 use accel_compiler::ir::{Op, Type};
 use accel_compiler::source::ComplexOp;
 use proc_macro2::TokenStream;
@@ -128,6 +130,27 @@ impl Callee {
         file.has_type(&ty) && !file.marks(&ty) && !file.is_generic(&ty) && !file.is_generic(&plain_name(&self.name))
     }
 
+    /// Whether the source shows `Type::name` to be a function, though its spelling may be that of a variant.
+    pub(super) fn is_member(&self) -> bool {
+        let (name, is_of_type) = (plain_name(&self.name), matches!(self.owner, Some(Owner::Type(_))));
+        let is_function = |file: Rc<Declarations>| file.has_member(&name) && !file.has_variant(&name);
+        is_of_type && Declarations::around(self.name.span()).is_some_and(is_function)
+    }
+
+    /// Whether the source shows this to be the user's own routine or variant, and no constant that `home` provides.
+    fn hides_constant_of(&self, home: &str) -> bool {
+        let (Some(owner), Some(file)) = (self.prefix().map(plain_name), Declarations::around(self.name.span())) else {
+            return false;
+        };
+        let name = plain_name(&self.name);
+        let is_routine = self.is_member() && file.marks(&name);
+        if file.has_type(&owner) || file.marks(&owner) {
+            is_routine || file.has_variant(&name)
+        } else {
+            is_routine && self.spelled_type().is_none() && !file.mentions(home)
+        }
+    }
+
     /// Whether the path can name only a function of std or of num-traits, and so no routine by its sibling.
     /// Beside the prelude's `From`, any other `f64::from` would be ambiguous.
     pub(super) fn is_foreign(&self) -> bool {
@@ -168,8 +191,8 @@ impl Callee {
             (.., "new", 2) => (Builtin::Complex(ComplexOp::New), of_complex),
             (.., "from_polar", 2) => (Builtin::Complex(ComplexOp::FromPolar), of_complex),
             (.., "cis", 1) => (Builtin::Complex(ComplexOp::Cis), of_complex),
-            (.., "i", 0) => (Builtin::Constant, of_complex),
-            (.., text, 0) if words(MATH_CONSTANTS).any(|constant| constant == text) => {
+            (.., "i", 0) if !self.hides_constant_of("num_complex") => (Builtin::Constant, of_complex),
+            (.., text, 0) if words(MATH_CONSTANTS).any(|it| it == text) && !self.hides_constant_of("FloatConst") => {
                 (Builtin::Constant, of_trait(quote!(#numbers::FloatConst)))
             }
             _ => return None,

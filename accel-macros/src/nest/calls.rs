@@ -62,7 +62,9 @@ impl Lowerer<'_> {
                 self.typed(expr, |value| quote!(#probes::like(&[#value, #probes::same(#meant, #func)()][0]).0));
                 Ok(constant)
             }
-            (None, _) if callee.name.to_string().starts_with(char::is_uppercase) => self.constructor(expr, &callee),
+            (None, _) if callee.name.to_string().starts_with(char::is_uppercase) && !callee.is_member() => {
+                self.constructor(expr, &callee)
+            }
             (None, None) => self.free_routine(expr),
             (None, Some(Owner::Trait(_))) => {
                 refuse(&call.func, format!("a nest cannot call `{}`: call it before the loop", spelling(&call.func)))

@@ -12,6 +12,7 @@ mod headers;
 mod idioms;
 mod indices;
 mod iterators;
+mod namesakes;
 mod proofs;
 mod reductions;
 mod routines;

@@ -286,4 +286,19 @@ fn unmarked_bound<T: Solid + accel_runtime::Offload>(a: &mut [f64], b: &[T]) {
     }
 }
 
+impl Metres {
+    #[allow(non_snake_case)]
+    fn K(x: f64) -> f64 {
+        x
+    }
+}
+
+#[offload]
+fn function_with_a_capital(a: &mut [f64]) {
+    #[acc(parallel)]
+    for i in 0..a.len() {
+        a[i] = Metres::K(a[i]);
+    }
+}
+
 fn main() {}
