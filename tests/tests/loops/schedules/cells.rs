@@ -82,6 +82,32 @@ fn several_sparse_rows_are_shared_out() {
     reporting(&[SHARED], || _ = compare("rows", || add_slices(&random_vec(1, 9 * ROWS), &bounds(3 * ROWS), ROWS)));
 }
 
+/// Like `add_slices`, but a condition sets the bounds.
+#[offload]
+fn add_cells_inside(values: &[f32], starts: &[usize]) -> Vec<f32> {
+    let mut sums = vec![0.0; ROWS];
+    #[acc(parallel)]
+    for i in 0..ROWS {
+        let mut sum = 0.0;
+        for near in 0..3 {
+            let (mut first, mut end) = (0, 0);
+            if (1..=ROWS).contains(&(i + near)) {
+                (first, end) = (starts[i + near - 1], starts[i + near]);
+            }
+            for k in first..end {
+                sum += values[k];
+            }
+        }
+        sums[i] = sum;
+    }
+    sums
+}
+
+#[test]
+fn bounds_in_variables_show_a_search() {
+    reporting(&[SEARCH], || _ = compare("inside", || add_cells_inside(&random_vec(1, 9 * ROWS), &bounds(ROWS))));
+}
+
 #[offload]
 fn parts_of_rows(values: &[f32], starts: &[usize], middles: &[usize]) -> Vec<[f32; 5]> {
     let mut sums = vec![[0.0; 5]; ROWS];
@@ -89,14 +115,13 @@ fn parts_of_rows(values: &[f32], starts: &[usize], middles: &[usize]) -> Vec<[f3
     for i in 0..ROWS {
         let (first, middle, end) = (starts[i], middles[i], starts[i + 1]);
         let sum = |from: usize, to: usize| (from..to).map(|k| values[k]).sum();
-        sums[i] =
-            [sum(first, middle), sum(middle, end), sum(first + 1, middle), sum(middle + 1, end), sum(middle + 2, end)];
+        sums[i] = [sum(first, middle), sum(middle, end), sum(first + 1, middle), sum(middle + 1, end), sum(first, end)];
     }
     sums
 }
 
 #[test]
-fn the_two_parts_of_a_sparse_row_are_shared_out_however_often_they_are_walked() {
+fn a_sparse_row_and_its_two_parts_are_shared_out_however_often_they_are_walked() {
     let middles = Vec::from_iter(bounds(ROWS - 1).iter().map(|first| *first.max(&17)));
     reporting(&[SHARED], || _ = compare("parts", || parts_of_rows(&random_vec(1, 3 * ROWS), &bounds(ROWS), &middles)));
 }
