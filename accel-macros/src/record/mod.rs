@@ -10,6 +10,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::{Data, DeriveInput, Error, Fields, Ident, Member, Path, Result, Token, Visibility, parse_quote};
 
+use crate::declarations::Declarations;
 use crate::place::{field_name, plain_name};
 use crate::tokens::{allow_lints, probes, runtime, sibling_of};
 
@@ -81,7 +82,7 @@ pub(crate) fn derive(item: &DeriveInput) -> Result<TokenStream> {
         let proof = quote_spanned!(word.span()=> #probes::same(<Self as ::core::clone::Clone>::clone, Self::clone));
         quote!(impl #declared #name #used #bounds { fn __accel_has_no_other_clone() where for<'accel> Self: ::core::clone::Clone { #proof; } })
     });
-    let reserved = reserved_siblings(item);
+    let reserved = reserved_names(item);
     Ok(quote! {
         #allow
         #[allow(deprecated)]
@@ -121,12 +122,16 @@ pub(crate) fn derive(item: &DeriveInput) -> Result<TokenStream> {
 }
 
 /// Keeps a routine from having the name of a variant. A path would mean the variant, but find the routine's sibling.
-fn reserved_siblings(item: &DeriveInput) -> Option<TokenStream> {
+fn reserved_names(item: &DeriveInput) -> Option<TokenStream> {
     let Data::Enum(body) = &item.data else { return None };
     let (name, (declared, used, bounds)) = (&item.ident, item.generics.split_for_impl());
     let callable = body.variants.iter().filter(|variant| matches!(variant.fields, Fields::Unnamed(_)));
-    let siblings = callable.map(|variant| sibling_of(&variant.ident));
-    let functions = siblings.map(|sibling| quote_spanned!(sibling.span()=> fn #sibling() {}));
+    let functions = callable.map(|syn::Variant { ident, .. }| {
+        // The variant's own name makes the clearer error, but rustc would also suggest it for a misspelt variant.
+        let is_likely = Declarations::around(ident.span()).is_some_and(|file| file.has_member(&plain_name(ident)));
+        let reserved = if is_likely { ident.clone() } else { sibling_of(ident) };
+        quote_spanned!(ident.span()=> fn #reserved() {})
+    });
     Some(quote!(impl #declared #name #used #bounds { #(#functions)* }))
 }
 
